@@ -1,0 +1,1 @@
+"""sia-tui improves anything measurable. Its interface is the `sia` command."""

@@ -1,0 +1,119 @@
+"""Every setting, with its type and default."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
+
+from sia_tui.config.values import Bound, Gain, as_list, keyword, seconds
+from sia_tui.core.experiment import Direction, Review
+
+Keyword = BeforeValidator(keyword)
+Text = Annotated[str, Field(min_length=1)]
+Texts = Annotated[tuple[Text, ...], BeforeValidator(as_list)]
+Seconds = Annotated[float, BeforeValidator(seconds), Field(gt=0)]
+Count = Annotated[int, Field(ge=1)]
+Dollars = Annotated[float, Field(ge=0)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, str_strip_whitespace=True
+    )
+
+
+class JudgeSettings(Section):
+    repeats: Annotated[Literal["auto"] | Count, Keyword] = "auto"
+    min_gain: Gain = Gain()
+
+
+class Limits(Section):
+    max_iterations: Annotated[int, Field(ge=0)] = 50
+    timeout_seconds: Seconds | None = None
+    max_tokens_per_iteration: Count = 16384
+    max_eval_seconds: Seconds | None = None
+    max_repairs: Annotated[int, Field(ge=0)] = 2
+    max_tokens: Count | None = None
+    max_cost: Dollars | None = None
+    max_memory_mb: Count | None = None
+    stop_at: float | None = None
+    patience: Count | None = None
+
+
+class Prices(Section):
+    """Dollars for a million tokens."""
+
+    input: Dollars
+    output: Dollars
+    cached_input: Dollars | None = None
+
+
+class LlmSettings(Section):
+    provider: Annotated[Literal["anthropic", "openai", "ollama", "tuner"] | None, Keyword] = None
+    model: Text | None = None
+    base_url: Text | None = None
+    api_key_env: Text | None = None
+    temperature: Annotated[float, Field(ge=0, le=2)] | None = None
+    effort: Annotated[Text | None, Keyword] = None
+    context_tokens: Annotated[int, Field(ge=1024)] | None = None
+    prices: Prices | None = None
+    edit_format: Annotated[Literal["auto", "whole", "blocks"], Keyword] = "auto"
+    tuner_share: Annotated[float, Field(ge=0, le=1)] = 0
+    agent_impl: Annotated[Text, Keyword] = "direct"
+    agent_command: Text | None = None
+
+    @field_validator("api_key_env")
+    @classmethod
+    def _is_a_name(cls, value: str | None) -> str | None:
+        if value and not re.fullmatch(r"[A-Za-z_]\w*", value):
+            raise ValueError("must be the name of an environment variable, not the key itself")
+        return value
+
+
+class SandboxSettings(Section):
+    backend: Annotated[Literal["auto", "bubblewrap", "landlock", "seatbelt", "none"], Keyword] = (
+        "auto"
+    )
+    network: bool = False
+    env: Texts = ()
+    writable: Texts = ()
+    hidden: Texts = ()
+
+
+class GuardSettings(Section):
+    allow: Texts = ()
+    metacharacters: Annotated[Literal["default", "strict"], Keyword] = "default"
+
+
+class Config(Section):
+    # Where the settings came from. A session does not store these, so a project can be moved.
+    root: Path = Field(exclude=True)
+    file: Path | None = Field(default=None, exclude=True)
+
+    target: Texts = ()
+    evaluate: Text | None = None
+    metric: Text | None = None
+    metric_pick: Annotated[Literal["last", "first", "sum"], Keyword] = "last"
+    direction: Annotated[Direction, Keyword] = Direction.MAXIMIZE
+    goal: str = ""
+    constraints: Texts = ()
+    context: Texts = ()
+    protect: Texts = ()
+    review: Annotated[Review | None, Keyword] = None
+    checks: Texts = ()
+    require: Annotated[tuple[Bound, ...], BeforeValidator(as_list)] = ()
+    holdout: Text | None = None
+    benchmark: Text | None = None
+    recover: Text | None = None
+    theme: Annotated[Text | None, Keyword] = None
+    judge: JudgeSettings = JudgeSettings()
+    limits: Limits = Limits()
+    llm: LlmSettings = LlmSettings()
+    sandbox: SandboxSettings = SandboxSettings()
+    guard: GuardSettings = GuardSettings()
+
+    @property
+    def commands(self) -> tuple[str, ...]:
+        named = (self.evaluate, self.holdout, self.benchmark, self.recover, *self.checks)
+        return tuple(command for command in named if command)

@@ -1,0 +1,83 @@
+"""Which files of a project may be edited, and which must stay as they are."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from sia_tui.config.schema import Config
+from sia_tui.config.scripts import executed_scripts
+from sia_tui.core.errors import ConfigError
+
+CACHE_FOLDERS = frozenset(
+    {".git", ".sia", ".venv", "node_modules", "__pycache__"}
+    | {".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis"}
+)
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Patterns are files, folders or globs, relative to `root`, with links resolved."""
+
+    root: Path
+    targets: tuple[str, ...]
+    protected: tuple[str, ...]
+
+    @classmethod
+    def of(cls, config: Config) -> "Scope":
+        root = config.root
+        targets = tuple(_inside(root, pattern, "target") for pattern in config.target)
+        named = [_inside(root, pattern, "protect") for pattern in config.protect]
+        named += {"sia.yaml", config.file.name if config.file else "sia.yaml"}
+        for target in targets:
+            if any(_covers(pattern, target) for pattern in named):
+                raise ConfigError(f"{target} is a target, but it is protected.", "Choose one.")
+        scripts = (path for line in config.commands for path in executed_scripts(line, root))
+        return cls(root, targets, tuple(sorted({*named, *(set(scripts) - set(targets))})))
+
+    def is_target(self, path: str) -> bool:
+        return any(_covers(pattern, path) for pattern in self.targets)
+
+    def is_protected(self, path: str) -> bool:
+        # Letter case is ignored, as some file systems do.
+        return any(_covers(pattern.lower(), path.lower()) for pattern in self.protected)
+
+    def expand(self, pattern: str) -> list[str]:
+        """The files that a pattern names now, caches and links aside."""
+        if (self.root / pattern).is_file():
+            return [pattern]
+        fixed = re.split(r"[^/]*[*?[]", pattern)[0]
+        return sorted(path for path in self._walk(self.root / fixed) if _covers(pattern, path))
+
+    def _walk(self, top: Path) -> Iterator[str]:
+        for folder, subfolders, names in os.walk(top):
+            subfolders[:] = [name for name in subfolders if name not in CACHE_FOLDERS]
+            for path in (Path(folder, name) for name in names):
+                if path.is_file() and not path.is_symlink():
+                    yield path.relative_to(self.root).as_posix()
+
+
+def _inside(root: Path, pattern: str, setting: str) -> str:
+    path = (root / Path(pattern).expanduser()).resolve()
+    if not path.is_relative_to(root):
+        raise ConfigError(
+            f"{setting}: {pattern} is outside the project, {root}.",
+            "Run sia, or put sia.yaml, in a folder that holds it.",
+        )
+    return path.relative_to(root).as_posix()
+
+
+def _covers(pattern: str, path: str) -> bool:
+    """Whether the pattern matches the path, or a folder above it."""
+    return pattern == "." or _match(pattern.split("/"), path.split("/"))
+
+
+def _match(pattern: list[str], path: list[str]) -> bool:
+    if not pattern or not path:
+        return not pattern
+    if pattern[0] == "**":
+        return _match(pattern[1:], path) or _match(pattern, path[1:])
+    same = path[0] == pattern[0] or fnmatchcase(path[0], pattern[0])
+    return same and _match(pattern[1:], path[1:])

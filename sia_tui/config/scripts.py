@@ -1,0 +1,65 @@
+"""Finding the project's scripts that a shell command executes, as opposed to reads."""
+
+import os
+import re
+import shlex
+from collections.abc import Iterator
+from itertools import dropwhile
+from pathlib import Path
+
+_WRAPPER = re.compile(
+    r"\w+=.*|-.*|[\d.,]+[smh]?|env|exec|time|timeout|nice|taskset|uv|poetry|pipenv|run|npx"
+    r"|if|then|else|do|!|\{"
+)
+_INTERPRETER = re.compile(
+    r"(python|pypy)[\d.]*|\$\{?SIA_PYTHON\}?|pytest|node|deno|bun|tsx|ts-node|(ba|da|z)?sh"
+    r"|source|\.|ruby|perl|php|lua|julia|Rscript"
+)
+
+
+def executed_scripts(command: str, root: Path) -> Iterator[str]:
+    folder = root
+    for words in _simple_commands(command):
+        if words[0] == "cd" and len(words) > 1:
+            folder = folder / words[1]
+        for name in _scripts(words):
+            path = Path(os.path.realpath(folder / name))
+            if path.is_relative_to(root) and os.path.isfile(path):  # noqa: PTH113 - never raises
+                yield path.relative_to(root).as_posix()
+                break
+
+
+def _simple_commands(command: str) -> Iterator[list[str]]:
+    lexer = shlex.shlex(command.replace("\\\n", " "), posix=True, punctuation_chars="();|&\n")
+    lexer.whitespace, lexer.whitespace_split = " \t\r", True
+    try:
+        tokens = [*lexer, ";"]
+    except ValueError:
+        return  # an open quote, which the shell will report
+    words: list[str] = []
+    for token in tokens:
+        if token.strip("();|&\n"):
+            words.append(token)
+        else:
+            if words := list(dropwhile(_WRAPPER.fullmatch, words)):
+                yield words
+            words = []
+
+
+def _scripts(words: list[str]) -> list[str]:
+    """Where the script of one simple command may be; the first that exists is it."""
+    program, *arguments = words
+    if program == "make":
+        return ["GNUmakefile", "makefile", "Makefile"]
+    if not _INTERPRETER.fullmatch(program.rsplit("/", 1)[-1]):
+        return [program] if "/" in program else []
+    for index, argument in enumerate(arguments):
+        rest = arguments[index + 1 :]
+        if argument == "-m" and rest:
+            module = rest[0].replace(".", "/")
+            return [f"{module}.py", f"{module}/__main__.py", *_scripts(rest)]
+        if argument == "-c" and rest and program.endswith("sh"):
+            return [name for inner in _simple_commands(rest[0]) for name in _scripts(inner)]
+        if not argument.startswith("-") and argument != "run":
+            return [argument]
+    return []

@@ -1,0 +1,90 @@
+"""The small languages inside settings: durations, gains and bounds."""
+
+import operator
+import re
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+_SPELLINGS = {
+    "maximise": "maximize",
+    "max": "maximize",
+    "minimise": "minimize",
+    "min": "minimize",
+}
+_AMOUNT = r"(\d+(?:\.\d+)?)"
+_DURATION = re.compile(rf"(?:{_AMOUNT}h)?(?:{_AMOUNT}m)?(?:{_AMOUNT}s?)?")
+_COMPARE = {
+    "<=": operator.le,
+    ">=": operator.ge,
+    "<": operator.lt,
+    ">": operator.gt,
+    "==": operator.eq,
+}
+
+
+def keyword(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    word = value.strip().lower()
+    return _SPELLINGS.get(word, word)
+
+
+def as_list(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+def seconds(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    match = _DURATION.fullmatch("".join(value.lower().split()))
+    if not match:
+        raise ValueError("must be a duration such as 90, 90s, 5m or 1h30m")
+    hours, minutes, rest = (float(part or 0) for part in match.groups())
+    return hours * 3600 + minutes * 60 + rest
+
+
+class Gain(BaseModel):
+    """`0.5` in the metric's own units, or `2%` of the current value."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    amount: float = Field(default=0, ge=0)
+    percent: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _parse(cls, value: object) -> object:
+        if not isinstance(value, str | int | float):
+            return value
+        text = str(value).strip()
+        return {"amount": text.removesuffix("%").strip(), "percent": text.endswith("%")}
+
+    def over(self, current: float) -> float:
+        return abs(current) * self.amount / 100 if self.percent else self.amount
+
+
+class Bound(BaseModel):
+    """`peak_mb <= 512`."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    name: str
+    comparison: Literal["<=", ">=", "<", ">", "=="]
+    limit: float
+
+    @model_validator(mode="before")
+    @classmethod
+    def _parse(cls, value: object) -> object:
+        if not isinstance(value, str):
+            return value
+        match = re.fullmatch(r"\s*([^<>=\s]+)\s*(<=|>=|==|<|>)\s*(\S+)\s*", value)
+        if not match:
+            raise ValueError("must be a name, one of <= >= < > ==, and a number: peak_mb <= 512")
+        return dict(zip(("name", "comparison", "limit"), match.groups(), strict=True))
+
+    def holds(self, value: float) -> bool:
+        return bool(_COMPARE[self.comparison](value, self.limit))
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.comparison} {self.limit:g}"

@@ -1,0 +1,62 @@
+"""Numbers and untrusted text, as the screen and the printed output both show them."""
+
+import re
+
+from sia_tui.core.experiment import Usage
+
+_UNSAFE = re.compile(
+    "[\0-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
+)
+
+
+def visible(text: str) -> str:
+    """Turn control and bidi characters into marks, so that text cannot steer a terminal."""
+    return _UNSAFE.sub(_mark, text)
+
+
+def _mark(match: re.Match[str]) -> str:
+    code = ord(match[0])
+    return chr(0x2400 + code) if code < 0x20 else f"<U+{code:04X}>"
+
+
+def one_line(text: str, width: int = 200) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= width else line[: width - 1] + "…"
+
+
+def clip(text: str, limit: int) -> str:
+    """Keep the start and, above all, the end of a long text."""
+    if len(text) <= limit:
+        return text
+    head = limit // 4
+    return f"{text[:head]}\n[{len(text) - limit:,} characters left out]\n{text[head - limit :]}"
+
+
+def number(value: float | None) -> str:
+    if value is None:
+        return "-"
+    return f"{value:.0f}" if 1e6 <= abs(value) < 1e12 else f"{value:.6g}"
+
+
+def change(new: float, old: float) -> str:
+    """`+3.4%`, or the plain difference where a percentage means nothing."""
+    if old == 0:
+        return f"{new:+.3g}"
+    percent = (new - old) / abs(old) * 100
+    return f"{percent:+.2g}%" if abs(percent) < 1 else f"{percent:+.1f}%"
+
+
+def duration(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    if minutes >= 60:
+        return f"{minutes // 60}h{minutes % 60:02}m"
+    return f"{minutes}m{rest:02}s" if minutes else f"{rest}s"
+
+
+def spend(usage: Usage) -> str:
+    tokens = f"{usage.tokens / 1000:.1f}k" if usage.tokens >= 1000 else str(usage.tokens)
+    if usage.cost is None:
+        cost = "cost unknown"
+    else:
+        cost = f"${usage.cost:.4f}" if 0 < usage.cost < 0.01 else f"${usage.cost:.2f}"
+    return f"{'~' if usage.estimated else ''}{tokens} tokens, {cost}"

@@ -1,0 +1,145 @@
+"""What the engine tells the world. The screen and the printed output read nothing else."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+from sia_tui.core.commands import Question
+from sia_tui.core.experiment import Candidate, Direction, Experiment, Review, Usage
+
+# Durable events. The journal stores each under its class name, before anyone hears of it.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Started:
+    """A session began, or was resumed."""
+
+    session: str
+    targets: tuple[str, ...]
+    direction: Direction
+    review: Review
+    max_iterations: int
+    proposer: str  # such as "anthropic claude-sonnet-5-5" or "tuner"
+    sandbox: str  # the back end's name; "none" if there is none
+    settings: Mapping[str, Any]  # the Config, to resume with
+
+
+@dataclass(frozen=True)
+class Spent:
+    """A model call ended, well or badly."""
+
+    n: int
+    usage: Usage
+
+
+@dataclass(frozen=True)
+class Proposed:
+    """A candidate passed the guard and is checkpointed. Sent again if it moves to a new parent."""
+
+    candidate: Candidate
+
+
+@dataclass(frozen=True)
+class Writing:
+    """Until `Written`, bytes of this version in the working files are ours, not the user's."""
+
+    version: str
+
+
+@dataclass(frozen=True)
+class Written:
+    """We have left nothing in the working files but the current version."""
+
+
+@dataclass(frozen=True)
+class Decided:
+    experiment: Experiment
+    elapsed: float = 0.0  # the session's working seconds so far
+
+
+@dataclass(frozen=True)
+class RolledBack:
+    """Experiment `to` is the current version."""
+
+    to: int
+
+
+@dataclass(frozen=True)
+class ReviewChanged:
+    mode: Review
+
+
+@dataclass(frozen=True, kw_only=True)
+class Summary:
+    """A run ended. The counts are the whole session's."""
+
+    session: str
+    stop_reason: str
+    improved: bool  # this run kept something that is still in the current version
+    baseline: float | None
+    best: float | None
+    best_n: int | None
+    baseline_holdout: float | None
+    best_holdout: float | None
+    iterations: int
+    kept: int
+    measurements: int
+    usage: Usage
+    elapsed: float
+
+
+Durable = (
+    Started | Spent | Proposed | Writing | Written | Decided | RolledBack | ReviewChanged | Summary
+)
+
+# Live events, which are not stored.
+
+
+class Phase(StrEnum):
+    STARTING = "starting"
+    PROPOSING = "proposing"
+    RETRYING = "retrying"
+    MEASURING = "measuring"
+    PAUSED = "paused"
+    FINISHED = "finished"  # a limit is reached; rollbacks still work
+
+
+@dataclass(frozen=True)
+class Working:
+    """What the engine is doing or waiting for. Any earlier question is closed."""
+
+    phase: Phase
+    detail: str  # a phrase for a person, such as "Measuring #3"
+    n: int | None = None
+
+
+@dataclass(frozen=True)
+class Asked:
+    question: Question
+
+
+class Voice(StrEnum):
+    THINKING = "thinking"
+    REPLY = "reply"  # the proposer's words
+    REPAIR = "repair"  # ours, asking it to try again
+    OUTPUT = "output"  # the evaluation's
+
+
+@dataclass(frozen=True)
+class Said:
+    """The next piece of experiment `n`'s transcript, of any length."""
+
+    n: int
+    voice: Voice
+    text: str
+
+
+@dataclass(frozen=True)
+class Notice:
+    text: str
+    warning: bool = False
+
+
+Event = Durable | Working | Asked | Said | Notice
+Emit = Callable[[Event], None]

@@ -1,0 +1,129 @@
+"""The vocabulary of the loop. The journal stores these as JSON: a new field needs a default."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+
+class Direction(StrEnum):
+    MAXIMIZE = "maximize"
+    MINIMIZE = "minimize"
+
+    def gain(self, new: float, old: float) -> float:
+        """How much better `new` is than `old`; negative when it is worse."""
+        return new - old if self is Direction.MAXIMIZE else old - new
+
+
+class Review(StrEnum):
+    """Which proposals wait for a person."""
+
+    EACH = "each"  # all, before they are applied
+    KEEPS = "keeps"  # winners, before they are kept
+    RISKY = "risky"  # those with a guard warning, before they are applied
+    NONE = "none"
+
+
+class Status(StrEnum):
+    BASELINE = "baseline"
+    KEPT = "kept"
+    DISCARDED = "discarded"
+    CRASHED = "crashed"
+    BLOCKED = "blocked"
+    REJECTED = "rejected"
+    INVALID = "invalid"
+    VOID = "void"
+
+
+class Author(StrEnum):
+    HUMAN = "human"
+    MODEL = "model"
+    TUNER = "tuner"
+
+
+class Level(StrEnum):
+    PASS = "pass"
+    WARN = "warn"
+    BLOCK = "block"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What one guard rule found in one place, or that it found nothing."""
+
+    rule: str
+    level: Level
+    detail: str = ""
+    finding: str = ""  # the name that `guard.allow` lifts it by
+    file: str | None = None
+    line: int | None = None
+
+
+@dataclass(frozen=True)
+class Usage:
+    input: int = 0  # cached tokens included
+    output: int = 0
+    cost: float | None = 0.0  # dollars; None when the price is unknown
+    estimated: bool = False  # the server did not count the tokens, so we did
+
+    @property
+    def tokens(self) -> int:
+        return self.input + self.output
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            self.input + other.input,
+            self.output + other.output,
+            None if self.cost is None or other.cost is None else self.cost + other.cost,
+            self.estimated or other.estimated,
+        )
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """What a proposer came up with, before anything has judged it."""
+
+    author: Author
+    hypothesis: str
+    edits: Mapping[str, str]  # path -> the file's whole new text, with "\n" line ends
+    problem: str = ""  # why there are no edits
+    prompt: str = ""
+    reply: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Candidate:
+    """A numbered proposal whose fate is still open."""
+
+    n: int
+    parent: int | None  # the experiment that it changes; None for the baseline
+    author: Author
+    hypothesis: str
+    verdicts: tuple[Verdict, ...] = ()
+    version: str | None = None  # names the targets' bytes; None if they were never stored
+    commit: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Experiment(Candidate):
+    """A candidate, and what became of it."""
+
+    status: Status
+    reason: str = ""
+    adopted: bool = False  # it became the current version
+    metric: float | None = None
+    best: float | None = None  # the current version's metric afterwards
+    holdout: float | None = None  # never shown to a model
+    others: Mapping[str, float] = field(default_factory=dict)  # other printed metrics
+    measurements: int = 0
+    seconds: float = 0.0
+    usage: Usage = Usage()
+
+
+@dataclass(frozen=True)
+class Record:
+    """The long texts of an experiment, stored apart from it, capped and with secrets masked."""
+
+    diff: str = ""  # unified, against its parent
+    log: str = ""  # the evaluation's output; never the hold-out's
+    prompt: str = ""
+    reply: str = ""

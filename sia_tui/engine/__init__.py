@@ -1,0 +1,1 @@
+"""The loop, and the state that it keeps."""

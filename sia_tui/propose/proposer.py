@@ -1,0 +1,34 @@
+"""What the engine gives a proposer, and what it expects back."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from sia_tui.core.events import Emit
+from sia_tui.core.experiment import Experiment, Proposal, Record, Usage
+
+
+@dataclass(frozen=True, kw_only=True)
+class Brief:
+    n: int  # the number that the proposal will have
+    files: Mapping[str, str]  # the current version's text, by path, secrets and all
+    current: Experiment | None  # None when nothing has been measured, as in `sia plan`
+    history: Sequence[Experiment]  # the whole session, in the order of its decisions
+    record: Callable[[int], Record]  # reads the journal
+    files_of: Callable[[str], Mapping[str, str]]  # a version's text; reads the journal
+    emit: Emit  # for Said, Working, Notice and Spent
+    afford: Callable[[Usage], None]  # raises LimitReached if this much more would break a limit
+
+
+class Proposer(Protocol):
+    """Cancelling any of these methods must end it at once."""
+
+    name: str  # for the status line
+
+    async def prepare(self) -> None:
+        """Do slow set-up. It runs while the baseline is measured."""
+
+    async def propose(self, brief: Brief) -> Proposal:
+        """Raises SiaError if it cannot go on, and LimitReached if it has nothing left to try."""
+
+    async def close(self) -> None: ...
