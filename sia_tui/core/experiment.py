@@ -112,6 +112,7 @@ class Experiment(Candidate):
     adopted: bool = False  # it became the current version
     metric: float | None = None
     best: float | None = None  # the current version's metric afterwards
+    noise: float = 0.0  # the standard deviation of one measurement, in the metric's units
     holdout: float | None = None  # never shown to a model
     others: Mapping[str, float] = field(default_factory=dict)  # other printed metrics
     measurements: int = 0
@@ -127,3 +128,14 @@ class Record:
     log: str = ""  # the evaluation's output; never the hold-out's
     prompt: str = ""
     reply: str = ""
+
+
+@dataclass(frozen=True)
+class Interval:
+    """The start and the best measured afresh, and a 95% interval for the gain between them."""
+
+    start: float
+    best: float
+    low: float  # in the metric's units; positive is better
+    high: float
+    pairs: int
