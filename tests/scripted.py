@@ -1,0 +1,269 @@
+"""A loopback server that speaks the Anthropic, OpenAI and Ollama APIs, from a script.
+
+with ScriptedServer() as server:
+    server.script("a reply", Failure(429), Reply("half a rep", cut=True))
+    ...  # base_url is server.url, with /v1 after it for OpenAI
+"""
+
+import json
+import threading
+from collections import deque
+from contextlib import suppress
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    thinking: str = ""
+    cut: bool = False  # it ran into the output cap
+    input_tokens: int | None = 100  # cached ones included; None sends no usage (OpenAI only)
+    output_tokens: int = 20
+    cached_tokens: int = 0
+    refusal: str = ""  # the category that the model refuses under
+    delay: float = 0.0  # seconds before the first byte
+
+
+@dataclass(frozen=True)
+class Failure:
+    status: int
+    message: str = "scripted failure"
+    type: str = "api_error"
+    retry_after: float | None = None
+
+
+@dataclass(frozen=True)
+class Stall:
+    """Sends `text`, then nothing until the server closes."""
+
+    text: str = ""
+
+
+@dataclass(frozen=True)
+class Broken:
+    """Sends `text`, then ends with no stop reason: in silence, or with an error event."""
+
+    text: str = ""
+    error: str = ""
+
+
+@dataclass(frozen=True)
+class Page:
+    """What a proxy's login page looks like: a 200 with HTML."""
+
+
+class ScriptedServer:
+    def __init__(self):
+        # The step to use when the queue is empty, or a callable from the request's body to one.
+        self.default = Failure(400, "the script has run out")
+        self.requests = []  # the bodies of the chat calls
+        self.headers = []  # and their headers, with names in lower case
+        self.models = ["scripted"]
+        self.context_tokens = 32768  # what Ollama's show tells
+        self.capabilities = ["completion"]
+        self.closed = threading.Event()
+        self._steps = deque()
+        self._lock = threading.Lock()
+
+    def __enter__(self):
+        self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._http.scripted = self
+        self.url = f"http://127.0.0.1:{self._http.server_port}"
+        threading.Thread(target=self._http.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *error):
+        self.closed.set()
+        self._http.shutdown()
+        self._http.server_close()
+
+    def script(self, *steps):
+        """Queue steps. A string is a plain reply, and a callable is given the request's body."""
+        self._steps.extend(steps)
+
+    @property
+    def prompts(self):
+        """The whole text of each chat call."""
+        return [
+            "\n\n".join(
+                _text(part)
+                for part in (body.get("system"), *(turn["content"] for turn in body["messages"]))
+                if part
+            )
+            for body in self.requests
+        ]
+
+    def take(self, body, headers):
+        with self._lock:
+            self.requests.append(body)
+            self.headers.append({name.lower(): value for name, value in headers.items()})
+            step = self._steps.popleft() if self._steps else self.default
+        step = step(body) if callable(step) else step
+        return Reply(step) if isinstance(step, str) else step
+
+
+def _text(content):
+    return content if isinstance(content, str) else "\n\n".join(part["text"] for part in content)
+
+
+def _pieces(text):
+    size = max(16, len(text) // 8)
+    return [text[start : start + size] for start in range(0, len(text), size)]
+
+
+class _Anthropic:
+    content_type = "text/event-stream"
+
+    def frame(self, event):
+        return f"event: {event['type']}\ndata: {json.dumps(event)}\n\n"
+
+    def error(self, type, message):
+        return {"type": "error", "error": {"type": type, "message": message}}
+
+    def start(self, reply):
+        usage = {
+            "input_tokens": (reply.input_tokens or 0) - reply.cached_tokens,
+            "cache_read_input_tokens": reply.cached_tokens,
+            "output_tokens": 1,
+        }
+        message = {"id": "m", "type": "message", "role": "assistant", "model": "scripted"}
+        yield {"type": "message_start", "message": message | {"content": [], "usage": usage}}
+        blocks = [("thinking", reply.thinking)] * bool(reply.thinking) + [("text", reply.text)]
+        for index, (kind, text) in enumerate(blocks):
+            block = {"type": kind, kind: ""}
+            yield {"type": "content_block_start", "index": index, "content_block": block}
+            for piece in _pieces(text):
+                delta = {"type": f"{kind}_delta", kind: piece}
+                yield {"type": "content_block_delta", "index": index, "delta": delta}
+            yield {"type": "content_block_stop", "index": index}
+
+    def end(self, reply):
+        delta = {"stop_reason": "max_tokens" if reply.cut else "end_turn"}
+        if reply.refusal:
+            details = {"type": "refusal", "category": reply.refusal}
+            delta = {"stop_reason": "refusal", "stop_details": details}
+        usage = {"output_tokens": reply.output_tokens}
+        yield {"type": "message_delta", "delta": delta, "usage": usage}
+        yield {"type": "message_stop"}
+
+
+class _OpenAI:
+    content_type = "text/event-stream"
+
+    def frame(self, event):
+        return f"data: {event if isinstance(event, str) else json.dumps(event)}\n\n"
+
+    def error(self, type, message):
+        return {"error": {"type": type, "code": type, "message": message}}
+
+    def chunk(self, delta, finish=None):
+        return {"id": "c", "choices": [{"index": 0, "delta": delta, "finish_reason": finish}]}
+
+    def start(self, reply):
+        yield from (self.chunk({"reasoning_content": piece}) for piece in _pieces(reply.thinking))
+        yield from (self.chunk({"content": piece}) for piece in _pieces(reply.text))
+
+    def end(self, reply):
+        yield self.chunk(
+            {}, "length" if reply.cut else "content_filter" if reply.refusal else "stop"
+        )
+        if reply.input_tokens is not None:
+            usage = {
+                "prompt_tokens": reply.input_tokens,
+                "completion_tokens": reply.output_tokens,
+                "prompt_tokens_details": {"cached_tokens": reply.cached_tokens},
+            }
+            yield {"id": "c", "choices": [], "usage": usage}
+        yield "[DONE]"
+
+
+class _Ollama:
+    content_type = "application/x-ndjson"
+
+    def frame(self, event):
+        return json.dumps(event) + "\n"
+
+    def error(self, type, message):
+        return {"error": message}
+
+    def start(self, reply):
+        for kind, text in (("thinking", reply.thinking), ("content", reply.text)):
+            for piece in _pieces(text):
+                yield {"message": {"role": "assistant", "content": "", kind: piece}, "done": False}
+
+    def end(self, reply):
+        yield {
+            "message": {"role": "assistant", "content": ""},
+            "done": True,
+            "done_reason": "length" if reply.cut else "stop",
+            "prompt_eval_count": reply.input_tokens,
+            "eval_count": reply.output_tokens,
+        }
+
+
+_APIS = {"/v1/messages": _Anthropic(), "/v1/chat/completions": _OpenAI(), "/api/chat": _Ollama()}
+
+
+class _Handler(BaseHTTPRequestHandler):
+    disable_nagle_algorithm = True
+
+    def log_message(self, *arguments):
+        pass
+
+    def handle(self):
+        with suppress(ConnectionError):  # a cancelled client hangs up
+            super().handle()
+
+    def do_GET(self):
+        models, path = self.server.scripted.models, self.path.partition("?")[0]
+        if path == "/api/tags":
+            self._json(200, {"models": [{"name": name, "model": name} for name in models]})
+        elif path == "/v1/models":
+            self._json(200, {"data": [{"id": name} for name in models], "has_more": False})
+        else:
+            self._json(404, {"error": "no such path"})
+
+    def do_POST(self):
+        server, path = self.server.scripted, self.path.partition("?")[0]
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if path in _APIS:
+            self._play(server.take(body, self.headers), _APIS[path])
+        elif path == "/api/show" and body["model"] in server.models:
+            info = {"general.architecture": "llama", "llama.context_length": server.context_tokens}
+            self._json(200, {"model_info": info, "capabilities": server.capabilities})
+        else:
+            self._json(404, {"error": "not found"})
+
+    def _play(self, step, api):
+        closed = self.server.scripted.closed
+        match step:
+            case Failure():
+                self._json(step.status, api.error(step.type, step.message), step.retry_after)
+            case Page():
+                self._begin(200, "text/html")
+                self.wfile.write(b"<html><body>Please sign in</body></html>\n")
+            case Reply():
+                closed.wait(step.delay)
+                self._stream(api, [*api.start(step), *api.end(step)])
+            case Stall():
+                self._stream(api, api.start(Reply(step.text)))
+                closed.wait()
+            case Broken():
+                errors = [api.error("overloaded_error", step.error)] * bool(step.error)
+                self._stream(api, [*api.start(Reply(step.text)), *errors])
+
+    def _stream(self, api, events):
+        self._begin(200, api.content_type)
+        self.wfile.write("".join(map(api.frame, events)).encode())
+
+    def _json(self, status, body, retry_after=None):
+        self._begin(status, "application/json", retry_after)
+        self.wfile.write(json.dumps(body).encode())
+
+    def _begin(self, status, content_type, retry_after=None):
+        self.send_response(status)
+        self.send_header("Content-Type", content_type)
+        if retry_after is not None:
+            self.send_header("Retry-After", str(retry_after))
+        self.end_headers()
