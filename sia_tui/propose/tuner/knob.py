@@ -1,0 +1,94 @@
+"""One constant as the search sees it: its scale, and the step that it has learnt."""
+
+import math
+from dataclasses import dataclass
+from enum import Enum
+
+from sia_tui.propose.tuner.constants import Constant, is_integer
+
+
+class Outcome(Enum):
+    """What became of a move, in words for the transcript."""
+
+    KEPT = "was kept"
+    WORSE = "was worse"
+    UNCLEAR = "made no clear difference"
+    FAILED = "was refused or gave no metric"
+
+
+@dataclass(eq=False)
+class Knob:
+    """Steps are in positions: the value, or its logarithm, in units of its first size."""
+
+    integer: bool
+    signed: bool
+    logarithmic: bool
+    unit: float
+    appeal: float  # how much of the search it deserves
+    step: float = 0.8
+    last: Outcome | None = None
+    misses: int = 0  # since its last keep
+    turn: int = -1  # the experiment that last moved it
+
+    @classmethod
+    def of(cls, constant: Constant, literal: str, typical: float) -> "Knob":
+        """`typical` is the size of the other constants, which is all that a zero has to go by."""
+        value, integer = float(literal), is_integer(literal)
+        logarithmic = 0 < value < 0.01  # rates and tolerances, which matter by their magnitude
+        unit = abs(value) or typical / 4
+        if logarithmic:
+            unit = 1.4
+        elif 0.9 <= value < 1:
+            unit = 1 - value  # a momentum or a decay, which matters by its distance from 1
+        return cls(
+            integer=integer,
+            signed=constant.signed,
+            logarithmic=logarithmic and not integer,
+            unit=max(unit, 1) if integer else unit,
+            appeal=1 if constant.setting else 0.5,
+            step=-0.8 if value < 0 else 0.8,
+        )
+
+    def position(self, value: float) -> float:
+        return (math.log(max(value, 1e-300)) if self.logarithmic else value) / self.unit
+
+    def moved(self, value: float, step: float) -> float:
+        """The value a step away, with no more digits than the step needs."""
+        if self.logarithmic:
+            new = value * math.exp(max(-5, min(5, step * self.unit)))
+        else:
+            new = value + step * self.unit
+        # Most constants make no sense with the other sign, so one has to earn its way to zero.
+        if new * value <= 0 and value and (not self.signed or abs(value) > self.unit / 3):
+            new = value / 4
+            if self.integer and not self.signed:
+                new = math.copysign(max(1, abs(new)), value)
+        if not self.signed and value == 0:
+            new = abs(new)
+        if new == value or not abs(new) < 1e12:
+            return value
+        digits = 0 if self.integer else 1 - math.floor(math.log10(abs(new - value)))
+        rounded = float(f"{round(new, digits):.12g}") + 0.0
+        return rounded if rounded or self.signed else value
+
+    def spell(self, value: float) -> str:
+        if self.integer:
+            return str(int(value))
+        text = repr(float(value))
+        return text if "." in text else text.replace("e", ".0e")  # YAML reads 1e-05 as a string
+
+    def learn(self, step: float, outcome: Outcome, n: int) -> None:
+        """Take in a move of this constant alone."""
+        size = min(abs(step), abs(self.step))  # a long shot that missed says nothing of the step
+        match outcome:
+            case Outcome.KEPT:
+                self.step, self.appeal = 2 * step, 1
+            case Outcome.UNCLEAR:
+                self.step = math.copysign(min(1.5 * abs(self.step), 4), -step)
+                self.appeal *= 0.4
+            case Outcome.WORSE | Outcome.FAILED:
+                self.step = math.copysign(size / 2, -step)
+                self.appeal *= 0.9 if outcome is Outcome.WORSE else 0.5
+        self.appeal = max(self.appeal, 0.02)
+        self.misses = 0 if outcome is Outcome.KEPT else self.misses + 1
+        self.last, self.turn = outcome, n

@@ -1,0 +1,127 @@
+"""Turns the session's history into lessons for the search, and its moves into proposals."""
+
+import asyncio
+import random
+
+from sia_tui.core.errors import LimitReached
+from sia_tui.core.events import Said, Voice
+from sia_tui.core.experiment import Author, Direction, Experiment, Proposal, Status
+from sia_tui.propose.proposer import Brief
+from sia_tui.propose.tuner.knob import Outcome
+from sia_tui.propose.tuner.program import Point, Programs
+from sia_tui.propose.tuner.search import Move
+
+_NAMED = 3  # constants in a hypothesis; the transcript lists them all
+
+
+class Tuner:
+    """All that it knows comes from the brief, so a new one goes on as the last would have."""
+
+    name = "tuner"
+
+    def __init__(self, direction: Direction, seed: int) -> None:
+        self._direction = direction
+        self._seed = seed
+        self._programs = Programs()
+        self._seen = 0  # how much of the history
+        self._points: dict[int, tuple[Point, Experiment]] = {}
+        self._unstored: set[tuple[int | None, str]] = set()  # parent and hypothesis
+
+    async def prepare(self) -> None:
+        pass
+
+    async def close(self) -> None:
+        pass
+
+    async def propose(self, brief: Brief) -> Proposal:
+        while self._seen < len(brief.history):
+            self._learn(brief.history[self._seen], brief)
+            self._seen += 1
+            await asyncio.sleep(0)  # catching up with a long session can be cancelled
+        parent = brief.current.n if brief.current else None
+        here = self._programs.locate(brief.files, None)
+        program = here.program
+        if not program.places:
+            raise LimitReached(
+                "exhausted",
+                f"The tuner found no numeric constants in {', '.join(brief.files) or 'the targets'}."
+                " Give the numbers to tune a name (LIMIT = 10), or use a model with --provider.",
+            )
+        program.tried.add(here.key)
+        loss = self._loss(brief.current) if brief.current else None
+        rng = random.Random(f"{self._seed} {brief.n}")
+        for move in program.search.moves(here.values, loss, brief.n, rng):
+            values = here.values.copy()
+            values[list(move.values)] = list(move.values.values())
+            if Point(program, values).key in program.tried:
+                continue
+            hypothesis, reply = _describe(here, move)
+            if (parent, hypothesis) not in self._unstored:
+                brief.emit(Said(brief.n, Voice.REPLY, reply))
+                edits = program.edit(brief.files, move.values)
+                return Proposal(Author.TUNER, hypothesis, edits, reply=reply)
+        raise LimitReached(
+            "exhausted",
+            "The tuner has tried every value within its reach of the current constants."
+            " Edit one by hand to search elsewhere, or use a model with --provider.",
+        )
+
+    def _learn(self, experiment: Experiment, brief: Brief) -> None:
+        before, parent = self._points.get(
+            -1 if experiment.parent is None else experiment.parent, (None, None)
+        )
+        ours = experiment.author is Author.TUNER
+        if experiment.version is None:
+            self._unstored.add((experiment.parent, experiment.hypothesis))
+            if ours and before:
+                _blame(before, experiment)
+            return
+        point = self._programs.locate(brief.files_of(experiment.version), before)
+        self._points[experiment.n] = point, experiment
+        point.program.tried.add(point.key)
+        search, outcome = point.program.search, self._outcome(experiment, parent)
+        if experiment.status is Status.VOID:
+            return  # it says nothing about the constants
+        loss = self._loss(experiment)
+        if loss is not None and outcome is not Outcome.FAILED:
+            search.record(point.values, loss)
+        if ours and before and before.program is point.program:
+            search.learn(before.values, point.values, outcome, experiment.n)
+
+    def _loss(self, experiment: Experiment) -> float | None:
+        return None if experiment.metric is None else self._direction.gain(0, experiment.metric)
+
+    def _outcome(self, experiment: Experiment, parent: Experiment | None) -> Outcome:
+        if experiment.adopted:
+            return Outcome.KEPT
+        if experiment.status is not Status.DISCARDED or experiment.metric is None:
+            return Outcome.FAILED
+        # `best` is the current version's latest metric, which follows a drifting machine.
+        rival = parent.metric if experiment.best is None and parent else experiment.best
+        gain = 0 if rival is None else self._direction.gain(experiment.metric, rival)
+        if gain < -2 * experiment.noise:
+            return Outcome.WORSE
+        # Clearly better and still discarded: it broke a bound, and must not lure the search.
+        clear = max(5 * experiment.noise, 0.05 * abs(rival or 0))
+        return Outcome.FAILED if gain > clear else Outcome.UNCLEAR
+
+
+def _blame(before: Point, experiment: Experiment) -> None:
+    """A blocked proposal has no stored version; its hypothesis says which constants it moved."""
+    search = before.program.search
+    values = before.values.copy()
+    for i, knob in enumerate(search.knobs):
+        if f", {before.program.name(i)} {knob.spell(values[i])} →" in f", {experiment.hypothesis}":
+            values[i] = knob.moved(float(values[i]), knob.step)
+    search.learn(before.values, values, Outcome.FAILED, experiment.n)
+
+
+def _describe(here: Point, move: Move) -> tuple[str, str]:
+    """The hypothesis, and the transcript's entry."""
+    changes, rows = [], []
+    for i, value in move.values.items():
+        (path, constant), knob = here.program.places[i], here.program.search.knobs[i]
+        changes.append(f"{constant.name} {knob.spell(here.values[i])} → {knob.spell(value)}")
+        rows.append(f"{changes[-1]} ({path}:{constant.line})\n")
+    more = f" and {len(changes) - _NAMED} more" if len(changes) > _NAMED else ""
+    return ", ".join(changes[:_NAMED]) + more, f"{''.join(rows)}{move.why}\n"
