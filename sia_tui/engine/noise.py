@@ -3,10 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
-from statistics import NormalDist, mean, median, median_low
+from statistics import NormalDist, fmean, median
 
-WINDOW = 40  # differences remembered: enough for an estimate within about 15%
+WINDOW = 36  # differences remembered: enough for an estimate within about 15%
+SETTLED = 6  # differences, before the estimate is relied on to give up early
+OUTLIER = 4.0  # times the median difference: 1 in 140 of normal noise is as large
 REACH = 1.5  # what was learnt at one value holds up to this factor away
 
 
@@ -17,14 +20,13 @@ class Noise:
     home: float = 0.0
     differences: tuple[float, ...] = ()
 
-    @property
+    @cached_property
     def sd(self) -> float:
         return spread(self.differences)
 
-    def covers(self, value: float) -> bool:
-        # Near zero a ratio means nothing, so a few standard deviations always count as close.
-        smaller = min(abs(value), abs(self.home))
-        return abs(value - self.home) <= max((REACH - 1) * smaller, 8 * self.sd)
+    @property
+    def settled(self) -> bool:
+        return len(self.differences) >= SETTLED
 
     def at(self, value: float) -> "Noise":
         """What carries over to `value`: everything if it is close, else one weak guess.
@@ -34,14 +36,18 @@ class Noise:
         """
         if not self.differences:
             return Noise(value)
-        if self.covers(value):
+        if abs(value - self.home) <= (REACH - 1) * min(abs(value), abs(self.home)):
             return self
+        # Across zero, or within the noise of it, a ratio means nothing.
         scalable = value * self.home > 0 and abs(self.home) > 4 * self.sd
         return Noise(value, (self.sd * math.sqrt(2) * (value / self.home if scalable else 1),))
 
     def learn(self, *series: Sequence[float]) -> "Noise":
         """Add repeated measurements, one series for each version."""
-        return Noise(self.home, (*self.differences, *differences(*series))[-WINDOW:])
+        new = differences(*series)
+        # A long record of equal values would drown the first sign of noise.
+        old = () if any(new) and not self.sd else self.differences
+        return Noise(self.home, (*old, *new)[-WINDOW:])
 
 
 def differences(*series: Sequence[float]) -> list[float]:
@@ -50,19 +56,20 @@ def differences(*series: Sequence[float]) -> list[float]:
 
 
 def spread(differences: Sequence[float]) -> float:
-    """The standard deviation of one measurement, with spikes cut down."""
+    """The standard deviation of one measurement, with spikes left out."""
     # A rounded metric repeats itself so often that the median of all differences would be 0.
     moves = [difference for difference in differences if difference]
     if not moves:
         return 0.0
-    limit = 3.5 * median_low(moves)
-    return math.hypot(*(min(move, limit) for move in moves)) / math.sqrt(2 * len(differences))
+    limit = OUTLIER * median(moves)
+    usual = [difference for difference in differences if difference <= limit]
+    return math.hypot(*usual) / math.sqrt(2 * len(usual))
 
 
 def centre(values: Sequence[float], sd: float) -> float:
     """The mean, with values far from the median cut down."""
     middle = median(values)
-    return middle + mean(clamp(value - middle, 2 * sd) for value in values)
+    return middle + fmean(clamp(value - middle, 2 * sd) for value in values)
 
 
 def clamp(value: float, limit: float) -> float:
