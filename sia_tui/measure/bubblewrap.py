@@ -1,0 +1,98 @@
+"""The command line that makes bubblewrap enforce a policy."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from sia_tui.measure.policy import Policy, Workspace, paths_named, real, repository, within
+
+TMP, RUN = Path("/tmp"), Path("/run")  # replaced, since the host's sockets live there
+_SYSTEM = (Path("/run/current-system"), Path("/run/opengl-driver"))  # NixOS keeps its tools here
+# bubblewrap rereads the mount table for each mount: 100 of them cost 60 ms, and 500 a second.
+MAX_READ_ONLY = 64
+
+Mount = tuple[Path, tuple[str, ...]]  # a place, and the options that come before it
+
+
+def arguments(policy: Policy, workspace: Workspace, scratch: Path, command: str) -> list[str]:
+    words = ["--die-with-parent", "--new-session", "--unshare-pid", "--unshare-ipc"]
+    words += ["--cap-drop", "ALL"]
+    if os.geteuid() == 0:
+        words += ["--cap-add", "CAP_DAC_OVERRIDE"]  # for a project that another user owns
+    if not policy.network:
+        words.append("--unshare-net")
+    # A later mount covers an earlier one, so the rule for the deepest path wins.
+    mounts = sorted(_mounts(policy, workspace, scratch, command), key=lambda m: len(m[0].parts))
+    for place, options in mounts:
+        words += [*options, str(place)]
+    return [*words, "--chdir", str(workspace.root)]
+
+
+def _mounts(policy: Policy, workspace: Workspace, scratch: Path, command: str) -> list[Mount]:
+    root, hidden = workspace.root, real(policy.hidden)
+    writable = {root, *policy.writable}
+    wanted = {*policy.tools, *repository(root), *_SYSTEM}
+    wanted |= {path for path in paths_named(command) if within(path, [TMP])}
+    if policy.network:
+        wanted |= real([Path("/etc/resolv.conf")])
+    shown, links = _from_the_host(wanted, writable, hidden)
+    # sia's own interpreter may be installed in a cache, where a command must not change it.
+    shown |= {path for path in policy.python if within(path, {*writable, *hidden})}
+    shown -= {path for path in shown if within(path, [root])}
+    return [
+        *_bind("--ro-bind", [Path("/")]),
+        (Path("/dev"), ("--dev",)),
+        (Path("/proc"), ("--proc",)),
+        (RUN, ("--tmpfs",)),
+        (TMP, ("--bind", str(scratch))),
+        *links,
+        *_bind("--ro-bind-try", shown),
+        *_bind("--dev-bind-try", policy.gpus | {p for p in writable if within(p, [Path("/dev")])}),
+        *_bind("--bind-try", [path for path in writable if not within(path, [Path("/dev")])]),
+        *_bind("--ro-bind-try", _protected(workspace, hidden)),
+        *((path, ("--tmpfs",) if path.is_dir() else ("--ro-bind", os.devnull)) for path in hidden),
+    ]
+
+
+def _protected(workspace: Workspace, hidden: set[Path]) -> list[Path]:
+    """Folders first, then files in the order given, for as many as we can afford."""
+    covered = [path for path in hidden if not within(workspace.root, [path])]
+    present = [path for path in workspace.read_only if os.access(path, os.F_OK)]
+    kept: list[Path] = []
+    for path in (path.resolve() for path in sorted(present, key=Path.is_file)):
+        if len(kept) == MAX_READ_ONLY:
+            break
+        if not within(path, covered + kept):
+            kept.append(path)
+    return kept
+
+
+def _from_the_host(
+    wanted: set[Path], writable: set[Path], hidden: set[Path]
+) -> tuple[set[Path], list[Mount]]:
+    """What must be put back in /tmp and /run, and the links by which it was named."""
+
+    def lost(path: Path) -> bool:
+        masked = within(path, (TMP, RUN)) and path not in (TMP, RUN)
+        return masked and not within(path, writable | hidden)
+
+    targets = {path: path.resolve() for path in wanted if lost(path) and os.access(path, os.F_OK)}
+    shown = _outermost(path for path in targets.values() if lost(path) and not path.is_socket())
+    links = _outermost(path for path in targets if path != targets[path])
+    return set(shown), [
+        (link, ("--symlink", str(targets[link])))
+        for link in links
+        if not within(link, shown) and not any(within(path, [link]) for path in writable)
+    ]
+
+
+def _outermost(paths: Iterable[Path]) -> list[Path]:
+    kept: list[Path] = []
+    for path in sorted(paths, key=lambda path: path.parts):
+        if not within(path, kept[-1:]):
+            kept.append(path)
+    return kept
+
+
+def _bind(option: str, paths: Iterable[Path]) -> list[Mount]:
+    return [(path, (option, str(path))) for path in paths]

@@ -1,0 +1,91 @@
+"""Reading the number that a pattern points at: the whole of it, or a refusal with the cause."""
+
+import math
+import re
+from typing import NamedTuple
+
+NOT_FINITE = r"(?<!\w)[-+]?(?i:nan|inf(?:inity)?)\b"
+NUMBER = r"[-+\u2212]?\.?\d+"  # only its start: `read` finds the rest
+
+_TOKEN = re.compile(
+    r"(?:(?<![\w.)\]-])[-\u2212])?"  # after a word, a dash is a hyphen
+    r"(?:\d+|(?<![\w.])\.\d+)(?:(?:[.,_'\u00a0\u202f]|\.?[eE][-+]?)\d+)*"
+)
+_IN_A_TOKEN = "0123456789.,_'\u00a0\u202feE+-\u2212"
+_LONGEST = 400
+_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(?:[,'\u00a0\u202f]\d{3})+(?:\.\d+)?")
+_EITHER = re.compile(r"-?[1-9]\d{0,2},\d{3}")
+_DECIMAL_COMMA = re.compile(r"-?(?:\d+|[1-9]\d{0,2}(?:\.\d{3})+),\d+(?:[eE][-+]?\d+)?")
+_GOES_ON = re.compile(r"[:hm]\d[\d:.ms]*|(?<=\b0)x[\da-fA-F]+")
+_BEGAN = re.compile(r"(?<![\w.])\d+:\Z")
+
+
+class Numeral(NamedTuple):
+    value: float | None
+    problem: str
+    end: int
+
+
+def read(match: re.Match[str], group: int = 1, *, commas: bool = False) -> Numeral:
+    """`commas` says that the pattern expects them, so 1,234 is a thousand and more."""
+    text, (start, end) = match.string, match.span(group)
+    before = text[max(0, start - _LONGEST) : start]
+    left = start - len(before) + len(before.rstrip(_IN_A_TOKEN))
+    tokens: list[re.Match[str]] = []
+    for token in _TOKEN.finditer(text, left, end + _LONGEST):
+        if token.start() >= end or len(tokens) > 1:
+            break
+        if token.end() > start:
+            tokens.append(token)
+    if len(tokens) != 1:
+        return Numeral(None, _why_not(match[group], several=bool(tokens)), end)
+    start, end = _item(tokens[0], match, group)
+    if rest := _GOES_ON.match(text, end) if match.end() <= end else None:
+        return Numeral(None, _part_of(text[start : rest.end()]), rest.end())
+    if first := _BEGAN.search(text, max(0, start - 8), start) if match.start() >= start else None:
+        return Numeral(None, _part_of(text[first.start() : end]), end)
+    if start > match.start(group) and text[start - 1] == "-":
+        start -= 1  # the pattern took this dash for a sign
+    return Numeral(*_value(text[start:end].replace("\u2212", "-"), commas), end)
+
+
+def _item(token: re.Match[str], match: re.Match[str], group: int) -> tuple[int, int]:
+    """The token's span; or, if its commas separate a list, that of the captured item."""
+    text, (start, end) = token.string, match.span(group)
+    word = token[0].replace("\u2212", "-")
+    if "," not in word or "," in match[group] or _THOUSANDS.fullmatch(word):
+        return token.span()
+    spelled_out = "," in text[max(match.start(), token.start()) : min(match.end(), token.end())]
+    if _DECIMAL_COMMA.fullmatch(word) and not spelled_out:
+        return token.span()
+    after = text.find(",", end, token.end())
+    first = max(token.start(), text.rfind(",", token.start(), start) + 1)
+    return first, token.end() if after < 0 else after
+
+
+def _value(word: str, commas: bool) -> tuple[float | None, str]:
+    if _THOUSANDS.fullmatch(word) and (commas or not _EITHER.fullmatch(word)):
+        word = re.sub(r"[^-\d.]", "", word)
+    try:
+        value = float(word)
+    except ValueError:
+        if "," in word:
+            return None, (
+                f"{word[:60]} is ambiguous: the comma could mark decimals, thousands or a list;"
+                " print the number with a decimal point and no commas"
+            )
+        return None, f"{word[:60]} is not one number"
+    return (value, "") if math.isfinite(value) else (None, f"{word[:60]} is not a finite number")
+
+
+def _why_not(captured: str, several: bool) -> str:
+    shown = captured.strip()[:60]
+    if several:
+        return f"the pattern captured {shown!r}, which holds several numbers"
+    if re.fullmatch(NOT_FINITE, shown):
+        return f"the metric is {'NaN' if 'nan' in shown.lower() else shown}, not a finite number"
+    return f"the metric is {shown!r}, not a number"
+
+
+def _part_of(whole: str) -> str:
+    return f"the match is only a part of {whole[:60]}; print one plain number"

@@ -1,0 +1,129 @@
+"""What a command may read, write and reach, whichever back end enforces it."""
+
+import os
+import pwd
+import re
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from sia_tui.config.schema import SandboxSettings
+from sia_tui.core.errors import ConfigError
+
+# Both relative to the home folder.
+CREDENTIALS = (
+    *(".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".password-store", ".vault-token"),
+    *(".netrc", ".git-credentials", ".pgpass", ".npmrc", ".pypirc", ".env", ".kaggle"),
+    *(".config/gcloud", ".config/gh", ".config/git/credentials", ".config/rclone"),
+    *(".cargo/credentials", ".cargo/credentials.toml", ".local/share/keyrings"),
+    *(".cache/huggingface/token", ".cache/huggingface/stored_tokens"),
+    *(".claude", ".claude.json", ".codex", ".mozilla", ".config/google-chrome"),
+    *(".bash_history", ".zsh_history"),
+)
+CACHES = (
+    *(".cache", ".npm", ".cargo/registry", ".cargo/git", "go/pkg", ".m2/repository"),
+    *(".gradle/caches", ".ccache", ".triton", ".nv"),
+)
+_CACHE_VARIABLES = ("XDG_CACHE_HOME", "UV_CACHE_DIR", "CARGO_TARGET_DIR", "GOCACHE")
+_TOOL_VARIABLES = (
+    *("HOME", "PATH", "LD_LIBRARY_PATH", "PYTHONPATH", "NODE_PATH"),
+    *("VIRTUAL_ENV", "CONDA_PREFIX", "CARGO_HOME", "RUSTUP_HOME"),
+)
+_GPUS = ("nvidia*", "dri", "kfd", "dxg", "accel*")
+
+
+@dataclass(frozen=True)
+class Workspace:
+    root: Path
+    read_only: tuple[Path, ...] = ()  # absolute files or folders, which need not exist
+
+
+@dataclass(frozen=True)
+class Policy:
+    """Everything is readable and nothing is writable, except as named here."""
+
+    network: bool
+    writable: frozenset[Path]
+    hidden: frozenset[Path]
+    python: frozenset[Path]  # readable even inside a hidden folder
+    tools: frozenset[Path]  # as spelled, to be shown if they lie where the host's files are not
+    gpus: frozenset[Path]
+
+    @classmethod
+    def of(cls, settings: SandboxSettings, root: Path, env: Mapping[str, str]) -> "Policy":
+        home = Path.home()
+        with suppress(OSError):
+            (home / ".cache").mkdir(exist_ok=True)  # a tool could not make it from inside
+        caches = [home / name for name in CACHES] + list(_paths_in(env, _CACHE_VARIABLES))
+        writable = [_made(_named(root, path, "writable")) for path in settings.writable]
+        hidden = [folder / name for folder in _homes() for name in CREDENTIALS]
+        hidden += [_named(root, path, "hidden") for path in settings.hidden]
+        python = {Path(sys.prefix), Path(sys.base_prefix)}
+        tools = {*python, *map(Path, sys.path), *_paths_in(env, _TOOL_VARIABLES)}
+        tools |= {path.parent for path in tools if os.access(path.parent / "pyvenv.cfg", os.F_OK)}
+        return cls(
+            settings.network,
+            writable=frozenset(real(caches + writable)),
+            hidden=frozenset(hidden),
+            python=frozenset(real(python)),
+            tools=frozenset(path for path in tools if path.is_absolute()),
+            gpus=frozenset(path for name in _GPUS for path in Path("/dev").glob(name)),
+        )
+
+
+def real(paths: Iterable[Path]) -> set[Path]:
+    """Those that exist now, with links resolved."""
+    return {path.resolve() for path in paths if os.access(path, os.F_OK)}
+
+
+def within(path: Path, folders: Iterable[Path]) -> bool:
+    # is_relative_to is ten times slower, which shows with hundreds of paths.
+    return f"{path}/".startswith(tuple(f"{folder}/".replace("//", "/") for folder in folders))
+
+
+def repository(root: Path) -> Iterator[Path]:
+    """The folders that git reads when it runs in `root`."""
+    for top in (root, *root.parents):
+        if not os.access(top / ".git", os.F_OK):
+            continue
+        yield from (top, top / ".git")
+        with suppress(OSError, ValueError):  # only a linked worktree or a submodule has these
+            linked = top / (top / ".git").read_text().removeprefix("gitdir:").strip()
+            yield linked.resolve()
+            yield (linked / (linked / "commondir").read_text().strip()).resolve()
+        return
+
+
+def paths_named(command: str) -> Iterator[Path]:
+    for match in re.finditer(r"""(?<=["'])/[^"'\n]+|(?<![\w./])/[^\s"';|&<>():]+""", command):
+        yield Path(os.path.normpath(match[0].replace("\0", "")))
+
+
+def _homes() -> set[Path]:
+    with suppress(KeyError):
+        return {Path.home(), Path(pwd.getpwuid(os.getuid()).pw_dir)}
+    return {Path.home()}
+
+
+def _paths_in(env: Mapping[str, str], names: Iterable[str]) -> Iterator[Path]:
+    for name in names:
+        yield from (Path(part) for part in env.get(name, "").split(":") if part.startswith("/"))
+
+
+def _named(root: Path, path: str, setting: str) -> Path:
+    try:
+        return (root / Path(path).expanduser()).resolve()
+    except (OSError, RuntimeError, ValueError) as error:
+        raise ConfigError(f"sandbox.{setting}: {path} is not a usable path: {error}") from error
+
+
+def _made(path: Path) -> Path:
+    try:
+        if not path.exists():
+            path.mkdir(parents=True)
+    except OSError as error:
+        message = f"sandbox.writable: {path} cannot be made: {error.strerror}."
+        raise ConfigError(message, "Name a path that exists, or that you can create.") from error
+    return path

@@ -1,0 +1,49 @@
+"""The Landlock back end: what a process does to itself between fork and exec."""
+
+import ctypes
+import fcntl
+import os
+import socket
+import struct
+
+from . import landlock, seccomp
+from .job import Rules
+from .kernel import SET_NO_NEW_PRIVS, call, prctl
+
+_NEW_USER, _NEW_NET = 0x10000000, 0x40000000
+_SET_INTERFACE_FLAGS, _UP = 0x8914, 1
+_CAPABILITIES_V3, _DAC_OVERRIDE = 0x20080522, 1 << 1
+
+
+def confine(rules: Rules) -> None:
+    if rules["network"] == "namespace":
+        _leave_the_network()
+    prctl(SET_NO_NEW_PRIVS, 1)
+    landlock.restrict(rules)
+    _drop_capabilities()
+    sockets, truncation = rules["network"] == "seccomp", rules["abi"] < landlock.TRUNCATE_ABI
+    if sockets or truncation:
+        seccomp.restrict(sockets=sockets, truncation=truncation)
+
+
+def _leave_the_network() -> None:
+    user, group = os.geteuid(), os.getegid()
+    if user == 0:
+        # In a user namespace, root would lose its access to a project that another user owns.
+        call("unshare", _NEW_NET)
+    else:
+        call("unshare", _NEW_USER | _NEW_NET)
+        maps = {"setgroups": "deny", "uid_map": f"{user} {user} 1", "gid_map": f"{group} {group} 1"}
+        for name, text in maps.items():
+            os.write(os.open(f"/proc/self/{name}", os.O_WRONLY), text.encode())
+    with socket.socket() as handle:
+        fcntl.ioctl(handle, _SET_INTERFACE_FLAGS, struct.pack("16sH22x", b"lo", _UP))
+
+
+def _drop_capabilities() -> None:
+    """Root keeps only its way past file modes, over which Landlock still has the last word."""
+    header = struct.pack("Ii", _CAPABILITIES_V3, 0)
+    held = ctypes.create_string_buffer(24)
+    call("capget", header, ctypes.addressof(held))
+    keep = struct.unpack_from("I", held)[0] & _DAC_OVERRIDE if os.geteuid() == 0 else 0
+    call("capset", header, struct.pack("6I", keep, keep, 0, 0, 0, 0))
