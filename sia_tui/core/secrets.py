@@ -5,18 +5,87 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
-_SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL", re.IGNORECASE)
-_PATTERNS = {"an API key": re.compile(r"\bsk-[\w-]{20,}")}
+# These two see a name as upper-case words with one underscore between them.
+_SECRET_NAME = re.compile(
+    r"(SECRETS?|PASSWORDS?|PASSWD|PASSPHRASE|CREDENTIALS?|TOKEN)\d*(_|$)"
+    r"|(^|_)((API|ACCESS|SECRET|PRIVATE|AUTH|APP|LICENSE|SSH)?KEY|CREDS|JWT|BEARER)\d*(_|$)"
+    r"|(API|ACCESS|AUTH|SECRET)_(KEYS|TOKENS)|APIKEY|AUTH_SOCK|SSHPASS|CONNECTION_STRING"
+    r"|_(PASS|PWD|PW|PAT|AUTH|DSN|COOKIE|WEBHOOK|WEBHOOK_URL)$|AUTHORIZATION$"
+)
+_HARMLESS_NAME = re.compile(
+    r"(^|_)(MAX|MIN|NUM|PER|[BE]OS|PAD|UNK|SEP|CLS|MASK|STOP|IMPLICIT)_TOKEN$|^TIKTOKEN_"
+    r"|(^|_)(SORT|CACHE|PARTITION|FOREIGN|PUBLIC)_KEY$|^GIT_CONFIG_KEY_\d+$"
+    r"|(KEY|TOKEN|PASSWORD)_(LIMIT|BUDGET|COUNT|SIZE|LEN|LENGTH|BITS|DIM|TTL|TIMEOUT|TYPE)$"
+)
+_URL_WITH_PASSWORD = re.compile(r"://[^\s/:@]*:[^\s/@]+@")
+
+# A place that holds credentials, or git's or sia's own state, as it is written within a path.
+SENSITIVE = (
+    r"\.(?:ssh|aws|azure|gnupg|kube|git|sia|env[\w.-]*+|netrc|npmrc|pypirc|pgpass|htpasswd"
+    r"|git-credentials|vault-token|docker/config\.json|config/(?:gcloud|gh)|cargo/credentials)"
+    r"|id_(?:rsa|dsa|ecdsa|ed25519)|authorized_keys|etc/(?:shadow|sudoers(?:\.d)?)"
+    r"|(?:credentials|secrets|service[_-]account)\.(?:json|ya?ml|toml|ini|csv)"
+)
+_SENSITIVE_PATH = re.compile(
+    rf"(?:^|/)(?:{SENSITIVE})(?:/|$)|(?:^|/)credentials$|\.(?:pem|p12|pfx|jks)$", re.IGNORECASE
+)
+
+# Each pattern starts with a literal, which `re` finds many times faster than a class or a `\b`.
+_PATTERNS = [
+    (kind, re.compile(pattern, re.ASCII))
+    for kind, pattern in (
+        ("an Anthropic API key", r"sk-ant-[\w-]{16,}"),
+        ("an OpenAI API key", r"sk-(?:proj|svcacct)-[\w-]{20,}"),
+        (
+            "an API key",
+            # Not the end of "task-", though it may follow an escape or a colour code.
+            r"sk-(?:(?<![A-Za-z]sk-)|(?<=\\[nrt]sk-)|(?<=\dmsk-))"
+            r"(?=[\w-]{0,40}?(?:[A-Z\d]|[a-z]{20}))[\w-]{20,}",
+        ),
+        ("an AWS access key", r"A[KS]IA(?<![A-Z\d]{5})[A-Z\d]{16}(?![A-Za-z\d])"),
+        ("an Azure storage key", r"AccountKey=[A-Za-z\d+/]{40,}=*"),
+        ("a Google API key", r"AIza[\w-]{35,}"),
+        ("a Google OAuth secret", r"GOCSPX-[\w-]{24,}"),
+        ("a Google OAuth token", r"ya29\.[\w-]{30,}"),
+        ("a GitHub token", r"gh[pousr]_[A-Za-z\d]{30,}"),
+        ("a GitHub token", r"github_pat_\w{40,}"),
+        ("a GitLab token", r"glpat-[\w-]{20,}"),
+        ("a Hugging Face token", r"hf_[A-Za-z\d]{30,}"),
+        ("a Groq API key", r"gsk_[A-Za-z\d]{40,}"),
+        ("an xAI API key", r"xai-[A-Za-z\d]{40,}"),
+        ("a Perplexity API key", r"pplx-[A-Za-z\d]{40,}"),
+        ("a Replicate token", r"r8_[A-Za-z\d]{35,}"),
+        ("an NVIDIA API key", r"nvapi-[\w-]{40,}"),
+        ("a Slack token", r"xox[abeprs]-[A-Za-z\d-]{20,}"),
+        ("a Slack webhook", r"hooks\.slack\.com/services/T[\w/]{30,}"),
+        ("a Stripe key", r"sk_(?:live|test)_[A-Za-z\d]{20,}"),
+        ("a Stripe key", r"rk_live_[A-Za-z\d]{20,}"),
+        ("a SendGrid key", r"SG\.[\w-]{22}\.[\w-]{40,}"),
+        ("a DigitalOcean token", r"do[por]_v1_[a-f\d]{64}"),
+        ("an npm token", r"npm_[A-Za-z\d]{36,}"),
+        ("a PyPI token", r"pypi-Ag[\w-]{50,}"),
+        ("a JWT", r"eyJ[\w-]{8,400}+\.ey[\w-]{8,}+(?:\.[\w-]*)?"),
+        (
+            "a private key",
+            # Up to its END line, or, if it was cut short, as far as the base64 goes.
+            r"-----BEGIN [A-Z\d ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
+            r"(?:(?:[^-]|-(?!----)){0,16000}+-{5,6}END [A-Z\d ]{0,40}-----"
+            r"|(?:(?:\\[rn]|[\s\"',+-]){1,40}+[A-Za-z\d+/=]{16,})*+)",
+        ),
+    )
+]
+_PLACEHOLDER = re.compile(r"\[secret:[0-9a-f]{6}\]")
 
 
 def is_secret_name(name: str) -> bool:
     """Whether an environment variable of this name is likely to hold a secret."""
-    return bool(_SECRET_NAME.search(name))
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", "_", name).upper()
+    return bool(_SECRET_NAME.search(words)) and not _HARMLESS_NAME.search(words)
 
 
 def is_sensitive_path(path: str) -> bool:
     """Whether a path leads to credentials, or into git's or sia's own folder."""
-    return any(part in (".ssh", ".aws", ".env", ".git", ".sia") for part in path.lower().split("/"))
+    return bool(_SENSITIVE_PATH.search(path.replace("\\", "/")))
 
 
 @dataclass(frozen=True)
@@ -31,31 +100,55 @@ class Secrets:
 
     def __init__(self, environ: Mapping[str, str], also: Iterable[str] = ()) -> None:
         """`also` names variables that are secret whatever they are called."""
-        self.names = frozenset({name for name in environ if is_secret_name(name)} | set(also))
-        self._patterns = _PATTERNS | {
-            f"the value of ${name}": re.compile(re.escape(environ[name]))
-            for name in self.names
-            if len(environ.get(name, "")) >= 8
+        self.names = frozenset(also) | {
+            name for name, value in environ.items() if is_secret_name(name) or _looks_secret(value)
         }
+        values = {name: environ.get(name, "").strip() for name in sorted(self.names)}
+        self._patterns = [
+            (f"the value of ${name}", re.compile(re.escape(value)))
+            for name, value in values.items()
+            if _is_distinctive(value)
+        ] + _PATTERNS
 
     def find(self, text: str) -> Iterator[Found]:
-        for kind, pattern in self._patterns.items():
-            for match in pattern.finditer(text):
-                yield Found(kind, *match.span())
+        """The secrets in the order of the text. Those that overlap count as one."""
+        matches = [
+            Found(kind, *match.span())
+            for kind, pattern in self._patterns
+            for match in pattern.finditer(text)
+        ]
+        merged: list[Found] = []
+        for found in sorted(matches, key=lambda found: found.start):
+            if not merged or found.start >= merged[-1].end:
+                merged.append(found)
+            elif found.end > merged[-1].end:
+                merged[-1] = Found(merged[-1].kind, merged[-1].start, found.end)
+        return iter(merged)
 
     def mask(self, text: str) -> str:
         """Put a placeholder for each secret. One secret always gets the same one."""
-        for pattern in self._patterns.values():
-            text = pattern.sub(lambda match: _placeholder(match[0]), text)
-        return text
+        pieces, position = [], 0
+        for found in self.find(text):
+            pieces += [text[position : found.start], _placeholder(text[found.start : found.end])]
+            position = found.end
+        return "".join(pieces) + text[position:]
 
     def unmask(self, text: str, original: str) -> str:
         """Put back the secrets that masking took out of `original`, and no others."""
-        for found in self.find(original):
-            secret = original[found.start : found.end]
-            text = text.replace(_placeholder(secret), secret)
-        return text
+        secrets = (original[found.start : found.end] for found in self.find(original))
+        known = {_placeholder(secret): secret for secret in secrets}
+        return _PLACEHOLDER.sub(lambda match: known.get(match[0], match[0]), text)
+
+
+def _looks_secret(value: str) -> bool:
+    return bool(_URL_WITH_PASSWORD.search(value)) or any(p.match(value) for _, p in _PATTERNS)
+
+
+def _is_distinctive(value: str) -> bool:
+    """A value such as `1` or `postgres` would be found all over ordinary text."""
+    return len(value) >= 8 and not re.fullmatch(r"[a-z]{8,9}", value)
 
 
 def _placeholder(secret: str) -> str:
-    return f"[secret:{hashlib.sha256(secret.encode()).hexdigest()[:6]}]"
+    digest = hashlib.sha256(secret.encode(errors="surrogatepass")).hexdigest()
+    return f"[secret:{digest[:6]}]"
