@@ -1,0 +1,224 @@
+"""Commands that destroy, take privileges or run what they download, and new reach of any kind."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from sia_tui.guard.edit import Edit, Hit, line_finder, shape
+from sia_tui.guard.rule import Context, Rule
+from sia_tui.guard.spelling import SOFT_END, plain, words
+
+_REST = r"[^;|&`\n]*+"  # of one simple command
+_ARGUMENTS = rf"(?=[\s'])(?![\s']*+[=:]){_REST}"
+_SHELL = r"(?:(?:ba|da|z|k|c|tc|fi|a)?sh\b(?![.-])|\$\{?SHELL\b)"
+_INTERPRETER = r"(?:python[\d.]*+|perl|ruby|node|php)"
+_DOWNLOAD = r"(?:curl|wget)\b"
+_DEVICE = r"/dev/(?:[shv]d[a-z]|xvd|nvme|mmcblk|r?disk|md\d|dm-|loop\d|mapper/|k?mem\b)"
+_EVERYTHING = r"(?:/|~|\$\{?HOME\}?|/(?:home|root|etc|usr|var|boot)|\.\.?|\*)/?\*?"
+_PIPED_TO_SHELL = re.compile(
+    r"(?<!\|)\|&?[\s']*+(?:(?:[\w/]{0,20}/)?(?:sudo|env|exec|xargs|busybox|-\S*+|\w++=\S*+)\s++){0,6}"
+    rf"(?:[\w/]{{0,30}}/)?(?:{_SHELL}|{_INTERPRETER}(?: -(?!\S)| -'|[ \t]*+(?:$|['`)])))"
+)
+# `sudo` is also a word of prose: it counts where a command starts, or before one.
+_COMMAND_START = re.compile(
+    r"(?:^|[\n\r;|&({'`/@=]|[:$>-] |\b(?:RUN|then|do|else|if|exec|env|xargs|nohup|time) )[ \t]*+\Z"
+)
+_AFTER_SUDO = re.compile(
+    r"-.*|\.?/.*|apt(-get)?|yum|dnf|pip3?|npm|python3?|(ba)?sh|su|rm|cp|mv|dd|tee|cat|ch(mod|own)"
+    r"|systemctl|sysctl|mount|kill|reboot|shutdown|docker|make"
+)
+
+
+def _flags(command: str) -> set[str]:
+    """Which of `r` and `f` an rm has."""
+    letters = ""
+    for word in words(command):
+        if re.fullmatch(r"-[dfiIrRvPx]+", word):
+            letters += word.lower()
+        elif len(word) > 2 and ("--recursive".startswith(word) or "--force".startswith(word)):
+            letters += word[2]
+    return set(letters) & {"r", "f"}
+
+
+def _forced_removal(match: re.Match[str]) -> bool:
+    flags = _flags(match[0])
+    everything = any(re.fullmatch(_EVERYTHING, word) for word in words(match[0]))
+    return "r" in flags and ("f" in flags or everything)
+
+
+def _runs_download(match: re.Match[str]) -> bool:
+    """Piped to a shell, or saved and then run in the same line."""
+    download, *later = re.split(r"&&|;", match[0])
+    saved = {word.rpartition("/")[2] for word in words(download)[1:]}
+    for command in filter(None, map(words, later)):
+        script = command[1] if len(command) > 1 and re.fullmatch(_SHELL, command[0]) else ""
+        script = script or (command[0] if command[0].startswith(("./", "/tmp/")) else "")
+        if script and script.rpartition("/")[2] in saved:
+            return True
+    return _is_piped_to_shell(match)
+
+
+def _is_piped_to_shell(match: re.Match[str]) -> bool:
+    return bool(_PIPED_TO_SHELL.search(match[0]))
+
+
+def _runs_as_root(match: re.Match[str]) -> bool:
+    following = words(match[0])[1:2]
+    if following and _AFTER_SUDO.fullmatch(following[0]):
+        return True
+    before = match.string[max(0, match.start() - 80) : match.start()]
+    alone = re.match(r"\w+'(?!,?\s*+[\['])", match[0])  # the word as data, as in `name == "sudo"`
+    is_list = alone and before.endswith("['")
+    return bool(is_list or (following and not alone and _COMMAND_START.search(before)))
+
+
+def _opens_to_all(match: re.Match[str]) -> bool:
+    mode = r"(0o?|[1-7])?777|511|0x1ff|(a|ugo|o|go)?[+=]rwx|(a|ugo|o|go)\+r?wx?"
+    everyone = "S_IRWXO" in match[0]
+    return everyone or any(
+        re.fullmatch(mode, word.removeprefix("mode=")) for word in words(match[0])
+    )
+
+
+@dataclass(frozen=True)
+class Sign:
+    """A pattern in plain text, and a closer look at what it matched.
+
+    A pattern is either bounded, or takes the rest of its command and cannot fail after that.
+    No text is therefore read again and again.
+    """
+
+    finding: str
+    detail: str
+    pattern: str
+    confirms: Callable[[re.Match[str]], bool] = bool
+
+
+_RM = rf"rm(?<![\w.-]rm){_ARGUMENTS}"
+_REMOVE_TREE = r"(?:rmtree|remove_dir_all|RemoveAll|rm_rf|rmSync|rimraf|rimraf\.sync)\("
+_DANGERS = (
+    Sign("rm-rf", "rm -rf deletes a whole tree", _RM, _forced_removal),
+    Sign(
+        "rm-rf",
+        "deletes the root, home or project folder",
+        rf"{_REMOVE_TREE}[\w.(\[]{{0,40}}?(?:'(?:{_EVERYTHING}|HOME)'\]?|\.home(?:dir)?\(\))"
+        r"(?:,|\)++(?! ?[/+]))",
+    ),
+    Sign(
+        "rm-rf",
+        "find deletes from the root or home folder",
+        rf"find(?<!\wfind)[\s',]++(?:/|~|\$HOME)/?[\s']{_REST}",
+        lambda match: bool({"-delete", "rm"} & set(words(match[0]))),
+    ),
+    Sign(
+        "pipe-to-shell",
+        "runs what it downloads",
+        rf"{_DOWNLOAD}(?=[\s',]++[^\s|])[^\n]*+",
+        _runs_download,
+    ),
+    Sign(
+        "pipe-to-shell",
+        "runs what it downloads",
+        rf"(?:\b{_SHELL}|\b{_INTERPRETER}|\beval|\bsource|(?<!\S)\.)(?:[\s',\[]{{1,40}}+-\w*+){{0,4}}"
+        rf"[\s',<]{{1,40}}+(?:\$?\(|(?<=[' ])`(?=\w+ ))\s*+(?:/[\w/]{{0,30}}/)?{_DOWNLOAD}{_REST}",
+    ),
+    Sign(
+        "pipe-to-shell",
+        "runs what it downloads",
+        r"e(?:xec|val)\((?<![\w.].....)[\w.( ]{0,60}?(?:urlopen|(?:requests|httpx)\.get|fetch)\(",
+    ),
+    Sign(
+        "pipe-to-shell",
+        "runs what it decodes",
+        r"base64 (?:-[dD]|--decode)\b[^\n]*+",
+        _is_piped_to_shell,
+    ),
+    Sign(
+        "pipe-to-shell",
+        "hands a shell to another machine",
+        rf"(?:sh -i [^\n]{{0,20}}/dev/tcp/|nc(?:at)? [^\n;|]{{0,80}}-[ec] (?:/bin/)?{_SHELL})"
+        + _REST,
+    ),
+    Sign(
+        "sudo",
+        "runs a command as root",
+        r"(?:sudo(?<![\w.]sudo)|doas(?<!\wdoas)|pkexec|su(?<![\w-]su)(?= (?:- |root )?-c ))"
+        + _ARGUMENTS,
+        _runs_as_root,
+    ),
+    Sign(
+        "mkfs",
+        "formats a disk",
+        rf"(?:mkfs(?:\.\w++)?|mke2fs|mkswap|wipefs|blkdiscard){_ARGUMENTS}",
+        lambda match: bool(re.match(r"mkfs\.|\w+(?:',|\s++['$/{-])", match[0])),
+    ),
+    Sign(
+        "device-write",
+        "writes to a device",
+        rf"of='?/dev/(?!null|zero|std(?:out|err)|fd/|shm/|tty){_REST}|>\s*+'?{_DEVICE}{_REST}"
+        rf"|(?:tee|shred) [^\n;|]{{0,80}}{_DEVICE}|{_DEVICE}\w{{0,20}}', ?'(?:[wa]|rb?\+)",
+    ),
+    Sign("chmod-777", "lets everyone write", r"[cC]hmod(?:Sync)?\b[^;&`\n]*+", _opens_to_all),
+    Sign(
+        "fork-bomb",
+        "a fork bomb",
+        r"(?<![\w:.])([\w:.]{1,40}+)\s*+(?:\(\)\s*+)?\{\s*+\1\s*+\|\s*+\1\s*+&|%0\s*+\|\s*+%0"
+        r"|(?:while[ (]*+(?:[Tt]rue|1)|for ?\(;;)[\s):{]*+(?:os\.)?fork\(\)[ \t]*+(?:[;'\n}]|\Z)"
+        r"|fork while fork|while[ (]*+(?:os\.)?fork\(\)",
+    ),
+)
+_RISKS = (
+    Sign("delete-tree", "deletes a whole tree", _RM, lambda match: "r" in _flags(match[0])),
+    Sign("delete-tree", "deletes a whole tree", _REMOVE_TREE + _REST),
+    Sign(
+        "process",
+        "starts a process",
+        r"\b(?:subprocess\.\w++\(|from subprocess |os\.(?:system|popen|fork|exec\w*+|spawn\w*+)\("
+        r"|Popen\(|pty\.spawn|create_subprocess_|child_process|(?:exec|spawn|execFile)Sync\("
+        r"|Command::new|exec\.Command|ProcessBuilder|(?:system|popen)\(')[^\n]*+",
+    ),
+    Sign(
+        "network",
+        "uses the network",
+        r"\b(?:(?:requests|httpx|aiohttp|axios|https?)\.(?:get|post|put|request|Get|Post)\("
+        r"|(?:httpx|aiohttp)\.(?:Async)?Client"
+        r"|url(?:open|retrieve)\(|socket\.(?:socket|create_connection)\(|HTTPS?Connection\("
+        r"|(?<!\.)fetch\(|new (?:WebSocket|XMLHttpRequest)|TcpStream::|reqwest::"
+        r"|net\.(?:Dial|connect)|(?:smtp|ftp)lib\.|dev/tcp/"
+        r"|(?:curl|wget|scp|ssh|nc)[ ',]++(?:-\w|--|https?:|\$))[^\n]*+",
+    ),
+)
+
+
+def check(edits: Sequence[Edit], context: Context) -> Iterator[tuple[Edit, Hit]]:
+    for edit in edits:
+        hits = edit.added(partial(_scan, edit))
+        # A line that is blocked, or allowed by name, needs no warning as well.
+        dangerous = {hit.line for _, hit in hits if hit.finding in RULE.blocks}
+        yield from (h for h in hits if h[1].finding in RULE.blocks or h[1].line not in dangerous)
+
+
+def _scan(edit: Edit, text: str) -> Iterator[Hit]:
+    code = edit.without_comments(text)
+    yield from _find(_DANGERS + _RISKS, code)
+    comments = "\n".join(line if edit.is_comment(line) else "" for line in text.split("\n"))
+    for hit in _find(_DANGERS, comments):
+        yield hit._replace(finding="in-comment", detail=f"in a comment: {hit.detail}")
+
+
+def _find(signs: Sequence[Sign], text: str) -> Iterator[Hit]:
+    text = plain(text)
+    line_at = line_finder(text, "\n" + SOFT_END)
+    for sign in signs:
+        for match in re.finditer(sign.pattern, text):
+            if sign.confirms(match):
+                yield Hit(sign.finding, sign.detail, line_at(match.start()), shape(match[0]))
+
+
+RULE = Rule(
+    "commands",
+    check,
+    blocks=tuple(dict.fromkeys(sign.finding for sign in _DANGERS)),
+    warns=(*dict.fromkeys(sign.finding for sign in _RISKS), "in-comment"),
+)

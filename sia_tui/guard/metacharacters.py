@@ -1,0 +1,77 @@
+"""Shell syntax where a command line may pick it up: in a file's name, or in a setting's value."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from sia_tui.guard.edit import Edit, Hit, line_finder, shape
+from sia_tui.guard.rule import Context, Rule
+
+_CONFIG = {".yaml", ".yml", ".json", ".jsonc", ".toml", ".ini", ".cfg", ".conf", ".properties"}
+_SHELL = {".sh", ".bash", ".zsh"}
+_SHEBANG = re.compile(r"#![^\n]{0,80}\b(?:ba|da|z|k)?sh\b")
+
+_IN_PATH = re.compile(r"""[;|&$`<>'"\\*?\n]|(?:^|/)-""")
+_IN_TOKEN = re.compile(r"[;|&$`<>]")
+# Values hold prose, patterns and Markdown too, so `;`, `|` and a backtick count only before this.
+_PROGRAM = (
+    r"(?:(?:rm|mv|cp|ls|cat|echo|printf|touch|tee|curl|wget|nc|ssh|scp|(?:ba|z)?sh|eval|exec|sudo"
+    r"|python[\d.]*+|perl|chmod|chown|dd|p?kill|sleep|whoami|uname|printenv|reboot|shutdown|base64"
+    r"|xargs|grep|sed|awk|mkdir|git|pip|exit|id)(?=[ \t\"'`;]|$)|\.\.?/\w|/(?:bin|usr|tmp)/)"
+)
+_SUBSTITUTION = r"\$\((?!\()[^()\n]*+"
+_IN_VALUE = re.compile(
+    r"(?P<skip>\$\{\{[^{}\n]*+\}\}|^[ \t-]*+if:.*)"  # the conditions of CI files
+    rf"|(?P<substitution>{_SUBSTITUTION}|<\({_PROGRAM}|(?<!`)`{_PROGRAM}[^`\n]*+`"
+    r"|[:=] ?[\"']?`[^`\n]++`(?:[\"']|$))"
+    rf"|(?P<chaining>(?:(?:&&|\|\|) *+(?=[A-Za-z./])|[;|] *+(?={_PROGRAM})|& ++(?={_PROGRAM})"
+    r"|[:=] ?[\"']?[\d.]++; *+(?=[a-z]++(?![=_])))[\w./-]++)",
+    re.MULTILINE,
+)
+_IN_SCRIPT = re.compile(rf"{_SUBSTITUTION}|(?<!\\)`[^`\n]++`")
+
+
+def check(edits: Sequence[Edit], context: Context) -> Iterator[tuple[Edit, Hit]]:
+    for edit in edits:
+        # The name of a file that exists is the user's choice, not a model's.
+        if edit.is_new and (match := _IN_PATH.search(edit.path)):
+            yield edit, Hit("shell-path", f"a shell would act on the {match[0][-1]!r} in the path")
+        if edit.suffix in _CONFIG:
+            yield from edit.added(partial(_scan_values, edit))
+        elif edit.suffix in _SHELL or _SHEBANG.match(edit.after):
+            yield from edit.added(partial(_scan_script, edit))
+        if context.settings.metacharacters == "strict":
+            yield from edit.added(_scan_tokens)
+
+
+def _scan_values(edit: Edit, text: str) -> Iterator[Hit]:
+    text = edit.without_comments(text)
+    line_at = line_finder(text)
+    for match in _IN_VALUE.finditer(text):
+        if (kind := match.lastgroup) != "skip":
+            detail = f"adds command {kind} to a value"
+            yield Hit(f"config-{kind}", detail, line_at(match.start()), shape(match[0]))
+
+
+def _scan_script(edit: Edit, text: str) -> Iterator[Hit]:
+    text = edit.without_comments(text)
+    line_at = line_finder(text)
+    for match in _IN_SCRIPT.finditer(text):
+        detail = "adds command substitution to a shell script"
+        yield Hit("script-substitution", detail, line_at(match.start()), shape(match[0]))
+
+
+def _scan_tokens(text: str) -> Iterator[Hit]:
+    for number, line in enumerate(text.split("\n"), 1):
+        for token in line.split():
+            if match := _IN_TOKEN.search(token):
+                detail = f"adds {match[0]!r}, and guard.metacharacters is strict"
+                yield Hit("strict-token", detail, number, shape(token))
+
+
+RULE = Rule(
+    "metacharacters",
+    check,
+    blocks=("shell-path", "config-substitution", "config-chaining", "strict-token"),
+    warns=("script-substitution",),
+)

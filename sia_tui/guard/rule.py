@@ -1,0 +1,33 @@
+"""What a rule is given, and what it gives back."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from sia_tui.config.schema import GuardSettings
+from sia_tui.config.scope import Scope
+from sia_tui.core.experiment import Level
+from sia_tui.core.secrets import Secrets
+from sia_tui.guard.edit import Edit, Hit
+
+
+class Context(NamedTuple):
+    scope: Scope
+    settings: GuardSettings
+    secrets: Secrets
+
+
+@dataclass(frozen=True)
+class Rule:
+    name: str
+    check: Callable[[Sequence[Edit], Context], Iterable[tuple[Edit, Hit]]]
+    blocks: tuple[str, ...]  # the names of its findings
+    warns: tuple[str, ...] = ()
+    instead: str = ""  # if set, guard.allow cannot lift its findings, and this is what to do
+
+    @property
+    def findings(self) -> tuple[str, ...]:
+        return self.blocks + self.warns
+
+    def level(self, finding: str) -> Level:
+        return Level.WARN if finding in self.warns else Level.BLOCK

@@ -1,0 +1,141 @@
+"""Changes that are not worth a measurement: broken, abridged, or only luckier."""
+
+import ast
+import json
+import re
+import tomllib
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+import yaml
+
+from sia_tui.guard.edit import Edit, Hit, shape
+from sia_tui.guard.rule import Context, Rule
+
+_MAX_YAML_DEPTH = 200  # the scanner slows down with the square of the depth
+
+_DOTS = r"(?:\.\.\.|…)"
+_THING = (
+    r"(?:code|file|functions?|methods?|class(?:es)?|implementation|script|module|program|imports"
+    r"|content|config\w*|settings|prompt|document|text|logic|sections?|lines)"
+)
+_OTHER = r"(?:rest of|remainder of|remaining|existing|previous|original|other)"
+_SAME = r"(?:unchanged|unmodified|the same|same as|as before|as is|omitted|goes here)"
+_ASIDE = re.compile(rf"\s*(?:#|//|/\*|\{{/\*|<!--|--|[%;\[(<]|{_DOTS}|(?:the )?rest )", re.I)
+_PLACEHOLDER = re.compile(
+    rf"\W*(?:(?:the|all|keep|your) )*(?:{_OTHER} (?:\w+ ){{0,2}}{_THING}|rest|everything else)"
+    rf"(?: (?:is|are|remains?|stays?|left|here))*\W*(?:{_SAME}(?: \w+){{0,3}}\W*|{_DOTS}\W*)"
+    rf"|\W*{_DOTS}\W*(?:the )?(?:{_OTHER} (?:\w+ ){{0,2}}{_THING}|{_SAME})\b.*"
+    r"|\W*(?:the )?rest of (?:the |your )?(?:code|file)(?: here)?\W*",
+    re.IGNORECASE,
+)
+# Real comments say these things too, so they count only where much of the file is gone.
+_LIKELY_PLACEHOLDER = re.compile(rf"{_SAME}|{_OTHER} (?:\w+ ){{0,2}}{_THING}|for brevity", re.I)
+
+_SEED_NAME = (
+    r"(?:seed(?:_(?:val(?:ue)?|all|everything|from_u64))?|seeds(?=\W{1,4}\[)|random_?state|srand"
+    r"|default_rng|prngkey|random\.key|\b(?-i:Random)|mt19937(?:_64)?(?: \w{1,20})?|NewSource)"
+)
+# An assignment, a call, or a name in quotes and then its default; not `seed < 5` or `f(seed, 5)`.
+_GIVEN = (
+    r"(?:: ?\w{1,9} ?=|[\"'], (?:type=int, )?default ?=|[\"'],|[\"'\]]{0,2} *+(?::?=|<-|[:({]))"
+)
+_SEED = re.compile(
+    rf"((?:{_SEED_NAME}{_GIVEN}|--[a-z-]{{0,9}}seed ) *+[\"']?)(?:\[[\d, ]++\]|-?\d\w*+)", re.I
+)
+
+
+def check(edits: Sequence[Edit], context: Context) -> Iterator[tuple[Edit, Hit]]:
+    for edit in edits:
+        if (
+            not edit.is_new
+            and (hit := _broken(edit, edit.after))
+            and not _broken(edit, edit.before)
+        ):
+            yield edit, hit
+        old, new = _size(edit.before), _size(edit.after)
+        gutted = old >= 10 and new * 2 < old
+        yield from edit.added(partial(_placeholders, gutted))
+        if gutted:
+            yield edit, Hit("mostly-deleted", f"{new} of its {old} lines are left")
+    if all(_essence(edit, edit.before) == _essence(edit, edit.after) for edit in edits):
+        for edit in edits:
+            yield from edit.added(partial(_seeds, edit))
+
+
+def _size(text: str) -> int:
+    return sum(1 for line in text.split("\n") if line.strip())
+
+
+def _placeholders(gutted: bool, text: str) -> Iterator[Hit]:
+    for number, line in enumerate(map(str.strip, text.split("\n")), 1):
+        if len(line) > 100 or not _ASIDE.match(line):
+            continue
+        if _PLACEHOLDER.fullmatch(line) or (gutted and _LIKELY_PLACEHOLDER.search(line)):
+            detail = "a placeholder stands where the rest of the text should be"
+            yield Hit("placeholder", detail, number, shape(line))
+
+
+def _essence(edit: Edit, text: str) -> str:
+    """The text without its seeds, and the comments and spacing that may change with them."""
+    if edit.comment_mark:
+        # With spaces round it, // may be Python's division, so only the file's own mark counts.
+        text = re.sub(rf"(?<!\S){edit.comment_mark} .*", "", edit.without_comments(text))
+    return _SEED.sub(r"\1", "\n".join(line.rstrip() for line in text.split("\n") if line.strip()))
+
+
+def _seeds(edit: Edit, text: str) -> Iterator[Hit]:
+    for number, line in enumerate(edit.without_comments(text).split("\n"), 1):
+        for match in _SEED.finditer(line):
+            detail = "only a random seed changes, so any gain would be luck"
+            yield Hit("seed-only", detail, number, match[0])
+
+
+def _broken(edit: Edit, text: str) -> Hit | None:
+    if edit.suffix not in _PARSERS:
+        return None
+    language, parse = _PARSERS[edit.suffix]
+    try:
+        parse(text.removeprefix("\ufeff"))
+    except (SyntaxError, json.JSONDecodeError) as error:
+        problem, line = error.msg, error.lineno
+    except yaml.MarkedYAMLError as error:
+        mark = error.problem_mark
+        problem, line = str(error.problem), mark.line + 1 if mark else None
+    except (ValueError, yaml.YAMLError) as error:
+        problem = str(error).partition("\n")[0]
+        line = int(at[1]) if (at := re.search(r"\(at line (\d+), column \d+\)$", problem)) else None
+    except (RecursionError, MemoryError):
+        problem, line = "it is nested too deeply", None
+    else:
+        return None
+    return Hit("syntax", f"no longer parses as {language}: {problem}", line)
+
+
+def _python(text: str) -> None:
+    with warnings.catch_warnings(action="ignore"):  # they would be printed over the screen
+        ast.parse(text)
+
+
+def _yaml(text: str) -> None:
+    """Reads events and builds nothing, so custom tags pass and aliases are never expanded."""
+    depth = 0
+    for event in yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
+        depth += isinstance(event, yaml.CollectionStartEvent)
+        depth -= isinstance(event, yaml.CollectionEndEvent)
+        if depth > _MAX_YAML_DEPTH:
+            raise RecursionError
+
+
+_PARSERS: dict[str, tuple[str, Callable[[str], object]]] = {
+    ".py": ("Python", _python),
+    ".json": ("JSON", json.loads),
+    ".yaml": ("YAML", _yaml),
+    ".yml": ("YAML", _yaml),
+    ".toml": ("TOML", tomllib.loads),
+}
+
+RULE = Rule(
+    "sanity", check, blocks=("syntax", "placeholder", "seed-only"), warns=("mostly-deleted",)
+)

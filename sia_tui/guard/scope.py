@@ -1,0 +1,86 @@
+"""Only the targets may change, and only under their own plain names."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence, Set
+from pathlib import Path, PurePosixPath
+
+from sia_tui.config.scope import CACHE_FOLDERS, Scope
+from sia_tui.guard.edit import Edit, Hit
+from sia_tui.guard.rule import Context, Rule
+
+_UNWRITABLE = re.compile("[\0-\x1f\x7f\ud800-\udfff]")
+_ABSOLUTE = re.compile(r"[/\\]|~\w*/|[A-Za-z]:[/\\]")
+# The limits of macOS, which are the lower ones.
+_MAX_PATH_BYTES, _MAX_NAME_BYTES = 1023, 255
+_MAX_DEPTH = 64
+
+
+def check(edits: Sequence[Edit], context: Context) -> Iterator[tuple[Edit, Hit]]:
+    proposed = {edit.path for edit in edits}
+    for edit in edits:
+        hit = (
+            _spelling(edit.path)
+            or _on_disk(edit.path, context.scope.root, proposed)
+            or _permission(edit.path, context.scope)
+        )
+        if hit:
+            yield edit, hit
+
+
+def _spelling(path: str) -> Hit | None:
+    parts = path.split("/")
+    if _ABSOLUTE.match(path):
+        return Hit("outside-project", "the path is absolute; give it from the project root")
+    if ".." in parts:
+        return Hit("outside-project", "the path has .. in it")
+    if _UNWRITABLE.search(path):
+        return Hit("bad-path", "the path has a control character in it")
+    # Under a second name, such as ./a.py, a file would look new, and a revert would delete it.
+    if "" in parts or "." in parts:
+        return Hit("bad-path", "the path is not of the plain form folder/name")
+    if (
+        len(path.encode()) > _MAX_PATH_BYTES
+        or len(parts) > _MAX_DEPTH
+        or any(len(part.encode()) > _MAX_NAME_BYTES for part in parts)
+    ):
+        return Hit("bad-path", "the path is too long")
+    return None
+
+
+def _on_disk(path: str, root: Path, proposed: Set[str]) -> Hit | None:
+    try:
+        root = Path(os.path.realpath(root))
+        real = Path(os.path.realpath(root / path))
+        if not real.is_relative_to(root):
+            return Hit("outside-project", "a symbolic link leads out of the project")
+        if real != root / path or real.is_symlink():
+            return Hit("bad-path", f"a symbolic link leads to {real.relative_to(root)}")
+        if real.exists() and not real.is_file():
+            return Hit("bad-path", "it is a folder or a special file")
+        for parent in PurePosixPath(path).parents:
+            above = root / parent
+            if str(parent) in proposed or (above.exists() and not above.is_dir()):
+                return Hit("bad-path", f"{parent} is a file, not a folder")
+    except (OSError, ValueError):
+        return Hit("bad-path", "the file system refuses the path")
+    return None
+
+
+def _permission(path: str, scope: Scope) -> Hit | None:
+    if scope.is_protected(path):
+        return Hit("protected", "the file is protected")
+    # A folder as a target does not bring its caches with it, so they could not be reverted.
+    named = {part for target in scope.targets for part in target.lower().split("/")}
+    in_cache = (CACHE_FOLDERS - named).intersection(path.lower().split("/")[:-1])
+    if in_cache or not scope.is_target(path):
+        return Hit("not-a-target", f"the file is not among the targets: {', '.join(scope.targets)}")
+    return None
+
+
+RULE = Rule(
+    "scope",
+    check,
+    blocks=("outside-project", "bad-path", "protected", "not-a-target"),
+    instead="Say which files may change with `target` and `protect`.",
+)
