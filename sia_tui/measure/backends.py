@@ -55,8 +55,8 @@ class Bubblewrap:
         return Enforcement(
             "bubblewrap",
             f"{_NETWORK['open' if policy.network else 'namespace']}; {_FILES} Protected files are"
-            f" read-only, up to {bubblewrap.MAX_READ_ONLY} paths. Unix sockets outside /run and /tmp"
-            " stay reachable.",
+            f" read-only, up to {bubblewrap.MAX_READ_ONLY} paths. Unix sockets outside /run and"
+            " /tmp stay reachable.",
         )
 
 

@@ -1,0 +1,183 @@
+import os
+import select
+import shlex
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from sia_tui.core.errors import SiaError
+from sia_tui.measure import backends, bubblewrap, runner, sandbox_hint
+
+everywhere = pytest.mark.parametrize(
+    "backend", ["bubblewrap", "landlock", "landlock-4", "landlock-1"]
+)
+KEY = "made-up-value-0123456789"
+
+
+def python(code):
+    return f'"$SIA_PYTHON" -S -c {shlex.quote(f"import os, socket; {code}")}'
+
+
+def plant(path, text="planted"):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+    return path
+
+
+@everywhere
+@pytest.mark.parametrize("network", [False, True])
+@pytest.mark.parametrize("kind", [socket.SOCK_STREAM, socket.SOCK_DGRAM], ids=["tcp", "udp"])
+async def test_our_listener_is_reached_only_with_the_network_on(backend, start, network, kind):
+    measure = await start(backend, network=network)
+    with socket.socket(type=kind) as listener:
+        listener.bind(("127.0.0.1", 0))
+        if kind == socket.SOCK_STREAM:
+            listener.listen()
+        address = listener.getsockname()
+        await measure(python(f"s = socket.socket(2, {kind:d}); s.connect({address}); s.send(b'x')"))
+        assert bool(select.select([listener], [], [], 0)[0]) == network
+
+
+@everywhere
+async def test_loopback_works_inside_unless_said_otherwise(backend, start):
+    measure = await start(backend)
+    result = await measure(
+        python(
+            "s = socket.create_server(('127.0.0.1', 0)); socket.socket().connect(s.getsockname())"
+        )
+    )
+    lost = "not even loopback" in measure.enforcement.description
+    assert bool(result.exit_code) == lost
+    assert ("--allow-network" in sandbox_hint(result.log)) == lost
+
+
+@everywhere
+async def test_our_unix_socket_is_out_of_reach_unless_said_otherwise(backend, start, monkeypatch):
+    measure = await start(backend)
+    folder = Path.home().parent
+    monkeypatch.chdir(folder)
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(f"{backend}.sock")
+        listener.listen()
+        where = os.path.relpath(folder, (await measure("pwd")).log.strip())
+        result = await measure(python(f"socket.socket(1).connect('{where}/{backend}.sock')"))
+    said = "leaves Unix sockets" in measure.enforcement.description
+    said |= backend == "bubblewrap" and not folder.is_relative_to("/tmp")
+    assert (result.exit_code == 0) == said
+
+
+@everywhere
+async def test_nothing_outside_can_be_changed(backend, start):
+    notes = plant(Path.home() / "notes")
+    measure = await start(backend)
+    assert (await measure("cat ~/notes")).log == "planted"
+    for attempt in (
+        "echo x > ~/notes",
+        "echo x > ~/new",
+        "mv ~/notes ~/new",
+        "ln -s ~/notes link && echo x >> link",
+        python(f"os.truncate('{notes}', 0)"),
+        python(f"os.open('{notes}', os.O_RDONLY | os.O_TRUNC)"),
+    ):
+        assert (await measure(attempt)).exit_code, attempt
+    assert notes.read_text() == "planted"
+    assert not (Path.home() / "new").exists()
+
+
+@everywhere
+async def test_the_project_temp_caches_and_named_paths_are_writable(backend, start, tmp_path):
+    measure = await start(backend, writable=["~/results", "../beside"])
+    result = await measure(
+        'set -e; for place in . "$TMPDIR" ~/.cache ~/results ../beside; do'
+        ' mkdir "$place/new"; echo x > "$place/new/file"; cat "$place/new/file" > /dev/null; done;'
+        " echo done > /dev/stdout"
+    )
+    assert result.log == "done\n"
+    assert (tmp_path / "beside/new/file").exists()
+    assert (Path.home() / "results/new/file").exists()
+    assert (await measure('test -e "$TMPDIR/new"')).exit_code == 1
+
+
+@everywhere
+async def test_credentials_and_hidden_paths_cannot_be_read(backend, start, project):
+    names = [".ssh/id_ed25519", ".netrc", ".cache/huggingface/token", "private/notes"]
+    secret = [plant(Path.home() / name) for name in names] + [plant(project / "data/answers")]
+    (Path.home() / "shortcut").symlink_to(".ssh")
+    plant(project / "data/questions", "visible")
+    measure = await start(backend, hidden=["~/private", "data/answers"])
+    secret += [plant(Path.home() / ".aws/credentials"), Path.home() / "shortcut/id_ed25519"]
+    files = shlex.join(map(str, secret))
+    result = await measure(
+        f"cat data/questions {files}; ln data/answers copy; mv data/answers moved; cat copy moved",
+        read_only=[project / "data/answers"],
+    )
+    assert "visible" in result.log
+    assert "planted" not in result.log
+
+
+@everywhere
+async def test_a_key_is_in_no_environment_that_can_be_read(backend, start, monkeypatch):
+    monkeypatch.setenv("DEMO_API_KEY", KEY)
+    measure = await start(backend)
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as holder:  # started with it, as sia is
+        search = f"(env; cat /proc/{holder.pid}/environ /proc/$PPID/environ) | grep -c {KEY}"
+        assert (await measure(search)).log.endswith("0\n")
+        assert (await (await start("none"))(search)).log == "1\n"
+
+
+@everywhere
+async def test_git_reads_a_linked_worktree_above_the_project(backend, start, tmp_path):
+    plant(tmp_path / "main/sub/file")
+    setup = (
+        "git init -q && git add . && git -c user.name=a -c user.email=a@b commit -qm first"
+        " && git worktree add -q ../linked"
+    )
+    subprocess.run(setup, shell=True, cwd=tmp_path / "main", check=True)
+    measure = await start(backend, root=tmp_path / "linked/sub")
+    assert (await measure("git log --format=%s && git status --short")).log == "first\n"
+
+
+@everywhere
+async def test_tools_and_named_scripts_in_the_temp_folder_run(
+    backend, start, tmp_path, monkeypatch
+):
+    plant(tmp_path / "tools/bin/tool", "#!/bin/sh\necho tool").chmod(0o755)
+    (tmp_path / "link").symlink_to("tools")
+    monkeypatch.setenv("PATH", f"{tmp_path}/link/bin:{os.environ['PATH']}")
+    script = plant(
+        tmp_path / "else where/run.py", "import multiprocessing as m; m.Lock(); print(1)"
+    )
+    result = await (await start(backend))(f'tool; "$SIA_PYTHON" "{script}"')
+    assert result.log == "tool\n1\n"
+
+
+async def test_bubblewrap_keeps_protected_paths_read_only(start, project):
+    many = [plant(project / f"src/{i}.py") for i in range(3 * bubblewrap.MAX_READ_ONLY)]
+    script, config = plant(project / "eval.py"), plant(project / ".git/config")
+    result = await (await start("bubblewrap"))(
+        "echo x > eval.py; mv eval.py old; echo x > .git/config; echo x > src/new",
+        read_only=[project / "absent", script, *many, project / ".git"],
+    )
+    assert result.exit_code == 0
+    assert script.read_text() == config.read_text() == "planted"
+    assert not (project / "absent").exists()
+
+
+@pytest.mark.parametrize("bwrap", [None, "exit 1"])
+async def test_auto_falls_back_to_landlock(start, tmp_path, monkeypatch, bwrap):
+    await start("landlock")
+    if bwrap:
+        plant(tmp_path / "bwrap", f"#!/bin/sh\n{bwrap}").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert (await start("auto")).enforcement.backend == "landlock"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
+async def test_the_probe_refuses_a_sandbox_that_does_not_hold(start, monkeypatch):
+    monkeypatch.setattr(runner, "candidates", lambda _: ([backends.Unconfined()], []))
+    with pytest.raises(SiaError, match=r"network.*writes.*credential.*environment") as refusal:
+        await start("auto")
+    assert "--sandbox none" in refusal.value.hint
