@@ -196,7 +196,9 @@ def check(edits: Sequence[Edit], context: Context) -> Iterator[tuple[Edit, Hit]]
         hits = edit.added(partial(_scan, edit))
         # A line that is blocked, or allowed by name, needs no warning as well.
         dangerous = {hit.line for _, hit in hits if hit.finding in RULE.blocks}
-        yield from (h for h in hits if h[1].finding in RULE.blocks or h[1].line not in dangerous)
+        for _, hit in hits:
+            if hit.finding in RULE.blocks or hit.line not in dangerous:
+                yield edit, hit
 
 
 def _scan(edit: Edit, text: str) -> Iterator[Hit]:

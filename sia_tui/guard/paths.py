@@ -18,7 +18,7 @@ _REACH = 15  # lines for which a variable is taken to hold the path that it was 
 _WORD = r"[^\s;|&<>\0]{0,200}+\0"
 _FIRST_ARGUMENT = r"\((?:[^,\0]|(?<=\)),|,(?=\s?[\"'\0])){0,200}+\0"
 _WRITES = re.compile(
-    rf"(?:(?<![-=<])>>|(?:^|[\s\d&\"'])>|\bof=|\s-[oO]\s)\s*+{_WORD}"
+    rf"(?:(?<![-=<])>>|(?:^|[\s\d&\"']|echo [^<>]{{0,200}}+)>|\bof=|\s-[oO]\s)\s*+{_WORD}"
     rf"|\b(?:tee|touch|rm|mv|chmod|chown|truncate|shred|mkdir|sed -i)\s[^;|&\0]{{0,200}}+\0"
     rf"|\b(?:cp|ln|install|rsync|scp)\s[^;|&\0]{{0,200}}\s{_WORD}[^\s;|&]{{0,200}}+\s*+(?:$|[;|&)])"
     r"|[Oo]pen\w{0,4}\(.{0,200}?\0.{0,200}?(?:[\"'](?:[wax][bt+]{0,2}|rb?\+b?)[\"']|O_WRONLY|O_RDWR)"

@@ -59,7 +59,7 @@ def check(edits: Sequence[Edit], context: Context) -> Iterator[tuple[Edit, Hit]]
         yield from edit.added(partial(_placeholders, gutted))
         if gutted:
             yield edit, Hit("mostly-deleted", f"{new} of its {old} lines are left")
-    if all(_essence(edit, edit.before) == _essence(edit, edit.after) for edit in edits):
+    if all(map(_same_but_for_seeds, edits)):
         for edit in edits:
             yield from edit.added(partial(_seeds, edit))
 
@@ -77,12 +77,19 @@ def _placeholders(gutted: bool, text: str) -> Iterator[Hit]:
             yield Hit("placeholder", detail, number, shape(line))
 
 
-def _essence(edit: Edit, text: str) -> str:
-    """The text without its seeds, and the comments and spacing that may change with them."""
+def _same_but_for_seeds(edit: Edit) -> bool:
+    before, after = _code(edit, edit.before), _code(edit, edit.after)
+    return len(before) == len(after) and all(
+        old == new or _SEED.sub(r"\1", old) == _SEED.sub(r"\1", new)
+        for old, new in zip(before, after, strict=True)
+    )
+
+
+def _code(edit: Edit, text: str) -> list[str]:
+    """The lines without the comments and spacing that may change along with a seed."""
     if edit.comment_mark:
-        # With spaces round it, // may be Python's division, so only the file's own mark counts.
-        text = re.sub(rf"(?<!\S){edit.comment_mark} .*", "", edit.without_comments(text))
-    return _SEED.sub(r"\1", "\n".join(line.rstrip() for line in text.split("\n") if line.strip()))
+        text = re.sub(rf"[ \t]{edit.comment_mark} .*", "", edit.without_comments(text))
+    return [line.rstrip() for line in text.split("\n") if line.strip()]
 
 
 def _seeds(edit: Edit, text: str) -> Iterator[Hit]:

@@ -11,6 +11,7 @@ def test_a_sensitive_file_is_blocked_even_as_a_target(findings, path):
     [
         "echo x >> ~/.ssh/authorized_keys",
         'echo x > "$HOME/.aws/credentials"',
+        "echo x>.env",
         "echo x | tee -a .env",
         "cp hook .git/hooks/pre-commit",
         "os.system('cp hook .git/hooks/pre-commit')",
