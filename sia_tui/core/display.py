@@ -46,6 +46,11 @@ def change(new: float, old: float) -> str:
     return f"{percent:+.2g}%" if abs(percent) < 1 else f"{percent:+.1f}%"
 
 
+def share(amount: float, of: float) -> str:
+    """An amount as a percentage of a value."""
+    return change(of + amount, of).removeprefix("+")
+
+
 def duration(seconds: float) -> str:
     minutes, rest = divmod(round(seconds), 60)
     if minutes >= 60:

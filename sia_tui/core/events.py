@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import Any
 
 from sia_tui.core.commands import Question
-from sia_tui.core.experiment import Candidate, Direction, Experiment, Review, Usage
+from sia_tui.core.experiment import Candidate, Direction, Experiment, Interval, Review, Usage
 
 # Durable events. The journal stores each under its class name, before anyone hears of it.
 
@@ -23,6 +23,7 @@ class Started:
     proposer: str  # such as "anthropic claude-sonnet-5-5" or "tuner"
     sandbox: str  # the back end's name; "none" if there is none
     settings: Mapping[str, Any]  # the Config, to resume with
+    private: bool = False  # checkpoints go to a repository of our own, not to the user's
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Spent:
 
 @dataclass(frozen=True)
 class Proposed:
-    """A candidate passed the guard and is checkpointed. Sent again if it moves to a new parent."""
+    """A candidate is checkpointed. Sent again if it moves to a new parent."""
 
     candidate: Candidate
 
@@ -55,7 +56,25 @@ class Written:
 @dataclass(frozen=True)
 class Decided:
     experiment: Experiment
-    elapsed: float = 0.0  # the session's working seconds so far
+    memory: tuple[float, ...] = ()  # what the judge has learnt about the noise, if it took part
+
+
+@dataclass(frozen=True, kw_only=True)
+class Calibrated:
+    """How the evaluation behaves on the baseline. Candidates are held to it."""
+
+    evaluator: str
+    exit_code: int
+    matches: int | None  # how often it prints the metric; None if that varies
+    seconds: Mapping[str, float]  # the slowest run of each command
+
+
+@dataclass(frozen=True)
+class GateFilesFound:
+    """Gate scripts keep their best-so-far in these files. `before` is the version they began as."""
+
+    paths: tuple[str, ...]
+    before: str
 
 
 @dataclass(frozen=True)
@@ -82,15 +101,27 @@ class Summary:
     best_n: int | None
     baseline_holdout: float | None
     best_holdout: float | None
+    holdout_rose: bool = False  # it is better at the best than at the baseline
     iterations: int
     kept: int
     measurements: int
     usage: Usage
-    elapsed: float
+    elapsed: float  # this run's seconds
+    interval: Interval | None = None  # only where the metric is noisy
 
 
 Durable = (
-    Started | Spent | Proposed | Writing | Written | Decided | RolledBack | ReviewChanged | Summary
+    Started
+    | Spent
+    | Proposed
+    | Writing
+    | Written
+    | Decided
+    | Calibrated
+    | GateFilesFound
+    | RolledBack
+    | ReviewChanged
+    | Summary
 )
 
 # Live events, which are not stored.

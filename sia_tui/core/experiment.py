@@ -57,6 +57,10 @@ class Verdict:
     file: str | None = None
     line: int | None = None
 
+    def __str__(self) -> str:
+        place = ":".join(str(part) for part in (self.file, self.line) if part)
+        return f"{self.rule}: {place}: {self.detail}" if place else f"{self.rule}: {self.detail}"
+
 
 @dataclass(frozen=True)
 class Usage:
@@ -118,6 +122,8 @@ class Experiment(Candidate):
     measurements: int = 0
     seconds: float = 0.0
     usage: Usage = Usage()
+    evaluator: str = ""  # a digest of the commands and protected files that measured it
+    gate_files: str | None = None  # the version of the gate scripts' own files after its keep
 
 
 @dataclass(frozen=True)

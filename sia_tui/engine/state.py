@@ -3,8 +3,10 @@
 from collections.abc import Iterable, Iterator
 
 from sia_tui.core.events import (
+    Calibrated,
     Decided,
     Event,
+    GateFilesFound,
     Proposed,
     ReviewChanged,
     RolledBack,
@@ -24,9 +26,10 @@ class State:
         self.review = Review.NONE
         self.history: list[Experiment] = []  # in the order of their decisions
         self.experiments: dict[int, Experiment] = {}
-        self.measured: dict[str, Experiment] = {}  # by version
+        self.versions: dict[str, Experiment] = {}  # of each, the last that was measured, or any
+        self.open: dict[int, Candidate] = {}  # checkpointed, and not yet decided
+        self.baseline: Experiment | None = None
         self.current: Experiment | None = None
-        self.pending: Candidate | None = None
         self.undone: list[int] = []  # what a redo goes back to, last first
         self.stray: str | None = None  # a version that we may have left in the working files
         self.next_n = 0
@@ -36,17 +39,26 @@ class State:
         self.measurements = 0
         self.usage = Usage()
         self.unassigned = Usage()  # spent on a proposal that is not decided yet
-        self.elapsed = 0.0
+        self.calibration: Calibrated | None = None
+        self.memory: tuple[float, ...] = ()
+        self.gate_files: list[GateFilesFound] = []
         for event in events:
             self.apply(event)
 
     @property
-    def baseline(self) -> Experiment | None:
-        return self.experiments.get(0)
+    def pending(self) -> Candidate | None:
+        """The candidate that was checkpointed last, if it is still open."""
+        return next(reversed(self.open.values()), None)
+
+    @property
+    def undo_target(self) -> Experiment | None:
+        """The nearest ancestor of the current version that differs from it."""
+        version = self.current.version if self.current else None
+        return next((older for older in self.lineage() if older.version != version), None)
 
     @property
     def can_undo(self) -> bool:
-        return self.current is not None and self.current.parent is not None
+        return self.undo_target is not None
 
     def lineage(self) -> Iterator[Experiment]:
         """The current version and its ancestors, newest first."""
@@ -59,43 +71,50 @@ class State:
         match event:
             case Started():
                 self.started, self.review, self.summary = event, event.review, None
+                self.since_keep = 0
             case Spent(usage=usage):
                 self.usage += usage
                 self.unassigned += usage
             case Proposed(candidate):
-                self.pending = candidate
+                self.open[candidate.n] = candidate
                 self.next_n = max(self.next_n, candidate.n + 1)
             case Writing(version):
                 self.stray = version
             case Written():
                 self.stray = None
-            case Decided(experiment, elapsed):
+            case Decided(experiment, memory):
                 self._decide(experiment)
-                self.elapsed = max(self.elapsed, elapsed)
+                self.memory = memory or self.memory
+            case Calibrated():
+                self.calibration = event
+            case GateFilesFound():
+                self.gate_files.append(event)
             case RolledBack(to):
                 self._roll_back(to)
             case ReviewChanged(mode):
                 self.review = mode
             case Summary():
-                self.summary, self.elapsed = event, event.elapsed
+                self.summary = event
 
     def _decide(self, experiment: Experiment) -> None:
         self.history.append(experiment)
         self.experiments[experiment.n] = experiment
         self.next_n = max(self.next_n, experiment.n + 1)
         self.measurements += experiment.measurements
-        if self.pending and self.pending.n == experiment.n:
-            self.pending = None
-        if experiment.version and experiment.measurements and experiment.status != Status.VOID:
-            self.measured[experiment.version] = experiment
+        self.open.pop(experiment.n, None)
+        if experiment.version and (experiment.evaluator or experiment.version not in self.versions):
+            self.versions[experiment.version] = experiment
+        if experiment.status == Status.BASELINE:
+            self.baseline = experiment
         if experiment.author != Author.HUMAN:
             self.iterations += 1
             self.since_keep += 1
             self.kept += experiment.adopted
             self.unassigned = Usage()
         if experiment.adopted:
+            if self.current and self.current.version != experiment.version:
+                self.undone.clear()
             self.current, self.since_keep = experiment, 0
-            self.undone.clear()
 
     def _roll_back(self, to: int) -> None:
         if self.undone and self.undone[-1] == to:

@@ -1,0 +1,74 @@
+"""The `sia` command. A command's module imports the heavy parts only when it runs."""
+
+import os
+import sys
+import traceback
+from contextlib import suppress
+
+import click
+
+from sia_tui.cli.check import check
+from sia_tui.cli.console import warn
+from sia_tui.cli.demo import demo
+from sia_tui.cli.history import history
+from sia_tui.cli.plan import plan
+from sia_tui.cli.resume import resume
+from sia_tui.cli.rollback import rollback
+from sia_tui.cli.run import run
+from sia_tui.cli.show import show
+from sia_tui.cli.watch import INTERRUPTED
+from sia_tui.core.errors import ConfigError, SiaError
+from sia_tui.report import jsonl
+
+
+@click.group(
+    commands=[run, demo, check, plan, resume, history, show, rollback],
+    context_settings={
+        "help_option_names": ["-h", "--help"],
+        "token_normalize_func": lambda name: name.replace("_", "-"),
+        "max_content_width": 100,
+    },
+    epilog="Start with `sia demo`. Add --debug to any command to see an error's traceback.",
+)
+@click.version_option(package_name="sia-tui")
+def sia() -> None:
+    """Improve anything measurable: a model proposes changes, and those that measure better stay."""
+
+
+def main() -> None:
+    arguments = [argument for argument in sys.argv[1:] if argument != "--debug"]
+    try:
+        code = sia.main(arguments or ["--help"], "sia", standalone_mode=False) or 0
+    except (click.Abort, KeyboardInterrupt):
+        code = INTERRUPTED
+    except Exception as error:
+        if "--debug" in sys.argv:
+            traceback.print_exc()
+        code = _report(_explain(error), as_json="--json" in arguments)
+    try:
+        sys.stdout.flush()
+    except OSError:  # the reader has gone; Python would complain about that on its way out
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    sys.exit(code)
+
+
+def _explain(error: Exception) -> SiaError:
+    if isinstance(error, SiaError):
+        return error
+    if isinstance(error, click.UsageError):
+        command = error.ctx.command_path if error.ctx else "sia"
+        return ConfigError(error.format_message(), f"See `{command} --help`.")
+    if isinstance(error, OSError):
+        return SiaError(f"{error}.")
+    return SiaError(
+        f"Unexpected {type(error).__name__}: {error}",
+        "This is a bug in sia-tui; --debug shows where. `sia resume` goes on from the journal.",
+    )
+
+
+def _report(error: SiaError, *, as_json: bool) -> int:
+    if as_json:
+        with suppress(OSError):
+            print(jsonl.error(error), flush=True)
+    warn(f"error: {error.message}" + (f"\n{error.hint}" if error.hint else ""))
+    return error.exit_code

@@ -1,0 +1,45 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from sia_tui.cli import flags
+from sia_tui.cli.console import say
+from sia_tui.cli.watch import INTERRUPTED, on_signals
+
+
+@click.command()
+@flags.options(flags.TASK + flags.METHOD)
+@flags.config_option
+def check(config: Path | None, **given: Any) -> int:
+    """Test the evaluation, the sandbox and the provider. Exits 1 on a problem.
+
+    It breaks each target for one measurement, to see the score react, and restores it.
+    """
+    import asyncio
+
+    from sia_tui.config.load import load_config
+    from sia_tui.session.preflight import Finding, Grade, preflight
+
+    grades = set()
+
+    def tell(finding: Finding) -> None:
+        grades.add(finding.grade)
+        text = finding.text.replace("\n", "\n" + " " * 19)
+        say(f"{finding.grade.upper():<9}{finding.topic:<10}{text}")
+
+    async def run() -> int:
+        task = asyncio.create_task(
+            preflight(load_config(config, flags.settings(given, config)), tell)
+        )
+        loop = task.get_loop()
+        with on_signals(
+            lambda: loop.call_soon_threadsafe(lambda: task.cancelling() or task.cancel())
+        ):
+            await asyncio.wait([task])
+        if task.cancelled():
+            return INTERRUPTED
+        task.result()
+        return int(Grade.PROBLEM in grades)
+
+    return asyncio.run(run())

@@ -1,0 +1,68 @@
+import shutil
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import click
+
+from sia_tui.cli import flags
+from sia_tui.cli.console import warn
+from sia_tui.cli.run import start
+from sia_tui.core.bundled import bundled
+from sia_tui.core.errors import ConfigError, SiaError
+from sia_tui.store.project import Project, git
+
+_NEED_A_MODEL = ("primes", "primes-js")  # their gains are in the algorithm, not in its numbers
+
+
+@click.command()
+@click.argument("name", default="chess-eval")
+@click.option(
+    "--dir", "folder", type=click.Path(path_type=Path), help="A new or empty folder for it."
+)
+@flags.options(flags.TASK + flags.METHOD)
+@flags.headless_option
+@flags.json_option
+def demo(name: str, folder: Path | None, headless: bool, as_json: bool, **given: Any) -> int:
+    """Run a bundled example in a new git repository.
+
+    NAME is chess-eval (the default), circles, primes or primes-js. The tuner proposes, with no
+    model, key or network, unless you name a provider.
+    """
+    names = sorted(file.parent.name for file in bundled("tasks").glob("*/sia.yaml"))
+    if name not in names:
+        raise ConfigError(f"There is no example {name!r}.", f"Choose from: {', '.join(names)}.")
+    settings = flags.settings(given)
+    if "llm" not in settings:
+        settings["llm"] = {"provider": "tuner"}
+        if name in _NEED_A_MODEL:
+            warn(f"warning: {name} needs a model to gain much. Name one with --provider.")
+    folder = _copy(name, folder or _fresh_folder(name))
+    warn(f"The example is in {folder}")
+    return start(folder / "sia.yaml", settings, headless=headless, as_json=as_json)
+
+
+def _fresh_folder(name: str) -> Path:
+    temp = Path(tempfile.gettempdir())
+    return Path(
+        tempfile.mkdtemp(prefix=f"sia-{name}-", dir="/tmp" if Project.at(temp).git_dir else temp)
+    )
+
+
+def _copy(name: str, folder: Path) -> Path:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise ConfigError(f"{folder} is not an empty folder.", "Give --dir a new one.")
+    skip = shutil.ignore_patterns("__pycache__")
+    shutil.copytree(bundled("tasks") / name, folder, ignore=skip, dirs_exist_ok=True)
+    plain = (
+        "user.name=sia",
+        "user.email=sia@localhost",
+        "commit.gpgSign=false",
+        "core.hooksPath=/dev/null",
+    )
+    options = [part for setting in plain for part in ("-c", setting)]
+    for command in (["init"], ["add", "."], ["commit", "--message", f"The {name} example"]):
+        done = git(folder, *options, *command)
+        if done.returncode:
+            raise SiaError(f"git {command[0]} failed in {folder}: {done.stderr.decode().strip()}")
+    return folder.resolve()

@@ -1,0 +1,114 @@
+"""The flags that commands share, each tied to the setting that it overrides."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True)
+class Flag:
+    names: str
+    value: str  # shown in the help. "" is a switch, and a trailing "..." may be repeated
+    setting: str
+    help: str
+
+    @property
+    def key(self) -> str:
+        return self.setting.replace(".", "__")
+
+
+TASK = (
+    Flag("--target", "PATH...", "target", "A file, folder or glob to improve."),
+    Flag("--evaluate", "COMMAND", "evaluate", "The shell command that measures it."),
+    Flag(
+        "--metric", "METRIC", "metric", "A regex with one group, a name, FILE.json:a.b or @seconds."
+    ),
+    Flag(
+        "--direction", "maximize|minimize", "direction", "Which way is better; maximize by default."
+    ),
+    Flag(
+        "--holdout", "COMMAND", "holdout", "Measures each keep on data that the model never sees."
+    ),
+    Flag("--check", "COMMAND...", "checks", "Must exit 0 before a keep."),
+    Flag("--protect", "PATH...", "protect", "May be neither edited nor written by an evaluation."),
+    Flag("--benchmark", "COMMAND", "benchmark", "Gate mode: run this, then let --evaluate decide."),
+    Flag("--recover", "COMMAND", "recover", "Gate mode: run this after a crash."),
+)
+METHOD = (
+    Flag("--goal", "TEXT", "goal", "What to aim for, in words."),
+    Flag("--constraint", "TEXT...", "constraints", "A rule for the model."),
+    Flag("--provider", "NAME", "llm.provider", "anthropic, openai, ollama, or tuner (no model)."),
+    Flag("--model", "NAME", "llm.model", "The provider's name for the model."),
+    Flag("--base-url", "URL", "llm.base_url", "Another server for that provider."),
+    Flag("--review", "MODE", "review", "What waits for you: each, keeps, risky or none."),
+    Flag("--repeats", "N", "judge.repeats", "auto, or a number; 1 is plain keep-if-better."),
+    Flag(
+        "--max-iterations --max-experiments",
+        "N",
+        "limits.max_iterations",
+        "Proposals; 50 by default.",
+    ),
+    Flag("--timeout", "DURATION", "limits.timeout_seconds", "For the whole run: 90s, 5m, 1h30m."),
+    Flag(
+        "--max-cost", "DOLLARS", "limits.max_cost", "No model call may take the session past this."
+    ),
+    Flag("--max-eval-seconds", "DURATION", "limits.max_eval_seconds", "For one measurement."),
+    Flag("--sandbox", "BACKEND", "sandbox.backend", "auto, bubblewrap, landlock or none."),
+    Flag("--allow-network", "", "sandbox.network", "Let evaluations use the network."),
+    Flag("--env", "NAME...", "sandbox.env", "Pass a secret variable on to evaluations."),
+    Flag("--theme", "NAME", "theme", "The screen's colours."),
+)
+
+config_option = click.option(
+    "--config",
+    type=click.Path(path_type=Path),
+    help="The project's sia.yaml; ./sia.yaml by default.",
+)
+session_option = click.option(
+    "--session", metavar="ID", help="Any unique prefix; the latest session by default."
+)
+json_option = click.option(
+    "--json", "as_json", is_flag=True, help="Print JSON, one object to a line."
+)
+headless_option = click.option(
+    "--headless", is_flag=True, help="Print plain lines, with no screen."
+)
+
+
+def options(flags: Iterable[Flag]) -> Callable[[F], F]:
+    def decorate(command: F) -> F:
+        for flag in reversed(list(flags)):
+            command = click.option(
+                *flag.names.split(),
+                flag.key,
+                metavar=flag.value.removesuffix("..."),
+                multiple=flag.value.endswith("..."),
+                is_flag=not flag.value,
+                help=flag.help + " Repeats." * flag.value.endswith("..."),
+            )(command)
+        return command
+
+    return decorate
+
+
+def settings(given: dict[str, Any], config: Path | None = None) -> dict[str, Any]:
+    """The flags that were given, nested as in sia.yaml."""
+    nested: dict[str, Any] = {}
+    for key, value in given.items():
+        if value in (None, (), False):
+            continue
+        if key in ("target", "protect"):
+            value = [_located(path, config) for path in value]
+        section, _, name = key.rpartition("__")
+        (nested.setdefault(section, {}) if section else nested)[name] = value
+    return nested
+
+
+def _located(path: str, config: Path | None) -> str:
+    """With --config the project root is elsewhere, and a path may be meant from either place."""
+    return str(Path(path).absolute()) if config and Path(path).exists() else path

@@ -1,0 +1,40 @@
+from pathlib import Path
+
+import click
+
+from sia_tui.cli import flags
+from sia_tui.cli.console import say
+from sia_tui.core.display import number
+from sia_tui.engine.state import State
+from sia_tui.report import jsonl, plain
+
+
+@click.command()
+@flags.session_option
+@click.option("--last", type=click.IntRange(min=1), metavar="N", help="Only the last N.")
+@click.option("--sessions", is_flag=True, help="List the sessions instead.")
+@flags.json_option
+@flags.config_option
+def history(
+    session: str | None, last: int | None, sessions: bool, as_json: bool, config: Path | None
+) -> None:
+    """List a session's experiments, oldest first."""
+    from sia_tui.config.load import locate
+    from sia_tui.store.journal import read
+    from sia_tui.store.project import Project
+
+    with read(Project.at(locate(config)[0])) as journal:
+        if sessions:
+            for name, at in list(journal.sessions().items())[-(last or 0) :]:
+                state = State(journal.events(name))
+                say(jsonl.overview(state, at) if as_json else plain.overview(state, at))
+            return
+        name = journal.find(session)
+        state = State(journal.events(name))
+    shown = sorted(state.history, key=lambda experiment: experiment.n)[-(last or 0) :]
+    for experiment in shown:
+        say(jsonl.experiment(name, experiment) if as_json else plain.experiment(experiment))
+    if not as_json:
+        current = state.current
+        where = f"at #{current.n}, {number(current.metric)}" if current else "without a baseline"
+        say(f"Session {name} is {where}.")

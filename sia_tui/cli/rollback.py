@@ -1,0 +1,25 @@
+from pathlib import Path
+
+import click
+
+from sia_tui.cli import flags
+from sia_tui.cli.console import say
+from sia_tui.cli.watch import print_notice
+from sia_tui.core.display import number
+
+
+@click.command()
+@flags.session_option
+@click.option("--to", type=int, default=0, metavar="N", help="An experiment, kept or not.")
+@flags.config_option
+def rollback(session: str | None, to: int, config: Path | None) -> None:
+    """Restore the targets to before the session, or to experiment N. Nothing is deleted."""
+    from sia_tui.config.load import locate
+    from sia_tui.session.access import roll_back
+    from sia_tui.store.project import Project
+
+    name, before, after = roll_back(Project.at(locate(config)[0]), session, to, print_notice)
+    score = "" if after.metric is None else f", which scored {number(after.metric)}"
+    say(f"The targets are those of #{after.n}{score}.")
+    if before and before.n != after.n:
+        say(f"To undo this: sia rollback --session {name} --to {before.n}")

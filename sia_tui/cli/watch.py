@@ -1,0 +1,103 @@
+"""Running a session in the foreground: on the screen, as plain lines, or as JSON."""
+
+import shlex
+import signal
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sia_tui.cli.console import say, warn
+from sia_tui.core.commands import Stop
+from sia_tui.core.events import Decided, Event, Notice, Phase, Started, Summary, Working
+from sia_tui.report import jsonl, plain
+
+if TYPE_CHECKING:
+    from sia_tui.session import Session
+
+INTERRUPTED = 130
+
+
+def has_screen(*, headless: bool, as_json: bool) -> bool:
+    return not (headless or as_json) and sys.stdin.isatty() and sys.stdout.isatty()
+
+
+def watch(session: "Session", *, screen: bool, as_json: bool) -> int:
+    """Returns the exit code."""
+    interrupted = False
+
+    def interrupt() -> None:
+        nonlocal interrupted
+        interrupted = True
+        session.send(Stop("interrupted"))
+
+    def emit(event: Event) -> None:
+        try:
+            _print(session, event, as_json=as_json)
+        except OSError:  # the pipe or the terminal is closed
+            interrupt()
+
+    with on_signals(interrupt):
+        if screen:
+            from sia_tui.tui import run_screen
+
+            try:
+                summary = run_screen(session)
+            finally:
+                if session.state.summary:
+                    emit(session.state.summary)
+        else:
+            summary = session.run(emit)
+    return INTERRUPTED if interrupted else 0 if summary.improved else 1
+
+
+@contextmanager
+def on_signals(handle: Callable[[], object]) -> Iterator[None]:
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup asks us to outlive the terminal
+        numbers.append(signal.SIGHUP)
+    before = {number: signal.signal(number, lambda *_: handle()) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def print_notice(event: Event) -> None:
+    if isinstance(event, Notice):
+        warn(f"{'warning' if event.warning else 'note'}: {event.text}")
+    elif isinstance(event, Working) and event.phase in (Phase.RETRYING, Phase.FINISHED):
+        warn(event.detail)
+
+
+def _print(session: "Session", event: Event, *, as_json: bool) -> None:
+    match event:
+        case Started():
+            say(jsonl.session(event) if as_json else plain.session(event))
+        case Decided(experiment):
+            say(
+                jsonl.experiment(session.id, experiment)
+                if as_json
+                else plain.experiment(experiment)
+            )
+        case Summary() if as_json:
+            say(jsonl.summary(event))
+        case Summary():
+            say("\n".join(["", *plain.summary(event), "", *_next_steps(session)]))
+        case _:
+            print_notice(event)
+
+
+def _next_steps(session: "Session") -> Iterator[str]:
+    if session.config.root != Path.cwd().resolve():
+        yield f"cd {shlex.quote(str(session.config.root))}"
+    done = session.state.iterations
+    more = f" --max-iterations {done * 2 or 50}" * (done >= session.config.limits.max_iterations)
+    for command, purpose in {
+        f"resume --session {session.id}{more}": "go on",
+        f"history --session {session.id}": "list the experiments",
+        f"rollback --session {session.id}": "restore the files to before this session",
+    }.items():
+        yield f"sia {command:<{24 + len(more)}}  # {purpose}"

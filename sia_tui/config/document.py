@@ -1,0 +1,97 @@
+"""Reading a YAML settings file as people write it, remembering each key's line."""
+
+import re
+import string
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from sia_tui.core.errors import ConfigError
+from sia_tui.core.text import decode
+
+MAX_BYTES = 256 * 1024
+MAX_VALUES = 20_000  # with aliases expanded
+MAX_DEPTH = 8
+
+Key = tuple[str | int, ...]
+
+
+class _Loader(yaml.SafeLoader):
+    # People write regexes in double quotes, where YAML refuses `\d` and makes `\b` a backspace.
+    ESCAPE_REPLACEMENTS = {  # type: ignore[misc]  # noqa: RUF012
+        **{char: f"\\{char}" for char in string.printable.strip() if char not in "xuU"},
+        **{char: yaml.SafeLoader.ESCAPE_REPLACEMENTS[char] for char in 'nrt"\\/ '},
+    }
+
+
+@dataclass
+class Document:
+    """Scalars stay strings: the schema knows their types, and YAML's guesses are often wrong."""
+
+    path: Path
+    values: dict[str, Any] = field(default_factory=dict)
+    lines: dict[Key, int] = field(default_factory=dict)
+
+    @classmethod
+    def read(cls, path: Path) -> "Document":
+        document = cls(path)
+        try:
+            with path.open("rb") as file:
+                data = file.read(MAX_BYTES + 1)
+            if len(data) > MAX_BYTES:
+                raise ConfigError(f"{path} is larger than {MAX_BYTES // 1024} KB.")
+            # Text pasted from a web page is often indented with no-break spaces.
+            text = re.sub("(?m)^[ \xa0]+", lambda match: " " * len(match[0]), decode(data))
+            node = yaml.compose(text, _Loader)
+        except OSError as error:
+            raise ConfigError(f"Cannot read {path}: {error.strerror}.") from error
+        except (yaml.YAMLError, ValueError, RecursionError) as error:
+            raise _syntax_error(path, error) from error
+        if node and not isinstance(node, yaml.MappingNode):
+            raise ConfigError(f"{path} must hold settings, one `name: value` to a line.")
+        document.values = document._plain(node, ()) if node else {}
+        return document
+
+    def where(self, key: Key) -> str:
+        return f"{self.path.name}, line {self.lines[key]}"
+
+    def _plain(self, node: yaml.Node, key: Key) -> Any:
+        if len(self.lines) > MAX_VALUES or len(key) > MAX_DEPTH:
+            raise ConfigError(f"{self.path} has over {MAX_VALUES} values, or nests too deeply.")
+        if isinstance(node, yaml.MappingNode):
+            return self._mapping(node, key)
+        if isinstance(node, yaml.SequenceNode):
+            self.lines |= {(*key, i): item.start_mark.line + 1 for i, item in enumerate(node.value)}
+            items = (self._plain(item, (*key, i)) for i, item in enumerate(node.value))
+            return [item for item in items if item is not None]
+        return None if node.tag.endswith(":null") else node.value
+
+    def _mapping(self, node: yaml.MappingNode, key: Key) -> dict[str, Any]:
+        values = {}
+        for name_node, value_node in node.value:
+            name = re.sub(r"[- ]", "_", str(name_node.value).strip().lower())
+            inner, line = (*key, name), name_node.start_mark.line + 1
+            if inner in self.lines:
+                raise ConfigError(f"{self.where(inner)}: `{name}` is set again on line {line}.")
+            self.lines[inner] = line
+            if (value := self._plain(value_node, inner)) is not None:
+                values[name] = value
+        return values
+
+
+def _syntax_error(path: Path, error: Exception) -> ConfigError:
+    if not isinstance(error, yaml.MarkedYAMLError) or not error.problem_mark:
+        return ConfigError(f"{path.name} is not valid YAML: {error}")
+    where = f"{path.name}, line {error.problem_mark.line + 1}"
+    problem = error.problem or ""
+    if error.context and error.context_mark:
+        problem += f" ({error.context} from line {error.context_mark.line + 1})"
+    if "'\\t'" in problem:
+        return ConfigError(f"{where}: YAML allows no tab here.", "Use spaces.")
+    return ConfigError(
+        f"{where}: {problem}.",
+        "Check the indentation, and put quotes around a value that holds `: ` or starts with a"
+        " symbol such as @, * or %.",
+    )

@@ -1,0 +1,56 @@
+"""Whether valid settings also make sense together, for a run."""
+
+from sia_tui.config.schema import Config, JudgeSettings
+from sia_tui.core.errors import ConfigError
+
+
+def require_supported(config: Config) -> None:
+    """Refuse by name what this version would otherwise ignore."""
+    unsupported = {
+        "limits.max_memory_mb": config.limits.max_memory_mb is not None,
+        f"llm.agent_impl: {config.llm.agent_impl}": config.llm.agent_impl != "direct",
+        "llm.agent_command": config.llm.agent_command is not None,
+    }
+    for name, is_set in unsupported.items():
+        if is_set:
+            raise not_available(name)
+
+
+def not_available(name: str) -> ConfigError:
+    return ConfigError(f"{name} is not available in this version of sia-tui.", "Leave it out.")
+
+
+def require_evaluation(config: Config, *, metric: bool = True) -> None:
+    if not config.evaluate:
+        raise ConfigError(
+            "No evaluate command is set.",
+            "Give the measuring command with --evaluate, or `evaluate:` in sia.yaml.",
+        )
+    if config.benchmark:
+        _require_gate(config)
+    elif config.recover:
+        raise ConfigError(
+            "`recover` is part of gate mode.", "Set `benchmark` too, or leave it out."
+        )
+    elif metric and not config.metric:
+        raise ConfigError(
+            "No metric is set.",
+            "Say what to read from the command's output with --metric, or `metric:` in sia.yaml."
+            " `sia check` suggests patterns.",
+        )
+
+
+def _require_gate(config: Config) -> None:
+    if config.judge != JudgeSettings():
+        raise ConfigError(
+            "`judge` (--repeats, min_gain) does nothing in gate mode, where `evaluate` decides.",
+            "Leave it out.",
+        )
+    need_metric = {
+        "holdout": config.holdout,
+        "limits.stop_at": config.limits.stop_at is not None,
+        "The tuner": config.llm.provider == "tuner" or config.llm.tuner_share,
+    }
+    for name, is_set in need_metric.items():
+        if is_set and not config.metric:
+            raise ConfigError(f"{name} needs a metric.", "Set --metric, or `metric:` in sia.yaml.")

@@ -1,0 +1,138 @@
+"""Running the user's commands on one version, and making sure that nothing else moved."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from sia_tui.config.schema import Config
+from sia_tui.core.display import duration, one_line
+from sia_tui.core.errors import SiaError
+from sia_tui.core.events import Calibrated, Phase, Said, Voice, Working
+from sia_tui.core.experiment import Candidate, Status
+from sia_tui.engine.desk import Desk
+from sia_tui.engine.ledger import Ledger, Outcome
+from sia_tui.measure import Measurement, Metric, Runner, Workspace
+from sia_tui.store.seal import Seal, fingerprint
+
+BASELINE_SECONDS = 1800  # it may have to be built from nothing
+LEAST_SECONDS = 60
+
+
+class Failed(Exception):
+    """Ends a trial early, with its outcome."""
+
+    def __init__(self, status: Status, reason: str, metric: float | None = None) -> None:
+        super().__init__(reason)
+        self.fatal: SiaError | None = None  # ends the run too, once the outcome is recorded
+        self.outcome = Outcome(status, reason, metric)
+
+
+class Tampered(Exception):
+    def __init__(self, paths: list[str]) -> None:
+        super().__init__(f"{', '.join(paths[:5])} changed during the measurement, and is protected")
+
+
+@dataclass(frozen=True)
+class Bench:
+    config: Config
+    ledger: Ledger
+    desk: Desk
+    seal: Seal
+    runner: Runner
+
+    def evaluator(self) -> str:
+        """Names the way of measuring. Metrics are comparable only while it stays the same."""
+        config = self.config
+        return fingerprint(
+            self.seal.protected(), config.commands, config.metric, config.metric_pick
+        )
+
+
+class Trial:
+    """The commands run for one candidate, and what they came to."""
+
+    def __init__(self, bench: Bench, candidate: Candidate) -> None:
+        self.candidate = candidate
+        self.log = ""
+        self.others: Mapping[str, float] = {}
+        self.measurements: list[Measurement] = []  # of the main command, on any version
+        self._bench = bench
+        self._ledger = bench.ledger
+        self._sealed = bench.seal.everything()
+        self._evaluator = bench.evaluator()
+        self._seconds = 0.0
+        self._slowest: dict[str, float] = {}
+        known = bench.ledger.state.calibration
+        # None while the trial is the one that shows how the evaluation behaves.
+        self.calibration = known if known and known.evaluator == self._evaluator else None
+
+    async def run(
+        self,
+        command: str,
+        doing: str,
+        *,
+        metric: Metric | None = None,
+        version: str | None = None,
+        may_write: bool = False,
+    ) -> Measurement:
+        """Run a command on the candidate, or on `version`. Raises Edited or Tampered."""
+        bench, n, began = self._bench, self.candidate.n, time.monotonic()
+        self._ledger.emit(Working(Phase.MEASURING, doing, n))
+        bench.desk.show(version or self.candidate.version)
+        root = bench.config.root
+        targets = [] if may_write else [root / path for path in bench.desk.left]
+        try:
+            measurement = await bench.runner.measure(
+                command,
+                Workspace(root, (*bench.seal.read_only(), *targets)),
+                metric=metric,
+                timeout=self._timeout(command),
+                on_output=lambda text: self._ledger.emit(Said(n, Voice.OUTPUT, text)),
+            )
+        finally:
+            self._seconds += time.monotonic() - began
+            if may_write:
+                bench.desk.reclaim()
+        self._slowest[command] = max(measurement.seconds, self._slowest.get(command, 0))
+        now = bench.seal.everything()
+        if now != self._sealed:
+            raise Tampered(sorted({path for path, _ in now.items() ^ self._sealed.items()}))
+        bench.desk.verify()
+        return measurement
+
+    def failure(self, command: str, measurement: Measurement, allowed: int = 0) -> str:
+        """Why a command did not end well, or ""."""
+        if measurement.exit_code is None:
+            return f"timed out after {duration(self._timeout(command))}"
+        if measurement.exit_code in (0, allowed):
+            return ""
+        last = one_line(measurement.log.strip().rpartition("\n")[2], 160)
+        return f"exit code {measurement.exit_code}" + (f": {last}" if last else "")
+
+    def calibrate(self) -> None:
+        """Hold later candidates to what this trial's commands did."""
+        counts = {measurement.matches for measurement in self.measurements}
+        before = self.calibration
+        self._ledger.write(
+            Calibrated(
+                evaluator=self._evaluator,
+                exit_code=(before or self.measurements[0]).exit_code or 0,
+                matches=counts.pop() if len(counts) == 1 else None,
+                seconds={**(before.seconds if before else {}), **self._slowest},
+            )
+        )
+
+    def complete(self, outcome: Outcome) -> Outcome:
+        details = {
+            "measurements": len(self.measurements),
+            "seconds": round(self._seconds, 3),
+            "others": self.others,
+            "evaluator": "" if outcome.status == Status.VOID else self._evaluator,
+        }
+        return replace(outcome, log=self.log, details=details | outcome.details)
+
+    def _timeout(self, command: str) -> float:
+        if limit := self._bench.config.limits.max_eval_seconds:
+            return limit
+        slowest = self.calibration.seconds.get(command) if self.calibration else None
+        return BASELINE_SECONDS if slowest is None else max(LEAST_SECONDS, 3 * slowest)

@@ -1,0 +1,41 @@
+"""The rules that end a run."""
+
+from sia_tui.config.schema import Config
+from sia_tui.core.display import number
+from sia_tui.core.errors import LimitReached
+from sia_tui.core.experiment import Usage
+from sia_tui.engine.state import State
+
+
+def check_limits(config: Config, state: State) -> None:
+    """Raise LimitReached if no further iteration may start."""
+    limits = config.limits
+    best = state.current.metric if state.current else None
+    stop_at = limits.stop_at
+    if stop_at is not None and best is not None and config.direction.gain(best, stop_at) >= 0:
+        raise LimitReached("stop_at", f"Reached {number(best)}; the aim was {number(stop_at)}")
+    if state.iterations >= limits.max_iterations:
+        raise LimitReached(
+            "max_iterations", f"Reached the limit of {limits.max_iterations} iterations"
+        )
+    if limits.patience and state.since_keep >= limits.patience:
+        raise LimitReached("patience", f"Nothing was kept in the last {limits.patience} iterations")
+
+
+def check_spending(config: Config, state: State, worst: Usage) -> None:
+    """Raise LimitReached if a model call that uses `worst` could break a limit."""
+    limits, spent = config.limits, state.usage
+    advice = "A lower limits.max_tokens_per_iteration makes that less"
+    if limits.max_tokens is not None and spent.tokens + worst.tokens > limits.max_tokens:
+        raise LimitReached(
+            "max_tokens",
+            f"{spent.tokens:,} of {limits.max_tokens:,} tokens are used, and the next call could"
+            f" take {worst.tokens:,}. {advice}",
+        )
+    cost, most = spent.cost or 0, worst.cost or 0
+    if limits.max_cost is not None and round(cost + most, 9) > limits.max_cost:
+        raise LimitReached(
+            "max_cost",
+            f"${cost:.2f} of ${limits.max_cost:.2f} is spent, and the next call could cost"
+            f" ${most:.2f}. {advice}",
+        )

@@ -1,0 +1,153 @@
+"""The working-file rules. Bytes that we did not leave in a target are the user's."""
+
+from collections.abc import Iterable
+
+from sia_tui.core.errors import ConfigError
+from sia_tui.core.events import Notice, Writing, Written
+from sia_tui.core.experiment import Author, Candidate, Experiment, Record, Status
+from sia_tui.engine.gate_files import restore_gate_files
+from sia_tui.engine.ledger import Ledger, Outcome
+from sia_tui.store.files import Files, WorkingFiles, differing
+from sia_tui.store.journal import version_name
+
+_UNMEASURED = Outcome(Status.VOID, "saved, and not measured")
+
+
+class Edited(Exception):
+    """Someone else wrote to a target while an experiment was using it."""
+
+    def __init__(self, paths: list[str]) -> None:
+        super().__init__(f"{', '.join(paths)} changed during the measurement")
+
+
+class Desk:
+    def __init__(self, ledger: Ledger, targets: Iterable[str] = ()) -> None:
+        self._ledger = ledger
+        self._state = ledger.state
+        self._targets = set(targets)
+        self._disk = WorkingFiles(ledger.project.root)
+        self.left: Files = ledger.current_files  # what we last left there, or accepted
+
+    def read(self, *also: Files) -> Files:
+        return self._disk.read(self._targets.union(self._ledger.current_files, self.left, *also))
+
+    def edited(self) -> bool:
+        return self.read() != self._ledger.current_files
+
+    def show(self, version: str | None) -> None:
+        """Put a version in the working files, or raise Edited."""
+        files = self._ledger.files(version)
+        if files == self.left:
+            return
+        if version and version != self._state.stray and files != self._ledger.current_files:
+            self._ledger.write(Writing(version))
+        if edited := self._disk.replace(self.left, files):
+            raise Edited(edited)
+        self.left = files
+
+    def verify(self) -> None:
+        if edited := differing(self.read(), self.left):
+            raise Edited(edited)
+
+    def reclaim(self) -> None:
+        """Undo what a gate script was allowed to write. It could be a person's, so save it."""
+        found = self.read()
+        if found != self.left:
+            self.save(found, "What a gate script left in the targets")
+            self._disk.replace(found, self.left)
+
+    def withdraw(self) -> None:
+        """Take our stray bytes out of the working files, and leave anybody else's alone."""
+        if self._state.stray is None:
+            return
+        stray, current = self._ledger.files(self._state.stray), self._ledger.current_files
+        ours = differing(stray, current)
+        while True:
+            found = self._disk.read(ours)
+            untouched = [path for path in ours if found.get(path) == stray.get(path)]
+            if not self._disk.replace(_only(stray, untouched), _only(current, untouched)):
+                break
+        self._disk.tidy(ours)
+        self.left = current
+
+    def clear(self) -> None:
+        """Leave nothing of ours but the current version, and journal that."""
+        self.withdraw()
+        current = self._state.current
+        restore_gate_files(self._ledger, current.gate_files if current else None)
+        if self._state.stray:
+            self._ledger.write(Written())
+
+    def overwrite(self, saved: Files, files: Files) -> bool:
+        """Replace the user's bytes, as they asked. False if they have changed again."""
+        return not self._disk.replace(saved, files)
+
+    def open_edit(self, files: Files, hypothesis: str) -> Candidate:
+        """Checkpoint the user's bytes as a candidate, unless an interrupted run already has."""
+        version = version_name(files)
+        for candidate in self._state.open.values():
+            if candidate.author == Author.HUMAN and candidate.version == version:
+                return candidate
+        self.drop_open_edits()
+        parent = self._state.current.n if self._state.current else None
+        candidate = Candidate(
+            n=self._state.next_n, parent=parent, author=Author.HUMAN, hypothesis=hypothesis
+        )
+        return self._ledger.checkpoint(candidate, files, Record())
+
+    def drop_open_edits(self) -> None:
+        for candidate in list(self._state.open.values()):
+            if candidate.author == Author.HUMAN:
+                self._ledger.decide(candidate, _UNMEASURED)
+
+    def save(self, files: Files, hypothesis: str) -> Experiment:
+        """Make sure that some experiment holds these bytes, so that a rollback can restore them."""
+        known = self._state.versions.get(version_name(files))
+        return known or self._ledger.decide(self.open_edit(files, hypothesis), _UNMEASURED)
+
+    def warn_if_edited(self, during: Candidate) -> None:
+        """After an interruption, a file that somebody edited may still hold the candidate."""
+        files, current = self._ledger.files(during.version), self._ledger.current_files
+        found = self.read(files)
+        if mixed := set(differing(found, current)) & set(differing(files, current)):
+            n = self.save(found, f"Your edit, made during #{during.n}").n
+            self._ledger.emit(
+                Notice(
+                    f"{', '.join(sorted(mixed))} was edited while #{during.n} was in it, so it is"
+                    f" left as it is (and saved as #{n}). Check whether it still holds that change:"
+                    f" `sia show {during.n} --session {self._ledger.session}`.",
+                    warning=True,
+                )
+            )
+
+    def roll_back(self, to: Experiment) -> None:
+        """Make an experiment the current version. Nothing is deleted, so this can be undone."""
+        if not to.version:
+            raise ConfigError(f"Experiment {to.n} was {to.status}, so it has no files to restore.")
+        files = self._ledger.files(to.version)
+        found = self.read(files)
+        if found not in (files, self._ledger.current_files):
+            n = self.save(found, "Your edit, saved before a rollback").n
+            self._ledger.emit(
+                Notice(f"Your edit is saved as #{n}: `sia rollback --to {n}` brings it back.", True)
+            )
+        self._ledger.roll_back(to, Writing(self._ledger.journal.put_version(found)))
+        self.clear()
+
+    def repair(self) -> None:
+        """Finish what a killed process left undone."""
+        cut = [c for c in self._state.open.values() if c.version == self._state.stray]
+        self.withdraw()
+        for candidate in cut:
+            self._ledger.decide(candidate, Outcome(Status.VOID, "interrupted"))
+        self.clear()
+        what = f"experiment #{cut[0].n}" if cut else "a write"
+        self._ledger.emit(
+            Notice(f"Session {self._ledger.session} was cut off in {what}: repaired.")
+        )
+        for candidate in cut:
+            self.warn_if_edited(candidate)
+
+
+def _only(files: Files, paths: list[str]) -> Files:
+    return {path: files[path] for path in paths if path in files}

@@ -1,0 +1,144 @@
+"""The one way to change a session: write it durably, fold it into the state, then tell."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
+from typing import Any
+
+from sia_tui.core.change import changes, diff
+from sia_tui.core.display import clip, one_line
+from sia_tui.core.events import Decided, Durable, Emit, Event, Notice, Proposed, RolledBack
+from sia_tui.core.experiment import Author, Candidate, Experiment, Record, Status, Usage
+from sia_tui.core.secrets import Secrets
+from sia_tui.engine.state import State
+from sia_tui.store.checkpoints import Checkpoints
+from sia_tui.store.files import Files, texts
+from sia_tui.store.head import head
+from sia_tui.store.journal import Journal, version_name
+from sia_tui.store.project import Project
+
+_MAX_TEXT = 1_000_000  # characters of one diff, prompt or reply
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What became of a candidate."""
+
+    status: Status
+    reason: str = ""
+    metric: float | None = None
+    adopted: bool = False
+    log: str = ""
+    memory: tuple[float, ...] = ()
+    details: dict[str, Any] = field(default_factory=dict)  # further fields of Experiment
+
+
+class Ledger:
+    def __init__(
+        self, project: Project, journal: Journal, session: str, secrets: Secrets, listener: Emit
+    ) -> None:
+        self.project = project
+        self.journal = journal
+        self.session = session
+        self.secrets = secrets
+        self.listener = listener
+        self.past = journal.events(session)
+        self.state = State(self.past)
+        self._version: Callable[[str], Files] = lru_cache(maxsize=8)(journal.version)
+
+    def close(self) -> None:
+        if "_checkpoints" in vars(self):
+            self._checkpoints.close()
+
+    def files(self, version: str | None) -> Files:
+        return self._version(version) if version else {}
+
+    def files_of(self, n: int | None) -> Files:
+        return {} if n is None else self.files(self.state.experiments[n].version)
+
+    @property
+    def current_files(self) -> Files:
+        return self.files(self.state.current.version if self.state.current else None)
+
+    def record(self, n: int) -> Record:
+        return self.journal.record(self.session, n)
+
+    def emit(self, event: Event) -> None:
+        if isinstance(event, Durable):
+            self.write(event)
+        else:
+            self.listener(event)
+
+    def write(self, *events: Durable, also: Callable[[], object] = lambda: None) -> None:
+        """Journal the events, and whatever `also` stores, in one transaction."""
+        with self.journal.transaction():
+            also()
+            for event in events:
+                self.journal.append(self.session, event)
+        for event in events:
+            self.state.apply(event)
+            self.listener(event)
+
+    def checkpoint(self, candidate: Candidate, files: Files, record: Record) -> Candidate:
+        """Store a candidate's bytes in git and in the journal, and open it."""
+        n, old = candidate.n, self.files_of(candidate.parent)
+        if candidate.parent is not None:
+            parent = self.state.experiments[candidate.parent].commit
+            record = replace(record, diff=diff(changes(texts(old), texts(files))))
+        else:
+            parent = None if self._private else head(self.project)
+        message = f"{one_line(candidate.hypothesis)}\n\nExperiment {n} of sia/{self.session}."
+        commit = self._checkpoints.commit(n, parent, old, files, message)
+        candidate = replace(candidate, version=version_name(files), commit=commit)
+
+        def store() -> None:
+            self.journal.put_version(files)
+            self.put_record(n, record)
+
+        self.write(Proposed(candidate), also=store)
+        return candidate
+
+    def put_record(self, n: int, record: Record) -> None:
+        safe = {
+            name: clip(self.secrets.mask(text), _MAX_TEXT) for name, text in vars(record).items()
+        }
+        self.journal.put_record(self.session, n, Record(**safe))
+
+    def decide(self, candidate: Candidate, outcome: Outcome, *then: Durable) -> Experiment:
+        current = self.state.current
+        experiment = Experiment(
+            **vars(candidate),
+            **outcome.details,
+            status=outcome.status,
+            reason=self.secrets.mask(outcome.reason),
+            adopted=outcome.adopted,
+            metric=outcome.metric,
+            best=outcome.metric if outcome.adopted else current.metric if current else None,
+            usage=Usage() if candidate.author == Author.HUMAN else self.state.unassigned,
+        )
+
+        def store() -> None:
+            if outcome.log:
+                self.put_record(candidate.n, replace(self.record(candidate.n), log=outcome.log))
+
+        self.write(Decided(experiment, outcome.memory), *then, also=store)
+        if outcome.adopted:
+            self._move_branch(experiment)
+        return experiment
+
+    def roll_back(self, to: Experiment, *first: Durable) -> None:
+        self.write(*first, RolledBack(to.n))
+        self._move_branch(to)
+
+    def _move_branch(self, to: Experiment) -> None:
+        if to.commit and (obstacle := self._checkpoints.move_branch(to.commit)):
+            self.emit(Notice(f"The branch sia/{self.session} was not moved: {obstacle}."))
+
+    @property
+    def _private(self) -> bool:
+        started = self.state.started
+        return started is None or started.private or not self.project.git_dir
+
+    @cached_property
+    def _checkpoints(self) -> Checkpoints:
+        return Checkpoints(self.project, self.session, private=self._private)

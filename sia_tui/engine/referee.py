@@ -1,0 +1,87 @@
+"""What a mode supplies to the loop, and the checks that every mode shares."""
+
+from typing import Protocol
+
+from sia_tui.config.schema import Config
+from sia_tui.core.display import number
+from sia_tui.core.errors import SiaError
+from sia_tui.core.events import Emit, Notice
+from sia_tui.core.experiment import Experiment, Interval, Status
+from sia_tui.engine.bench import Failed, Trial
+from sia_tui.engine.ledger import Outcome
+from sia_tui.measure import Metric, sandbox_hint
+
+
+class Referee(Protocol):
+    """Measures and judges. Its methods may raise Failed to end a trial early."""
+
+    async def establish(self, trial: Trial) -> Outcome:
+        """Measure a version that is adopted whatever it scores: the baseline, or a hand edit."""
+
+    async def contest(self, trial: Trial, current: Experiment) -> Outcome:
+        """Keep or discard a candidate."""
+
+    async def verify(self, trial: Trial, start: Experiment) -> Interval | None:
+        """Measure the whole gain afresh, if the recorded one cannot be taken at its word."""
+
+    def needs_establishing(self, current: Experiment) -> bool:
+        """Whether a version that a rollback restored must be measured before it is built on."""
+
+    def verify_seconds(self, start: Experiment, best: Experiment) -> float:
+        """About how long `verify` will take."""
+
+
+def hold_to_bounds(config: Config, trial: Trial, metric: float | None) -> None:
+    for bound in config.require:
+        value = trial.others.get(bound.name)
+        if value is None or not bound.holds(value):
+            found = "was not printed" if value is None else f"is {number(value)}"
+            raise Failed(Status.DISCARDED, f"requires {bound}, but {bound.name} {found}", metric)
+
+
+async def pass_checks(config: Config, trial: Trial) -> None:
+    for command in config.checks:
+        result = await trial.run(command, f"Checking #{trial.candidate.n}: {command}")
+        if failure := trial.failure(command, result):
+            trial.log += f"\n$ {command}\n{result.log}"
+            raise Failed(Status.CRASHED, f"the check `{command}` failed: {failure}")
+
+
+async def warn_of_unmet_conditions(config: Config, trial: Trial, emit: Emit) -> None:
+    """A baseline may break a bound or a check, but the user should know before they pay."""
+    for bound in config.require:
+        if bound.name not in trial.others:
+            raise SiaError(
+                f"require: the evaluation printed no `{bound.name}`.",
+                f"It printed: {', '.join(trial.others) or 'no other metric'}.",
+            )
+    try:
+        await pass_checks(config, trial)
+        hold_to_bounds(config, trial, None)
+    except Failed as failed:
+        emit(Notice(f"On the baseline, {failed}. Only a change that mends this is kept.", True))
+
+
+async def hold_out(config: Config, trial: Trial, emit: Emit) -> float | None:
+    """The hold-out's value. It decides nothing, and its output is not recorded for the model."""
+    if not (config.holdout and config.metric):
+        return None
+    metric = Metric(config.metric, config.metric_pick)
+    doing = f"Measuring #{trial.candidate.n} on the hold-out"
+    result = await trial.run(config.holdout, doing, metric=metric)
+    allowed = trial.calibration.exit_code if trial.calibration else result.exit_code
+    if failure := trial.failure(config.holdout, result, allowed or 0) or result.problem:
+        if not trial.calibration:
+            raise unusable("The hold-out command gave no metric", failure, result.log)
+        emit(Notice(f"The hold-out failed on #{trial.candidate.n}: {failure}", True))
+        return None
+    return result.value
+
+
+def unusable(what: str, why: str, log: str) -> SiaError:
+    """An evaluation that does not work, with the end of its output."""
+    tail = "".join(f"\n  | {line[:300]}" for line in log.strip().splitlines()[-15:])
+    return SiaError(
+        f"{what}: {why.rstrip('.')}." + (f"\nThe end of its output:{tail}" if tail else ""),
+        sandbox_hint(log) or "`sia check` tries the command, and suggests patterns for its metric.",
+    )

@@ -1,0 +1,1 @@
+"""Sessions as text for people, and as JSON for programs."""

@@ -1,0 +1,98 @@
+"""Plain text for people. Whoever prints it must pass it through `visible`."""
+
+import time
+from collections.abc import Iterator
+
+from sia_tui.core.display import change, duration, number, one_line, spend
+from sia_tui.core.events import Started, Summary
+from sia_tui.core.experiment import Experiment, Interval, Level, Record, Verdict
+from sia_tui.engine.state import State
+
+
+def session(started: Started) -> str:
+    shown = ", ".join(started.targets[:5])
+    more = f" and {len(started.targets) - 5} more" if len(started.targets) > 5 else ""
+    metric = started.settings["metric"]
+    aim = f"{started.direction} `{metric}`" if metric else "pass the gate"
+    return (
+        f"Session {started.session}: {aim} by editing {shown}{more}\n"
+        f"Proposer: {started.proposer}. Sandbox: {started.sandbox}."
+        f" Up to {started.max_iterations} iterations."
+    )
+
+
+def overview(state: State, started_at: float) -> str:
+    assert state.started
+    start, best = (number(e.metric if e else None) for e in (state.baseline, state.current))
+    return (
+        f"{state.started.session}  {time.strftime('%Y-%m-%d %H:%M', time.localtime(started_at))}"
+        f"  {start} -> {best}  {state.kept} kept of {state.iterations}"
+        f"  {one_line(', '.join(state.started.targets), 60)}"
+    )
+
+
+def experiment(of: Experiment) -> str:
+    notes = [one_line(of.reason)] if of.reason else []
+    if of.holdout is not None:
+        notes.append(f"hold-out {number(of.holdout)}")
+    note = f"  ({'; '.join(notes)})" if notes else ""
+    return (
+        f"#{of.n:<3} {of.status:<9} {number(of.metric):>11}  {one_line(of.hypothesis, 100)}{note}"
+    )
+
+
+def details(of: Experiment, record: Record) -> Iterator[str]:
+    parent = "" if of.parent is None else f", on top of #{of.parent}"
+    yield f"#{of.n} {of.status}, by {of.author}{parent}"
+    facts = {
+        "hypothesis": of.hypothesis,
+        "reason": of.reason,
+        "metric": "" if of.metric is None else number(of.metric),
+        "hold-out": "" if of.holdout is None else number(of.holdout),
+        "printed": ", ".join(f"{name} {number(value)}" for name, value in of.others.items()),
+        "measured": f"{of.measurements}x in {of.seconds:.1f}s" if of.measurements else "",
+        "spent": spend(of.usage) if of.usage.tokens else "",
+        "commit": of.commit,
+    }
+    yield from (f"  {name + ':':<12}{text}" for name, text in facts.items() if text)
+    sections = {"Guards": verdicts(of.verdicts), "Diff": record.diff, "Log": record.log}
+    if not of.version:
+        sections["Reply"] = record.reply
+    yield from (f"\n{title}\n{text.rstrip()}" for title, text in sections.items() if text.strip())
+
+
+def verdicts(of: tuple[Verdict, ...]) -> str:
+    return "\n".join(f"  {v.level.upper():<6}{v.rule if v.level == Level.PASS else v}" for v in of)
+
+
+def summary(of: Summary) -> Iterator[str]:
+    yield (
+        f"Stopped ({of.stop_reason}) after {duration(of.elapsed)}. {of.kept} kept of"
+        f" {of.iterations} iterations, {of.measurements} measurements, {spend(of.usage)}."
+    )
+    if of.baseline is not None and of.best is not None:
+        yield f"Metric:   {_step(of.baseline, of.best)}, at #{of.best_n}"
+    if of.interval:
+        yield f"Afresh:   {_verified(of.interval)}"
+    if of.baseline_holdout is not None and of.kept and of.best_n:
+        step = "failed" if of.best_holdout is None else _step(of.baseline_holdout, of.best_holdout)
+        verdict = (
+            "it improved too"
+            if of.holdout_rose
+            else "the hold-out did not improve, so the gain may not carry over"
+        )
+        yield f"Hold-out: {step}: {verdict}"
+
+
+def _verified(interval: Interval) -> str:
+    scale, unit = (100 / abs(interval.start), "%") if interval.start else (1, "")
+    span = f"{interval.low * scale:.3g}{unit} to {interval.high * scale:.3g}{unit}"
+    verdict = "" if interval.low > 0 else ", so the gain is not confirmed"
+    return (
+        f"{_step(interval.start, interval.best)} over {interval.pairs} pairs;"
+        f" the gain's 95% interval is {span}{verdict}"
+    )
+
+
+def _step(old: float, new: float) -> str:
+    return f"{number(old)} -> {number(new)} ({change(new, old)})"

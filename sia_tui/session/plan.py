@@ -1,0 +1,83 @@
+"""A dry run: one proposal and its verdicts, with no command run and nothing written."""
+
+import asyncio
+from dataclasses import dataclass
+from functools import partial
+
+from sia_tui.config.schema import Config
+from sia_tui.config.scope import Scope
+from sia_tui.config.usable import require_supported
+from sia_tui.core.change import changes, diff
+from sia_tui.core.errors import LimitReached, SiaError
+from sia_tui.core.events import Emit, Event, Said
+from sia_tui.core.experiment import Proposal, Record, Usage, Verdict
+from sia_tui.engine.budget import check_spending
+from sia_tui.engine.state import State
+from sia_tui.guard import Guard
+from sia_tui.propose.model import ModelProposer
+from sia_tui.propose.proposer import Brief
+from sia_tui.propose.tuner import Tuner
+from sia_tui.session.parts import secrets_of, with_provider
+from sia_tui.store.files import WorkingFiles, texts
+from sia_tui.store.project import Project
+from sia_tui.store.targets import find_targets
+
+
+@dataclass(frozen=True)
+class Plan:
+    ideas: str
+    problem: str  # why there is no diff
+    diff: str
+    verdicts: tuple[Verdict, ...]
+    usage: Usage
+
+
+class Planner:
+    def __init__(self, config: Config) -> None:
+        require_supported(config)
+        scope, self._secrets = Scope.of(config), secrets_of(config)
+        self.targets = find_targets(Project.at(config.root), scope)
+        self._guard = Guard(scope, config.guard, self._secrets)
+        self.config = with_provider(config)
+
+    def run(self, listener: Emit) -> Plan:
+        state, said = State(), []
+
+        def emit(event: Event) -> None:
+            state.apply(event)
+            listener(event)
+            if isinstance(event, Said):
+                said.append(event.text)
+
+        files = texts(WorkingFiles(self.config.root).read(self.targets))
+        brief = Brief(
+            n=1,
+            files=files,
+            current=None,
+            history=(),
+            record=lambda _: Record(),
+            files_of=lambda _: files,
+            emit=emit,
+            afford=partial(check_spending, self.config, state),
+        )
+        try:
+            proposal = asyncio.run(self._propose(brief))
+        except LimitReached as limit:
+            raise SiaError(f"{limit.detail.rstrip('.')}.") from None
+        changed = changes(files, {**files, **proposal.edits})
+        return Plan(
+            ideas=self._secrets.mask(proposal.hypothesis if proposal.reply else "".join(said)),
+            problem=proposal.problem or ("" if changed else "the proposal changes nothing"),
+            diff=self._secrets.mask(diff(changed)),
+            verdicts=self._guard.judge(changed),
+            usage=state.usage,
+        )
+
+    async def _propose(self, brief: Brief) -> Proposal:
+        if self.config.llm.provider == "tuner":
+            return await Tuner(self.config.direction, seed=0).propose(brief)
+        model = ModelProposer(self.config, self._secrets)
+        try:
+            return await model.plan(brief)
+        finally:
+            await model.close()

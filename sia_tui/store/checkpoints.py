@@ -1,0 +1,131 @@
+"""Git commits of versions, written as bare objects and refs.
+
+Nothing here goes through the index, the work tree, filters, hooks or signing.
+"""
+
+import os
+import time
+from functools import lru_cache
+from io import BytesIO
+from pathlib import Path
+
+from git import Head, Reference, Repo, SymbolicReference
+from git.objects import Commit
+from git.objects.fun import tree_entries_from_data, tree_to_stream
+from gitdb import IStream, LooseObjectDB
+
+from sia_tui.core.errors import SiaError
+from sia_tui.store.files import File, Files, differing
+from sia_tui.store.project import Project, git
+
+_TREE, _FILE, _EXECUTABLE = 0o40000, 0o100644, 0o100755
+_Edits = dict[str, File | None]  # None removes the file
+
+
+class Checkpoints:
+    def __init__(self, project: Project, session: str, *, private: bool) -> None:
+        """`private` puts them in a repository in the state folder, not in the user's own."""
+        folder = project.state / "checkpoints.git" if private else project.common_dir
+        assert folder
+        if not (folder / "HEAD").exists():
+            _create(folder)
+        self._session = session
+        self._prefix = "" if private else project.prefix
+        self._repo = Repo(folder, expand_vars=False)
+        self._loose = LooseObjectDB(folder / "objects")  # 5 times faster than Repo.odb.store
+        self._folder = folder
+        self._entries = lru_cache(maxsize=256)(self._read_entries)
+        self._tree_of = lru_cache(maxsize=16)(self._read_tree_of)
+
+    def close(self) -> None:
+        self._repo.close()
+
+    def commit(self, n: int, parent: str | None, old: Files, new: Files, message: str) -> str:
+        """Commit what differs between `old` and `new` on top of `parent`, as refs/sia/SESSION/N."""
+        base = self._tree_of(parent) if parent else None
+        if base is None:  # a first commit, or a power cut took the parent's objects
+            parent, old = None, {}
+        edits = {self._prefix + path: new.get(path) for path in differing(old, new)}
+        tree = self._write_tree(base, edits) or self._store(b"tree", b"")
+        if parent and tree == base:
+            commit = parent
+        else:
+            who = f"sia <sia@localhost> {int(time.time())} +0000"
+            head = [f"tree {tree.hex()}", *([f"parent {parent}"] if parent else [])]
+            text = "\n".join([*head, f"author {who}", f"committer {who}", "", message, ""])
+            commit = self._store(b"commit", text.replace("\0", "").encode(errors="replace")).hex()
+        self._point(Reference(self._repo, f"refs/sia/{self._session}/{n}"), commit)
+        return commit
+
+    def move_branch(self, commit: str) -> str:
+        """Point sia/SESSION at a commit. Returns why it was not moved, or ""."""
+        branch = Head(self._repo, f"refs/heads/sia/{self._session}")
+        heads = [self._folder / "HEAD", *self._folder.glob("worktrees/*/HEAD")]
+        if any(head.read_bytes().strip() == f"ref: {branch.path}".encode() for head in heads):
+            return "it is checked out"
+        packed = self._folder / "packed-refs"
+        if (self._folder / "refs/heads/sia").is_file() or (
+            packed.exists() and b" refs/heads/sia\n" in packed.read_bytes()
+        ):
+            return "a branch named sia is in its way"
+        self._point(branch, commit)
+        return ""
+
+    def _point(self, ref: SymbolicReference, commit: str) -> None:
+        # The project's lock is ours, so a lock on our own ref was left by a kill.
+        Path(f"{ref.abspath}.lock").unlink(missing_ok=True)
+        ref.set_reference(Commit(self._repo, bytes.fromhex(commit)))
+
+    def _write_tree(self, base: bytes | None, edits: _Edits) -> bytes | None:
+        """Rewrite only the trees above the edited files. None if nothing is left."""
+        entries = dict(self._entries(base)) if base else {}
+        below: dict[str, _Edits] = {}
+        for path, file in edits.items():
+            name, _, rest = path.partition("/")
+            if rest:
+                below.setdefault(name, {})[rest] = file
+            elif file:
+                mode = _EXECUTABLE if file.executable else _FILE
+                entries[name] = self._store(b"blob", file.data), mode
+            else:
+                entries.pop(name, None)
+        for name, inner in below.items():
+            old, mode = entries.pop(name, (b"", 0))
+            if tree := self._write_tree(old if mode == _TREE else None, inner):
+                entries[name] = tree, _TREE
+        rows = [(sha, mode, name) for name, (sha, mode) in entries.items()]
+        rows.sort(key=lambda row: os.fsencode(row[2]) + (b"/" if row[1] == _TREE else b""))
+        stream = BytesIO()
+        tree_to_stream(rows, stream.write)
+        return self._store(b"tree", stream.getvalue()) if rows else None
+
+    def _read_entries(self, tree: bytes) -> dict[str, tuple[bytes, int]]:
+        data = self._repo.odb.stream(tree).read()
+        return {name: (sha, mode) for sha, mode, name in tree_entries_from_data(data)}
+
+    def _read_tree_of(self, commit: str) -> bytes | None:
+        try:
+            return bytes(self._repo.odb.info(self._repo.commit(commit).tree.binsha).binsha)
+        except ValueError:
+            return None
+
+    def _store(self, kind: bytes, data: bytes) -> bytes:
+        return bytes(self._loose.store(IStream(kind, len(data), BytesIO(data))).binsha)
+
+
+def needs_private_repository(project: Project, targets: list[str]) -> bool:
+    """Ignored files must not enter the user's repository, and GitPython writes only some kinds."""
+    if not project.git_dir or project.ignored(targets):
+        return True
+    found = git(project.root, "config", "--get-regexp", r"^extensions\.(objectformat|refstorage)$")
+    return b"sha256" in found.stdout or b"reftable" in found.stdout
+
+
+def _create(folder: Path) -> None:
+    made = git(
+        folder.parent,
+        *("-c", "init.defaultRefFormat=files"),
+        *("init", "--bare", "--template=", "--object-format=sha1", folder.name),
+    )
+    if made.returncode:
+        raise SiaError(f"Cannot create {folder}: {os.fsdecode(made.stderr).strip()}")

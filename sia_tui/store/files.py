@@ -1,0 +1,138 @@
+"""The targets as they are on disk."""
+
+import glob
+import os
+import stat
+import time
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from sia_tui.core.change import changes, diff
+from sia_tui.core.text import decode
+
+
+@dataclass(frozen=True)
+class File:
+    data: bytes
+    executable: bool = field(default=False, compare=False)
+
+
+Files = Mapping[str, File]  # by path from the project root
+
+
+def texts(files: Files) -> dict[str, str]:
+    return {path: decode(file.data) for path, file in files.items()}
+
+
+def differing(one: Files, other: Files) -> list[str]:
+    return sorted(path for path in one.keys() | other.keys() if one.get(path) != other.get(path))
+
+
+def patch(old: Files, new: Files) -> bytes:
+    """A patch that is exact to the byte, whatever the encoding and line ends."""
+    before, after = (
+        {path: file.data.decode(errors="surrogateescape") for path, file in files.items()}
+        for files in (old, new)
+    )
+    return diff(changes(before, after)).encode(errors="surrogateescape")
+
+
+class WorkingFiles:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self._made: list[Path] = []  # folders that exist only for a file of ours
+
+    def read(self, paths: Iterable[str]) -> dict[str, File]:
+        """Those of the paths that exist."""
+        files = {}
+        for path in paths:
+            with (
+                suppress(FileNotFoundError, NotADirectoryError),
+                (self.root / path).open("rb") as file,
+            ):
+                files[path] = File(file.read(), bool(os.fstat(file.fileno()).st_mode & 0o100))
+        return files
+
+    def replace(self, old: Files, new: Files) -> list[str]:
+        """Turn `old` into `new`, or write nothing and return the paths that are no longer `old`.
+
+        All the bytes are on the disk before the first rename, so a full disk changes nothing.
+        """
+        paths = differing(old, new)
+        try:
+            for path in paths:
+                if path in new:
+                    self._stage(self.root / path, new[path])
+            found = self.read(paths)
+            if edited := [path for path in paths if found.get(path) != old.get(path)]:
+                return edited
+            for path in paths:
+                self._publish(self.root / path, exists=path in new)
+            for folder in {(self.root / path).parent for path in paths}:
+                _sync(folder)
+            return []
+        finally:
+            self.tidy(paths)
+
+    def tidy(self, paths: Iterable[str]) -> None:
+        """Remove what an unfinished write of these paths left behind."""
+        for path in paths:
+            with suppress(OSError):
+                _staged(self.root / path).unlink()
+        for folder in self._made[::-1]:
+            with suppress(OSError):
+                (folder / "__pycache__").rmdir()
+            with suppress(OSError):
+                folder.rmdir()
+                self._made.remove(folder)
+
+    def _stage(self, path: Path, file: File) -> None:
+        self._made += [folder for folder in reversed(path.parents) if not folder.exists()]
+        path.parent.mkdir(parents=True, exist_ok=True)
+        _staged(path).unlink(missing_ok=True)
+        mode = 0o777 if file.executable else 0o666
+        descriptor = os.open(_staged(path), os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
+        with os.fdopen(descriptor, "wb") as staged:
+            with suppress(FileNotFoundError, PermissionError):
+                existing = path.stat()
+                os.fchmod(descriptor, stat.S_IMODE(existing.st_mode))
+                os.fchown(descriptor, existing.st_uid, existing.st_gid)
+            staged.write(file.data)
+            staged.flush()
+            os.fsync(descriptor)
+
+    def _publish(self, path: Path, *, exists: bool) -> None:
+        if exists:
+            # The kernel's own stamp is coarse, and can tie with a file that make just built.
+            now = time.time_ns()
+            os.utime(_staged(path), ns=(now, now))
+            _staged(path).replace(path)
+        else:
+            path.unlink()
+        if path.suffix == ".py":
+            _forget_bytecode(path)
+
+
+def _staged(path: Path) -> Path:
+    return path.with_name(f".{path.name[:200]}.sia-new")
+
+
+def _forget_bytecode(source: Path) -> None:
+    """Python trusts a .pyc whose source has the same size and the same mtime in whole seconds."""
+    caches = [source.parent / "__pycache__"]
+    if prefix := os.environ.get("PYTHONPYCACHEPREFIX"):
+        caches.append(Path(prefix, *source.parent.parts[1:]))
+    for cache in caches:
+        for bytecode in cache.glob(f"{glob.escape(source.stem)}.*.pyc"):
+            bytecode.unlink(missing_ok=True)
+
+
+def _sync(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        with suppress(OSError):  # some network file systems cannot
+            os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,75 @@
+"""Noticing changes to the files that must stay as they are."""
+
+import os
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from hashlib import file_digest, sha256
+from pathlib import Path
+
+from sia_tui.config.scope import Scope
+from sia_tui.store.project import Project
+
+_HASHED_BYTES = 64 << 20  # a larger file is known by its size and mtime
+
+Stamp = tuple[int, int, int]
+
+
+def stamp(path: Path) -> Stamp | None:
+    """Differs after any write: unlike the mtime, the ctime cannot be set back."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_ctime_ns
+
+
+class Seal:
+    def __init__(self, project: Project, scope: Scope, settings_file: Path | None) -> None:
+        self._project = project
+        self._scope = scope
+        self._settings_file = settings_file  # protected, but a change to it voids nothing
+        self._known: dict[Path, tuple[Stamp | None, str]] = {}
+
+    def read_only(self) -> list[Path]:
+        """What no evaluation may write, the targets aside."""
+        root = self._project.root
+        paths = [root / ".git", root / ".sia", self._project.git_dir, self._project.common_dir]
+        for pattern in self._scope.protected:
+            found = [pattern] if (root / pattern).exists() else self._scope.expand(pattern)
+            paths += (root / path for path in found)
+        return [path for path in dict.fromkeys(paths) if path]
+
+    def protected(self) -> dict[str, str]:
+        """A digest of each protected file."""
+        scope = self._scope
+        paths = (scope.root / path for pattern in scope.protected for path in scope.expand(pattern))
+        return self._digests(path for path in paths if path != self._settings_file)
+
+    def everything(self) -> dict[str, str]:
+        """The same, and of the files through which git would run a command."""
+        git = self._project.common_dir
+        return self.protected() | self._digests(
+            [git / "config", *git.glob("hooks/*")] if git else []
+        )
+
+    def _digests(self, paths: Iterable[Path]) -> dict[str, str]:
+        return {os.path.relpath(path, self._project.root): self._digest(path) for path in paths}
+
+    def _digest(self, path: Path) -> str:
+        now = stamp(path)
+        if path not in self._known or self._known[path][0] != now:
+            digest = "unreadable"
+            with suppress(OSError), path.open("rb") as file:
+                status = path.stat()
+                large = status.st_size > _HASHED_BYTES
+                digest = (
+                    f"{status.st_size} {status.st_mtime_ns}"
+                    if large
+                    else file_digest(file, "sha256").hexdigest()
+                )
+            self._known[path] = now, digest
+        return self._known[path][1]
+
+
+def fingerprint(digests: Mapping[str, str], *settings: object) -> str:
+    return sha256(repr((sorted(digests.items()), settings)).encode()).hexdigest()[:16]

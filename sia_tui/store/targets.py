@@ -1,0 +1,67 @@
+"""Finding the files that the `target` setting names."""
+
+from difflib import get_close_matches
+
+from sia_tui.config.scope import Scope
+from sia_tui.core.errors import ConfigError
+from sia_tui.core.secrets import is_sensitive_path
+from sia_tui.core.text import is_text
+from sia_tui.store.project import Project
+
+MAX_FILE_BYTES = 4 << 20
+MAX_FILES = 2000
+
+
+def find_targets(project: Project, scope: Scope) -> list[str]:
+    """A named file must be fit to edit; a folder or glob gives those of its files that are."""
+    if not scope.targets:
+        raise ConfigError(
+            "No target is set.", "Name the file to improve with --target, or `target:` in sia.yaml."
+        )
+    targets: list[str] = []
+    for pattern in scope.targets:
+        if (project.root / pattern).is_file():
+            if problem := _problem(project, pattern):
+                raise ConfigError(f"The target {pattern} {problem}.")
+            targets.append(pattern)
+        else:
+            targets += _gather(project, scope, pattern)
+    return sorted(set(targets))
+
+
+def _gather(project: Project, scope: Scope, pattern: str) -> list[str]:
+    paths = scope.expand(pattern)
+    if not paths:
+        raise _missing(project, pattern)
+    paths = [path for path in paths if not (scope.is_protected(path) or is_sensitive_path(path))]
+    ignored = project.ignored(paths)
+    paths = [path for path in paths if path not in ignored] or paths
+    if len(paths) > MAX_FILES:
+        raise ConfigError(
+            f"The target {pattern} holds {len(paths):,} files; the limit is {MAX_FILES:,}.",
+            "Name the folders or files that matter.",
+        )
+    paths = [path for path in paths if not _problem(project, path)]
+    if not paths:
+        raise ConfigError(f"The target {pattern} holds no text file that may be edited.")
+    return paths
+
+
+def _problem(project: Project, path: str) -> str:
+    file = project.root / path
+    try:
+        if file.stat().st_size > MAX_FILE_BYTES:
+            return f"is larger than the limit of {MAX_FILE_BYTES >> 20} MB"
+        return "" if is_text(file.read_bytes()) else "is not a text file"
+    except OSError as error:
+        return f"cannot be read: {error.strerror}"
+
+
+def _missing(project: Project, pattern: str) -> ConfigError:
+    path = project.root / pattern
+    siblings = [str(other.relative_to(project.root)) for other in path.parent.glob("*")]
+    nearest = get_close_matches(pattern, set(siblings) - {pattern}, n=1)
+    return ConfigError(
+        f"The target {pattern} matches no file in {project.root}.",
+        f"Did you mean {nearest[0]}?" if nearest else "Paths start at the folder of sia.yaml.",
+    )
