@@ -1,0 +1,39 @@
+"""Reading the files that a model is shown but may not edit."""
+
+import os
+from pathlib import Path
+
+from sia_tui.config.schema import Config
+from sia_tui.config.scope import Scope
+from sia_tui.core.errors import ConfigError
+from sia_tui.core.secrets import is_sensitive_path
+from sia_tui.core.text import decode, is_text
+
+_MOST_BYTES = 2**22  # more than any context holds
+
+
+def read_context(config: Config, scope: Scope) -> dict[str, str]:
+    texts: dict[str, str] = {}
+    for pattern in config.context:
+        paths = scope.expand(os.path.normpath(Path(pattern).expanduser()))
+        if not paths:
+            raise ConfigError(f"context: {pattern} names no file in {config.root}.", "Check it.")
+        found = {path: text for path in paths if (text := _read(config.root, path)) is not None}
+        if not found:
+            raise ConfigError(
+                f"context: {pattern} is not text, or is a place for credentials.",
+                "Such files are never sent to a model. Take it out of `context`.",
+            )
+        texts |= found
+    return texts
+
+
+def _read(root: Path, path: str) -> str | None:
+    if is_sensitive_path(path) or is_sensitive_path(os.path.relpath((root / path).resolve(), root)):
+        return None
+    try:
+        with (root / path).open("rb") as file:
+            data = file.read(_MOST_BYTES)
+    except OSError as error:
+        raise ConfigError(f"context: cannot read {path}: {error.strerror}.", "Check it.") from error
+    return decode(data) if is_text(data) else None

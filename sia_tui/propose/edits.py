@@ -1,0 +1,112 @@
+"""From a reply's edits to the files' new texts: all of them, or none."""
+
+import re
+from collections.abc import Callable, Mapping
+
+from sia_tui.propose.blocks import apply_block, halves
+from sia_tui.propose.reply import PROSE_SUFFIXES, Block, Reply, Unusable, Whole
+
+_PLACEHOLDER = re.compile(
+    r"^\s*(#|//|/\*|<!--|--|\.\.\.|…|[\[(]).*"
+    r"(\b(rest|remainder) of (the )?\w+.*\b(unchanged|same|omitted|here|as before)\b"
+    r"|(\.\.\.|…)\W*(the )?(rest of|existing|unchanged|same as before))",
+    re.I,
+)
+_DIFF = re.compile(r"diff --git |--- .*\n\+\+\+ |@@ -\d")
+_DEFINITION = re.compile(
+    r"^[ \t]*(?:(?:export|default|pub|async|static) )*(?:def|class|function|fn|func) (\w+)", re.M
+)
+_ASSIGNMENT = re.compile(r"^(?:(?:export|pub|const|let|var) )*(\w+)(?:: [^=\n]+)? ?=", re.M)
+
+
+def new_texts(
+    reply: Reply, files: Mapping[str, str], editable: Callable[[str], bool]
+) -> dict[str, str]:
+    """The files that change. Raises Unusable.
+
+    A path that is not `editable` is passed on for the guard to block. Its file is never read,
+    since a repair would quote it to the model.
+    """
+    if reply.flaw:
+        raise Unusable(reply.flaw)
+    texts: dict[str, str] = {}
+    for edit in _meant(reply, files):
+        path = edit.path or _only(files)
+        old = texts.get(path, _ended(files.get(path, "")))
+        if isinstance(edit, Whole):
+            if flaw := _incomplete(path, files.get(path, ""), edit.text):
+                raise Unusable(flaw)
+            texts[path] = edit.text
+        elif path in files or editable(path):
+            texts[path] = apply_block(path, old, edit.body)
+        else:
+            texts[path] = old + "".join(halves(edit.body)[0][1])
+    changed = {
+        path: text
+        if _ended(files.get(path, "")) == files.get(path, "")
+        else text.removesuffix("\n")
+        for path, text in texts.items()
+        if path not in files or text.rstrip("\n") != files[path].rstrip("\n")
+    }
+    if not changed:
+        raise Unusable("the reply changes nothing" if texts else "the reply holds no edit")
+    return changed
+
+
+def _meant(reply: Reply, files: Mapping[str, str]) -> list[Whole | Block]:
+    """The edits, less the fences that only illustrate: the old code, a call, some output."""
+    plain = [edit for edit in reply.edits if isinstance(edit, Whole) and edit.path is None]
+    meant = [edit for edit in reply.edits if edit not in plain]
+    if not plain or any(edit.path is None or edit.path in files for edit in meant):
+        return meant
+    if meant and len(files) != 1:
+        return meant
+    path = _only(files)
+
+    def merit(edit: Whole) -> tuple[bool, bool, int]:
+        differs = edit.text.strip() != files[path].strip()
+        return not _incomplete(path, files[path], edit.text), differs, len(edit.text)
+
+    best = max(plain, key=merit)
+    return meant if meant and not merit(best)[0] else [*meant, best]
+
+
+def _only(files: Mapping[str, str]) -> str:
+    if len(files) != 1:
+        raise Unusable("an edit does not name its file on the line above it")
+    return next(iter(files))
+
+
+def _ended(text: str) -> str:
+    return text if not text or text.endswith("\n") else f"{text}\n"
+
+
+def _incomplete(path: str, old: str, new: str) -> str:
+    """Why `new` cannot stand for the whole of the file, if it cannot."""
+    if not old.strip():
+        return ""
+    if _DIFF.match(new) and not _DIFF.match(old):
+        return f"{path} came back as a diff"
+    before, after = ([row for row in text.split("\n") if row.strip()] for text in (old, new))
+    if any(_PLACEHOLDER.match(row[:200]) for row in set(after) - set(before)):
+        return f"{path} came back with a placeholder in place of some of its text"
+    if not after or (len(after) * 2 < len(before) and _is_excerpt(path, before, after)):
+        return f"{path} came back as a fragment, {len(after)} lines for its {len(before)}"
+    return ""
+
+
+def _is_excerpt(path: str, before: list[str], after: list[str]) -> bool:
+    """Tells a part of a file from a much shorter rewrite, which still defines what it did."""
+    if len(before) >= 50 and len(after) * 5 < len(before):
+        return True
+    long = len(before) >= 30
+    old, new = "\n".join(before), "\n".join(after)
+    patterns = (_DEFINITION, _ASSIGNMENT) if long else (_DEFINITION,)
+    names = {name for pattern in patterns for name in pattern.findall(old)}
+    if not names or path.endswith(PROSE_SUFFIXES):
+        copied = len(set(after) & set(before))
+        return long and len(after) * 3 < len(before) and copied * 2 >= len(after)
+    lost = names - {name for pattern in patterns for name in pattern.findall(new)}
+    if long:
+        return len(lost) * 2 >= len(names)
+    return len(before) >= 5 and (lost == names or any(f"{name}(" in new for name in lost))

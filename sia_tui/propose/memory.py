@@ -1,0 +1,101 @@
+"""What a model is told of the past. It takes as long to gather however long the session is."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice, takewhile
+
+from sia_tui.core.display import number
+from sia_tui.core.experiment import Experiment, Status
+from sia_tui.propose.proposer import Brief
+
+CUT = "the reply was cut off"  # begins the reason of an attempt that says nothing about its idea
+_RECENT, _OLDER_KEEPS = 20, 6
+_STUCK_AFTER = 5
+_OUT_OF_ORDER = 64  # how far from its number an experiment may stand in the history
+
+
+@dataclass(frozen=True)
+class Attempt:
+    n: int
+    outcome: str
+    hypothesis: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Miss:
+    """The latest measured change to the current version, which was not kept."""
+
+    n: int
+    crashed: bool
+    diff: str
+    output: str
+
+
+@dataclass(frozen=True)
+class Memory:
+    """Hold-out values have no field here, so no template can show one."""
+
+    metric: float | None = None
+    output: str = ""  # of the current version's evaluation
+    keeps: Sequence[Attempt] = ()  # older steps towards the current version, oldest first
+    recent: Sequence[Attempt] = ()  # oldest first
+    miss: Miss | None = None
+    stuck: bool = False
+
+
+def recall(brief: Brief, hide: Callable[[str], str]) -> Memory:
+    """`hide` takes out of a text what a model must not see."""
+    current = brief.current
+    if current is None:
+        return Memory()
+    latest = list(islice(reversed(brief.history), _RECENT))
+    line = {kept.n: kept for kept in islice(_lineage(brief), _RECENT + _OLDER_KEEPS)}
+    older = [kept for kept in line.values() if kept not in latest][:_OLDER_KEEPS]
+    misses = list(takewhile(lambda experiment: not experiment.adopted, latest))
+    ideas = [miss for miss in misses if miss.status != Status.VOID and CUT not in miss.reason]
+
+    def attempts(experiments: list[Experiment]) -> list[Attempt]:
+        return [
+            Attempt(
+                each.n, _outcome(each, each.n in line), hide(each.hypothesis), hide(each.reason)
+            )
+            for each in reversed(experiments)
+            if each.status != Status.BASELINE
+        ]
+
+    return Memory(
+        metric=current.metric,
+        output=hide(brief.record(current.n).log),
+        keeps=attempts(older),
+        recent=attempts(latest),
+        miss=_latest_miss(brief, [miss for miss in misses if miss.parent == current.n], hide),
+        stuck=len(ideas) >= _STUCK_AFTER,
+    )
+
+
+def _lineage(brief: Brief) -> Iterator[Experiment]:
+    experiment = brief.current
+    while experiment:
+        yield experiment
+        if (n := experiment.parent) is None:
+            return
+        nearby = brief.history[max(n - _OUT_OF_ORDER, 0) : n + _OUT_OF_ORDER]
+        experiment = next((each for each in nearby if each.n == n), None)
+
+
+def _latest_miss(brief: Brief, misses: list[Experiment], hide: Callable[[str], str]) -> Miss | None:
+    for miss in misses:
+        if miss.status in (Status.CRASHED, Status.DISCARDED):
+            record = brief.record(miss.n)
+            return Miss(miss.n, miss.status == Status.CRASHED, hide(record.diff), hide(record.log))
+    return None
+
+
+def _outcome(experiment: Experiment, in_line: bool) -> str:
+    word = experiment.status.value
+    if experiment.status in (Status.INVALID, Status.VOID):
+        word = "not measured"
+    elif experiment.adopted and not in_line:
+        word = "kept, then undone by the user"
+    return word if experiment.metric is None else f"{word}, {number(experiment.metric)}"

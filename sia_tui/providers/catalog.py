@@ -1,0 +1,57 @@
+"""What is known about a model without asking its server: its price and its context."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+
+from sia_tui.config.schema import LlmSettings, Prices
+from sia_tui.providers.protocol import Tokens
+
+
+@dataclass(frozen=True)
+class Listing:
+    cost: Callable[[Tokens], float] | None  # in dollars; None when the price is unknown
+    context_tokens: int | None
+
+
+def look_up(settings: LlmSettings, url: str) -> Listing:
+    """Blocks while genai-prices is imported."""
+    model = str(settings.model)
+    if settings.provider != "ollama":
+        listed = _listed(model, str(settings.provider), url)
+    elif model.endswith("cloud") or "//ollama.com" in url:
+        listed = Listing(None, None)
+    else:
+        listed = Listing(lambda tokens: 0.0, None)
+    if settings.prices:
+        return Listing(partial(_cost, settings.prices), listed.context_tokens)
+    return listed
+
+
+def _cost(prices: Prices, tokens: Tokens) -> float:
+    cached = prices.input if prices.cached_input is None else prices.cached_input
+    fresh = tokens.input - tokens.cache_read
+    return (fresh * prices.input + tokens.cache_read * cached + tokens.output * prices.output) / 1e6
+
+
+def _listed(model: str, provider: str, url: str) -> Listing:
+    from genai_prices import Usage, calc_price
+
+    with suppress(LookupError):  # a reseller has prices of its own; a proxy has the vendor's
+        provider = calc_price(Usage(), model, provider_api_url=url).provider.id
+    try:
+        context = calc_price(Usage(), model, provider_id=provider).model.context_window
+    except LookupError:
+        return Listing(None, None)
+
+    def cost(tokens: Tokens) -> float:
+        usage = Usage(
+            input_tokens=max(tokens.input, tokens.cache_read + tokens.cache_written),
+            output_tokens=tokens.output,
+            cache_read_tokens=tokens.cache_read,
+            cache_write_tokens=tokens.cache_written,
+        )
+        return float(calc_price(usage, model, provider_id=provider).total_price)
+
+    return Listing(cost, context)

@@ -1,0 +1,198 @@
+"""Calling a model: streaming, counting what it costs, and outlasting an outage."""
+
+import asyncio
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import aclosing, suppress
+from dataclasses import dataclass, field, replace
+from itertools import count
+from typing import TypeVar
+
+from sia_tui.config.schema import LlmSettings
+from sia_tui.core.display import one_line
+from sia_tui.core.errors import SiaError
+from sia_tui.core.events import Emit, Notice, Phase, Said, Spent, Voice, Working
+from sia_tui.core.experiment import Usage
+from sia_tui.providers import faults
+from sia_tui.providers.catalog import Listing, look_up
+from sia_tui.providers.choose import api_key, key_name
+from sia_tui.providers.protocol import End, Fault, Piece, Provider, Request, Tokens, count_tokens
+
+PATIENCE_SECONDS = 1800
+_MOST_WASTED = 5  # calls that broke after costing money, or that reached no API at all
+_UNLISTED_CONTEXT, _UNLISTED_CONTEXT_ELSEWHERE = 128_000, 32_768
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Caller:
+    """On whose behalf a call is made."""
+
+    n: int
+    emit: Emit
+    afford: Callable[[Usage], None]
+
+
+@dataclass(frozen=True)
+class Completion:
+    text: str
+    end: End
+    usage: Usage
+
+
+@dataclass
+class _Heard:
+    """What one call has streamed so far."""
+
+    pieces: list[Piece] = field(default_factory=list)
+    tokens: Tokens | None = None
+    end: End | None = None
+    closed: bool = False  # the stream ended with no error
+
+    def text(self, *voices: Voice) -> str:
+        text = "".join(piece.text for piece in self.pieces if piece.voice in voices)
+        return text.encode(errors="replace").decode()  # JSON can carry half a surrogate pair
+
+
+class Client:
+    def __init__(self, settings: LlmSettings, provider: Provider, listing: Listing) -> None:
+        self._settings = settings
+        self._provider = provider
+        self._cost = listing.cost
+        self._has_answered = False
+        self.name = f"{settings.provider} {settings.model}"
+        unlisted = _UNLISTED_CONTEXT_ELSEWHERE if settings.base_url else _UNLISTED_CONTEXT
+        self.context_tokens = settings.context_tokens or listing.context_tokens or unlisted
+
+    @classmethod
+    async def open(cls, settings: LlmSettings) -> "Client":
+        """`settings` must be resolved."""
+        client = cls(settings, *await _off_loop(lambda: _load(settings)))
+        try:
+            client.context_tokens = await client._provider.open() or client.context_tokens
+        except Fault as fault:
+            await client.close()
+            raise await client._error(fault) from fault
+        return client
+
+    async def close(self) -> None:
+        await self._provider.close()
+
+    def price(self, tokens: Tokens, estimated: bool = False) -> Usage:
+        cost = self._cost(tokens) if self._cost else None
+        return Usage(tokens.input, tokens.output, cost, estimated)
+
+    async def complete(
+        self, request: Request, caller: Caller, patience: float = PATIENCE_SECONDS
+    ) -> Completion:
+        """Raises SiaError once waiting cannot help, or has not helped for `patience` seconds."""
+        size = request.input_tokens
+        worst = self.price(Tokens(size, request.max_tokens, cache_written=size), estimated=True)
+        deadline, wasted, failures = None, 0, count(1)
+        while True:
+            caller.afford(worst)
+            caller.emit(Working(Phase.PROPOSING, f"Asking {self.name}", caller.n))
+            heard = _Heard()
+            try:
+                return await self._call(request, caller, heard)
+            except Fault as fault:
+                if option := faults.rejected_option(fault, self._provider.options):
+                    del self._provider.options[option]
+                    caller.emit(Notice(f"Leaving out `{option}`: {self._describe(fault)}"))
+                    continue
+                deadline = deadline or time.monotonic() + patience
+                wasted += bool(heard.pieces or (heard.closed and not self._has_answered))
+                failure = next(failures)
+                wait = faults.wait(fault, failure)
+                hopeless = wasted >= _MOST_WASTED or time.monotonic() + wait > deadline
+                if hopeless or not faults.is_transient(fault):
+                    raise await self._error(fault) from fault
+                detail = f"Retry {failure} in {wait:g}s: {self._describe(fault)}"
+            if heard.pieces:
+                caller.emit(Said(caller.n, Voice.REPAIR, "The reply broke off. Asking again.\n"))
+            caller.emit(Working(Phase.RETRYING, detail, caller.n))
+            await asyncio.sleep(wait)
+
+    async def _call(self, request: Request, caller: Caller, heard: _Heard) -> Completion:
+        billed = True  # a cancelled call too: the server may have read the prompt
+        try:
+            async with aclosing(self._provider.stream(request)) as chunks:
+                async for chunk in chunks:
+                    match chunk:
+                        case Piece(voice, text):
+                            heard.pieces.append(chunk)
+                            caller.emit(Said(caller.n, voice, text))
+                        case Tokens():
+                            heard.tokens = chunk
+                        case End():
+                            heard.end = chunk
+            heard.closed = True
+            if heard.end is None:
+                raise Fault("the reply ended early, or what answered is not this API")
+        except Fault:
+            billed = bool(heard.pieces or heard.tokens)
+            raise
+        finally:
+            if billed:
+                usage = self._usage(request, heard)
+                caller.emit(Spent(caller.n, usage))
+        self._has_answered = True
+        return Completion(heard.text(Voice.REPLY), heard.end, usage)
+
+    def _usage(self, request: Request, heard: _Heard) -> Usage:
+        tokens = heard.tokens or Tokens(0, 0)
+        if heard.end and tokens.input:
+            return self.price(tokens)
+        output = count_tokens(heard.text(Voice.THINKING, Voice.REPLY))
+        guess = replace(tokens, input=tokens.input or request.input_tokens, output=output)
+        return self.price(guess, estimated=True)
+
+    def _describe(self, fault: Fault) -> str:
+        message = fault.message
+        if len(key := api_key(self._settings)) >= 8:
+            message = message.replace(key, "[the key]")  # servers quote a key that they refuse
+        return one_line(f"{message} (HTTP {fault.status})" if fault.status else message, 400)
+
+    async def _error(self, fault: Fault) -> SiaError:
+        hint = faults.hint(fault, key_name(self._settings))
+        if fault.status == 404:
+            with suppress(Fault, TimeoutError, AttributeError, TypeError):  # any page may come back
+                if models := await asyncio.wait_for(self._provider.models(), 10):
+                    hint = f"Choose one with --model: {one_line(', '.join(models), 1000)}"
+        return SiaError(f"{self.name} at {self._provider.url}: {self._describe(fault)}", hint)
+
+
+def _load(settings: LlmSettings) -> tuple[Provider, Listing]:
+    provider: Provider
+    match settings.provider:
+        case "anthropic":
+            from sia_tui.providers.anthropic import Anthropic
+
+            provider = Anthropic(settings, api_key(settings))
+        case "openai":
+            from sia_tui.providers.openai import OpenAI
+
+            provider = OpenAI(settings, api_key(settings))
+        case _:
+            from sia_tui.providers.ollama import Ollama
+
+            provider = Ollama(settings, api_key(settings))
+    return provider, look_up(settings, provider.url)
+
+
+async def _off_loop(work: Callable[[], T]) -> T:
+    """Like `asyncio.to_thread`, but quitting does not wait: an SDK takes seconds to import."""
+    future: Future[T] = Future()
+    future.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, name="sia-import", daemon=True).start()
+    return await asyncio.wrap_future(future)

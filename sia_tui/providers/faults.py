@@ -1,0 +1,53 @@
+"""What a failed call means: wait and try again, leave an option out, or stop."""
+
+import re
+from collections.abc import Iterable
+
+from sia_tui.providers.protocol import Fault
+
+_FIRST_WAIT, _LONGEST_WAIT, _LONGEST_ASKED_WAIT = 0.5, 30.0, 300.0
+_NO_MONEY = re.compile(r"billing_error|insufficient_quota|spend_limit|credit balance", re.I)
+_TOO_LARGE = re.compile(r"context|too (long|large)|maximum|at most|exceed", re.I)
+_OPTION_WORDS = {
+    "output_config": "output_config|effort",
+    "reasoning_effort": "reasoning|effort|think",
+    "stream_options": "stream_options|include_usage",
+}
+
+
+def is_transient(fault: Fault) -> bool:
+    if _is_out_of_money(fault):
+        return False
+    return fault.status is None or fault.status in (408, 409, 429) or fault.status >= 500
+
+
+def wait(fault: Fault, failures: int) -> float:
+    """Seconds until the next try."""
+    backoff = min(_FIRST_WAIT * 2.0 ** min(failures - 1, 16), _LONGEST_WAIT)
+    if re.fullmatch(r"\d+(\.\d+)?", fault.retry_after):
+        return max(backoff, min(float(fault.retry_after), _LONGEST_ASKED_WAIT))
+    return backoff
+
+
+def rejected_option(fault: Fault, options: Iterable[str]) -> str | None:
+    if fault.status not in (400, 422) or _TOO_LARGE.search(fault.message):
+        return None
+    named = (name for name in options if re.search(_OPTION_WORDS.get(name, name), fault.message))
+    # "temperature may only be 1 with thinking" is about the later, more particular option.
+    return next(reversed(list(named)), None)
+
+
+def hint(fault: Fault, key_name: str) -> str:
+    if _is_out_of_money(fault):
+        return "The account is out of credit or over its spending limit. Fix that, then resume."
+    if fault.status in (401, 403):
+        return f"Check the key in {key_name or 'llm.api_key_env'}, and that it may use this model."
+    if is_transient(fault):
+        return "Check the server, the network and llm.base_url, then resume."
+    if fault.status == 413 or _TOO_LARGE.search(fault.message):
+        return "Set llm.context_tokens and limits.max_tokens_per_iteration to what the model takes."
+    return "Check llm.model and llm.base_url (a compatible server's usually ends in /v1)."
+
+
+def _is_out_of_money(fault: Fault) -> bool:
+    return fault.status == 402 or bool(_NO_MONEY.search(f"{fault.code} {fault.message}"))

@@ -1,0 +1,98 @@
+"""Ollama's own API, the only one through which its context can be set."""
+
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import aclosing, contextmanager
+from typing import Any, cast
+
+import httpx
+import ollama
+
+from sia_tui.config.schema import LlmSettings
+from sia_tui.core.events import Voice
+from sia_tui.providers.choose import ollama_url
+from sia_tui.providers.protocol import (
+    CONNECT_SECONDS,
+    SILENCE_SECONDS,
+    Chunk,
+    End,
+    Ending,
+    Fault,
+    Piece,
+    Request,
+    Tokens,
+)
+
+_USUAL_CONTEXT = 32768  # Ollama sets aside memory for all of it, so more has to be asked for
+_UNKNOWN_CONTEXT = 8192
+
+
+class Ollama:
+    def __init__(self, settings: LlmSettings, key: str) -> None:
+        self._settings = settings
+        self._model = str(settings.model)
+        self._context = settings.context_tokens or _UNKNOWN_CONTEXT
+        self.url = ollama_url(settings)
+        self._client = ollama.AsyncClient(
+            self.url,
+            headers={"Authorization": f"Bearer {key}"} if key else None,
+            timeout=httpx.Timeout(SILENCE_SECONDS, connect=CONNECT_SECONDS),
+        )
+        self.options: dict[str, Any] = {"think": settings.effort} if settings.effort else {}
+
+    async def open(self) -> int:
+        try:
+            with _faults():
+                shown = await self._client.show(self._model)
+        except Fault as fault:
+            if fault.status is None:
+                raise
+            return self._context  # if the model is missing, the first call says so
+        if "thinking" in (shown.capabilities or ()):
+            self.options.setdefault("think", True)
+        info = shown.modelinfo or {}
+        if most := info.get(f"{info.get('general.architecture')}.context_length"):
+            self._context = min(most, self._settings.context_tokens or _USUAL_CONTEXT)
+        return self._context
+
+    async def stream(self, request: Request) -> AsyncGenerator[Chunk]:
+        # Without num_ctx a long prompt silently loses its start; a new value reloads the model.
+        options = ollama.Options(
+            num_ctx=self._context,
+            num_predict=request.max_tokens,
+            temperature=self._settings.temperature,
+        )
+        with _faults():
+            parts = await self._client.chat(
+                self._model,
+                request.messages,
+                stream=True,
+                think=self.options.get("think"),
+                options=options,
+            )
+            async with aclosing(cast(AsyncGenerator[ollama.ChatResponse], parts)):
+                async for part in parts:
+                    if part.message.thinking:
+                        yield Piece(Voice.THINKING, part.message.thinking)
+                    if part.message.content:
+                        yield Piece(Voice.REPLY, part.message.content)
+                    if part.done and (reason := part.done_reason):
+                        yield Tokens(part.prompt_eval_count or 0, part.eval_count or 0)
+                        yield End(Ending.COMPLETE if reason == "stop" else Ending.CUT, reason)
+
+    async def models(self) -> list[str]:
+        with _faults():
+            return [str(model.model) for model in (await self._client.list()).models]
+
+    async def close(self) -> None:
+        await self._client.close()  # type: ignore[no-untyped-call]
+
+
+@contextmanager
+def _faults() -> Iterator[None]:
+    try:
+        yield
+    except ollama.ResponseError as error:
+        status = error.status_code if error.status_code > 0 else None  # -1: in mid-stream
+        raise Fault(str(error.error), status) from error
+    except (httpx.HTTPError, ConnectionError, ValueError) as error:
+        raise Fault(str(error) or type(error).__name__) from error
