@@ -8,6 +8,7 @@ from sia_tui.measure.policy import Policy, Workspace, paths_named, real, reposit
 
 TMP, RUN = Path("/tmp"), Path("/run")  # replaced, since the host's sockets live there
 _SYSTEM = (Path("/run/current-system"), Path("/run/opengl-driver"))  # NixOS keeps its tools here
+_TERMINALS = {Path("/dev/ptmx"), Path("/dev/pts")}  # the sandbox has its own
 # bubblewrap rereads the mount table for each mount: 100 of them cost 60 ms, and 500 a second.
 MAX_READ_ONLY = 64
 
@@ -31,6 +32,7 @@ def arguments(policy: Policy, workspace: Workspace, scratch: Path, command: str)
 def _mounts(policy: Policy, workspace: Workspace, scratch: Path, command: str) -> list[Mount]:
     root, hidden = workspace.root, real(policy.hidden)
     writable = {root, *policy.writable}
+    devices = {path for path in writable if within(path, [Path("/dev")])}
     wanted = {*policy.tools, *repository(root), *_SYSTEM}
     wanted |= {path for path in paths_named(command) if within(path, [TMP])}
     if policy.network:
@@ -47,8 +49,8 @@ def _mounts(policy: Policy, workspace: Workspace, scratch: Path, command: str) -
         (TMP, ("--bind", str(scratch))),
         *links,
         *_bind("--ro-bind-try", shown),
-        *_bind("--dev-bind-try", policy.gpus | {p for p in writable if within(p, [Path("/dev")])}),
-        *_bind("--bind-try", [path for path in writable if not within(path, [Path("/dev")])]),
+        *_bind("--dev-bind-try", (policy.gpus | devices) - _TERMINALS),
+        *_bind("--bind-try", writable - devices),
         *_bind("--ro-bind-try", _protected(workspace, hidden)),
         *((path, ("--tmpfs",) if path.is_dir() else ("--ro-bind", os.devnull)) for path in hidden),
     ]
@@ -57,7 +59,8 @@ def _mounts(policy: Policy, workspace: Workspace, scratch: Path, command: str) -
 def _protected(workspace: Workspace, hidden: set[Path]) -> list[Path]:
     """Folders first, then files in the order given, for as many as we can afford."""
     covered = [path for path in hidden if not within(workspace.root, [path])]
-    present = [path for path in workspace.read_only if os.access(path, os.F_OK)]
+    named = (workspace.root / ".git", workspace.root / ".sia", *workspace.read_only)
+    present = [path for path in named if os.access(path, os.F_OK)]
     kept: list[Path] = []
     for path in (path.resolve() for path in sorted(present, key=Path.is_file)):
         if len(kept) == MAX_READ_ONLY:

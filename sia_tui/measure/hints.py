@@ -13,7 +13,7 @@ _NUMBER = r"-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?"
 _UNIT = re.compile(r"\d( ?)(passed|passing|[nuµm]?s|seconds|[KMG]i?B|%|\w+/s(?:ec)?)(?![\w/])")
 _LABEL = re.compile(rf"(?<![\w-])([A-Za-z][\w-]{{2,40}})[ \t]+{_NUMBER}(?![\d:/-])")
 _LIKELY = (
-    re.compile(r"score|metric|acc|success|reward|f1|fitness|pass(?:ed|ing)|result", re.I),
+    re.compile(r"score|metric|acc|success|reward|f1|fitness|pass|result", re.I),
     re.compile(r"loss|error|bpb|rate|mse|mae|time|elapsed|took|latency|throughput|^\^", re.I),
 )
 _UNLIKELY = re.compile(r"\b(?:step|epoch|iter\w*|seed|lr|n|batch\w*|running|python)\b", re.I)
@@ -64,6 +64,11 @@ def sandbox_hint(log: str) -> str:
             break
     if line := next(filter(_REFUSED.search, lines), ""):
         hints.append(_about_writing(line))
+    if "cross-device link" in log:
+        hints.append(
+            "Landlock before Linux 5.19 refuses to rename a file into another folder: install"
+            " bubblewrap. Under bubblewrap, $TMPDIR and the project are separate mounts."
+        )
     return " ".join(filter(None, hints))
 
 

@@ -5,8 +5,9 @@ import re
 from typing import NamedTuple
 
 NOT_FINITE = r"(?<!\w)[-+]?(?i:nan|inf(?:inity)?)\b"
-NUMBER = r"[-+\u2212]?\.?\d+"  # only its start: `read` finds the rest
+NUMBER = r"[-+\u2212]?\.?\d+(?:\.\d+)?"  # `read` finds any more of it
 
+_PLAIN = re.compile(r"(?<=[ \t=])-?\d{1,40}(?:\.\d+)?(?=[ \t\n])")
 _TOKEN = re.compile(
     r"(?:(?<![\w.)\]-])[-\u2212])?"  # after a word, a dash is a hyphen
     r"(?:\d+|(?<![\w.])\.\d+)(?:(?:[.,_'\u00a0\u202f]|\.?[eE][-+]?)\d+)*"
@@ -29,6 +30,8 @@ class Numeral(NamedTuple):
 def read(match: re.Match[str], group: int = 1, *, commas: bool = False) -> Numeral:
     """`commas` says that the pattern expects them, so 1,234 is a thousand and more."""
     text, (start, end) = match.string, match.span(group)
+    if (plain := _PLAIN.match(text, start)) and plain.end() == end:  # a flood is made of these
+        return Numeral(float(plain[0]), "", end)
     before = text[max(0, start - _LONGEST) : start]
     left = start - len(before) + len(before.rstrip(_IN_A_TOKEN))
     tokens: list[re.Match[str]] = []

@@ -15,7 +15,7 @@ from sia_tui.core.errors import SiaError
 from sia_tui.measure.supervisor.job import Job
 
 _BOOT = "import sys; sys.path.append(sys.argv[1]); from supervisor.serve import main; main()"
-_PIPE_BYTES = 1 << 20
+_PIPE_BYTES = 1 << 18  # large for speed, yet one read must not hold up the event loop
 
 
 class Supervisor:

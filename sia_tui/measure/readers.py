@@ -18,7 +18,7 @@ from sia_tui.measure.printed import MAX_NAMES, printed_metrics
 
 Pick = Literal["last", "first", "sum"]
 
-_WINDOW, _OVERLAP, _CONTEXT = 1_000_000, 64_000, 1_000
+_WINDOW, _OVERLAP, _CONTEXT = 256_000, 64_000, 1_000
 _SEEN = 8
 _MAX_FILE_BYTES = 16_000_000
 

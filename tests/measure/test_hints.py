@@ -62,6 +62,7 @@ def test_output_without_numbers_suggests_nothing():
         ("OSError: [Errno 30] Read-only file system: '/data/out'", "/data/out, add it"),
         ("/bin/sh: 1: cannot create /data/out: Permission denied", "sandbox.writable"),
         ("OSError: [Errno 30] Read-only file system: 'train.py'", "targets"),
+        ("failed to write a.rmeta: Invalid cross-device link (os error 18)", "bubblewrap"),
     ],
 )
 def test_a_failure_for_want_of_access_names_the_setting(log, setting):

@@ -159,7 +159,7 @@ async def test_bubblewrap_keeps_protected_paths_read_only(start, project):
     script, config = plant(project / "eval.py"), plant(project / ".git/config")
     result = await (await start("bubblewrap"))(
         "echo x > eval.py; mv eval.py old; echo x > .git/config; echo x > src/new",
-        read_only=[project / "absent", script, *many, project / ".git"],
+        read_only=[project / "absent", script, *many],
     )
     assert result.exit_code == 0
     assert script.read_text() == config.read_text() == "planted"
@@ -181,3 +181,10 @@ async def test_the_probe_refuses_a_sandbox_that_does_not_hold(start, monkeypatch
     with pytest.raises(SiaError, match=r"network.*writes.*credential.*environment") as refusal:
         await start("auto")
     assert "--sandbox none" in refusal.value.hint
+
+
+@pytest.mark.parametrize("backend", ["bubblewrap", "landlock"])
+async def test_pseudo_terminals_can_be_allowed(backend, start):
+    measure = await start(backend, writable=["/dev/ptmx", "/dev/pts"])
+    result = await measure(python("os.openpty()"))
+    assert (result.exit_code, result.log) == (0, "")

@@ -38,7 +38,7 @@ asyncio.run(main())
 
 
 def survives(project):
-    with (project / "lock").open() as lock:
+    with (project / "lock").open("a") as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
