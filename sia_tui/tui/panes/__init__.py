@@ -1,0 +1,1 @@
+"""The parts of the screen. Each draws the view, and asks the app for anything more."""

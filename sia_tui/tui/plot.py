@@ -1,0 +1,173 @@
+"""The chart as a grid of characters. Pure, so that it is worked out only when the data changes."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from statistics import median
+
+from textual.content import Content
+
+from sia_tui.core.experiment import Experiment
+from sia_tui.tui.words import MARKS
+
+HOLDOUT = ("◇", "$accent")
+_DOTS = ((0x01, 0x02, 0x04, 0x40), (0x08, 0x10, 0x20, 0x80))  # braille bits by column and row
+
+Cell = tuple[int, int]
+
+
+def extent(history: Sequence[Experiment]) -> tuple[float, float] | None:
+    """The values to make room for: every version that was current, and all but far outliers."""
+    core = [e.metric for e in history if e.adopted and e.metric is not None]
+    values = {v for e in history for v in (e.metric, e.holdout) if v is not None}
+    if not core:
+        return None
+    low, high, middle = min(core), max(core), median(values)
+    reach = max((high - low) / 2, 5 * median(abs(v - middle) for v in values))
+    near = [v for v in values if low - reach <= v <= high + reach]
+    return min(near), max(near)
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Rows of equal height, chosen so that every tick is a round number exactly on a row."""
+
+    first: int  # the bottom row's value, in units
+    unit: float
+    every: int  # rows from one tick to the next
+    log: bool
+
+    @classmethod
+    def fit(cls, low: float, high: float, rows: int) -> "Scale":
+        log = low > 0 and high / low >= 50 and rows > 3
+        if log:
+            low, high = math.log10(low), math.log10(high)
+        if high - low <= max(abs(high) * 1e-9, 1e-300):
+            margin = abs(high) / 20 if abs(high) > 1e-290 else 1
+            low, high = low - margin, high + margin
+        power = math.floor(math.log10(high / rows - low / rows))
+        steps = [m * 10.0**p for p in range(power, min(power + 3, 308)) for m in (1, 2, 2.5, 5)]
+        if log:
+            steps = [1, 2, 5, 10, 20, 50, 100, 200, 1000]
+        widest = rows // 2 if log else min(rows // 2, 5)
+        options = sorted((step / k, k) for step in steps for k in range(min(2, widest), widest + 1))
+        unit, every = next(
+            (o for o in options if round(high / o[0]) - round(low / o[0]) < rows), options[-1]
+        )
+        spare = rows - 1 - (round(high / unit) - round(low / unit))
+        return cls(round(low / unit) - spare // 2, unit, every, log)
+
+    def row(self, value: float) -> float:
+        """Counted from the bottom; it may be outside the chart."""
+        if self.log:
+            value = math.log10(value) if value > 0 else -math.inf
+        return max(-1e6, min(value / self.unit - self.first, 1e6))
+
+    def label(self, row: int) -> str:
+        if (self.first + row) % self.every:
+            return ""
+        value = (self.first + row) * self.unit
+        return f"{10 ** min(round(value), 308):g}" if self.log else f"{value:.11g}"
+
+
+class Plot:
+    """From the top: the values, a row for experiments without one, the axis and its labels."""
+
+    def __init__(
+        self, history: Sequence[Experiment], scale: Scale, width: int, rows: int, best: float | None
+    ) -> None:
+        self.scale, self.rows = scale, rows
+        self.labels = [scale.label(rows - 1 - y) for y in range(rows)] + ["fail"]
+        self.margin = max(map(len, self.labels)) + 1
+        self.columns = max(width - self.margin, 2)
+        self.last = max(10, *(e.n + 1 for e in history))
+        self.points: dict[int, Cell] = {}  # by experiment
+        self._cells: dict[Cell, tuple[str, str]] = {}
+        self._band: set[Cell] = set()
+        self._draw_best(history, best)
+        self._draw_points(history)
+
+    def lines(self, selected: int | None) -> list[Content]:
+        chosen = None if selected is None else self.points.get(selected)
+        return [*(self._line(y, chosen) for y in range(self.rows + 1)), *self._axis()]
+
+    def nearest(self, x: int, y: int) -> int:
+        """The experiment closest to a cell of the whole chart. Cells are twice as tall as wide."""
+        away = {
+            n: math.hypot(px + self.margin - x, 2 * (py - y)) for n, (px, py) in self.points.items()
+        }
+        return min(away, key=away.__getitem__)
+
+    def _x(self, n: int) -> int:
+        return round(n / self.last * (self.columns - 1))
+
+    def _y(self, value: float) -> int:
+        """In braille dots from the top; there are four to a row."""
+        return math.floor((self.rows - 0.5 - self.scale.row(value)) * 4)
+
+    def _draw_best(self, history: Sequence[Experiment], now: float | None) -> None:
+        # One step for each column is all that can be seen, however long the session.
+        steps = {self._x(e.n): (e.best, e.noise) for e in history if e.best is not None}
+        if now is not None and steps:
+            steps[self._x(max(e.n for e in history) + 1)] = (now, 0.0)
+        dots: set[Cell] = set()
+        floor = self.rows * 4 - 1
+        for (x, (best, noise)), (to, (then, _)) in pairwise(sorted(steps.items())):
+            y, then_y, top, bottom = (
+                max(0, min(self._y(v), floor)) for v in (best, then, best + noise, best - noise)
+            )
+            dots.update((dot, y) for dot in range(2 * x, 2 * to + 1))
+            dots.update((2 * to, dot) for dot in range(min(y, then_y), max(y, then_y) + 1))
+            if noise:
+                rows = {y // 4, *range((top + 2) // 4, (bottom + 2) // 4)}
+                self._band.update((column, row) for column in range(x, to) for row in rows)
+        for x, y in dots:
+            cell = (x // 2, y // 4)
+            so_far = ord(self._cells[cell][0]) if cell in self._cells else 0x2800
+            self._cells[cell] = (chr(so_far | _DOTS[x % 2][y % 4]), "$success")
+
+    def _draw_points(self, history: Sequence[Experiment]) -> None:
+        # Where points share a cell, the later here wins.
+        for e in history:
+            if not e.adopted:
+                self.points[e.n] = self._put(e.n, e.metric, *MARKS[e.status])
+        for e in history:
+            if e.holdout is not None:
+                self._put(e.n, e.holdout, *HOLDOUT)
+        for e in history:
+            if e.adopted:
+                self.points[e.n] = self._put(e.n, e.metric, *MARKS[e.status])
+
+    def _put(self, n: int, value: float | None, mark: str, style: str) -> Cell:
+        y = self.rows if value is None else self._y(value) // 4
+        if value is not None and not 0 <= y < self.rows:
+            y, mark = (0, "↑") if y < 0 else (self.rows - 1, "↓")
+        self._cells[self._x(n), y] = (mark, style)
+        return self._x(n), y
+
+    def _line(self, y: int, chosen: Cell | None) -> Content:
+        label = self.labels[y]
+        parts = [(label.rjust(self.margin - 1), "$muted"), ("┤" if label else "│", "$frame")]
+        for x in range(self.columns):
+            mark, style = self._cells.get((x, y), (" ", ""))
+            if (x, y) == chosen:
+                style += " reverse"
+            elif (x, y) in self._band:
+                style += " on $chart-band"
+            parts.append((mark, style))
+        return Content.assemble(*parts)
+
+    def _axis(self) -> list[Content]:
+        room = len(str(self.last)) + 4
+        steps = (m * 10**p for p in range(12) for m in (1, 2, 5))
+        step = next(s for s in steps if s * (self.columns - 1) >= room * self.last)
+        rule, labels = ["─"] * self.columns, ""
+        for n in range(0, self.last + 1, step):
+            x, label = self._x(n), str(n)
+            rule[x] = "┬"
+            labels = labels.ljust(min(x - len(label) // 2, self.columns - len(label))) + label
+        return [
+            Content.styled("└".rjust(self.margin) + "".join(rule), "$frame"),
+            Content.styled(" " * self.margin + labels, "$muted"),
+        ]

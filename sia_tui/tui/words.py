@@ -1,0 +1,83 @@
+"""How text and outcomes look in every pane.
+
+Text reaches Textual only as `Content`, since it would parse a plain string as markup.
+"""
+
+from collections.abc import Iterable
+from functools import lru_cache
+
+from rich.cells import cell_len
+from textual.content import Content
+
+from sia_tui.core.display import change, number, one_line, visible
+from sia_tui.core.experiment import Experiment, Status
+from sia_tui.engine.state import State
+
+# Each outcome has a shape of its own, so that it can be told without colour.
+MARKS = {
+    Status.BASELINE: ("■", "$primary"),
+    Status.KEPT: ("●", "$success"),
+    Status.DISCARDED: ("○", "$muted"),
+    Status.CRASHED: ("✗", "$error"),
+    Status.BLOCKED: ("!", "$error"),
+    Status.REJECTED: ("-", "$warning"),
+    Status.INVALID: ("?", "$muted"),
+    Status.VOID: ("~", "$warning"),
+}
+
+
+def literal(text: str) -> str:
+    """One line of untrusted text, with its spacing, as it can be shown."""
+    return visible(text).expandtabs(4)
+
+
+def phrase(text: str, style: str = "") -> Content:
+    """Untrusted text of any shape, on one line."""
+    return Content.styled(one_line(visible(text), 1000), style)
+
+
+def spaced(parts: Iterable[Content], gap: str = "  ") -> Content:
+    return Content(gap).join([part for part in parts if part])
+
+
+def spread(left: Content, right: Content, width: int) -> Content:
+    """Both ends of a line. The left one gives way."""
+    room = max(0, width - right.cell_length - 1)
+    return Content.assemble(left.truncate(room, ellipsis=True, pad=True), " ", right)
+
+
+@lru_cache(maxsize=8192)
+def folds(text: str, width: int) -> tuple[slice, ...]:
+    """Where to wrap a line: after a space if one is near, and without dropping a character."""
+    rows: list[slice] = []
+    start = 0
+    while start < len(text) or not rows:
+        end = min(start + max(width, 1), len(text))
+        while end > start + 1 and cell_len(text[start:end]) > width:
+            end -= 1
+        if end < len(text):
+            end = text.rfind(" ", (start + end) // 2, end) + 1 or end
+        rows.append(slice(start, end))
+        start = end
+    return tuple(rows)
+
+
+def wrapped(line: Content, width: int) -> list[Content]:
+    return [line[row] for row in folds(line.plain, width)]
+
+
+def versus_parent(experiment: Experiment, state: State) -> str:
+    parent = None if experiment.parent is None else state.experiments.get(experiment.parent)
+    if experiment.metric is None or parent is None or parent.metric is None:
+        return ""
+    return change(experiment.metric, parent.metric)
+
+
+def outcome(experiment: Experiment, state: State) -> str:
+    """Such as `● kept 0.82 (+5.1%)`."""
+    parts = [MARKS[experiment.status][0], str(experiment.status)]
+    if experiment.metric is not None:
+        parts.append(number(experiment.metric))
+    if difference := versus_parent(experiment, state):
+        parts.append(f"({difference})")
+    return " ".join(parts)
