@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from difflib import get_close_matches
+from difflib import SequenceMatcher, get_close_matches
 
 from sia_tui.core.text import lines
 from sia_tui.propose.reply import Unusable
@@ -94,11 +94,12 @@ def _closest(rows: list[str], search: Sequence[str]) -> str:
     bare = [row.strip() for row in rows]
     wanted = {row.strip(): offset for offset, row in enumerate(search) if row.strip()}
     votes = Counter(at - wanted[row] for at, row in enumerate(bare) if row in wanted)
-    if not votes and wanted:
-        longest = max(wanted, key=len)
-        for row in get_close_matches(longest, bare, n=1, cutoff=0):
-            votes[bare.index(row) - wanted[longest]] += 1
-    if not votes:
+    if not wanted or not rows:
         return ""
+    if not votes:
+        line = max(wanted, key=len)
+        like = get_close_matches(line, bare, n=5, cutoff=0)
+        best = max(like, key=lambda row: SequenceMatcher(None, row, line).find_longest_match().size)
+        votes[bare.index(best) - wanted[line]] += 1
     start = max(votes.most_common(1)[0][0] - 2, 0)
     return "".join(rows[start : start + min(len(search) + 4, _MOST_LINES_SHOWN)])

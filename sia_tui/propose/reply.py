@@ -11,7 +11,7 @@ _REPLACE = re.compile(r"\s*>{5,9} ?REPLACE\s*$", re.I)
 _STRAY_MARKER = re.compile(r"\s*(<{5,}|>{5,})")
 _FENCE = re.compile(r"(?P<indent> {0,3})(?P<mark>`{3,}|~{3,})(?P<info>[^`]*)$")
 _THINK = re.compile(r"\s*<think(ing)?>")
-_THOUGHT = re.compile(r"(?<!`)</think(?:ing)?>")
+_THOUGHT = re.compile(r"</think(?:ing)?>")
 _DECORATION = re.compile(
     r"^(#+ |[-*] |\d+\. )?[*`\"' ]*((file(name)?|path):)?[*`\"' ]*|[*`\"':]+$", re.I
 )
@@ -72,7 +72,8 @@ class _Scanner:
             row = self.rows[self.at]
             if _THINK.match(row):
                 self._skip_thought()
-            elif _THOUGHT.search(row):  # the chat template opened it, so all before was thought
+            elif _THOUGHT.search(row) and "<think" not in row and "`</think" not in row:
+                # The chat template opened it, so everything so far was thought.
                 self.prose, self.edits = [[]], []
                 self._skip_thought()
             elif _SEARCH.match(row):

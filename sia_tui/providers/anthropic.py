@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 import anthropic
-from anthropic.types import RawMessageDeltaEvent, RawMessageStreamEvent, TextBlockParam
+from anthropic.types import RawMessageDeltaEvent, TextBlockParam
 
 from sia_tui.config.schema import LlmSettings
 from sia_tui.core.events import Voice
@@ -47,15 +47,16 @@ class Anthropic:
 
     async def stream(self, request: Request) -> AsyncGenerator[Chunk]:
         tokens = None
+        turns: list[Any] = [
+            {"role": turn.role, "content": _blocks(turn.stable, turn.text)}
+            for turn in request.turns
+        ]
         with _faults():
-            events: anthropic.AsyncStream[RawMessageStreamEvent] = await self._messages.create(
+            events = await self._messages.create(
                 model=self._model,
                 max_tokens=request.max_tokens,
                 system=_blocks(request.system, ""),
-                messages=[
-                    {"role": turn.role, "content": _blocks(turn.stable, turn.text)}
-                    for turn in request.turns
-                ],
+                messages=turns,
                 stream=True,
                 extra_body=self.options,  # the SDK has no argument for a temperature
             )
