@@ -168,7 +168,7 @@ async def time_for_real(sessions: int) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--seed", type=int, default=2)
     parser.add_argument("--sessions", type=int, help="default: 200, or 20 with --real")
     parser.add_argument("--real", action="store_true", help="time a Python loop instead")
     args = parser.parse_args()

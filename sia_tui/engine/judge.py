@@ -3,7 +3,7 @@
 import math
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from statistics import fmean, mean, median, stdev
+from statistics import fmean, mean, median, median_high, stdev
 
 from sia_tui.config.schema import JudgeSettings
 from sia_tui.core.display import change, number
@@ -14,17 +14,18 @@ Sample = Callable[[], Awaitable[float]]  # one fresh measurement of one version
 
 # benchmarks/judge.py shows what a change to any of these does.
 BASELINE_REPEATS = 3
-MIN_PAIRS, MAX_PAIRS, FINAL_PAIRS = 3, 10, 6
-CONFIDENCE = 0.995  # at each look; there are several, but few useless changes get that far
+MIN_PAIRS, MAX_PAIRS, FINAL_PAIRS = 3, 12, 6
+CONFIDENCE = 0.997  # at each look; there are several, but few useless changes get that far
 STALE = 6  # candidates, before the current version is measured again in any case
 WEIGHT = 2  # how many new measurements the level counts for
-BENEFIT = 0.7  # of the doubt: more finds more gains, and costs more measurements
+BENEFIT = 0.75  # of the doubt: more finds more gains, and costs more measurements
 
 # In standard deviations.
 DETECTABLE = 3.0  # the gain that the rule is built to find
+SOUGHT_IF_WILD = 2.0  # the same, where the noise is over a sixth of a cost
 SURPRISING = 2.0  # a candidate this much worse may be the machine's fault
 JUMP = 3.0  # the current version this far from its level: the machine has changed
-SPIKE = 4.0  # a measurement this much worse than another of the same version is an accident
+SPIKE = 4.0  # a measurement this far from the others of its version is an accident
 CAP = 2.0  # the most that one pair can count, for or against
 
 
@@ -101,8 +102,9 @@ class Judge:
         """Measure both afresh: the recorded values were chosen for being good, and may be old."""
         news: list[float] = []
         olds: list[float] = []
-        for values, sample in _in_turn((news, best), (olds, start), FINAL_PAIRS):
-            values.append(await sample())
+        for _ in range(FINAL_PAIRS):
+            olds.append(await start())
+            news.append(await best())
         gains = list(map(self._gain, news, olds))
         gain = mean(gains)
         margin = student(0.975, FINAL_PAIRS - 1) * stdev(gains) / math.sqrt(FINAL_PAIRS)
@@ -125,7 +127,8 @@ class Judge:
         """
         news: list[float] = []
         olds: list[float] = []
-        for values, sample in _in_turn((news, candidate), (olds, current), MAX_PAIRS):
+        # Strictly in turn: a burst of load could cover two in a row and pass for a difference.
+        for values, sample in [(news, candidate), (olds, current)] * MAX_PAIRS:
             values.append(await sample())
             proven = len(news) == len(olds) >= MIN_PAIRS and self._proven(news, olds)
             if proven or self._hopeless([first, *news], olds):
@@ -146,9 +149,15 @@ class Judge:
         """Whether "no gain" fits clearly better than a detectable one: a likelihood ratio test."""
         sd, level = self._noise.sd, self._moved(olds)
         gains = [self._gain(new, level) for new in news]
-        usual = [gain for gain in gains if gain >= max(gains) - SPIKE * sd]
+        usual = [gain for gain in gains if abs(gain - median_high(gains)) <= SPIKE * sd]
         doubt = BENEFIT * sd * (1 / len(usual) + 1 / (len(olds) + WEIGHT))
-        bar = DETECTABLE / 2 * sd - doubt if self._noise.settled else 0
+        # On a very noisy machine even a halved time is under 3 sd. It is worth a closer look.
+        sought = (
+            SOUGHT_IF_WILD
+            if sd / 2 < self._gain(level / 2, level) < DETECTABLE * sd
+            else DETECTABLE
+        )
+        bar = sought / 2 * sd - doubt * DETECTABLE / sought if self._noise.settled else 0
         return fmean(usual) <= max(bar, self._min_gain(level) - DETECTABLE * doubt)
 
     def _proven(self, news: Sequence[float], olds: Sequence[float]) -> bool:
@@ -208,14 +217,6 @@ class Judge:
         else:
             why = f"{'not confirmed' if gain > 0 else 'no gain'} against noise of {_size(sd, old)}"
         return Ruling(False, new, f"{change(new, old)}, {why}")
-
-
-_Side = tuple[list[float], Sample]  # a version's measurements so far, and how to get one more
-
-
-def _in_turn(a: _Side, b: _Side, pairs: int) -> list[_Side]:
-    """A B B A: neither always goes first, which cancels a steady drift."""
-    return [a, b, b, a] * (pairs // 2)
 
 
 def _size(amount: float, at: float) -> str:

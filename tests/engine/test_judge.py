@@ -123,6 +123,12 @@ async def test_a_metric_that_turns_noisy_is_noticed_before_a_keep():
     assert all(run.judge.noise(100) > 0.5 for run in runs)
 
 
+async def test_a_worse_candidate_costs_one_look_at_the_current_version():
+    judge, current = await judge_at(99, 100, 101), script(100)
+    assert (await judge.compare(script(80), current, 100)).reason == "-20.0%, worse than 100"
+    assert not current.left
+
+
 async def test_a_metric_that_stops_being_noisy_gets_cheap_again():
     run = await Session(0, 100).start()
     run.measure = lambda rng, value: value
@@ -218,6 +224,20 @@ async def test_the_noise_of_a_timing_shrinks_with_it(share):
     assert len(fast) >= 16
     assert fmean(run.judge.noise(run.reference) for run in fast) == pytest.approx(share, rel=0.5)
     assert await kept(fast, 1 / (1 + 10 * share)) >= 0.7 * len(fast)
+
+
+async def test_bursts_of_load_are_not_gains_and_do_not_hide_a_halved_time():
+    runs = await sessions(100)
+    for run in runs:
+
+        def bursty(rng, value, run=run):
+            if rng.random() < 0.3:
+                run.load = rng.choice([1, 1, 1.5, 2])
+            return timing(rng, value)
+
+        run.measure = bursty
+    assert await false_keeps(runs, 50) <= 5  # of 1,000
+    assert await kept(runs, 50) >= 18
 
 
 async def test_the_noise_of_a_score_does_not_shrink_near_zero():
