@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from enum import Enum
 
-from sia_tui.propose.tuner.constants import Constant, is_integer
+from sia_tui.propose.tuner.constants import LARGEST, Constant, is_integer
 
 
 class Outcome(Enum):
@@ -65,7 +65,7 @@ class Knob:
                 new = math.copysign(max(1, abs(new)), value)
         if not self.signed and value == 0:
             new = abs(new)
-        if new == value or not abs(new) < 1e12:
+        if new == value or not abs(new) < LARGEST:
             return value
         digits = 0 if self.integer else 1 - math.floor(math.log10(abs(new - value)))
         rounded = float(f"{round(new, digits):.12g}") + 0.0

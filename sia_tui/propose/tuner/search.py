@@ -97,7 +97,7 @@ class Search:
 
     def _long_shot(self, knob: Knob, value: float, rng: random.Random) -> float:
         reach = 2 if knob.logarithmic else 2 * max(1, abs(value) / knob.unit)
-        return rng.choice((-1, 1)) * reach * 30 ** -rng.random()
+        return rng.choice((-1, 1)) * reach * math.pow(30, -rng.random())
 
     def _move(self, values: Array, steps: dict[int, float], why: str) -> Move:
         new = {i: self.knobs[i].moved(float(values[i]), float(steps[i])) for i in sorted(steps)}

@@ -20,6 +20,7 @@ class Surrogate:
     points: Array
     weights: Array
     width: float
+    scale: float  # of the losses; the weights are free of it, so that no metric overflows
 
     @classmethod
     def fit(cls, points: Array, losses: Array) -> "Surrogate":
@@ -39,15 +40,15 @@ class Surrogate:
             projected = vectors.T @ losses
             misfit = (projected**2 / spectra).sum(axis=1) + 1e-300
             costs = len(losses) * np.log(misfit) + np.log(spectra).sum(axis=1)
-            weights = vectors @ (projected / spectra[costs.argmin()]) * scale
-            fits.append((costs.min(), cls(points, weights, width)))
+            weights = vectors @ (projected / spectra[costs.argmin()])
+            fits.append((costs.min(), cls(points, weights, width, scale)))
         return min(fits, key=lambda fit: fit[0])[1]
 
     def gains(self, steps: Array) -> Array:
         """How much better than the current version each step is expected to be."""
         squares = _squared_distances(np.vstack([0 * steps[:1], steps]), self.points)
         losses: Array = np.exp(-squares / (2 * self.width**2)) @ self.weights
-        return np.asarray(losses[0] - losses[1:])
+        return np.asarray(losses[0] - losses[1:]) * self.scale
 
     def best_step(self, radius: float) -> Array:
         """Follow the model downhill, no further than `radius`."""

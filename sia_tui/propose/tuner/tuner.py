@@ -3,6 +3,7 @@
 import asyncio
 import random
 
+from sia_tui.core.display import one_line
 from sia_tui.core.errors import LimitReached
 from sia_tui.core.events import Said, Voice
 from sia_tui.core.experiment import Author, Direction, Experiment, Proposal, Status
@@ -42,9 +43,10 @@ class Tuner:
         here = self._programs.locate(brief.files, None)
         program = here.program
         if not program.places:
+            targets = one_line(", ".join(brief.files), 80) or "the targets"
             raise LimitReached(
                 "exhausted",
-                f"The tuner found no numeric constants in {', '.join(brief.files) or 'the targets'}."
+                f"The tuner found no numeric constants in {targets}."
                 " Give the numbers to tune a name (LIMIT = 10), or use a model with --provider.",
             )
         program.tried.add(here.key)
