@@ -1,5 +1,7 @@
 """Every key of the app, in the footer's order. Each has an id that a user's keymap can name."""
 
+import sys
+
 from textual.binding import Binding, BindingType
 
 from sia_tui.tui.view import PANES
@@ -49,5 +51,5 @@ BROWSE: list[BindingType] = [
     Binding("pageup", "app.step(-10)", show=False),
     Binding("pagedown", "app.step(10)", show=False),
     Binding("home,g", "app.select(None)", show=False),
-    Binding("end,G", "app.select(0)", show=False),
+    Binding("end,G", f"app.step({sys.maxsize})", show=False),
 ]

@@ -14,7 +14,6 @@ from sia_tui.core.commands import (
     Stop,
     Undo,
 )
-from sia_tui.core.display import number
 from sia_tui.core.events import (
     Asked,
     Decided,
@@ -78,7 +77,7 @@ class View:
                 self.transcript.note(n, "", f"bold {style}", outcome(experiment, self.state))
                 self.transcript.note(n, "  ", "$muted", experiment.reason)
             case RolledBack(to):
-                text = f"#{to} is the current version: {number(self.state.experiments[to].metric)}"
+                text = f"#{to} is the current version now."
                 self.transcript.note(None, "► ", "bold $accent", text)
                 return Notice(text)
             case Notice(text, warning=True):
@@ -91,9 +90,15 @@ class View:
     # What is shown
 
     @property
+    def pending(self) -> Candidate | None:
+        """The undecided candidate; of several, the one that is asked about."""
+        asked = self.state.open.get(self.question.n) if self.question else None
+        return asked or self.state.pending
+
+    @property
     def rows(self) -> list[Candidate]:
         """Every experiment, newest first."""
-        pending = [self.state.pending] if self.state.pending else []
+        pending = [self.pending] if self.pending else []
         return [*pending, *reversed(self.state.history)]
 
     @property
@@ -101,7 +106,7 @@ class View:
         """The experiment that every pane shows."""
         if self.selected is not None:
             return self.state.experiments[self.selected]
-        return self.state.pending or next(reversed(self.state.history), None)
+        return self.pending or next(reversed(self.state.history), None)
 
     @property
     def record(self) -> Record:
@@ -131,7 +136,7 @@ class View:
 
     @property
     def can_browse(self) -> bool:
-        return len(self.state.history) + bool(self.state.pending) > 1
+        return len(self.state.history) + bool(self.pending) > 1
 
     @property
     def away(self) -> bool:

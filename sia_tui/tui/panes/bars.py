@@ -134,8 +134,8 @@ class QuestionBar(Bar):
             yield _result(view.state)
         elif view.paused and view.working.phase is not Phase.PAUSED:
             yield Content.styled("Pausing after this experiment.", "$warning")
-        elif view.state.pending:
-            yield phrase(view.state.pending.hypothesis)
+        elif view.pending:
+            yield phrase(view.pending.hypothesis)
         elif view.started:
             yield Content.styled(REVIEWS[view.review], "$muted")
 
@@ -175,10 +175,9 @@ def _result(state: State) -> Content:
         return Content()
     if state.current is state.baseline:
         return Content("The files hold the baseline.")
-    return Content(
-        f"The files hold #{state.current.n}: {number(state.current.metric)},"
-        f" from {number(state.baseline.metric)} at the start."
-    )
+    now, start = state.current.metric, state.baseline.metric
+    figures = "" if now is None else f": {number(now)}, from {number(start)} at the start"
+    return Content(f"The files hold #{state.current.n}{figures}.")
 
 
 def _sparkline(history: list[Experiment], width: int) -> Content:

@@ -33,7 +33,7 @@ class Chart(Pane):
         if self._plot:
             self._lines = tuple(self._plot.lines(self.view.selected))
         else:
-            why = "Too small for the chart." if state.current else "No measurement yet."
+            why = "Too small for the chart." if extent(state.history) else "No metric yet."
             self._lines = (Content.styled(why, "$muted"),)
         return len(self._lines)
 

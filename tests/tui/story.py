@@ -1,0 +1,151 @@
+"""A fixed run, and a session that tells it, for tests of what the screen shows."""
+
+import asyncio
+import queue
+from types import SimpleNamespace
+
+from sia_tui.core.change import Change
+from sia_tui.core.commands import Choice, Question, Stop
+from sia_tui.core.events import (
+    Asked,
+    Decided,
+    Phase,
+    Proposed,
+    Said,
+    Spent,
+    Started,
+    Voice,
+    Working,
+)
+from sia_tui.core.experiment import (
+    Author,
+    Candidate,
+    Direction,
+    Experiment,
+    Level,
+    Record,
+    Review,
+    Status,
+    Usage,
+    Verdict,
+)
+
+RULES = ("scope", "paths", "secrets", "commands", "metacharacters", "sanity")
+PASSES = tuple(Verdict(rule, Level.PASS) for rule in RULES)
+BEFORE = '''import json
+
+RETRIES = 2
+
+
+def answer(question):
+    """Ask, and read the reply."""
+    prompt = f"Answer briefly. {question}"
+    reply = ask(prompt, temperature=0.7)
+    return reply.strip()
+'''
+AFTER = BEFORE.replace("Answer briefly.", "End with one letter.").replace(
+    "    return reply.strip()", '    subprocess.run(["sync"])\n    return reply.strip()[-1]'
+)
+RECORD = Record(Change("agent.py", BEFORE, AFTER).diff, log="stored log\n", reply="stored reply\n")
+METRICS = (0.61, 0.58, 0.66, None, 0.64, 0.71, 0.02, 0.69, None, 0.78, 0.75, 0.82, 0.8)
+
+
+def started(sandbox="landlock", target="agent.py"):
+    return Started(
+        session="k3f9a2",
+        targets=(target,),
+        direction=Direction.MAXIMIZE,
+        review=Review.EACH,
+        max_iterations=50,
+        proposer="ollama qwen3:1.7b",
+        sandbox=sandbox,
+        settings={},
+    )
+
+
+def experiments(metrics=METRICS):
+    current = None
+    for n, metric in enumerate(metrics):
+        adopted = current is None or (metric is not None and metric > current.metric)
+        status = Status.KEPT if adopted else Status.CRASHED if metric is None else Status.DISCARDED
+        experiment = Experiment(
+            n=n,
+            parent=current and current.n,
+            author=Author.MODEL if n else Author.HUMAN,
+            hypothesis=f"Give {n} worked examples" if n else "The files as they were",
+            verdicts=PASSES if n else (),
+            status=status if n else Status.BASELINE,
+            reason="exit code 1" if metric is None else "",
+            adopted=adopted,
+            metric=metric,
+            best=metric if adopted else current.metric,
+            noise=0.012,
+            holdout=metric - 0.05 if adopted else None,
+            others={} if metric is None else {"peak_mb": 212},
+        )
+        current = experiment if adopted else current
+        yield experiment
+
+
+def proposal(n, hypothesis="Ask for the answer's format first", verdicts=PASSES, serial=0):
+    candidate = Candidate(
+        n=n, parent=11, author=Author.MODEL, hypothesis=hypothesis, verdicts=verdicts
+    )
+    choices = (Choice.APPROVE, Choice.REJECT)
+    return [Proposed(candidate), Asked(Question(n, serial, f"Apply #{n} and measure it?", choices))]
+
+
+def until_review():
+    warning = Verdict("commands", Level.WARN, "starts a process", file="agent.py", line=10)
+    return [
+        started(),
+        *(Decided(experiment) for experiment in experiments()),
+        Working(Phase.PROPOSING, "Asking the model for #13", 13),
+        Said(13, Voice.THINKING, "Most wrong answers hold the right letter, but not last."),
+        Said(13, Voice.REPLY, "HYPOTHESIS: Ask for the answer's "),
+        Said(13, Voice.REPLY, "format first\n"),
+        Spent(13, Usage(11000, 1300, 0.04)),
+        *proposal(13, verdicts=(*PASSES[:3], warning, *PASSES[4:])),
+    ]
+
+
+class Told:
+    """Emits the given events, notes the commands, and ends on Stop."""
+
+    def __init__(self, events, record=RECORD, theme=None, past=()):
+        self.config = SimpleNamespace(theme=theme)
+        self.past, self.events, self.sent = list(past), events, []
+        self.record = lambda n: record
+        self._stops = queue.Queue()
+
+    def run(self, emit):
+        for event in self.events:
+            emit(event)
+        return self._stops.get()
+
+    def send(self, command):
+        self.sent.append(command)
+        if isinstance(command, Stop):
+            self._stops.put(command)
+
+
+def text(app):
+    """What is on the screen."""
+    return "\n".join(strip.text for strip in app.screen._compositor.render_strips())
+
+
+async def until(pilot, condition):
+    """Wait for a text to be on the screen, or for a function to be true."""
+    met = condition if callable(condition) else lambda: condition in text(pilot.app)
+    try:
+        async with asyncio.timeout(60):
+            while not met():
+                await pilot.pause(0.01)
+    except TimeoutError:
+        raise AssertionError(f"never came: {condition}\n{text(pilot.app)}") from None
+
+
+async def asked(pilot, n):
+    """Wait until a question about experiment `n` has been painted."""
+    view = pilot.app.view
+    await until(pilot, lambda: view.question and view.question.n == n and not view.unseen)

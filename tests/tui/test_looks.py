@@ -1,0 +1,29 @@
+"""After a deliberate change, run with --snapshot-update and look at the new pictures."""
+
+import pytest
+
+from sia_tui.tui.app import SiaApp
+from tests.tui.story import Told, asked, until_review
+
+
+@pytest.mark.parametrize(
+    ("size", "theme", "keys"),
+    [
+        pytest.param((120, 36), "dark", [], id="review"),
+        pytest.param((120, 36), "light", ["left", "left"], id="older"),
+        pytest.param((80, 24), "dark", [], id="narrow-review"),
+        pytest.param((80, 24), "dark", ["1"], id="narrow-chart"),
+    ],
+)
+def test_looks(snap_compare, monkeypatch, size, theme, keys):
+    monkeypatch.setattr("sia_tui.tui.view.monotonic", lambda: 0.0)
+    app = SiaApp(Told(until_review(), theme=theme))
+
+    async def walk(pilot):
+        await asked(pilot, 13)
+        await pilot.press(*keys)
+
+    try:
+        assert snap_compare(app, terminal_size=size, run_before=walk)
+    finally:
+        app.stop_engine()

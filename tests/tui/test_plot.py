@@ -1,0 +1,60 @@
+import random
+
+import pytest
+
+from sia_tui.tui.plot import Plot, Scale, extent
+from tests.tui.story import METRICS, experiments
+
+
+def drawn(metrics, width=60, rows=9):
+    history = list(experiments(metrics))
+    plot = Plot(history, Scale.fit(*extent(history), rows), width, rows, history[-1].best)
+    return plot, [line.plain for line in plot.lines(None)]
+
+
+def test_one_outlier_does_not_flatten_the_chart():
+    plot, lines = drawn([10, 11, -1e9, 12, 10.5, 13])
+    assert len({plot.points[n][1] for n in (0, 1, 3, 5)}) == 4
+    assert "↓" in lines[8]
+
+
+def test_failures_have_a_row_of_their_own():
+    _, lines = drawn(METRICS)
+    assert [line.strip()[:4] for line in lines if "✗" in line] == ["fail"]
+    assert lines[9].count("✗") == 2
+
+
+def test_ticks_are_round():
+    scale = Scale.fit(203.7, 291.2, 10)
+    assert [label for row in range(10) if (label := scale.label(row))] == [
+        "200", "220", "240", "260", "280",
+    ]  # fmt: skip
+
+
+def test_a_hundredfold_range_gets_a_log_scale():
+    scale = Scale.fit(0.004, 3.1, 12)
+    assert {"0.01", "0.1", "1"} <= {scale.label(row) for row in range(12)}
+
+
+def test_a_scale_holds_its_range_and_has_a_tick():
+    rng = random.Random(0)
+    for _ in range(2000):
+        low = rng.choice([0, 1, -1]) * 10 ** rng.uniform(-12, 12)
+        high, rows = low + rng.choice([0, 10 ** rng.uniform(-12, 12)]), rng.randint(2, 40)
+        scale = Scale.fit(low, high, rows)
+        assert -0.51 < scale.row(low) <= scale.row(high) < rows - 0.49, (low, high, rows)
+        assert any(map(scale.label, range(rows))), (low, high, rows)
+
+
+@pytest.mark.parametrize(
+    "metrics", [[0], [5, 5, 5], [-1e308, 1e308], [1e-320, 2e-320], [1.7e308], range(5000)]
+)
+def test_any_finite_values_fit_the_width(metrics):
+    _, lines = drawn(metrics)
+    assert len(lines) == 12
+    assert max(map(len, lines)) == 60
+
+
+def test_the_nearest_point_is_found():
+    plot, lines = drawn(METRICS)
+    assert plot.nearest(lines[9].index("✗"), 9) == 3
