@@ -85,7 +85,7 @@ def test_chess_holds_out_positions_that_it_never_trains_on():
             bundled("tasks") / "chess-eval" / name for name in ("train.csv", "holdout.csv")
         )
     )
-    assert min(len(train), len(holdout)) > 500
+    assert len(train) == len(holdout) == 600
     assert not train & holdout
 
 
