@@ -14,7 +14,7 @@ from textual.notifications import SeverityLevel
 from sia_tui.core.commands import Question, Stop
 from sia_tui.core.display import clip, visible
 from sia_tui.core.errors import SiaError
-from sia_tui.core.events import Event, Summary
+from sia_tui.core.events import Event, Said, Summary
 from sia_tui.session import Session
 from sia_tui.tui.keymap import KEYS
 from sia_tui.tui.panes.bars import Bar, Footer, QuestionBar, StatusLine, Tabs
@@ -24,6 +24,7 @@ from sia_tui.tui.panes.guards import Guards
 from sia_tui.tui.panes.history import History
 from sia_tui.tui.panes.pane import Pane
 from sia_tui.tui.panes.transcript import TranscriptPane
+from sia_tui.tui.terminal import Terminal
 from sia_tui.tui.themes import load_theme
 from sia_tui.tui.view import SECOND_INTERRUPT, View
 
@@ -55,13 +56,13 @@ class SiaApp(App[None], inherit_bindings=False):
 
     def __init__(self, session: Session) -> None:
         theme = load_theme(session.config.theme)
-        super().__init__()
+        super().__init__(driver_class=Terminal)
         self.register_theme(theme)
         self.theme = theme.name
         self.animation_level = "none"
         self.session = session
         self.view = View(session.past, session.record)
-        self._redraw_due = False
+        self._unpainted: set[type] = set()  # the kinds of event since the last frame
         self._thread = ThreadPoolExecutor(1, "engine")  # no daemon: it must get to revert
         self._engine: Future[Summary] | None = None
 
@@ -91,9 +92,16 @@ class SiaApp(App[None], inherit_bindings=False):
         if toast := self.view.apply(message.event):
             severity: SeverityLevel = "warning" if toast.warning else "information"
             self.notify(visible(clip(toast.text, 400)), severity=severity, markup=False)
-        if not self._redraw_due:
-            self._redraw_due = True
-            self.set_timer(FRAME, self.redraw)
+        if not self._unpainted:
+            self.set_timer(FRAME, self._next_frame)
+        self._unpainted.add(type(message.event))
+
+    def _next_frame(self) -> None:
+        kinds, self._unpainted = self._unpainted, set()
+        if kinds == {Said}:  # a stream must not take the processor from a measurement
+            self.query_one(TranscriptPane).redraw()
+        else:
+            self.redraw()
 
     def on_painted(self, message: Painted) -> None:
         self.view.painted(message.question, message.time)
@@ -109,7 +117,6 @@ class SiaApp(App[None], inherit_bindings=False):
         self.call_later(self.redraw)
 
     def redraw(self) -> None:
-        self._redraw_due = False
         if not self.is_running or self._exit:
             return
         view = self.view

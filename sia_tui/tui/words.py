@@ -74,10 +74,10 @@ def versus_parent(experiment: Experiment, state: State) -> str:
 
 
 def outcome(experiment: Experiment, state: State) -> str:
-    """Such as `● kept 0.82 (+5.1%)`."""
+    """Such as `● kept 0.82 (+5.1%)`, without a difference that its reason gives too."""
     parts = [MARKS[experiment.status][0], str(experiment.status)]
     if experiment.metric is not None:
         parts.append(number(experiment.metric))
-    if difference := versus_parent(experiment, state):
+    if (difference := versus_parent(experiment, state)) not in experiment.reason:
         parts.append(f"({difference})")
     return " ".join(parts)

@@ -77,6 +77,7 @@ def experiments(metrics=METRICS):
             status=status if n else Status.BASELINE,
             reason="exit code 1" if metric is None else "",
             adopted=adopted,
+            version=str(n),
             metric=metric,
             best=metric if adopted else current.metric,
             noise=0.012,

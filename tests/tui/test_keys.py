@@ -95,7 +95,7 @@ async def test_the_mode_key_reaches_automatic(run, target):
         await until(pilot, "Keep #1?")
         await pilot.press("A", "A")
         await until(pilot, "FINISHED")
-        await until(pilot, "The files hold #3: 3, from 0 at the start.")
+        await until(pilot, "The current version is #3: 3, from 0 at the start.")
         assert [e.mode for e in journaled(target, ReviewChanged)][:2] == ["keeps", "risky"]
         assert target.read_text() == "score: 3\n"
 

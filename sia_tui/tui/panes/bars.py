@@ -114,6 +114,7 @@ class QuestionBar(Bar):
             name, style, text = "YOUR TURN", "$accent", view.question.text
         else:
             style = BADGES.get(view.working.phase, style)
+            text = text.removeprefix(name.title())  # the badge has said it
         first = spaced([Content.styled(f" {name} ", f"bold reverse {style}"), phrase(text, "bold")])
         if view.question or not view.finished:
             first = spaced([first, Content.styled(duration(int(view.waited)), "$muted")])
@@ -132,7 +133,9 @@ class QuestionBar(Bar):
                 yield spaced([_key(*keys[choice]), Content.styled(CHOICES[choice], "$muted")])
         elif view.finished:
             yield _result(view.state)
-        elif view.paused and view.working.phase is not Phase.PAUSED:
+        elif view.working.phase is Phase.PAUSED:
+            yield Content.styled("No experiment starts until you go on.", "$muted")
+        elif view.paused:
             yield Content.styled("Pausing after this experiment.", "$warning")
         elif view.pending:
             yield phrase(view.pending.hypothesis)
@@ -174,10 +177,10 @@ def _result(state: State) -> Content:
     if state.current is None or state.baseline is None:
         return Content()
     if state.current is state.baseline:
-        return Content("The files hold the baseline.")
+        return Content("The current version is the baseline.")
     now, start = state.current.metric, state.baseline.metric
     figures = "" if now is None else f": {number(now)}, from {number(start)} at the start"
-    return Content(f"The files hold #{state.current.n}{figures}.")
+    return Content(f"The current version is #{state.current.n}{figures}.")
 
 
 def _sparkline(history: list[Experiment], width: int) -> Content:

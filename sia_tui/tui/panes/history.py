@@ -33,9 +33,10 @@ class History(Pane):
             self.border_subtitle = Content.assemble(
                 ("►", "$accent"), f" #{state.current.n} is current"
             )
-        if (self.view.selected, self.size) != self._revealed:
-            self._revealed = (self.view.selected, self.size)
-            self.call_after_refresh(self._reveal)
+        y = next((y for y, row in enumerate(self._rows) if row.n == self.view.selected), 0)
+        if (y, self.size) != self._revealed:
+            self._revealed = (y, self.size)
+            self.call_after_refresh(self._reveal, y)
         return len(self._rows)
 
     def line(self, y: int) -> Content:
@@ -63,6 +64,5 @@ class History(Pane):
         if at is not None and (y := at.y + self.scroll_offset.y) < len(self._rows):
             await self.run_action(f"app.select({self._rows[y].n})")
 
-    def _reveal(self) -> None:
-        y = next((y for y, row in enumerate(self._rows) if row.n == self.view.selected), 0)
+    def _reveal(self, y: int) -> None:
         self.scroll_to(y=max(y - self.size.height + 1, min(self.scroll_offset.y, y)))

@@ -1,0 +1,37 @@
+"""Textual's terminal driver, made to survive a terminal that is closed under it."""
+
+import io
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from textual.drivers.linux_driver import LinuxDriver
+from textual.messages import ExitApp
+
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
+
+
+class Terminal(LinuxDriver):
+    """Draws on standard output, where Textual would use standard error even if that is a file."""
+
+    def start_application_mode(self) -> None:
+        assert sys.__stdout__
+        output = _Output(sys.__stdout__.fileno(), lambda: self._app.post_message(ExitApp()))
+        self._file = io.TextIOWrapper(io.BufferedWriter(output), "utf-8", errors="replace")
+        super().start_application_mode()  # type: ignore[no-untyped-call]
+
+
+class _Output(io.FileIO):
+    """An error would end Textual's writer thread, and the app would block on its full queue."""
+
+    def __init__(self, fd: int, on_loss: Callable[[], object]) -> None:
+        super().__init__(fd, "w", closefd=False)
+        self._on_loss = on_loss
+
+    def write(self, data: "ReadableBuffer") -> int:
+        try:
+            return super().write(data)
+        except OSError:
+            self._on_loss()
+            return len(memoryview(data))
