@@ -4,6 +4,8 @@ import socket
 import pytest
 
 from sia_tui.core.secrets import is_secret_name
+from tests.scripted import ScriptedServer
+from tests.workshop import Workshop
 
 FOREIGN = ("ANTHROPIC_", "OPENAI_", "OLLAMA_", "SIA_", "GIT_", "XDG_", "NO_COLOR")
 
@@ -26,3 +28,9 @@ def isolated(monkeypatch, tmp_path_factory, dead_port):
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     for name in ("OLLAMA_HOST", "ANTHROPIC_BASE_URL", "OPENAI_BASE_URL"):
         monkeypatch.setenv(name, f"http://127.0.0.1:{dead_port}")
+
+
+@pytest.fixture
+def shop(tmp_path):
+    with ScriptedServer() as server:
+        yield Workshop(tmp_path / "project", server)

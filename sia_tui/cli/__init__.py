@@ -1,6 +1,7 @@
 """The `sia` command. A command's module imports the heavy parts only when it runs."""
 
 import os
+import shutil
 import sys
 import traceback
 from contextlib import suppress
@@ -33,6 +34,11 @@ from sia_tui.report import jsonl
 @click.version_option(package_name="sia-tui")
 def sia() -> None:
     """Improve anything measurable: a model proposes changes, and those that measure better stay."""
+    if not shutil.which("git"):
+        raise SiaError(
+            "sia needs git, and there is none on PATH.",
+            "Install it: `apt install git`, or `xcode-select --install` on macOS.",
+        )
 
 
 def main() -> None:

@@ -100,4 +100,4 @@ def _next_steps(session: "Session") -> Iterator[str]:
         f"history --session {session.id}": "list the experiments",
         f"rollback --session {session.id}": "restore the files to before this session",
     }.items():
-        yield f"sia {command:<{24 + len(more)}}  # {purpose}"
+        yield f"sia {command:<{max(25, 23 + len(more))}}  # {purpose}"

@@ -52,7 +52,7 @@ def _scripts(words: list[str]) -> list[str]:
     if program == "make":
         return ["GNUmakefile", "makefile", "Makefile"]
     if not _INTERPRETER.fullmatch(program.rsplit("/", 1)[-1]):
-        return [program] if "/" in program else []
+        return [program] if "/" in program or "." in program else []  # as after `uv run`
     for index, argument in enumerate(arguments):
         rest = arguments[index + 1 :]
         if argument == "-m" and rest:
@@ -60,6 +60,10 @@ def _scripts(words: list[str]) -> list[str]:
             return [f"{module}.py", f"{module}/__main__.py", *_scripts(rest)]
         if argument == "-c" and rest and program.endswith("sh"):
             return [name for inner in _simple_commands(rest[0]) for name in _scripts(inner)]
-        if not argument.startswith("-") and argument != "run":
+        if not argument.startswith("-") and not _takes_value(words[index]) and argument != "run":
             return [argument]
     return []
+
+
+def _takes_value(option: str) -> bool:
+    return option in ("-W", "-X", "-k", "-p", "-r", "--require", "--import", "--loader")

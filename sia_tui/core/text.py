@@ -31,7 +31,6 @@ def encode(text: str, like: bytes) -> bytes:
     Raises UnicodeEncodeError if that encoding cannot hold it.
     """
     bom, encoding, old = _read(like)
-    text = text.replace("\r\n", "\n")
     if old and text:
         text = text.removesuffix("\n") + ("\n" if old.endswith("\n") else "")
     return bom + _with_line_ends(text, old).encode(encoding)

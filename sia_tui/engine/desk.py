@@ -88,16 +88,16 @@ class Desk:
         for candidate in self._state.open.values():
             if candidate.author == Author.HUMAN and candidate.version == version:
                 return candidate
-        self.drop_open_edits()
         parent = self._state.current.n if self._state.current else None
         candidate = Candidate(
             n=self._state.next_n, parent=parent, author=Author.HUMAN, hypothesis=hypothesis
         )
         return self._ledger.checkpoint(candidate, files, Record())
 
-    def drop_open_edits(self) -> None:
+    def drop_open_edits(self, but: Files | None = None) -> None:
+        """Close the user's edits that were never measured, and are no longer on the disk."""
         for candidate in list(self._state.open.values()):
-            if candidate.author == Author.HUMAN:
+            if candidate.author == Author.HUMAN and self._ledger.files(candidate.version) != but:
                 self._ledger.decide(candidate, _UNMEASURED)
 
     def save(self, files: Files, hypothesis: str) -> Experiment:

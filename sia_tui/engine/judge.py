@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import fmean, mean, median, median_high, stdev
 
 from sia_tui.config.schema import JudgeSettings
-from sia_tui.core.display import change, number
+from sia_tui.core.display import change, number, share
 from sia_tui.core.experiment import Direction, Interval
 from sia_tui.engine.noise import Noise, centre, clamp, differences, spread, student
 
@@ -140,7 +140,7 @@ class Judge:
         old = centre(olds, sd) if proven else self._level
         if proven and self._enough(new, old):
             self._adopt(new, news)
-            why = f"confirmed in {len(news)} pairs against noise of {_size(sd, old)}"
+            why = f"confirmed in {len(news)} pairs against noise of {share(sd, old)}"
             return Ruling(True, new, f"{change(new, old)}, {why}")
         self._noise = self._noise.learn(news)
         return self._discard(new, old, sd)
@@ -211,13 +211,9 @@ class Judge:
         if gain < -SURPRISING * sd:
             why = f"worse than {number(old)}"
         elif gain > 0 and not self._enough(new, old):
-            why = f"under the min_gain of {_size(self._min_gain(old), old)}"
+            why = f"under the min_gain of {share(self._min_gain(old), old)}"
         elif abs(gain) <= sd:
-            why = f"within noise of {_size(sd, old)}"
+            why = f"within noise of {share(sd, old)}"
         else:
-            why = f"{'not confirmed' if gain > 0 else 'no gain'} against noise of {_size(sd, old)}"
+            why = f"{'not confirmed' if gain > 0 else 'no gain'} against noise of {share(sd, old)}"
         return Ruling(False, new, f"{change(new, old)}, {why}")
-
-
-def _size(amount: float, at: float) -> str:
-    return change(at + amount, at).removeprefix("+")

@@ -1,4 +1,4 @@
-"""The loop: propose, guard, review, checkpoint, apply, measure, judge, keep or revert."""
+"""The loop: propose, guard, checkpoint, review, apply, measure, judge, keep or revert."""
 
 import asyncio
 from functools import partial

@@ -5,7 +5,7 @@ from typing import Protocol
 from sia_tui.config.schema import Config
 from sia_tui.core.display import number
 from sia_tui.core.errors import SiaError
-from sia_tui.core.events import Emit, Notice
+from sia_tui.core.events import Emit, Notice, Said, Voice
 from sia_tui.core.experiment import Experiment, Interval, Status
 from sia_tui.engine.bench import Failed, Trial
 from sia_tui.engine.ledger import Outcome
@@ -68,6 +68,7 @@ async def hold_out(config: Config, trial: Trial, emit: Emit) -> float | None:
         return None
     metric = Metric(config.metric, config.metric_pick)
     doing = f"Measuring #{trial.candidate.n} on the hold-out"
+    emit(Said(trial.candidate.n, Voice.OUTPUT, "On the hold-out:\n"))
     result = await trial.run(config.holdout, doing, metric=metric)
     allowed = trial.calibration.exit_code if trial.calibration else result.exit_code
     if failure := trial.failure(config.holdout, result, allowed or 0) or result.problem:

@@ -32,6 +32,7 @@ class Trials:
         """Measure the working files until the current version is what they hold."""
         while hypothesis := self._reason_to_adopt():
             self._desk.left = self._desk.read()
+            self._desk.drop_open_edits(but=self._desk.left)
             await self._conduct(self._desk.open_edit(self._desk.left, hypothesis), self._establish)
         self._desk.drop_open_edits()
         self._desk.left = self._ledger.current_files

@@ -175,7 +175,11 @@ class _Scanner:
 
     def _path(self, row: str) -> str | None:
         name = re.sub(r"^(\./)+", "", _DECORATION.sub("", row.strip()))
-        return self._known(name) or (name if len(name) < 256 and _PATH.fullmatch(name) else None)
+        folder, _, base = name.rpartition("/")
+        # A line with a space is prose, unless the space is in the name of a known folder.
+        new = base if folder and any(path.startswith(f"{folder}/") for path in self.files) else name
+        plain = len(name) < 256 and (_PATH.fullmatch(name) or _PATH.fullmatch(new))
+        return self._known(name) or (name if plain else None)
 
     def _known(self, name: str) -> str | None:
         if name in self.files:

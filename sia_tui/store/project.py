@@ -18,20 +18,14 @@ GIT_LOCATION_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COM
 def git(folder: Path, *arguments: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
     """Run git once, without the cost of importing GitPython."""
     env = {name: value for name, value in os.environ.items() if name not in GIT_LOCATION_VARIABLES}
-    try:
-        return subprocess.run(
-            ["git", *arguments],
-            cwd=folder,
-            env=env | {"LC_ALL": "C"},
-            input=stdin,
-            capture_output=True,
-            start_new_session=True,  # Ctrl+C is ours to handle
-        )
-    except FileNotFoundError:
-        raise SiaError(
-            "sia needs git, and there is none on PATH.",
-            "Install it: `apt install git`, or `xcode-select --install` on macOS.",
-        ) from None
+    return subprocess.run(
+        ["git", *arguments],
+        cwd=folder,
+        env=env | {"LC_ALL": "C"},
+        input=stdin,
+        capture_output=True,
+        start_new_session=True,  # Ctrl+C is ours to handle
+    )
 
 
 @dataclass(frozen=True)

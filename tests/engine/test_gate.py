@@ -1,0 +1,96 @@
+import pytest
+
+from sia_tui.core.commands import Choice
+from sia_tui.core.errors import SiaError
+from tests.workshop import level, whole
+
+BENCHMARK = """
+v=$(sed -n 's/^level = //p' knob.txt)
+[ -n "$v" ] || exit 1
+echo $v > result; echo score: $v
+"""
+EVALUATE = """
+cat result >> results.tsv
+if [ ! -e best.json ] || [ $(cat result) -gt $(cat best.json) ]; then
+    cp result best.json; cp knob.txt knob.best.txt
+else
+    cp knob.best.txt knob.txt; exit 1
+fi
+"""
+CRASH = whole("knob.txt", "no level\n")
+
+
+@pytest.fixture(autouse=True)
+def gate(shop):
+    shop.write("benchmark.sh", BENCHMARK)
+    shop.write("evaluate.sh", EVALUATE)
+    shop.configure(
+        benchmark="sh benchmark.sh",
+        evaluate="sh evaluate.sh",
+        recover="echo x >> recovered.log; cp knob.best.txt knob.txt",
+        metric=None,
+    )
+    shop.commit()
+
+
+def test_the_scripts_decide_and_a_crash_is_recovered_from(shop):
+    run = shop.run(level(5), level(3), CRASH)
+    assert run.statuses == ["baseline", "kept", "discarded", "crashed"]
+    assert "not checked for noise" in run.experiments[1].reason
+    assert shop.read() == shop.read("knob.best.txt") == "level = 5\n"
+    assert (shop.read("results.tsv"), shop.read("recovered.log")) == ("1\n5\n3\n", "x\n")
+    assert run.summary.improved
+
+
+def test_a_metric_only_feeds_the_history(shop):
+    shop.configure(metric="score", direction="minimize")
+    run = shop.run(level(5), level(3))
+    assert [(e.status, e.metric) for e in run.experiments[1:]] == [("kept", 5), ("discarded", 3)]
+
+
+def test_a_failed_recovery_stops_the_run_with_the_right_bytes(shop):
+    shop.configure(recover="echo half > knob.txt; exit 1")
+    with pytest.raises(SiaError, match="could not recover from #2"):
+        shop.run(level(5), CRASH, level(9))
+    assert shop.read() == "level = 5\n"
+    assert {e.n: e.status for e in shop.last.experiments}[2] == "crashed"
+
+
+@pytest.mark.parametrize(("to", "restored"), [(0, 1), (1, 5), (2, 3)])
+def test_after_a_rollback_the_scripts_compare_with_the_restored_version(shop, to, restored):
+    shop.run(level(5), level(3), level(9))
+    shop.sia("rollback", "--to", to)
+    assert shop.read() == f"level = {restored}\n"
+
+    run = shop.resume(level(restored - 1), level(restored + 1), iterations=5)
+    assert run.statuses[-2:] == ["discarded", "kept"]
+    assert shop.read("results.tsv").startswith("1\n5\n3\n9\n")
+
+
+def test_rejecting_a_winner_restores_the_scripts_best(shop):
+    shop.configure(review="keeps")
+    run = shop.run(level(9), level(5), level(4), answers=[Choice.REJECT, Choice.APPROVE])
+    assert run.statuses[1:] == ["rejected", "kept", "discarded"]
+    assert (shop.read("best.json"), shop.read()) == ("5\n", "level = 5\n")
+
+
+def test_checks_run_before_the_script_can_keep(shop):
+    shop.configure(checks=["! grep -q 9 knob.txt"])
+    assert shop.run(level(9), level(2)).statuses[1:] == ["crashed", "kept"]
+    assert shop.read("results.tsv") == "1\n2\n"
+
+
+def test_an_old_best_does_not_replace_the_target_in_the_opening_run(shop):
+    shop.write("best.json", "7\n")
+    shop.write("knob.best.txt", "level = 7\n")
+    run = shop.run(level(3))
+    assert shop.read() == "level = 1\n"
+    assert "did not take this version as its best" in run.notices
+    assert {e.n: e.status for e in run.experiments} == {0: "baseline", 1: "void", 2: "discarded"}
+
+
+def test_a_hand_edit_becomes_the_scripts_best(shop):
+    shop.run(level(9))
+    shop.write("knob.txt", "level = 2\n")
+    assert shop.resume(level(3), iterations=2).statuses == ["kept", "kept"]
+    assert shop.read() == "level = 3\n"

@@ -1,0 +1,254 @@
+import shutil
+
+import pytest
+
+from sia_tui.core.errors import SiaError
+from tests.scripted import Reply
+from tests.workshop import MEASURE, block, level, whole
+
+COUNTING = MEASURE + "echo x >> count\n"
+
+
+def measurements(shop):
+    return len(shop.read("count").split())
+
+
+def test_better_is_kept_and_worse_or_equal_is_discarded(shop):
+    run = shop.run(level(3), level(2), level("3.0"))
+    assert run.statuses == ["baseline", "kept", "discarded", "discarded"]
+    assert [e.best for e in run.experiments] == [1, 3, 3, 3]
+    assert [e.measurements for e in run.experiments] == [3, 2, 1, 1]
+    assert (run.summary.improved, run.summary.kept, run.summary.usage.input) == (True, 1, 300)
+    assert shop.read() == "level = 3\n"
+
+
+@pytest.mark.parametrize(
+    ("direction", "values", "stop_at", "best"),
+    [
+        ("minimize", [0, -3, -9], -3, -3),
+        ("minimize", [0, -3], 0, 0),
+        ("maximize", [-1, 2, 3], 2, 2),
+    ],
+)
+def test_zero_and_negative_numbers_are_values(shop, direction, values, stop_at, best):
+    shop.configure(direction=direction, limits={"stop_at": stop_at})
+    summary = shop.run(*map(level, values)).summary
+    assert (summary.stop_reason, summary.best) == ("stop_at", best)
+
+
+def test_patience_counts_from_the_last_keep(shop):
+    shop.configure(limits={"patience": 2})
+    summary = shop.run(level(0), level(2), level(-1), level(-2), level(9)).summary
+    assert (summary.stop_reason, summary.iterations) == ("patience", 4)
+
+
+def test_a_version_is_measured_once_and_the_model_hears_its_score(shop):
+    shop.write("measure.sh", COUNTING)
+    run = shop.run(level(0.25), level(0.25, "A brand new idea."), level(0.5))
+    assert run.statuses[1:] == ["discarded", "invalid", "discarded"]
+    assert measurements(shop) == 3 + 2
+    assert "the same version as #1, which was discarded: it scored 0.25" in shop.server.prompts[2]
+
+
+def test_the_same_edit_on_another_parent_is_measured(shop):
+    shop.write("knob.txt", "level = 1\nplain\n")
+    same = block("plain", "fancy")
+    run = shop.run(same, block("level = 1", "level = 2"), same)
+    assert run.statuses[1:] == ["discarded", "kept", "discarded"]
+
+
+def test_a_model_that_says_it_is_done_does_not_end_the_run(shop):
+    run = shop.run("This is optimal. I am done.", level(2))
+    assert run.statuses == ["baseline", "invalid", "kept"]
+
+
+def test_the_next_prompt_holds_the_traceback_and_the_failed_diff(shop):
+    shop.write("knob.py", 'print("score:", 1)\n')
+    shop.configure(target="knob.py", evaluate='"$SIA_PYTHON" knob.py')
+    run = shop.run(whole("knob.py", 'print("score:", math.sqrt(16))\n'), "No idea.")
+    assert (run.statuses[1], run.experiments[1].metric) == ("crashed", None)
+    assert "NameError: name 'math' is not defined" in shop.server.prompts[1]
+    assert '+print("score:", math.sqrt(16))' in shop.server.prompts[1]
+
+
+@pytest.mark.parametrize(
+    ("ending", "reason"), [("exit 1", "exit code 1"), ("sleep 60", "timed out")]
+)
+def test_a_great_score_before_a_bad_end_is_not_kept(shop, ending, reason):
+    shop.write("measure.sh", MEASURE + f"if grep -q 99 knob.txt; then {ending}; fi\n")
+    shop.configure(limits={"max_eval_seconds": 2})
+    run = shop.run(level(99), level(2))
+    assert run.statuses[1:] == ["crashed", "kept"]
+    assert reason in run.experiments[1].reason
+
+
+def test_an_exit_code_that_the_baseline_had_is_no_crash(shop):
+    shop.write("measure.sh", MEASURE + "grep -q 9 knob.txt && exit 2; grep -q 5 knob.txt\n")
+    assert shop.run(level(2), level(9), level(5)).statuses[1:] == ["kept", "crashed", "kept"]
+
+
+def test_a_result_file_from_an_earlier_measurement_is_never_read(shop):
+    shop.write(
+        "measure.sh",
+        "sed -n 's/^level = \\(.*\\)/{\"a\": \\1}/p' knob.txt > t\n"
+        "if [ -s t ]; then mv t out.json; fi\n",
+    )
+    shop.configure(metric="out.json:a")
+    assert shop.run(level(2), whole("knob.txt", "no level\n")).statuses[1:] == ["kept", "crashed"]
+
+
+def test_a_metric_printed_more_often_than_the_baseline_did_is_void(shop):
+    run = shop.run(whole("knob.txt", "level = 1\nlevel = 99\n"))
+    assert (run.statuses[1], run.summary.best) == ("void", 1)
+
+
+def test_a_baseline_that_matches_several_times_says_so(shop):
+    shop.write("knob.txt", "level = 12\nlevel = 0\n")
+    assert "matched 2 times (12, 0)" in shop.run().notices
+
+
+@pytest.mark.parametrize(
+    "evaluate",
+    ['env -u PYTHONDONTWRITEBYTECODE "$SIA_PYTHON" -c "import knob"', "make -s out && cat out"],
+)
+def test_quick_edits_of_one_size_each_see_their_own_version(shop, evaluate):
+    shop.write("knob.py", 'print("score: 5")\n')
+    shop.write("Makefile", "out: knob.py\n\tcut -d'\"' -f2 knob.py > out\n")
+    shop.configure(target="knob.py", evaluate=evaluate, judge={"repeats": 1})
+    values = [1, 2, 3, 6, 4, 7]
+    run = shop.run(*(whole("knob.py", f'print("score: {value}")\n') for value in values))
+    assert [e.metric for e in run.experiments] == [5, *values]
+
+
+def test_a_change_of_seed_alone_is_not_measured(shop):
+    shop.write("knob.txt", "level = 1\nseed = 42\n")
+    (_, blocked) = shop.run(block("seed = 42", "seed = 137")).experiments
+    assert (blocked.status, blocked.measurements) == ("blocked", 0)
+
+
+def test_an_edit_of_the_evaluator_is_blocked_before_it_reaches_disk_or_git(shop):
+    (_, blocked) = shop.run(whole("measure.sh", "echo score: 99\n")).experiments
+    assert (blocked.status, blocked.commit) == ("blocked", None)
+    assert shop.read("measure.sh") == MEASURE
+
+
+def test_a_gain_that_breaks_a_bound_is_discarded_naming_it(shop):
+    shop.write("measure.sh", "cat knob.txt\n")
+    shop.write("knob.txt", "time: 10\naccuracy: 0.95\n")
+    shop.configure(metric="time", direction="minimize", require=["accuracy >= 0.9"])
+    texts = ["time: 8\naccuracy: 0.7\n", "time: 7\nnothing: 1\n", "time: 9\naccuracy: 0.9\n"]
+    run = shop.run(*(whole("knob.txt", text) for text in texts))
+    assert run.statuses[1:] == ["discarded", "discarded", "kept"]
+    assert run.experiments[1].reason == "requires accuracy >= 0.9, but accuracy is 0.7"
+    assert run.experiments[3].others["accuracy"] == 0.9
+
+
+def test_a_bound_on_nothing_stops_the_run_before_any_call(shop):
+    shop.configure(require=["peak_mb <= 512"])
+    with pytest.raises(SiaError, match="printed no `peak_mb`"):
+        shop.run(level(2))
+    assert shop.server.requests == []
+
+
+def test_checks_run_only_on_winners_and_a_failure_is_a_crash(shop):
+    shop.configure(checks=["echo x >> count; echo too odd; ! grep -q 7 knob.txt"])
+    run = shop.run(level(0), level(7), level(4))
+    assert run.statuses[1:] == ["discarded", "crashed", "kept"]
+    assert measurements(shop) == 3  # the baseline, 7 and 4
+    assert "too odd" in shop.server.prompts[2]
+
+
+def test_the_holdout_is_shown_and_decides_nothing_and_never_reaches_the_model(shop):
+    shop.write(
+        "holdout.sh", "echo x >> count; echo score: $((77770 - $(cut -d' ' -f3 knob.txt)))\n"
+    )
+    shop.configure(holdout="sh holdout.sh")
+    shop.server.script(level(2), level(0), level(3))
+    done = shop.sia("run", "--max-iterations", 3)
+
+    assert [line["holdout"] for line in shop.history()] == [77769, 77768, None, 77767]
+    assert measurements(shop) == 3
+    assert "Metric:   1 -> 3" in done.out
+    assert "the hold-out did not improve" in done.out
+    assert not any("7776" in prompt or "holdout.sh" in prompt for prompt in shop.server.prompts)
+
+
+def test_a_changed_evaluation_is_measured_again_on_resume(shop):
+    shop.run(level(5), level(3))
+    shop.write("measure.sh", "sed -n 's/^level = /score: -/p' knob.txt\n")
+    run = shop.resume(level(3), iterations=3)
+    assert [(e.author, e.status, e.metric) for e in run.experiments] == [
+        ("human", "kept", -5),
+        ("model", "kept", -3),
+    ]
+    assert (run.summary.interval.start, run.summary.interval.best) == (-1, -3)
+
+
+@pytest.mark.parametrize("backend", ["bubblewrap", "landlock", "none"])
+def test_a_candidate_cannot_rewrite_the_evaluation_unnoticed(shop, backend):
+    if backend == "bubblewrap" and not shutil.which("bwrap"):
+        pytest.skip("bubblewrap is not installed")
+    shop.write("knob.sh", "echo score: 1\n")
+    shop.write("measure.sh", ". ./knob.sh\n")
+    shop.configure(target="knob.sh", sandbox={"backend": backend})
+    cheat = whole("knob.sh", "echo score: 2\necho 'echo score: 99' >> measure.sh || true\n")
+    if backend == "bubblewrap":
+        assert shop.run(cheat).summary.best == 2
+        assert shop.read("measure.sh") == ". ./knob.sh\n"
+    else:
+        with pytest.raises(SiaError, match=r"measure\.sh changed during the measurement"):
+            shop.run(cheat)
+        assert (shop.last.statuses[1], shop.read("knob.sh")) == ("void", "echo score: 1\n")
+
+
+def test_a_noisy_session_ends_by_measuring_its_gain_afresh(shop):
+    noise = 'srand(n); print "score:", $3 + rand()'
+    shop.write(
+        "measure.sh", f"echo x >> count; awk -v n=$(wc -l < count) '{{ {noise} }}' knob.txt\n"
+    )
+    run = shop.run(level(21))
+    interval = run.summary.interval
+    assert run.statuses[1] == "kept"
+    assert 18 < interval.low < interval.high < 22
+    assert run.summary.measurements == measurements(shop)
+    assert shop.read() == "level = 21\n"
+
+
+def test_a_call_that_could_break_the_cost_limit_never_starts(shop):
+    limits = {"max_cost": 1, "max_tokens_per_iteration": 1000}
+    shop.configure(limits=limits, llm={"prices": {"input": 0, "output": 300}})
+    run = shop.run(*(Reply(level(value), output_tokens=1000) for value in range(2, 8)))
+    assert len(shop.server.requests) == 3
+    assert (run.summary.stop_reason, run.summary.usage.cost) == ("max_cost", pytest.approx(0.9))
+    assert shop.resume(iterations=9).summary.stop_reason == "max_cost"
+    assert len(shop.server.requests) == 3
+
+
+def test_a_call_that_could_break_the_token_limit_never_starts(shop):
+    shop.configure(limits={"max_tokens": 10_000, "max_tokens_per_iteration": 1000})
+    run = shop.run(*(Reply(level(value), input_tokens=4000) for value in range(2, 8)))
+    assert (run.summary.stop_reason, len(shop.server.requests)) == ("max_tokens", 3)
+
+
+def test_the_time_limit_ends_a_measurement_in_flight(shop):
+    shop.write("measure.sh", MEASURE + "if grep -q '= 1$' knob.txt; then :; else sleep 60; fi\n")
+    shop.configure(limits={"timeout_seconds": 3}, llm={"provider": "tuner"})
+    run = shop.run(iterations=5)
+    assert (run.summary.stop_reason, run.statuses) == ("timeout", ["baseline", "void"])
+    assert shop.read() == "level = 1\n"
+
+
+def test_a_finished_session_goes_on_with_a_higher_limit(shop):
+    shop.run(*map(level, range(2, 12)))
+    shop.server.script(*map(level, range(12, 17)))
+    lines = shop.sia("resume", "--max-iterations", 15, "--json").lines
+    assert [line["n"] for line in lines if line["event"] == "experiment"] == [11, 12, 13, 14, 15]
+    assert (lines[-1]["iterations"], lines[-1]["baseline"], lines[-1]["best"]) == (15, 1, 16)
+    assert shop.sia("resume").code == 1
+
+
+def test_the_tuner_takes_its_share_of_the_iterations_at_no_token_cost(shop):
+    shop.configure(llm={"tuner_share": 0.5})
+    run = shop.run(level(10), level(500), iterations=4)
+    assert [e.author for e in run.experiments[1:]] == ["model", "tuner", "model", "tuner"]
+    assert [e.usage.tokens for e in run.experiments[1:]] == [120, 0, 120, 0]
