@@ -1,10 +1,10 @@
 """The tuner beside random search, TPE and CMA-ES, and on the bundled examples.
 
-    python benchmarks/tuner.py problems [METHOD ...]   # tpe and cma-es need optuna and cmaes
+    python benchmarks/tuner.py problems [METHOD ...]   # the rivals need optuna and cmaes
     python benchmarks/tuner.py chess-eval | circles [--iterations N] [--seeds N]
     python benchmarks/tuner.py cost
 
-Every method starts from the same random point of a problem's usual box. The rivals are told the
+Every method measures the same random point of a problem's usual box first. The rivals are told the
 box and run at their defaults; the tuner sees only a text with the numbers in it.
 """
 
