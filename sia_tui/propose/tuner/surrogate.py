@@ -48,7 +48,7 @@ class Surrogate:
         """How much better than the current version each step is expected to be."""
         squares = _squared_distances(np.vstack([0 * steps[:1], steps]), self.points)
         losses: Array = np.exp(-squares / (2 * self.width**2)) @ self.weights
-        return np.asarray(losses[0] - losses[1:]) * self.scale
+        return np.asarray((losses[0] - losses[1:]) * self.scale)
 
     def best_step(self, radius: float) -> Array:
         """Follow the model downhill, no further than `radius`."""
