@@ -15,7 +15,7 @@ from sia_tui.core.errors import ConfigError
 
 Settings = Mapping[str, Any]  # nested, as in sia.yaml
 
-_USER_KEYS = ("theme", "llm")
+_USER_KEYS = ("theme", "keymap", "llm")
 _LOCATION_KEYS = ("root", "file")
 
 
@@ -28,7 +28,14 @@ def load_config(path: Path | None = None, flags: Settings | None = None) -> Conf
 
 def restore_config(path: Path | None, stored: Settings, flags: Settings) -> Config:
     """A session's stored settings, with flags on top."""
-    return _build(*locate(path), stored, [], flags)
+    documents = list(_user_document())
+    for document in documents:  # the user's keys and colours are today's, but not their provider
+        document.values.pop("llm", None)
+    return _build(*locate(path), stored, documents, flags)
+
+
+def user_folder() -> Path:
+    return user_config_path("sia")
 
 
 def locate(path: Path | None) -> tuple[Path, Path | None]:
@@ -46,13 +53,13 @@ def locate(path: Path | None) -> tuple[Path, Path | None]:
 
 
 def _user_document() -> Iterator[Document]:
-    path = user_config_path("sia") / "config.yaml"
+    path = user_folder() / "config.yaml"
     if path.exists():
         document = Document.read(path)
         if other := next((name for name in document.values if name not in _USER_KEYS), None):
             raise ConfigError(
                 f"{path}, line {document.lines[other,]}: `{other}` cannot be set in this file.",
-                f"It takes {' and '.join(_USER_KEYS)}.",
+                f"It takes {', '.join(_USER_KEYS)}.",
             )
         yield document
 

@@ -107,6 +107,7 @@ class Config(Section):
     benchmark: Text | None = None
     recover: Text | None = None
     theme: Annotated[Text | None, Keyword] = None
+    keymap: dict[str, Texts] = {}  # an action's id -> its keys
     judge: JudgeSettings = JudgeSettings()
     limits: Limits = Limits()
     llm: LlmSettings = LlmSettings()

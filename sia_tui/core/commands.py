@@ -1,5 +1,6 @@
 """What a person can tell a running engine."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -17,7 +18,7 @@ class Choice(StrEnum):
 
 @dataclass(frozen=True)
 class Question:
-    n: int
+    n: int | None  # None if it is about changed settings
     serial: int  # tells apart two questions about one experiment
     text: str
     choices: tuple[Choice, ...]
@@ -29,6 +30,22 @@ class Answer:
 
     question: Question
     choice: Choice
+    reason: str = ""  # for a rejection; the model reads it
+
+
+@dataclass(frozen=True)
+class Revise:
+    """Answers a review with a person's own text for the proposal's files, to be guarded again."""
+
+    question: Question
+    edits: Mapping[str, str]  # path -> the file's whole new text
+
+
+@dataclass(frozen=True)
+class SetNotes:
+    """These are in every prompt from now on."""
+
+    notes: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -54,8 +71,30 @@ class Redo:
 
 
 @dataclass(frozen=True)
+class GoTo:
+    """Make any experiment that has a version the current one."""
+
+    n: int
+
+
+@dataclass(frozen=True)
+class Abandon:
+    """Give up the proposal that is being written, reviewed or measured, if it is still `n`."""
+
+    n: int
+
+
+@dataclass(frozen=True)
+class Extend:
+    """Go on for this many more iterations, with the time limit started afresh."""
+
+    iterations: int
+
+
+@dataclass(frozen=True)
 class Stop:
     reason: str = "quit"
 
 
-Command = Answer | SetReview | SetPaused | Undo | Redo | Stop
+Interruption = Undo | Redo | GoTo | Abandon | Extend  # these cancel whatever is in flight
+Command = Answer | Revise | SetNotes | SetReview | SetPaused | Interruption | Stop

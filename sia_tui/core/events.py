@@ -13,7 +13,7 @@ from sia_tui.core.experiment import Candidate, Direction, Experiment, Interval, 
 
 @dataclass(frozen=True, kw_only=True)
 class Started:
-    """A session began, or was resumed."""
+    """A session began, was resumed, or goes on with other settings."""
 
     session: str
     targets: tuple[str, ...]
@@ -89,6 +89,11 @@ class ReviewChanged:
     mode: Review
 
 
+@dataclass(frozen=True)
+class NotesChanged:
+    notes: tuple[str, ...]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Summary:
     """A run ended. The counts are the whole session's."""
@@ -121,6 +126,7 @@ Durable = (
     | GateFilesFound
     | RolledBack
     | ReviewChanged
+    | NotesChanged
     | Summary
 )
 

@@ -120,6 +120,7 @@ def brief_of(config: Config, ledger: Ledger) -> Brief:
         files=texts(ledger.current_files),
         current=ledger.state.current,
         history=ledger.state.history,
+        notes=ledger.state.notes,
         record=ledger.record,
         files_of=lambda version: texts(ledger.files(version)),
         emit=ledger.emit,

@@ -7,6 +7,7 @@ from sia_tui.core.events import (
     Decided,
     Event,
     GateFilesFound,
+    NotesChanged,
     Proposed,
     ReviewChanged,
     RolledBack,
@@ -24,6 +25,7 @@ class State:
         self.started: Started | None = None
         self.summary: Summary | None = None  # of the last run, if that has ended
         self.review = Review.NONE
+        self.notes: tuple[str, ...] = ()
         self.history: list[Experiment] = []  # in the order of their decisions
         self.experiments: dict[int, Experiment] = {}
         self.versions: dict[str, Experiment] = {}  # of each, the last that was measured, or any
@@ -93,6 +95,8 @@ class State:
                 self._roll_back(to)
             case ReviewChanged(mode):
                 self.review = mode
+            case NotesChanged(notes):
+                self.notes = notes
             case Summary():
                 self.summary = event
 

@@ -42,6 +42,7 @@ class Memory:
     recent: Sequence[Attempt] = ()  # oldest first
     miss: Miss | None = None
     stuck: bool = False
+    notes: Sequence[str] = ()
 
 
 def recall(brief: Brief, hide: Callable[[str], str]) -> Memory:
@@ -71,6 +72,7 @@ def recall(brief: Brief, hide: Callable[[str], str]) -> Memory:
         recent=attempts(latest),
         miss=_latest_miss(brief, [miss for miss in misses if miss.parent == current.n], hide),
         stuck=len(ideas) >= _STUCK_AFTER,
+        notes=[hide(note) for note in brief.notes],
     )
 
 

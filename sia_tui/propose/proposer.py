@@ -14,6 +14,7 @@ class Brief:
     files: Mapping[str, str]  # the current version's text, by path, secrets and all
     current: Experiment | None  # None when nothing has been measured, as in `sia plan`
     history: Sequence[Experiment]  # the whole session, in the order of its decisions
+    notes: Sequence[str] = ()  # from the person who watches
     record: Callable[[int], Record]  # reads the journal
     files_of: Callable[[str], Mapping[str, str]]  # a version's text; reads the journal
     emit: Emit  # for Said, Working, Notice and Spent

@@ -12,8 +12,8 @@ from sia_tui.config.scope import Scope
 from sia_tui.config.usable import require_evaluation, require_supported
 from sia_tui.core.commands import Command
 from sia_tui.core.errors import ConfigError, SiaError
-from sia_tui.core.events import Emit, Event, Notice, Phase, Started, Summary, Working
-from sia_tui.core.experiment import Author, Record, Review
+from sia_tui.core.events import Emit, Notice, Phase, Started, Summary, Working
+from sia_tui.core.experiment import Author, Review
 from sia_tui.engine.ledger import Ledger
 from sia_tui.engine.loop import Engine
 from sia_tui.engine.state import State
@@ -22,13 +22,14 @@ from sia_tui.guard import Guard
 from sia_tui.measure import Metric
 from sia_tui.session.access import new_id, take
 from sia_tui.session.parts import bench_of, proposer_of, referee_of, secrets_of, with_provider
+from sia_tui.session.recording import Recording
 from sia_tui.store.checkpoints import needs_private_repository
 from sia_tui.store.journal import Journal, read
 from sia_tui.store.project import Project
 from sia_tui.store.targets import find_targets
 
 
-class Session:
+class Session(Recording):
     """Holds the project's lock from `new` or `resume` until their block ends. It runs once."""
 
     @classmethod
@@ -68,13 +69,11 @@ class Session:
         repairs: list[Notice],
         attended: bool,
     ) -> None:
-        self.id = name
-        self.config = config
         self._repairs = repairs
         scope, known = Scope.of(config), secrets_of(config)
         self._targets = find_targets(project, scope)
         self._ledger = ledger = Ledger(project, journal, name, known, lambda _: None)
-        self.past: list[Event] = [*ledger.past]
+        super().__init__(config, journal, name, ledger.past)
         self.state = ledger.state  # the engine's own: read it only from `emit`, or after `run`
         self._bench = bench_of(config, ledger, scope, self._targets)
         self._proposer = proposer_of(config, known, seed=int(name, 36))
@@ -93,9 +92,6 @@ class Session:
         """Safe from any thread, at any time."""
         with suppress(RuntimeError):  # the loop is closed
             self._loop.call_soon_threadsafe(self._steering.handle, command)
-
-    def record(self, n: int) -> Record:
-        return self._ledger.record(n)
 
     async def _run(self) -> Summary:
         began, earlier = time.monotonic(), len(self.state.history)

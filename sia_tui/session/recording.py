@@ -1,0 +1,46 @@
+"""A session to look at. It needs no lock, no key and no engine."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from sia_tui.config.load import Settings, locate, restore_config
+from sia_tui.config.schema import Config
+from sia_tui.core.change import changes, diff
+from sia_tui.core.events import Event, Started
+from sia_tui.core.experiment import Record
+from sia_tui.core.secrets import Secrets
+from sia_tui.store.files import texts
+from sia_tui.store.journal import Journal, read
+from sia_tui.store.project import Project
+
+
+class Recording:
+    """Its methods read the journal, and are safe on any thread."""
+
+    @staticmethod
+    @contextmanager
+    def open(path: Path | None, prefix: str | None, flags: Settings) -> Iterator["Recording"]:
+        with read(Project.at(locate(path)[0])) as journal:
+            name = journal.find(prefix)
+            past = journal.events(name)
+            started = next(event for event in reversed(past) if isinstance(event, Started))
+            yield Recording(restore_config(path, started.settings, flags), journal, name, past)
+
+    def __init__(self, config: Config, journal: Journal, name: str, past: Sequence[Event]) -> None:
+        self.id = name
+        self.config = config
+        self.past = past  # the durable events up to its opening
+        self._journal = journal
+
+    def record(self, n: int) -> Record:
+        return self._journal.record(self.id, n)
+
+    def texts(self, version: str) -> dict[str, str]:
+        """The targets' text in a version, secrets and all."""
+        return texts(self._journal.version(version))
+
+    def diff(self, old: str, new: str) -> str:
+        """Between two versions, with secrets masked."""
+        return Secrets(os.environ).mask(diff(changes(self.texts(old), self.texts(new))))
