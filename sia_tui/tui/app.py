@@ -15,7 +15,7 @@ from sia_tui.core.commands import Question, Stop
 from sia_tui.core.display import clip, visible
 from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Event, Said, Summary
-from sia_tui.session import Session
+from sia_tui.session import Recording, Session
 from sia_tui.tui.keymap import KEYS
 from sia_tui.tui.panes.bars import Bar, Footer, QuestionBar, StatusLine, Tabs
 from sia_tui.tui.panes.chart import Chart
@@ -197,3 +197,22 @@ def run_screen(session: Session) -> Summary:
     finally:
         app.stop_engine()
     return app.result()
+
+
+class _Browser(SiaApp):
+    def on_mount(self, event: events.Mount) -> None:  # type: ignore[override]
+        event.prevent_default()
+        self.view.started = self.view.state.started
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "send":
+            return parameters == ("stop",)
+        return super().check_action(action, parameters)
+
+    def action_send(self, intent: str) -> None:
+        self.exit()
+
+
+def browse(recording: Recording) -> None:
+    """Show a stored session, read-only."""
+    _Browser(recording).run()  # type: ignore[arg-type]
