@@ -25,7 +25,7 @@ def has_screen(*, headless: bool, as_json: bool) -> bool:
 
 def watch(session: "Session", *, screen: bool, as_json: bool) -> int:
     """Returns the exit code."""
-    interrupted = False
+    interrupted = announced = False
 
     def interrupt() -> None:
         nonlocal interrupted
@@ -33,6 +33,11 @@ def watch(session: "Session", *, screen: bool, as_json: bool) -> int:
         session.send(Stop("interrupted"))
 
     def emit(event: Event) -> None:
+        nonlocal announced
+        if isinstance(event, Started):  # it comes again with each change of settings
+            if announced:
+                return
+            announced = True
         try:
             _print(session, event, as_json=as_json)
         except OSError:  # the pipe or the terminal is closed

@@ -34,6 +34,10 @@ def restore_config(path: Path | None, stored: Settings, flags: Settings) -> Conf
     return _build(*locate(path), stored, documents, flags)
 
 
+def amend(config: Config, changes: Settings) -> Config:
+    return _build(config.root, config.file, config.model_dump(mode="json"), [], changes)
+
+
 def user_folder() -> Path:
     return user_config_path("sia")
 

@@ -1,7 +1,7 @@
 """What the engine tells the world. The screen and the printed output read nothing else."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
@@ -23,6 +23,7 @@ class Started:
     proposer: str  # such as "anthropic claude-sonnet-5-5" or "tuner"
     sandbox: str  # the back end's name; "none" if there is none
     settings: Mapping[str, Any]  # the Config, to resume with
+    file_settings: Mapping[str, Any] = field(default_factory=dict)  # what sia.yaml said
     private: bool = False  # checkpoints go to a repository of our own, not to the user's
 
 

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
 from sia_tui.config.schema import Config
@@ -82,17 +83,16 @@ class Trial:
         root = bench.config.root
         targets = [] if may_write else [root / path for path in bench.desk.left]
         try:
-            measurement = await bench.runner.measure(
-                command,
-                Workspace(root, (*bench.seal.read_only(), *targets)),
-                metric=metric,
-                timeout=self._timeout(command),
-                on_output=lambda text: self._ledger.emit(Said(n, Voice.OUTPUT, text)),
-            )
+            with bench.desk.lend() if may_write else nullcontext():
+                measurement = await bench.runner.measure(
+                    command,
+                    Workspace(root, (*bench.seal.read_only(), *targets)),
+                    metric=metric,
+                    timeout=self._timeout(command),
+                    on_output=lambda text: self._ledger.emit(Said(n, Voice.OUTPUT, text)),
+                )
         finally:
             self._seconds += time.monotonic() - began
-            if may_write:
-                bench.desk.reclaim()
         self._slowest[command] = max(measurement.seconds, self._slowest.get(command, 0))
         now = bench.seal.everything()
         if now != self._sealed:

@@ -1,6 +1,7 @@
 """The working-file rules. Bytes that we did not leave in a target are the user's."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 from sia_tui.core.errors import ConfigError
 from sia_tui.core.events import Notice, Writing, Written
@@ -24,12 +25,13 @@ class Desk:
     def __init__(self, ledger: Ledger, targets: Iterable[str] = ()) -> None:
         self._ledger = ledger
         self._state = ledger.state
-        self._targets = set(targets)
+        self.targets = set(targets)
         self._disk = WorkingFiles(ledger.project.root)
+        self._lent = False
         self.left: Files = ledger.current_files  # what we last left there, or accepted
 
     def read(self, *also: Files) -> Files:
-        return self._disk.read(self._targets.union(self._ledger.current_files, self.left, *also))
+        return self._disk.read(self.targets.union(self._ledger.current_files, self.left, *also))
 
     def edited(self) -> bool:
         return self.read() != self._ledger.current_files
@@ -45,16 +47,25 @@ class Desk:
             raise Edited(edited)
         self.left = files
 
+    def foreign(self) -> list[str]:
+        """The targets that somebody else has written since we did."""
+        return [] if self._lent else differing(self.read(), self.left)
+
     def verify(self) -> None:
-        if edited := differing(self.read(), self.left):
+        if edited := self.foreign():
             raise Edited(edited)
 
-    def reclaim(self) -> None:
-        """Undo what a gate script was allowed to write. It could be a person's, so save it."""
-        found = self.read()
-        if found != self.left:
-            self.save(found, "What a gate script left in the targets")
-            self._disk.replace(found, self.left)
+    @contextmanager
+    def lend(self) -> Iterator[None]:
+        """Let a gate script write the targets, then undo that. It may be a person's, so save it."""
+        self._lent = True
+        try:
+            yield
+        finally:
+            self._lent = False
+            if (found := self.read()) != self.left:
+                self.save(found, "What a gate script left in the targets")
+                self._disk.replace(found, self.left)
 
     def withdraw(self) -> None:
         """Take our stray bytes out of the working files, and leave anybody else's alone."""
@@ -88,11 +99,9 @@ class Desk:
         for candidate in self._state.open.values():
             if candidate.author == Author.HUMAN and candidate.version == version:
                 return candidate
-        parent = self._state.current.n if self._state.current else None
-        candidate = Candidate(
-            n=self._state.next_n, parent=parent, author=Author.HUMAN, hypothesis=hypothesis
+        return self._ledger.checkpoint(
+            self._ledger.number(Author.HUMAN, hypothesis), files, Record()
         )
-        return self._ledger.checkpoint(candidate, files, Record())
 
     def drop_open_edits(self, but: Files | None = None) -> None:
         """Close the user's edits that were never measured, and are no longer on the disk."""

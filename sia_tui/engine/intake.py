@@ -1,97 +1,133 @@
 """From a proposal to a checkpointed candidate, or to the reason why it is none."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import replace
 
 from sia_tui.core.change import Change, changes, diff
-from sia_tui.core.display import number, one_line
+from sia_tui.core.display import number
+from sia_tui.core.events import Notice
 from sia_tui.core.experiment import Author, Candidate, Level, Proposal, Record, Status, Verdict
 from sia_tui.core.text import encode
-from sia_tui.engine.ledger import Ledger, Outcome
+from sia_tui.engine.bench import Bench
+from sia_tui.engine.ledger import Outcome
 from sia_tui.guard import Guard
 from sia_tui.store.files import File, Files, texts
 from sia_tui.store.journal import version_name
 from sia_tui.store.merge import merge
 
+_EDITED = " (edited by hand)"
+
+
+class Refused(Exception):
+    def __init__(
+        self, status: Status, reason: str, verdicts: tuple[Verdict, ...] = (), diff: str = ""
+    ) -> None:
+        super().__init__(reason)
+        self.outcome = Outcome(status, reason)
+        self.verdicts = verdicts
+        self.diff = diff
+
 
 class Intake:
-    def __init__(self, ledger: Ledger, guard: Guard) -> None:
-        self._ledger = ledger
-        self._state = ledger.state
+    def __init__(self, bench: Bench, guard: Guard) -> None:
+        self._bench = bench
+        self._ledger = bench.ledger
+        self._state = bench.ledger.state
         self._guard = guard
 
-    def admit(self, proposal: Proposal, evaluator: str) -> Candidate | None:
+    def admit(self, proposal: Proposal) -> Candidate | None:
         """None if the proposal is decided already: invalid or blocked."""
-        candidate = Candidate(
-            n=self._state.next_n,
-            parent=self._state.current.n if self._state.current else None,
-            author=proposal.author,
-            hypothesis=one_line(self._ledger.secrets.mask(proposal.hypothesis), 500),
-        )
+        candidate = self._ledger.number(proposal.author, proposal.hypothesis)
         record = Record(prompt=proposal.prompt, reply=proposal.reply)
         try:
-            files = edited(self._ledger.current_files, proposal)
-        except UnicodeEncodeError as error:
-            problem = f"the file's encoding, {error.encoding}, has no {error.object[error.start]!a}"
-        else:
-            problem = proposal.problem
-        if problem:
-            self._refuse(candidate, record, Outcome(Status.INVALID, problem))
+            if proposal.problem:
+                raise Refused(Status.INVALID, proposal.problem)
+            return self._open(
+                candidate, _edited(self._ledger.current_files, proposal.edits), record
+            )
+        except Refused as refused:
+            self._refuse(candidate, record, refused)
             return None
-        return self._examine(candidate, files, record, evaluator)
 
-    def carry_over(self, evaluator: str) -> Candidate | None:
+    def carry_over(self) -> Candidate | None:
         """A candidate that is still open, moved onto the current version if that has changed."""
         candidate = next((c for c in self._state.open.values() if c.author != Author.HUMAN), None)
         current = self._state.current
-        if not candidate or not current or candidate.parent == current.n:
-            return candidate
+        if not candidate or not current:
+            return None
         base, files = self._ledger.files_of(candidate.parent), self._ledger.files(candidate.version)
         merged = merge(base, self._ledger.current_files, files)
-        if merged is None:
-            reason = f"dropped: it collides with #{current.n}, which is the current version now"
-            self._ledger.decide(candidate, Outcome(Status.VOID, reason))
+        record = self._ledger.record(candidate.n)
+        try:
+            if merged is None:
+                reason = f"dropped: it collides with #{current.n}, which is the current version now"
+                raise Refused(Status.VOID, reason)
+            # Guarded again in any case: the settings may have changed too.
+            return self._open(replace(candidate, parent=current.n), merged, record)
+        except Refused as refused:
+            self._refuse(candidate, record, refused)
             return None
-        moved = replace(candidate, parent=current.n, version=None, commit=None)
-        return self._examine(moved, merged, self._ledger.record(candidate.n), evaluator)
 
-    def _examine(
-        self, candidate: Candidate, files: Files, record: Record, evaluator: str
-    ) -> Candidate | None:
+    def revise(self, candidate: Candidate, edits: Mapping[str, str]) -> bool:
+        """Put a person's text into an open candidate. If it is refused, the candidate stays."""
+        hypothesis = candidate.hypothesis.removesuffix(_EDITED) + _EDITED
+        try:
+            files = _edited(self._ledger.files(candidate.version), edits)
+            record = self._ledger.record(candidate.n)
+            self._open(replace(candidate, hypothesis=hypothesis), files, record)
+        except Refused as refused:
+            edit = self._ledger.number(Author.HUMAN, f"Your edit of #{candidate.n}")
+            self._refuse(edit, Record(), refused)
+            self._ledger.emit(Notice(f"Your edit is {refused.outcome.status}: {refused}", True))
+            return False
+        return True
+
+    def abandon(self, n: int, author: Author, outcome: Outcome) -> None:
+        """Close a proposal that was still being written or reviewed."""
+        if n == self._state.next_n:
+            self._ledger.decide(self._ledger.number(author, "An unfinished proposal"), outcome)
+        elif n in self._state.open:
+            self._ledger.decide(self._state.open[n], outcome)
+
+    def _open(self, candidate: Candidate, files: Files, record: Record) -> Candidate:
         changed = changes(texts(self._ledger.current_files), texts(files))
-        candidate = replace(candidate, verdicts=self._guard.judge(changed) if changed else ())
-        if refusal := self._objection(candidate.verdicts, changed, files, evaluator):
-            self._refuse(candidate, replace(record, diff=diff(changed)), refusal)
-            return None
+        if not changed:
+            raise Refused(Status.INVALID, "it changes nothing")
+        verdicts = self._guard.judge(changed)
+        if blocks := [verdict for verdict in verdicts if verdict.level == Level.BLOCK]:
+            raise Refused(Status.BLOCKED, "; ".join(map(str, blocks[:3])), verdicts, diff(changed))
+        if objection := self._objection(changed, files):
+            raise Refused(Status.INVALID, objection, verdicts, diff(changed))
+        candidate = replace(candidate, verdicts=verdicts, version=version_name(files))
+        if candidate == self._state.open.get(candidate.n):
+            return candidate
         return self._ledger.checkpoint(candidate, files, record)
 
-    def _objection(
-        self, verdicts: tuple[Verdict, ...], changed: list[Change], files: Files, evaluator: str
-    ) -> Outcome | None:
-        if not changed:
-            return Outcome(Status.INVALID, "the proposal changes nothing")
-        if blocks := [verdict for verdict in verdicts if verdict.level == Level.BLOCK]:
-            return Outcome(Status.BLOCKED, "; ".join(map(str, blocks[:3])))
+    def _objection(self, changed: list[Change], files: Files) -> str:
         for change in changed:
             if change.before is None and os.path.lexists(self._ledger.project.root / change.path):
-                reason = f"{change.path} exists, but is not one of this session's files"
-                return Outcome(Status.INVALID, reason)
+                return f"{change.path} exists, but is not one of this session's files"
         known = self._state.versions.get(version_name(files))
-        if known and known.evaluator == evaluator:
+        if known and known.evaluator == self._bench.evaluator():
             score = known.reason if known.metric is None else f"it scored {number(known.metric)}"
-            reason = f"the same version as #{known.n}, which was {known.status}: {score}"
-            return Outcome(Status.INVALID, reason)
-        return None
+            return f"the same version as #{known.n}, which was {known.status}: {score}"
+        return ""
 
-    def _refuse(self, candidate: Candidate, record: Record, outcome: Outcome) -> None:
-        self._ledger.put_record(candidate.n, record)
-        self._ledger.decide(candidate, outcome)
+    def _refuse(self, candidate: Candidate, record: Record, refused: Refused) -> None:
+        self._ledger.put_record(candidate.n, replace(record, diff=refused.diff or record.diff))
+        verdicts = refused.verdicts or candidate.verdicts
+        self._ledger.decide(replace(candidate, verdicts=verdicts), refused.outcome)
 
 
-def edited(files: Files, proposal: Proposal) -> Files:
-    """The files after a proposal's edits, each in its old encoding and with its old line ends."""
+def _edited(files: Files, edits: Mapping[str, str]) -> Files:
+    """The files with new texts, each in its old encoding and with its old line ends."""
     result = dict(files)
-    for path, text in proposal.edits.items():
+    for path, text in edits.items():
         old = files.get(path, File(b""))
-        result[path] = File(encode(text, like=old.data), old.executable)
+        try:
+            result[path] = File(encode(text, like=old.data), old.executable)
+        except UnicodeEncodeError as error:
+            reason = f"{path} is in {error.encoding}, which has no {error.object[error.start]!a}"
+            raise Refused(Status.INVALID, reason) from None
     return result

@@ -1,5 +1,6 @@
 """The one way to change a session: write it durably, fold it into the state, then tell."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
@@ -35,12 +36,12 @@ class Outcome:
 
 class Ledger:
     def __init__(
-        self, project: Project, journal: Journal, session: str, secrets: Secrets, listener: Emit
+        self, project: Project, journal: Journal, session: str, listener: Emit = lambda _: None
     ) -> None:
         self.project = project
         self.journal = journal
         self.session = session
-        self.secrets = secrets
+        self.secrets = Secrets(os.environ)  # a Config may name one more
         self.listener = listener
         self.past = journal.events(session)
         self.state = State(self.past)
@@ -79,6 +80,15 @@ class Ledger:
             self.state.apply(event)
             self.listener(event)
 
+    def number(self, author: Author, hypothesis: str) -> Candidate:
+        """The next candidate, on top of the current version."""
+        return Candidate(
+            n=self.state.next_n,
+            parent=self.state.current.n if self.state.current else None,
+            author=author,
+            hypothesis=one_line(self.secrets.mask(hypothesis), 500),
+        )
+
     def checkpoint(self, candidate: Candidate, files: Files, record: Record) -> Candidate:
         """Store a candidate's bytes in git and in the journal, and open it."""
         n, old = candidate.n, self.files_of(candidate.parent)
@@ -88,6 +98,8 @@ class Ledger:
         else:
             parent = None if self._private else head(self.project)
         message = f"{one_line(candidate.hypothesis)}\n\nExperiment {n} of sia/{self.session}."
+        if candidate.commit:  # it was edited or moved, and what it was must not be collected
+            self._checkpoints.pin(f"{n}-{candidate.commit[:8]}", candidate.commit)
         commit = self._checkpoints.commit(n, parent, old, files, message)
         candidate = replace(candidate, version=version_name(files), commit=commit)
 

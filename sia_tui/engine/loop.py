@@ -1,116 +1,149 @@
 """The loop: propose, guard, checkpoint, review, apply, measure, judge, keep or revert."""
 
 import asyncio
+from contextlib import suppress
 from functools import partial
 
 from sia_tui.config.schema import Config
-from sia_tui.core.commands import Choice, Redo, Undo
+from sia_tui.core.commands import Abandon, Extend, GoTo, Interruption, Redo, Undo
 from sia_tui.core.errors import LimitReached
 from sia_tui.core.events import Phase, Working
-from sia_tui.core.experiment import Candidate, Interval, Level, Proposal, Review, Status
+from sia_tui.core.experiment import Author, Experiment, Interval, Proposal, Status
 from sia_tui.engine.bench import Bench
 from sia_tui.engine.budget import check_limits, check_spending
 from sia_tui.engine.intake import Intake
 from sia_tui.engine.ledger import Ledger, Outcome
 from sia_tui.engine.referee import Referee
-from sia_tui.engine.steering import Steering
+from sia_tui.engine.review import Outdated, Reviewer
+from sia_tui.engine.settings import Reconfigure, SettingsFile
+from sia_tui.engine.steering import ABANDONED, Steering
 from sia_tui.engine.trials import Trials
+from sia_tui.engine.watch import watch_files
 from sia_tui.guard import Guard
 from sia_tui.propose.proposer import Brief, Proposer
 from sia_tui.store.files import texts
 
 
 class Engine:
+    """Runs under one Config. A change of settings ends it with Reconfigure."""
+
     def __init__(
-        self, bench: Bench, proposer: Proposer, guard: Guard, referee: Referee, steering: Steering
+        self,
+        bench: Bench,
+        proposer: Proposer,
+        guard: Guard,
+        referee: Referee,
+        steering: Steering,
+        settings: SettingsFile,
     ) -> None:
+        self.bench = bench
+        self.proposer = proposer
         self.limit: LimitReached | None = None
         self.interval: Interval | None = None
-        self._bench = bench
-        self._proposer = proposer
         self._referee = referee
         self._steering = steering
+        self._settings = settings
         self._config, self._ledger, self._desk = bench.config, bench.ledger, bench.desk
         self._state = bench.ledger.state
-        self._intake = Intake(bench.ledger, guard)
+        self._intake = Intake(bench, guard)
+        self._reviewer = Reviewer(bench, self._intake, steering, settings)
         self._trials = Trials(bench, referee, steering)
 
     async def run(self) -> None:
         """Returns at a limit or a Stop; with a person attending, only at a Stop."""
-        self._prepared = asyncio.create_task(self._proposer.prepare())
+        self._prepared = asyncio.create_task(self.proposer.prepare())
+        helpers = [self._prepared]
+        if self._steering.attended:
+            helpers.append(asyncio.create_task(watch_files(self.bench, self._steering)))
         try:
-            await self._steering.drive(self._work, self._move)
+            await self._steering.drive(self._work, self._carry_out)
         finally:
-            self._prepared.cancel()
-            await asyncio.gather(self._prepared, return_exceptions=True)
+            for helper in helpers:
+                helper.cancel()
+            await asyncio.gather(*helpers, return_exceptions=True)
+
+    async def close(self) -> None:
+        await self.bench.runner.close()
+        await self.proposer.close()
 
     async def _iterate(self) -> None:
         await self._steering.unpaused()
-        await self._trials.adopt()
+        await self._catch_up()
         self._check_limits()
-        evaluator = self._bench.evaluator()
-        candidate = self._intake.carry_over(evaluator)
-        candidate = candidate or self._intake.admit(await self._propose(), evaluator)
-        # If the user has edited anything meanwhile, the candidate waits for the next round.
-        if not candidate or self._desk.edited():
+        candidate = self._intake.carry_over() or self._intake.admit(await self._propose())
+        if candidate is None:
             return
-        if not await self._approved(candidate):
-            self._ledger.decide(candidate, Outcome(Status.REJECTED, "a person rejected it"))
-        elif not self._desk.edited() and evaluator == self._bench.evaluator():
-            await self._trials.contest(candidate)
+        with suppress(Outdated):
+            if rejection := await self._reviewer.before_applying(candidate):
+                self._ledger.decide(candidate, Outcome(Status.REJECTED, rejection))
+            else:
+                await self._trials.contest(candidate, self._reviewer)
 
     async def _work(self) -> None:
-        if not self.limit:
-            try:
-                async with self._steering.timed():
-                    try:
-                        while True:
-                            await self._iterate()
-                    except LimitReached as limit:
-                        self.limit = limit
-                    self.interval = await self._trials.verify()
-            except LimitReached as out_of_time:
-                self.limit = self.limit or out_of_time
+        self.limit = self.limit or await self._search()
         self._ledger.emit(Working(Phase.FINISHED, self.limit.detail))
-        await self._steering.until(lambda: not self._steering.attended)
+        while self._steering.attended:
+            await self._steering.until(lambda: self._trials.behind() or self._settings.saved())
+            current = self._state.current
+            await self._catch_up()
+            self.interval = self.interval if self._state.current is current else None
+            self._ledger.emit(Working(Phase.FINISHED, self.limit.detail))
+
+    async def _search(self) -> LimitReached:
+        reached = None
+        try:
+            async with self._steering.timed(self._config.limits.timeout_seconds):
+                try:
+                    while True:
+                        await self._iterate()
+                except LimitReached as limit:
+                    reached = limit
+                self.interval = await self._trials.verify()
+                return reached
+        except LimitReached as out_of_time:
+            return reached or out_of_time
+
+    async def _catch_up(self) -> None:
+        """Take in whatever the user has saved."""
+        await self._settings.follow(self._steering, self._ledger.emit)
+        await self._trials.adopt()
 
     def _check_limits(self) -> None:
         check_limits(self._config, self._state)
         start, best = self._state.baseline, self._state.current
-        if (
-            start
-            and best
-            and not self._steering.has_time(self._referee.verify_seconds(start, best))
-        ):
-            raise self._steering.out_of_time()
+        reserve = self._referee.verify_seconds(start, best) if start and best else 0
+        self._steering.check_time(self._config.limits.timeout_seconds, reserve)
 
     async def _propose(self) -> Proposal:
         n = self._state.next_n
-        self._ledger.emit(Working(Phase.PROPOSING, f"Asking {self._proposer.name} for #{n}", n))
+        self._ledger.emit(Working(Phase.PROPOSING, f"Asking {self.proposer.name} for #{n}", n))
         await asyncio.shield(self._prepared)
-        return await self._proposer.propose(brief_of(self._config, self._ledger))
+        return await self.proposer.propose(brief_of(self._config, self._ledger))
 
-    async def _approved(self, candidate: Candidate) -> bool:
-        risky = any(verdict.level == Level.WARN for verdict in candidate.verdicts)
-
-        def unneeded() -> bool:
-            review = self._state.review
-            return not (review == Review.EACH or (review == Review.RISKY and risky))
-
-        if unneeded():
-            return True
-        question = f"Apply #{candidate.n} and measure it?"
-        choices = Choice.APPROVE, Choice.REJECT
-        return (
-            await self._steering.ask(candidate.n, question, *choices, moot=unneeded)
-            != Choice.REJECT
-        )
-
-    def _move(self, command: Undo | Redo) -> None:
+    def _carry_out(self, command: Interruption) -> None:
         state = self._state
-        redo = state.experiments[state.undone[-1]] if state.undone else None
-        if to := state.undo_target if command == Undo() else redo:
-            self._desk.roll_back(to)
+        match command:
+            case Undo():
+                self._go_to(state.undo_target)
+            case Redo() if state.undone:
+                self._go_to(state.experiments[state.undone[-1]])
+            case GoTo(n):
+                self._go_to(state.experiments.get(n))
+            case Abandon(n):
+                author = Author.TUNER if self._config.llm.provider == "tuner" else Author.MODEL
+                self._intake.abandon(n, author, Outcome(Status.VOID, ABANDONED))
+            case Extend(iterations):
+                self._steering.restart_clock()
+                changes: dict[str, object] = {
+                    "limits.max_iterations": state.iterations + iterations
+                }
+                if self.limit and self.limit.reason == "stop_at":
+                    changes["limits.stop_at"] = None
+                raise Reconfigure(changes)
+
+    def _go_to(self, experiment: Experiment | None) -> None:
+        if experiment and experiment.version:
+            self._desk.roll_back(experiment)
             self.interval = None
 
 

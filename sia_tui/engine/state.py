@@ -69,7 +69,7 @@ class State:
             yield experiment
             experiment = None if experiment.parent is None else self.experiments[experiment.parent]
 
-    def apply(self, event: Event) -> None:
+    def apply(self, event: Event) -> None:  # noqa: C901 - one flat case for each event
         match event:
             case Started():
                 self.started, self.review, self.summary = event, event.review, None

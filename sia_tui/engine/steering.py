@@ -1,17 +1,24 @@
-"""A person's hold on the loop: questions, pauses, undo and stop, and the clock that they halt."""
+"""A person's hold on the loop: questions, pauses, interruptions, and the clock that they halt."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager
 from itertools import count
 from typing import Any
 
 from sia_tui.core.commands import (
+    Abandon,
     Answer,
     Choice,
     Command,
+    Extend,
+    GoTo,
+    Interruption,
     Question,
     Redo,
+    Revise,
+    SetNotes,
     SetPaused,
     SetReview,
     Stop,
@@ -19,81 +26,90 @@ from sia_tui.core.commands import (
 )
 from sia_tui.core.display import duration
 from sia_tui.core.errors import LimitReached
-from sia_tui.core.events import Asked, Phase, ReviewChanged, Working
+from sia_tui.core.events import Asked, NotesChanged, Phase, ReviewChanged, Working
+from sia_tui.core.experiment import Author
 from sia_tui.engine.ledger import Ledger
+
+ABANDONED = "a person abandoned it"
 
 
 class Steering:
     """Lives on the engine's event loop, which is also the queue that commands come through."""
 
-    def __init__(self, ledger: Ledger, *, attended: bool, seconds: float | None) -> None:
+    def __init__(self, ledger: Ledger, *, attended: bool) -> None:
         self.attended = attended
         self.stop_reason: str | None = None
         self._ledger = ledger
-        self._seconds = seconds
-        self._deadline: float | None = None
+        self._began = time.monotonic()  # moved on by each wait for a person
         self._timer: asyncio.Timeout | None = None
         self._work: asyncio.Task[None] | None = None
-        self._between: list[Undo | Redo] = []
+        self._interruptions: list[Interruption] = []
         self._heard = asyncio.Event()
         self._paused = False
-        self._answer: Answer | None = None
+        self._question: Question | None = None
+        self._reply: Answer | Revise | None = None
         self._serials = count()
 
     def handle(self, command: Command) -> None:
-        state = self._ledger.state
         match command:
-            case Answer():
-                self._answer = self._answer if self._is_repeat(command) else command
+            case Answer() | Revise():
+                if self._answers_the_question(command):
+                    self._question, self._reply = None, command
+            case SetNotes(notes):
+                self._ledger.write(NotesChanged(tuple(map(self._ledger.secrets.mask, notes))))
             case SetReview(mode):
                 self._ledger.write(ReviewChanged(mode))
             case SetPaused(paused):
                 self._paused = paused
-            case Undo() | Redo():
-                possible = state.can_undo if command == Undo() else state.undone
-                if possible or self._between:
-                    self._between.append(command)
-                    self._interrupt()
             case Stop(reason):
                 self.stop_reason = self.stop_reason or reason
-                self._interrupt()
+                self._cancel("interrupted")
+            case _ if self._interruptions or self._applies(command):
+                self._interruptions.append(command)
+                self._cancel(ABANDONED if isinstance(command, Abandon) else "interrupted")
+        self.wake()
+
+    def wake(self) -> None:
+        """Have a wait look at its condition again."""
         self._heard.set()
 
     async def drive(
-        self, work: Callable[[], Coroutine[Any, Any, None]], move: Callable[[Undo | Redo], None]
+        self,
+        work: Callable[[], Coroutine[Any, Any, None]],
+        carry_out: Callable[[Interruption], None],
     ) -> None:
-        """Run `work` to its end. Stop cancels it; so does an undo, and then it starts again."""
-        if self._seconds:
-            self._deadline = asyncio.get_running_loop().time() + self._seconds
-        while not self.stop_reason:
+        """Run `work` to its end. Stop cancels it; so does an interruption, and it starts again."""
+        while True:
+            while self._interruptions:
+                carry_out(self._interruptions.pop(0))
+            if self.stop_reason:
+                return None
             self._work = asyncio.create_task(work())
             await asyncio.wait([self._work])
             if not self._work.cancelled():
                 return self._work.result()
-            while self._between:
-                move(self._between.pop(0))
-        return None
+
+    def restart_clock(self) -> None:
+        self._began = time.monotonic()
+
+    def check_time(self, limit: float | None, needed: float = 0) -> None:
+        if limit and time.monotonic() + needed >= self._began + limit:
+            raise _out_of_time(limit)
 
     @asynccontextmanager
-    async def timed(self) -> AsyncIterator[None]:
+    async def timed(self, limit: float | None) -> AsyncIterator[None]:
         """Cancel what runs inside when the run's time is up."""
+        left = self._began + limit - time.monotonic() if limit else None
         try:
-            async with asyncio.timeout_at(self._deadline) as timer:
+            async with asyncio.timeout(left) as timer:
                 self._timer = timer
                 yield
         except TimeoutError:
-            if not timer.expired():
+            if not (limit and timer.expired()):
                 raise
-            raise self.out_of_time() from None
+            raise _out_of_time(limit) from None
         finally:
             self._timer = None
-
-    def out_of_time(self) -> LimitReached:
-        return LimitReached("timeout", f"Reached the time limit of {duration(self._seconds or 0)}")
-
-    def has_time(self, seconds: float) -> bool:
-        now = asyncio.get_running_loop().time()
-        return self._deadline is None or now + seconds < self._deadline
 
     async def unpaused(self) -> None:
         await asyncio.sleep(0)  # lets commands in, even if no step of an iteration waits
@@ -102,40 +118,62 @@ class Steering:
             await self.until(lambda: not self._paused)
 
     async def ask(
-        self, n: int, text: str, *choices: Choice, moot: Callable[[], bool] = lambda: False
-    ) -> Choice | None:
-        """Wait for a person's choice. None if the question became `moot` first."""
-        question = Question(n, next(self._serials), text, choices)
+        self, n: int | None, text: str, *choices: Choice, moot: Callable[[], bool] = lambda: False
+    ) -> Answer | Revise | None:
+        """Wait for a person's reply. None if the question became `moot` first."""
+        self._question, self._reply = Question(n, next(self._serials), text, choices), None
+        self._ledger.emit(Asked(self._question))
+        try:
+            await self.until(lambda: self._reply is not None or moot())
+        finally:
+            self._question = None
+        return self._reply
 
-        def choice() -> Choice | None:
-            answer = self._answer
-            answered = answer and answer.question == question and answer.choice in choices
-            return answer.choice if answer and answered else None
-
-        self._ledger.emit(Asked(question))
-        await self.until(lambda: choice() is not None or moot())
-        return choice()
+    async def choose(self, n: int | None, text: str, *choices: Choice) -> Choice:
+        while not isinstance(reply := await self.ask(n, text, *choices), Answer):
+            pass
+        return reply.choice
 
     async def until(self, done: Callable[[], bool]) -> None:
         """Wait for a person, with the clock stopped."""
-        loop = asyncio.get_running_loop()
-        began = loop.time()
-        if self._timer:
-            self._timer.reschedule(None)
+        began, timer = time.monotonic(), self._timer
+        deadline = timer.when() if timer else None
+        if timer:
+            timer.reschedule(None)
         try:
             while not done():
                 self._heard.clear()
                 await self._heard.wait()
         finally:
-            if self._deadline is not None:
-                self._deadline += loop.time() - began
-            if self._timer:
-                self._timer.reschedule(self._deadline)
+            waited = time.monotonic() - began
+            self._began += waited
+            if timer and deadline is not None:
+                timer.reschedule(deadline + waited)
 
-    def _is_repeat(self, answer: Answer) -> bool:
-        """The first answer to a question stands, and a late one displaces no newer one."""
-        return self._answer is not None and answer.question.serial <= self._answer.question.serial
+    def _answers_the_question(self, reply: Answer | Revise) -> bool:
+        valid = isinstance(reply, Revise) or reply.choice in reply.question.choices
+        return valid and reply.question == self._question
 
-    def _interrupt(self) -> None:
+    def _applies(self, command: Interruption) -> bool:
+        """One that does not must not cost the experiment in flight."""
+        state = self._ledger.state
+        match command:
+            case Undo():
+                return state.can_undo
+            case Redo():
+                return bool(state.undone)
+            case GoTo(n):
+                return n in state.experiments and state.experiments[n].version is not None
+            case Abandon(n):
+                candidate = state.open.get(n)
+                return candidate.author != Author.HUMAN if candidate else n == state.next_n
+            case Extend(iterations):
+                return iterations > 0
+
+    def _cancel(self, reason: str) -> None:
         if self._work and not self._work.cancelling():  # a second cancel would cut its clean-up
-            self._work.cancel()
+            self._work.cancel(reason)
+
+
+def _out_of_time(limit: float) -> LimitReached:
+    return LimitReached("timeout", f"Reached the time limit of {duration(limit)}")

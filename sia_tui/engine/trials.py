@@ -2,18 +2,20 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
+from functools import partial
 
 from sia_tui.core.commands import Choice
 from sia_tui.core.display import number
 from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Notice, Written
-from sia_tui.core.experiment import Author, Candidate, Experiment, Interval, Review, Status
+from sia_tui.core.experiment import Author, Candidate, Experiment, Interval, Status
 from sia_tui.engine.bench import Bench, Failed, Tampered, Trial
 from sia_tui.engine.desk import Edited
 from sia_tui.engine.gate_files import restore_gate_files
 from sia_tui.engine.ledger import Outcome
 from sia_tui.engine.referee import Referee, hold_out, unusable, warn_of_unmet_conditions
-from sia_tui.engine.steering import Steering
+from sia_tui.engine.review import Outdated, Reviewer
+from sia_tui.engine.steering import ABANDONED, Steering
 from sia_tui.store.files import differing
 from sia_tui.store.head import HeadWatch
 from sia_tui.store.merge import merge
@@ -38,8 +40,12 @@ class Trials:
         self._desk.left = self._ledger.current_files
         self._follow_head(None)
 
-    async def contest(self, candidate: Candidate) -> None:
-        await self._conduct(candidate, self._contest)
+    def behind(self) -> bool:
+        """Whether `adopt` has anything to do."""
+        return bool(self._reason_to_adopt())
+
+    async def contest(self, candidate: Candidate, reviewer: Reviewer) -> None:
+        await self._conduct(candidate, partial(self._contest, reviewer))
 
     async def verify(self) -> Interval | None:
         """Measure the start and the best afresh: a chain of keeps overstates a noisy gain."""
@@ -84,28 +90,19 @@ class Trials:
             return replace(outcome, reason="adopted whatever it scores", adopted=True)
         return replace(outcome, status=Status.BASELINE, adopted=True)
 
-    async def _contest(self, trial: Trial) -> Outcome | None:
-        """None leaves the candidate open, to be moved onto a hand edit."""
+    async def _contest(self, reviewer: Reviewer, trial: Trial) -> Outcome:
         candidate, current = trial.candidate, self._state.current
         assert current
+        if self.behind():
+            raise Outdated
         outcome = await self._referee.contest(trial, current)
         if outcome.status != Status.KEPT:
             return outcome
         outcome = await self._with_holdout(trial, outcome)
-        if self._state.review == Review.KEEPS:
-            self._desk.clear()  # a review may take hours: wait with the current version in place
-            choice = await self._steering.ask(
-                candidate.n,
-                f"Keep #{candidate.n}? {number(outcome.metric)}, {outcome.reason}",
-                *(Choice.APPROVE, Choice.REJECT),
-                moot=lambda: self._state.review != Review.KEEPS,
-            )
-            if choice == Choice.REJECT:
-                details = outcome.details | {"gate_files": None}
-                reason = "a person rejected it, though it won"
-                return replace(outcome, status=Status.REJECTED, reason=reason, details=details)
-            if self._desk.edited():
-                return None
+        result = ("" if outcome.metric is None else f"{number(outcome.metric)}, ") + outcome.reason
+        if rejection := await reviewer.before_keeping(candidate, result):
+            details = outcome.details | {"gate_files": None}
+            return replace(outcome, status=Status.REJECTED, reason=rejection, details=details)
         self._desk.show(candidate.version)
         self._desk.verify()
         return replace(outcome, adopted=True)
@@ -115,7 +112,7 @@ class Trials:
         return replace(outcome, details=outcome.details | {"holdout": holdout})
 
     async def _conduct(
-        self, candidate: Candidate, steps: Callable[[Trial], Awaitable[Outcome | None]]
+        self, candidate: Candidate, steps: Callable[[Trial], Awaitable[Outcome]]
     ) -> None:
         trial = Trial(self._bench, candidate)
         try:
@@ -127,15 +124,15 @@ class Trials:
         except (Edited, Tampered) as trouble:
             self._settle(trial, Outcome(Status.VOID, str(trouble)))
             await self._untangle(candidate, trouble)
-        except BaseException:
-            if self._state.stray:  # otherwise it stays open, for the next run
-                self._settle(trial, Outcome(Status.VOID, "interrupted"))
+        except BaseException as error:
+            if self._state.stray:  # otherwise it stays open, for the next round or run
+                reason = ABANDONED if error.args == (ABANDONED,) else "interrupted"
+                self._settle(trial, Outcome(Status.VOID, reason))
                 self._desk.warn_if_edited(candidate)
             self._desk.clear()
             raise
         else:
-            if outcome:
-                self._settle(trial, outcome)
+            self._settle(trial, outcome)
 
     def _settle(self, trial: Trial, outcome: Outcome) -> None:
         """Set the files right first, so that a reported experiment is a finished one."""
@@ -159,7 +156,7 @@ class Trials:
                     f"#{n} is void: {trouble}.",
                     "Check the change. `sia resume` accepts it, and measures the best again.",
                 )
-            await self._steering.ask(
+            await self._steering.choose(
                 n, f"{trouble}. Check it: go on with it as it is?", Choice.LEAVE
             )
         while isinstance(trouble, Edited):
@@ -181,8 +178,8 @@ class Trials:
                 Choice.RESTORE: current or files,
             }
             offered = [choice for choice, result in results.items() if result is not None]
-            choice = await self._steering.ask(n, f"{trouble} (saved as #{saved.n}).", *offered)
-            if choice and self._desk.overwrite(found, results[choice] or {}):
+            choice = await self._steering.choose(n, f"{trouble} (saved as #{saved.n}).", *offered)
+            if self._desk.overwrite(found, results[choice] or {}):
                 return
 
     def _follow_head(self, decided: Experiment | None) -> None:

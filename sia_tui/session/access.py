@@ -1,6 +1,5 @@
 """Taking a project in order to write to it."""
 
-import os
 import secrets
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -8,7 +7,6 @@ from contextlib import closing, contextmanager
 from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Emit, Event, Notice
 from sia_tui.core.experiment import Experiment
-from sia_tui.core.secrets import Secrets
 from sia_tui.engine.desk import Desk
 from sia_tui.engine.ledger import Ledger
 from sia_tui.store.journal import Journal, no_experiment, read
@@ -34,9 +32,7 @@ def take(project: Project, holder: str) -> Iterator[tuple[Journal, list[Notice]]
     try:
         with project.lock(holder), closing(Journal(project)) as journal:
             if session := journal.unfinished():
-                with closing(
-                    Ledger(project, journal, session, Secrets(os.environ), collect)
-                ) as cut:
+                with closing(Ledger(project, journal, session, collect)) as cut:
                     Desk(cut).repair()
             yield journal, notices
     except OSError as error:
@@ -54,7 +50,7 @@ def roll_back(
         session = journal.find(prefix)
     with (
         take(project, f"a rollback of session {session}") as (journal, repairs),
-        closing(Ledger(project, journal, session, Secrets(os.environ), emit)) as ledger,
+        closing(Ledger(project, journal, session, emit)) as ledger,
     ):
         for notice in repairs:
             emit(notice)

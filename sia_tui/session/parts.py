@@ -4,20 +4,57 @@ import os
 
 from sia_tui.config.schema import Config
 from sia_tui.config.scope import Scope
+from sia_tui.config.usable import require_evaluation, require_supported
+from sia_tui.core.errors import ConfigError
+from sia_tui.core.experiment import Review
 from sia_tui.core.secrets import Secrets
 from sia_tui.engine.artifact import Artifact
 from sia_tui.engine.bench import Bench
 from sia_tui.engine.desk import Desk
 from sia_tui.engine.gate import Gate
 from sia_tui.engine.ledger import Ledger
+from sia_tui.engine.loop import Engine
 from sia_tui.engine.referee import Referee
-from sia_tui.measure import Runner
+from sia_tui.engine.settings import SettingsFile
+from sia_tui.engine.steering import Steering
+from sia_tui.guard import Guard
+from sia_tui.measure import Metric, Runner
 from sia_tui.propose.model import ModelProposer
 from sia_tui.propose.proposer import Proposer
 from sia_tui.propose.share import Shared
 from sia_tui.propose.tuner import Tuner
 from sia_tui.providers import resolve
+from sia_tui.store.project import Project
 from sia_tui.store.seal import Seal
+from sia_tui.store.targets import find_targets
+
+
+def runnable(config: Config, project: Project, attended: bool) -> Config:
+    """The settings with their provider chosen, or the first reason why they cannot be run."""
+    require_supported(config)
+    find_targets(project, Scope.of(config))
+    require_evaluation(config)
+    if config.metric:
+        Metric(config.metric, config.metric_pick)
+    if not attended and config.review not in (None, Review.NONE):
+        raise ConfigError(
+            f"review: {config.review} needs a person at the screen, and this run has none.",
+            "Add --review none, or run it in a terminal without --headless and --json.",
+        )
+    return with_provider(config)
+
+
+def engine_of(config: Config, ledger: Ledger, steering: Steering, settings: SettingsFile) -> Engine:
+    scope = Scope.of(config)
+    bench = bench_of(config, ledger, scope)
+    return Engine(
+        bench,
+        proposer_of(config, ledger.secrets, seed=int(ledger.session, 36)),
+        Guard(scope, config.guard, ledger.secrets),
+        referee_of(config, ledger, scope),
+        steering,
+        settings,
+    )
 
 
 def with_provider(config: Config) -> Config:
@@ -36,7 +73,9 @@ def proposer_of(config: Config, secrets: Secrets, seed: int) -> Proposer:
     return Shared(model, tuner, config.llm.tuner_share) if config.llm.tuner_share else model
 
 
-def bench_of(config: Config, ledger: Ledger, scope: Scope, targets: list[str]) -> Bench:
+def bench_of(config: Config, ledger: Ledger, scope: Scope) -> Bench:
+    ledger.secrets = secrets_of(config)
+    targets = find_targets(ledger.project, scope)
     seal = Seal(ledger.project, scope, config.file)
     return Bench(
         config, ledger, Desk(ledger, targets), seal, Runner(config.sandbox, ledger.secrets)

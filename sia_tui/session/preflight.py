@@ -14,7 +14,7 @@ from sia_tui.config.usable import require_evaluation, require_supported
 from sia_tui.core.display import duration, number, share, spend
 from sia_tui.core.errors import LimitReached, SiaError
 from sia_tui.core.events import Event, Notice
-from sia_tui.core.experiment import Author, Candidate, Experiment, Record, Status, Usage
+from sia_tui.core.experiment import Author, Experiment, Record, Status, Usage
 from sia_tui.engine.bench import Tampered, Trial
 from sia_tui.engine.desk import Edited
 from sia_tui.engine.gate_files import restore_gate_files
@@ -67,7 +67,7 @@ async def preflight(config: Config, tell: Callable[[Finding], None]) -> None:
     # Without a Started event this is no session, but a kill is repaired like any other.
     with (
         take(project, "sia check") as (journal, repairs),
-        closing(Ledger(project, journal, f"check-{new_id()}", secrets, relay)) as ledger,
+        closing(Ledger(project, journal, f"check-{new_id()}", relay)) as ledger,
     ):
         for notice in repairs:
             relay(notice)
@@ -79,8 +79,8 @@ class _Preflight:
         self, config: Config, ledger: Ledger, scope: Scope, tell: Callable[[Finding], None]
     ) -> None:
         self._config, self._ledger, self._scope, self._tell = config, ledger, scope, tell
-        self._targets = find_targets(ledger.project, scope)
-        self._bench = bench_of(config, ledger, scope, self._targets)
+        self._bench = bench_of(config, ledger, scope)
+        self._targets = sorted(self._bench.desk.targets)
         self._command = config.benchmark or config.evaluate or ""
         self._metric = Metric(config.metric, config.metric_pick) if config.metric else None
 
@@ -104,7 +104,7 @@ class _Preflight:
 
     async def _try_everything(self) -> None:
         referee = referee_of(self._config, self._ledger, self._scope)
-        nobody = Steering(self._ledger, attended=False, seconds=None)
+        nobody = Steering(self._ledger, attended=False)
         await Trials(self._bench, referee, nobody).adopt()
         baseline, calibration = self._ledger.state.current, self._ledger.state.calibration
         assert baseline and calibration
@@ -184,12 +184,7 @@ class _Preflight:
         ledger, name = self._ledger, paths[0] if len(paths) == 1 else "every target"
         files = {**ledger.current_files}
         files |= {path: replace(files[path], data=_BROKEN) for path in paths}
-        broken = Candidate(
-            n=ledger.state.next_n,
-            parent=baseline.n,
-            author=Author.HUMAN,
-            hypothesis=f"Break {name}",
-        )
+        broken = ledger.number(Author.HUMAN, f"Break {name}")
         trial = Trial(self._bench, ledger.checkpoint(broken, files, Record()))
         try:
             result = await trial.run(self._command, "Measuring", metric=self._metric)

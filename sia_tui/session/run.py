@@ -3,30 +3,27 @@
 import asyncio
 import time
 from collections.abc import Iterator
-from contextlib import AsyncExitStack, closing, contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from sia_tui.config.load import Settings, locate, restore_config
+from sia_tui.config.load import Settings, amend, locate, restore_config
 from sia_tui.config.schema import Config
-from sia_tui.config.scope import Scope
-from sia_tui.config.usable import require_evaluation, require_supported
 from sia_tui.core.commands import Command
-from sia_tui.core.errors import ConfigError, SiaError
+from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Emit, Notice, Phase, Started, Summary, Working
-from sia_tui.core.experiment import Author, Review
+from sia_tui.core.experiment import Review
 from sia_tui.engine.ledger import Ledger
-from sia_tui.engine.loop import Engine
+from sia_tui.engine.settings import Reconfigure, SettingsFile
 from sia_tui.engine.state import State
 from sia_tui.engine.steering import Steering
-from sia_tui.guard import Guard
-from sia_tui.measure import Metric
+from sia_tui.engine.summary import summarize
+from sia_tui.measure import Enforcement
 from sia_tui.session.access import new_id, take
-from sia_tui.session.parts import bench_of, proposer_of, referee_of, secrets_of, with_provider
+from sia_tui.session.parts import engine_of, runnable
 from sia_tui.session.recording import Recording
 from sia_tui.store.checkpoints import needs_private_repository
-from sia_tui.store.journal import Journal, read
+from sia_tui.store.journal import read
 from sia_tui.store.project import Project
-from sia_tui.store.targets import find_targets
 
 
 class Session(Recording):
@@ -37,56 +34,58 @@ class Session(Recording):
     def new(cls, config: Config, *, attended: bool) -> Iterator["Session"]:
         """`attended` says that a person can answer questions."""
         project, name = Project.at(config.root), new_id()
-        config = _runnable(config, project, attended)  # wrong settings leave no trace
+        config = runnable(config, project, attended)  # first, so that wrong settings leave no trace
         with take(project, f"session {name}") as (journal, repairs):
-            yield from cls(config, project, journal, name, repairs, attended)._closing()
+            ledger, settings = Ledger(project, journal, name), SettingsFile(config.file, None)
+            with closing(cls(config, ledger, settings, repairs, attended)) as session:
+                yield session
 
     @classmethod
     @contextmanager
     def resume(
         cls, path: Path | None, prefix: str | None, flags: Settings, *, attended: bool
     ) -> Iterator["Session"]:
-        project = Project.at(locate(path)[0])
+        root, file = locate(path)
+        project = Project.at(root)
         with read(project) as journal:
             name = journal.find(prefix)
         with take(project, f"session {name}") as (journal, repairs):
-            state = State(journal.events(name))
-            assert state.started
-            stored = {**state.started.settings}
-            if not attended:
-                stored["review"] = None  # nobody is there to ask
-            elif state.review != state.started.review:
-                stored["review"] = state.review  # changed by key
-            config = _runnable(restore_config(path, stored, flags), project, attended)
-            yield from cls(config, project, journal, name, repairs, attended)._closing()
+            ledger = Ledger(project, journal, name)
+            started = ledger.state.started
+            assert started
+            settings = SettingsFile(file, started.file_settings)
+            stored = {**started.settings, **_review(ledger.state, attended)}
+            config = amend(restore_config(path, stored, settings.take_free()), flags)
+            config = runnable(config, project, attended)
+            with closing(cls(config, ledger, settings, repairs, attended)) as session:
+                yield session
 
     def __init__(
         self,
         config: Config,
-        project: Project,
-        journal: Journal,
-        name: str,
+        ledger: Ledger,
+        settings: SettingsFile,
         repairs: list[Notice],
         attended: bool,
     ) -> None:
-        self._repairs = repairs
-        scope, known = Scope.of(config), secrets_of(config)
-        self._targets = find_targets(project, scope)
-        self._ledger = ledger = Ledger(project, journal, name, known, lambda _: None)
-        super().__init__(config, journal, name, ledger.past)
+        super().__init__(config, ledger.journal, ledger.session, ledger.past)
         self.state = ledger.state  # the engine's own: read it only from `emit`, or after `run`
-        self._bench = bench_of(config, ledger, scope, self._targets)
-        self._proposer = proposer_of(config, known, seed=int(name, 36))
-        self._steering = Steering(ledger, attended=attended, seconds=config.limits.timeout_seconds)
-        guard, referee = Guard(scope, config.guard, known), referee_of(config, ledger, scope)
-        self._engine = Engine(self._bench, self._proposer, guard, referee, self._steering)
-        self._runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
-        self._loop = self._runner.get_loop()
+        self._ledger = ledger
+        self._settings = settings
+        self._repairs = repairs
+        self._steering = Steering(ledger, attended=attended)
+        self._engine = engine_of(config, ledger, self._steering, settings)
+        self._loop = asyncio.new_event_loop()
+
+    def close(self) -> None:
+        self._loop.close()
+        self._ledger.close()
 
     def run(self, emit: Emit) -> Summary:
         """Blocks until the engine ends. `emit` is called on this thread."""
         self._ledger.listener = emit
-        return self._loop.run_until_complete(self._run())
+        with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
+            return runner.run(self._run())
 
     def send(self, command: Command) -> None:
         """Safe from any thread, at any time."""
@@ -94,92 +93,88 @@ class Session(Recording):
             self._loop.call_soon_threadsafe(self._steering.handle, command)
 
     async def _run(self) -> Summary:
-        began, earlier = time.monotonic(), len(self.state.history)
-        async with AsyncExitStack() as stack:
-            stack.push_async_callback(self._proposer.close)
-            stack.push_async_callback(self._bench.runner.close)
-            await self._start()
-            try:
-                await self._engine.run()
-            except Exception:
-                if self.state.baseline:
-                    with suppress(SiaError):  # the journal may be what failed
-                        self._summarize("error", earlier, began)
-                raise
-        limit = self._engine.limit
-        return self._summarize(
-            limit.reason if limit else self._steering.stop_reason, earlier, began
-        )
+        began, earlier, ledger = time.monotonic(), len(self.state.history), self._ledger
 
-    async def _start(self) -> None:
-        config, ledger, started = self.config, self._ledger, self.state.started
-        ledger.emit(Working(Phase.STARTING, "Trying the sandbox"))
-        sandbox = await self._bench.runner.start(config.root)
-        attended = self._steering.attended
-        ledger.write(
+        def conclude(reason: str) -> Summary:
+            seconds = time.monotonic() - began
+            summary = summarize(self.state, reason, earlier, seconds, self._engine.interval)
+            ledger.write(summary)
+            return summary
+
+        try:
+            ledger.emit(Working(Phase.STARTING, "Trying the sandbox"))
+            self._announce(await self._engine.bench.runner.start(self.config.root))
+            while True:
+                try:
+                    await self._engine.run()
+                    break
+                except Reconfigure as change:
+                    await self._reconfigure(change)
+        except Exception:
+            if len(self.state.history) > earlier:
+                with suppress(SiaError):  # the journal may be what failed
+                    conclude("error")
+            raise
+        finally:
+            await self._engine.close()
+        limit = self._engine.limit
+        return conclude(limit.reason if limit else self._steering.stop_reason or "quit")
+
+    async def _reconfigure(self, change: Reconfigure) -> None:
+        """Go on with a new engine, or with the old one if the new settings do not work."""
+        ledger, attended, spare = self._ledger, self._steering.attended, None
+        try:
+            config = amend(self.config, {**_review(self.state, attended), **change.changes})
+            config = runnable(config, ledger.project, attended)
+            spare = engine_of(config, ledger, self._steering, self._settings)
+            sandbox = await spare.bench.runner.start(config.root)
+            await spare.proposer.prepare()
+        except SiaError as error:
+            assert self.state.started
+            self._settings.seen = dict(self.state.started.file_settings)  # for the next save
+            ledger.emit(Notice(f"{error.message} {error.hint} The old settings stay.", True))
+        else:
+            self.config, self._engine, spare = config, spare, self._engine
+            self._start(sandbox)
+            ledger.emit(Notice(f"Going on with the new {change}."))
+        finally:
+            if spare:
+                await spare.close()
+
+    def _announce(self, sandbox: Enforcement) -> None:
+        self._start(sandbox)
+        for notice in (
+            *self._repairs,
+            Notice(sandbox.description, warning=sandbox.backend == "none"),
+            Notice("Candidates appear in your working files while they are measured."),
+        ):
+            self._ledger.emit(notice)
+
+    def _start(self, sandbox: Enforcement) -> None:
+        config, before = self.config, self.state.started
+        targets = sorted(self._engine.bench.desk.targets)
+        private = (
+            before.private if before else needs_private_repository(self._ledger.project, targets)
+        )
+        self._ledger.write(
             Started(
                 session=self.id,
-                targets=tuple(self._targets),
+                targets=tuple(targets),
                 direction=config.direction,
-                review=config.review or (Review.EACH if attended else Review.NONE),
+                review=config.review or (Review.EACH if self._steering.attended else Review.NONE),
                 max_iterations=config.limits.max_iterations,
-                proposer=self._proposer.name,
+                proposer=self._engine.proposer.name,
                 sandbox=sandbox.backend,
                 settings=config.model_dump(mode="json"),
-                private=started.private
-                if started
-                else needs_private_repository(ledger.project, self._targets),
+                file_settings=dict(self._settings.seen),
+                private=private,
             )
         )
-        for notice in self._repairs:
-            ledger.emit(notice)
-        ledger.emit(Notice(sandbox.description, warning=sandbox.backend == "none"))
-        ledger.emit(Notice("Candidates appear in your working files while they are measured."))
-
-    def _summarize(self, reason: str | None, earlier: int, began: float) -> Summary:
-        state, interval = self.state, self._engine.interval
-        start, best = state.baseline, state.current
-        fresh = {e.n for e in state.history[earlier:] if e.adopted and e.author != Author.HUMAN}
-        summary = Summary(
-            session=self.id,
-            stop_reason=reason or "quit",
-            improved=any(experiment.n in fresh for experiment in state.lineage()),
-            baseline=start.metric if start else None,
-            best=best.metric if best else None,
-            best_n=best.n if best else None,
-            baseline_holdout=start.holdout if start else None,
-            best_holdout=best.holdout if best else None,
-            holdout_rose=bool(
-                start
-                and best
-                and start.holdout is not None
-                and best.holdout is not None
-                and self.config.direction.gain(best.holdout, start.holdout) > 0
-            ),
-            iterations=state.iterations,
-            kept=state.kept,
-            measurements=state.measurements + (2 * interval.pairs if interval else 0),
-            usage=state.usage,
-            elapsed=round(time.monotonic() - began, 3),
-            interval=interval,
-        )
-        self._ledger.write(summary)
-        return summary
-
-    def _closing(self) -> Iterator["Session"]:
-        with self._runner, closing(self._ledger):
-            yield self
 
 
-def _runnable(config: Config, project: Project, attended: bool) -> Config:
-    require_supported(config)
-    find_targets(project, Scope.of(config))
-    require_evaluation(config)
-    if config.metric:
-        Metric(config.metric, config.metric_pick)
-    if not attended and config.review not in (None, Review.NONE):
-        raise ConfigError(
-            f"review: {config.review} needs a person at the screen, and this run has none.",
-            "Add --review none, or run it in a terminal without --headless and --json.",
-        )
-    return with_provider(config)
+def _review(state: State, attended: bool) -> Settings:
+    """What to change of the stored review mode, when a session goes on."""
+    if not attended:
+        return {"review": None}  # nobody is there to ask
+    changed_by_key = state.started and state.review != state.started.review
+    return {"review": state.review} if changed_by_key else {}

@@ -54,8 +54,11 @@ class Checkpoints:
             head = [f"tree {tree.hex()}", *([f"parent {parent}"] if parent else [])]
             text = "\n".join([*head, f"author {who}", f"committer {who}", "", message, ""])
             commit = self._store(b"commit", text.replace("\0", "").encode(errors="replace")).hex()
-        self._point(Reference(self._repo, f"refs/sia/{self._session}/{n}"), commit)
+        self.pin(str(n), commit)
         return commit
+
+    def pin(self, name: str, commit: str) -> None:
+        self._point(Reference(self._repo, f"refs/sia/{self._session}/{name}"), commit)
 
     def move_branch(self, commit: str) -> str:
         """Point sia/SESSION at a commit. Returns why it was not moved, or ""."""

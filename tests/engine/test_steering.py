@@ -1,11 +1,32 @@
 from threading import Timer
 
-from sia_tui.core.commands import Answer, Choice, Redo, SetPaused, SetReview, Stop, Undo
-from sia_tui.core.events import Decided, Phase, RolledBack, Working
+import pytest
+
+from sia_tui.core.commands import (
+    Abandon,
+    Answer,
+    Choice,
+    Extend,
+    GoTo,
+    Redo,
+    Revise,
+    SetNotes,
+    SetPaused,
+    SetReview,
+    Stop,
+    Undo,
+)
+from sia_tui.core.events import Decided, Phase, Proposed, RolledBack, Said, Voice, Working
 from sia_tui.core.experiment import Review
-from tests.workshop import MEASURE, level, whole
+from tests.scripted import Stall
+from tests.workshop import MEASURE, block, level, whole
 
 APPROVE, REJECT = Choice.APPROVE, Choice.REJECT
+
+
+def save_soon(shop, path, text):
+    """Once the engine is waiting, so that only its watcher can tell it."""
+    Timer(0.2, shop.write, [path, text]).start()
 
 
 def send(*commands):
@@ -122,3 +143,111 @@ def test_a_pause_starts_nothing_new_and_stops_the_clock(shop):
 
     run = shop.run(iterations=2, react=react)
     assert (decided_at_pause, run.summary.stop_reason) == ([2], "max_iterations")
+
+
+def test_the_model_reads_why_it_was_rejected(shop):
+    def reject(question, session):
+        session.send(Answer(question, REJECT, "too blunt"))
+
+    shop.run(level(5), level(3), answers=[reject, APPROVE])
+    assert "a person rejected it: too blunt" in shop.server.prompts[1]
+
+
+def revise(text):
+    return lambda question, session: session.send(Revise(question, {"knob.txt": text}))
+
+
+@pytest.mark.parametrize("review", ["each", "keeps"])
+def test_an_edited_proposal_is_asked_about_again_and_its_original_is_kept_in_git(shop, review):
+    shop.configure(review=review)
+    shop.commit()
+    run = shop.run(level(5), answers=[revise("level = 7\n"), APPROVE])
+
+    (_, kept) = run.experiments
+    assert (kept.n, kept.metric, kept.hypothesis) == (1, 7, "Try level 5. (edited by hand)")
+    shop.git("gc", "-q", "--prune=now")
+    original = next(
+        event for event in run.events if isinstance(event, Proposed) and event.candidate.n
+    )
+    assert shop.git("show", f"{original.candidate.commit}:knob.txt") == "level = 5"
+
+
+def test_an_edit_that_the_guard_blocks_leaves_the_proposal_waiting(shop):
+    run = shop.run(level(5), answers=[revise("level = 7\nsudo reboot\n"), APPROVE])
+    assert [(e.n, e.author, e.status) for e in run.experiments[1:]] == [
+        (2, "human", "blocked"),
+        (1, "model", "kept"),
+    ]
+    assert shop.read() == "level = 5\n"
+
+
+def test_a_note_is_in_force_until_it_is_removed_and_survives_a_resume(shop):
+    def noting(*notes):
+        return lambda question, session: session.send(SetNotes(notes)) or APPROVE
+
+    shop.run(level(2), answers=[noting("Prefer odd numbers")])
+    shop.resume(level(3), level(4), iterations=3, answers=[noting(), APPROVE])
+    assert ["Prefer odd numbers" in prompt for prompt in shop.server.prompts] == [
+        False,
+        True,
+        False,
+    ]
+
+
+@pytest.mark.parametrize("moment", ["streaming", "review", "measuring"])
+def test_an_abandoned_experiment_is_void_and_the_loop_goes_on(shop, moment):
+    shop.write("measure.sh", MEASURE + "if grep -q 5 knob.txt; then sleep 60; fi\n")
+    shop.configure(review="each" if moment == "review" else "none")
+
+    def react(event, session):
+        voice = {"streaming": Voice.REPLY, "measuring": Voice.OUTPUT}.get(moment)
+        if isinstance(event, Said) and (event.n, event.voice) == (1, voice):
+            session.send(Abandon(1))
+
+    first = Stall("Let me think") if moment == "streaming" else level(5)
+    run = shop.run(first, level(2), react=react, answers=[send(Abandon(1)), APPROVE])
+    assert [(e.status, e.reason) for e in run.experiments][1] == ("void", "a person abandoned it")
+    assert (run.statuses[2], shop.read()) == ("kept", "level = 2\n")
+
+
+def at_each_end(*commands):
+    """Gives one command each time that the run has finished, and then lets it quit."""
+    commands = list(commands)
+
+    def react(event, session):
+        if commands and isinstance(event, Working) and event.phase == Phase.FINISHED:
+            session.send(commands.pop(0))
+            return True
+        return False
+
+    return react
+
+
+def test_one_can_go_back_to_a_discard_and_on_for_more_iterations(shop):
+    shop.configure(review="none", limits={"stop_at": 9})
+    react = at_each_end(GoTo(1), Extend(1))
+    run = shop.run(level(0), level(9), level(0.5), iterations=2, react=react, answers=[])
+    assert (run.experiments[-1].parent, run.summary.iterations) == (1, 3)
+    assert shop.read() == "level = 0.5\n"
+
+
+def test_a_hand_edit_is_taken_in_while_a_review_waits_and_after_the_end(shop):
+    shop.write("knob.txt", "level = 1\n\n\n\n\nend\n")
+    edits = ["level = 8\n"]
+
+    def edit(question, session):
+        save_soon(shop, "knob.txt", shop.read().replace("end", "my end"))
+
+    def react(event, session):
+        if edits and isinstance(event, Working) and event.phase == Phase.FINISHED:
+            save_soon(shop, "knob.txt", edits.pop())
+            return True
+        return False
+
+    run = shop.run(block("level = 1", "level = 5"), react=react, answers=[edit, APPROVE])
+    assert [(e.author, e.metric) for e in run.experiments[1:]] == [
+        ("human", 1),
+        ("model", 5),
+        ("human", 8),
+    ]
+    assert "knob.txt was edited outside sia" in run.notices

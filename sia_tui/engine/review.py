@@ -1,0 +1,63 @@
+"""A person's review of a candidate, before it is applied or before it is kept."""
+
+from collections.abc import Callable
+
+from sia_tui.core.commands import Answer, Choice, Revise
+from sia_tui.core.experiment import Candidate, Level, Review
+from sia_tui.engine.bench import Bench
+from sia_tui.engine.intake import Intake
+from sia_tui.engine.settings import SettingsFile
+from sia_tui.engine.steering import Steering
+
+
+class Outdated(Exception):
+    """The candidate, the files or the settings have changed. It stays open for the next round."""
+
+
+class Reviewer:
+    """Its methods return the reason for a rejection, or "" for an approval."""
+
+    def __init__(
+        self, bench: Bench, intake: Intake, steering: Steering, settings: SettingsFile
+    ) -> None:
+        self._bench = bench
+        self._intake = intake
+        self._steering = steering
+        self._settings = settings
+        self._state = bench.ledger.state
+
+    async def before_applying(self, candidate: Candidate) -> str:
+        risky = any(verdict.level == Level.WARN for verdict in candidate.verdicts)
+        modes = (Review.EACH, Review.RISKY) if risky else (Review.EACH,)
+        question = f"Apply #{candidate.n} and measure it?"
+        return await self._ask(candidate, question, lambda: self._state.review in modes)
+
+    async def before_keeping(self, candidate: Candidate, result: str) -> str:
+        if self._state.review != Review.KEEPS:
+            return ""
+        self._bench.desk.clear()  # a review may take hours: wait with the current version in place
+        question = f"Keep #{candidate.n}? {result}"
+        return await self._ask(candidate, question, lambda: self._state.review == Review.KEEPS)
+
+    async def _ask(self, candidate: Candidate, question: str, needed: Callable[[], bool]) -> str:
+        def outdated() -> bool:
+            return self._bench.desk.edited() or self._settings.saved()
+
+        while needed():
+            if outdated():
+                raise Outdated
+            match await self._steering.ask(
+                candidate.n,
+                question,
+                *(Choice.APPROVE, Choice.REJECT),
+                moot=lambda: not needed() or outdated(),
+            ):
+                case Answer(choice=Choice.REJECT, reason=reason):
+                    return "a person rejected it" + f": {reason.strip()}" * bool(reason.strip())
+                case Answer():
+                    break
+                case Revise(edits=edits) if self._intake.revise(candidate, edits):
+                    raise Outdated
+        if self._bench.desk.edited():
+            raise Outdated
+        return ""

@@ -1,0 +1,34 @@
+"""What a run came to."""
+
+from sia_tui.core.events import Summary
+from sia_tui.core.experiment import Author, Interval
+from sia_tui.engine.state import State
+
+
+def summarize(
+    state: State, reason: str, earlier: int, seconds: float, interval: Interval | None
+) -> Summary:
+    """`earlier` is how many experiments the session had before this run."""
+    assert state.started
+    start, best = state.baseline, state.current
+    old, new = (experiment.holdout if experiment else None for experiment in (start, best))
+    fresh = {e.n for e in state.history[earlier:] if e.adopted and e.author != Author.HUMAN}
+    return Summary(
+        session=state.started.session,
+        stop_reason=reason,
+        improved=any(experiment.n in fresh for experiment in state.lineage()),
+        baseline=start.metric if start else None,
+        best=best.metric if best else None,
+        best_n=best.n if best else None,
+        baseline_holdout=old,
+        best_holdout=new,
+        holdout_rose=old is not None
+        and new is not None
+        and state.started.direction.gain(new, old) > 0,
+        iterations=state.iterations,
+        kept=state.kept,
+        measurements=state.measurements + (2 * interval.pairs if interval else 0),
+        usage=state.usage,
+        elapsed=round(seconds, 3),
+        interval=interval,
+    )
