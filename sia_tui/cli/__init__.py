@@ -9,21 +9,25 @@ from contextlib import suppress
 import click
 
 from sia_tui.cli.check import check
+from sia_tui.cli.completion import completion
 from sia_tui.cli.console import warn
 from sia_tui.cli.demo import demo
 from sia_tui.cli.history import history
+from sia_tui.cli.home import home
+from sia_tui.cli.init import init
 from sia_tui.cli.plan import plan
 from sia_tui.cli.resume import resume
 from sia_tui.cli.rollback import rollback
 from sia_tui.cli.run import run
 from sia_tui.cli.show import show
-from sia_tui.cli.watch import INTERRUPTED
+from sia_tui.cli.watch import INTERRUPTED, has_screen
 from sia_tui.core.errors import ConfigError, SiaError
 from sia_tui.report import jsonl
 
 
 @click.group(
-    commands=[run, demo, check, plan, resume, history, show, rollback],
+    commands=[run, demo, init, check, plan, resume, history, show, rollback, completion],
+    invoke_without_command=True,
     context_settings={
         "help_option_names": ["-h", "--help"],
         "token_normalize_func": lambda name: name.replace("_", "-"),
@@ -32,19 +36,28 @@ from sia_tui.report import jsonl
     epilog="Start with `sia demo`. Add --debug to any command to see an error's traceback.",
 )
 @click.version_option(package_name="sia-tui")
-def sia() -> None:
-    """Improve anything measurable: a model proposes changes, and those that measure better stay."""
+@click.pass_context
+def sia(context: click.Context) -> int:
+    """Improve anything measurable: a model proposes changes, and those that measure better stay.
+
+    With no command, it sets this project up on the screen, or lists its sessions.
+    """
+    bare = context.invoked_subcommand is None
+    if bare and not has_screen(headless=False, as_json=False):
+        click.echo(context.get_help())
+        return 0
     if not shutil.which("git"):
         raise SiaError(
             "sia needs git, and there is none on PATH.",
             "Install it: `apt install git`, or `xcode-select --install` on macOS.",
         )
+    return home() if bare else 0
 
 
 def main() -> None:
     arguments = [argument for argument in sys.argv[1:] if argument != "--debug"]
     try:
-        code = sia.main(arguments or ["--help"], "sia", standalone_mode=False) or 0
+        code = sia.main(arguments, "sia", standalone_mode=False) or 0
     except (click.Abort, KeyboardInterrupt):
         code = INTERRUPTED
     except Exception as error:

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from sia_tui.cli import flags
+from sia_tui.cli.completion import among
 from sia_tui.cli.console import warn
 from sia_tui.cli.run import start
 from sia_tui.core.bundled import bundled
@@ -15,8 +16,12 @@ from sia_tui.store.project import Project, git
 _NEED_A_MODEL = ("primes", "primes-js")  # their gains are in the algorithm, not in its numbers
 
 
+def _examples() -> list[str]:
+    return sorted(file.parent.name for file in bundled("tasks").glob("*/sia.yaml"))
+
+
 @click.command()
-@click.argument("name", default="chess-eval")
+@click.argument("name", default="chess-eval", shell_complete=among(lambda _: _examples()))
 @click.option(
     "--dir", "folder", type=click.Path(path_type=Path), help="A new or empty folder for it."
 )
@@ -29,7 +34,7 @@ def demo(name: str, folder: Path | None, headless: bool, as_json: bool, **given:
     NAME is chess-eval (the default), circles, primes or primes-js. The tuner proposes, with no
     model, key or network, unless you name a provider.
     """
-    names = sorted(file.parent.name for file in bundled("tasks").glob("*/sia.yaml"))
+    names = _examples()
     if name not in names:
         raise ConfigError(f"There is no example {name!r}.", f"Choose from: {', '.join(names)}.")
     settings = flags.settings(given)

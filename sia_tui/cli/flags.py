@@ -7,6 +7,8 @@ from typing import Any, TypeVar
 
 import click
 
+from sia_tui.cli.completion import one_of, paths, sessions, themes
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 
@@ -63,6 +65,15 @@ METHOD = (
     Flag("--env", "NAME...", "sandbox.env", "Pass a secret variable on to evaluations."),
     Flag("--theme", "NAME", "theme", "The screen's colours."),
 )
+_VALUES = {
+    "target": paths,
+    "protect": paths,
+    "direction": one_of("maximize", "minimize"),
+    "llm.provider": one_of("anthropic", "openai", "ollama", "tuner"),
+    "review": one_of("each", "keeps", "risky", "none"),
+    "sandbox.backend": one_of("auto", "bubblewrap", "landlock", "none"),
+    "theme": themes,
+}
 
 config_option = click.option(
     "--config",
@@ -70,7 +81,10 @@ config_option = click.option(
     help="The project's sia.yaml; ./sia.yaml by default.",
 )
 session_option = click.option(
-    "--session", metavar="ID", help="Any unique prefix; the latest session by default."
+    "--session",
+    metavar="ID",
+    shell_complete=sessions,
+    help="Any unique prefix; the latest session by default.",
 )
 json_option = click.option(
     "--json", "as_json", is_flag=True, help="Print JSON, one object to a line."
@@ -89,6 +103,7 @@ def options(flags: Iterable[Flag]) -> Callable[[F], F]:
                 metavar=flag.value.removesuffix("..."),
                 multiple=flag.value.endswith("..."),
                 is_flag=not flag.value,
+                shell_complete=_VALUES.get(flag.setting),
                 help=flag.help + " Repeats." * flag.value.endswith("..."),
             )(command)
         return command

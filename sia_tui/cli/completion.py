@@ -1,0 +1,64 @@
+"""Completion in the shell: its script, and the values that click cannot know."""
+
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+
+import click
+from click.shell_completion import CompletionItem, get_completion_class
+
+from sia_tui.core.bundled import bundled
+from sia_tui.core.errors import SiaError
+
+Completer = Callable[[click.Context, click.Parameter, str], list[str] | list[CompletionItem]]
+
+
+@click.command()
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+@click.pass_context
+def completion(context: click.Context, shell: str) -> None:
+    """Print the script that completes commands in a shell.
+
+    \b
+    In ~/.bashrc:                  eval "$(sia completion bash)"
+    In ~/.zshrc, after compinit:   eval "$(sia completion zsh)"
+    In ~/.config/fish/config.fish: sia completion fish | source
+    """
+    script = get_completion_class(shell)
+    assert script
+    for name in ("sia", "sia-tui"):
+        click.echo(script(context.find_root().command, {}, name, "_SIA_COMPLETE").source())
+
+
+def among(words: Callable[[click.Context], Iterable[str]]) -> Completer:
+    def complete(context: click.Context, _: click.Parameter, typed: str) -> list[str]:
+        with suppress(SiaError, OSError):  # an error must not land in the line being typed
+            return [word for word in words(context) if word.startswith(typed)]
+        return []
+
+    return complete
+
+
+def one_of(*words: str) -> Completer:
+    return among(lambda _: words)
+
+
+def paths(context: click.Context, _: click.Parameter, typed: str) -> list[CompletionItem]:
+    return [CompletionItem(typed, type="file")]
+
+
+@among
+def sessions(context: click.Context) -> list[str]:
+    from sia_tui.config.load import locate
+    from sia_tui.store.journal import read
+    from sia_tui.store.project import Project
+
+    with read(Project.at(locate(context.params.get("config"))[0])) as journal:
+        return list(journal.sessions())[::-1]
+
+
+@among
+def themes(context: click.Context) -> list[str]:
+    from sia_tui.config.load import user_folder
+
+    folders = bundled("themes"), user_folder() / "themes"
+    return sorted({file.stem for folder in folders for file in folder.glob("*.yaml")})

@@ -1,0 +1,80 @@
+"""Writing a first sia.yaml: the bundled example, with a person's values in place of its own."""
+
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from sia_tui.config.load import Settings
+from sia_tui.core.bundled import bundled
+from sia_tui.core.errors import ConfigError
+
+_LINE = re.compile(r"( *)(?:# )?(\w+):(?: (?! *#)(.*?))?(?: +(# .*))?")
+_EXAMPLE_ITEM = "#   - "
+_DEFAULTS = ("direction", "max_iterations")  # the only values of the example that suit any project
+_PLAIN = re.compile(r"(?!(?i:null|true|false|yes|no|on|off)\Z)\.{0,2}[\w/][\w./ -]*(?<! )")
+_ESCAPES = {"\n": r"\n", "\t": r"\t", '"': r"\"", "\\": r"\\"}
+_COMMENT_COLUMN = 34
+
+
+def write(path: Path, settings: Settings, *, overwrite: bool = False) -> None:
+    data = render(settings).encode()
+    try:
+        with path.open("wb" if overwrite else "xb") as file:
+            file.write(data)
+    except FileExistsError:
+        raise ConfigError(
+            f"{path.name} exists already.", "Edit it, or replace it with `sia init --force`."
+        ) from None
+    except OSError as error:
+        raise ConfigError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def render(settings: Settings) -> str:
+    example = bundled("sia.yaml.example").read_text(encoding="utf-8")
+    example = example.replace("Copy this to sia.yaml in your project, and run", "Run")
+    return "\n".join(_fill(example.splitlines(), settings, "")) + "\n"
+
+
+def spell(value: object) -> str:
+    """A value on one line, so that both YAML and our more lenient reader get it back exactly."""
+    match value:
+        case Mapping():
+            return "{" + ", ".join(f"{name}: {spell(v)}" for name, v in value.items()) + "}"
+        case list() | tuple():
+            return f"[{', '.join(map(spell, value))}]"
+        case bool():
+            return str(value).lower()
+    text = str(value)
+    if _PLAIN.fullmatch(text):
+        return text
+    if text.isprintable():
+        return "'" + text.replace("'", "''") + "'"
+    escaped = (_ESCAPES.get(c) or (c if c.isprintable() else f"\\U{ord(c):08x}") for c in text)
+    return f'"{"".join(escaped)}"'
+
+
+def _fill(lines: list[str], settings: Settings, indent: str) -> Iterator[str]:
+    left = dict(settings)
+    while lines:
+        line = lines.pop(0)
+        if not (match := _LINE.fullmatch(line)):
+            yield line
+            continue
+        name, active = match[2], not line.lstrip().startswith("#")
+        below = []
+        while lines and lines[0].startswith((f"{indent} ", _EXAMPLE_ITEM)):
+            below.append(lines.pop(0))
+        if active and not match[3]:  # a section
+            yield line
+            yield from _fill(below, left.pop(name, {}), indent + "  ")
+        elif name in left:
+            yield _commented(f"{indent}{name}: {spell(left.pop(name))}", match[4])
+        elif active and name not in _DEFAULTS:
+            yield _commented(f"{indent}# {name}: {match[3]}", match[4])
+        else:
+            yield from (line, *below)
+    yield from (f"{indent}{name}: {spell(value)}" for name, value in left.items())
+
+
+def _commented(setting: str, comment: str | None) -> str:
+    return f"{setting:<{_COMMENT_COLUMN - 2}}  {comment}" if comment else setting

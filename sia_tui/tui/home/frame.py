@@ -1,0 +1,167 @@
+"""What both screens are made of: a question, a menu, and the evidence for the row in hand."""
+
+import asyncio
+import signal
+from collections.abc import Iterable
+from pathlib import Path
+from typing import ClassVar, TypeVar
+
+from textual import events
+from textual.app import App, ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Vertical, VerticalScroll
+from textual.content import Content
+from textual.screen import Screen
+from textual.style import Style
+from textual.widget import Widget
+from textual.widgets import OptionList, Static
+
+from sia_tui.config.schema import Config
+from sia_tui.core.errors import SiaError
+from sia_tui.tui.terminal import Terminal
+from sia_tui.tui.themes import load_theme
+from sia_tui.tui.words import literal, phrase, spaced, spread
+
+T = TypeVar("T")
+
+
+class Menu(OptionList, can_focus=False):
+    """A click shows a row, and only a double click acts on it."""
+
+    async def _on_click(self, event: events.Click) -> None:
+        event.prevent_default()
+        if (index := event.style.meta.get("option")) is not None:
+            self.highlighted = index
+            if event.chain == 2:
+                await self.run_action("app.choose")
+
+    def fill(self, lines: Iterable[Content], highlighted: int) -> None:
+        self._rows = list(lines)
+        self._pointed: int | None = None
+        self.set_options(Content("  ") + line for line in self._rows)
+        self.highlighted = highlighted if self._rows else None
+        self.point()
+
+    def point(self) -> None:
+        """Mark the highlighted row by more than its colour."""
+        for index, mark in ((self._pointed, "  "), (self.highlighted, "▶ ")):
+            if index is not None:
+                line = Content.styled(mark, "$accent") + self._rows[index]
+                self.replace_option_prompt_at_index(index, line)
+        self._pointed = self.highlighted
+
+
+class Blank(Screen[None], inherit_bindings=False):
+    """Leaves Tab and Ctrl+C to the app."""
+
+
+class Frame(App[T], inherit_bindings=False):
+    TITLE = "sia"
+    CSS_PATH = "home.tcss"
+    ENABLE_COMMAND_PALETTE = False
+    ALLOW_SELECT = False
+    VERTICAL_BREAKPOINTS = [(0, "low"), (30, "high")]  # noqa: RUF012
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter", "choose"),
+        Binding("up", "move(-1)"),
+        Binding("down", "move(1)"),
+        Binding("pageup", "page(-1)"),
+        Binding("pagedown", "page(1)"),
+        Binding("ctrl+q,ctrl+c", "quit", priority=True),
+    ]
+
+    def __init__(self, config: Config) -> None:
+        theme = load_theme(config.theme)
+        super().__init__(driver_class=Terminal)
+        self.register_theme(theme)
+        self.theme = theme.name
+        self.animation_level = "none"
+        self.config = config
+        self.menu = Menu()
+        self.evidence = VerticalScroll(Static(id="text"), id="evidence", can_focus=False)
+
+    def ask(self) -> T | None:
+        """Show the screen. None if it was quit."""
+        answer = asyncio.run(self._until_signalled())
+        if self._exception:
+            raise self._exception
+        return answer
+
+    async def _until_signalled(self) -> T | None:
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            asyncio.get_running_loop().add_signal_handler(number, self.exit)
+        return await self.run_async()
+
+    def _fatal_error(self) -> None:
+        """Textual's own prints local variables, which may hold a key. `ask` raises instead."""
+        self.panic()
+
+    def get_default_screen(self) -> Screen[None]:
+        return Blank()
+
+    def lay_out(self, above_menu: Widget) -> ComposeResult:
+        yield Static(id="status")
+        yield Static(id="question")
+        yield Vertical(above_menu, self.menu, id="choices")
+        yield self.evidence
+        yield Static(id="keys")
+
+    def redraw(self) -> None:
+        raise NotImplementedError
+
+    def on_mount(self) -> None:
+        self.watch(self.evidence, "show_vertical_scrollbar", self.redraw, init=False)
+
+    def on_resize(self) -> None:
+        self.call_later(self.redraw)
+
+    def on_option_list_option_highlighted(self) -> None:
+        self.menu.point()
+        self.redraw()
+
+    def action_move(self, by: int) -> None:
+        (self.menu.action_cursor_down if by > 0 else self.menu.action_cursor_up)()
+
+    def action_page(self, by: int) -> None:
+        (self.evidence.scroll_page_down if by > 0 else self.evidence.scroll_page_up)()
+
+    def put(self, name: str, content: Content) -> None:
+        widget = self.query_one(f"#{name}", Static)
+        widget.auto_links = False  # what can be clicked keeps its own colours
+        if not (isinstance(widget.content, Content) and content.is_same(widget.content)):
+            widget.update(content)
+
+    def put_status(self, right: Content) -> None:
+        root, home = self.config.root, Path.home()
+        place = f"~/{root.relative_to(home)}" if home in root.parents else root.name
+        left = spaced([Content.styled("sia", "bold $primary"), phrase(place)])
+        self.put("status", spread(left, right, self.size.width - 2))
+
+    def put_keys(self, keys: Iterable[tuple[str, str, str]]) -> None:
+        """Each is a key, its label and its action."""
+        if self.evidence.show_vertical_scrollbar:
+            keys = [*keys, ("PgUp/Dn", "Scroll", "page(1)")]
+        shown = (
+            clickable(Content.assemble((key, "bold $accent"), f" {label}"), action)
+            for key, label, action in keys
+            if label
+        )
+        self.put("keys", spaced(shown))
+
+
+def clickable(content: Content, action: str) -> Content:
+    return content.stylize(Style.from_meta({"@click": f"app.{action}"}))
+
+
+def block(text: str, style: str = "") -> Content:
+    """Untrusted text, with its lines."""
+    return Content.styled(literal(text), style)
+
+
+def explained(error: SiaError) -> Content:
+    return spaced([block(error.message, "bold $error"), block(error.hint)], "\n")
+
+
+def facts(pairs: Iterable[tuple[str, str]]) -> Content:
+    lines = (Content.styled(f"{name:<11}", "$muted") + phrase(text) for name, text in pairs if text)
+    return spaced(lines, "\n")

@@ -1,0 +1,186 @@
+"""The list of a project's sessions, to resume one, browse one, or start another."""
+
+import time
+from typing import ClassVar, Literal, NamedTuple
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.content import Content
+from textual.widgets import Static
+
+from sia_tui.core.display import change, number, spend
+from sia_tui.core.errors import SiaError
+from sia_tui.engine.state import State
+from sia_tui.session.setup import Overview
+from sia_tui.tui.home.frame import Frame, block, explained, facts
+from sia_tui.tui.words import MARKS, phrase, spaced
+
+_HEADINGS = ("When", "Target", "Baseline → best", "Kept", "Ended")
+_ENDINGS = {
+    "max_iterations": "finished",
+    "timeout": "time limit",
+    "max_cost": "cost limit",
+    "max_tokens": "token limit",
+    "stop_at": "goal met",
+    "patience": "no progress",
+}
+_LATEST = 50
+
+
+class Pick(NamedTuple):
+    action: Literal["new", "resume", "browse"]
+    session: str | None = None
+
+
+class SessionsApp(Frame[Pick]):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("k", "move(-1)"),
+        Binding("j", "move(1)"),
+        Binding("r", "pick('resume')"),
+        Binding("b", "pick('browse')"),
+        Binding("n", "pick('new')"),
+        Binding("q", "quit"),
+    ]
+
+    def __init__(self, overview: Overview, problem: SiaError | None = None) -> None:
+        """`problem` is what went wrong with the last pick."""
+        super().__init__(overview.config)
+        self._overview = overview
+        self._problem = problem
+        self._width = 0
+
+    @property
+    def state(self) -> State | None:
+        """Of the highlighted session. The first row is for a new one."""
+        index = self.menu.highlighted
+        return self._overview.sessions[index - 1][0] if index else None
+
+    def compose(self) -> ComposeResult:
+        return self.lay_out(Static(id="headings"))
+
+    def on_mount(self) -> None:
+        self.query_one("#choices").border_title = "Sessions"
+        self.query_one("#headings").display = bool(self._overview.sessions)
+        self.redraw()
+
+    def action_choose(self) -> None:
+        self.action_pick("resume" if self.state else "new")
+
+    def action_pick(self, action: Literal["new", "resume", "browse"]) -> None:
+        if action == "new":
+            self.exit(Pick(action))
+        elif self.state and self.state.started:
+            self.exit(Pick(action, self.state.started.session))
+
+    def redraw(self) -> None:
+        if self._exit or not self.is_running:
+            return
+        if self._width != self.size.width:
+            self._width = self.size.width
+            self._list()
+        state, count = self.state, len(self._overview.sessions)
+        self.put_status(block(f"{count or 'no'} session{'s' * (count != 1)}", "$muted"))
+        question = "Go on with a session, or start a new one?" if count else "Start a session?"
+        problem = self._problem or self._overview.problem
+        hint = block(
+            "Browsing a session changes nothing, and needs no key." * bool(count), "$muted"
+        )
+        self.put("question", explained(problem) if problem else _asked(question, hint))
+        title, content = _details(state) if state else self._new()
+        self.evidence.border_title = phrase(title)
+        self.put("text", content)
+        self.put_keys(
+            [
+                ("Enter", "Resume" if state else "Start", "choose"),
+                ("b", "Browse" if state else "", "pick('browse')"),
+                ("n", "New" if state else "", "pick('new')"),
+                ("↑↓", "Move" if count else "", "move(1)"),
+                ("q", "Quit", "quit"),
+            ]
+        )
+
+    def _list(self) -> None:
+        table = [[block(name, "$muted") for name in _HEADINGS]]
+        table += [_cells(state, at) for state, at in self._overview.sessions]
+        widths = [max(cell.cell_length for cell in column) for column in zip(*table, strict=True)]
+        room = self._width - 8 - 2 * (len(widths) - 1)  # less the frame, the pointer and the gaps
+        widths[1] = max(6, min(widths[1], room - sum(widths) + widths[1]))
+        headings, *lines = (
+            spaced(c.truncate(w, ellipsis=True, pad=True) for c, w in zip(row, widths, strict=True))
+            for row in table
+        )
+        self.put("headings", Content("  ") + headings)
+        at = self.menu.highlighted
+        self.menu.fill(
+            [block("+ New session", "$primary"), *lines], bool(lines) if at is None else at
+        )
+
+    def _new(self) -> tuple[str, Content]:
+        config = self.config
+        if not config.file:
+            return "New session", block(
+                "There is no sia.yaml, so the set-up comes first.", "$muted"
+            )
+        if self._overview.problem:
+            return config.file.name, block("Mend the file, then press Enter.", "$muted")
+        return config.file.name, facts(
+            [
+                ("target", ", ".join(config.target)),
+                ("evaluate", config.evaluate or ""),
+                ("metric", f"{config.metric}, to {config.direction}" if config.metric else ""),
+                ("goal", config.goal),
+                ("provider", f"{config.llm.provider or ''} {config.llm.model or ''}".strip()),
+                ("iterations", str(config.limits.max_iterations)),
+            ]
+        )
+
+
+def _asked(question: str, hint: Content) -> Content:
+    return spaced([block(question, "bold"), hint], "\n")
+
+
+def _cells(state: State, at: float) -> list[Content]:
+    assert state.started
+    targets = state.started.targets
+    # With no summary it is running in another process, or was killed.
+    reason = state.summary.stop_reason if state.summary else "unfinished"
+    return [
+        block(time.strftime("%b %d %H:%M", time.localtime(at)), "$muted"),
+        phrase("".join(targets[:1]) + (f" +{len(targets) - 1}" if len(targets) > 1 else "")),
+        _progress(state),
+        block(f"{state.kept}/{state.iterations}"),
+        block(_ENDINGS.get(reason, reason), "$error" if reason == "error" else "$muted"),
+    ]
+
+
+def _progress(state: State) -> Content:
+    start, best = (e.metric if e else None for e in (state.baseline, state.current))
+    if start is None or best is None or start == best or not state.started:
+        return block(number(best))
+    style = "$success" if state.started.direction.gain(best, start) > 0 else "$error"
+    return Content.assemble(f"{start:.4g} → {best:.4g} ", (f"({change(best, start)})", style))
+
+
+def _details(state: State) -> tuple[str, Content]:
+    assert state.started
+    started, settings = state.started, state.started.settings
+    spent = f", {spend(state.usage)}" if state.usage.tokens else ""
+    about = facts(
+        [
+            ("target", ", ".join(started.targets)),
+            ("evaluate", settings.get("evaluate") or ""),
+            ("goal", settings.get("goal") or ""),
+            ("proposer", started.proposer + spent),
+        ]
+    )
+    latest = (
+        spaced(
+            [
+                block(f"{e.n:>4} {MARKS[e.status][0]} {e.status:<9}", MARKS[e.status][1]),
+                block(f"{number(e.metric):>9}"),
+                phrase(e.hypothesis).truncate(48, ellipsis=True),
+            ]
+        )
+        for e in reversed(state.history[-_LATEST:])
+    )
+    return f"Session {started.session}", spaced([about, spaced(latest, "\n")], "\n\n")

@@ -1,0 +1,115 @@
+"""Bare `sia`, with Pilot in place of a person on its own two screens."""
+
+import asyncio
+import subprocess
+import sys
+
+import pytest
+
+from sia_tui.store.project import Project
+from sia_tui.tui.home.frame import Frame
+from tests.tui.home.driving import press, shown
+from tests.workshop import level
+
+
+class Person:
+    """Presses a list of keys on each screen. The loop itself runs without one."""
+
+    def __init__(self):
+        self.plans, self.saw, self.browsed = [], [], []
+
+    async def use(self, app):
+        async with app.run_test() as pilot:
+            await pilot.pause()
+            self.saw.append(shown(app))
+            await press(pilot, *self.plans.pop(0))
+        return app.return_value
+
+
+@pytest.fixture
+def person(monkeypatch):
+    person = Person()
+
+    def watch(session, **_):
+        session._steering.attended = False
+        return int(not session.run(lambda event: None).improved)
+
+    monkeypatch.setattr("sia_tui.cli.has_screen", lambda **_: True)
+    monkeypatch.setattr(sys.modules["sia_tui.cli.home"], "watch", watch)
+    monkeypatch.setattr("sia_tui.tui.browse", lambda shown: person.browsed.append(shown.id))
+    monkeypatch.setattr(Frame, "ask", lambda app: asyncio.run(person.use(app)))
+    return person
+
+
+def test_piped_it_prints_the_help(shop):
+    done = shop.sia()
+    assert done.code == 0
+    assert "Usage: sia" in done.out
+
+
+def test_the_help_imports_nothing_heavy():
+    code = "import sys, sia_tui.cli; print({'textual', 'pydantic', 'yaml'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code]) == b"set()\n"
+
+
+def test_a_new_project_goes_from_the_set_up_to_a_kept_change(shop, person, monkeypatch):
+    (shop.root / "sia.yaml").unlink()
+    monkeypatch.setenv("OLLAMA_HOST", shop.server.url)
+    shop.server.script(level(2))  # the run ends when the script does
+    person.plans = [["enter"] * 7]
+    shop.sia()
+    assert shop.read() == "level = 2\n"
+    assert [line["status"] for line in shop.history()] == ["baseline", "kept"]
+
+
+def test_quitting_the_set_up_leaves_no_trace(shop, person):
+    (shop.root / "sia.yaml").unlink()
+    person.plans = [["enter", "enter", "ctrl+q"]]
+    assert shop.sia().code == 0
+    assert sorted(path.name for path in shop.root.iterdir()) == ["knob.txt", "measure.sh"]
+
+
+def test_it_resumes_the_chosen_session(shop, person):
+    shop.configure(review="none")
+    older = shop.run(level(2)).summary.session
+    shop.run()
+    person.plans = [["down", "enter"]]
+    shop.sia()
+    assert "1 → 2 (+100.0%)  1/1   finished" in person.saw[0]
+    assert shop.history("--sessions")[-1]["session"] == older
+
+
+def test_it_starts_a_new_session(shop, person):
+    shop.configure(limits={"max_iterations": 1})
+    shop.server.script(level(3))
+    person.plans = [["enter"]]
+    assert shop.sia().code == 0
+    assert shop.read() == "level = 3\n"
+
+
+def test_without_a_key_a_resume_says_so_and_browsing_works(shop, person, monkeypatch):
+    shop.configure(llm={"api_key_env": "MY_KEY"})
+    monkeypatch.setenv("MY_KEY", "made-up")
+    session = shop.run().summary.session
+    monkeypatch.delenv("MY_KEY")
+    person.plans = [["r"], ["b"], ["q"]]
+    assert shop.sia().code == 0
+    assert ["MY_KEY is not set" in screen for screen in person.saw] == [False, True, False]
+    assert person.browsed == [session]
+
+
+def test_a_locked_project_is_named(shop, person):
+    shop.run()
+    person.plans = [["r"], ["q"]]
+    with Project.at(shop.root).lock("another one"):
+        shop.sia()
+    assert "sia is already at work" in person.saw[1]
+
+
+def test_a_broken_file_is_explained_and_the_sessions_stay(shop, person):
+    session = shop.run().summary.session
+    shop.write("sia.yaml", "targt: '[/red]'\n")
+    person.plans = [["b"], ["q"]]
+    shop.sia()
+    assert "sia.yaml, line 1: unknown key `targt`" in person.saw[0]
+    assert person.browsed == [session]

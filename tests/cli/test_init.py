@@ -1,0 +1,76 @@
+import random
+
+import pytest
+import yaml
+
+from sia_tui.cli import flags
+from sia_tui.config import starter
+from sia_tui.config.load import load_config, restore_config
+from tests.workshop import level
+
+
+@pytest.fixture
+def bare(shop):
+    (shop.root / "sia.yaml").unlink()
+    return shop
+
+
+def test_without_flags_it_sets_nothing_and_says_what_is_missing(bare):
+    done = bare.sia("init")
+    assert "Set target, evaluate, metric" in done.out
+    assert "# what may be edited" in bare.read("sia.yaml")
+    assert load_config(bare.root) == restore_config(bare.root, {}, {})
+
+
+def test_the_file_runs(bare):
+    bare.server.script(level(2))
+    bare.sia(
+        *("init", "--target", "knob.txt", "--evaluate", "sh measure.sh 2>&1 | grep 'score: '"),
+        *("--metric", r"score: ([\d.]+)\b", "--max-iterations", 1, "--provider", "openai"),
+        *("--model", "scripted", "--base-url", f"{bare.server.url}/v1"),
+    )
+    assert bare.sia("run").code == 0
+    assert bare.read() == "level = 2\n"
+
+
+def test_every_flag_loads_back(bare):
+    given = {
+        **{"--target": "a [1].md", "--evaluate": 'echo "a: b" # c', "--metric": "@seconds"},
+        **{"--direction": "minimize", "--holdout": "null", "--check": "x, y", "--protect": "*.t"},
+        **{"--benchmark": "- a", "--recover": "'", "--goal": "a\nb", "--constraint": "{no}"},
+        **{"--provider": "ollama", "--model": "q:7b", "--base-url": "http://h:1", "--repeats": "3"},
+        **{"--review": "none", "--max-iterations": "7", "--timeout": "1h", "--max-cost": "0.5"},
+        **{"--max-eval-seconds": "9", "--sandbox": "none", "--env": "A_KEY", "--theme": "light"},
+    }
+    done = bare.sia("init", "--allow-network", *(word for pair in given.items() for word in pair))
+    assert done.code == 0, done.err
+    values = {flag.key: given.get(flag.names.split()[0]) for flag in flags.TASK + flags.METHOD}
+    values |= {"target": [given["--target"]], "protect": ["*.t"], "sandbox__network": True}
+    assert load_config(bare.root) == restore_config(bare.root, {}, flags.settings(values))
+
+
+def test_any_text_loads_back_exactly_here_and_in_plain_yaml(tmp_path):
+    rng, file = random.Random(0), tmp_path / "sia.yaml"
+    pieces = [*"a1 .-/:#'\"\\\n\t\r,[]{}&*!|>%@`?~é\0\b\x1b\x85\xa0\u2028😀", r"\d", r"\n", "null"]
+    texts = ["".join(rng.choices(pieces, k=rng.randint(1, 6))) for _ in range(2000)]
+    texts = [text for text in texts if text == text.strip()]
+    starter.write(file, {"constraints": texts})
+    assert list(load_config(file).constraints) == texts
+    plain = yaml.load(file.read_text(encoding="utf-8"), yaml.BaseLoader)
+    assert plain["constraints"] == texts
+
+
+@pytest.mark.parametrize("name", ["sia.yaml", "sia.yml"])
+def test_it_overwrites_only_with_force(bare, name):
+    bare.write(name, "broken: [")
+    done = bare.sia("init", "--goal", "Faster")
+    assert (done.code, bare.read(name)) == (2, "broken: [")
+    assert "--force" in done.err
+    assert bare.sia("init", "--goal", "Faster", "--force").code == 0
+    assert load_config(bare.root / name).goal == "Faster"
+
+
+@pytest.mark.parametrize("flag", ["--direction=up", "--metric=(a)(b)"])
+def test_a_wrong_value_writes_nothing(bare, flag):
+    assert bare.sia("init", flag).code == 2
+    assert not (bare.root / "sia.yaml").exists()

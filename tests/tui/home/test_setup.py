@@ -1,0 +1,189 @@
+import re
+import shutil
+import uuid
+from pathlib import Path
+
+import pytest
+
+from sia_tui.config.load import load_config
+from sia_tui.config.schema import LlmSettings
+from sia_tui.session import setup
+from tests.tui.home.driving import enter, press, shown, until
+from tests.workshop import alive
+
+
+@pytest.fixture
+def no_sandbox(monkeypatch):
+    monkeypatch.setattr("sia_tui.measure.runner.candidates", lambda _: ([], ["none is here"]))
+
+
+async def click(pilot, text, times=1):
+    lines = shown(pilot.app).splitlines()
+    y = max(y for y, line in enumerate(lines) if text in line)
+    await pilot.click(offset=(lines[y].index(text), y), times=times)
+    await pilot.pause()
+
+
+async def test_each_answer_reaches_the_file(shop, set_up, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "made-up")
+    shop.write("src/[b]x.txt", "[/red]\x1b[2J")
+    app = set_up()
+    async with app.run_test() as pilot:
+        await pilot.press("tab", "]", "tab")
+        assert "[/red]␛[2J" in shown(app)
+        await press(pilot, "enter")
+        await enter(pilot, """echo "it's: 12 ms" '[/red]'""")
+        await enter(pilot, r"it's: (\d+) ms")
+        await press(pilot, "enter")
+        await enter(pilot, "Faster: much")
+        assert "ANTHROPIC_API_KEY is not set" in shown(app)
+        await enter(pilot, "gpt-other")
+        await press(pilot, "enter")
+    config = load_config()
+    assert app.return_value == "start"
+    assert config.target == ("knob.txt", "src/[b]x.txt")
+    assert config.evaluate == """echo "it's: 12 ms" '[/red]'"""
+    assert (config.metric, config.direction) == (r"it's: (\d+) ms", "minimize")
+    assert (config.goal, config.llm.provider) == ("Faster: much", "openai")
+    assert config.llm.model == "gpt-other"
+
+
+async def test_the_mouse_alone_is_enough(set_up):
+    app = set_up()
+    async with app.run_test() as pilot:
+        await click(pilot, "Enter Next")
+        await click(pilot, "sh measure.sh", times=2)
+        await until(pilot, lambda: app.step.title == "Metric")
+        await click(pilot, "Enter Next")
+        await click(pilot, "✓ Metric")
+        await click(pilot, "@seconds")
+        for _ in range(3):
+            await click(pilot, "Enter Next")
+        await click(pilot, "tuner  ", times=2)
+        await click(pilot, "and quit", times=2)
+    assert app.return_value == "write"
+    assert (load_config().metric, load_config().llm.provider) == ("@seconds", "tuner")
+
+
+async def test_a_target_or_a_metric_that_finds_nothing_is_refused(set_up):
+    app = set_up()
+    async with app.run_test() as pilot:
+        await enter(pilot, "nob.text")
+        assert "matches no file" in shown(app)
+        await enter(pilot, "*.txt")
+        await press(pilot, "enter")
+        for spec, reason in {"loss": "nothing in the output matches", "(": "not a valid"}.items():
+            await enter(pilot, spec)
+            assert reason in shown(app)
+        assert app.step.title == "Metric"
+
+
+@pytest.mark.parametrize("key", ["escape", "ctrl+q"])
+async def test_a_try_shows_its_output_live_and_leaves_no_process(shop, set_up, key):
+    marker = uuid.uuid4().hex
+    shop.write("measure.sh", f"seq 100; echo warming up; sh -c 'sleep 600; : {marker}'")
+    app = set_up()
+    async with app.run_test() as pilot:
+        await pilot.press("enter", "enter")
+        await until(pilot, lambda: "warming up" in shown(app) and alive(marker))
+        await press(pilot, key)
+        if key == "escape":
+            assert "It was stopped" in shown(app)
+            assert not alive(marker)
+    assert not alive(marker)
+
+
+async def test_without_a_sandbox_nothing_runs_until_none_is_chosen(shop, set_up, no_sandbox):
+    shop.write("measure.sh", "touch ran; echo score: 1")
+    app = set_up()
+    async with app.run_test() as pilot:
+        await press(pilot, "enter", "enter", "enter")
+        assert "No sandbox works here" in shown(app)
+        assert not (shop.root / "ran").exists()
+        await press(pilot, "down", *["enter"] * 6)
+    assert (shop.root / "ran").exists()
+    assert load_config().sandbox.backend == "none"
+
+
+async def test_a_quit_puts_back_a_target_that_the_try_wrote(shop, set_up, no_sandbox):
+    shop.write("measure.sh", "echo spoilt > knob.txt; sleep 600")
+    app = set_up()
+    async with app.run_test() as pilot:
+        await press(pilot, "enter", "enter", "down")
+        await pilot.press("enter")
+        await until(pilot, lambda: shop.read() == "spoilt\n")
+        await pilot.press("ctrl+q")
+    assert shop.read() == "level = 1\n"
+    saved = Path(re.search(r"is in (\S+)\. ", app.warnings[0])[1])
+    assert (saved / "knob.txt").read_text() == "spoilt\n"
+    shutil.rmtree(saved)
+
+
+async def test_a_failure_offers_what_its_hint_names(shop, set_up, monkeypatch):
+    monkeypatch.setenv("MY_TOKEN", "made-up-token")
+    shop.write("measure.sh", 'test "$MY_TOKEN" && echo score: 1 || ! echo MY_TOKEN is not set')
+    app = set_up()
+    async with app.run_test() as pilot:
+        await press(pilot, "enter", "enter")
+        assert "The sandbox withholds secret variables" in shown(app)
+        await press(pilot, "down", *["enter"] * 6)
+    assert load_config().sandbox.env == ("MY_TOKEN",)
+
+
+async def test_a_failing_suite_and_a_missing_key_still_give_a_file(shop, set_up):
+    shop.write("measure.sh", "echo 2 failed, 5 passed; exit 1")
+    app = set_up()
+    async with app.run_test() as pilot:
+        await press(pilot, "enter", "enter", "down", *["enter"] * 4, "down", "enter")
+        assert "and start" not in shown(app)
+        await press(pilot, "enter")
+    assert app.return_value == "write"
+    assert (load_config().metric, load_config().llm.provider) == (r"([\d.]+) passed", "anthropic")
+
+
+async def test_a_crash_prints_no_local_variable(set_up, monkeypatch, capsys):
+    def crash(*_):
+        key = "made-up-" + "secret"
+        raise RuntimeError(len(key))
+
+    monkeypatch.setattr(setup, "targets_of", crash)
+    with pytest.raises(RuntimeError):
+        async with set_up().run_test() as pilot:
+            await pilot.press("enter")
+    assert "made-up-secret" not in "".join(capsys.readouterr())
+
+
+def test_the_likely_target_and_commands_come_first(shop):
+    shop.write("bench.py", "import solver\n")
+    shop.write("Makefile", "all:\nbench: all\n")
+    shop.write("package.json", '{"scripts": {"test": "x"}}')
+    shop.write(".gitignore", "built.py\n")
+    for name in ("README.md", "a.py", "built.py", ".env", "Cargo.toml", "tests/test_a.py"):
+        shop.write(name, "")
+    shop.write("src/solver.py", "")
+    shop.commit()
+    files = setup.likely_targets(shop.root)
+    assert files[0] == "src/solver.py"
+    assert not {"built.py", ".env"} & set(files)
+    commands = setup.likely_commands(shop.root, files, files[:1])
+    assert commands[0].endswith(" bench.py")
+    assert {"make bench", "npm run test", "cargo test"} <= set(commands)
+    assert any(command.endswith("-m pytest -q") for command in commands)
+
+
+def test_the_direction_is_guessed_from_the_name():
+    lower = ["val_loss", "@seconds", r"([\d.]+) ms", "time_s", "val_bpb", "out.json:error"]
+    higher = ["score", r"acc\s+([\d.]+)", r"(\d+) passed", "ops_per_sec", r"([\d.]+) MB/s"]
+    assert {setup.likely_direction(name) for name in lower} == {"minimize"}
+    assert {setup.likely_direction(name) for name in higher} == {"maximize"}
+
+
+def test_each_model_of_ollama_is_offered_with_the_users_own_first(shop, monkeypatch):
+    monkeypatch.setenv("OLLAMA_HOST", shop.server.url)
+    shop.server.models = ["a", "b"]
+    offers = setup.model_offers(LlmSettings(provider="ollama", model="b"))
+    assert [(offer.model, offer.ready) for offer in offers[:3]] == [
+        ("b", True),
+        ("a", True),
+        ("", False),
+    ]
