@@ -10,6 +10,7 @@ from sia_tui.config.load import load_config
 from sia_tui.core.bundled import bundled
 from sia_tui.session import Session
 from sia_tui.tui.app import SiaApp
+from sia_tui.tui.worker import Worker
 
 PICTURE = Path(__file__).parent.parent / "docs" / "screenshot.svg"
 APPROVALS = 24
@@ -36,11 +37,11 @@ def main() -> None:
         shutil.copytree(bundled("tasks") / "chess-eval", folder, dirs_exist_ok=True)
         flags = {"llm": {"provider": "tuner"}, "review": "each", "theme": "dark"}
         with Session.new(load_config(Path(folder, "sia.yaml"), flags), attended=True) as session:
-            app = SiaApp(session)
+            app = SiaApp(session, worker := Worker(session))
             try:
                 svg = self_contained(asyncio.run(photograph(app)))
             finally:
-                app.stop_engine()
+                worker.stop()
         if Path(folder).name in svg:
             raise SystemExit("The picture shows the temporary folder's name, so it is not saved.")
     PICTURE.write_text(svg, encoding="utf-8")

@@ -1,23 +1,28 @@
-"""The app: it carries events to the view, keys to the session, and tells the panes to redraw."""
+"""The app: it carries events to the view, keys to the controls, and tells the panes to redraw."""
 
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
-from typing import ClassVar
+from functools import partial
+from threading import Event as Flag
+from time import monotonic
 
 from textual import events
 from textual.app import App, ComposeResult
-from textual.binding import BindingType
 from textual.containers import Container, Vertical
 from textual.message import Message
 from textual.notifications import SeverityLevel
 
-from sia_tui.core.commands import Question, Stop
+from sia_tui.core.commands import Question
 from sia_tui.core.display import clip, visible
-from sia_tui.core.errors import SiaError
-from sia_tui.core.events import Event, Said, Summary
+from sia_tui.core.errors import ConfigError
+from sia_tui.core.events import Asked, Event, Notice, Said, Started, Summary
 from sia_tui.session import Recording, Session
-from sia_tui.tui.keymap import KEYS
-from sia_tui.tui.panes.bars import Bar, Footer, QuestionBar, StatusLine, Tabs
+from sia_tui.tui.controls import Controls
+from sia_tui.tui.dialogs import Dialog
+from sia_tui.tui.keymap import Keymap, pressed
+from sia_tui.tui.lines import Lines
+from sia_tui.tui.panes.bars import Footer, QuestionBar, StatusLine, Tabs
 from sia_tui.tui.panes.chart import Chart
 from sia_tui.tui.panes.diff import Diff
 from sia_tui.tui.panes.guards import Guards
@@ -25,76 +30,106 @@ from sia_tui.tui.panes.history import History
 from sia_tui.tui.panes.pane import Pane
 from sia_tui.tui.panes.transcript import TranscriptPane
 from sia_tui.tui.terminal import Terminal
-from sia_tui.tui.themes import load_theme
-from sia_tui.tui.view import SECOND_INTERRUPT, View
+from sia_tui.tui.themes import load_theme, watch_themes
+from sia_tui.tui.view import Versions, View
+from sia_tui.tui.worker import Worker
 
 FRAME = 1 / 20  # however fast events come, the panes are redrawn no more often
+ABSENT = 5.0  # seconds without a key, after which the user may be looking elsewhere
 
 
 @dataclass
-class Heard(Message):
-    event: Event
+class Call(Message):
+    """Work for the app's own task, in turn with the keys. Any thread may post it."""
 
-
-@dataclass
-class Painted(Message):
-    """A message, so that its time is on the clock that stamps the keys."""
-
-    question: Question
-
-
-class Ended(Message):
-    """The engine has returned or raised."""
+    function: Callable[[], object]
 
 
 class SiaApp(App[None], inherit_bindings=False):
     TITLE = "sia"
     CSS_PATH = "app.tcss"
-    BINDINGS: ClassVar[list[BindingType]] = KEYS
+    AUTO_FOCUS = None
     ENABLE_COMMAND_PALETTE = False
     ALLOW_SELECT = False
 
-    def __init__(self, session: Session) -> None:
-        theme = load_theme(session.config.theme)
+    def __init__(self, recording: Recording, worker: Worker | None = None) -> None:
+        """Without a worker, the session is only looked at."""
+        self.keymap = Keymap(recording.config.keymap)
+        theme = load_theme(recording.config.theme)
         super().__init__(driver_class=Terminal)
         self.register_theme(theme)
         self.theme = theme.name
         self.animation_level = "none"
-        self.session = session
-        self.view = View(session.past, session.record)
+        self.recording, self.worker = recording, worker
+        self.view = View(recording.past, recording.record, stored=worker is None)
+        self.controls = Controls(self, worker.session.send if worker else lambda _: self.exit())
+        self._configured_theme = recording.config.theme
+        self._dialog: Dialog | None = None  # the one that is mounted
         self._unpainted: set[type] = set()  # the kinds of event since the last frame
-        self._thread = ThreadPoolExecutor(1, "engine")  # no daemon: it must get to revert
-        self._engine: Future[Summary] | None = None
+        self._comparing = False
+        self._touched = monotonic()
+        self._closing_down = Flag()
 
     def compose(self) -> ComposeResult:
-        yield StatusLine(self.view)
-        yield Tabs(self.view)
+        yield StatusLine(self.view, self.keymap)
+        yield Tabs(self.view, self.keymap)
         with Container(id="panes"):
             with Vertical(id="left"):
-                yield Chart(self.view, "metric")
-                yield History(self.view, "history")
-                yield TranscriptPane(self.view, "transcript")
+                yield Chart(self.view, self.keymap, "metric")
+                yield History(self.view, self.keymap, "history")
+                yield TranscriptPane(self.view, self.keymap, "transcript")
             with Vertical(id="right"):
-                yield Diff(self.view, "diff")
-                yield Guards(self.view, "guards")
-        yield QuestionBar(self.view)
-        yield Footer(self.view)
+                yield Diff(self.view, self.keymap, "diff")
+                yield Guards(self.view, self.keymap, "guards")
+        yield QuestionBar(self.view, self.keymap)
+        yield Footer(self.view, self.keymap)
+
+    @property
+    def pane(self) -> Pane:
+        return self.query_one(f"#{self.view.front}", Pane)
+
+    @property
+    def chart(self) -> Chart:
+        return self.query_one(Chart)
 
     def on_mount(self) -> None:
+        self._fit()
         self.set_interval(1, self.query_one(QuestionBar).redraw)
-        self._engine = self._thread.submit(self.session.run, self.hear)
-        self._engine.add_done_callback(lambda _: self.post_message(Ended()))
+
+    def on_ready(self) -> None:
+        """The first frame is out, and has not had to share the processor."""
+        if self.worker:
+            self.worker.start(self.hear, lambda: self._call(self._end))
+        self.run_worker(self._watch_themes, thread=True)
+
+    def on_unmount(self) -> None:
+        self._closing_down.set()
+
+    def _call(self, function: Callable[..., object], *arguments: object) -> None:
+        self.post_message(Call(partial(function, *arguments)))
+
+    def on_call(self, message: Call) -> None:
+        message.function()
+
+    # From the engine
 
     def hear(self, event: Event) -> None:
-        self.post_message(Heard(event))
+        self._call(self._heard, event)
 
-    def on_heard(self, message: Heard) -> None:
-        if toast := self.view.apply(message.event):
-            severity: SeverityLevel = "warning" if toast.warning else "information"
-            self.notify(visible(clip(toast.text, 400)), severity=severity, markup=False)
+    def _heard(self, event: Event) -> None:
+        finished = self.view.finished
+        if notice := self.view.apply(event):
+            self.toast(notice)
+        if isinstance(event, Started) and event.settings.get("theme") != self._configured_theme:
+            self._configured_theme = event.settings.get("theme")
+            self.use_theme(self._configured_theme)
+        if isinstance(event, Asked):
+            self._ring("your turn")
+        elif self.view.finished and not finished:
+            self._ring("finished")
         if not self._unpainted:
             self.set_timer(FRAME, self._next_frame)
-        self._unpainted.add(type(message.event))
+        self._unpainted.add(type(event))
 
     def _next_frame(self) -> None:
         kinds, self._unpainted = self._unpainted, set()
@@ -103,116 +138,126 @@ class SiaApp(App[None], inherit_bindings=False):
         else:
             self.redraw()
 
-    def on_painted(self, message: Painted) -> None:
-        self.view.painted(message.question, message.time)
-
-    def on_key(self, event: events.Key) -> None:
-        self.view.pressed_at = event.time
-
-    def on_ended(self) -> None:
+    def _end(self) -> None:
+        self._ring("stopped")
         self.exit()
 
-    def on_resize(self, event: events.Resize) -> None:
-        self.view.narrow = event.size.width < 100 or event.size.height < 28
-        self.call_later(self.redraw)
+    # From the user
+
+    async def on_event(self, event: events.Event) -> None:
+        if not isinstance(event, events.Key):
+            await super().on_event(event)
+            return
+        # Textual's bindings would send a key to a pane before an earlier one opened its dialog.
+        await self.controls.press(pressed(event), event.time)
+        self._touched = monotonic()
+        if self._dialog is not self.controls.dialog:
+            if self._dialog:
+                await self._dialog.remove()
+            self._dialog = self.query_one(Footer).dialog = self.controls.dialog
+            if self._dialog:
+                await self.mount(self._dialog, before=self.query_one(Footer))
+        self.redraw()
+
+    def on_pane_touched(self) -> None:
+        self.redraw()
+
+    def on_resize(self) -> None:
+        self.call_later(self._fit)
+
+    # To the user
+
+    def _fit(self) -> None:
+        self.view.narrow = self.size.width < 100 or self.size.height < 28
+        self.redraw()
 
     def redraw(self) -> None:
         if not self.is_running or self._exit:
             return
         view = self.view
-        self.screen.set_class(view.narrow, "narrow").set_class(self.size.height < 16, "tiny")
-        self.query_one("#panes").set_classes(f"front-{view.front}")
+        self.screen.update_classes(
+            {
+                "single": view.single,
+                "alone": view.zoomed and view.front != "diff",
+                "right": view.single and view.front in ("diff", "guards"),
+                "tiny": self.size.height < 16,
+            }
+        )
         for pane in self.query(Pane):
             pane.set_class(pane.id == view.front, "front")
-            pane.redraw()
-        self.screen.set_focus(self.query_one(f"#{view.front}"), scroll_visible=False)
-        for bar in self.query(Bar):
-            bar.redraw()
-        if question := view.unseen:
-            self.query_one(Diff).call_after_refresh(lambda: self.post_message(Painted(question)))
+        for lines in self.query(Lines):
+            lines.redraw()
+        if view.versions and view.diff is None and not self._comparing:
+            self._comparing = True
+            self.run_worker(partial(self._compare, view.versions), thread=True)
+        if (question := view.unseen) and not self._dialog:
+            self.query_one(Diff).call_after_refresh(self._painted, question)
 
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        match action:
-            case "send":
-                return self.view.offer(str(parameters[0])) is not None
-            case "live":
-                return self.view.away
-            case "step" | "select":
-                return self.view.can_browse
-        return True
+    def _painted(self, question: Question) -> None:
+        if question == self.view.unseen and not self.controls.dialog:
+            self.view.shown_at = Message().time
 
-    def action_send(self, intent: str) -> None:
-        if command := self.view.take(intent):
-            self.session.send(command)
+    def _compare(self, versions: Versions) -> None:
+        """On a thread, as difflib can take seconds."""
+        self._call(self._compared, versions, self.recording.diff(*versions))
+
+    def _compared(self, versions: Versions, diff: str) -> None:
+        self.view.compared, self._comparing = (versions, diff), False
         self.redraw()
 
-    def action_interrupt(self) -> None:
-        if self.view.interrupt():
-            self.action_send("stop")
-        else:
-            self.notify("Press Ctrl+C again to quit.", timeout=SECOND_INTERRUPT)
+    def toast(self, notice: Notice) -> None:
+        severity: SeverityLevel = "warning" if notice.warning else "information"
+        self.notify(visible(clip(notice.text, 400)), severity=severity, markup=False)
 
-    def action_step(self, older: int) -> None:
-        self.view.step(older)
-        self.redraw()
+    def _ring(self, news: str) -> None:
+        """The bell, and a desktop notice in terminals that know OSC 9."""
+        if self._driver and (not self.app_focus or monotonic() - self._touched > ABSENT):
+            self._driver.write(f"\a\x1b]9;sia: {news}\x1b\\")
 
-    def action_select(self, n: int | None) -> None:
-        self.view.select(n)
-        self.redraw()
+    def use_theme(self, name: str | None) -> None:
+        try:
+            theme = load_theme(name)
+        except ConfigError as error:
+            self.toast(Notice(f"{error.message} {error.hint} The colours stay.", warning=True))
+            return
+        self.register_theme(theme)
+        self.set_reactive(App.theme, theme.name)
+        self.mutate_reactive(App.theme)  # the name may be the same
 
-    def action_live(self) -> None:
-        self.view.go_live()
-        self.redraw()
+    def _watch_themes(self) -> None:
+        with suppress(OSError, RuntimeError):  # the system may have no watches left
+            watch_themes(lambda: self._call(lambda: self.use_theme(self.theme)), self._closing_down)
 
-    def action_pick(self, pane: str) -> None:
-        self.view.picked = pane
-        self.redraw()
+    def away(self) -> AbstractContextManager[None]:
+        """Lend the terminal to another program. Events wait, and the engine goes on."""
+        return nullcontext() if self.is_headless else self.suspend()
 
-    def action_cycle(self, by: int) -> None:
-        self.view.cycle(by)
-        self.redraw()
+    def when_caught_up(self, function: Callable[[], object]) -> None:
+        """After the events that waited while the app was away."""
+        self.set_timer(FRAME, function)
 
     def _fatal_error(self) -> None:
-        """Textual's own prints local variables, which may hold a key. `result` raises instead."""
+        """Textual's own prints local variables, which may hold a key. `show` raises instead."""
         self.panic()
 
-    def stop_engine(self) -> None:
-        """However the app ended, let the engine put the files back."""
-        if self._engine:
-            self.session.send(Stop())
-        self._thread.shutdown()
-
-    def result(self) -> Summary:
-        """Once the engine has stopped: its summary, or whatever it or the app raised."""
-        if self._exception or not self._engine:
-            raise self._exception or SiaError("The screen could not start.", "Try --headless.")
-        return self._engine.result()
+    def show(self) -> None:
+        try:
+            self.run()
+        finally:
+            self._closing_down.set()
+            if self.worker:
+                self.worker.stop()
+        if self._exception:
+            raise self._exception
 
 
 def run_screen(session: Session) -> Summary:
     """Run a session on the screen. Returns when it has ended and the terminal is restored."""
-    app = SiaApp(session)
-    try:
-        app.run()
-    finally:
-        app.stop_engine()
-    return app.result()
-
-
-class _Browser(SiaApp):
-    def on_mount(self, event: events.Mount) -> None:  # type: ignore[override]
-        event.prevent_default()
-        self.view.started = self.view.state.started
-
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        if action == "send":
-            return parameters == ("stop",)
-        return super().check_action(action, parameters)
-
-    def action_send(self, intent: str) -> None:
-        self.exit()
+    worker = Worker(session)
+    SiaApp(session, worker).show()
+    return worker.result()
 
 
 def browse(recording: Recording) -> None:
     """Show a stored session, read-only."""
-    _Browser(recording).run()  # type: ignore[arg-type]
+    SiaApp(recording).show()

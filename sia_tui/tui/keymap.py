@@ -1,55 +1,137 @@
-"""Every key of the app, in the footer's order. Each has an id that a user's keymap can name."""
+"""Every action, and the keys that a user has for it."""
 
-import sys
+import re
+from collections.abc import Mapping, Sequence
+from difflib import get_close_matches
+from typing import NamedTuple
 
-from textual.binding import Binding, BindingType
+from textual.events import Key
 
-from sia_tui.tui.view import PANES
-
-
-def _command(keys: str, intent: str, label: str) -> Binding:
-    return Binding(keys, f"send('{intent}')", label, id=intent)
+from sia_tui.core.errors import ConfigError
 
 
-KEYS: list[BindingType] = [
-    _command("a", "approve", "Approve"),
-    _command("r", "reject", "Reject"),
-    _command("m", "merge", "Merge"),
-    _command("l", "leave", "Leave"),
-    _command("o", "restore", "Restore"),
-    Binding("escape", "live", "Live", id="live"),
-    _command("A", "review", "Review mode"),
-    _command("u", "undo", "Undo"),
-    _command("U", "redo", "Redo"),
-    _command("p", "pause", "Pause"),
-    _command("p", "go_on", "Go on"),
-    Binding("left", "step(1)", "Browse", key_display="←→", id="older"),
-    Binding("right", "step(-1)", show=False, id="newer"),
-    # Textual's own Tab passes over the panes that the narrow layout hides.
-    Binding("tab", "cycle(1)", show=False, priority=True, id="next_pane"),
-    Binding("shift+tab", "cycle(-1)", show=False, priority=True, id="previous_pane"),
-    *(
-        Binding(str(key), f"pick('{pane}')", show=False, id=pane)
-        for key, pane in enumerate(PANES, 1)
-    ),
-    _command("q,ctrl+q", "stop", "Quit"),
-    Binding("ctrl+c", "interrupt", show=False, priority=True, id="interrupt"),
-]
+class Action(NamedTuple):
+    keys: str  # the defaults, with spaces between them
+    label: str
+    help: str
 
-SCROLL: list[BindingType] = [
-    Binding("up,k", "scroll_up", show=False),
-    Binding("down,j", "scroll_down", show=False),
-    Binding("pageup", "page_up", show=False),
-    Binding("pagedown", "page_down", show=False),
-    Binding("home,g", "scroll_home", show=False),
-    Binding("end,G", "scroll_end", show=False),
-]
 
-BROWSE: list[BindingType] = [
-    Binding("up,k", "app.step(-1)", show=False),
-    Binding("down,j", "app.step(1)", show=False),
-    Binding("pageup", "app.step(-10)", show=False),
-    Binding("pagedown", "app.step(10)", show=False),
-    Binding("home,g", "app.select(None)", show=False),
-    Binding("end,G", f"app.step({sys.maxsize})", show=False),
-]
+GROUPS = {
+    "Decide": {
+        "approve": Action("a", "Approve", "apply the proposal, or keep the winner"),
+        "reject": Action("r", "Reject", "drop the proposal"),
+        "reason": Action("R", "Reason", "reject, and tell the model why"),
+        "edit": Action("e", "Edit", "in your editor; it is guarded again"),
+        "merge": Action("m", "Merge", "keep your edit, without the candidate"),
+        "leave": Action("l", "Leave", "go on with the files as they are"),
+        "restore": Action("o", "Restore", "put the current version back"),
+    },
+    "Steer": {
+        "review": Action("A", "Review mode", "next of each, keeps, risky and none"),
+        "note": Action("n", "Notes", "add or remove a note to the model"),
+        "pause": Action("p", "Pause", "wait after this experiment, or go on"),
+        "abandon": Action("x", "Abandon", "give up the experiment in flight"),
+        "more": Action("i", "More iterations", "go on after the end"),
+        "undo": Action("u", "Undo", "roll back the last keep"),
+        "redo": Action("U", "Redo", "reverse the last undo"),
+        "back": Action("b", "Go back", "preview a rollback to the one on show"),
+        "confirm": Action("y", "Confirm", "roll back, as previewed"),
+    },
+    "Look": {
+        "older": Action("left", "Older", "show the experiment before"),
+        "newer": Action("right", "Newer", "show the experiment after"),
+        "live": Action("escape", "Live", "end a search or preview; follow the run"),
+        "against": Action("d", "Diff base", "diff against the parent, or the start"),
+        "scale": Action("s", "Scale", "a linear or a log scale in the chart"),
+        "zoom": Action("+", "Zoom", "give one pane the whole screen"),
+        "search": Action("/", "Search", "find text in the pane"),
+        "next_match": Action("N", "Next match", "find the same text again"),
+        "copy": Action("c", "Copy", "put the pane's text on the clipboard"),
+    },
+    "Move": {
+        "metric": Action("1", "Metric", "focus the chart"),
+        "history": Action("2", "History", "focus the list of experiments"),
+        "transcript": Action("3", "Transcript", "focus the replies and the output"),
+        "diff": Action("4", "Diff", "focus the change"),
+        "guards": Action("5", "Guards", "focus the verdicts"),
+        "next_pane": Action("tab", "Next pane", "focus the pane after"),
+        "previous_pane": Action("shift+tab", "Previous pane", "focus the pane before"),
+        "up": Action("up k", "Up", "by one line"),
+        "down": Action("down j", "Down", "by one line"),
+        "page_up": Action("pageup", "Page up", "by the pane's height"),
+        "page_down": Action("pagedown", "Page down", "by the pane's height"),
+        "top": Action("g home", "Top", "of the pane"),
+        "bottom": Action("G end", "Bottom", "of the pane; a transcript follows again"),
+    },
+    "General": {
+        "palette": Action("ctrl+p", "Palette", "find any action or theme by name"),
+        "help": Action("? f1", "Help", "list the keys and the marks"),
+        "quit": Action("q ctrl+q", "Quit", "with the current version in the files"),
+    },
+}
+ACTIONS = {name: action for group in GROUPS.values() for name, action in group.items()}
+
+_NAMED = "up|down|left|right|home|end|pageup|pagedown|insert|delete|f[1-9]|f1[0-2]"
+# Terminals send ctrl+h, i, j and m as other keys, and ctrl+c always interrupts.
+_KEY = re.compile(
+    rf"[^\s\0-\x1f]|(alt\+)?(ctrl\+)?(shift\+)?({_NAMED})|(shift\+)?tab|enter|escape|space"
+    r"|backspace|alt\+[a-z0-9]|ctrl\+[abd-gkln-z]"
+)
+_SHOWN = {"up": "↑", "down": "↓", "left": "←", "right": "→", "pageup": "pgup", "pagedown": "pgdn"}
+
+
+class Keymap:
+    def __init__(self, chosen: Mapping[str, Sequence[str]]) -> None:
+        self.keys = {name: action.keys.split() for name, action in ACTIONS.items()}
+        for name, keys in chosen.items():
+            _check(name)
+            self.keys[name] = [_spelling(name, key) for key in keys]
+        self.actions: dict[str, str] = {}  # by key
+        for name, bound in self.keys.items():
+            for key in bound:
+                if (other := self.actions.setdefault(key, name)) != name:
+                    raise ConfigError(
+                        f"keymap: {key!r} is the key of both `{other}` and `{name}`.",
+                        "Give one of them another key, or none with `[]`.",
+                    )
+
+    def key(self, action: str) -> str:
+        """Its first key, as it is shown; empty if it has none."""
+        return shown(self.keys[action][:1])
+
+
+def shown(keys: Sequence[str]) -> str:
+    return " ".join(
+        _SHOWN.get(key, key).replace("ctrl+", "^").replace("escape", "esc") for key in keys
+    )
+
+
+def pressed(event: Key) -> str:
+    """The key as a keymap spells it: `?`, where Textual says `question_mark`."""
+    plain = event.is_printable and "+" not in event.key.removeprefix("shift+")
+    return event.character if plain and event.character and event.character != " " else event.key
+
+
+def _check(name: str) -> None:
+    if name not in ACTIONS:
+        near = get_close_matches(name, ACTIONS, 1)
+        raise ConfigError(
+            f"keymap: there is no action called {name!r}.",
+            f"Did you mean `{near[0]}`?" if near else f"The actions are: {', '.join(ACTIONS)}.",
+        )
+
+
+def _spelling(name: str, key: str) -> str:
+    key = key if len(key) == 1 else key.lower()
+    if not _KEY.fullmatch(key):
+        raise ConfigError(
+            f"keymap: {key!r} cannot be the key of `{name}`.",
+            "Use one character, or a name such as space, f5, pageup, ctrl+a or alt+x."
+            " Put several keys in a list. ctrl+c, h, i, j and m are the terminal's.",
+        )
+    if key in ("enter", "escape") and (name in GROUPS["Decide"] or name == "confirm"):
+        raise ConfigError(
+            f"keymap: {key} cannot be the key of `{name}`.",
+            "Enter and Esc close dialogs, so they never decide. Choose another key.",
+        )
+    return key

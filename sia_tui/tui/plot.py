@@ -33,19 +33,27 @@ def extent(history: Sequence[Experiment]) -> tuple[float, float] | None:
 class Scale:
     """Rows of equal height, chosen so that every tick is a round number exactly on a row."""
 
-    first: int  # the bottom row's value, in units
+    first: float  # the bottom row's value, in units
     unit: float
-    every: int  # rows from one tick to the next
+    every: int  # rows from one tick to the next; 0 in a log scale too short for powers of ten
     log: bool
 
+    @staticmethod
+    def suits_log(low: float, high: float) -> bool:
+        return low > 0 and high / low >= 50
+
     @classmethod
-    def fit(cls, low: float, high: float, rows: int) -> "Scale":
-        log = low > 0 and high / low >= 50 and rows > 3
+    def fit(cls, low: float, high: float, rows: int, log: bool | None = None) -> "Scale":
+        decades = cls.suits_log(low, high)
+        log = (decades if log is None else log and low > 0) and rows > 3
         if log:
             low, high = math.log10(low), math.log10(high)
         if high - low <= max(abs(high) * 1e-9, 1e-300):
             margin = abs(high) / 20 if abs(high) > 1e-290 else 1
             low, high = low - margin, high + margin
+        if log and not decades:
+            unit = (high - low) / (rows - 1)
+            return cls(low / unit, unit, 0, log)
         power = math.floor(math.log10(high / rows - low / rows))
         steps = [m * 10.0**p for p in range(power, min(power + 3, 308)) for m in (1, 2, 2.5, 5)]
         if log:
@@ -65,6 +73,11 @@ class Scale:
         return max(-1e6, min(value / self.unit - self.first, 1e6))
 
     def label(self, row: int) -> str:
+        if not self.every:
+            exact = 10 ** min((self.first + row) * self.unit, 308)
+            roundest = (f"{float(f'{exact:.{digits}g}'):.11g}" for digits in range(1, 12))
+            near = (text for text in roundest if abs(self.row(float(text)) - row) <= 0.5)
+            return "" if row % 2 else next(near, "")
         if (self.first + row) % self.every:
             return ""
         value = (self.first + row) * self.unit
@@ -87,10 +100,13 @@ class Plot:
         self._band: set[Cell] = set()
         self._draw_best(history, best)
         self._draw_points(history)
+        self._lines = [*(self._line(y, None) for y in range(rows + 1)), *self._axis()]
 
     def lines(self, selected: int | None) -> list[Content]:
-        chosen = None if selected is None else self.points.get(selected)
-        return [*(self._line(y, chosen) for y in range(self.rows + 1)), *self._axis()]
+        lines = self._lines.copy()
+        if selected is not None and (chosen := self.points.get(selected)):
+            lines[chosen[1]] = self._line(chosen[1], chosen)
+        return lines
 
     def nearest(self, x: int, y: int) -> int:
         """The experiment closest to a cell of the whole chart. Cells are twice as tall as wide."""

@@ -2,7 +2,9 @@
 
 import io
 import sys
+import termios
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from textual.drivers.linux_driver import LinuxDriver
@@ -20,6 +22,12 @@ class Terminal(LinuxDriver):
         output = _Output(sys.__stdout__.fileno(), lambda: self._app.post_message(ExitApp()))
         self._file = io.TextIOWrapper(io.BufferedWriter(output), "utf-8", errors="replace")
         super().start_application_mode()  # type: ignore[no-untyped-call]
+
+    def resume_application_mode(self) -> None:
+        """What was typed meanwhile was meant for another program."""
+        with suppress(termios.error):
+            termios.tcflush(self.fileno, termios.TCIFLUSH)
+        super().resume_application_mode()
 
 
 class _Output(io.FileIO):

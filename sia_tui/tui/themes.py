@@ -1,17 +1,85 @@
-"""Themes are YAML files with the fields of `textual.theme.Theme`."""
+"""Themes are YAML files with the colour fields of `textual.theme.Theme`."""
 
-import yaml
+import os
+from collections.abc import Callable
+from pathlib import Path
+from threading import Event
+from typing import Any
+
+from textual.color import Color, ColorParseError
 from textual.theme import Theme
 
+from sia_tui.config.document import Document, Key
+from sia_tui.config.load import user_folder
 from sia_tui.core.bundled import bundled
 from sia_tui.core.errors import ConfigError
 
 
+def theme_files() -> dict[str, Path]:
+    """By name. A user's theme hides a bundled one."""
+    return {file.stem: file for folder in _folders() for file in sorted(folder.glob("*.yaml"))}
+
+
 def load_theme(name: str | None) -> Theme:
-    files = {path.stem: path for path in bundled("themes").glob("*.yaml")}
-    name = name or "dark"
+    name = name or ("mono" if os.environ.get("NO_COLOR") else "dark")
+    files = theme_files()
     if name not in files:
         raise ConfigError(
             f"There is no theme called {name!r}.", f"Use one of: {', '.join(sorted(files))}."
         )
-    return Theme(name=name, **yaml.safe_load(files[name].read_text(encoding="utf-8")))
+    document = Document.read(files[name])
+    dark = str(document.values.pop("dark", "true")).lower()
+    if dark not in ("true", "false"):
+        raise ConfigError(f"{document.where(('dark',))}: `dark` must be true or false.")
+    base = bundled("themes") / ("dark.yaml" if dark == "true" else "light.yaml")
+    known = (document if base == document.path else Document.read(base)).values
+    colours = _overlay(document, (), known, document.values)
+    variables = {key.replace("_", "-"): value for key, value in colours.pop("variables").items()}
+    colours.update(name=name, dark=dark == "true", variables=variables)
+    return Theme(**colours)
+
+
+def watch_themes(saved: Callable[[], object], stop: Event) -> None:
+    """Blocks until `stop` is set."""
+    from watchfiles import watch  # 50 ms that the first paint need not wait for
+
+    # A theme that is a link is saved somewhere else.
+    folders = {*_folders(), *(file.resolve().parent for file in theme_files().values())}
+    for _ in watch(
+        *filter(Path.is_dir, folders),
+        watch_filter=lambda _, path: path.endswith(".yaml"),
+        recursive=False,
+        stop_event=stop,
+    ):
+        saved()
+
+
+def _folders() -> list[Path]:
+    return [bundled("themes"), user_folder() / "themes"]
+
+
+def _overlay(document: Document, at: Key, known: dict[str, Any], given: Any) -> dict[str, Any]:
+    """What a theme leaves out comes from the dark or the light one."""
+    if not isinstance(given, dict):
+        raise ConfigError(f"{document.where(at)}: `{at[-1]}` must hold names and colours.")
+    merged = dict(known)
+    for key in document.lines:
+        if key[:-1] != at or key in (("dark",), ("name",)):
+            continue
+        field = str(key[-1])
+        if field not in known:
+            raise ConfigError(
+                f"{document.where(key)}: a theme has no `{field}` here.",
+                f"Use: {', '.join(known).replace('_', '-')}.",
+            )
+        if isinstance(known[field], dict):
+            merged[field] = _overlay(document, key, known[field], given.get(field, {}))
+            continue
+        try:
+            merged[field] = Color.parse(str(given.get(field))).hex6
+        except (ColorParseError, ValueError):
+            raise ConfigError(
+                f"{document.where(key)}: `{field}` is not a colour.",
+                'Write it as "#82aaff", with the quotes.',
+            ) from None
+    return merged

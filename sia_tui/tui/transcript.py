@@ -31,6 +31,7 @@ class Line(NamedTuple):
 class Transcript:
     def __init__(self) -> None:
         self.lines: deque[Line] = deque(maxlen=MAX_LINES)
+        self.dropped = 0
         self._n: int | None = None
         self._open: Voice | None = None  # whose line has not ended yet
 
@@ -63,9 +64,13 @@ class Transcript:
     def _begin(self, n: int) -> None:
         if n != self._n:
             self._n, self._open = n, None
-            self.lines.append(Line(n, HEADING, "$frame", f"#{n}"))
+            self._append(Line(n, HEADING, "$frame", f"#{n}"))
+
+    def _append(self, line: Line) -> None:
+        self.dropped += len(self.lines) == MAX_LINES
+        self.lines.append(line)
 
     def _add(self, n: int | None, margin: str, style: str, text: str) -> None:
         text = literal(text[-MAX_LINES * MAX_LINE :])
         for start in range(0, len(text) or 1, MAX_LINE):
-            self.lines.append(Line(n, margin, style, text[start : start + MAX_LINE]))
+            self._append(Line(n, margin, style, text[start : start + MAX_LINE]))

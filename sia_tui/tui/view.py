@@ -1,19 +1,9 @@
-"""Everything that the screen knows, and what each action means now. It has no widgets."""
+"""Everything that the screen knows: what the engine has said, and what the user looks at."""
 
 from collections.abc import Callable, Iterable
 from time import monotonic
 
-from sia_tui.core.commands import (
-    Answer,
-    Choice,
-    Command,
-    Question,
-    Redo,
-    SetPaused,
-    SetReview,
-    Stop,
-    Undo,
-)
+from sia_tui.core.commands import Choice, Question
 from sia_tui.core.events import (
     Asked,
     Decided,
@@ -24,36 +14,41 @@ from sia_tui.core.events import (
     RolledBack,
     Said,
     Started,
+    Voice,
     Working,
 )
-from sia_tui.core.experiment import Candidate, Record, Review
+from sia_tui.core.experiment import Candidate, Experiment, Record
 from sia_tui.engine.state import State
 from sia_tui.tui.transcript import Transcript
 from sia_tui.tui.words import MARKS, outcome
 
 PANES = ("metric", "history", "transcript", "diff", "guards")
-SECOND_INTERRUPT = 3.0  # seconds in which another Ctrl+C quits
+
+Versions = tuple[str, str]  # old and new
 
 
 class View:
-    def __init__(self, past: Iterable[Event], read: Callable[[int], Record]) -> None:
+    def __init__(self, past: Iterable[Event], read: Callable[[int], Record], stored: bool) -> None:
+        self.stored = stored  # there is no engine
         self.state = State(past)
-        self.transcript = Transcript()
-        self.started: Started | None = None  # of this run: an earlier one had its own sandbox
-        self.review = self.state.review  # ahead of the engine's, so that quick presses add up
-        self.working = Working(Phase.STARTING, "Starting")
+        self.started = self.state.started if stored else None  # an earlier run had its own sandbox
+        self.working = Working(Phase.FINISHED if stored else Phase.STARTING, "")
         self.question: Question | None = None
-        self.paused = False  # asked for; the experiment in flight may still be running
-        self.stopping = False
+        self.shown_at: float | None = None  # when it was painted, on the clock that stamps keys
+        self.since = monotonic()
+        # Asked for, and so ahead of the engine: quick presses add up.
+        self.review, self.notes = self.state.review, self.state.notes
+        self.paused = self.stopping = False
+        # What the user looks at.
         self.selected: int | None = None  # an older experiment; None is live
+        self.preview: Experiment | None = None  # the one that `confirm` would go back to
         self.picked: str | None = None  # the pane that the user chose
-        self.narrow = False
-        self.pressed_at = 0.0  # when the key that is being handled was read
-        self._shown_at: float | None = None  # when the question was painted, on the same clock
-        self._since = monotonic()
-        self._interrupted: float | None = None
+        self.narrow = self.zoomed = self.against_start = False
+        self.query = ""
+        self.compared: tuple[Versions | None, str] = (None, "")  # the last diff worked out
         self._read = read
         self._record: tuple[Candidate | None, Record] = (None, Record())
+        self.transcript = self.replay()
 
     # What the engine says
 
@@ -64,18 +59,16 @@ class View:
             case Started():
                 self.started, self.review = event, event.review
             case Working():
-                self.working, self.question, self._since = event, None, monotonic()
+                self.working = event
+                self.ask(None)
             case Asked(question):
-                self.question, self._shown_at, self._since = question, None, monotonic()
-                self.select(self.selected)
+                self.ask(question)
             case Proposed():
                 self._record = (None, Record())
             case Said(n, voice, text):
                 self.transcript.say(n, voice, text)
             case Decided(experiment):
-                n, style = experiment.n, MARKS[experiment.status][1]
-                self.transcript.note(n, "", f"bold {style}", outcome(experiment, self.state))
-                self.transcript.note(n, "  ", "$muted", experiment.reason)
+                self._conclude(self.transcript, experiment)
             case RolledBack(to):
                 text = f"#{to} is the current version now."
                 self.transcript.note(None, "► ", "bold $accent", text)
@@ -87,13 +80,32 @@ class View:
                 self.transcript.note(None, "· ", "$muted", text)
         return None
 
+    def ask(self, question: Question | None) -> None:
+        self.question, self.shown_at, self.since = question, None, monotonic()
+        self.bring_forward()
+
+    def replay(self) -> Transcript:
+        """What the journal has of the experiment on show."""
+        transcript = Transcript()
+        if subject := self.subject:
+            transcript.say(subject.n, Voice.REPLY, self.record.reply)
+            transcript.say(subject.n, Voice.OUTPUT, self.record.log)
+            if isinstance(subject, Experiment):
+                self._conclude(transcript, subject)
+        return transcript
+
+    def _conclude(self, transcript: Transcript, experiment: Experiment) -> None:
+        n, style = experiment.n, MARKS[experiment.status][1]
+        transcript.note(n, "", f"bold {style}", outcome(experiment, self.state))
+        transcript.note(n, "  ", "$muted", experiment.reason)
+
     # What is shown
 
     @property
     def pending(self) -> Candidate | None:
-        """The undecided candidate; of several, the one that is asked about."""
-        asked = self.state.open.get(self.question.n) if self.question else None
-        return asked or self.state.pending
+        """The undecided candidate: of several, the one that is asked about or worked on."""
+        n = self.question.n if self.question else self.working.n
+        return self.state.open.get(-1 if n is None else n) or self.state.pending
 
     @property
     def rows(self) -> list[Candidate]:
@@ -104,6 +116,8 @@ class View:
     @property
     def subject(self) -> Candidate | None:
         """The experiment that every pane shows."""
+        if self.preview:
+            return self.preview
         if self.selected is not None:
             return self.state.experiments[self.selected]
         return self.pending or next(reversed(self.state.history), None)
@@ -116,104 +130,118 @@ class View:
         return self._record[1]
 
     @property
+    def base(self) -> Experiment | None:
+        """What the subject is compared with, if that is not its parent."""
+        subject, state = self.subject, self.state
+        base = state.current if self.preview else state.baseline if self.against_start else None
+        return base if base and subject and subject.version and subject.parent != base.n else None
+
+    @property
+    def versions(self) -> Versions | None:
+        """The diff to work out, where the stored one will not do."""
+        base, subject = self.base, self.subject
+        if base and base.version and subject and subject.version:
+            return base.version, subject.version
+        return None
+
+    @property
+    def diff(self) -> str | None:
+        """None while it is being worked out."""
+        if versions := self.versions:
+            return self.compared[1] if self.compared[0] == versions else None
+        return self.record.diff
+
+    @property
+    def live(self) -> bool:
+        return self.selected is None and self.preview is None
+
+    @property
+    def reviewing(self) -> Candidate | None:
+        """The proposal that the question is about, if it is a review."""
+        question = self.question
+        if question and question.n is not None and Choice.REJECT in question.choices:
+            return self.pending
+        return None
+
+    @property
+    def settings(self) -> str:
+        """A question about changed settings has no diff, and its text takes that place."""
+        return self.question.text if self.live and self.question and self.question.n is None else ""
+
+    @property
     def finished(self) -> bool:
-        return self.working.phase is Phase.FINISHED
+        return self.working.phase is Phase.FINISHED and not self.question
 
     @property
     def waited(self) -> float:
-        return monotonic() - self._since
+        return monotonic() - self.since
+
+    @property
+    def single(self) -> bool:
+        """Whether one pane shows at a time."""
+        return self.narrow or self.zoomed
 
     @property
     def front(self) -> str:
-        """The pane that has the keys, and in the narrow layout the room."""
+        """The pane that has the keys, and if there is only one, the room."""
         if self.picked:
             return self.picked
-        if not self.narrow:
+        if self.preview or self.settings:
+            return "diff"
+        if not self.single or (self.stored and self.selected is None):
             return "history"
         if self.question or self.selected is not None:
             return "diff"
         return "metric" if self.working.phase in (Phase.PAUSED, Phase.FINISHED) else "transcript"
 
     @property
-    def can_browse(self) -> bool:
-        return len(self.state.history) + bool(self.pending) > 1
-
-    @property
-    def away(self) -> bool:
-        """Whether the screen has stopped following the run."""
-        return self.selected is not None or (self.narrow and self.picked is not None)
-
-    @property
     def unseen(self) -> Question | None:
         """The question, if it is on show and has not been painted yet."""
-        on_show = self.selected is None and (not self.narrow or self.front == "diff")
-        return self.question if on_show and self._shown_at is None else None
+        on_show = self.live and self.diff is not None and (not self.single or self.front == "diff")
+        return self.question if on_show and self.shown_at is None else None
 
-    def painted(self, question: Question, at: float) -> None:
-        if question == self.unseen:
-            self._shown_at = at
+    # Where the user looks
 
-    # What the user does
+    def bring_forward(self) -> None:
+        """Nothing can be approved until its diff has been in front."""
+        if self.live and self.question and self.shown_at is None and (self.single or self.settings):
+            self.picked = None
 
     def select(self, n: int | None) -> None:
         """Show an experiment. The newest is the live one."""
         self.selected = None if n is None or n == self.rows[0].n else n
+        self.preview = None
         if self.selected is not None:
-            self._shown_at = None
-        elif self.narrow and self.question and self._shown_at is None:
-            self.picked = None  # nothing can be approved until its diff has been in front
+            self.shown_at = None
+        self.bring_forward()
 
     def step(self, older: int) -> None:
         if subject := self.subject:
             order = [row.n for row in self.rows]
             self.select(order[max(0, min(order.index(subject.n) + older, len(order) - 1))])
 
+    def pick(self, pane: str) -> None:
+        self.picked = pane
+
     def cycle(self, by: int) -> None:
-        self.picked = PANES[(PANES.index(self.front) + by) % len(PANES)]
+        self.pick(PANES[(PANES.index(self.front) + by) % len(PANES)])
 
-    def go_live(self) -> None:
-        self.selected = self.picked = None
+    def zoom(self) -> None:
+        self.picked, self.zoomed = self.front, not self.zoomed
 
-    def interrupt(self) -> bool:
-        """Whether this Ctrl+C is the second."""
-        last, self._interrupted = self._interrupted, monotonic()
-        return last is not None and self._interrupted - last < SECOND_INTERRUPT
+    def switch_base(self) -> None:
+        self.against_start = not self.against_start
+        if self.single:
+            self.pick("diff")
 
-    def offer(self, intent: str) -> Command | None:
-        """The command behind a key, if it is valid now."""
-        if self.stopping:
-            return None
-        match intent:
-            case "review" if self.started and not self.finished:
-                modes = list(Review)
-                return SetReview(modes[(modes.index(self.review) + 1) % len(modes)])
-            case "undo" if self.state.can_undo:
-                return Undo()
-            case "redo" if self.state.undone:
-                return Redo()
-            case "pause" if not self.paused and not self.finished:
-                return SetPaused(True)
-            case "go_on" if self.paused and not self.finished:
-                return SetPaused(False)
-            case "stop":
-                return Stop()
-        if self.question and self.selected is None and intent in self.question.choices:
-            return Answer(self.question, Choice(intent))
-        return None
+    def start_preview(self) -> None:
+        if isinstance(subject := self.subject, Experiment):
+            self.preview, self.picked, self.shown_at = subject, None, None
 
-    def take(self, intent: str) -> Command | None:
-        """The command to send for a key that was pressed."""
-        command = self.offer(intent)
-        match command:
-            case Answer() if self._shown_at is None or self.pressed_at < self._shown_at:
-                self.select(None)
-                return None
-            case Answer():
-                self.question, self._since = None, monotonic()
-            case SetReview(mode):
-                self.review = mode
-            case SetPaused(paused):
-                self.paused = paused
-            case Stop():
-                self.stopping, self.question, self._since = True, None, monotonic()
-        return command
+    def back_out(self) -> None:
+        if self.query:
+            self.query = ""
+        elif self.preview:
+            self.select(self.selected)
+        else:
+            self.selected, self.picked, self.zoomed = None, None, False

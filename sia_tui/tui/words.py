@@ -24,6 +24,8 @@ MARKS = {
     Status.INVALID: ("?", "$muted"),
     Status.VOID: ("~", "$warning"),
 }
+CURRENT = ("►", "$accent")
+_WHOLE = (slice(0, None),)
 
 
 def literal(text: str) -> str:
@@ -46,9 +48,15 @@ def spread(left: Content, right: Content, width: int) -> Content:
     return Content.assemble(left.truncate(room, ellipsis=True, pad=True), " ", right)
 
 
-@lru_cache(maxsize=8192)
 def folds(text: str, width: int) -> tuple[slice, ...]:
     """Where to wrap a line: after a space if one is near, and without dropping a character."""
+    if len(text) <= width and text.isascii():
+        return _WHOLE
+    return _folds(text, width)
+
+
+@lru_cache(maxsize=4096)
+def _folds(text: str, width: int) -> tuple[slice, ...]:
     rows: list[slice] = []
     start = 0
     while start < len(text) or not rows:

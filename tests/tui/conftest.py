@@ -3,6 +3,7 @@ from contextlib import asynccontextmanager
 import pytest
 
 from sia_tui.tui.app import SiaApp
+from sia_tui.tui.worker import Worker
 
 
 @pytest.fixture
@@ -11,11 +12,11 @@ def screen():
 
     @asynccontextmanager
     async def show(session, size=(120, 36)):
-        app = SiaApp(session)
+        app = SiaApp(session, Worker(session))
         try:
             async with app.run_test(size=size, notifications=True) as pilot:
                 yield pilot
         finally:
-            app.stop_engine()
+            app.worker.stop()
 
     return show

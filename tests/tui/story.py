@@ -50,7 +50,7 @@ RECORD = Record(Change("agent.py", BEFORE, AFTER).diff, log="stored log\n", repl
 METRICS = (0.61, 0.58, 0.66, None, 0.64, 0.71, 0.02, 0.69, None, 0.78, 0.75, 0.82, 0.8)
 
 
-def started(sandbox="landlock", target="agent.py"):
+def started(sandbox="landlock", target="agent.py", theme=None):
     return Started(
         session="k3f9a2",
         targets=(target,),
@@ -59,7 +59,7 @@ def started(sandbox="landlock", target="agent.py"):
         max_iterations=50,
         proposer="ollama qwen3:1.7b",
         sandbox=sandbox,
-        settings={},
+        settings={"theme": theme},
     )
 
 
@@ -90,16 +90,21 @@ def experiments(metrics=METRICS):
 
 def proposal(n, hypothesis="Ask for the answer's format first", verdicts=PASSES, serial=0):
     candidate = Candidate(
-        n=n, parent=11, author=Author.MODEL, hypothesis=hypothesis, verdicts=verdicts
+        n=n,
+        parent=11,
+        version=str(n),
+        author=Author.MODEL,
+        hypothesis=hypothesis,
+        verdicts=verdicts,
     )
     choices = (Choice.APPROVE, Choice.REJECT)
     return [Proposed(candidate), Asked(Question(n, serial, f"Apply #{n} and measure it?", choices))]
 
 
-def until_review():
+def until_review(theme=None):
     warning = Verdict("commands", Level.WARN, "starts a process", file="agent.py", line=10)
     return [
-        started(),
+        started(theme=theme),
         *(Decided(experiment) for experiment in experiments()),
         Working(Phase.PROPOSING, "Asking the model for #13", 13),
         Said(13, Voice.THINKING, "Most wrong answers hold the right letter, but not last."),
@@ -113,10 +118,11 @@ def until_review():
 class Told:
     """Emits the given events, notes the commands, and ends on Stop."""
 
-    def __init__(self, events, record=RECORD, theme=None, past=()):
-        self.config = SimpleNamespace(theme=theme)
+    def __init__(self, events, record=RECORD, theme=None, past=(), keymap=None):
+        self.config = SimpleNamespace(theme=theme, keymap=keymap or {})
         self.past, self.events, self.sent = list(past), events, []
         self.record = lambda n: record
+        self.diff = lambda old, new: Change("agent.py", AFTER, BEFORE).diff
         self._stops = queue.Queue()
 
     def run(self, emit):
@@ -139,7 +145,7 @@ async def until(pilot, condition):
     """Wait for a text to be on the screen, or for a function to be true."""
     met = condition if callable(condition) else lambda: condition in text(pilot.app)
     try:
-        async with asyncio.timeout(60):
+        async with asyncio.timeout(8):
             while not met():
                 await pilot.pause(0.01)
     except TimeoutError:

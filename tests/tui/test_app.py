@@ -112,7 +112,7 @@ async def test_digits_and_tab_reach_every_pane(screen, size):
             for key, pane in zip(keys, PANES, strict=True):
                 await pilot.press(key)
                 await until(pilot, f"┏━ {PANES.index(pane) + 1} {pane.title()}")
-                assert pilot.app.focused.id == pane
+                assert pilot.app.pane.id == pane
 
 
 async def test_the_narrow_layout_follows_the_phase_and_shows_each_proposal(screen):
@@ -139,7 +139,7 @@ async def test_a_question_offers_only_its_own_choices(screen, choices, keys, cho
     async with screen(session, (80, 24)) as pilot:
         await asked(pilot, 12)
         assert {c for c in Choice if c.title() in footer(pilot)} == set(choices)
-        assert "l Leave  go on with the files as they are" in text(pilot.app)
+        assert "l Leave    go on with the files as they are" in text(pilot.app)
         await pilot.press(*keys)
         assert answers(session) == [(12, chosen)]
 
@@ -209,7 +209,7 @@ async def test_any_size_works_and_names_a_missing_sandbox(screen):
 
 
 async def test_ctrl_c_quits_only_the_second_time(screen, monkeypatch):
-    monkeypatch.setattr("sia_tui.tui.view.monotonic", lambda: 0.0)
+    monkeypatch.setattr("sia_tui.tui.controls.SECOND_INTERRUPT", 600)
     session = Told(until_review())
     async with screen(session) as pilot:
         await pilot.press("ctrl+c")

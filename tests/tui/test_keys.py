@@ -134,14 +134,14 @@ async def test_quitting_during_a_measurement_puts_the_file_back(run, target, key
         await pilot.press(key)
         await until(pilot, lambda: not pilot.app.is_running)
     assert target.read_text() == "score: 0\n"
-    assert pilot.app.result().stop_reason == "quit"
+    assert pilot.app.worker.result().stop_reason == "quit"
 
 
 async def test_the_engine_stops_if_the_app_ends_during_a_reply(run, server):
     server.script(Stall("Let me think"))
     async with run() as pilot:
         await until(pilot, "Let me think")
-    assert pilot.app.result().iterations == 0
+    assert pilot.app.worker.result().iterations == 0
 
 
 @pytest.mark.parametrize(("key", "score"), [("l", 7), ("o", 0)])
@@ -191,7 +191,7 @@ async def test_a_held_key_approves_only_what_was_painted(run, target, monkeypatc
 
     monkeypatch.setattr(Diff, "line", paint)
     async with run(iterations=4) as pilot:
-        session = pilot.app.session
+        session = pilot.app.controls
         send = session.send
 
         def note(command):

@@ -3,6 +3,7 @@
 import pytest
 
 from sia_tui.tui.app import SiaApp
+from sia_tui.tui.worker import Worker
 from tests.tui.story import Told, asked, until_review
 
 
@@ -17,7 +18,7 @@ from tests.tui.story import Told, asked, until_review
 )
 def test_looks(snap_compare, monkeypatch, size, theme, keys):
     monkeypatch.setattr("sia_tui.tui.view.monotonic", lambda: 0.0)
-    app = SiaApp(Told(until_review(), theme=theme))
+    app = SiaApp(session := Told(until_review(theme), theme=theme), Worker(session))
 
     async def walk(pilot):
         await asked(pilot, 13)
@@ -26,4 +27,4 @@ def test_looks(snap_compare, monkeypatch, size, theme, keys):
     try:
         assert snap_compare(app, terminal_size=size, run_before=walk)
     finally:
-        app.stop_engine()
+        app.worker.stop()

@@ -17,7 +17,7 @@ def luminance(color):
 def test_an_unknown_theme_is_refused_before_the_screen_opens():
     with pytest.raises(ConfigError, match="sepia") as caught:
         run_screen(Told([], theme="sepia"))
-    assert "dark, light" in caught.value.hint
+    assert "light, mono" in caught.value.hint
 
 
 @pytest.mark.parametrize("name", ["dark", "light"])

@@ -8,11 +8,11 @@ from pygments.token import Token  # type: ignore[import-untyped]
 from textual.content import Content
 from textual.highlight import HighlightTheme, highlight
 
-from sia_tui.core.display import number
+from sia_tui.core.display import number, visible
 from sia_tui.core.experiment import Candidate, Experiment
 from sia_tui.tui.panes.pane import Pane
 from sia_tui.tui.patch import FILE, GAP, NOTE, Row, changed_words, parse
-from sia_tui.tui.words import MARKS, folds, outcome, phrase, spaced, wrapped
+from sia_tui.tui.words import MARKS, folds, literal, outcome, phrase, spaced, wrapped
 
 LONG = 2000  # lexing and comparing a longer line would hold up the screen
 SIGNS = {
@@ -44,19 +44,37 @@ class Diff(Pane):
     _head: Sequence[Content] = ()
     _rows: Sequence[tuple[Row, slice]] = ()
     _digits = 0
-    _laid_out: tuple[Candidate | None, int] = (None, 0)
+    _laid_out: object = None
+    _about: object = None
 
     def lay_out(self) -> int:
-        subject = self.view.subject
-        before, width = self._laid_out
-        if subject is None:
-            self._head = [Content.styled("No proposal yet.", "$muted")]
-        elif subject is not before or width != self.columns:
-            self._laid_out = (subject, self.columns)
-            self._show(subject, parse(self.view.record.diff))
-            if before is None or subject.n != before.n:
-                self.scroll_to(y=0)
+        view = self.view
+        subject, base, diff = view.subject, view.base, view.diff
+        key = (subject, base, diff, view.settings, view.preview, self.columns)
+        if key != self._laid_out:
+            self._laid_out, self._rows = key, ()
+            self.entitle()
+            if view.settings:
+                head = [Content(literal(line)) for line in view.settings.split("\n")]
+                self.entitle(Content.styled("changed settings", "$foreground"))
+            elif subject:
+                head = list(self._summary(subject, diff))
+                self._show(subject, parse(diff or ""))
+            else:
+                head = [Content.styled("No proposal yet.", "$muted")]
+            self._head = [row for line in head for row in wrapped(line, self.columns)]
+        if (about := (subject and subject.n, base, view.settings)) != self._about:
+            self._about, self.top = about, 0
         return len(self._head) + len(self._rows)
+
+    def text(self, y: int) -> str:
+        if y < len(self._head):
+            return self._head[y].plain
+        row, part = self._rows[y - len(self._head)]
+        return "" if part.start else row.text
+
+    def clipping(self) -> tuple[str, str]:
+        return "the diff", visible(self.view.settings or self.view.diff or "")
 
     def line(self, y: int) -> Content:
         if y < len(self._head):
@@ -76,7 +94,6 @@ class Diff(Pane):
         return line.truncate(self.columns, pad=True).stylize_before(background)
 
     def _show(self, subject: Candidate, rows: list[Row]) -> None:
-        self._head = [row for line in self._summary(subject) for row in wrapped(line, self.columns)]
         self._digits = len(str(max((row.number or 0 for row in rows), default=0)))
         width = self.columns - self._digits - 3
         self._rows = [(row, part) for row in rows for part in folds(row.text, width)]
@@ -85,14 +102,22 @@ class Diff(Pane):
             (f"+{kinds.count('+')}", "$success"), " ", (f"-{kinds.count('-')}", "$error")
         )
         files = f"{kinds.count(FILE)} files" if kinds.count(FILE) > 1 else ""
-        against = "" if subject.parent is None else f" against #{subject.parent}"
         self.entitle(
-            Content.styled(f"#{subject.n}{against}", "$foreground"),
+            Content.styled(self._comparison(subject), "$foreground"),
             Content(files),
             counts if rows else Content(),
         )
 
-    def _summary(self, subject: Candidate) -> Iterator[Content]:
+    def _comparison(self, subject: Candidate) -> str:
+        view, base = self.view, self.view.base
+        if view.preview and view.state.current:
+            return f"from #{view.state.current.n} to #{subject.n}"
+        if subject.parent is None:
+            return f"#{subject.n}"
+        start = view.against_start and (base or subject.version)
+        return f"#{subject.n} against {'the start' if start else f'#{subject.parent}'}"
+
+    def _summary(self, subject: Candidate, diff: str | None) -> Iterator[Content]:
         if subject.hypothesis:
             yield phrase(subject.hypothesis, "bold")
         if isinstance(subject, Experiment):
@@ -106,6 +131,10 @@ class Diff(Pane):
             ):
                 yield figures
         yield Content()
+        if diff is None:
+            yield Content.styled("Comparing…", "$muted")
+        elif not diff and self.view.base:
+            yield Content.styled("The files are the same.", "$muted")
 
 
 @lru_cache(maxsize=512)

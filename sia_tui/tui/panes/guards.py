@@ -16,7 +16,7 @@ class Guards(Pane):
 
     def lay_out(self) -> int:
         subject = self.view.subject
-        verdicts = subject.verdicts if subject else ()
+        verdicts = subject.verdicts if subject and not self.view.settings else ()
         blocks, warnings, passes = ([v for v in verdicts if v.level is level] for level in STYLES)
         lines = [_finding(verdict) for verdict in blocks + warnings]
         if passes:
@@ -24,11 +24,12 @@ class Guards(Pane):
         lines = lines or [Content.styled("Nothing to judge.", "$muted")]
         self._lines = [row for line in lines for row in wrapped(line, self.columns)]
         self.entitle(
+            Content.styled(f"#{subject.n}" if subject and verdicts else "", "$foreground"),
             *(
                 Content.styled(f"{len(found)} {found[0].level}", STYLES[found[0].level])
                 for found in (blocks, warnings)
                 if found
-            )
+            ),
         )
         return len(self._lines)
 

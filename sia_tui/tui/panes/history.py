@@ -1,42 +1,39 @@
 """One line for each experiment, newest first."""
 
 from collections.abc import Sequence
-from typing import ClassVar
 
-from textual import events
-from textual.binding import BindingType
 from textual.content import Content
 
-from sia_tui.core.display import number
+from sia_tui.core.display import number, visible
 from sia_tui.core.experiment import Candidate, Experiment
-from sia_tui.tui.keymap import BROWSE
 from sia_tui.tui.panes.pane import Pane
-from sia_tui.tui.words import MARKS, phrase, versus_parent
+from sia_tui.tui.view import View
+from sia_tui.tui.words import CURRENT, MARKS, outcome, phrase, versus_parent
 
 
 class History(Pane):
-    BINDINGS: ClassVar[list[BindingType]] = BROWSE
-
     _rows: Sequence[Candidate] = ()
     _lineage: frozenset[int] = frozenset()
     _revealed: object = None
     _metric_width = 0
 
     def lay_out(self) -> int:
-        state = self.view.state
+        state, before = self.view.state, len(self._rows)
         self._rows = self.view.rows
         self._lineage = frozenset(e.n for e in state.lineage())
-        for experiment in state.history[-100:]:
-            self._metric_width = max(self._metric_width, len(number(experiment.metric)))
+        if self.top:  # new rows come in above, and must not push along the ones being read
+            self.top += len(self._rows) - before
         if state.current:
-            self.entitle(Content.styled(f"{state.kept} kept", "not bold $muted"))
-            self.border_subtitle = Content.assemble(
-                ("►", "$accent"), f" #{state.current.n} is current"
+            self.entitle(
+                Content.styled(f"{state.kept} kept", "not bold $muted"),
+                below=Content.assemble(CURRENT, f" #{state.current.n} is current"),
             )
-        y = next((y for y, row in enumerate(self._rows) if row.n == self.view.selected), 0)
-        if (y, self.size) != self._revealed:
-            self._revealed = (y, self.size)
-            self.call_after_refresh(self._reveal, y)
+        if (self.view.selected, self.size) != self._revealed:
+            self._revealed = (self.view.selected, self.size)
+            self.reveal(self.position)
+        for row in self._rows[self.top : self.top + 100]:
+            if isinstance(row, Experiment):
+                self._metric_width = max(self._metric_width, len(number(row.metric)))
         return len(self._rows)
 
     def line(self, y: int) -> Content:
@@ -50,7 +47,7 @@ class History(Pane):
                 status, style = "◌ undone", "$muted"
         chosen = row is self.view.subject
         line = Content.assemble(
-            ("►" if row is state.current else " ", "$accent"),
+            CURRENT if row is state.current else " ",
             (str(row.n).rjust(len(str(state.next_n - 1))), "reverse" if chosen else "$muted"),
             (f" {status:<11} ", style),
             (f"{metric:>{self._metric_width}} ", "" if row.n in self._lineage else "$muted"),
@@ -59,10 +56,37 @@ class History(Pane):
         ).truncate(self.columns, ellipsis=True, pad=True)
         return line.stylize_before("bold on $selection") if chosen else line
 
-    async def on_click(self, event: events.Click) -> None:
-        at = event.get_content_offset(self)
-        if at is not None and (y := at.y + self.scroll_offset.y) < len(self._rows):
-            await self.run_action(f"app.select({self._rows[y].n})")
+    def move(self, by: int) -> None:
+        self.view.step(by)
 
-    def _reveal(self, y: int) -> None:
-        self.scroll_to(y=max(y - self.size.height + 1, min(self.scroll_offset.y, y)))
+    def text(self, y: int) -> str:
+        row = self._rows[y]
+        result = f"{row.status} {row.reason}" if isinstance(row, Experiment) else "pending"
+        return f"#{row.n} {row.hypothesis} {result} {row.author}"
+
+    def clipping(self) -> tuple[str, str]:
+        return summary(self.view)
+
+    @property
+    def position(self) -> int:
+        subject = self.view.subject
+        return next((y for y, row in enumerate(self._rows) if row is subject), 0)
+
+    def go_to(self, y: int) -> None:
+        self.view.select(self._rows[y].n)
+
+    def touch(self, x: int, y: int, at: float) -> None:
+        if y < self.count:
+            self.go_to(y)
+
+
+def summary(view: View) -> tuple[str, str]:
+    subject = view.subject
+    if subject is None:
+        return "", ""
+    lines = [f"#{subject.n} {subject.hypothesis}"]
+    if isinstance(subject, Experiment):
+        lines.append(f"{outcome(subject, view.state)} {subject.reason}".strip())
+    if subject.commit:
+        lines.append(f"commit {subject.commit}")
+    return f"the summary of #{subject.n}", visible("\n".join(lines))

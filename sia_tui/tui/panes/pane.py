@@ -1,54 +1,74 @@
-"""What the five panes share: a numbered frame, and drawing only the lines in sight."""
+"""What the five panes share: a numbered frame, the focus, search and copy."""
 
-from typing import ClassVar
+import re
 
-from textual.binding import BindingType
+from textual import events
 from textual.content import Content
-from textual.geometry import Size
-from textual.scroll_view import ScrollView
-from textual.strip import Strip
+from textual.message import Message
 
-from sia_tui.tui.keymap import SCROLL
-from sia_tui.tui.view import PANES, View
+from sia_tui.tui.keymap import Keymap
+from sia_tui.tui.lines import Lines
+from sia_tui.tui.view import View
 from sia_tui.tui.words import spaced
 
 
-class Pane(ScrollView, can_focus=True, inherit_bindings=False):
-    BINDINGS: ClassVar[list[BindingType]] = SCROLL
-    FOCUS_ON_CLICK = False  # the view says which pane has the keys
+class Pane(Lines):
+    class Touched(Message):
+        """A click has changed the view."""
 
-    def __init__(self, view: View, name: str) -> None:
-        super().__init__(id=name)
-        self.view = view
-        self.heading = Content(f"{PANES.index(name) + 1} {name.title()}")
-        self.border_title = self.heading
-        self.columns = 0
+    def __init__(self, view: View, keymap: Keymap, name: str) -> None:
+        super().__init__(name)
+        self.view, self.keymap = view, keymap
+        self._heading = Content(f"{keymap.key(name)} {name.title()}".strip())
+        self._titles = (Content(), Content())
+        self._match = 0  # the line that a search has come to
+        self.entitle()
 
-    def lay_out(self) -> int:
-        """Catch up with the view, and say how many lines there are."""
-        raise NotImplementedError
+    def entitle(self, *parts: Content, below: Content | None = None) -> None:
+        titles = spaced([self._heading, *parts]), below or Content()
+        if not all(map(Content.is_same, titles, self._titles)):  # setting one repaints the pane
+            self._titles = titles
+            self.border_title, self.border_subtitle = titles[0], titles[1] or None
 
-    def line(self, y: int) -> Content:
-        raise NotImplementedError
+    def move(self, by: int) -> None:
+        self.scroll(by)
 
-    def entitle(self, *parts: Content) -> None:
-        self.border_title = spaced([self.heading, *parts])
+    def text(self, y: int) -> str:
+        """What a search looks in. Of a wrapped line, the first row has all of it."""
+        return self.line(y).plain
 
-    def redraw(self) -> None:
-        if self.display and self.size.width:
-            self.columns = max(self.size.width - 1, 1)  # less the scroll bar
-            self.virtual_size = Size(self.columns, self.lay_out())
-            self.refresh()
+    def clipping(self) -> tuple[str, str]:
+        """What a copy takes, and its text."""
+        return f"the {self.id}", "".join(f"{self.line(y).plain}\n" for y in range(self.count))
 
-    def on_resize(self) -> None:
-        self.redraw()
+    def find(self, query: str, step: int) -> bool:
+        """Go to the next match, to the one before, or with a step of 0 to the nearest."""
+        pattern, start = _pattern(query), self.position + step
+        for distance in range(self.count):
+            y = (start + distance * (step or 1)) % self.count
+            if pattern.search(self.text(y)):
+                self.go_to(y)
+                return True
+        return False
 
-    async def on_mouse_down(self) -> None:
-        await self.run_action(f"app.pick('{self.id}')")
+    @property
+    def position(self) -> int:
+        return self._match if 0 <= self._match - self.top < self.size.height else self.top
 
-    def render_line(self, y: int) -> Strip:
-        y += self.scroll_offset.y
-        line = self.line(y) if y < self.virtual_size.height and self.columns else Content()
-        line = line.truncate(self.columns, ellipsis=True)
-        strip = Strip(line.render_segments(self.visual_style))
-        return strip.adjust_cell_length(self.size.width, self.rich_style)
+    def go_to(self, y: int) -> None:
+        self._match = y
+        self.scroll(y - self.size.height // 3 - self.top)
+
+    def marked(self, line: Content) -> Content:
+        if self.view.query and self.view.front == self.id:
+            return line.highlight_regex(_pattern(self.view.query), style="reverse $warning")
+        return line
+
+    def on_mouse_down(self, event: events.MouseDown) -> None:
+        assert self.id
+        self.view.pick(self.id)
+        self.post_message(self.Touched())
+
+
+def _pattern(query: str) -> re.Pattern[str]:
+    return re.compile(re.escape(query), re.IGNORECASE)

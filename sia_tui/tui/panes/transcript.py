@@ -1,37 +1,55 @@
 """What was said: live, following the end until the user scrolls, or of one older experiment."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from textual.content import Content
 
-from sia_tui.core.events import Voice
 from sia_tui.tui.panes.pane import Pane
-from sia_tui.tui.transcript import HEADING, Line, Transcript
-from sia_tui.tui.words import folds, phrase
+from sia_tui.tui.transcript import HEADING, MAX_LINES, Line
+from sia_tui.tui.words import folds, phrase, spaced
 
 
 class TranscriptPane(Pane):
+    _lines: Sequence[Line] = ()
+    _first = 0  # how many lines the transcript had dropped before these
     _rows: Sequence[tuple[Line, slice]] = ()
+    _folded: object = None
     _selected: int | None = None
-
-    def on_mount(self) -> None:
-        self.anchor()
+    _following = True
 
     def lay_out(self) -> int:
         view = self.view
         if view.selected != self._selected:
-            self._selected = view.selected
-            self.anchor(view.selected is None)
+            self._selected, self._following, self.top = view.selected, view.selected is None, 0
             if view.selected is not None:
-                self.scroll_to(y=0)
-        self._rows = [
-            (line, row)
-            for line in self._lines()
-            for row in folds(line.text, self.columns - len(line.margin))
-        ]
-        if view.started:
-            self.entitle(phrase(view.started.proposer, "not bold $muted"))
+                self._lines = view.transcript.about(view.selected) or list(view.replay())
+        if view.selected is None:
+            self._catch_up()
+        if (self._lines, self.columns) != self._folded:
+            self._folded = (self._lines, self.columns)
+            self._rows = [
+                (line, row)
+                for line in self._lines
+                for row in folds(line.text, self.columns - len(line.margin))
+            ]
+        if self._following:
+            self.top = len(self._rows)
+        held = not self._following and view.selected is None
+        follow = Content.styled(self.keymap.key("bottom"), "bold $accent")
+        self.entitle(
+            phrase(view.started.proposer if view.started else "", "not bold $muted"),
+            below=spaced([follow, Content("follows the end")], " ") if held else None,
+        )
         return len(self._rows)
+
+    def _catch_up(self) -> None:
+        """Lines that are being read stay, even once the transcript has dropped them."""
+        transcript = self.view.transcript
+        gone = transcript.dropped - self._first
+        if self._following:
+            self._lines, self._first = list(transcript), transcript.dropped
+        elif gone < min(len(self._lines), MAX_LINES):
+            self._lines = [*self._lines[:gone], *transcript]
 
     def line(self, y: int) -> Content:
         line, row = self._rows[y]
@@ -44,13 +62,13 @@ class TranscriptPane(Pane):
         margin = line.margin if not row.start or line.margin in ("│ ", "┆ ") else ""
         return Content.styled(margin.ljust(len(line.margin)) + line.text[row], line.style)
 
-    def _lines(self) -> Iterable[Line]:
-        n = self.view.selected
-        if n is None:
-            return self.view.transcript
-        if lines := self.view.transcript.about(n):
-            return lines
-        stored = Transcript()
-        stored.say(n, Voice.REPLY, self.view.record.reply)
-        stored.say(n, Voice.OUTPUT, self.view.record.log)
-        return stored
+    def scroll(self, by: int) -> None:
+        super().scroll(by)
+        self._following = self._selected is None and self.top == self.last_top
+
+    def text(self, y: int) -> str:
+        line, row = self._rows[y]
+        return "" if row.start else line.text
+
+    def clipping(self) -> tuple[str, str]:
+        return "the transcript", "".join(f"{line.text}\n" for line in self._lines)

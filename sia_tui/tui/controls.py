@@ -1,0 +1,236 @@
+"""What each action does. Keys come here one by one, so none can overtake a dialog that opens."""
+
+import sys
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from sia_tui.core.commands import (
+    Abandon,
+    Answer,
+    Choice,
+    Command,
+    Extend,
+    GoTo,
+    Redo,
+    Revise,
+    SetNotes,
+    SetPaused,
+    SetReview,
+    Stop,
+    Undo,
+)
+from sia_tui.core.errors import SiaError
+from sia_tui.core.events import Notice
+from sia_tui.core.experiment import Candidate, Review
+from sia_tui.tui.dialogs import Dialog, Entry, Help, Notes, Palette, Prompt, Search
+from sia_tui.tui.editor import edit
+from sia_tui.tui.keymap import ACTIONS, GROUPS, shown
+from sia_tui.tui.offers import in_flight, offers
+from sia_tui.tui.themes import theme_files
+from sia_tui.tui.view import PANES
+
+if TYPE_CHECKING:
+    from sia_tui.tui.app import SiaApp
+
+SECOND_INTERRUPT = 3.0  # seconds in which another Ctrl+C quits
+MORE = 10  # iterations, unless the user types a number
+COUNT = r"([1-9][0-9]{0,5})?"
+
+
+class Controls:
+    def __init__(self, app: "SiaApp", send: Callable[[Command], object]) -> None:
+        self.app, self.view, self.send = app, app.view, send
+        self.dialog: Dialog | None = None
+        self._pressed_at = 0.0
+        self._interrupted_at: float | None = None
+        # The last edit, for the next one to start from: by its number until it has been sent,
+        # then by the candidate, which stays the same if the guard refuses the edit.
+        self._draft: dict[int | Candidate, dict[str, str]] = {}
+        view = self.view
+        self._effects: dict[str, Callable[[], object]] = {
+            **{choice: partial(self._answer, choice) for choice in Choice},
+            "reason": self._ask_reason,
+            "edit": self._edit,
+            "review": self._next_review,
+            "note": lambda: self._open(Notes(view.notes, self._set_notes)),
+            "pause": self._pause,
+            "abandon": self._abandon,
+            "more": lambda: self._open(Prompt("More iterations", str(MORE), self._extend, COUNT)),
+            "undo": lambda: send(Undo()),
+            "redo": lambda: send(Redo()),
+            "back": view.start_preview,
+            "confirm": self._go_back,
+            "older": lambda: view.step(1),
+            "newer": lambda: view.step(-1),
+            "live": view.back_out,
+            "against": view.switch_base,
+            "scale": lambda: app.chart.switch_scale(),
+            "zoom": view.zoom,
+            "search": self._search,
+            "next_match": lambda: self._find(view.query, 1),
+            "copy": self._copy,
+            **{pane: partial(view.pick, pane) for pane in PANES},
+            "next_pane": lambda: view.cycle(1),
+            "previous_pane": lambda: view.cycle(-1),
+            "up": lambda: app.pane.move(-1),
+            "down": lambda: app.pane.move(1),
+            "page_up": lambda: app.pane.move(-app.pane.page),
+            "page_down": lambda: app.pane.move(app.pane.page),
+            "top": lambda: app.pane.move(-sys.maxsize),
+            "bottom": lambda: app.pane.move(sys.maxsize),
+            "palette": self._palette,
+            "help": lambda: self._open(Help(app.keymap)),
+            "quit": self._quit,
+        }
+
+    async def press(self, key: str, at: float) -> None:
+        self._pressed_at = at
+        action, dialog = self.app.keymap.actions.get(key), self.dialog
+        if key == "ctrl+c":
+            self._interrupt()
+        elif dialog and not (action == "quit" and key.startswith("ctrl+")):
+            await dialog.press(key)
+            if dialog.done and self.dialog is dialog:
+                self.dialog = None
+        elif action:
+            self._perform(action)
+
+    def _perform(self, action: str) -> None:
+        shown_at = self.view.shown_at
+        if action not in offers(self.view):
+            return
+        if action in GROUPS["Decide"] and (shown_at is None or self._pressed_at < shown_at):
+            self.view.bring_forward()
+        else:
+            self._effects[action]()
+
+    def _open(self, dialog: Dialog) -> None:
+        self.dialog = dialog
+
+    # Deciding
+
+    def _answer(self, choice: Choice) -> None:
+        assert self.view.question
+        self._reply(Answer(self.view.question, choice))
+
+    def _reply(self, command: Answer | Revise) -> None:
+        if command.question == self.view.question:
+            self.send(command)
+            self.view.ask(None)
+        else:
+            self.app.toast(Notice("The question changed meanwhile, so nothing was sent.", True))
+
+    def _ask_reason(self) -> None:
+        question = self.view.question
+        assert question
+
+        def reject(reason: str) -> None:
+            self._reply(Answer(question, Choice.REJECT, reason))
+
+        self._open(Prompt(f"Reject #{question.n} because", "the model reads this", reject, ".+"))
+
+    def _edit(self) -> None:
+        question, candidate = self.view.question, self.view.reviewing
+        assert question and candidate
+        proposed = self._changed_files(candidate)
+        draft = self._draft.get(candidate) or self._draft.get(candidate.n) or proposed
+        self.view.shown_at = None  # keys that were meant for the editor decide nothing
+        with self.app.away():
+            try:  # inside, as Textual does not take the terminal back after an error
+                draft = edit(draft)
+            except SiaError as error:
+                self.app.toast(Notice(f"{error.message} {error.hint}", warning=True))
+                return
+        if draft == proposed:
+            self._draft = {}
+            self.app.toast(Notice("The proposal is as it was."))
+        else:
+            self.app.when_caught_up(partial(self._revise, candidate, Revise(question, draft)))
+
+    def _changed_files(self, candidate: Candidate) -> dict[str, str]:
+        assert candidate.version and candidate.parent is not None
+        texts, parent = self.app.recording.texts, self.view.state.experiments[candidate.parent]
+        old, new = texts(parent.version) if parent.version else {}, texts(candidate.version)
+        return {path: text for path, text in new.items() if old.get(path) != text}
+
+    def _revise(self, candidate: Candidate, command: Revise) -> None:
+        in_time = command.question == self.view.question
+        self._draft = {candidate if in_time else candidate.n: dict(command.edits)}
+        self._reply(command)
+        self.app.redraw()
+
+    # Steering
+
+    def _next_review(self) -> None:
+        modes = list(Review)
+        self.view.review = modes[(modes.index(self.view.review) + 1) % len(modes)]
+        self.send(SetReview(self.view.review))
+
+    def _set_notes(self, notes: tuple[str, ...]) -> None:
+        self.view.notes = notes
+        self.send(SetNotes(notes))
+
+    def _pause(self) -> None:
+        self.view.paused = not self.view.paused
+        self.send(SetPaused(self.view.paused))
+
+    def _abandon(self) -> None:
+        if (n := in_flight(self.view)) is not None:
+            self.send(Abandon(n))
+
+    def _extend(self, count: str) -> None:
+        if self.view.paused:
+            self._pause()
+        self.send(Extend(int(count or MORE)))
+
+    def _go_back(self) -> None:
+        assert self.view.preview
+        self.send(GoTo(self.view.preview.n))
+        self.view.select(None)
+
+    def _interrupt(self) -> None:
+        last, self._interrupted_at, self.dialog = self._interrupted_at, self._pressed_at, None
+        if last is not None and self._pressed_at - last < SECOND_INTERRUPT:
+            self._perform("quit")
+        else:
+            self.app.notify("Press Ctrl+C again to quit.", timeout=SECOND_INTERRUPT)
+
+    def _quit(self) -> None:
+        self.dialog, self.view.stopping = None, True
+        self.view.ask(None)
+        self.send(Stop())
+
+    # Looking
+
+    def _search(self) -> None:
+        view = self.view
+        view.pick("history" if view.front == "metric" else view.front)
+        self._open(Search(f"Search the {view.front}", self._find))
+
+    def _find(self, query: str, step: int) -> bool:
+        self.view.query = query
+        return not query or self.app.pane.find(query, step)
+
+    def _copy(self) -> None:
+        what, text = self.app.pane.clipping()
+        if text:
+            self.app.copy_to_clipboard(text)
+        self.app.toast(Notice(f"Copied {what}." if text else "There is nothing to copy here."))
+
+    def _palette(self) -> None:
+        valid, keys, app = offers(self.view), self.app.keymap.keys, self.app
+        actions = [
+            Entry(
+                shown(keys[name]),
+                action.label,
+                action.help,
+                partial(self._perform, name) if name in valid else None,
+            )
+            for name, action in ACTIONS.items()
+            if name != "palette"
+        ]
+        themes = [
+            Entry("", "Theme", name, partial(app.use_theme, name)) for name in sorted(theme_files())
+        ]
+        self._open(Palette(sorted(actions + themes, key=lambda entry: entry.run is None)))

@@ -1,0 +1,21 @@
+# Blue against orange, after the Okabe-Ito palette: nothing rests on red against green.
+dark: true
+background: "#14161a"
+surface: "#1c1f25"
+panel: "#272b33"
+foreground: "#e2e5ea"
+primary: "#c4cfe6"
+secondary: "#a9dcd6"
+accent: "#e0a3c6"
+success: "#56b4e9"
+warning: "#f0e442"
+error: "#f0a030"
+variables:
+  muted: "#979eab"
+  frame: "#4a515e"
+  selection: "#323946"
+  chart-band: "#15242f"
+  diff-added: "#12263a"
+  diff-added-word: "#1a4670"
+  diff-removed: "#33230e"
+  diff-removed-word: "#61400f"

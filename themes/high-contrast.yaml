@@ -1,0 +1,21 @@
+# All text has a contrast of at least 7:1 with its background.
+dark: true
+background: "#000000"
+surface: "#000000"
+panel: "#1c1c1c"
+foreground: "#ffffff"
+primary: "#7cc4ff"
+secondary: "#5ff5f5"
+accent: "#ffb0ff"
+success: "#5cff7a"
+warning: "#ffe600"
+error: "#ff9e9e"
+variables:
+  muted: "#d0d0d0"
+  frame: "#b0b0b0"
+  selection: "#1d3560"
+  chart-band: "#0c260f"
+  diff-added: "#00260a"
+  diff-added-word: "#005218"
+  diff-removed: "#330000"
+  diff-removed-word: "#6b0000"

@@ -1,0 +1,21 @@
+# Greys only. It is the default when NO_COLOR is set.
+dark: true
+background: "#121212"
+surface: "#1c1c1c"
+panel: "#2a2a2a"
+foreground: "#dadada"
+primary: "#ffffff"
+secondary: "#c4c4c4"
+accent: "#ffffff"
+success: "#ffffff"
+warning: "#e8e8e8"
+error: "#f4f4f4"
+variables:
+  muted: "#9a9a9a"
+  frame: "#585858"
+  selection: "#3a3a3a"
+  chart-band: "#222222"
+  diff-added: "#303030"
+  diff-added-word: "#505050"
+  diff-removed: "#080808"
+  diff-removed-word: "#383838"
