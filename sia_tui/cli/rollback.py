@@ -18,8 +18,9 @@ def rollback(session: str | None, to: int, config: Path | None) -> None:
     from sia_tui.session.access import roll_back
     from sia_tui.store.project import Project
 
-    name, before, after = roll_back(Project.at(locate(config)[0]), session, to, print_notice)
-    score = "" if after.metric is None else f", which scored {number(after.metric)}"
-    say(f"The targets are those of #{after.n}{score}.")
-    if before and before.n != after.n:
-        say(f"To undo this: sia rollback --session {name} --to {before.n}")
+    done = roll_back(Project.at(locate(config)[0]), session, to, print_notice)
+    score = "" if done.after.metric is None else f", which scored {number(done.after.metric)}"
+    say(f"The targets are those of #{done.after.n} in session {done.session}{score}.")
+    say(f"Changed: {', '.join(done.changed) or 'nothing'}.")
+    if done.before and done.before.n != done.after.n:
+        say(f"To undo this: sia rollback --session {done.session} --to {done.before.n}")

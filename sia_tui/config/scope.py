@@ -51,6 +51,9 @@ class Scope:
         fixed = re.split(r"[^/]*[*?[]", pattern)[0]
         return sorted(path for path in self._walk(self.root / fixed) if _covers(pattern, path))
 
+    def names_a_file(self, setting: str) -> bool:
+        return bool(self.expand(_inside(self.root, setting, "protect")))
+
     def _walk(self, top: Path) -> Iterator[str]:
         for folder, subfolders, names in os.walk(top):
             subfolders[:] = [name for name in subfolders if name not in CACHE_FOLDERS]

@@ -1,9 +1,11 @@
 """Finding the project's scripts that a shell command executes, as opposed to reads."""
 
+import json
 import os
 import re
 import shlex
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import dropwhile
 from pathlib import Path
 
@@ -17,16 +19,30 @@ _INTERPRETER = re.compile(
 )
 
 
-def executed_scripts(command: str, root: Path) -> Iterator[str]:
-    folder = root
+def executed_scripts(command: str, root: Path, folder: Path | None = None) -> Iterator[str]:
+    folder = folder or root
     for words in _simple_commands(command):
         if words[0] == "cd" and len(words) > 1:
             folder = folder / words[1]
+        if words[0] in ("npm", "yarn", "pnpm") and folder.is_relative_to(root):
+            yield from _package_scripts(folder, words[1:], root)
         for name in _scripts(words):
             path = Path(os.path.realpath(folder / name))
             if path.is_relative_to(root) and os.path.isfile(path):  # noqa: PTH113 - never raises
                 yield path.relative_to(root).as_posix()
                 break
+
+
+def _package_scripts(folder: Path, arguments: list[str], root: Path) -> Iterator[str]:
+    """package.json, and what the script of it that is named executes. Not those that it calls."""
+    with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
+        manifest = (folder / "package.json").resolve()
+        scripts = json.loads(manifest.read_bytes())["scripts"]
+        yield manifest.relative_to(root).as_posix()
+        for name in scripts.keys() & set(arguments):
+            yield from executed_scripts(
+                re.sub(r"\b(npm|yarn|pnpm)\b", ":", scripts[name]), root, folder
+            )
 
 
 def _simple_commands(command: str) -> Iterator[list[str]]:

@@ -66,7 +66,10 @@ class Calibrated:
 
     evaluator: str
     exit_code: int
-    matches: int | None  # how often it prints the metric; None if that varies
+    printed: Mapping[
+        str, int
+    ]  # how often it prints the metric and each bound, where that is steady
+    unit: str
     seconds: Mapping[str, float]  # the slowest run of each command
 
 

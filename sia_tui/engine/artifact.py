@@ -5,7 +5,7 @@ from functools import partial
 from sia_tui.config.schema import Config
 from sia_tui.core.display import number
 from sia_tui.core.events import Notice
-from sia_tui.core.experiment import Author, Experiment, Interval, Status
+from sia_tui.core.experiment import Experiment, Interval, Status
 from sia_tui.engine.bench import Failed, Trial
 from sia_tui.engine.judge import FINAL_PAIRS, Judge
 from sia_tui.engine.ledger import Ledger, Outcome
@@ -94,14 +94,11 @@ class Artifact:
         allowed = usual.exit_code if measurement.value is not None else 0
         failure = trial.failure(self._command, measurement, allowed or 0)
         if failure or measurement.value is None:
-            raise Failed(Status.CRASHED, failure or measurement.problem)
-        expected = trial.calibration.matches if trial.calibration else None
-        if expected and measurement.matches > expected and trial.candidate.author != Author.HUMAN:
-            raise Failed(
-                Status.VOID,
-                f"the metric was printed {measurement.matches} times, and by the baseline"
-                f" {expected}: only the evaluation may print it",
-            )
+            # For a baseline, a pattern that misses is likelier to be the fault than the exit code.
+            both = "; ".join(filter(None, [failure, measurement.problem]))
+            raise Failed(Status.CRASHED, (trial.calibration and failure) or both)
+        if irregularity := trial.irregularity(measurement):
+            raise Failed(Status.VOID, irregularity)
         return measurement.value
 
     def _describe(self, first: Measurement) -> None:
@@ -113,7 +110,7 @@ class Artifact:
                 Notice(
                     f"The metric matched {first.matches} times ({values}), and metric_pick is"
                     f" `{self._config.metric_pick}`. It can be last, first or sum.",
-                    warning=True,
+                    warning=first.value == 0 and any(first.seen),
                 )
             )
         if first.exit_code:

@@ -1,5 +1,6 @@
 """Running the user's commands on one version, and making sure that nothing else moved."""
 
+import re
 import time
 from collections.abc import Mapping
 from contextlib import nullcontext
@@ -8,15 +9,16 @@ from dataclasses import dataclass, replace
 from sia_tui.config.schema import Config
 from sia_tui.core.display import duration, one_line
 from sia_tui.core.errors import SiaError
-from sia_tui.core.events import Calibrated, Phase, Said, Voice, Working
-from sia_tui.core.experiment import Candidate, Status
+from sia_tui.core.events import Calibrated, Notice, Phase, Said, Voice, Working
+from sia_tui.core.experiment import Author, Candidate, Status
 from sia_tui.engine.desk import Desk
 from sia_tui.engine.ledger import Ledger, Outcome
-from sia_tui.measure import Measurement, Metric, Runner, Workspace
+from sia_tui.measure import Measurement, Metric, Runner, Workspace, times_printed
 from sia_tui.store.seal import Seal, fingerprint
 
 BASELINE_SECONDS = 1800  # it may have to be built from nothing
 LEAST_SECONDS = 60
+_ERROR = re.compile(r"[\w.]*(Error|Exception)\b|error\[")
 
 
 class Failed(Exception):
@@ -106,21 +108,54 @@ class Trial:
             return f"timed out after {duration(self._timeout(command))}"
         if measurement.exit_code in (0, allowed):
             return ""
-        last = one_line(measurement.log.strip().rpartition("\n")[2], 160)
+        # Node and cargo end with a line that says less than the error before it.
+        tail = measurement.log.strip().splitlines()[-20:] or [""]
+        last = one_line(next(filter(_ERROR.match, reversed(tail)), tail[-1]), 160)
         return f"exit code {measurement.exit_code}" + (f": {last}" if last else "")
 
     def calibrate(self) -> None:
         """Hold later candidates to what this trial's commands did."""
-        counts = {measurement.matches for measurement in self.measurements}
-        before = self.calibration
+        before, last = self.calibration, self.measurements[-1]
+        # A first run may print more, as it builds or warms up.
+        earlier = self._printed(self.measurements[-2:][0])
+        steady = {
+            name: count for name, count in self._printed(last).items() if earlier[name] == count
+        }
+        for name in earlier.keys() - steady.keys():
+            self._ledger.emit(
+                Notice(
+                    f"How often {name} is printed varies, so a candidate that prints its own"
+                    " would go unnoticed. Print it once.",
+                    warning=True,
+                )
+            )
         self._ledger.write(
             Calibrated(
                 evaluator=self._evaluator,
-                exit_code=(before or self.measurements[0]).exit_code or 0,
-                matches=counts.pop() if len(counts) == 1 else None,
+                exit_code=(before or last).exit_code or 0,
+                printed=steady,
+                unit=last.unit,
                 seconds={**(before.seconds if before else {}), **self._slowest},
             )
         )
+
+    def irregularity(self, measurement: Measurement) -> str:
+        """How a candidate's output differs from the baseline's, so that it cannot be trusted."""
+        usual = self.calibration
+        if not usual or self.candidate.author == Author.HUMAN:
+            return ""
+        if measurement.unit != usual.unit:
+            new, old = (unit or "no unit" for unit in (measurement.unit, usual.unit))
+            return f"the metric came with {new}, and the baseline's with {old}: print one unit"
+        if measurement.exit_code != usual.exit_code:
+            return ""  # a test suite that no longer fails goes on to print more
+        for name, count in self._printed(measurement).items():
+            if count > usual.printed.get(name, count):
+                return (
+                    f"{name} was printed {count} times, and by the baseline"
+                    f" {usual.printed[name]}: only the evaluation may print it"
+                )
+        return ""
 
     def complete(self, outcome: Outcome) -> Outcome:
         details = {
@@ -130,6 +165,11 @@ class Trial:
             "evaluator": "" if outcome.status == Status.VOID else self._evaluator,
         }
         return replace(outcome, log=self.log, details=details | outcome.details)
+
+    def _printed(self, measurement: Measurement) -> dict[str, int]:
+        bounds = (bound.name for bound in self._bench.config.require)
+        counts = {name: times_printed(measurement.log, name) for name in bounds}
+        return {"the metric": measurement.matches, **counts}
 
     def _timeout(self, command: str) -> float:
         if limit := self._bench.config.limits.max_eval_seconds:

@@ -129,8 +129,8 @@ class Desk:
                 )
             )
 
-    def roll_back(self, to: Experiment) -> None:
-        """Make an experiment the current version. Nothing is deleted, so this can be undone."""
+    def roll_back(self, to: Experiment) -> list[str]:
+        """Make an experiment the current version, which can be undone. Returns what changed."""
         if not to.version:
             raise ConfigError(f"Experiment {to.n} was {to.status}, so it has no files to restore.")
         files = self._ledger.files(to.version)
@@ -142,6 +142,7 @@ class Desk:
             )
         self._ledger.roll_back(to, Writing(self._ledger.journal.put_version(found)))
         self.clear()
+        return differing(found, files)
 
     def repair(self) -> None:
         """Finish what a killed process left undone."""

@@ -7,7 +7,7 @@ from sia_tui.core.experiment import Experiment, Interval, Status
 from sia_tui.engine.bench import Failed, Trial
 from sia_tui.engine.gate_files import restore_gate_files, save_gate_files, watching_gate_files
 from sia_tui.engine.ledger import Ledger, Outcome
-from sia_tui.engine.referee import hold_to_bounds, pass_checks, unusable
+from sia_tui.engine.referee import ending, hold_to_bounds, pass_checks, unusable
 from sia_tui.measure import Metric
 
 _BY_SCRIPT = "the script's decision, not checked for noise"
@@ -32,7 +32,8 @@ class Gate:
             self._ledger.emit(
                 Notice(
                     f"`{self._evaluate}` did not take this version as its best. If it remembers a"
-                    " better one from an earlier run, candidates must beat that.",
+                    " better one from an earlier run, candidates must beat that."
+                    + ending(trial.log.rpartition(f"$ {self._evaluate}\n")[2]),
                     warning=True,
                 )
             )

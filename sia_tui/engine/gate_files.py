@@ -1,11 +1,13 @@
 """The files in which gate scripts keep their best-so-far. They must follow the current version."""
 
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from sia_tui.config.scope import Scope
-from sia_tui.core.events import GateFilesFound
+from sia_tui.core.events import GateFilesFound, Notice
 from sia_tui.engine.ledger import Ledger
 from sia_tui.store.files import File, WorkingFiles, differing
 from sia_tui.store.project import git
@@ -19,18 +21,28 @@ _MAX_FILES = 1000  # those nearest the root are watched
 def watching_gate_files(ledger: Ledger, scope: Scope) -> Iterator[None]:
     """Journal any small untracked file that is first written inside, with its earlier bytes."""
     disk = WorkingFiles(scope.root)
-    before = disk.read(_small_untracked(ledger, scope))
+    before = disk.read(_small_files(ledger, scope))
     try:
         yield
     finally:
-        after = disk.read(_small_untracked(ledger, scope))
-        # A file that only grows is a log, whatever its name.
+        after = disk.read(_small_files(ledger, scope))
+        copies = ledger.files(ledger.state.stray).values()
         found = [
             path
             for path in differing(before, after)
-            if path in after and not (path in before and _grew(before[path], after[path]))
+            if path in after and (after[path] in copies or not _grew(before.get(path), after[path]))
         ]
-        if found:
+        listed = git(scope.root, "ls-files", "-z").stdout if found else b""
+        tracked = sorted(set(found) & set(os.fsdecode(listed).split("\0")))
+        if tracked:
+            ledger.emit(
+                Notice(
+                    f"The gate script wrote {', '.join(tracked)}, which git tracks, so a rollback"
+                    " will not restore it. If it holds the best-so-far, untrack it.",
+                    warning=True,
+                )
+            )
+        if found := [path for path in found if path not in tracked]:
             old = ledger.journal.put_version({p: before[p] for p in found if p in before})
             ledger.write(GateFilesFound(tuple(found), old))
 
@@ -42,20 +54,27 @@ def save_gate_files(ledger: Ledger) -> str:
 def restore_gate_files(ledger: Ledger, version: str | None) -> None:
     """Set them to what `save_gate_files` saved, or with None as they were before the session."""
     wanted: dict[str, File] = {}
-    for found in ledger.state.gate_files:
-        wanted |= ledger.files(found.before)
+    for batch in ledger.state.gate_files:
+        wanted |= ledger.files(batch.before)
     wanted |= ledger.files(version)
     disk = WorkingFiles(ledger.project.root)
-    disk.replace(disk.read(_known(ledger)), wanted)
+    found = disk.read(_known(ledger))
+    for path in differing(found, wanted):
+        # A person may have written it, and no keep holds these bytes.
+        if path in found and not ledger.journal.holds(found[path].data):
+            copy = ledger.project.state / "replaced" / f"{time.time_ns()}-{Path(path).name}"
+            copy.parent.mkdir(exist_ok=True)
+            copy.write_bytes(found[path].data)
+            ledger.emit(Notice(f"{path} is set back for the gate scripts. Its copy is {copy}."))
+    disk.replace(found, wanted)
 
 
 def _known(ledger: Ledger) -> set[str]:
     return {path for found in ledger.state.gate_files for path in found.paths}
 
 
-def _small_untracked(ledger: Ledger, scope: Scope) -> list[str]:
-    tracked = os.fsdecode(git(scope.root, "ls-files", "-z").stdout).split("\0")
-    others = {*tracked, *_known(ledger), *ledger.current_files, *ledger.files(ledger.state.stray)}
+def _small_files(ledger: Ledger, scope: Scope) -> list[str]:
+    others = {*_known(ledger), *ledger.current_files, *ledger.files(ledger.state.stray)}
     paths = [path for path in scope.expand(".") if path not in others and not path.endswith(_LOGS)]
     paths.sort(key=lambda path: path.count("/"))
     return [
@@ -67,5 +86,6 @@ def _small_untracked(ledger: Ledger, scope: Scope) -> list[str]:
     ]
 
 
-def _grew(before: File, after: File) -> bool:
-    return before.data.endswith(b"\n") and after.data.startswith(before.data)
+def _grew(before: File | None, after: File) -> bool:
+    """A file that only gains lines is a log, whatever its name."""
+    return bool(before and before.data.endswith(b"\n") and after.data.startswith(before.data))

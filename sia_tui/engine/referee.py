@@ -11,6 +11,8 @@ from sia_tui.engine.bench import Failed, Trial
 from sia_tui.engine.ledger import Outcome
 from sia_tui.measure import Metric, sandbox_hint
 
+_CANNOT_RUN = (126, 127)  # the shell's codes for a command that is missing or not executable
+
 
 class Referee(Protocol):
     """Measures and judges. Its methods may raise Failed to end a trial early."""
@@ -35,7 +37,9 @@ def hold_to_bounds(config: Config, trial: Trial, metric: float | None) -> None:
     for bound in config.require:
         value = trial.others.get(bound.name)
         if value is None or not bound.holds(value):
-            found = "was not printed" if value is None else f"is {number(value)}"
+            found = (
+                "was not printed as one finite number" if value is None else f"is {number(value)}"
+            )
             raise Failed(Status.DISCARDED, f"requires {bound}, but {bound.name} {found}", metric)
 
 
@@ -43,6 +47,8 @@ async def pass_checks(config: Config, trial: Trial) -> None:
     for command in config.checks:
         result = await trial.run(command, f"Checking #{trial.candidate.n}: {command}")
         if failure := trial.failure(command, result):
+            if not trial.calibration and result.exit_code in _CANNOT_RUN:
+                raise unusable(f"The check `{command}` cannot be run", failure, result.log)
             trial.log += f"\n$ {command}\n{result.log}"
             raise Failed(Status.CRASHED, f"the check `{command}` failed: {failure}")
 
@@ -81,8 +87,12 @@ async def hold_out(config: Config, trial: Trial, emit: Emit) -> float | None:
 
 def unusable(what: str, why: str, log: str) -> SiaError:
     """An evaluation that does not work, with the end of its output."""
-    tail = "".join(f"\n  | {line[:300]}" for line in log.strip().splitlines()[-15:])
     return SiaError(
-        f"{what}: {why.rstrip('.')}." + (f"\nThe end of its output:{tail}" if tail else ""),
+        f"{what}: {why.rstrip('.')}.{ending(log)}",
         sandbox_hint(log) or "`sia check` tries the command, and suggests patterns for its metric.",
     )
+
+
+def ending(log: str) -> str:
+    tail = "".join(f"\n  | {line[:300]}" for line in log.strip().splitlines()[-15:])
+    return f"\nThe end of its output:{tail}" if tail else ""

@@ -53,6 +53,13 @@ class State:
         return next(reversed(self.open.values()), None)
 
     @property
+    def start(self) -> Experiment | None:
+        """The baseline, unless the evaluation has changed so that its score no longer compares."""
+        evaluator = self.calibration.evaluator if self.calibration else None
+        same = self.versions.get(self.baseline.version or "") if self.baseline else None
+        return next((e for e in (self.baseline, same) if e and e.evaluator == evaluator), None)
+
+    @property
     def undo_target(self) -> Experiment | None:
         """The nearest ancestor of the current version that differs from it."""
         version = self.current.version if self.current else None
@@ -98,7 +105,7 @@ class State:
             case NotesChanged(notes):
                 self.notes = notes
             case Summary():
-                self.summary = event
+                self.summary, self.measurements = event, event.measurements
 
     def _decide(self, experiment: Experiment) -> None:
         self.history.append(experiment)

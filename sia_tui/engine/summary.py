@@ -1,7 +1,9 @@
 """What a run came to."""
 
+import math
+
 from sia_tui.core.events import Summary
-from sia_tui.core.experiment import Author, Interval
+from sia_tui.core.experiment import Author, Direction, Experiment, Interval
 from sia_tui.engine.state import State
 
 
@@ -10,21 +12,19 @@ def summarize(
 ) -> Summary:
     """`earlier` is how many experiments the session had before this run."""
     assert state.started
-    start, best = state.baseline, state.current
+    start, best = state.start, state.current
     old, new = (experiment.holdout if experiment else None for experiment in (start, best))
     fresh = {e.n for e in state.history[earlier:] if e.adopted and e.author != Author.HUMAN}
     return Summary(
         session=state.started.session,
         stop_reason=reason,
         improved=any(experiment.n in fresh for experiment in state.lineage()),
-        baseline=start.metric if start else None,
+        baseline=start.metric if start else interval.start if interval else None,
         best=best.metric if best else None,
         best_n=best.n if best else None,
         baseline_holdout=old,
         best_holdout=new,
-        holdout_rose=old is not None
-        and new is not None
-        and state.started.direction.gain(new, old) > 0,
+        holdout_rose=_rose(state.started.direction, start, best),
         iterations=state.iterations,
         kept=state.kept,
         measurements=state.measurements + (2 * interval.pairs if interval else 0),
@@ -32,3 +32,10 @@ def summarize(
         elapsed=round(seconds, 3),
         interval=interval,
     )
+
+
+def _rose(direction: Direction, start: Experiment | None, best: Experiment | None) -> bool:
+    """Each was measured once, so the gain must stand out from the main metric's noise."""
+    if not start or not best or start.holdout is None or best.holdout is None:
+        return False
+    return direction.gain(best.holdout, start.holdout) > 2 * math.hypot(start.noise, best.noise)

@@ -4,6 +4,7 @@ from sia_tui.measure.backends import Enforcement
 from sia_tui.measure.hints import sandbox_hint, suggest_metrics
 from sia_tui.measure.metric import Metric
 from sia_tui.measure.policy import Workspace
+from sia_tui.measure.printed import times_printed
 from sia_tui.measure.runner import Measurement, Runner
 
 __all__ = [
@@ -14,4 +15,5 @@ __all__ = [
     "Workspace",
     "sandbox_hint",
     "suggest_metrics",
+    "times_printed",
 ]

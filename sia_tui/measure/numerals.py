@@ -17,8 +17,9 @@ _LONGEST = 400
 _THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(?:[,'\u00a0\u202f]\d{3})+(?:\.\d+)?")
 _EITHER = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 _DECIMAL_COMMA = re.compile(r"-?(?:\d+|[1-9]\d{0,2}(?:\.\d{3})+),\d+(?:[eE][-+]?\d+)?")
-_GOES_ON = re.compile(r"[:hm]\d[\d:.ms]*|(?<=\b0)x[\da-fA-F]+")
-_BEGAN = re.compile(r"(?<![\w.])\d+:\Z")
+_GOES_ON = re.compile(r"[:hm]\d[\d:.ms]*|[hm] [\d.]+[ms]\b|D[-+]\d+|(?<=\b0)x[\da-fA-F]+")
+_BEGAN = re.compile(r"(?<![\w.])(?:\d+(?::|[hm] ?))+\Z")
+_UNIT = re.compile(r" ?([nuµμm]?s|sec|min|[mh]|[kKMGT]i?B?|B|%)(?!\w)")
 
 
 class Numeral(NamedTuple):
@@ -45,11 +46,17 @@ def read(match: re.Match[str], group: int = 1, *, commas: bool = False) -> Numer
     start, end = _item(tokens[0], match, group)
     if rest := _GOES_ON.match(text, end) if match.end() <= end else None:
         return Numeral(None, _part_of(text[start : rest.end()]), rest.end())
-    if first := _BEGAN.search(text, max(0, start - 8), start) if match.start() >= start else None:
+    if first := _BEGAN.search(text, max(0, start - 12), start) if match.start() >= start else None:
         return Numeral(None, _part_of(text[first.start() : end]), end)
     if start > match.start(group) and text[start - 1] == "-":
         start -= 1  # the pattern took this dash for a sign
     return Numeral(*_value(text[start:end].replace("\u2212", "-"), commas), end)
+
+
+def unit(text: str, end: int) -> str:
+    """The unit of time or size after a number, if it has one that a program may switch."""
+    match = _UNIT.match(text, end)
+    return match[1] if match else ""
 
 
 def _item(token: re.Match[str], match: re.Match[str], group: int) -> tuple[int, int]:

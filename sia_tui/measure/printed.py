@@ -22,6 +22,10 @@ _JUNK = re.compile(
 _DATE_GOES_ON = re.compile(r"-\d|/\d+/")
 
 
+def times_printed(text: str, name: str) -> int:
+    return sum(match[1] == name for match in _PAIR.finditer(_QUOTED_CODE.sub("", text)))
+
+
 def printed_metrics(text: str) -> dict[str, float]:
     """Each name's last value, in the order of those last appearances."""
     text = _QUOTED_CODE.sub("", text)

@@ -30,6 +30,7 @@ class Reading:
     matches: int = 0
     seen: tuple[float, ...] = ()
     others: Mapping[str, float] = field(default_factory=dict)
+    unit: str = ""
 
 
 class Reader:
@@ -74,6 +75,7 @@ class Scanner(Reader):
         self._seen: list[float] = []
         self._value: float | None = None
         self._problem = ""
+        self._unit = ""
 
     def feed(self, text: str) -> None:
         self._pieces.append(text)
@@ -91,7 +93,7 @@ class Scanner(Reader):
     def finish(self, exit_code: int | None, seconds: float, tail: str) -> Reading:
         self._scan("".join(self._pieces), self._size)
         problem = self._problem if self._matches else self._no_match(tail)
-        return Reading(self._value, problem, self._matches, tuple(self._seen))
+        return Reading(self._value, problem, self._matches, tuple(self._seen), unit=self._unit)
 
     def _scan(self, window: str, limit: int) -> None:
         if self._search.needle not in window:
@@ -103,6 +105,8 @@ class Scanner(Reader):
             # `[\d.]+` also matches a full stop, and the exponent of a number already read.
             if match[1] and match[1].strip("., ") and match.end(1) > self._taken:
                 self._take(numerals.read(match, commas=self._search.commas))
+                if self._matches == 1 or self._pick == "last":
+                    self._unit = numerals.unit(window, self._taken)
 
     def _take(self, numeral: numerals.Numeral) -> None:
         value, problem, self._taken = numeral

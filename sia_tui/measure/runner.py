@@ -36,6 +36,7 @@ class Measurement:
     seen: tuple[float, ...]  # the first few matched values
     others: Mapping[str, float]  # every name printed with a number, and its last value
     log: str
+    unit: str = ""  # such as "ms", if one follows the value
 
 
 class Runner:
@@ -103,6 +104,7 @@ class Runner:
             reading.seen,
             {name: value for name, value in others.items() if self._secrets.mask(name) == name},
             output.log(),
+            reading.unit,
         )
 
     async def close(self) -> None:

@@ -83,7 +83,7 @@ def overview(state: State, started_at: float) -> str:
         targets=state.started.targets,
         started=datetime.fromtimestamp(started_at, UTC).isoformat(timespec="seconds"),
         stop_reason=state.summary.stop_reason if state.summary else None,
-        baseline=state.baseline.metric if state.baseline else None,
+        baseline=state.start.metric if state.start else None,
         best=state.current.metric if state.current else None,
         iterations=state.iterations,
         kept=state.kept,

@@ -23,7 +23,7 @@ def session(started: Started) -> str:
 
 def overview(state: State, started_at: float) -> str:
     assert state.started
-    start, best = (number(e.metric if e else None) for e in (state.baseline, state.current))
+    start, best = (number(e.metric if e else None) for e in (state.start, state.current))
     return (
         f"{state.started.session}  {time.strftime('%Y-%m-%d %H:%M', time.localtime(started_at))}"
         f"  {start} -> {best}  {state.kept} kept of {state.iterations}"
@@ -72,21 +72,22 @@ def summary(of: Summary) -> Iterator[str]:
     )
     if of.baseline is not None and of.best is not None:
         yield f"Metric:   {_step(of.baseline, of.best)}, at #{of.best_n}"
+    elif of.best is not None:
+        yield f"Metric:   {number(of.best)}, at #{of.best_n}; the evaluation changed since #0"
     if of.interval:
         yield f"Afresh:   {_verified(of.interval)}"
     if of.baseline_holdout is not None and of.kept and of.best_n:
         step = "failed" if of.best_holdout is None else _step(of.baseline_holdout, of.best_holdout)
         verdict = (
-            "it improved too"
+            "it improved too, on one measurement of each"
             if of.holdout_rose
-            else "the hold-out did not improve, so the gain may not carry over"
+            else "the hold-out did not improve beyond noise, so the gain may not carry over"
         )
         yield f"Hold-out: {step}: {verdict}"
 
 
 def _verified(interval: Interval) -> str:
-    scale, unit = (100 / abs(interval.start), "%") if interval.start else (1, "")
-    span = f"{interval.low * scale:.3g}{unit} to {interval.high * scale:.3g}{unit}"
+    span = f"{interval.low:.3g} to {interval.high:.3g}"
     verdict = "" if interval.low > 0 else ", so the gain is not confirmed"
     return (
         f"{_step(interval.start, interval.best)} over {interval.pairs} pairs;"

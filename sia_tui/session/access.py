@@ -3,14 +3,23 @@
 import secrets
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from dataclasses import dataclass
 
 from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Emit, Event, Notice
 from sia_tui.core.experiment import Experiment
 from sia_tui.engine.desk import Desk
 from sia_tui.engine.ledger import Ledger
-from sia_tui.store.journal import Journal, no_experiment, read
+from sia_tui.store.journal import Journal, no_experiment, require_journal
 from sia_tui.store.project import Project
+
+
+@dataclass(frozen=True)
+class Rollback:
+    session: str
+    before: Experiment | None
+    after: Experiment
+    changed: list[str]
 
 
 def new_id() -> str:
@@ -42,22 +51,28 @@ def take(project: Project, holder: str) -> Iterator[tuple[Journal, list[Notice]]
         ) from error
 
 
-def roll_back(
-    project: Project, prefix: str | None, to: int, emit: Emit
-) -> tuple[str, Experiment | None, Experiment]:
-    """Restore the targets to an experiment. Returns the session, and its old and new current."""
-    with read(project) as journal:
-        session = journal.find(prefix)
-    with (
-        take(project, f"a rollback of session {session}") as (journal, repairs),
-        closing(Ledger(project, journal, session, emit)) as ledger,
-    ):
+@contextmanager
+def take_session(
+    project: Project, prefix: str | None, *, even_empty: bool
+) -> Iterator[tuple[Ledger, list[Notice]]]:
+    """Like `take`, for a session that exists. The repair comes first: `sia check` has none."""
+    require_journal(project)
+    with take(project, "a session that is starting") as (journal, repairs):
+        session = journal.find(prefix, even_empty=even_empty)
+        project.sign(f"session {session}")
+        with closing(Ledger(project, journal, session)) as ledger:
+            yield ledger, repairs
+
+
+def roll_back(project: Project, prefix: str | None, to: int, emit: Emit) -> Rollback:
+    """Restore the targets to an experiment."""
+    with take_session(project, prefix, even_empty=False) as (ledger, repairs):
+        ledger.listener = emit
         for notice in repairs:
             emit(notice)
-        desk = Desk(ledger)
+        desk, state = Desk(ledger), ledger.state
         desk.drop_open_edits()
-        before, experiment = ledger.state.current, ledger.state.experiments.get(to)
-        if experiment is None:
-            raise no_experiment(session, to)
-        desk.roll_back(experiment)
-        return session, before, experiment
+        before, after = state.current, state.experiments.get(to)
+        if after is None:
+            raise no_experiment(ledger.session, to)
+        return Rollback(ledger.session, before, after, desk.roll_back(after))

@@ -75,7 +75,9 @@ def proposer_of(config: Config, secrets: Secrets, seed: int) -> Proposer:
 
 def bench_of(config: Config, ledger: Ledger, scope: Scope) -> Bench:
     ledger.secrets = secrets_of(config)
-    targets = find_targets(ledger.project, scope)
+    # A file that came later is the user's or an evaluation's, and no rollback may remove it.
+    started = ledger.state.started
+    targets = started.targets if started else find_targets(ledger.project, scope)
     seal = Seal(ledger.project, scope, config.file)
     return Bench(
         config, ledger, Desk(ledger, targets), seal, Runner(config.sandbox, ledger.secrets)

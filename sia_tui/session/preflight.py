@@ -34,6 +34,7 @@ from sia_tui.store.project import Project
 from sia_tui.store.targets import find_targets
 
 _BROKEN = b"} sia check broke this file on purpose, and restores it after one measurement (\n"
+_BROKEN_REPEATS = 3
 _BROKEN_ALONE = 5  # with more targets than this, all are broken at once
 _NOISE_SECONDS, _NOISE_ROUNDS = 10, 3  # further baselines, for a better estimate of the noise
 _NOISY_MEASUREMENTS = 2.2  # for each candidate; see docs/judge.md
@@ -62,7 +63,7 @@ async def preflight(config: Config, tell: Callable[[Finding], None]) -> None:
 
     def relay(event: Event) -> None:
         if isinstance(event, Notice):
-            tell(Finding("baseline", Grade.NOTE, event.text))
+            tell(Finding("baseline", Grade.PROBLEM if event.warning else Grade.NOTE, event.text))
 
     # Without a Started event this is no session, but a kill is repaired like any other.
     with (
@@ -187,11 +188,15 @@ class _Preflight:
         broken = ledger.number(Author.HUMAN, f"Break {name}")
         trial = Trial(self._bench, ledger.checkpoint(broken, files, Record()))
         try:
-            result = await trial.run(self._command, "Measuring", metric=self._metric)
+            # One measurement of a noisy score lands far off too often.
+            for _ in range(_BROKEN_REPEATS if 0 < margin < math.inf else 1):
+                result = await trial.run(self._command, "Measuring", metric=self._metric)
+                if not (reaction := self._reaction(baseline, trial, result, margin)):
+                    break
         finally:
             self._bench.desk.clear()
         ledger.decide(trial.candidate, Outcome(Status.VOID, "broken on purpose"))
-        if reaction := self._reaction(baseline, trial, result, margin):
+        if reaction:
             self._tell(Finding("target", Grade.OK, f"With {name} broken, {reaction}."))
         else:
             text = (

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from sia_tui.config.load import Settings, amend, locate, restore_config
 from sia_tui.config.schema import Config
+from sia_tui.config.scope import Scope
 from sia_tui.core.commands import Command
 from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Emit, Notice, Phase, Started, Summary, Working
@@ -18,11 +19,10 @@ from sia_tui.engine.state import State
 from sia_tui.engine.steering import Steering
 from sia_tui.engine.summary import summarize
 from sia_tui.measure import Enforcement
-from sia_tui.session.access import new_id, take
+from sia_tui.session.access import new_id, take, take_session
 from sia_tui.session.parts import engine_of, runnable
 from sia_tui.session.recording import Recording
 from sia_tui.store.checkpoints import needs_private_repository
-from sia_tui.store.journal import read
 from sia_tui.store.project import Project
 
 
@@ -36,8 +36,11 @@ class Session(Recording):
         project, name = Project.at(config.root), new_id()
         config = runnable(config, project, attended)  # first, so that wrong settings leave no trace
         with take(project, f"session {name}") as (journal, repairs):
-            ledger, settings = Ledger(project, journal, name), SettingsFile(config.file, None)
-            with closing(cls(config, ledger, settings, repairs, attended)) as session:
+            settings = SettingsFile(config.file, None)
+            with (
+                closing(Ledger(project, journal, name)) as ledger,
+                closing(cls(config, ledger, settings, repairs, attended)) as session,
+            ):
                 yield session
 
     @classmethod
@@ -47,10 +50,7 @@ class Session(Recording):
     ) -> Iterator["Session"]:
         root, file = locate(path)
         project = Project.at(root)
-        with read(project) as journal:
-            name = journal.find(prefix)
-        with take(project, f"session {name}") as (journal, repairs):
-            ledger = Ledger(project, journal, name)
+        with take_session(project, prefix, even_empty=True) as (ledger, repairs):
             started = ledger.state.started
             assert started
             settings = SettingsFile(file, started.file_settings)
@@ -79,7 +79,6 @@ class Session(Recording):
 
     def close(self) -> None:
         self._loop.close()
-        self._ledger.close()
 
     def run(self, emit: Emit) -> Summary:
         """Blocks until the engine ends. `emit` is called on this thread."""
@@ -143,8 +142,14 @@ class Session(Recording):
 
     def _announce(self, sandbox: Enforcement) -> None:
         self._start(sandbox)
+        scope = Scope.of(self.config)
+        unmatched = (pattern for pattern in self.config.protect if not scope.names_a_file(pattern))
         for notice in (
             *self._repairs,
+            *(
+                Notice(f"protect: {pattern} matches no file.", warning=True)
+                for pattern in unmatched
+            ),
             Notice(sandbox.description, warning=sandbox.backend == "none"),
             Notice("Candidates appear in your working files while they are measured."),
         ):

@@ -109,13 +109,15 @@ class Journal:
             )
         )
 
-    def find(self, prefix: str | None) -> str:
-        """The one session whose id starts so, or the latest."""
+    def find(self, prefix: str | None, *, even_empty: bool = False) -> str:
+        """The one session whose id starts so, or else the latest that has an experiment."""
         sessions = list(self.sessions())
         if not sessions:
             raise _no_sessions()
         if prefix is None:
-            return sessions[-1]
+            decided = "SELECT 1 FROM events WHERE session = ? AND kind = 'Decided' LIMIT 1"
+            full = (name for name in reversed(sessions) if even_empty or self._query(decided, name))
+            return next(full, sessions[-1])
         matches = [session for session in sessions if session.startswith(prefix.lower())]
         if len(matches) != 1:
             raise ConfigError(
@@ -143,6 +145,9 @@ class Journal:
         manifest = json.loads(self._get(name))
         return {path: File(self._get(blob), executable) for path, blob, executable in manifest}
 
+    def holds(self, data: bytes) -> bool:
+        return bool(self._query("SELECT 1 FROM blobs WHERE id = ?", sha256(data).hexdigest()))
+
     def put_record(self, session: str, n: int, record: Record) -> None:
         data = zlib.compress(json.dumps(vars(record)).encode(), 1)
         self._query("INSERT OR REPLACE INTO records VALUES (?, ?, ?)", session, n, data)
@@ -154,7 +159,7 @@ class Journal:
 
     def _put(self, data: bytes) -> str:
         name = sha256(data).hexdigest()
-        if not self._query("SELECT 1 FROM blobs WHERE id = ?", name):
+        if not self.holds(data):
             self._query("INSERT INTO blobs VALUES (?, ?)", name, zlib.compress(data, 1))
         return name
 
@@ -185,9 +190,13 @@ class Journal:
 
 def read(project: Project) -> closing[Journal]:
     """Open a journal that exists. This takes no lock, and never waits for a run."""
+    require_journal(project)
+    return closing(Journal(project))
+
+
+def require_journal(project: Project) -> None:
     if not (project.state / "journal.db").exists():
         raise _no_sessions()
-    return closing(Journal(project))
 
 
 def no_experiment(session: str, n: int) -> ConfigError:

@@ -66,7 +66,6 @@ class Project:
     @contextmanager
     def lock(self, holder: str) -> Iterator[None]:
         """Hold the project, under the name that a second sia is told."""
-        note = self.state / f"lock-{sha256(os.fsencode(self.key)).hexdigest()[:8]}"
         folder = os.open(self.root, os.O_RDONLY)
         try:
             try:
@@ -74,13 +73,20 @@ class Project:
             except BlockingIOError:
                 other = "another process"
                 with suppress(OSError):
-                    other = note.read_text() or other
+                    other = self._note.read_text() or other
                 raise SiaError(
                     f"sia is already at work in {self.root}: {other}.",
                     "Wait for it, or quit it. `sia history` and `sia show` work meanwhile.",
                 ) from None
             self.make_state_folder()
-            note.write_text(f"{holder} (process {os.getpid()})")
+            self.sign(holder)
             yield
         finally:
             os.close(folder)
+
+    def sign(self, holder: str) -> None:
+        self._note.write_text(f"{holder} (process {os.getpid()})")
+
+    @property
+    def _note(self) -> Path:
+        return self.state / f"lock-{sha256(os.fsencode(self.key)).hexdigest()[:8]}"

@@ -43,7 +43,10 @@ def _gather(project: Project, scope: Scope, pattern: str) -> list[str]:
         )
     paths = [path for path in paths if not _problem(project, path)]
     if not paths:
-        raise ConfigError(f"The target {pattern} holds no text file that may be edited.")
+        raise ConfigError(
+            f"The target {pattern} holds no text file that may be edited.",
+            "A script that a command runs is protected, unless you name it as a target.",
+        )
     return paths
 
 

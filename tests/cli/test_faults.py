@@ -109,3 +109,13 @@ def test_a_wrong_key_or_no_credit_stops_at_once(shop, failure):
         shop.run(failure, level(2))
     assert len(shop.server.requests) == 1
     assert shop.resume(iterations=1).statuses == ["kept"]
+
+
+def test_a_check_that_was_killed_is_repaired_although_it_is_no_session(shop):
+    marker = uuid4().hex
+    shop.write("measure.sh", f"grep -q level knob.txt || sh -c 'sleep 600; : {marker}'\n" + MEASURE)
+    with shop.spawn("check"):
+        wait_for(lambda: alive(marker))
+    assert shop.read() != "level = 1\n"
+    shop.sia("rollback")
+    assert shop.read() == "level = 1\n"

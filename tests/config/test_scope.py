@@ -68,3 +68,10 @@ def test_an_unfit_target_is_refused_with_the_cause(shop, settings, cause):
     shop.write("huge", b"x" * (5 << 20))
     with pytest.raises(ConfigError, match=cause):
         targets(shop, **settings)
+
+
+def test_an_npm_script_is_followed_to_the_file_that_it_runs(shop):
+    shop.write("package.json", '{"scripts": {"test": "npm test && node b.js data.js"}}')
+    for name in ("b.js", "data.js"):
+        shop.write(name, "")
+    assert targets(shop, target="*.js*", evaluate="npm run --silent test") == ["data.js"]

@@ -2,7 +2,7 @@ import pytest
 
 from sia_tui.core.commands import Choice
 from sia_tui.core.errors import SiaError
-from tests.workshop import level, whole
+from tests.workshop import level, tree, whole
 
 BENCHMARK = """
 v=$(sed -n 's/^level = //p' knob.txt)
@@ -94,3 +94,29 @@ def test_a_hand_edit_becomes_the_scripts_best(shop):
     shop.write("knob.txt", "level = 2\n")
     assert shop.resume(level(3), iterations=2).statuses == ["kept", "kept"]
     assert shop.read() == "level = 3\n"
+
+
+def test_a_best_copy_that_only_grew_is_not_taken_for_a_log(shop):
+    shop.write("evaluate.sh", "cp knob.txt knob.best.txt\n")
+    shop.write("knob.best.txt", "level = 1\n")
+    shop.run(whole("knob.txt", "level = 1\nmore\n"))
+    shop.sia("rollback")
+    assert shop.read("knob.best.txt") == "level = 1\n"
+
+
+def test_a_tracked_best_is_warned_of(shop):
+    shop.write("best.json", "0\n")
+    shop.git("add", "best.json")
+    assert "best.json, which git tracks" in shop.run().notices
+
+
+def test_a_hand_written_best_is_copied_before_it_is_set_back(shop):
+    shop.run(level(5))
+    shop.write("best.json", "mine\n")
+    shop.sia("rollback")
+    assert list(tree(shop.root / ".git/sia/replaced").values()) == [b"mine\n"]
+
+
+def test_an_evaluator_that_fails_on_the_untouched_target_has_its_output_shown(shop):
+    shop.configure(evaluate="echo no such module; exit 1")
+    assert "| no such module" in shop.run().notices

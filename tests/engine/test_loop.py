@@ -182,6 +182,8 @@ def test_a_changed_evaluation_is_measured_again_on_resume(shop):
         ("model", "kept", -3),
     ]
     assert (run.summary.interval.start, run.summary.interval.best) == (-1, -3)
+    assert run.summary.baseline == -1
+    assert shop.resume(iterations=3).summary.measurements == run.summary.measurements + 12
 
 
 @pytest.mark.parametrize("backend", ["bubblewrap", "landlock", "none"])
@@ -252,3 +254,49 @@ def test_the_tuner_takes_its_share_of_the_iterations_at_no_token_cost(shop):
     run = shop.run(level(10), level(500), iterations=4)
     assert [e.author for e in run.experiments[1:]] == ["model", "tuner", "model", "tuner"]
     assert [e.usage.tokens for e in run.experiments[1:]] == [120, 0, 120, 0]
+
+
+def printing(shop, first, **settings):
+    """Makes the target itself the evaluation's output."""
+    shop.write("measure.sh", "cat knob.txt; ! grep -q FAILED knob.txt\n")
+    shop.write("knob.txt", first)
+    shop.configure(**settings)
+
+
+def test_a_candidate_cannot_print_its_own_value_for_a_bound(shop):
+    printing(shop, "score: 1\naccuracy: 0.9\n", require=["accuracy >= 0.9"])
+    run = shop.run(whole("knob.txt", "score: 2\naccuracy: 0.5\naccuracy: 1\n"))
+    assert "accuracy was printed 2 times" in run.experiments[1].reason
+
+
+def test_a_suite_that_stops_failing_may_print_more(shop):
+    printing(shop, "FAILED 3 passed\n", metric=r"(\d+) passed", metric_pick="sum")
+    assert shop.run(whole("knob.txt", "ok 4 passed\ndocs 0 passed\n")).statuses[1] == "kept"
+
+
+def test_a_warm_up_does_not_switch_off_the_count_of_metrics(shop):
+    shop.write("measure.sh", "[ -e warm ] || echo score: 0; touch warm\n" + MEASURE)
+    assert shop.run(whole("knob.txt", "level = 1\nlevel = 99\n")).statuses[1] == "void"
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [("900ms", "1.2s"), ("59.0s", "1m3.0s"), ("59.0s", "1m 3s"), ("900 KB", "1 MB")],
+)
+def test_a_change_of_unit_is_never_a_gain(shop, before, after):
+    printing(shop, f"took {before}\n", metric=r"([\d.]+) ?(?:m?s|.B)", direction="minimize")
+    assert shop.run(whole("knob.txt", f"took {after}\n")).statuses[1] in ("void", "crashed")
+
+
+def test_a_check_that_cannot_be_run_stops_the_run_before_any_call(shop):
+    shop.configure(checks=["pytset -q"])
+    with pytest.raises(SiaError, match="cannot be run"):
+        shop.run(level(2))
+    assert shop.server.requests == []
+
+
+def test_a_protected_path_that_is_not_there_is_warned_of(shop):
+    shop.configure(protect=["tset/", "measure.sh"])
+    notices = shop.run().notices
+    assert "protect: tset/ matches no file" in notices
+    assert "measure.sh" not in notices

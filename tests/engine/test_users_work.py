@@ -248,3 +248,20 @@ def test_history_moves_with_the_project_and_survives_a_later_git_init(shop):
     assert shop.git("status", "--porcelain") == ""
     assert shop.resume(level(3), iterations=2).summary.best == 3
     assert len(shop.history()) == 3
+
+
+def test_a_file_that_the_user_adds_to_a_target_folder_stays_theirs(shop):
+    shop.write("src/a.txt", "a\n")
+    shop.configure(target=["knob.txt", "src"])
+    shop.run(level(2))
+    shop.write("src/mine.txt", "mine\n")
+    assert shop.resume(level(3), iterations=2).statuses == ["kept"]
+    assert "Changed: knob.txt." in shop.sia("rollback").out
+    assert shop.read("src/mine.txt") == "mine\n"
+
+
+def test_a_start_that_failed_does_not_hide_the_session_before_it(shop):
+    shop.run(level(2))
+    assert shop.sia("run", "--evaluate", "exit 9").code == 3
+    shop.sia("rollback")
+    assert shop.read() == "level = 1\n"
