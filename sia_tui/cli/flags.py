@@ -102,7 +102,7 @@ def options(flags: Iterable[Flag]) -> Callable[[F], F]:
                 flag.key,
                 metavar=flag.value.removesuffix("..."),
                 multiple=flag.value.endswith("..."),
-                is_flag=not flag.value,
+                is_flag=None if flag.value else True,  # False would make the value optional
                 shell_complete=_VALUES.get(flag.setting),
                 help=flag.help + " Repeats." * flag.value.endswith("..."),
             )(command)

@@ -1,5 +1,7 @@
 """Bare `sia`: set a project up, or choose one of its sessions."""
 
+from contextlib import ExitStack
+
 from sia_tui.cli.console import say, warn
 from sia_tui.cli.run import start
 from sia_tui.cli.watch import watch
@@ -7,7 +9,8 @@ from sia_tui.core.errors import SiaError
 
 
 def home() -> int:
-    """Returns the exit code. What goes wrong with a choice is shown in the list of sessions."""
+    """Returns the exit code. Why a session cannot be opened is shown in the list."""
+    from sia_tui.config.load import load_config
     from sia_tui.session import Recording, Session
     from sia_tui.session.setup import Overview
     from sia_tui.tui import browse
@@ -18,27 +21,28 @@ def home() -> int:
         overview = Overview.read()
         known = overview.config.file or overview.sessions
         pick = SessionsApp(overview, problem).ask() if known else Pick("new")
-        problem = None
-        try:
-            match pick:
-                case Pick("browse", session):
-                    with Recording.open(None, session, {}) as recording:
-                        browse(recording)
-                case Pick("resume", session):
-                    with Session.resume(None, session, {}, attended=True) as resumed:
-                        return watch(resumed, screen=True, as_json=False)
-                case Pick("new") if overview.config.file or _set_up():
-                    return start(None, {}, headless=False, as_json=False)
-                case _:
-                    return 0
-        except SiaError as error:
-            if not known:
-                raise
-            problem = error
+        if pick is None:
+            return 0
+        if pick.action == "new" and not overview.config.file:
+            return _set_up()
+        with ExitStack() as stack:
+            try:
+                if pick.action == "browse":
+                    browse(stack.enter_context(Recording.open(None, pick.session, {})))
+                    problem = None
+                    continue
+                session = stack.enter_context(
+                    Session.resume(None, pick.session, {}, attended=True)
+                    if pick.session
+                    else Session.new(load_config(), attended=True)
+                )
+            except SiaError as error:
+                problem = error
+                continue
+            return watch(session, screen=True, as_json=False)
 
 
-def _set_up() -> bool:
-    """Whether to start a run."""
+def _set_up() -> int:
     from sia_tui.config.load import load_config
     from sia_tui.tui.home import SetupApp
 
@@ -51,4 +55,4 @@ def _set_up() -> bool:
     if ending == "write":
         first = app.draft.obstacle and f"{app.draft.obstacle.rstrip('.')}: mend that first. "
         say(f"Wrote sia.yaml. {first}`sia run` starts a session.")
-    return ending == "start"
+    return start(None, {}, headless=False, as_json=False) if ending == "start" else 0

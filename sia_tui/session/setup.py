@@ -224,9 +224,9 @@ def _walk(root: Path) -> Iterator[str]:
 
 
 def _is_offered(root: Path, path: str) -> bool:
-    cached = CACHE_FOLDERS.intersection(path.split("/"))
+    unfit = CACHE_FOLDERS.intersection(path.split("/")) or not path.isprintable()
     # Unlike Path's own, this never raises.
-    return not (cached or is_sensitive_path(path)) and os.path.isfile(root / path)  # noqa: PTH113
+    return not (unfit or is_sensitive_path(path)) and os.path.isfile(root / path)  # noqa: PTH113
 
 
 def _scripts(files: set[str]) -> list[str]:

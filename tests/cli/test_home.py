@@ -80,7 +80,7 @@ def test_it_resumes_the_chosen_session(shop, person):
 
 
 def test_it_starts_a_new_session(shop, person):
-    shop.configure(limits={"max_iterations": 1})
+    shop.configure(review="none", limits={"max_iterations": 1})
     shop.server.script(level(3))
     person.plans = [["enter"]]
     assert shop.sia().code == 0

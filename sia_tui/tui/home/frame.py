@@ -23,6 +23,7 @@ from sia_tui.tui.themes import load_theme
 from sia_tui.tui.words import literal, phrase, spaced, spread
 
 T = TypeVar("T")
+_SIGNALLED = 130
 
 
 class Menu(OptionList, can_focus=False):
@@ -85,11 +86,13 @@ class Frame(App[T], inherit_bindings=False):
         answer = asyncio.run(self._until_signalled())
         if self._exception:
             raise self._exception
+        if self.return_code == _SIGNALLED:
+            raise KeyboardInterrupt
         return answer
 
     async def _until_signalled(self) -> T | None:
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            asyncio.get_running_loop().add_signal_handler(number, self.exit)
+            asyncio.get_running_loop().add_signal_handler(number, self.exit, None, _SIGNALLED)
         return await self.run_async()
 
     def _fatal_error(self) -> None:

@@ -86,7 +86,7 @@ class SessionsApp(Frame[Pick]):
             "Browsing a session changes nothing, and needs no key." * bool(count), "$muted"
         )
         self.put("question", explained(problem) if problem else _asked(question, hint))
-        title, content = _details(state) if state else self._new()
+        title, content = _details(state, self._width - 5) if state else self._new()
         self.evidence.border_title = phrase(title)
         self.put("text", content)
         self.put_keys(
@@ -161,7 +161,7 @@ def _progress(state: State) -> Content:
     return Content.assemble(f"{start:.4g} → {best:.4g} ", (f"({change(best, start)})", style))
 
 
-def _details(state: State) -> tuple[str, Content]:
+def _details(state: State, width: int) -> tuple[str, Content]:
     assert state.started
     started, settings = state.started, state.started.settings
     spent = f", {spend(state.usage)}" if state.usage.tokens else ""
@@ -178,9 +178,9 @@ def _details(state: State) -> tuple[str, Content]:
             [
                 block(f"{e.n:>4} {MARKS[e.status][0]} {e.status:<9}", MARKS[e.status][1]),
                 block(f"{number(e.metric):>9}"),
-                phrase(e.hypothesis).truncate(48, ellipsis=True),
+                phrase(e.hypothesis),
             ]
-        )
+        ).truncate(width, ellipsis=True)
         for e in reversed(state.history[-_LATEST:])
     )
     return f"Session {started.session}", spaced([about, spaced(latest, "\n")], "\n\n")

@@ -155,9 +155,7 @@ class SetupApp(Frame[Then]):
             )
             highlighted = 0 if self._typed[self.at] else next(chosen, 0)
         column = max((len(r.label) for r in rows if r.note and len(r.label) <= 32), default=0)
-        lines = (
-            spaced([block(row.label.replace("\n", "␊").ljust(column)), _note(row)]) for row in rows
-        )
+        lines = (spaced([block(row.label.ljust(column)), _note(row)]) for row in rows)
         self.menu.fill(lines, highlighted)
         self.redraw()
 

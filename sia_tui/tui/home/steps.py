@@ -147,7 +147,7 @@ def _metric(draft: Draft, tried: Try, spec: str) -> Row:
     if spec == "@seconds":
         note = f"{reading.value:.3g}, the time that the command takes"
     elif reading.matches > 1:
-        note += f", the last of {reading.matches}"
+        note += ", the last of several"
     return Row(spec, note, {"metric": spec}, tone="$secondary")
 
 
