@@ -177,10 +177,20 @@ class Said:
 
 
 @dataclass(frozen=True)
+class Called:
+    """Code under measurement called its model through the gateway."""
+
+    n: int
+    count: int  # of calls in this measurement so far
+    asked: str  # the last message, clipped
+    answered: str  # the reply, or why there was none
+
+
+@dataclass(frozen=True)
 class Notice:
     text: str
     warning: bool = False
 
 
-Event = Durable | Working | Asked | Said | Notice
+Event = Durable | Working | Asked | Said | Called | Notice
 Emit = Callable[[Event], None]

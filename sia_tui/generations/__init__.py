@@ -1,0 +1,1 @@
+"""Agents that evolve on benchmark tasks: parts for the one loop, and the folders that they fill."""
