@@ -92,6 +92,7 @@ class Proposal:
     problem: str = ""  # why there are no edits
     prompt: str = ""
     reply: str = ""
+    notes: str = ""  # the hypothesis at full length
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -123,6 +124,7 @@ class Experiment(Candidate):
     seconds: float = 0.0
     usage: Usage = Usage()
     evaluator: str = ""  # a digest of the commands and protected files that measured it
+    generation: int | None = None  # in generations mode, of each that ran to its end
     gate_files: str | None = None  # the version of the gate scripts' own files after its keep
 
 
@@ -134,6 +136,7 @@ class Record:
     log: str = ""  # the evaluation's output; never the hold-out's
     prompt: str = ""
     reply: str = ""
+    notes: str = ""  # the hypothesis at full length
 
 
 @dataclass(frozen=True)

@@ -39,7 +39,7 @@ class Intake:
     def admit(self, proposal: Proposal) -> Candidate | None:
         """None if the proposal is decided already: invalid or blocked."""
         candidate = self._ledger.number(proposal.author, proposal.hypothesis)
-        record = Record(prompt=proposal.prompt, reply=proposal.reply)
+        record = Record(prompt=proposal.prompt, reply=proposal.reply, notes=proposal.notes)
         try:
             if proposal.problem:
                 raise Refused(Status.INVALID, proposal.problem)
