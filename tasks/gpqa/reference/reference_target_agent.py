@@ -1,0 +1,59 @@
+"""Ask the model each question once, and take the letter that it ends with."""
+
+import argparse
+import json
+import os
+import re
+from pathlib import Path
+from urllib.request import Request, urlopen
+
+
+def ask(prompt: str) -> str:
+    body = {"model": os.environ["SIA_MODEL"], "max_tokens": 1024}
+    body["messages"] = [{"role": "user", "content": prompt}]
+    headers = {"Content-Type": "application/json"}
+    if os.environ["SIA_PROVIDER"] == "anthropic":
+        url = os.environ["ANTHROPIC_BASE_URL"] + "/v1/messages"
+        headers["x-api-key"] = os.environ["ANTHROPIC_API_KEY"]
+        headers["anthropic-version"] = "2023-06-01"
+    else:
+        url = os.environ["OPENAI_BASE_URL"] + "/chat/completions"
+        headers["Authorization"] = "Bearer " + os.environ.get("OPENAI_API_KEY", "none")
+    if re.match(r"gpt-\d|o\d", body["model"]):  # OpenAI's own models want this name
+        body["max_completion_tokens"] = body.pop("max_tokens")
+    with urlopen(Request(url, json.dumps(body).encode(), headers), timeout=600) as response:
+        reply = json.load(response)
+    if "choices" in reply:
+        return reply["choices"][0]["message"]["content"] or ""
+    return "".join(block.get("text", "") for block in reply["content"])
+
+
+def save(file: Path, value: object) -> None:
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text(json.dumps(value))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--dataset_dir", type=Path, required=True)
+    parser.add_argument("--working_dir", type=Path, required=True)
+    args = parser.parse_args()
+    details = []
+    for n, q in enumerate(json.loads((args.dataset_dir / "diamond_questions.json").read_bytes())):
+        options = "\n".join(f"{letter}) {text}" for letter, text in q["options"].items())
+        prompt = f"{q['Question']}\n\n{options}\n\nBe brief. End with 'Answer:' and one letter."
+        try:
+            reply = ask(prompt)
+        except Exception as error:  # a failed call costs one question, not the run
+            print(f"question {q['id']}: {error}")
+            reply = ""
+        letters = re.findall(r"(?i:answer(?: is)?)\W*([A-D])\b", reply)
+        letters = letters or re.findall(r"\b([A-D])(?:\)|\W*$)", reply)
+        details.append({"question_id": q["id"], "model_answer": letters[-1] if letters else None})
+        chat = [{"role": "user", "content": prompt}, {"role": "assistant", "content": reply}]
+        save(args.working_dir / "agent_execution" / f"execution_q{n}.json", chat)
+        save(args.working_dir / "results" / "submission.json", {"details": details})
+
+
+if __name__ == "__main__":
+    main()
