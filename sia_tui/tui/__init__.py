@@ -1,4 +1,4 @@
-"""The screen. It reads a session's events and sends it commands, and touches no file itself."""
+"""The screen. It reads a session's events and sends it commands, and touches none of its files."""
 
 from sia_tui.tui.app import browse, run_screen
 

@@ -1,23 +1,25 @@
 """The app: it carries events to the view, keys to the controls, and tells the panes to redraw."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext, suppress
+import gc
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import partial
 from threading import Event as Flag
 from time import monotonic
+from typing import TYPE_CHECKING, Any
 
 from textual import events
 from textual.app import App, ComposeResult
 from textual.containers import Container, Vertical
 from textual.message import Message
 from textual.notifications import SeverityLevel
+from textual.worker import WorkerFailed
 
 from sia_tui.core.commands import Question
 from sia_tui.core.display import clip, visible
 from sia_tui.core.errors import ConfigError
 from sia_tui.core.events import Asked, Event, Notice, Said, Started, Summary
-from sia_tui.session import Recording, Session
 from sia_tui.tui.controls import Controls
 from sia_tui.tui.dialogs import Dialog
 from sia_tui.tui.keymap import Keymap, pressed
@@ -29,10 +31,14 @@ from sia_tui.tui.panes.guards import Guards
 from sia_tui.tui.panes.history import History
 from sia_tui.tui.panes.pane import Pane
 from sia_tui.tui.panes.transcript import TranscriptPane
+from sia_tui.tui.syntax import preload
 from sia_tui.tui.terminal import Terminal
 from sia_tui.tui.themes import load_theme, watch_themes
 from sia_tui.tui.view import Versions, View
 from sia_tui.tui.worker import Worker
+
+if TYPE_CHECKING:
+    from sia_tui.session import Recording, Session
 
 FRAME = 1 / 20  # however fast events come, the panes are redrawn no more often
 ABSENT = 5.0  # seconds without a key, after which the user may be looking elsewhere
@@ -52,7 +58,7 @@ class SiaApp(App[None], inherit_bindings=False):
     ENABLE_COMMAND_PALETTE = False
     ALLOW_SELECT = False
 
-    def __init__(self, recording: Recording, worker: Worker | None = None) -> None:
+    def __init__(self, recording: "Recording", worker: Worker | None = None) -> None:
         """Without a worker, the session is only looked at."""
         self.keymap = Keymap(recording.config.keymap)
         theme = load_theme(recording.config.theme)
@@ -120,9 +126,9 @@ class SiaApp(App[None], inherit_bindings=False):
         finished = self.view.finished
         if notice := self.view.apply(event):
             self.toast(notice)
-        if isinstance(event, Started) and event.settings.get("theme") != self._configured_theme:
-            self._configured_theme = event.settings.get("theme")
-            self.use_theme(self._configured_theme)
+        if isinstance(event, Started):
+            self._follow(event.settings)
+            self.run_worker(partial(preload, event.targets), thread=True)
         if isinstance(event, Asked):
             self._ring("your turn")
         elif self.view.finished and not finished:
@@ -130,6 +136,13 @@ class SiaApp(App[None], inherit_bindings=False):
         if not self._unpainted:
             self.set_timer(FRAME, self._next_frame)
         self._unpainted.add(type(event))
+
+    def _follow(self, settings: Mapping[str, Any]) -> None:
+        if settings["theme"] != self._configured_theme:  # else one from the palette stays
+            self._configured_theme = settings["theme"]
+            self.use_theme(settings["theme"])
+        with self._or_keep("keys"):
+            self.keymap.bind(settings["keymap"])
 
     def _next_frame(self) -> None:
         kinds, self._unpainted = self._unpainted, set()
@@ -207,7 +220,8 @@ class SiaApp(App[None], inherit_bindings=False):
 
     def toast(self, notice: Notice) -> None:
         severity: SeverityLevel = "warning" if notice.warning else "information"
-        self.notify(visible(clip(notice.text, 400)), severity=severity, markup=False)
+        text, seconds = visible(clip(notice.text.strip(), 400)), 8 if notice.warning else 2
+        self.notify(text, severity=severity, timeout=seconds, markup=False)
 
     def _ring(self, news: str) -> None:
         """The bell, and a desktop notice in terminals that know OSC 9."""
@@ -215,14 +229,17 @@ class SiaApp(App[None], inherit_bindings=False):
             self._driver.write(f"\a\x1b]9;sia: {news}\x1b\\")
 
     def use_theme(self, name: str | None) -> None:
+        with self._or_keep("colours"):
+            self.register_theme(theme := load_theme(name))
+            self.set_reactive(App.theme, theme.name)
+            self.mutate_reactive(App.theme)  # the name may be the same
+
+    @contextmanager
+    def _or_keep(self, what: str) -> Iterator[None]:
         try:
-            theme = load_theme(name)
+            yield
         except ConfigError as error:
-            self.toast(Notice(f"{error.message} {error.hint} The colours stay.", warning=True))
-            return
-        self.register_theme(theme)
-        self.set_reactive(App.theme, theme.name)
-        self.mutate_reactive(App.theme)  # the name may be the same
+            self.toast(Notice(f"{error.message} {error.hint} The old {what} stay.", warning=True))
 
     def _watch_themes(self) -> None:
         with suppress(OSError, RuntimeError):  # the system may have no watches left
@@ -241,23 +258,25 @@ class SiaApp(App[None], inherit_bindings=False):
         self.panic()
 
     def show(self) -> None:
+        gc.freeze()  # a collection that visits every module holds a key up for 50 ms
         try:
             self.run()
         finally:
+            gc.unfreeze()
             self._closing_down.set()
             if self.worker:
                 self.worker.stop()
-        if self._exception:
-            raise self._exception
+        if error := self._exception:
+            raise error.error if isinstance(error, WorkerFailed) else error
 
 
-def run_screen(session: Session) -> Summary:
+def run_screen(session: "Session") -> Summary:
     """Run a session on the screen. Returns when it has ended and the terminal is restored."""
     worker = Worker(session)
     SiaApp(session, worker).show()
     return worker.result()
 
 
-def browse(recording: Recording) -> None:
+def browse(recording: "Recording") -> None:
     """Show a stored session, read-only."""
     SiaApp(recording).show()

@@ -28,6 +28,7 @@ class Field(Input):
         self.insert_text_at_cursor(one_line(visible(event.text), 4000))
 
     async def press(self, key: str) -> None:
+        self.screen.set_focus(self)  # a click elsewhere has taken it
         if len(key) == 1 or key == "space":
             self.replace(" " if key == "space" else key, *self.selection)
         elif (found := self.screen.active_bindings.get(key)) and found.node is self:

@@ -23,7 +23,8 @@ def edit(texts: Mapping[str, str]) -> dict[str, str]:
                 file.parent.mkdir(parents=True, exist_ok=True)
                 file.write_text(texts[path], "utf-8", "surrogateescape")
             if code := _run([*_command(), *map(str, files.values())]):
-                raise SiaError(f"The editor ended with exit code {code}, so nothing was changed.")
+                how = "was interrupted" if code < 0 else f"ended with exit code {code}"
+                raise SiaError(f"The editor {how}, so nothing was changed.")
             return {
                 path: file.read_text("utf-8", "surrogateescape") for path, file in files.items()
             }

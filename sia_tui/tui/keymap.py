@@ -81,19 +81,27 @@ _SHOWN = {"up": "↑", "down": "↓", "left": "←", "right": "→", "pageup": "
 
 
 class Keymap:
+    keys: Mapping[str, Sequence[str]]  # by action
+    actions: Mapping[str, str]  # by key
+
     def __init__(self, chosen: Mapping[str, Sequence[str]]) -> None:
-        self.keys = {name: action.keys.split() for name, action in ACTIONS.items()}
-        for name, keys in chosen.items():
+        self.bind(chosen)
+
+    def bind(self, chosen: Mapping[str, Sequence[str]]) -> None:
+        """The defaults, and over them the user's keys. After an error, the old keys stay."""
+        keys = {name: action.keys.split() for name, action in ACTIONS.items()}
+        for name, bound in chosen.items():
             _check(name)
-            self.keys[name] = [_spelling(name, key) for key in keys]
-        self.actions: dict[str, str] = {}  # by key
-        for name, bound in self.keys.items():
+            keys[name] = [_spelling(name, key) for key in bound]
+        actions: dict[str, str] = {}
+        for name, bound in keys.items():
             for key in bound:
-                if (other := self.actions.setdefault(key, name)) != name:
+                if (other := actions.setdefault(key, name)) != name:
                     raise ConfigError(
                         f"keymap: {key!r} is the key of both `{other}` and `{name}`.",
                         "Give one of them another key, or none with `[]`.",
                     )
+        self.keys, self.actions = keys, actions
 
     def key(self, action: str) -> str:
         """Its first key, as it is shown; empty if it has none."""

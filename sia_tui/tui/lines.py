@@ -53,15 +53,19 @@ class Lines(Widget):
             self._drawn_size = None
             self.refresh()
             return
-        before, count = self._drawn, self.count
-        self._draw()
-        for y, line in enumerate(self._drawn):
-            if y >= len(before) or not line.is_same(before[y]):
-                self.refresh(Region(0, y, self.size.width, 1))
+        before, count, width = self._drawn, self.count, self.size.width
+        self.draw_lines()
+        changed = [
+            Region(0, y, width, 1)
+            for y, line in enumerate(self._drawn)
+            if y >= len(before) or not line.is_same(before[y])
+        ]
+        if changed:
+            self.refresh(*changed)
         if count != self.count and self.styles.is_auto_height:
             self.refresh(layout=True)
 
-    def _draw(self) -> None:
+    def draw_lines(self) -> None:
         size = self._drawn_size = self.size
         self.get_content_height(size, size, size.width)
         self.top = max(0, min(self.top, self.last_top))
@@ -92,12 +96,12 @@ class Lines(Widget):
 
     def render_lines(self, crop: Region) -> list[Strip]:
         if self._drawn_size != self.size:
-            self._draw()
+            self.draw_lines()
         return super().render_lines(crop)
 
     def render_line(self, y: int) -> Strip:
         line = self._drawn[y] if y < len(self._drawn) else Content()
-        return self._strip(line.plain, tuple(line.spans), self.size.width)
+        return self._strip(line.plain, tuple(line.spans), self.columns + self.SCROLL_BAR)
 
     def notify_style_update(self) -> None:
         super().notify_style_update()

@@ -76,7 +76,7 @@ def _overlay(document: Document, at: Key, known: dict[str, Any], given: Any) -> 
             merged[field] = _overlay(document, key, known[field], given.get(field, {}))
             continue
         try:
-            merged[field] = Color.parse(str(given.get(field))).hex6
+            merged[field] = Color.parse(str(given.get(field))).hex6.lower()
         except (ColorParseError, ValueError):
             raise ConfigError(
                 f"{document.where(key)}: `{field}` is not a colour.",

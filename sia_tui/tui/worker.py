@@ -2,15 +2,18 @@
 
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TYPE_CHECKING
 
 from sia_tui.core.commands import Stop
 from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Emit, Summary
-from sia_tui.session import Session
+
+if TYPE_CHECKING:
+    from sia_tui.session import Session
 
 
 class Worker:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: "Session") -> None:
         self.session = session
         self._thread = ThreadPoolExecutor(1, "engine")  # no daemon: it must get to revert
         self._run: Future[Summary] | None = None

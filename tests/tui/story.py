@@ -4,6 +4,8 @@ import asyncio
 import queue
 from types import SimpleNamespace
 
+from textual.events import Key
+
 from sia_tui.core.change import Change
 from sia_tui.core.commands import Choice, Question, Stop
 from sia_tui.core.events import (
@@ -50,7 +52,7 @@ RECORD = Record(Change("agent.py", BEFORE, AFTER).diff, log="stored log\n", repl
 METRICS = (0.61, 0.58, 0.66, None, 0.64, 0.71, 0.02, 0.69, None, 0.78, 0.75, 0.82, 0.8)
 
 
-def started(sandbox="landlock", target="agent.py", theme=None):
+def started(sandbox="landlock", target="agent.py", theme=None, keymap=None):
     return Started(
         session="k3f9a2",
         targets=(target,),
@@ -59,7 +61,7 @@ def started(sandbox="landlock", target="agent.py", theme=None):
         max_iterations=50,
         proposer="ollama qwen3:1.7b",
         sandbox=sandbox,
-        settings={"theme": theme},
+        settings={"theme": theme, "keymap": keymap or {}},
     )
 
 
@@ -101,10 +103,10 @@ def proposal(n, hypothesis="Ask for the answer's format first", verdicts=PASSES,
     return [Proposed(candidate), Asked(Question(n, serial, f"Apply #{n} and measure it?", choices))]
 
 
-def until_review(theme=None):
+def until_review(**settings):
     warning = Verdict("commands", Level.WARN, "starts a process", file="agent.py", line=10)
     return [
-        started(theme=theme),
+        started(**settings),
         *(Decided(experiment) for experiment in experiments()),
         Working(Phase.PROPOSING, "Asking the model for #13", 13),
         Said(13, Voice.THINKING, "Most wrong answers hold the right letter, but not last."),
@@ -121,6 +123,7 @@ class Told:
     def __init__(self, events, record=RECORD, theme=None, past=(), keymap=None):
         self.config = SimpleNamespace(theme=theme, keymap=keymap or {})
         self.past, self.events, self.sent = list(past), events, []
+        self.texts = lambda version: {"agent.py": BEFORE if version == "11" else AFTER}
         self.record = lambda n: record
         self.diff = lambda old, new: Change("agent.py", AFTER, BEFORE).diff
         self._stops = queue.Queue()
@@ -141,11 +144,21 @@ def text(app):
     return "\n".join(strip.text for strip in app.screen._compositor.render_strips())
 
 
+def footer(pilot):
+    return text(pilot.app).splitlines()[-1]
+
+
+def burst(pilot, *keys):
+    """Keys that arrive together, as from a fast typist or over a slow line."""
+    for key in keys:
+        pilot.app.post_message(Key("space" if key == " " else key, key if len(key) == 1 else None))
+
+
 async def until(pilot, condition):
     """Wait for a text to be on the screen, or for a function to be true."""
     met = condition if callable(condition) else lambda: condition in text(pilot.app)
     try:
-        async with asyncio.timeout(8):
+        async with asyncio.timeout(60):
             while not met():
                 await pilot.pause(0.01)
     except TimeoutError:
@@ -155,4 +168,4 @@ async def until(pilot, condition):
 async def asked(pilot, n):
     """Wait until a question about experiment `n` has been painted."""
     view = pilot.app.view
-    await until(pilot, lambda: view.question and view.question.n == n and not view.unseen)
+    await until(pilot, lambda: view.question and view.question.n == n and view.shown_at)

@@ -18,6 +18,7 @@ from tests.tui.story import (
     Told,
     asked,
     experiments,
+    footer,
     proposal,
     started,
     text,
@@ -31,10 +32,6 @@ SHOWN = "[/ [/dim] [b + ␛[31m<U+202E>"
 
 def answers(session):
     return [(c.question.n, c.choice) for c in session.sent if isinstance(c, Answer)]
-
-
-def footer(pilot):
-    return text(pilot.app).splitlines()[-1]
 
 
 async def test_markup_and_escapes_show_literally_everywhere(screen):

@@ -1,80 +1,15 @@
 """Each key against the real engine: what it does to the files and to the journal."""
 
-import itertools
-from contextlib import ExitStack
-
 import pytest
-import yaml
 from textual import events
 
-from sia_tui.config.load import load_config
 from sia_tui.core.commands import Answer
-from sia_tui.core.events import Decided, ReviewChanged, RolledBack
-from sia_tui.session import Session
-from sia_tui.store.journal import read
-from sia_tui.store.project import Project
+from sia_tui.core.events import ReviewChanged, RolledBack
 from sia_tui.tui.panes.diff import Diff
-from tests.scripted import ScriptedServer, Stall
+from tests.scripted import Stall
+from tests.tui.real import answer, journaled, measuring, reply, statuses
 from tests.tui.story import asked, text, until
-
-# While a file called `hold` exists, a measurement does not end.
-EVALUATE = "cat score.txt; while test -e hold; do sleep 0.02; done"
-
-
-def reply(score, hypothesis="Raise the score."):
-    return f"{hypothesis}\n\nscore.txt\n```\nscore: {score}\n```\n"
-
-
-@pytest.fixture
-def server():
-    """Proposes the scores 1, 2, 3 and so on."""
-    scores = itertools.count(1)
-    with ScriptedServer() as server:
-        server.default = lambda body: reply(next(scores))
-        yield server
-
-
-@pytest.fixture
-def target(tmp_path):
-    (tmp_path / "score.txt").write_text("score: 0\n")
-    return tmp_path / "score.txt"
-
-
-@pytest.fixture
-def run(screen, server, target):
-    """Shows a new session, which is closed once the test's own event loop has stopped."""
-
-    def run(iterations=9):
-        settings = {
-            "target": target.name,
-            "evaluate": EVALUATE,
-            "metric": "score",
-            "review": "each",
-            "judge": {"repeats": 1},
-            "limits": {"max_iterations": iterations},
-            "sandbox": {"backend": "none"},
-            "llm": {"provider": "ollama", "model": "scripted", "base_url": server.url},
-        }
-        file = target.with_name("sia.yaml")
-        file.write_text(yaml.safe_dump(settings))
-        return screen(sessions.enter_context(Session.new(load_config(file), attended=True)))
-
-    with ExitStack() as sessions:
-        yield run
-
-
-def journaled(target, kind):
-    with read(Project.at(target.parent)) as journal:
-        return [event for event in journal.events(journal.find(None)) if isinstance(event, kind)]
-
-
-def statuses(target):
-    return [event.experiment.status for event in journaled(target, Decided)][1:]
-
-
-async def answer(pilot, n, key):
-    await asked(pilot, n)
-    await pilot.press(key)
+from tests.workshop import block
 
 
 async def test_approve_applies_and_reject_does_not(run, target):
@@ -127,10 +62,7 @@ async def test_a_pause_lets_the_experiment_finish_and_starts_no_other(run, targe
 @pytest.mark.parametrize("key", ["q", "ctrl+q"])
 async def test_quitting_during_a_measurement_puts_the_file_back(run, target, key):
     async with run() as pilot:
-        await asked(pilot, 1)
-        target.with_name("hold").touch()
-        await pilot.press("a")
-        await until(pilot, "│ score: 1")
+        await measuring(pilot, target)
         await pilot.press(key)
         await until(pilot, lambda: not pilot.app.is_running)
     assert target.read_text() == "score: 0\n"
@@ -144,19 +76,35 @@ async def test_the_engine_stops_if_the_app_ends_during_a_reply(run, server):
     assert pilot.app.worker.result().iterations == 0
 
 
-@pytest.mark.parametrize(("key", "score"), [("l", 7), ("o", 0)])
-async def test_an_edit_during_a_measurement_is_the_users_to_decide(run, target, key, score):
+@pytest.mark.parametrize(
+    ("key", "score", "last"), [("m", 0, "mine"), ("l", 1, "mine"), ("o", 0, "end")]
+)
+async def test_an_edit_during_a_measurement_is_the_users_to_decide(
+    run, server, target, key, score, last
+):
+    target.write_text("score: 0\na\nb\nc\nend\n")
+    server.script(block("score: 0", "score: 1", target.name), Stall("Thinking again"))
     async with run() as pilot:
-        await asked(pilot, 1)
-        target.with_name("hold").touch()
-        await pilot.press("a")
-        await until(pilot, "│ score: 1")
-        target.write_text("score: 7\n")
+        await measuring(pilot, target)
+        target.write_text(target.read_text().replace("end", "mine"))
         target.with_name("hold").unlink()
         await until(pilot, "o Restore")
         await answer(pilot, 1, key)
-        await until(pilot, "a Approve")
-        assert target.read_text() == f"score: {score}\n"
+        await until(pilot, "Thinking again")
+        assert target.read_text() == f"score: {score}\na\nb\nc\n{last}\n"
+        assert statuses(target)[0] == "void"
+
+
+async def test_an_edit_after_the_end_survives_a_rollback(run, target):
+    async with run(iterations=1, review="none") as pilot:
+        await until(pilot, "FINISHED")
+        target.write_text("score: 7\n")
+        await until(pilot, "The current version is #2: 7")
+        await pilot.press("u")
+        await until(pilot, "#1 is current")
+        assert target.read_text() == "score: 1\n"
+        await pilot.press("U")
+        await until(pilot, lambda: target.read_text() == "score: 7\n")
 
 
 async def test_a_models_markup_shows_literally(run, server, target):

@@ -14,11 +14,14 @@ from tests.tui.story import Told, asked, until_review
         pytest.param((120, 36), "light", ["left", "left"], id="older"),
         pytest.param((80, 24), "dark", [], id="narrow-review"),
         pytest.param((80, 24), "dark", ["1"], id="narrow-chart"),
+        pytest.param((120, 36), "high-contrast", ["ctrl+p", "down"], id="palette"),
+        pytest.param((80, 24), "colour-blind-safe", ["R", "n", "o"], id="narrow-reason"),
+        pytest.param((80, 24), "mono", ["?"], id="narrow-help"),
     ],
 )
 def test_looks(snap_compare, monkeypatch, size, theme, keys):
     monkeypatch.setattr("sia_tui.tui.view.monotonic", lambda: 0.0)
-    app = SiaApp(session := Told(until_review(theme), theme=theme), Worker(session))
+    app = SiaApp(session := Told(until_review(theme=theme), theme=theme), Worker(session))
 
     async def walk(pilot):
         await asked(pilot, 13)

@@ -41,7 +41,7 @@ def test_a_scale_holds_its_range_and_has_a_tick():
     for _ in range(2000):
         low = rng.choice([0, 1, -1]) * 10 ** rng.uniform(-12, 12)
         high, rows = low + rng.choice([0, 10 ** rng.uniform(-12, 12)]), rng.randint(2, 40)
-        scale = Scale.fit(low, high, rows)
+        scale = Scale.fit(low, high, rows, rng.choice([None, True, False]))
         assert -0.51 < scale.row(low) <= scale.row(high) < rows - 0.49, (low, high, rows)
         assert any(map(scale.label, range(rows))), (low, high, rows)
 
@@ -58,3 +58,10 @@ def test_any_finite_values_fit_the_width(metrics):
 def test_the_nearest_point_is_found():
     plot, lines = drawn(METRICS)
     assert plot.nearest(lines[9].index("✗"), 9) == 3
+
+
+def test_a_chosen_log_scale_fills_the_height_with_short_labels():
+    scale = Scale.fit(2, 32, 9, log=True)
+    assert [round(scale.row(value)) for value in (2, 8, 32)] == [0, 4, 8]
+    assert [scale.label(row) for row in range(0, 9, 2)] == ["2", "4", "8", "16", "30"]
+    assert not Scale.fit(-1, 32, 9, log=True).log

@@ -3,15 +3,13 @@
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
-from pygments.lexers import find_lexer_class_for_filename  # type: ignore[import-untyped]
-from pygments.token import Token  # type: ignore[import-untyped]
 from textual.content import Content
-from textual.highlight import HighlightTheme, highlight
 
 from sia_tui.core.display import number, visible
 from sia_tui.core.experiment import Candidate, Experiment
 from sia_tui.tui.panes.pane import Pane
 from sia_tui.tui.patch import FILE, GAP, NOTE, Row, changed_words, parse
+from sia_tui.tui.syntax import coloured
 from sia_tui.tui.words import MARKS, folds, literal, outcome, phrase, spaced, wrapped
 
 LONG = 2000  # lexing and comparing a longer line would hold up the screen
@@ -20,24 +18,6 @@ SIGNS = {
     "-": ("$error", "on $diff-removed", "bold underline on $diff-removed-word"),
     " ": ("$muted", "", ""),
 }
-
-
-class Syntax(HighlightTheme):
-    """No underline or background, which here mean that something changed."""
-
-    STYLES = {  # noqa: RUF012
-        Token: "$foreground",
-        Token.Comment: "italic $muted",
-        Token.Keyword: "$accent",
-        Token.Operator.Word: "$accent",
-        Token.Name.Builtin: "$primary",
-        Token.Name.Function: "$primary",
-        Token.Name.Class: "$primary",
-        Token.Name.Tag: "$primary",
-        Token.Generic.Heading: "$primary",
-        Token.Number: "$warning",
-        Token.String: "$secondary",
-    }
 
 
 class Diff(Pane):
@@ -50,7 +30,7 @@ class Diff(Pane):
     def lay_out(self) -> int:
         view = self.view
         subject, base, diff = view.subject, view.base, view.diff
-        key = (subject, base, diff, view.settings, view.preview, self.columns)
+        key = (subject, base, diff, view.settings, view.preview, view.against_start, self.columns)
         if key != self._laid_out:
             self._laid_out, self._rows = key, ()
             self.entitle()
@@ -139,16 +119,9 @@ class Diff(Pane):
 
 @lru_cache(maxsize=512)
 def _code(kind: str, text: str, other: str | None, path: str) -> Content:
-    """Lines are coloured one by one as they come into sight, so a long diff opens at once."""
     if len(text) > LONG:
         return Content(text)
-    code = highlight(text, language=_language(path), theme=Syntax)
+    code = coloured(text, path)
     for start, end in changed_words(text, other[:LONG]) if other else ():
         code = code.stylize(SIGNS[kind][2], start, end)
     return code
-
-
-@lru_cache(maxsize=64)
-def _language(path: str) -> str:
-    lexer = find_lexer_class_for_filename(path)
-    return str(lexer.aliases[0]) if lexer and lexer.aliases else "text"

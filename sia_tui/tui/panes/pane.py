@@ -18,14 +18,19 @@ class Pane(Lines):
 
     def __init__(self, view: View, keymap: Keymap, name: str) -> None:
         super().__init__(name)
-        self.view, self.keymap = view, keymap
-        self._heading = Content(f"{keymap.key(name)} {name.title()}".strip())
+        self.view, self.keymap, self.pane = view, keymap, name
         self._titles = (Content(), Content())
+        self._parts: tuple[Content, ...] = ()
+        self._below = Content()
         self._match = 0  # the line that a search has come to
-        self.entitle()
 
     def entitle(self, *parts: Content, below: Content | None = None) -> None:
-        titles = spaced([self._heading, *parts]), below or Content()
+        self._parts, self._below = parts, below or Content()
+
+    def draw_lines(self) -> None:
+        super().draw_lines()
+        heading = Content(f"{self.keymap.key(self.pane)} {self.pane.title()}".strip())
+        titles = spaced([heading, *self._parts]), self._below
         if not all(map(Content.is_same, titles, self._titles)):  # setting one repaints the pane
             self._titles = titles
             self.border_title, self.border_subtitle = titles[0], titles[1] or None
@@ -39,7 +44,7 @@ class Pane(Lines):
 
     def clipping(self) -> tuple[str, str]:
         """What a copy takes, and its text."""
-        return f"the {self.id}", "".join(f"{self.line(y).plain}\n" for y in range(self.count))
+        return f"the {self.pane}", "".join(f"{self.line(y).plain}\n" for y in range(self.count))
 
     def find(self, query: str, step: int) -> bool:
         """Go to the next match, to the one before, or with a step of 0 to the nearest."""
@@ -60,13 +65,12 @@ class Pane(Lines):
         self.scroll(y - self.size.height // 3 - self.top)
 
     def marked(self, line: Content) -> Content:
-        if self.view.query and self.view.front == self.id:
+        if self.view.query and self.view.front == self.pane:
             return line.highlight_regex(_pattern(self.view.query), style="reverse $warning")
         return line
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
-        assert self.id
-        self.view.pick(self.id)
+        self.view.pick(self.pane)
         self.post_message(self.Touched())
 
 

@@ -1,0 +1,115 @@
+import pytest
+from textual import events
+
+from sia_tui.core.commands import Answer, Choice, Revise, SetNotes
+from sia_tui.tui.keymap import ACTIONS
+from tests.tui.story import Told, asked, burst, proposal, text, until, until_review
+
+
+@pytest.mark.parametrize("opener", ["n", "/", "?", "ctrl+p"])
+async def test_a_question_that_comes_during_a_dialog_takes_none_of_its_keys(screen, opener):
+    session = Told(until_review()[:-2])
+    async with screen(session, (80, 24)) as pilot:
+        await until(pilot, "PROPOSING")
+        await pilot.press(opener)
+        for event in proposal(13):
+            pilot.app.hear(event)
+        await until(pilot, lambda: pilot.app.view.question)
+        burst(pilot, *"approve", "enter", "a", "escape")
+        await asked(pilot, 13)
+        assert [command for command in session.sent if not isinstance(command, SetNotes)] == []
+        await pilot.press("a")
+        assert session.sent[-1].choice is Choice.APPROVE
+
+
+async def test_a_reason_never_rejects_the_next_proposal(screen):
+    session = Told(until_review())
+    async with screen(session) as pilot:
+        await asked(pilot, 13)
+        await pilot.press("R", "x")
+        for event in proposal(14):
+            pilot.app.hear(event)
+        await until(pilot, "Apply #14")
+        await pilot.press("enter")
+        await until(pilot, "The question changed")
+        assert session.sent == []
+
+
+async def test_pasted_text_is_one_literal_line(screen):
+    session = Told(until_review())
+    async with screen(session) as pilot:
+        await asked(pilot, 13)
+        await pilot.press("R", "enter")
+        pilot.app.post_message(events.Paste("[/dim] one\n\x1b[31mtwo"))
+        await until(pilot, "[/dim] one ␛[31mtwo")
+        await pilot.press("enter")
+        assert [(type(c), c.reason) for c in session.sent] == [(Answer, "[/dim] one ␛[31mtwo")]
+
+
+@pytest.mark.parametrize(
+    ("editor", "notice"),
+    [("true", "as it was"), ("false", "exit code 1"), ("no-such-editor", "Could not edit")],
+)
+async def test_an_editor_that_changes_nothing_leaves_the_question(
+    screen, monkeypatch, editor, notice
+):
+    monkeypatch.setenv("VISUAL", editor)
+    session = Told(until_review())
+    async with screen(session) as pilot:
+        await asked(pilot, 13)
+        await pilot.press("e")
+        await until(pilot, notice)
+        await asked(pilot, 13)
+        assert session.sent == []
+
+
+async def test_an_edit_that_comes_too_late_is_kept_for_the_next_question(screen, monkeypatch):
+    def slow(texts):
+        pilot.app.hear(proposal(13, serial=1)[1])
+        return {"agent.py": "mine"}
+
+    session = Told(until_review())
+    async with screen(session) as pilot:
+        await asked(pilot, 13)
+        monkeypatch.setattr("sia_tui.tui.controls.edit", slow)
+        await pilot.press("e")
+        await until(pilot, "The question changed")
+        monkeypatch.setattr("sia_tui.tui.controls.edit", dict)
+        await asked(pilot, 13)
+        await pilot.press("e")
+        await until(pilot, lambda: session.sent)
+        assert session.sent == [Revise(proposal(13, serial=1)[1].question, {"agent.py": "mine"})]
+
+
+@pytest.mark.parametrize("opener", ["?", "ctrl+p"])
+async def test_help_and_the_palette_list_every_action_uncut_at_80_columns(screen, opener):
+    async with screen(Told(until_review()), (80, 70)) as pilot:
+        await asked(pilot, 13)
+        await pilot.press(opener)
+        listing = pilot.app.controls.dialog.listing
+        await until(pilot, "apply the proposal, or keep the winner")
+        lines = [listing.line(y).plain for y in range(listing.count)]
+        for name, action in ACTIONS.items():
+            found = any(f" {action.label}  " in line for line in lines)
+            assert found or name == "palette"
+            assert opener != "?" or action.help in text(pilot.app)
+
+
+async def test_a_clicked_note_can_be_removed_and_typing_goes_on(screen):
+    session = Told(until_review())
+    async with screen(session) as pilot:
+        await asked(pilot, 13)
+        burst(pilot, *"none", "enter", *"ntwo", "enter", "n")
+        await until(pilot, "· two")
+        await pilot.click("Listing", offset=(3, 1))
+        burst(pilot, "delete", *"sixx", "backspace", "enter")
+        await until(pilot, lambda: len(session.sent) == 4)
+        assert session.sent[-1] == SetNotes(("one", "six"))
+
+
+async def test_a_click_in_the_palette_changes_the_theme(screen):
+    async with screen(Told(until_review())) as pilot:
+        burst(pilot, "ctrl+p", *"theme")
+        await until(pilot, "►            Theme")
+        await pilot.click("Listing", offset=(5, 3))
+        await until(pilot, lambda: pilot.app.theme == "light")
