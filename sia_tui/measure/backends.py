@@ -1,5 +1,6 @@
 """The ways to enforce a policy, and what each can promise."""
 
+import shlex
 import shutil
 import sys
 from dataclasses import dataclass
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import Protocol
 
 from sia_tui.config.schema import SandboxSettings
+from sia_tui.core.door import Door
 from sia_tui.core.errors import ConfigError, SiaError
 from sia_tui.measure import bubblewrap
 from sia_tui.measure.policy import Policy, Workspace, real, within
@@ -15,6 +17,7 @@ from sia_tui.measure.supervisor.job import Network, Rules
 
 WITHOUT = "--sandbox none runs commands with your own access to files and the network."
 _SHELL = ("/bin/sh", "-c")
+_FORWARDER = Path(__file__).with_name("forwarder.py")
 _DEVICES = ("null", "zero", "full", "random", "urandom", "tty", "shm")
 _NETWORK = {
     "open": "The network is open",
@@ -49,7 +52,8 @@ class Bubblewrap:
 
     def launch(self, command: str, policy: Policy, space: Workspace, scratch: Path) -> Launch:
         options = bubblewrap.arguments(policy, space, scratch, command)
-        return Launch([self.program, *options, *_SHELL, command], bubblewrap.TMP)
+        shell = _shell(command, None if policy.network else space.door)
+        return Launch([self.program, *options, *shell], bubblewrap.TMP)
 
     def enforcement(self, policy: Policy, root: Path) -> Enforcement:
         return Enforcement(
@@ -67,15 +71,22 @@ class Landlock:
 
     def launch(self, command: str, policy: Policy, space: Workspace, scratch: Path) -> Launch:
         devices = {*policy.gpus, *(Path("/dev", name) for name in _DEVICES)}
+        door = space.door if self.network == "namespace" else None
+        writable = {space.root, scratch, *policy.writable, *devices}
+        if door:
+            writable.add(door.socket)
+        named = real([*space.hidden, *space.readable])
         rules = Rules(
             abi=self.abi,
             network=self.network,
-            readable=[str(path) for path in policy.python],
-            writable=[str(path) for path in {space.root, scratch, *policy.writable, *devices}],
+            readable=[str(path) for path in policy.python | real(space.readable)],
+            writable=[str(path) for path in writable],
             # Disks and terminals would give away what the other rules hide.
-            hidden=["/dev", *map(str, real(policy.hidden))],
+            hidden=["/dev", *map(str, real([*policy.hidden, *space.hidden]))],
+            # Sealing a path in the root would forbid new files beside it.
+            sealed=[str(path) for path in named if not within(path, [space.root])],
         )
-        return Launch([*_SHELL, command], scratch, rules)
+        return Launch(_shell(command, door), scratch, rules)
 
     def enforcement(self, policy: Policy, root: Path) -> Enforcement:
         gaps = {
@@ -100,6 +111,15 @@ class Unconfined:
             "No sandbox: commands can use the network, and read and write all that you can."
             " Secret variables are left out of their environment.",
         )
+
+
+def _shell(command: str, door: Door | None) -> list[str]:
+    """`door` is for a sandbox with a loopback of its own."""
+    if door:
+        python = [sys.executable, "-I", "-S", "-c", _FORWARDER.read_text()]
+        forward = shlex.join([*python, str(door.port), str(door.socket)])
+        command = f"{forward} && exec {shlex.join([*_SHELL, command])}"
+    return [*_SHELL, command]
 
 
 def candidates(settings: SandboxSettings) -> tuple[list[Backend], list[str]]:

@@ -26,14 +26,16 @@ def arguments(policy: Policy, workspace: Workspace, scratch: Path, command: str)
     mounts = sorted(_mounts(policy, workspace, scratch, command), key=lambda m: len(m[0].parts))
     for place, options in mounts:
         words += [*options, str(place)]
+    for folder in filter(Path.is_dir, real(workspace.hidden)):
+        words += ["--remount-ro", str(folder)]  # only now, since deeper mounts had to be made in it
     return [*words, "--chdir", str(workspace.root)]
 
 
 def _mounts(policy: Policy, workspace: Workspace, scratch: Path, command: str) -> list[Mount]:
-    root, hidden = workspace.root, real(policy.hidden)
+    root, hidden = workspace.root, real([*policy.hidden, *workspace.hidden])
     writable = {root, *policy.writable}
     devices = {path for path in writable if within(path, [Path("/dev")])}
-    wanted = {*policy.tools, *repository(root), *_SYSTEM}
+    wanted = {*policy.tools, *workspace.readable, *repository(root), *_SYSTEM}
     wanted |= {path for path in paths_named(command) if within(path, [TMP])}
     if policy.network:
         wanted |= real([Path("/etc/resolv.conf")])
@@ -41,6 +43,9 @@ def _mounts(policy: Policy, workspace: Workspace, scratch: Path, command: str) -
     # sia's own interpreter may be installed in a cache, where a command must not change it.
     shown |= {path for path in policy.python if within(path, {*writable, *hidden})}
     shown -= {path for path in shown if within(path, [root])}
+    shown |= real(workspace.readable)
+    if workspace.door:
+        shown.add(workspace.door.socket)
     return [
         *_bind("--ro-bind", [Path("/")]),
         (Path("/dev"), ("--dev",)),
@@ -65,7 +70,8 @@ def _protected(workspace: Workspace, hidden: set[Path]) -> list[Path]:
     for path in (path.resolve() for path in sorted(present, key=Path.is_file)):
         if len(kept) == MAX_READ_ONLY:
             break
-        if not within(path, covered + kept):
+        # A mount would show a path that lies beside the root in a hidden folder.
+        if not within(path, [*(covered if within(path, [workspace.root]) else hidden), *kept]):
             kept.append(path)
     return kept
 

@@ -6,10 +6,11 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from sia_tui.config.schema import SandboxSettings
+from sia_tui.core.door import Door
 from sia_tui.core.errors import ConfigError
 
 # Both relative to the home folder.
@@ -36,8 +37,14 @@ _GPUS = ("nvidia*", "dri", "kfd", "dxg", "accel*")
 
 @dataclass(frozen=True)
 class Workspace:
+    """One command's view. Of `root`, `hidden` and `readable`, the deepest rule wins."""
+
     root: Path
     read_only: tuple[Path, ...] = ()  # absolute files or folders, which need not exist
+    hidden: tuple[Path, ...] = ()
+    readable: tuple[Path, ...] = ()  # and not writable; even under /tmp or in a hidden folder
+    env: Mapping[str, str] = field(default_factory=dict)
+    door: Door | None = None
 
 
 @dataclass(frozen=True)

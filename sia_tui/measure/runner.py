@@ -12,7 +12,7 @@ from pathlib import Path
 from sia_tui.config.schema import SandboxSettings
 from sia_tui.core.errors import SiaError
 from sia_tui.core.secrets import Secrets
-from sia_tui.measure.backends import WITHOUT, Backend, Enforcement, Unconfined, candidates
+from sia_tui.measure.backends import WITHOUT, Backend, Enforcement, Landlock, Unconfined, candidates
 from sia_tui.measure.metric import Metric
 from sia_tui.measure.output import Output
 from sia_tui.measure.policy import Policy, Workspace
@@ -64,6 +64,17 @@ class Runner:
         except OSError as error:
             raise SiaError(f"The sandbox could not be tested: {error}", WITHOUT) from error
         return self._backend.enforcement(self._policy, root)
+
+    def require_door(self) -> None:
+        """Raises SiaError unless a command can be given the gateway, and nothing else with it."""
+        if isinstance(self._backend, Landlock) and self._backend.network == "seccomp":
+            raise SiaError(
+                "This machine allows no network namespace, so the sandbox could open the model"
+                " gateway only by opening other hosts too.",
+                "Install bubblewrap, or allow user namespaces (in Docker: --security-opt"
+                " seccomp=unconfined). Or open the whole network with --allow-network: the key"
+                " stays out of the sandbox even then.",
+            )
 
     async def measure(
         self,
@@ -151,10 +162,12 @@ class Runner:
         except OSError as error:
             hint = "Check that the temp folder has room."
             raise SiaError(f"A measurement could not be started: {error}", hint) from error
+        door = workspace.door.env if workspace.door else {}
+        temp = dict.fromkeys(("TMPDIR", "TMP", "TEMP"), str(launch.temp))
         job = Job(
             argv=launch.argv,
             cwd=str(workspace.root),
-            env=self._env | dict.fromkeys(("TMPDIR", "TMP", "TEMP"), str(launch.temp)),
+            env={**self._env, **temp, **workspace.env, **door},
             timeout=timeout,
             scratch=str(scratch),
             rules=launch.rules,

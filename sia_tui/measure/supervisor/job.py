@@ -13,6 +13,7 @@ class Rules(TypedDict):
     readable: list[str]
     writable: list[str]
     hidden: list[str]
+    sealed: list[str]  # not writable, even inside a writable folder
 
 
 class Job(TypedDict):

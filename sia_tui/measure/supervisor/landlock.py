@@ -34,8 +34,9 @@ def restrict(rules: Rules) -> None:
     scopes = _ABSTRACT_SOCKETS_AND_SIGNALS if version >= SCOPE_ABI else 0
     handled = struct.pack("QQQ", change | _READ, 0, scopes)
     ruleset = call("syscall", _CREATE_RULESET, handled, len(handled), 0)
-    for path in rules["writable"]:
-        _grant(ruleset, path, change)
+    for top in rules["writable"]:
+        for path in _around(top, rules["sealed"]):
+            _grant(ruleset, path, change)
     for top in ("/", *rules["readable"], *rules["writable"]):
         for path in _around(top, rules["hidden"]):
             _grant(ruleset, path, _READ)

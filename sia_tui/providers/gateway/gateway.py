@@ -1,0 +1,99 @@
+"""The gateway's life: starting, the door that it offers, and the times when it serves."""
+
+import asyncio
+import os
+import socket
+import tempfile
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
+from secrets import token_hex
+from typing import TYPE_CHECKING
+
+from sia_tui.config.schema import LlmSettings
+from sia_tui.core.door import Door
+from sia_tui.core.errors import SiaError
+from sia_tui.core.events import Emit
+from sia_tui.core.experiment import Usage
+from sia_tui.core.secrets import Secrets
+from sia_tui.providers.catalog import look_up
+from sia_tui.providers.client import Caller
+from sia_tui.providers.gateway.record import Call
+from sia_tui.providers.gateway.tally import Tally
+from sia_tui.providers.gateway.upstream import Upstream
+
+if TYPE_CHECKING:
+    from sia_tui.providers.gateway.server import Server
+
+_STAND_IN = "sia-gateway"
+
+
+class Gateway:
+    door: Door
+    priced: bool
+
+    def __init__(self, settings: LlmSettings, secrets: Secrets) -> None:
+        """`settings` must be resolved."""
+        self._settings = settings
+        self._secrets = secrets
+        self._opened = AsyncExitStack()
+
+    async def start(self) -> None:
+        upstream = Upstream.of(self._settings)
+        self._cost = (await asyncio.to_thread(look_up, self._settings, upstream.url)).cost
+        self.priced = self._cost is not None
+        # It goes in the address, as Ollama's clients send no key. Other users cannot guess it.
+        password = token_hex(16)
+        self._server = await asyncio.to_thread(_load, upstream, password)
+        self._opened.push_async_callback(self._server.close)
+        try:
+            folder = self._opened.enter_context(tempfile.TemporaryDirectory(prefix="sia-door-"))
+            path = Path(folder).resolve() / "socket"
+            loopback = self._opened.enter_context(socket.create_server(("127.0.0.1", 0)))
+            unix = self._opened.enter_context(socket.socket(socket.AF_UNIX))
+            unix.bind(str(path))
+            self._opened.push_async_callback((await self._server.listen(loopback, unix)).cleanup)
+        except OSError as error:
+            await self.close()
+            hint = "Check that TMPDIR is a folder with a short path, and that it has room."
+            raise SiaError(f"The model gateway could not start: {error}", hint) from error
+        port = loopback.getsockname()[1]
+        self.door = Door(port, path, self._variables(f"http://127.0.0.1:{port}/{password}"))
+
+    async def close(self) -> None:
+        await self._opened.aclose()
+
+    @asynccontextmanager
+    async def serving(
+        self, n: int, emit: Emit, afford: Callable[[Usage], None]
+    ) -> AsyncIterator[list[Call]]:
+        """On a normal exit, raises whatever made the score meaningless: a limit, or the key."""
+        self._server.tally = tally = Tally(Caller(n, emit, afford), self._cost, self._secrets)
+        try:
+            yield tally.calls
+        finally:
+            self._server.tally = None
+            tally.close()
+        if tally.failure:
+            raise tally.failure
+
+    def _variables(self, url: str) -> dict[str, str]:
+        keys = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", self._settings.api_key_env)
+        direct = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
+        direct = direct if direct == "*" else ",".join(filter(None, (direct, "127.0.0.1")))
+        return {
+            **dict.fromkeys(filter(None, keys), _STAND_IN),
+            **dict.fromkeys(("no_proxy", "NO_PROXY"), direct),
+            "OPENAI_BASE_URL": f"{url}/v1",
+            "ANTHROPIC_BASE_URL": url,
+            "OLLAMA_HOST": url,
+            "SIA_MODEL": str(self._settings.model),
+            "SIA_PROVIDER": str(self._settings.provider),
+        }
+
+
+def _load(upstream: Upstream, password: str) -> "Server":
+    """Blocks while aiohttp is imported and certificates are read."""
+    from sia_tui.providers.gateway.server import Server
+
+    return Server(upstream, password)

@@ -1,0 +1,178 @@
+"""The gateway's HTTP: taking a request from the sandbox, and relaying the provider's reply."""
+
+import asyncio
+import hmac
+import json
+import logging
+import socket
+from collections.abc import AsyncIterator, Mapping
+from contextlib import aclosing
+
+import httpx
+from aiohttp import web
+
+from sia_tui.core.display import one_line
+from sia_tui.core.errors import SiaError
+from sia_tui.providers import faults
+from sia_tui.providers.gateway.reply import fault_in, parse
+from sia_tui.providers.gateway.tally import Flight, Tally
+from sia_tui.providers.gateway.upstream import CHAT, Json, Upstream
+from sia_tui.providers.protocol import CONNECT_SECONDS, SILENCE_SECONDS, Fault
+
+_REQUEST_BYTES = 32 << 20
+_AT_ONCE = 64  # more calls wait their turn, unread
+_STREAMS = ("text/event-stream", "application/x-ndjson")
+
+_log = logging.getLogger(__name__)
+_log.addHandler(logging.NullHandler())  # or a malformed request would print over the screen
+
+
+class Server:
+    def __init__(self, upstream: Upstream, password: str) -> None:
+        self.tally: Tally | None = None  # while it serves
+        self._upstream = upstream
+        self._password = password.encode()
+        self._client = httpx.AsyncClient(
+            timeout=httpx.Timeout(SILENCE_SECONDS, connect=CONNECT_SECONDS)
+        )
+        self._turns = asyncio.Semaphore(_AT_ONCE)
+        # Without this a stream has no count, and hidden reasoning would seem to be free.
+        self._counting = {"stream_options": {"include_usage": True}}
+
+    async def listen(self, *sockets: socket.socket) -> web.AppRunner:
+        app = web.Application(client_max_size=_REQUEST_BYTES)
+        app.router.add_route("*", "/{password}{path:/.*}", self._handle)
+        runner = web.AppRunner(
+            app, handler_cancellation=True, shutdown_timeout=0.1, access_log=None, logger=_log
+        )
+        await runner.setup()
+        for listener in sockets:
+            await web.SockSite(runner, listener, backlog=1024).start()
+        return runner
+
+    async def close(self) -> None:
+        await self._client.aclose()
+
+    async def _handle(self, request: web.Request) -> web.StreamResponse:
+        password, path = request.match_info["password"], request.match_info["path"]
+        if not hmac.compare_digest(password.encode(errors="replace"), self._password):
+            hint = "Use OPENAI_BASE_URL, ANTHROPIC_BASE_URL or OLLAMA_HOST whole, with its path."
+            return _refusal(path, Fault(f"This is not the address of sia's gateway. {hint}", 403))
+        if tally := self.tally:
+            if request.method == "GET" and path in ("/v1/models", "/api/tags"):
+                return web.json_response(_listing(self._upstream.model))
+            async with self._turns:
+                body = parse(await request.read())
+                if tally is self.tally:  # the measurement may have ended meanwhile
+                    return await self._call(request, path, tally, tally.begin(path, body))
+        return _refusal(path, Fault("sia's gateway serves only during a measurement.", 403))
+
+    async def _call(
+        self, request: web.Request, path: str, tally: Tally, flight: Flight
+    ) -> web.StreamResponse:
+        problem = "the caller hung up"
+        try:
+            self._upstream.check(request.method, path, flight.body)
+            tally.admit(flight)
+            response = await self._relay(request, path, flight)
+            problem = self._explain(flight.reply.fault, tally) if flight.reply.fault else ""
+            return response
+        except Fault as fault:
+            problem = self._explain(fault, tally) if flight.worst.tokens else fault.message
+            return _refusal(path, Fault(problem, fault.status, retry_after=fault.retry_after))
+        finally:
+            tally.end(flight, problem)
+
+    def _explain(self, fault: Fault, tally: Tally) -> str:
+        """A provider's fault in words for the caller. One about the account fails the tally."""
+        upstream = self._upstream
+        said = one_line(upstream.scrub(fault.message), 1000)
+        if fault.status not in (401, 403) and not faults._is_out_of_money(fault):
+            return said
+        tally.failure = tally.failure or SiaError(
+            f"{upstream.provider} {upstream.model} refused a call from the evaluation: {said}",
+            faults.hint(fault, upstream.key_name),
+        )
+        return "The provider refused sia's key or its credit."  # its words may quote part of a key
+
+    async def _relay(self, request: web.Request, path: str, flight: Flight) -> web.StreamResponse:
+        body = flight.body
+        uncounted = path == CHAT and body.get("stream") and not body.get("stream_options")
+        added = self._counting if uncounted else {}
+        try:
+            answer = await self._send(path, body | added, request.headers)
+        except Fault as fault:
+            if faults.rejected_option(fault, added):
+                self._counting = {}
+                return await self._relay(request, path, flight)
+            flight.billed = False
+            raise
+        kind = self._upstream.scrub(answer.headers.get("content-type", "application/json"))
+        response = web.StreamResponse(headers={"content-type": kind})
+        try:
+            async with aclosing(answer):
+                if not kind.startswith(_STREAMS):
+                    text = self._upstream.scrub((await answer.aread()).decode(errors="replace"))
+                    flight.reply.feed(text)
+                    return web.Response(body=text.encode(), headers={"content-type": kind})
+                await response.prepare(request)
+                async for line in _lines(answer):
+                    event = flight.reply.feed(line := self._upstream.scrub(line))
+                    # Code that did not ask for the count would trip over its empty `choices`.
+                    if not (added and event.get("usage") and not event.get("choices")):
+                        await response.write(line.encode())
+        except httpx.HTTPError as error:
+            flight.reply.fault = Fault(f"The provider's reply broke off: {_reason(error)}", 502)
+            if not response.prepared:
+                raise flight.reply.fault from error
+            if request.transport:
+                request.transport.close()  # a clean end would pass for a whole reply
+        return response
+
+    async def _send(self, path: str, body: Json, theirs: Mapping[str, str]) -> httpx.Response:
+        """A successful reply whose body is still to come."""
+        url, headers = self._upstream.address(path), self._upstream.headers(theirs)
+        try:
+            # Our own JSON, so that the provider cannot read the request otherwise than we did.
+            ask = self._client.build_request("POST", url, content=json.dumps(body), headers=headers)
+            answer = await self._client.send(ask, stream=True)
+            if answer.is_success:
+                return answer
+            async with aclosing(answer):
+                await answer.aread()
+        except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
+            raise Fault(f"The provider does not answer: {_reason(error)}", 502) from error
+        fault = fault_in(answer.text, answer.status_code if answer.is_error else 502)
+        fault.retry_after = self._upstream.scrub(answer.headers.get("retry-after", ""))
+        raise fault
+
+
+async def _lines(answer: httpx.Response) -> AsyncIterator[str]:
+    """httpx's own would also split at U+2028, which JSON may hold."""
+    rest = b""
+    async for data in answer.aiter_bytes():
+        *lines, rest = (rest + data).split(b"\n")
+        for line in lines:
+            yield line.decode(errors="replace") + "\n"
+    if rest:
+        yield rest.decode(errors="replace")
+
+
+def _reason(error: Exception) -> str:
+    return str(error) or type(error).__name__
+
+
+def _refusal(path: str, fault: Fault) -> web.Response:
+    """An error in the shape that the caller's SDK reads."""
+    detail = {"type": "gateway_error", "message": fault.message}
+    return web.json_response(
+        {"error": fault.message} if "/api/" in path else {"type": "error", "error": detail},
+        status=fault.status or 502,
+        headers={"retry-after": fault.retry_after} if fault.retry_after else None,
+    )
+
+
+def _listing(model: str) -> Json:
+    """One answer that all three SDKs can read."""
+    entry = {"id": model, "name": model, "model": model, "object": "model", "type": "model"}
+    return {"object": "list", "data": [entry], "models": [entry], "has_more": False}

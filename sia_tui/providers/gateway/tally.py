@@ -1,0 +1,98 @@
+"""The calls of one measurement: what they may spend, what they did, and their record."""
+
+import asyncio
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from sia_tui.core.display import clip
+from sia_tui.core.errors import LimitReached, SiaError
+from sia_tui.core.events import Called, Spent
+from sia_tui.core.experiment import Usage
+from sia_tui.core.secrets import Secrets
+from sia_tui.providers.client import Caller
+from sia_tui.providers.gateway import record
+from sia_tui.providers.gateway.record import Call
+from sia_tui.providers.gateway.reply import Reply
+from sia_tui.providers.gateway.upstream import Json, worst_case
+from sia_tui.providers.protocol import Fault, Tokens
+
+RECORD_BYTES = 16_000_000
+_SHOWN = 2000
+
+
+@dataclass(eq=False)
+class Flight:
+    """A call that has not ended."""
+
+    body: Json
+    reply: Reply
+    worst: Usage = field(default_factory=Usage)
+    billed: bool = False
+
+
+class Tally:
+    """Never awaits, so a cancellation cannot lose a call's spend."""
+
+    def __init__(
+        self, caller: Caller, cost: Callable[[Tokens], float] | None, secrets: Secrets
+    ) -> None:
+        self.calls: list[Call] = []
+        self.failure: SiaError | LimitReached | None = None  # then no more calls are admitted
+        self._caller = caller
+        self._cost = cost
+        self._secrets = secrets
+        self._flights: dict[Flight, asyncio.Task[object] | None] = {}
+        self._room = RECORD_BYTES
+
+    def begin(self, path: str, body: Json) -> Flight:
+        flight = Flight(body, Reply(path))
+        self._flights[flight] = asyncio.current_task()
+        return flight
+
+    def admit(self, flight: Flight) -> None:
+        """Raises Fault unless the budget has room for the worst of this call and all in flight."""
+        worst = self._price(worst_case(flight.body), estimated=True)
+        if not self.failure:
+            try:
+                self._caller.afford(sum((other.worst for other in self._flights), worst))
+            except LimitReached as limit:
+                self.failure = limit
+        if isinstance(self.failure, LimitReached):
+            raise Fault(f"sia's budget allows no more calls: {self.failure.detail}", 402)
+        if self.failure:
+            raise Fault("sia's gateway has stopped making calls; sia will say why.", 403)
+        flight.worst, flight.billed = worst, True
+
+    def end(self, flight: Flight, problem: str = "") -> None:
+        if flight not in self._flights:
+            return
+        del self._flights[flight]
+        reply, n = flight.reply, self._caller.n
+        text = "\n".join(filter(None, (reply.text, problem and f"[{problem}]")))
+        asked = record.asked(flight.body, self._secrets)
+        answer = record.message("assistant", text, reply.tools.values(), self._secrets)
+        self._room -= len(json.dumps(messages := [*asked, answer]))
+        self.calls.append(Call(messages if self._room >= 0 else []))
+        try:
+            if flight.billed:
+                self._caller.emit(Spent(n, self._price(*reply.tokens(flight.worst.input))))
+            question = _shown(asked[-1]) if asked else ""
+            self._caller.emit(Called(n, len(self.calls), question, _shown(answer)))
+        except SiaError as error:  # the journal cannot be written, so spending would go uncounted
+            self.failure = error
+
+    def close(self) -> None:
+        for flight, task in list(self._flights.items()):
+            if task:
+                task.cancel()
+            self.end(flight, "the measurement ended first")
+
+    def _price(self, tokens: Tokens, estimated: bool) -> Usage:
+        cost = self._cost(tokens) if self._cost else None
+        return Usage(tokens.input, tokens.output, cost, estimated)
+
+
+def _shown(message: Json) -> str:
+    tools = ("{name}({arguments})".format(**t["function"]) for t in message.get("tool_calls", ()))
+    return clip("\n".join(filter(None, (message["content"], *tools))), _SHOWN)
