@@ -1,0 +1,203 @@
+"""Profiles and providers: the JSON files that say which model plays a role, and who serves it."""
+
+import json
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import ValidationError
+
+from sia_tui.config.document import MAX_BYTES
+from sia_tui.config.schema import LlmSettings
+from sia_tui.core.errors import ConfigError
+from sia_tui.core.secrets import is_secret_name
+from sia_tui.core.text import decode
+
+Kind = Literal["profile", "provider"]
+
+BUNDLED = Path(__file__).parent / "defaults"
+REFERENCE_AGENT = "reference_target_agent.py"
+
+_IMPLS = ("direct", "tools", "command", "claude", "openhands", "pydantic-ai")
+_KEYS = {
+    "anthropic": "ANTHROPIC_API_KEY",
+    "openai": "OPENAI_API_KEY",
+    "ollama": None,
+    "google": "GEMINI_API_KEY",
+}
+_GOOGLE_URL = "https://generativelanguage.googleapis.com/v1beta/openai"
+_ALIASES = {"haiku": "claude-haiku-5-5", "sonnet": "claude-sonnet-5-5", "opus": "claude-opus-5-5"}
+_OPTIONS = ("temperature", "effort", "context_tokens", "prices", "agent_command")
+
+
+@dataclass(frozen=True)
+class Reference:
+    """The user's own agent to start from: a file, or a folder and the file in it that runs."""
+
+    source: Path
+    entrypoint: str
+
+
+@dataclass(frozen=True)
+class Profile:
+    id: str
+    llm: LlmSettings  # only Ollama's may lack a model: it then takes the one that the server has
+    agent_impl: str
+    reference: Reference | None  # None for the task's own
+    raw: Mapping[str, Any]  # as read, with the provider's fields under "provider"
+
+
+@dataclass(frozen=True)
+class Provider:
+    kind: str
+    llm: LlmSettings
+    raw: Mapping[str, Any]
+
+
+def load_profile(name_or_path: str, role: Literal["meta", "target"], root: Path) -> Profile:
+    path = _find("profile", name_or_path, root)
+    fields = _read(path)
+    provider_id = _text(fields, "provider_id", path)
+    try:
+        provider = load_provider(provider_id, root)
+    except ConfigError as error:
+        raise ConfigError(f"{path}: {error.message}", error.hint) from None
+    model = _text(fields, "model", path, "" if provider.kind == "ollama" else None)
+    options = {name: fields[name] for name in _OPTIONS if name in fields}
+    options["model"] = _served_as(model, provider) or None
+    impl = _choice(fields, "agent_impl", path, _IMPLS, "direct") if role == "meta" else "direct"
+    if impl == "claude" and provider.kind != "anthropic":
+        raise ConfigError(
+            f"{path}: agent_impl `claude` needs an Anthropic provider, and {provider_id} is not.",
+            "Use `direct` or `tools`.",
+        )
+    return Profile(
+        id=_text(fields, "profile_id", path, path.stem),
+        llm=_settings(provider.llm.model_dump(exclude_unset=True) | options, path),
+        agent_impl=impl,
+        reference=_reference(fields.get("agent_reference"), path) if role == "target" else None,
+        raw={**fields, "provider": provider.raw},
+    )
+
+
+def load_provider(name_or_path: str, root: Path) -> Provider:
+    path = _find("provider", name_or_path, root)
+    fields = _read(path)
+    kind = _choice(fields, "client_kind", path, tuple(_KEYS))
+    url = _text(fields, "base_url", path, "")
+    values = {
+        "provider": "openai" if kind == "google" else kind,
+        "base_url": url or (_GOOGLE_URL if kind == "google" else None),
+        "api_key_env": _text(fields, "api_key_env", path, "") or (None if url else _KEYS[kind]),
+    }
+    return Provider(kind, _settings(values, path), fields)
+
+
+def available(kind: Kind, root: Path) -> dict[str, Path]:
+    """The files by lower-case name. The user's own hide bundled ones."""
+    own = Path(os.environ.get(f"SIA_{kind.upper()}S_DIR") or f"{kind}s").expanduser()
+    folders = (BUNDLED / f"{kind}s", root / own)
+    files = (file for folder in folders for file in sorted(folder.glob("*.[jJ][sS][oO][nN]")))
+    return dict(sorted({file.stem.lower(): file for file in files}.items()))
+
+
+def _find(kind: Kind, name: str, root: Path) -> Path:
+    if "/" in name or name.lower().endswith(".json"):
+        return root / os.path.expanduser(name)  # noqa: PTH111 - Path's raises for an unknown user
+    files = available(kind, root)
+    if name.lower() not in files:
+        raise ConfigError(
+            f"There is no {kind} {name!r}.",
+            f"Give the path of a .json file, or one of: {', '.join(files)}.",
+        )
+    return files[name.lower()]
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+        if len(data) > MAX_BYTES:
+            raise ConfigError(f"{path} is larger than {MAX_BYTES // 1024} KB.")
+        fields = json.loads(decode(data), object_hook=_tidy)
+    except OSError as error:
+        raise ConfigError(f"Cannot read {path}: {error.strerror}.") from error
+    except (ValueError, RecursionError) as error:
+        raise ConfigError(f"{path} is not valid JSON: {error}.") from error
+    if not isinstance(fields, dict):
+        raise ConfigError(f"{path} must hold one JSON object.")
+    return fields
+
+
+def _tidy(fields: dict[str, Any]) -> dict[str, Any]:
+    """With lower-case names, and without a key that was pasted in: these go into profiles.json."""
+    return {
+        name.lower(): value
+        for name, value in fields.items()
+        if name.lower() == "api_key_env" or not is_secret_name(name)
+    }
+
+
+def _text(fields: Mapping[str, Any], name: str, path: Path, default: str | None = None) -> str:
+    value = fields.get(name)
+    if not isinstance(value, str | None):
+        raise ConfigError(f"{path}: `{name}` must be a text in quotes.")
+    text = (value or "").strip() or default
+    if text is None:
+        raise ConfigError(f"{path}: `{name}` is missing.")
+    return text
+
+
+def _choice(
+    fields: Mapping[str, Any],
+    name: str,
+    path: Path,
+    choices: tuple[str, ...],
+    default: str | None = None,
+) -> str:
+    value = _text(fields, name, path, default).lower()
+    if value not in choices:
+        raise ConfigError(
+            f"{path}: `{name}` cannot be {value!r}.", f"Choose from: {', '.join(choices)}."
+        )
+    return value
+
+
+def _settings(values: Mapping[str, Any], path: Path) -> LlmSettings:
+    try:
+        return LlmSettings.model_validate(values)
+    except ValidationError as error:
+        first = error.errors()[0]
+        problem = first["msg"].removeprefix("Value error, ").replace("Input should", "must")
+        raise ConfigError(f"{path}: `{'.'.join(map(str, first['loc']))}`: {problem}.") from None
+
+
+def _served_as(model: str, provider: Provider) -> str:
+    """Agent SDKs put the vendor before a model's name, which the vendor's own server refuses."""
+    url = provider.llm.base_url
+    if provider.kind != "openai" or not url or "//api.openai.com/" in url:
+        model = re.sub(r"^(anthropic|openai|gemini|google(-gla)?|ollama(_chat)?)[/:]", "", model)
+    return _ALIASES.get(model.lower(), model) if provider.kind == "anthropic" else model
+
+
+def _reference(value: object, path: Path) -> Reference | None:
+    if value is None or str(value).strip().lower() == "default":
+        return None
+    if not isinstance(value, dict):
+        raise ConfigError(
+            f'{path}: `agent_reference` must be "default", or an object with a "source".'
+        )
+    source = Path(os.path.realpath(path.parent / _text(value, "source", path)))
+    if source.is_file():
+        return Reference(source, source.name)
+    if not source.is_dir():
+        raise ConfigError(f"{path}: there is no file or folder {source}.")
+    entrypoint = os.path.normpath(_text(value, "entrypoint", path, REFERENCE_AGENT))
+    if entrypoint.startswith(("/", "../")) or not (source / entrypoint).is_file():
+        raise ConfigError(
+            f"{path}: {source} holds no file {entrypoint}.", "Name the one to run in `entrypoint`."
+        )
+    return Reference(source, entrypoint)

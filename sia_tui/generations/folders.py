@@ -1,0 +1,193 @@
+"""A run's folder, laid out as sia-agent lays it out, and safe access to what an agent left."""
+
+import json
+import os
+import re
+import shutil
+import stat
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from sia_tui.core.display import number, one_line, visible
+from sia_tui.core.errors import ConfigError
+from sia_tui.core.experiment import Experiment
+from sia_tui.generations.task import Task
+
+MB = 1024 * 1024
+
+
+class Unreadable(Exception):
+    """Says why, with the file's name and none of its content."""
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @classmethod
+    def at(cls, root: Path, run_id: str) -> "RunFolder":
+        if not re.fullmatch(r"\w[\w.-]{0,63}", run_id, re.ASCII):
+            raise ConfigError(
+                f"{run_id!r} cannot be a run id.",
+                "Use a number, or up to 64 letters, digits, dots, dashes and underscores.",
+            )
+        return cls(root / "runs" / f"run_{run_id}")
+
+    @classmethod
+    def create(cls, root: Path, run_id: str | None) -> "RunFolder":
+        taken = (path.name.removeprefix("run_") for path in (root / "runs").glob("run_*"))
+        free = max((int(name) for name in taken if name.isdecimal()), default=0) + 1
+        for name in map(str, count(free)) if run_id is None else [run_id]:
+            run = cls.at(root, name)
+            try:
+                run.path.parent.mkdir(parents=True, exist_ok=True)
+                with suppress(FileExistsError):  # making it is the test, so two runs cannot tie
+                    run.path.mkdir()
+                    run.agent.mkdir()
+                    return run
+            except OSError as error:
+                raise ConfigError(f"Cannot make {run.path}: {error.strerror}.") from error
+        raise ConfigError(
+            f"{run.path} exists already.",
+            "Continue that run with `sia resume`, or give another --run_id.",
+        )
+
+    @property
+    def run_id(self) -> str:
+        return self.path.name.removeprefix("run_")
+
+    @property
+    def venv(self) -> Path:
+        return self.path / "venv"
+
+    @property
+    def agent(self) -> Path:
+        return self.path / "agent"
+
+    def generation(self, n: int) -> Path:
+        return self.path / f"gen_{n}"
+
+    def begin(
+        self, generation: int, files: Mapping[str, bytes], prompt: str, improvement: str
+    ) -> Path:
+        """A fresh folder for the generation. What an earlier attempt left is moved aside."""
+        folder = self.generation(generation)
+        if os.path.lexists(folder):
+            names = (self.path / f"attempt_{k}_of_{folder.name}" for k in count(1))
+            folder.rename(next(name for name in names if not os.path.lexists(name)))
+        folder.mkdir(parents=True)
+        for name, data in files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(data)
+        if generation == 1:
+            write_file(folder, "meta_agent_prompt.txt", prompt)
+        else:
+            write_file(folder, "feedback_agent_prompt.txt", prompt)
+            write_file(folder, "improvement.md", improvement)
+        return folder
+
+    def write_profiles(self, meta: Mapping[str, Any], target: Mapping[str, Any]) -> None:
+        profiles = {"meta": dict(meta), "target": dict(target)}
+        write_file(self.path, "profiles.json", json.dumps(profiles, indent=2, default=str) + "\n")
+
+    def write_context(
+        self,
+        task: Task,
+        experiments: Sequence[Experiment],
+        meta_model: str,
+        target_model: str,
+        *,
+        agent_impl: str = "direct",
+        max_gen: int | None = None,
+    ) -> None:
+        header = {
+            "Task": task.name,
+            "Meta Model": meta_model,
+            "Task Model": target_model,
+            "Agent impl": agent_impl,
+            "Started": self._started(),
+            "Max Generations": max_gen,
+        }
+        lines = [f"# Run {self.run_id}"]
+        lines += [f"**{key}**: {one_line(str(value))}" for key, value in header.items() if value]
+        for experiment in sorted(experiments, key=lambda experiment: experiment.n):
+            lines += _story(experiment, task.metric or "score")
+        write_file(self.path, "context.md", visible("\n\n".join(lines)) + "\n")
+
+    def _started(self) -> str:
+        with suppress(Unreadable):
+            before = read_file(self.path / "context.md", 16 * MB)
+            if match := re.search(rb"(?m)^\*\*Started\*\*: ([\d :-]+)$", before):
+                return match[1].decode()
+        return f"{datetime.now():%Y-%m-%d %H:%M:%S}"
+
+
+def _story(experiment: Experiment, metric: str) -> Iterator[str]:
+    if experiment.generation is None:
+        yield f"## Experiment {experiment.n}, which never ran"
+    else:
+        yield f"## Generation {experiment.generation}"
+    facts = {
+        "Status": experiment.status.value,
+        "Result": "" if experiment.metric is None else f"{metric} {number(experiment.metric)}",
+        "Reason": experiment.reason,
+        "Hypothesis": experiment.hypothesis,
+    }
+    for name, text in facts.items():
+        if text.strip():
+            # In a code span, a model's words can be no heading, link, image or HTML.
+            quoted = one_line(text, 2000).replace("`", "'")
+            yield f"**{name}**: `{quoted}`"
+
+
+def write_file(folder: Path, name: str, text: str) -> None:
+    """Replaces whatever has that name, without opening it: it may be a link or a pipe."""
+    staged = folder / f".{name}.sia-new"
+    folder.chmod(folder.stat().st_mode | stat.S_IRWXU)
+    remove(staged)
+    with staged.open("x", encoding="utf-8", errors="backslashreplace") as file:
+        file.write(text)
+    if (folder / name).is_dir():
+        remove(folder / name)
+    staged.replace(folder / name)
+
+
+def remove(path: Path) -> None:
+    if path.is_symlink() or not path.is_dir():
+        path.unlink(missing_ok=True)
+        return
+    path.chmod(stat.S_IRWXU)
+    for parent, folders, _ in os.walk(path):  # rmtree stops at a folder that it may not write
+        for folder in (Path(parent, name) for name in folders):
+            if not folder.is_symlink():
+                folder.chmod(stat.S_IRWXU)
+    shutil.rmtree(path)
+
+
+def read_file(path: Path, limit: int) -> bytes:
+    """A plain file's bytes. It follows no link and waits for no pipe."""
+    try:
+        if not stat.S_ISREG(path.lstat().st_mode):
+            raise Unreadable(f"{path.name} is not a plain file")
+        with os.fdopen(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
+            data = file.read(limit + 1)
+    except OSError as error:
+        raise Unreadable(f"{path.name} cannot be read ({error.strerror})") from None
+    if len(data) > limit:
+        raise Unreadable(f"{path.name} is larger than the limit of {limit // MB} MB")
+    return data
+
+
+def read_json(path: Path, limit: int) -> Any:
+    try:
+        return json.loads(read_file(path, limit))
+    except json.JSONDecodeError as error:
+        place = f"line {error.lineno}, column {error.colno}"
+        raise Unreadable(f"{path.name} is not valid JSON ({place})") from None
+    except (ValueError, RecursionError):
+        raise Unreadable(f"{path.name} is not valid JSON") from None

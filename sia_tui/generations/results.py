@@ -1,0 +1,262 @@
+"""From what an evaluator wrote to an honest score. Fields leave the file only by allow-list."""
+
+import hashlib
+import json
+import math
+import os
+import stat
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from sia_tui.core.display import one_line
+from sia_tui.generations.folders import MB, Unreadable, read_json, remove, write_file
+from sia_tui.generations.task import Record, Task, item_id
+
+NAMES = ("results.json", "evaluation_results.json")
+MAX_BYTES = 32 * MB
+SEEN_SHARE = 0.7
+
+_ACCURACY = ("accuracy", "accuracy_percent")
+_CORRECT = ("correct", "n_correct", "num_correct", "correct_count")
+_TOTAL = ("total_questions", "total", "n_total", "num_total", "total_items")
+# Not `answer` or `solution`: some evaluators mean the expected one by those.
+_ANSWER = ("model_answer", "predicted", "prediction", "predicted_answer")
+_UNANSWERED = ("missing", "unanswered", "failed_inference", "error", "skipped")
+
+
+class NoScore(Exception):
+    """Why a generation has no score. The text never quotes a results file."""
+
+
+@dataclass(frozen=True)
+class Item:
+    id: str
+    correct: bool
+    attempted: bool
+    domain: str
+    seen: bool  # the Feedback agent may hear how it went
+    answer: str  # the agent's own
+
+
+@dataclass(frozen=True)
+class Score:
+    value: float
+    correct: int | None = None
+    attempted: int | None = None
+    total: int | None = None
+    unseen: float | None = None  # accuracy on the items that are not `seen`
+    interval: tuple[float, float] | None = None  # Wilson, 95%
+    items: tuple[Item, ...] = ()
+
+
+def prepare_for_scoring(folder: Path) -> None:
+    """Leave nothing that passes for the evaluator's verdict, or leads it to its own answers."""
+
+    def fail(error: OSError) -> None:
+        raise error
+
+    try:
+        for name in NAMES:
+            remove(folder / name)
+        for parent, folders, files in os.walk(folder, onerror=fail):
+            for name in folders + files:
+                _check(Path(parent, name), folder)
+    except OSError as error:
+        raise NoScore(f"The agent's folder cannot be checked: {error.strerror}.") from None
+    except RecursionError:
+        raise NoScore("The agent's folders nest too deeply to be checked.") from None
+
+
+def _check(path: Path, folder: Path) -> None:
+    mode = path.lstat().st_mode
+    name = one_line(str(path.relative_to(folder)), 80)
+    if stat.S_ISLNK(mode):
+        # As written too, since /proc/self leads somewhere else in the evaluator's process.
+        written = Path(os.path.normpath(path.parent / path.readlink()))
+        real = Path(os.path.realpath(path))
+        if not (written.is_relative_to(folder) and real.is_relative_to(folder.resolve())):
+            raise NoScore(f"The agent left {name}, a link that leaves its folder.")
+    elif not (stat.S_ISREG(mode) or stat.S_ISDIR(mode)):
+        raise NoScore(f"The agent left {name}, which is a pipe, a socket or a device.")
+
+
+def read_score(task: Task, folder: Path, metric: str | None) -> Score:
+    name = next((name for name in NAMES if os.path.lexists(folder / name)), None)
+    if name is None:
+        raise NoScore(f"The evaluator wrote no {NAMES[0]}.")
+    try:
+        data = read_json(folder / name, MAX_BYTES)
+    except Unreadable as error:
+        raise NoScore(f"{error}.") from None
+    if not isinstance(data, dict):
+        raise NoScore(f"{name} must hold a JSON object.")
+    metric = metric or task.metric or "accuracy"
+    if metric.lower() in _ACCURACY:
+        return _accuracy(task, data)
+    value = _number(data, metric)
+    if value is None:
+        raise NoScore(f"{name} has no finite number `{metric}`, at the top or under `summary`.")
+    return Score(value, items=_items(task, _rows(data)))
+
+
+def write_summary(folder: Path, score: Score) -> None:
+    """The honest accuracy, in the file that sia-agent's `sia web` prefers to the evaluator's."""
+    if score.interval is None or not (folder / NAMES[0]).exists():
+        return
+    details = [
+        {
+            "question_id": int(item.id) if item.id.isdecimal() else item.id,
+            "domain": item.domain,
+            "model_answer": item.answer,
+            "is_correct": item.correct,
+            "status": "correct" if item.correct else "incorrect" if item.attempted else "missing",
+        }
+        for item in score.items
+    ]
+    summary = {"accuracy": score.value, "correct": score.correct, "total": score.total}
+    write_file(folder, NAMES[1], json.dumps({**summary, "details": details}, indent=1))
+
+
+def wilson(correct: float, total: int) -> tuple[float, float]:
+    z, share = 1.959964, correct / total
+    middle = share + z * z / (2 * total)
+    half = z * math.sqrt(share * (1 - share) / total + z * z / (4 * total * total))
+    low, high = ((middle + side) / (1 + z * z / total) for side in (-half, half))
+    return (low if correct else 0.0), (high if correct < total else 1.0)
+
+
+def _accuracy(task: Task, data: Record) -> Score:
+    """From the items if they are all there, else from counts, else from the figure."""
+    rows = _rows(data)
+    right = sum(bool(_verdict(row)) for row in rows)
+    correct, counted = _count(data, *_CORRECT), _count(data, *_TOTAL)
+    items = _items(task, rows)
+    if rows and correct in (None, right):  # else the rows are only a sample, or only the misses
+        if items:
+            return _by_item(task, items, counted)
+        correct, counted = right, counted or len(rows)
+    if correct is None:
+        share = _share(data)
+        if not counted:
+            return Score(share, total=task.total)
+        correct = round(share * counted)
+        if not math.isclose(correct / counted, share, abs_tol=0.005):  # there was partial credit
+            return Score(share * min(1, counted / (task.total or counted)), total=task.total)
+    total = task.total or counted
+    if not total:
+        return Score(_share(data), correct)
+    if (counted or 0) > total:
+        raise NoScore(f"The evaluator counted more than the task's {total} items: some repeat.")
+    return _counted(correct, _count(data, "attempted", "n_attempted"), total)
+
+
+def _by_item(task: Task, items: tuple[Item, ...], counted: int | None) -> Score:
+    total = task.total or max(len(items), counted or 0)
+    score = _counted(sum(i.correct for i in items), sum(i.attempted for i in items), total)
+    unseen = [item.correct for item in items if not item.seen]
+    size = len(unseen) + max(0, total - len(items)) * (1 - SEEN_SHARE)
+    return replace(score, unseen=sum(unseen) / size if unseen else None, items=items)
+
+
+def _counted(correct: int, attempted: int | None, total: int) -> Score:
+    if max(correct, attempted or 0) > total:
+        raise NoScore(f"The evaluator counted more answers than the task's {total} items.")
+    return Score(correct / total, correct, attempted, total, interval=wilson(correct, total))
+
+
+def _share(data: Record) -> float:
+    if (percent := _number(data, "accuracy_percent")) is not None:
+        share = percent / 100
+    elif (value := _number(data, "accuracy")) is not None:
+        share = value / 100 if value > 1 else value
+    else:
+        raise NoScore(
+            "The results have no number `accuracy`, at the top or under `summary`."
+            " Name the score's key with --metric, or `metric:` in task.yaml."
+        )
+    if not 0 <= share <= 1:
+        raise NoScore("The results' `accuracy` is neither a fraction nor a percentage.")
+    return share
+
+
+def _number(data: Record, key: str) -> float | None:
+    """The number under a key or a dotted path, in any letter case."""
+    for start in (data, data.get("summary")):
+        for path in ([key], key.split(".")):
+            value = start
+            for part in path:
+                fields = value.items() if isinstance(value, dict) else ()
+                value = next((v for name, v in fields if name.lower() == part.lower()), None)
+            if (
+                isinstance(value, int | float)
+                and not isinstance(value, bool)
+                and abs(value) < 1e300
+            ):
+                return float(value)
+    return None
+
+
+def _count(data: Record, *keys: str) -> int | None:
+    values = (_number(data, key) for key in keys)
+    return next((int(v) for v in values if v is not None and v >= 0 and v.is_integer()), None)
+
+
+def _rows(data: Record) -> list[Record]:
+    """The entries that say right or wrong."""
+    for key in ("details", "results"):
+        if isinstance(rows := data.get(key), list):
+            rows = [row for row in rows if isinstance(row, dict)]
+            if any(_verdict(row) is not None for row in rows):
+                return list(rows)
+    return []
+
+
+def _verdict(row: Record) -> bool | None:
+    for key in ("is_correct", "correct"):
+        if row.get(key) in (True, False):
+            return bool(row[key])
+    status = str(row.get("status")).lower()
+    return status == "correct" if status in ("correct", "incorrect", "wrong") else None
+
+
+def _items(task: Task, rows: Sequence[Record]) -> tuple[Item, ...]:
+    # The first answer to an item is the one that counts, so trying them all gains nothing.
+    by_id = {key: row for row in reversed(rows) if (key := item_id(row)) is not None}
+    if not by_id:
+        return ()
+    if not task.ids:
+        return tuple(_item(key, by_id[key], {}, _rank(key) < SEEN_SHARE) for key in reversed(by_id))
+    if by_id.keys().isdisjoint(task.ids) and any(map(_verdict, rows)):
+        raise NoScore("None of the ids in the results is in the task's public list of items.")
+    seen = set(sorted(task.ids, key=_rank)[: round(len(task.ids) * SEEN_SHARE)])
+    whole = len(task.ids) <= (task.total or 0)  # else task.yaml says that only some are scored
+    return tuple(
+        _item(key, by_id.get(key), task.records.get(key, {}), key in seen)
+        for key in task.ids
+        if whole or key in by_id
+    )
+
+
+def _rank(key: str) -> float:
+    return int.from_bytes(hashlib.sha256(key.encode(errors="replace")).digest()[:6]) / 2**48
+
+
+def _item(key: str, row: Record | None, record: Record, seen: bool) -> Item:
+    domain = _domain(record or row or {})
+    if row is None:
+        return Item(key, False, False, domain, seen, "")
+    answers = [row[name] for name in _ANSWER if name in row]
+    answer = answers[0] if answers and answers[0] is not None else ""
+    text = one_line(answer if isinstance(answer, str) else json.dumps(answer, ensure_ascii=False))
+    skipped = str(row.get("status")).lower() in _UNANSWERED or bool(answers and not text)
+    correct = bool(_verdict(row))
+    return Item(one_line(key), correct, correct or not skipped, domain, seen, text)
+
+
+def _domain(record: Mapping[str, Any]) -> str:
+    problem = record.get("problem")
+    template = problem.get("template") if isinstance(problem, dict) else None
+    domain = record.get("domain") or template
+    return one_line(domain, 60) if isinstance(domain, str) else ""

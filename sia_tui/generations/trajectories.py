@@ -1,0 +1,183 @@
+"""What a target agent said to its model, from the files that it or the gateway left."""
+
+import json
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby, islice
+from pathlib import Path
+from typing import Any
+
+from sia_tui.core.display import clip
+from sia_tui.generations.folders import MB, Unreadable, read_json, write_file
+from sia_tui.generations.task import Task
+
+FILE = "agent_execution.json"
+FOLDER = "agent_execution"
+MAX_FILE_BYTES = 8 * MB
+MAX_TOTAL_BYTES = 32 * MB
+MAX_TRAJECTORIES = 2000
+MAX_MESSAGES = 1000
+MAX_MESSAGE_CHARS = 20_000
+
+_NUMBERED = re.compile(r"execution_q(\d{1,9})\.json")
+_QUESTION_KEYS = ("Question", "question", "prompt", "text", "input", "problem")
+
+
+@dataclass(frozen=True)
+class Message:
+    role: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Trajectory:
+    item: str | None
+    messages: tuple[Message, ...]
+
+
+def read_trajectories(folder: Path, task: Task) -> tuple[list[Trajectory], str]:
+    """Those that can be read, and what was wrong with the rest ("" if nothing)."""
+    questions = _questions(task)
+    found, problems = _read_numbered(_numbered(folder), task, questions)
+    if not found and os.path.lexists(folder / FILE):
+        try:
+            talks = _read(folder / FILE)
+            found = [Trajectory(_asked(talk, questions), talk) for talk in talks[:MAX_TRAJECTORIES]]
+            if len(talks) > MAX_TRAJECTORIES:
+                problems.append(f"Only the first {MAX_TRAJECTORIES} conversations were read")
+        except Unreadable as error:
+            problems.append(str(error))
+    if not found and not problems:
+        problems.append(f"The agent left no {FILE} and no {FOLDER}/execution_qN.json")
+    more = [f"{len(problems) - 3} more files have problems"] * (len(problems) > 3)
+    return found, " ".join(f"{problem}." for problem in problems[:3] + more)
+
+
+def write_trajectory(folder: Path, conversations: Sequence[Sequence[Mapping[str, Any]]]) -> None:
+    """One list of messages, as every reader expects, each with its conversation's number."""
+    if os.path.lexists(folder / FILE) or _numbered(folder):
+        return
+    messages = [
+        {"conversation": number, "role": message.role, "content": message.text}
+        for number, conversation in enumerate(conversations[:MAX_TRAJECTORIES])
+        for message in _messages(conversation)
+    ]
+    limit = MAX_MESSAGE_CHARS
+    while len(text := json.dumps(messages, indent=1)) > MAX_FILE_BYTES:
+        # Shorter messages first; fewer only when that is not enough.
+        if (limit := limit // 2) < 500:
+            messages = messages[: len(messages) // 2]
+        else:
+            messages = [{**m, "content": clip(str(m["content"]), limit)} for m in messages]
+    write_file(folder, FILE, text)
+
+
+def _numbered(folder: Path) -> dict[int, Path]:
+    try:
+        if (folder / FOLDER).is_symlink():
+            return {}
+        with os.scandir(folder / FOLDER) as entries:
+            names = [_NUMBERED.fullmatch(e.name) for e in islice(entries, 50 * MAX_TRAJECTORIES)]
+    except OSError:
+        return {}
+    return dict(sorted((int(name[1]), folder / FOLDER / name[0]) for name in names if name))
+
+
+def _read_numbered(
+    files: Mapping[int, Path], task: Task, questions: Mapping[str, str]
+) -> tuple[list[Trajectory], list[str]]:
+    # Agents are told to count from 0, but some use the item's id, and some count from 1.
+    ways = [dict(enumerate(task.ids)), dict(enumerate(task.ids, 1))]
+    ways.insert(1, {int(key): key for key in task.ids if key.isdecimal() and len(key) < 10})
+    usual = next((way for way in ways[0 not in files :] if files.keys() <= way.keys()), ways[0])
+    found: list[Trajectory] = []
+    problems: list[str] = []
+    size = 0
+    for index, (number, path) in enumerate(files.items()):
+        if index == MAX_TRAJECTORIES or size > MAX_TOTAL_BYTES:
+            limits = f"{MAX_TRAJECTORIES} files and {MAX_TOTAL_BYTES // MB} MB"
+            problems.insert(0, f"Only {index} of {len(files)} files were read (limits: {limits})")
+            break
+        try:
+            size += min(path.lstat().st_size, MAX_FILE_BYTES)
+            messages = tuple(message for talk in _read(path) for message in talk)
+        except (Unreadable, OSError) as error:
+            problems.append(str(error))
+            continue
+        near = {key: questions[key] for way in ways if (key := way.get(number, "")) in questions}
+        found.append(Trajectory(_asked(messages, near) or usual.get(number), messages))
+    return found, problems
+
+
+def _read(path: Path) -> list[tuple[Message, ...]]:
+    data = read_json(path, MAX_FILE_BYTES)
+    try:
+        talks = [_messages(talk) for talk in islice(_conversations(data), MAX_TRAJECTORIES + 1)]
+    except RecursionError:
+        talks = []
+    if not talks and data != []:
+        raise Unreadable(f"{path.name} is not a list of chat messages, each with a `role`")
+    return talks
+
+
+def _conversations(data: object) -> Iterator[list[Any]]:
+    """Finds lists of messages, also where an agent has wrapped them in objects or lists."""
+    if isinstance(data, dict):
+        data = list(data.values())
+    if not isinstance(data, list):
+        return
+    if messages := [entry for entry in data if isinstance(entry, dict) and "role" in entry]:
+        for _, talk in groupby(messages, lambda message: message.get("conversation")):
+            yield list(talk)
+    else:
+        for entry in data:
+            yield from _conversations(entry)
+
+
+def _messages(talk: Sequence[Mapping[str, Any]]) -> tuple[Message, ...]:
+    if len(talk) > MAX_MESSAGES:
+        half = MAX_MESSAGES // 2
+        gap = {"role": "sia", "content": f"[{len(talk) - 2 * half + 1:,} messages left out]"}
+        talk = [*talk[: half - 1], gap, *talk[-half:]]
+    return tuple(
+        Message(
+            str(message.get("role"))[:20],
+            clip(_text([message.get("content"), message.get("tool_calls")]), MAX_MESSAGE_CHARS),
+        )
+        for message in talk
+    )
+
+
+def _text(content: object) -> str:
+    """Content in OpenAI's, Anthropic's or Ollama's form, as text."""
+    match content:
+        case None:
+            return ""
+        case str(text) | {"text": str(text)} | {"thinking": str(text)}:
+            return text
+        case [*blocks]:
+            return "\n".join(text for block in blocks if (text := _text(block)))
+        case {"type": "tool_result", "content": result}:
+            return _text(result)
+        case {"function": {"name": name, "arguments": given}} | {"name": name, "input": given}:
+            return f"{name}({_text(given)})"
+    return json.dumps(content, ensure_ascii=False, default=str)
+
+
+def _questions(task: Task) -> dict[str, str]:
+    questions = {}
+    for key, record in task.records.items():
+        texts = (record.get(name) for name in _QUESTION_KEYS)
+        if text := next((" ".join(text.split()) for text in texts if isinstance(text, str)), ""):
+            questions[key] = text
+    return questions
+
+
+def _asked(messages: Sequence[Message], questions: Mapping[str, str]) -> str | None:
+    """The item whose question comes last, as worked examples come first; the longest of a tie."""
+    asked = (word for m in messages if m.role != "assistant" for word in m.text.split())
+    text = " ".join(asked)[: 2 * MAX_MESSAGE_CHARS]
+    held = [(text.rfind(q) + len(q), len(q), key) for key, q in questions.items() if q in text]
+    return max(held)[2] if held else None

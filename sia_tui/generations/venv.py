@@ -1,0 +1,135 @@
+"""A run's own Python environment.
+
+Any start of its Python runs code from the wheels in it (.pth files), and an installer starts
+it outside the sandbox. So an environment is never added to: a change builds a fresh one.
+"""
+
+import asyncio
+import os
+import re
+import shutil
+import signal
+import sys
+import venv
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
+
+from sia_tui.core.display import one_line
+from sia_tui.core.errors import SiaError
+from sia_tui.core.secrets import Secrets
+from sia_tui.generations.folders import remove
+
+_INSTALLED = "sia-requirements.txt"  # written last, so a half-made environment lacks it
+_NAME = r"[A-Za-z0-9](?:[\w.-]*[A-Za-z0-9])?"
+_VERSION = r"(?:[=!~<>]=|[<>]) *\d[\w.*+!-]*"
+_PLAIN = re.compile(
+    rf"{_NAME} *(?:\[ *{_NAME}(?: *, *{_NAME})* *\] *)?(?:{_VERSION}(?: *, *{_VERSION})*)?",
+    re.ASCII,
+)
+_ARCHIVE = re.compile(r"\.(whl|zip|tar|t[bgxl]z|tar\.\w+|egg)(?![\w.-])", re.IGNORECASE)
+_PASSED = re.compile(
+    r"PATH|HOME|TMPDIR|LANG|NETRC|LD_LIBRARY_PATH|(LC|PIP|UV|XDG|SSL)_\w+|\w+_(PROXY|CA_BUNDLE)",
+    re.IGNORECASE,
+)
+
+
+def requirement_problem(line: str) -> str:
+    """Why an agent may not ask for this line of a requirements.txt, or "" if it may."""
+    line = line.replace("\t", " ").rstrip("\r\n")
+    if not line.isprintable():
+        return "it holds a control character"
+    text = _bare(line)
+    if text.startswith("-"):
+        return "it is an option for the installer"
+    if "://" in text or "@" in text:
+        return "it is a URL"
+    if "/" in text or text.startswith((".", "~")) or _ARCHIVE.search(text):
+        return "it is a path"
+    if text and not _PLAIN.fullmatch(text):
+        return "it is not a package's name with optional extras and version, such as numpy>=2"
+    return ""
+
+
+async def provide(folder: Path, requirements: Sequence[str], say: Callable[[str], None]) -> Path:
+    """The Python of the environment at `folder`. Give every requirement, not only the new ones."""
+    folder = folder.absolute()
+    python, previous = folder / "bin" / "python", folder.with_name(f"{folder.name}.previous")
+    wanted = list(dict.fromkeys(filter(None, map(_bare, requirements))))
+    try:
+        _settle(folder, previous)
+        if _whole(folder):
+            if set(wanted) <= set((folder / _INSTALLED).read_text().splitlines()):
+                return python
+            folder.rename(previous)
+        try:
+            await _build(folder, wanted, say)
+        finally:
+            _settle(folder, previous)
+    except OSError as error:
+        raise SiaError(f"Cannot make the environment {folder}: {error}.") from error
+    return python
+
+
+def _bare(line: str) -> str:
+    return re.sub(r"(^|\s)#.*", "", line).strip()
+
+
+def _whole(folder: Path) -> bool:
+    return (folder / _INSTALLED).is_file() and (folder / "bin" / "python").exists()
+
+
+def _settle(folder: Path, previous: Path) -> None:
+    """After a build, however it ended: keep the new environment if whole, else the one before."""
+    if _whole(folder):
+        remove(previous)
+        return
+    remove(folder)
+    if previous.exists():
+        previous.rename(folder)
+
+
+async def _build(folder: Path, wanted: list[str], say: Callable[[str], None]) -> None:
+    venv.create(folder, symlinks=True)
+    (folder / ".gitignore").write_text("*\n")
+    listed = folder / "wanted.txt"
+    listed.write_text("".join(f"{line}\n" for line in wanted))
+    if wanted:
+        say(f"Installing {one_line(', '.join(wanted))} into the run's environment.")
+        python = str(folder / "bin" / "python")
+        quiet = ["--no-input", "--disable-pip-version-check"]
+        if uv := shutil.which("uv"):
+            install = [uv, "pip", "install", "--python", python]
+        elif find_spec("pip"):  # ours saves the seconds that ensurepip takes
+            install = [sys.executable, "-m", "pip", "--python", python, "install", *quiet]
+        else:
+            await _run([python, "-m", "ensurepip"], folder)
+            install = [python, "-m", "pip", "install", *quiet]
+        await _run([*install, "--only-binary", ":all:", "-r", str(listed)], folder)
+    listed.rename(folder / _INSTALLED)
+
+
+async def _run(command: list[str], folder: Path) -> None:
+    process = await asyncio.create_subprocess_exec(
+        *command,
+        cwd=folder,
+        env={name: value for name, value in os.environ.items() if _PASSED.fullmatch(name)},
+        stdin=asyncio.subprocess.DEVNULL,
+        stdout=asyncio.subprocess.PIPE,
+        stderr=asyncio.subprocess.STDOUT,
+        start_new_session=True,
+    )
+    try:
+        output, _ = await process.communicate()
+    except asyncio.CancelledError:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        await process.wait()
+        raise
+    if process.returncode:
+        lines = Secrets(os.environ).mask(output.decode(errors="replace")).strip().splitlines()
+        raise SiaError(
+            "\n".join(["The packages could not be installed:", *map(one_line, lines[-8:])]),
+            "Check the names in requirements.txt, and the network. Only wheels are installed.",
+        )
