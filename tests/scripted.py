@@ -23,6 +23,7 @@ class Reply:
     cached_tokens: int = 0
     refusal: str = ""  # the category that the model refuses under
     delay: float = 0.0  # seconds before the first byte
+    tools: tuple = ()  # calls to make, each a name and a dict of arguments
 
 
 @dataclass(frozen=True)
@@ -137,9 +138,30 @@ class _Anthropic:
                 delta = {"type": f"{kind}_delta", kind: piece}
                 yield {"type": "content_block_delta", "index": index, "delta": delta}
             yield {"type": "content_block_stop", "index": index}
+        for index, block in enumerate(self.uses(reply), len(blocks)):
+            empty = block | {"input": {}}
+            yield {"type": "content_block_start", "index": index, "content_block": empty}
+            for piece in _pieces(json.dumps(block["input"])):
+                delta = {"type": "input_json_delta", "partial_json": piece}
+                yield {"type": "content_block_delta", "index": index, "delta": delta}
+            yield {"type": "content_block_stop", "index": index}
+
+    def uses(self, reply):
+        return [
+            {"type": "tool_use", "id": f"call_{index}", "name": name, "input": arguments}
+            for index, (name, arguments) in enumerate(reply.tools)
+        ]
+
+    def whole(self, reply):
+        message, end = next(self.start(reply))["message"], next(self.end(reply))
+        content = [{"type": "text", "text": reply.text}, *self.uses(reply)]
+        usage = message["usage"] | end["usage"]
+        return message | end["delta"] | {"content": content, "usage": usage}
 
     def end(self, reply):
-        delta = {"stop_reason": "max_tokens" if reply.cut else "end_turn"}
+        delta = {"stop_reason": "tool_use" if reply.tools else "end_turn"}
+        if reply.cut:
+            delta = {"stop_reason": "max_tokens"}
         if reply.refusal:
             details = {"type": "refusal", "category": reply.refusal}
             delta = {"stop_reason": "refusal", "stop_details": details}
@@ -163,10 +185,34 @@ class _OpenAI:
     def start(self, reply):
         yield from (self.chunk({"reasoning_content": piece}) for piece in _pieces(reply.thinking))
         yield from (self.chunk({"content": piece}) for piece in _pieces(reply.text))
+        for index, call in enumerate(self.calls(reply)):
+            named = call | {"function": call["function"] | {"arguments": ""}}
+            pieces = (
+                {"function": {"arguments": p}} for p in _pieces(call["function"]["arguments"])
+            )
+            yield from (
+                self.chunk({"tool_calls": [p | {"index": index}]}) for p in (named, *pieces)
+            )
+
+    def calls(self, reply):
+        functions = ({"name": name, "arguments": json.dumps(given)} for name, given in reply.tools)
+        return [
+            {"id": f"call_{index}", "type": "function", "function": function}
+            for index, function in enumerate(functions)
+        ]
+
+    def whole(self, reply):
+        last, *usage, _ = self.end(reply)
+        message = {"role": "assistant", "content": reply.text}
+        message["tool_calls"] = self.calls(reply) or None
+        finish = last["choices"][0]["finish_reason"]
+        choice = {"index": 0, "message": message, "finish_reason": finish}
+        return dict(*usage) | {"id": "c", "choices": [choice]}
 
     def end(self, reply):
+        usual = "tool_calls" if reply.tools else "stop"
         yield self.chunk(
-            {}, "length" if reply.cut else "content_filter" if reply.refusal else "stop"
+            {}, "length" if reply.cut else "content_filter" if reply.refusal else usual
         )
         if reply.input_tokens is not None:
             usage = {
@@ -176,6 +222,29 @@ class _OpenAI:
             }
             yield {"id": "c", "choices": [], "usage": usage}
         yield "[DONE]"
+
+
+class _Responses(_OpenAI):
+    def start(self, reply):
+        yield from ({"type": "response.output_text.delta", "delta": p} for p in _pieces(reply.text))
+
+    def whole(self, reply):
+        text = {"type": "output_text", "text": reply.text}
+        calls = [
+            {"type": "function_call", "call_id": call["id"], **call["function"]}
+            for call in self.calls(reply)
+        ]
+        return {
+            "output": [{"type": "message", "role": "assistant", "content": [text]}, *calls],
+            "usage": {
+                "input_tokens": reply.input_tokens,
+                "output_tokens": reply.output_tokens,
+                "input_tokens_details": {"cached_tokens": reply.cached_tokens},
+            },
+        }
+
+    def end(self, reply):
+        yield {"type": "response.completed", "response": self.whole(reply)}
 
 
 class _Ollama:
@@ -191,6 +260,15 @@ class _Ollama:
         for kind, text in (("thinking", reply.thinking), ("content", reply.text)):
             for piece in _pieces(text):
                 yield {"message": {"role": "assistant", "content": "", kind: piece}, "done": False}
+        if reply.tools:
+            yield {"message": self.message(reply) | {"content": ""}, "done": False}
+
+    def message(self, reply):
+        calls = [{"function": {"name": name, "arguments": given}} for name, given in reply.tools]
+        return {"role": "assistant", "content": reply.text, "tool_calls": calls or None}
+
+    def whole(self, reply):
+        return next(self.end(reply)) | {"message": self.message(reply)}
 
     def end(self, reply):
         yield {
@@ -202,7 +280,24 @@ class _Ollama:
         }
 
 
-_APIS = {"/v1/messages": _Anthropic(), "/v1/chat/completions": _OpenAI(), "/api/chat": _Ollama()}
+class _Generate(_Ollama):
+    def plain(self, event):
+        return {"response": event.pop("message")["content"], **event}
+
+    def frame(self, event):
+        return super().frame(self.plain(event) if "message" in event else event)
+
+    def whole(self, reply):
+        return self.plain(super().whole(reply))
+
+
+_APIS = {
+    "/v1/messages": _Anthropic(),
+    "/v1/chat/completions": _OpenAI(),
+    "/v1/responses": _Responses(),
+    "/api/chat": _Ollama(),
+    "/api/generate": _Generate(),
+}
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -228,14 +323,15 @@ class _Handler(BaseHTTPRequestHandler):
         server, path = self.server.scripted, self.path.partition("?")[0]
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         if path in _APIS:
-            self._play(server.take(body, self.headers), _APIS[path])
+            streamed = body.get("stream", path.startswith("/api/"))
+            self._play(server.take(body, self.headers), _APIS[path], streamed)
         elif path == "/api/show" and body["model"] in server.models:
             info = {"general.architecture": "llama", "llama.context_length": server.context_tokens}
             self._json(200, {"model_info": info, "capabilities": server.capabilities})
         else:
             self._json(404, {"error": "not found"})
 
-    def _play(self, step, api):
+    def _play(self, step, api, streamed):
         closed = self.server.scripted.closed
         match step:
             case Failure():
@@ -243,6 +339,9 @@ class _Handler(BaseHTTPRequestHandler):
             case Page():
                 self._begin(200, "text/html")
                 self.wfile.write(b"<html><body>Please sign in</body></html>\n")
+            case Reply() if not streamed:
+                closed.wait(step.delay)
+                self._json(200, api.whole(step))
             case Reply():
                 closed.wait(step.delay)
                 self._stream(api, [*api.start(step), *api.end(step)])

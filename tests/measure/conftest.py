@@ -42,16 +42,17 @@ async def start(project, monkeypatch):
                 pytest.skip(error.message)
             raise
 
-        async def measure(command, metric=None, *, timeout=60, read_only=(), on_output=len):
+        async def measure(command, metric=None, *, timeout=60, read_only=(), on_output=len, **view):
             return await started.measure(
                 command,
-                Workspace(root, tuple(read_only)),
+                Workspace(root, tuple(read_only), **view),
                 metric=metric and Metric(metric),
                 timeout=timeout,
                 on_output=on_output,
             )
 
         measure.enforcement = enforcement
+        measure.require_door = started.require_door
         return measure
 
     yield start

@@ -188,3 +188,45 @@ async def test_pseudo_terminals_can_be_allowed(backend, start):
     measure = await start(backend, writable=["/dev/ptmx", "/dev/pts"])
     result = await measure(python("os.openpty()"))
     assert (result.exit_code, result.log) == (0, "")
+
+
+@everywhere
+@pytest.mark.parametrize("place", ["temp", "cache", "site-packages"])
+async def test_the_deepest_rule_for_a_path_wins(backend, start, project, monkeypatch, place):
+    top = Path.home() / ".cache" if place == "cache" else project.parent
+    task, runs = top / "lib/task", project / "runs"
+    if place == "site-packages":
+        monkeypatch.setattr(sys, "prefix", str(top / "lib"))
+    root = plant(runs / "run_1/gen_2/agent", "own ").parent
+    shown = [plant(runs / "run_1/venv/tool", "venv "), plant(task / "public/items", "items ")]
+    secret = [
+        *(plant(task / "private/answers"), plant(task / "public/deeper/answers")),
+        *(plant(runs / "run_1/gen_1/results"), plant(project / ".git/sia/journal")),
+    ]
+    (root / ".git").symlink_to("../gen_1")  # it is protected, which must not make it readable
+    view = {
+        "hidden": (runs, task / "private", task / "public/deeper", project / ".git/sia"),
+        "readable": tuple(path.parent for path in shown),
+    }
+    measure = await start(backend, root=root)
+    files = shlex.join(map(str, [*shown, *secret]))
+    result = await measure(f"echo made > new; cat agent {files} .git/* new 2> /dev/null", **view)
+    assert result.log == "own venv items made\n"
+    others = f"{files} ../new ../venv/new {task}/public/new"
+    result = await measure(f'for f in {others}; do echo x > "$f" && echo WROTE; done', **view)
+    assert "WROTE" not in result.log
+    assert (await measure(f"cat {secret[2]}", readable=(runs,))).log == "planted"
+
+
+async def test_a_command_can_be_given_variables_of_its_own(start):
+    measure = await start()
+    assert (await measure("echo $GREETING", env={"GREETING": "hello"})).log == "hello\n"
+    assert (await measure("echo $GREETING")).log == "\n"
+
+
+async def test_without_a_loopback_the_gateway_needs_the_network_opened(start):
+    with pytest.raises(SiaError, match="other hosts") as refusal:
+        (await start("landlock-4")).require_door()
+    assert "bubblewrap" in refusal.value.hint
+    (await start("landlock-4", network=True)).require_door()
+    (await start("none")).require_door()
