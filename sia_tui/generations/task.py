@@ -238,7 +238,7 @@ def _items(tables: Mapping[Path, list[Any]]) -> dict[str, Record]:
     for file, rows in tables.items():
         records = {key: row for row in rows if isinstance(row, dict) and (key := item_id(row))}
         if len(records) == len(rows) and not _NOT_ITEMS.search(file.stem):
-            found[file.stem] = records
+            found[file.stem] = dict(records)
     likely = [name for name in found if _ITEMS.search(name)] or list(found)
     return found[likely[0]] if len(likely) == 1 else {}
 
