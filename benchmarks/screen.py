@@ -54,7 +54,10 @@ class Terminal:
         while text.encode() not in seen:
             if not select.select([self.fd], [], [], 120)[0]:
                 raise SystemExit(f"{text!r} never came.")
-            seen = seen[-200:] + os.read(self.fd, 1 << 16)
+            try:
+                seen = seen[-2000:] + os.read(self.fd, 1 << 16)
+            except OSError:
+                raise SystemExit(f"It ended before {text!r}, with {seen[-500:]!r}.") from None
 
     def drain(self, seconds: float) -> None:
         end = time.monotonic() + seconds
@@ -86,7 +89,7 @@ def python(*arguments: str, folder: Path = ROOT) -> Iterator[Terminal]:
         process = subprocess.Popen(
             [sys.executable, *arguments],
             cwd=folder,
-            env=names | {"COLORTERM": "truecolor"},
+            env=names | {"COLORTERM": "truecolor", "PYTHONPATH": str(ROOT)},
             stdin=theirs,
             stdout=theirs,
             stderr=theirs,
