@@ -16,17 +16,32 @@ from sia_tui.cli.history import history
 from sia_tui.cli.home import home
 from sia_tui.cli.init import init
 from sia_tui.cli.plan import plan
+from sia_tui.cli.profiles import profiles
 from sia_tui.cli.resume import resume
 from sia_tui.cli.rollback import rollback
 from sia_tui.cli.run import run
 from sia_tui.cli.show import show
+from sia_tui.cli.tasks import tasks
 from sia_tui.cli.watch import INTERRUPTED, has_screen
 from sia_tui.core.errors import ConfigError, SiaError
 from sia_tui.report import jsonl
 
 
 @click.group(
-    commands=[run, demo, init, check, plan, resume, history, show, rollback, completion],
+    commands=[
+        run,
+        demo,
+        init,
+        check,
+        plan,
+        resume,
+        history,
+        show,
+        rollback,
+        tasks,
+        profiles,
+        completion,
+    ],
     invoke_without_command=True,
     context_settings={
         "help_option_names": ["-h", "--help"],
@@ -56,6 +71,12 @@ def sia(context: click.Context) -> int:
 
 def main() -> None:
     arguments = [argument for argument in sys.argv[1:] if argument != "--debug"]
+    if (
+        arguments[:1]
+        and arguments[0].startswith("--")
+        and any(a.startswith("--task") for a in arguments)
+    ):
+        arguments.insert(0, "run")  # as sia-agent is called
     try:
         code = sia.main(arguments, "sia", standalone_mode=False) or 0
     except (click.Abort, KeyboardInterrupt):

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import click
 
 from sia_tui.cli.completion import one_of, paths, sessions, themes
+from sia_tui.cli.console import warn
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -41,12 +42,38 @@ TASK = (
     Flag("--benchmark", "COMMAND", "benchmark", "Gate mode: run this, then let --evaluate decide."),
     Flag("--recover", "COMMAND", "recover", "Gate mode: run this after a crash."),
 )
+GENERATIONS = (
+    Flag("--task", "NAME", "task", "Evolve an agent on a bundled task; `sia tasks` lists them."),
+    Flag("--task-dir", "DIR", "task_dir", "The same, on any task folder."),
+    Flag(
+        "--run-id",
+        "ID",
+        "run_id",
+        "Generations go to runs/run_ID; the next free number by default.",
+    ),
+)
+EVOLUTION = (
+    Flag("--max-gen", "N", "max_gen", "Generations; 3 by default."),
+    Flag("--keep", "best|always", "keep", "Build on the best generation, or always on the latest."),
+)
 METHOD = (
     Flag("--goal", "TEXT", "goal", "What to aim for, in words."),
     Flag("--constraint", "TEXT...", "constraints", "A rule for the model."),
     Flag("--provider", "NAME", "llm.provider", "anthropic, openai, ollama, or tuner (no model)."),
     Flag("--model", "NAME", "llm.model", "The provider's name for the model."),
     Flag("--base-url", "URL", "llm.base_url", "Another server for that provider."),
+    Flag(
+        "--meta-agent-profile",
+        "PROFILE",
+        "meta_agent_profile",
+        "The model that proposes, by name or path.",
+    ),
+    Flag(
+        "--target-agent-profile",
+        "PROFILE",
+        "target_agent_profile",
+        "The model that the measured code may call.",
+    ),
     Flag("--review", "MODE", "review", "What waits for you: each, keeps, risky or none."),
     Flag("--repeats", "N", "judge.repeats", "auto, or a number; 1 is plain keep-if-better."),
     Flag(
@@ -94,6 +121,21 @@ headless_option = click.option(
 )
 
 
+def ignored_options(command: F) -> F:
+    """Flags of sia-agent's that change no result, so that its command lines work here."""
+
+    def note(context: click.Context, option: click.Parameter, value: object) -> None:
+        if value and option.name != "no_web":
+            warn(f"note: {option.opts[0]} has no effect here.")
+
+    for name in ("--no-web", "--web-port", "--web-host", "--log-level"):
+        switch = name == "--no-web" or None
+        command = click.option(
+            name, is_flag=switch, hidden=True, expose_value=False, callback=note
+        )(command)
+    return command
+
+
 def options(flags: Iterable[Flag]) -> Callable[[F], F]:
     def decorate(command: F) -> F:
         for flag in reversed(list(flags)):
@@ -119,6 +161,11 @@ def settings(given: dict[str, Any], config: Path | None = None) -> dict[str, Any
             continue
         if key in ("target", "protect"):
             value = [_located(path, config) for path in value]
+        if key == "task_dir":
+            value = _located(value, config)
+        if key == "sandbox__backend" and value.lower() == "docker":
+            warn("note: Docker is not used. sia's own sandbox, named below, stands in for it.")
+            value = "auto"
         section, _, name = key.rpartition("__")
         (nested.setdefault(section, {}) if section else nested)[name] = value
     return nested

@@ -9,7 +9,7 @@ from sia_tui.cli.watch import has_screen, watch
 
 @click.command()
 @flags.session_option
-@flags.options(flags.METHOD)
+@flags.options(flags.EVOLUTION + flags.METHOD)
 @flags.config_option
 @flags.headless_option
 @flags.json_option

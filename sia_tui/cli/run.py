@@ -8,7 +8,8 @@ from sia_tui.cli.watch import has_screen, watch
 
 
 @click.command()
-@flags.options(flags.TASK + flags.METHOD)
+@flags.options(flags.TASK + flags.GENERATIONS + flags.EVOLUTION + flags.METHOD)
+@flags.ignored_options
 @flags.config_option
 @flags.headless_option
 @flags.json_option

@@ -100,6 +100,9 @@ def _next_steps(session: "Session") -> Iterator[str]:
         yield f"cd {shlex.quote(str(session.config.root))}"
     done = session.state.iterations
     more = f" --max-iterations {done * 2 or 50}" * (done >= session.config.limits.max_iterations)
+    if session.config.has_task:
+        generations = session.state.generations
+        more = f" --max_gen {generations * 2}" * (generations >= session.config.max_gen)
     for command, purpose in {
         f"resume --session {session.id}{more}": "go on",
         f"history --session {session.id}": "list the experiments",

@@ -106,6 +106,13 @@ class Config(Section):
     holdout: Text | None = None
     benchmark: Text | None = None
     recover: Text | None = None
+    task: Text | None = None
+    task_dir: Text | None = None
+    max_gen: Count = 3
+    run_id: Text | None = None
+    keep: Annotated[Literal["best", "always"], Keyword] = "best"
+    meta_agent_profile: Text | None = None
+    target_agent_profile: Text | None = None
     theme: Annotated[Text | None, Keyword] = None
     keymap: dict[str, Texts] = {}  # an action's id -> its keys
     judge: JudgeSettings = JudgeSettings()
@@ -113,6 +120,10 @@ class Config(Section):
     llm: LlmSettings = LlmSettings()
     sandbox: SandboxSettings = SandboxSettings()
     guard: GuardSettings = GuardSettings()
+
+    @property
+    def has_task(self) -> bool:
+        return bool(self.task or self.task_dir)
 
     @property
     def commands(self) -> tuple[str, ...]:

@@ -21,6 +21,14 @@ def not_available(name: str) -> ConfigError:
 
 
 def require_evaluation(config: Config, *, metric: bool = True) -> None:
+    if config.has_task:
+        raise ConfigError("This command does not take a task.", "`sia run` does.")
+    if (
+        config.run_id
+        or config.keep != "best"
+        or config.max_gen != Config.model_fields["max_gen"].default
+    ):
+        raise ConfigError("max_gen, run_id and keep need a task.", "Set --task or --task_dir.")
     if not config.evaluate:
         raise ConfigError(
             "No evaluate command is set.",

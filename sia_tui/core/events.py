@@ -24,6 +24,7 @@ class Started:
     sandbox: str  # the back end's name; "none" if there is none
     settings: Mapping[str, Any]  # the Config, to resume with
     file_settings: Mapping[str, Any] = field(default_factory=dict)  # what sia.yaml said
+    folder: str = "."  # where the targets are, from the project root
     private: bool = False  # checkpoints go to a repository of our own, not to the user's
 
 
@@ -82,6 +83,19 @@ class GateFilesFound:
 
 
 @dataclass(frozen=True)
+class Disturbed:
+    """Files changed under a measurement. Until `Resolved`, nothing is built on them."""
+
+    reason: str
+    version: str | None  # what the targets held, and may still; None if protected files changed
+
+
+@dataclass(frozen=True)
+class Resolved:
+    """A person has decided about the earliest disturbance, or has been told of it."""
+
+
+@dataclass(frozen=True)
 class RolledBack:
     """Experiment `to` is the current version."""
 
@@ -128,6 +142,8 @@ Durable = (
     | Decided
     | Calibrated
     | GateFilesFound
+    | Disturbed
+    | Resolved
     | RolledBack
     | ReviewChanged
     | NotesChanged

@@ -2,25 +2,24 @@
 
 from functools import partial
 
-from sia_tui.config.schema import Config
 from sia_tui.core.display import number
 from sia_tui.core.events import Notice
 from sia_tui.core.experiment import Experiment, Interval, Status
-from sia_tui.engine.bench import Failed, Trial
+from sia_tui.engine.bench import Bench, Failed, Trial
 from sia_tui.engine.judge import FINAL_PAIRS, Judge
-from sia_tui.engine.ledger import Ledger, Outcome
-from sia_tui.engine.referee import hold_to_bounds, pass_checks
+from sia_tui.engine.ledger import Outcome
+from sia_tui.engine.referee import Referee, hold_to_bounds, pass_checks
 from sia_tui.measure import Measurement, Metric
 
 
-class Artifact:
-    def __init__(self, config: Config, ledger: Ledger) -> None:
+class Artifact(Referee):
+    def __init__(self, bench: Bench) -> None:
+        super().__init__(bench)
+        config = bench.config
         assert config.evaluate and config.metric
-        self._config = config
-        self._ledger = ledger
         self._command = config.evaluate
         self._metric = Metric(config.metric, config.metric_pick)
-        self.judge = Judge(config.direction, config.judge, ledger.state.memory)
+        self.judge = Judge(config.direction, config.judge, self._state.memory)
 
     async def establish(self, trial: Trial) -> Outcome:
         if not trial.calibration:  # what an earlier evaluator's noise was says nothing now
@@ -30,7 +29,9 @@ class Artifact:
             self._describe(trial.measurements[0])
         return self._outcome(Status.KEPT, "", value)
 
-    async def contest(self, trial: Trial, current: Experiment) -> Outcome:
+    async def contest(self, trial: Trial, current: Experiment | None) -> Outcome:
+        assert current
+
         async def candidate() -> float:
             value = await self._sample(trial)
             hold_to_bounds(self._config, trial, value)
@@ -48,18 +49,15 @@ class Artifact:
         return self._outcome(Status.KEPT if keep else Status.DISCARDED, reason, value)
 
     async def verify(self, trial: Trial, start: Experiment) -> Interval | None:
-        best = self._ledger.state.experiments[trial.candidate.n]
+        best = self._state.experiments[trial.candidate.n]
         if not self._in_doubt(start, best):
             return None
         return await self.judge.verify(
             partial(self._sample_again, trial, start), partial(self._sample_again, trial, best)
         )
 
-    def needs_establishing(self, current: Experiment) -> bool:
-        return False
-
     def verify_seconds(self, start: Experiment, best: Experiment) -> float:
-        calibration = self._ledger.state.calibration
+        calibration = self._state.calibration
         if not (calibration and self._in_doubt(start, best)):
             return 0
         # The three spare ones let the iteration that starts now finish too.

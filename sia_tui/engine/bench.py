@@ -3,17 +3,20 @@
 import re
 import time
 from collections.abc import Mapping
-from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from contextlib import AsyncExitStack, nullcontext
+from dataclasses import replace
+from functools import partial
 
-from sia_tui.config.schema import Config
+from sia_tui.config.schema import Config, LlmSettings
 from sia_tui.core.display import duration, one_line
-from sia_tui.core.errors import SiaError
-from sia_tui.core.events import Calibrated, Notice, Phase, Said, Voice, Working
+from sia_tui.core.errors import ConfigError, SiaError
+from sia_tui.core.events import Calibrated, Disturbed, Notice, Phase, Said, Voice, Working
 from sia_tui.core.experiment import Author, Candidate, Status
+from sia_tui.engine.budget import check_spending
 from sia_tui.engine.desk import Desk
 from sia_tui.engine.ledger import Ledger, Outcome
-from sia_tui.measure import Measurement, Metric, Runner, Workspace, times_printed
+from sia_tui.measure import Enforcement, Measurement, Metric, Runner, Workspace, times_printed
+from sia_tui.providers.gateway import Call, Gateway
 from sia_tui.store.seal import Seal, fingerprint
 
 BASELINE_SECONDS = 1800  # it may have to be built from nothing
@@ -35,19 +38,42 @@ class Tampered(Exception):
         super().__init__(f"{', '.join(paths[:5])} changed during the measurement, and is protected")
 
 
-@dataclass(frozen=True)
 class Bench:
-    config: Config
-    ledger: Ledger
-    desk: Desk
-    seal: Seal
-    runner: Runner
+    """Where commands run. With a `model`, they can call it through the gateway."""
+
+    def __init__(
+        self, config: Config, ledger: Ledger, desk: Desk, seal: Seal, model: LlmSettings | None
+    ) -> None:
+        self.config = config
+        self.ledger = ledger
+        self.desk = desk
+        self.seal = seal
+        self.runner = Runner(config.sandbox, ledger.secrets)
+        self.gateway = Gateway(model, ledger.secrets) if model else None
+        self._model = model.model if model else None
+
+    async def start(self) -> Enforcement:
+        enforcement = await self.runner.start(self.config.root)
+        if self.gateway:
+            self.runner.require_door()
+            await self.gateway.start()
+            if self.config.limits.max_cost is not None and not self.gateway.priced:
+                raise ConfigError(
+                    f"limits.max_cost cannot be kept, as the price of {self._model} is unknown.",
+                    "Set `prices` in its profile, or llm.prices: {input: 3, output: 15}.",
+                )
+        return enforcement
+
+    async def close(self) -> None:
+        await self.runner.close()
+        if self.gateway:
+            await self.gateway.close()
 
     def evaluator(self) -> str:
         """Names the way of measuring. Metrics are comparable only while it stays the same."""
         config = self.config
         return fingerprint(
-            self.seal.protected(), config.commands, config.metric, config.metric_pick
+            self.seal.protected(), config.commands, config.metric, config.metric_pick, self._model
         )
 
 
@@ -59,6 +85,7 @@ class Trial:
         self.log = ""
         self.others: Mapping[str, float] = {}
         self.measurements: list[Measurement] = []  # of the main command, on any version
+        self.calls: list[Call] = []  # that the last command made to its model
         self._bench = bench
         self._ledger = bench.ledger
         self._sealed = bench.seal.everything()
@@ -78,28 +105,49 @@ class Trial:
         version: str | None = None,
         may_write: bool = False,
     ) -> Measurement:
-        """Run a command on the candidate, or on `version`. Raises Edited or Tampered."""
-        bench, n, began = self._bench, self.candidate.n, time.monotonic()
-        self._ledger.emit(Working(Phase.MEASURING, doing, n))
-        bench.desk.show(version or self.candidate.version)
-        root = bench.config.root
-        targets = [] if may_write else [root / path for path in bench.desk.left]
+        """Run a command in the project, on the candidate or on `version`. May raise Edited."""
+        desk, root = self._bench.desk, self._bench.config.root
+        desk.show(version or self.candidate.version)
+        targets = [] if may_write else [root / path for path in desk.left]
+        workspace = Workspace(root, (*self._bench.seal.read_only(), *targets))
+        with desk.lend() if may_write else nullcontext():
+            measurement = await self.measure(command, doing, workspace, metric=metric)
+        desk.verify()
+        return measurement
+
+    async def measure(
+        self,
+        command: str,
+        doing: str,
+        workspace: Workspace,
+        *,
+        metric: Metric | None = None,
+        with_model: bool = True,
+    ) -> Measurement:
+        """Run a command in any workspace. May raise Tampered."""
+        bench, n, emit, began = self._bench, self.candidate.n, self._ledger.emit, time.monotonic()
+        emit(Working(Phase.MEASURING, doing, n))
         try:
-            with bench.desk.lend() if may_write else nullcontext():
+            async with AsyncExitStack() as stack:
+                if bench.gateway and with_model:
+                    afford = partial(check_spending, bench.config, self._ledger.state)
+                    self.calls = await stack.enter_async_context(
+                        bench.gateway.serving(n, emit, afford)
+                    )
+                    workspace = replace(workspace, door=bench.gateway.door)
                 measurement = await bench.runner.measure(
                     command,
-                    Workspace(root, (*bench.seal.read_only(), *targets)),
+                    workspace,
                     metric=metric,
                     timeout=self._timeout(command),
-                    on_output=lambda text: self._ledger.emit(Said(n, Voice.OUTPUT, text)),
+                    on_output=lambda text: emit(Said(n, Voice.OUTPUT, text)),
                 )
         finally:
             self._seconds += time.monotonic() - began
+            tampered = self._tampered()  # also when it is cancelled
+        if tampered:
+            raise tampered
         self._slowest[command] = max(measurement.seconds, self._slowest.get(command, 0))
-        now = bench.seal.everything()
-        if now != self._sealed:
-            raise Tampered(sorted({path for path, _ in now.items() ^ self._sealed.items()}))
-        bench.desk.verify()
         return measurement
 
     def failure(self, command: str, measurement: Measurement, allowed: int = 0) -> str:
@@ -165,6 +213,14 @@ class Trial:
             "evaluator": "" if outcome.status == Status.VOID else self._evaluator,
         }
         return replace(outcome, log=self.log, details=details | outcome.details)
+
+    def _tampered(self) -> Tampered | None:
+        changed = {path for path, _ in self._bench.seal.everything().items() ^ self._sealed.items()}
+        if not changed:
+            return None
+        tampered = Tampered(sorted(changed))
+        self._ledger.write(Disturbed(str(tampered), None))
+        return tampered
 
     def _printed(self, measurement: Measurement) -> dict[str, int]:
         bounds = (bound.name for bound in self._bench.config.require)

@@ -25,7 +25,7 @@ def check_limits(config: Config, state: State) -> None:
 def check_spending(config: Config, state: State, worst: Usage) -> None:
     """Raise LimitReached if a model call that uses `worst` could break a limit."""
     limits, spent = config.limits, state.usage
-    advice = "A lower limits.max_tokens_per_iteration makes that less"
+    advice = "A lower output cap (for proposals, limits.max_tokens_per_iteration) makes that less"
     if limits.max_tokens is not None and spent.tokens + worst.tokens > limits.max_tokens:
         raise LimitReached(
             "max_tokens",

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from sia_tui.core.errors import ConfigError
-from sia_tui.core.events import Notice, Writing, Written
+from sia_tui.core.events import Disturbed, Notice, Writing, Written
 from sia_tui.core.experiment import Author, Candidate, Experiment, Record, Status
 from sia_tui.engine.gate_files import restore_gate_files
 from sia_tui.engine.ledger import Ledger, Outcome
@@ -26,7 +26,7 @@ class Desk:
         self._ledger = ledger
         self._state = ledger.state
         self.targets = set(targets)
-        self._disk = WorkingFiles(ledger.project.root)
+        self._disk = WorkingFiles(ledger.folder)
         self._lent = False
         self.left: Files = ledger.current_files  # what we last left there, or accepted
 
@@ -79,6 +79,10 @@ class Desk:
             if not self._disk.replace(_only(stray, untouched), _only(current, untouched)):
                 break
         self._disk.tidy(ours)
+        if mixed := [
+            path for path in ours if path not in untouched and found.get(path) != current.get(path)
+        ]:
+            self.note_edit(Edited(mixed), self._state.stray)
         self.left = current
 
     def clear(self) -> None:
@@ -107,6 +111,7 @@ class Desk:
         """Close the user's edits that were never measured, and are no longer on the disk."""
         for candidate in list(self._state.open.values()):
             if candidate.author == Author.HUMAN and self._ledger.files(candidate.version) != but:
+                self.clear()  # a kill may have left the gate scripts' files set for it
                 self._ledger.decide(candidate, _UNMEASURED)
 
     def save(self, files: Files, hypothesis: str) -> Experiment:
@@ -114,20 +119,14 @@ class Desk:
         known = self._state.versions.get(version_name(files))
         return known or self._ledger.decide(self.open_edit(files, hypothesis), _UNMEASURED)
 
-    def warn_if_edited(self, during: Candidate) -> None:
-        """After an interruption, a file that somebody edited may still hold the candidate."""
-        files, current = self._ledger.files(during.version), self._ledger.current_files
-        found = self.read(files)
-        if mixed := set(differing(found, current)) & set(differing(files, current)):
-            n = self.save(found, f"Your edit, made during #{during.n}").n
-            self._ledger.emit(
-                Notice(
-                    f"{', '.join(sorted(mixed))} was edited while #{during.n} was in it, so it is"
-                    f" left as it is (and saved as #{n}). Check whether it still holds that change:"
-                    f" `sia show {during.n} --session {self._ledger.session}`.",
-                    warning=True,
-                )
+    def note_edit(self, edit: Edited, version: str | None) -> None:
+        """Journal that somebody's edit may be mixed with a version, for a person to decide."""
+        if all(known.version != version for known in self._state.disturbances):
+            self._ledger.write(Disturbed(str(edit), version))
+            text = (
+                f"{edit}, so it is left as it is. It may still hold the change that was measured."
             )
+            self._ledger.emit(Notice(text, warning=True))
 
     def roll_back(self, to: Experiment) -> list[str]:
         """Make an experiment the current version, which can be undone. Returns what changed."""
@@ -155,8 +154,6 @@ class Desk:
         self._ledger.emit(
             Notice(f"Session {self._ledger.session} was cut off in {what}: repaired.")
         )
-        for candidate in cut:
-            self.warn_if_edited(candidate)
 
 
 def _only(files: Files, paths: list[str]) -> Files:

@@ -1,23 +1,24 @@
 """Gate mode: the user's own scripts run the benchmark and decide."""
 
-from sia_tui.config.schema import Config
+from contextlib import nullcontext
+
 from sia_tui.config.scope import Scope
 from sia_tui.core.events import Notice
-from sia_tui.core.experiment import Experiment, Interval, Status
-from sia_tui.engine.bench import Failed, Trial
+from sia_tui.core.experiment import Experiment, Status
+from sia_tui.engine.bench import Bench, Failed, Trial
 from sia_tui.engine.gate_files import restore_gate_files, save_gate_files, watching_gate_files
-from sia_tui.engine.ledger import Ledger, Outcome
-from sia_tui.engine.referee import ending, hold_to_bounds, pass_checks, unusable
+from sia_tui.engine.ledger import Outcome
+from sia_tui.engine.referee import Referee, ending, hold_to_bounds, pass_checks, unusable
 from sia_tui.measure import Metric
 
 _BY_SCRIPT = "the script's decision, not checked for noise"
 
 
-class Gate:
-    def __init__(self, config: Config, ledger: Ledger, scope: Scope) -> None:
+class Gate(Referee):
+    def __init__(self, bench: Bench, scope: Scope) -> None:
+        super().__init__(bench)
+        config = bench.config
         assert config.benchmark and config.evaluate
-        self._config = config
-        self._ledger = ledger
         self._scope = scope
         self._benchmark, self._evaluate = config.benchmark, config.evaluate
         self._metric = Metric(config.metric, config.metric_pick) if config.metric else None
@@ -45,7 +46,7 @@ class Gate:
             Status.KEPT, "", value, details={"gate_files": save_gate_files(self._ledger)}
         )
 
-    async def contest(self, trial: Trial, current: Experiment) -> Outcome:
+    async def contest(self, trial: Trial, current: Experiment | None) -> Outcome:
         try:
             value = await self._run_benchmark(trial)
         except Failed as crash:
@@ -60,14 +61,9 @@ class Gate:
             Status.KEPT, _BY_SCRIPT, value, details={"gate_files": save_gate_files(self._ledger)}
         )
 
-    async def verify(self, trial: Trial, start: Experiment) -> Interval | None:
-        return None
-
     def needs_establishing(self, current: Experiment) -> bool:
-        return not current.adopted  # the scripts have never had it as their best
-
-    def verify_seconds(self, start: Experiment, best: Experiment) -> float:
-        return 0
+        never_their_best = not current.adopted
+        return never_their_best or super().needs_establishing(current)
 
     async def _run_benchmark(self, trial: Trial) -> float | None:
         doing = f"Benchmarking #{trial.candidate.n}"
@@ -80,7 +76,9 @@ class Gate:
 
     async def _run_evaluate(self, trial: Trial, value: float | None) -> tuple[bool, float | None]:
         doing = f"Evaluating #{trial.candidate.n}"
-        with watching_gate_files(self._ledger, self._scope):
+        # Their best-so-far shows by the first keep. Later, we would only catch the user's files.
+        watch = watching_gate_files(self._ledger, self._scope, trial.candidate)
+        with nullcontext() if self._state.kept else watch:
             result = await trial.run(self._evaluate, doing, metric=self._metric, may_write=True)
         trial.log += f"\n$ {self._evaluate}\n{result.log}"
         if failure := trial.failure(self._evaluate, result, allowed=1):

@@ -8,8 +8,10 @@ from pathlib import Path
 
 from sia_tui.config.scope import Scope
 from sia_tui.core.events import GateFilesFound, Notice
+from sia_tui.core.experiment import Candidate
+from sia_tui.core.secrets import is_sensitive_path
 from sia_tui.engine.ledger import Ledger
-from sia_tui.store.files import File, WorkingFiles, differing
+from sia_tui.store.files import File, Files, WorkingFiles, differing
 from sia_tui.store.project import git
 
 _LOGS = (".log", ".out", ".tsv", ".csv", ".jsonl", ".ndjson")
@@ -18,15 +20,15 @@ _MAX_FILES = 1000  # those nearest the root are watched
 
 
 @contextmanager
-def watching_gate_files(ledger: Ledger, scope: Scope) -> Iterator[None]:
+def watching_gate_files(ledger: Ledger, scope: Scope, candidate: Candidate) -> Iterator[None]:
     """Journal any small untracked file that is first written inside, with its earlier bytes."""
-    disk = WorkingFiles(scope.root)
-    before = disk.read(_small_files(ledger, scope))
+    disk, files = WorkingFiles(scope.root), ledger.files(candidate.version)
+    before = disk.read(_small_files(ledger, scope, files))
     try:
         yield
     finally:
-        after = disk.read(_small_files(ledger, scope))
-        copies = ledger.files(ledger.state.stray).values()
+        after = disk.read(_small_files(ledger, scope, files))
+        copies = files.values()
         found = [
             path
             for path in differing(before, after)
@@ -45,6 +47,9 @@ def watching_gate_files(ledger: Ledger, scope: Scope) -> Iterator[None]:
         if found := [path for path in found if path not in tracked]:
             old = ledger.journal.put_version({p: before[p] for p in found if p in before})
             ledger.write(GateFilesFound(tuple(found), old))
+            ledger.emit(
+                Notice(f"The gate script keeps {', '.join(found)}: a rollback restores that.")
+            )
 
 
 def save_gate_files(ledger: Ledger) -> str:
@@ -73,14 +78,14 @@ def _known(ledger: Ledger) -> set[str]:
     return {path for found in ledger.state.gate_files for path in found.paths}
 
 
-def _small_files(ledger: Ledger, scope: Scope) -> list[str]:
-    others = {*_known(ledger), *ledger.current_files, *ledger.files(ledger.state.stray)}
+def _small_files(ledger: Ledger, scope: Scope, targets: Files) -> list[str]:
+    others = {*_known(ledger), *targets}
     paths = [path for path in scope.expand(".") if path not in others and not path.endswith(_LOGS)]
     paths.sort(key=lambda path: path.count("/"))
     return [
         path
         for path in paths[:_MAX_FILES]
-        if path not in scope.targets
+        if not is_sensitive_path(path)
         and os.access(scope.root / path, os.R_OK)
         and (scope.root / path).stat().st_size <= _MAX_BYTES
     ]

@@ -54,17 +54,18 @@ class Intake:
         """A candidate that is still open, moved onto the current version if that has changed."""
         candidate = next((c for c in self._state.open.values() if c.author != Author.HUMAN), None)
         current = self._state.current
-        if not candidate or not current:
+        if not candidate:
             return None
+        parent = current.n if current else None
         base, files = self._ledger.files_of(candidate.parent), self._ledger.files(candidate.version)
         merged = merge(base, self._ledger.current_files, files)
         record = self._ledger.record(candidate.n)
         try:
             if merged is None:
-                reason = f"dropped: it collides with #{current.n}, which is the current version now"
+                reason = f"dropped: it collides with #{parent}, which is the current version now"
                 raise Refused(Status.VOID, reason)
             # Guarded again in any case: the settings may have changed too.
-            return self._open(replace(candidate, parent=current.n), merged, record)
+            return self._open(replace(candidate, parent=parent), merged, record)
         except Refused as refused:
             self._refuse(candidate, record, refused)
             return None
@@ -106,7 +107,7 @@ class Intake:
 
     def _objection(self, changed: list[Change], files: Files) -> str:
         for change in changed:
-            if change.before is None and os.path.lexists(self._ledger.project.root / change.path):
+            if change.before is None and os.path.lexists(self._ledger.folder / change.path):
                 return f"{change.path} exists, but is not one of this session's files"
         known = self._state.versions.get(version_name(files))
         if known and known.evaluator == self._bench.evaluator():

@@ -45,6 +45,7 @@ class Ledger:
         self.listener = listener
         self.past = journal.events(session)
         self.state = State(self.past)
+        self.folder = project.root / (self.state.started.folder if self.state.started else ".")
         self._version: Callable[[str], Files] = lru_cache(maxsize=8)(journal.version)
 
     def close(self) -> None:
@@ -94,13 +95,16 @@ class Ledger:
         n, old = candidate.n, self.files_of(candidate.parent)
         if candidate.parent is not None:
             parent = self.state.experiments[candidate.parent].commit
-            record = replace(record, diff=diff(changes(texts(old), texts(files))))
         else:
             parent = None if self._private else head(self.project)
+        if old or candidate.author != Author.HUMAN:
+            record = replace(record, diff=diff(changes(texts(old), texts(files))))
         message = f"{one_line(candidate.hypothesis)}\n\nExperiment {n} of sia/{self.session}."
         if candidate.commit:  # it was edited or moved, and what it was must not be collected
             self._checkpoints.pin(f"{n}-{candidate.commit[:8]}", candidate.commit)
         commit = self._checkpoints.commit(n, parent, old, files, message)
+        if candidate.author == Author.HUMAN and commit != parent and not self._private:
+            self._warn_of_secrets(old, files)
         candidate = replace(candidate, version=version_name(files), commit=commit)
 
         def store() -> None:
@@ -126,7 +130,7 @@ class Ledger:
             adopted=outcome.adopted,
             metric=outcome.metric,
             best=outcome.metric if outcome.adopted else current.metric if current else None,
-            usage=Usage() if candidate.author == Author.HUMAN else self.state.unassigned,
+            usage=self.state.spent.get(candidate.n, Usage()),
         )
 
         def store() -> None:
@@ -142,8 +146,20 @@ class Ledger:
         self.write(*first, RolledBack(to.n))
         self._move_branch(to)
 
+    def _warn_of_secrets(self, old: Files, new: Files) -> None:
+        """The guard stops a model's. The user's own bytes are checkpointed whatever they hold."""
+        for change in changes(texts(old), texts(new)):
+            added = "\n".join(line for _, line in change.added)
+            if found := next(self.secrets.find(added), None):
+                where = f"refs/sia/{self.session} and sia/{self.session}"
+                text = f"{change.path} holds {found.kind}, so do not push {where}."
+                self.emit(Notice(text, warning=True))
+
     def _move_branch(self, to: Experiment) -> None:
-        if to.commit and (obstacle := self._checkpoints.move_branch(to.commit)):
+        def is_ours(commit: str) -> bool:
+            return any(experiment.commit == commit for experiment in reversed(self.state.history))
+
+        if to.commit and (obstacle := self._checkpoints.move_branch(to.commit, is_ours)):
             self.emit(Notice(f"The branch sia/{self.session} was not moved: {obstacle}."))
 
     @property

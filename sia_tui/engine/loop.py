@@ -2,12 +2,13 @@
 
 import asyncio
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 
 from sia_tui.config.schema import Config
 from sia_tui.core.commands import Abandon, Extend, GoTo, Interruption, Redo, Undo
 from sia_tui.core.errors import LimitReached
-from sia_tui.core.events import Phase, Working
+from sia_tui.core.events import Notice, Phase, Working
 from sia_tui.core.experiment import Author, Experiment, Interval, Proposal, Status
 from sia_tui.engine.bench import Bench
 from sia_tui.engine.budget import check_limits, check_spending
@@ -24,37 +25,41 @@ from sia_tui.propose.proposer import Brief, Proposer
 from sia_tui.store.files import texts
 
 
+@dataclass(frozen=True)
+class Parts:
+    """What a mode supplies."""
+
+    bench: Bench
+    proposer: Proposer
+    guard: Guard
+    referee: Referee
+    notices: tuple[Notice, ...]  # for the start of a run
+
+
 class Engine:
     """Runs under one Config. A change of settings ends it with Reconfigure."""
 
-    def __init__(
-        self,
-        bench: Bench,
-        proposer: Proposer,
-        guard: Guard,
-        referee: Referee,
-        steering: Steering,
-        settings: SettingsFile,
-    ) -> None:
-        self.bench = bench
-        self.proposer = proposer
+    def __init__(self, parts: Parts, steering: Steering, settings: SettingsFile) -> None:
+        bench = parts.bench
+        self.parts = parts
         self.limit: LimitReached | None = None
         self.interval: Interval | None = None
-        self._referee = referee
+        self._proposer = parts.proposer
+        self._referee = parts.referee
         self._steering = steering
         self._settings = settings
         self._config, self._ledger, self._desk = bench.config, bench.ledger, bench.desk
         self._state = bench.ledger.state
-        self._intake = Intake(bench, guard)
+        self._intake = Intake(bench, parts.guard)
         self._reviewer = Reviewer(bench, self._intake, steering, settings)
-        self._trials = Trials(bench, referee, steering)
+        self._trials = Trials(bench, parts.referee, steering)
 
     async def run(self) -> None:
         """Returns at a limit or a Stop; with a person attending, only at a Stop."""
-        self._prepared = asyncio.create_task(self.proposer.prepare())
+        self._prepared = asyncio.create_task(self._proposer.prepare())
         helpers = [self._prepared]
         if self._steering.attended:
-            helpers.append(asyncio.create_task(watch_files(self.bench, self._steering)))
+            helpers.append(asyncio.create_task(watch_files(self.parts.bench, self._steering)))
         try:
             await self._steering.drive(self._work, self._carry_out)
         finally:
@@ -63,8 +68,8 @@ class Engine:
             await asyncio.gather(*helpers, return_exceptions=True)
 
     async def close(self) -> None:
-        await self.bench.runner.close()
-        await self.proposer.close()
+        await self.parts.bench.close()
+        await self._proposer.close()
 
     async def _iterate(self) -> None:
         await self._steering.unpaused()
@@ -99,6 +104,8 @@ class Engine:
                 except LimitReached as limit:
                     reached = limit
                 self.interval = await self._trials.verify()
+                if self._state.disturbances:
+                    await self._trials.adopt()
                 return reached
         except LimitReached as out_of_time:
             return reached or out_of_time
@@ -109,6 +116,7 @@ class Engine:
         await self._trials.adopt()
 
     def _check_limits(self) -> None:
+        self._referee.check_limits()
         check_limits(self._config, self._state)
         start, best = self._state.baseline, self._state.current
         reserve = self._referee.verify_seconds(start, best) if start and best else 0
@@ -116,9 +124,9 @@ class Engine:
 
     async def _propose(self) -> Proposal:
         n = self._state.next_n
-        self._ledger.emit(Working(Phase.PROPOSING, f"Asking {self.proposer.name} for #{n}", n))
+        self._ledger.emit(Working(Phase.PROPOSING, f"Asking {self._proposer.name} for #{n}", n))
         await asyncio.shield(self._prepared)
-        return await self.proposer.propose(brief_of(self._config, self._ledger))
+        return await self._proposer.propose(brief_of(self._config, self._ledger))
 
     def _carry_out(self, command: Interruption) -> None:
         state = self._state
@@ -134,9 +142,7 @@ class Engine:
                 self._intake.abandon(n, author, Outcome(Status.VOID, ABANDONED))
             case Extend(iterations):
                 self._steering.restart_clock()
-                changes: dict[str, object] = {
-                    "limits.max_iterations": state.iterations + iterations
-                }
+                changes = dict(self._referee.extension(iterations))
                 if self.limit and self.limit.reason == "stop_at":
                     changes["limits.stop_at"] = None
                 raise Reconfigure(changes)

@@ -1,36 +1,67 @@
 """What a mode supplies to the loop, and the checks that every mode shares."""
 
-from typing import Protocol
+from abc import ABC, abstractmethod
 
+from sia_tui.config.flat import Flat
 from sia_tui.config.schema import Config
 from sia_tui.core.display import number
 from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Emit, Notice, Said, Voice
-from sia_tui.core.experiment import Experiment, Interval, Status
-from sia_tui.engine.bench import Failed, Trial
+from sia_tui.core.experiment import Author, Experiment, Interval, Status
+from sia_tui.engine.bench import Bench, Failed, Trial
 from sia_tui.engine.ledger import Outcome
 from sia_tui.measure import Metric, sandbox_hint
 
 _CANNOT_RUN = (126, 127)  # the shell's codes for a command that is missing or not executable
 
 
-class Referee(Protocol):
-    """Measures and judges. Its methods may raise Failed to end a trial early."""
+class Unmeasurable(SiaError):
+    """The evaluation does not work."""
 
+
+class Referee(ABC):
+    """Measures and judges, for one mode. A trial ends early by raising Failed."""
+
+    def __init__(self, bench: Bench) -> None:
+        self._config = bench.config
+        self._ledger = bench.ledger
+        self._state = bench.ledger.state
+
+    @abstractmethod
     async def establish(self, trial: Trial) -> Outcome:
         """Measure a version that is adopted whatever it scores: the baseline, or a hand edit."""
 
-    async def contest(self, trial: Trial, current: Experiment) -> Outcome:
+    @abstractmethod
+    async def contest(self, trial: Trial, current: Experiment | None) -> Outcome:
         """Keep or discard a candidate."""
 
     async def verify(self, trial: Trial, start: Experiment) -> Interval | None:
         """Measure the whole gain afresh, if the recorded one cannot be taken at its word."""
-
-    def needs_establishing(self, current: Experiment) -> bool:
-        """Whether a version that a rollback restored must be measured before it is built on."""
+        return None
 
     def verify_seconds(self, start: Experiment, best: Experiment) -> float:
         """About how long `verify` will take."""
+        return 0
+
+    def needs_establishing(self, current: Experiment) -> bool:
+        """Whether a version that a rollback restored must be measured before it is built on."""
+        calibration = self._state.calibration
+        return calibration is None or calibration.evaluator != current.evaluator
+
+    def check_limits(self) -> None:  # noqa: B027 - optional
+        """Raise LimitReached for a limit of this mode's own."""
+
+    def extension(self, count: int) -> Flat:
+        """The settings for going on `count` more times."""
+        return {"limits.max_iterations": self._state.iterations + count}
+
+    def improved(self, fresh: list[Experiment]) -> bool:
+        """Whether a run that decided these experiments found what it was after."""
+        keeps = {e.n for e in fresh if e.status == Status.KEPT and e.author != Author.HUMAN}
+        return any(experiment.n in keeps for experiment in self._state.lineage())
+
+    def settled(self) -> None:  # noqa: B027 - optional
+        """Called when a trial's outcome is in the journal."""
 
 
 def hold_to_bounds(config: Config, trial: Trial, metric: float | None) -> None:
@@ -85,9 +116,8 @@ async def hold_out(config: Config, trial: Trial, emit: Emit) -> float | None:
     return result.value
 
 
-def unusable(what: str, why: str, log: str) -> SiaError:
-    """An evaluation that does not work, with the end of its output."""
-    return SiaError(
+def unusable(what: str, why: str, log: str) -> Unmeasurable:
+    return Unmeasurable(
         f"{what}: {why.rstrip('.')}.{ending(log)}",
         sandbox_hint(log) or "`sia check` tries the command, and suggests patterns for its metric.",
     )

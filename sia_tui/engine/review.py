@@ -25,19 +25,26 @@ class Reviewer:
         self._steering = steering
         self._settings = settings
         self._state = bench.ledger.state
+        self._approved: Candidate | None = None
 
     async def before_applying(self, candidate: Candidate) -> str:
-        risky = any(verdict.level == Level.WARN for verdict in candidate.verdicts)
-        modes = (Review.EACH, Review.RISKY) if risky else (Review.EACH,)
         question = f"Apply #{candidate.n} and measure it?"
-        return await self._ask(candidate, question, lambda: self._state.review in modes)
+        return await self._ask(candidate, question, lambda: self._unseen(candidate))
 
     async def before_keeping(self, candidate: Candidate, result: str) -> str:
-        if self._state.review != Review.KEEPS:
+        def needed() -> bool:  # the mode may have become stricter since it was applied
+            return self._state.review == Review.KEEPS or self._unseen(candidate)
+
+        if not needed():
             return ""
         self._bench.desk.clear()  # a review may take hours: wait with the current version in place
-        question = f"Keep #{candidate.n}? {result}"
-        return await self._ask(candidate, question, lambda: self._state.review == Review.KEEPS)
+        return await self._ask(candidate, f"Keep #{candidate.n}? {result}", needed)
+
+    def _unseen(self, candidate: Candidate) -> bool:
+        """Whether the mode wants a person's yes before it is applied, and it has had none."""
+        risky = any(verdict.level == Level.WARN for verdict in candidate.verdicts)
+        modes = (Review.EACH, Review.RISKY) if risky else (Review.EACH,)
+        return self._state.review in modes and candidate != self._approved
 
     async def _ask(self, candidate: Candidate, question: str, needed: Callable[[], bool]) -> str:
         def outdated() -> bool:
@@ -55,6 +62,7 @@ class Reviewer:
                 case Answer(choice=Choice.REJECT, reason=reason):
                     return "a person rejected it" + f": {reason.strip()}" * bool(reason.strip())
                 case Answer():
+                    self._approved = candidate
                     break
                 case Revise(edits=edits) if self._intake.revise(candidate, edits):
                     raise Outdated

@@ -13,8 +13,8 @@ from sia_tui.engine.steering import Steering
 from sia_tui.store.seal import Stamp, stamp
 
 # Any other change needs a person's yes: under Landlock, an evaluation can write sia.yaml.
-_FREE = ("goal", "constraints", "limits", "theme", "keymap")
-_FIXED = ("target", "direction", "benchmark")
+_FREE = ("goal", "constraints", "limits", "max_gen", "theme", "keymap")
+_FIXED = ("target", "direction", "benchmark", "task", "task_dir", "run_id")
 _SECTIONS = ("judge", "limits", "llm", "sandbox", "guard")
 
 
@@ -54,7 +54,12 @@ class SettingsFile:
             changes = self._changes()
         except ConfigError as error:
             changes = {}
-            emit(Notice(f"{error.message} {error.hint} The old settings stay.", warning=True))
+            emit(
+                Notice(
+                    f"{error.message} {error.hint}".strip() + " The old settings stay.",
+                    warning=True,
+                )
+            )
         taken, fixed = _among(changes, _FREE), _among(changes, _FIXED)
         if fixed:
             emit(Notice(f"{name}: a new {' or '.join(fixed)} needs a new session.", warning=True))
@@ -84,6 +89,8 @@ class SettingsFile:
 
     def _changes(self) -> Flat:
         now = self._read()
+        if self.path and (lost := [key for key in _FIXED if self.seen.get(key) and not now[key]]):
+            raise ConfigError(f"{self.path.name} has lost its {lost[0]}: is it half saved?")
         return {key: value for key, value in now.items() if self.seen.get(key, value) != value}
 
     def _read(self) -> Flat:

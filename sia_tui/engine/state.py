@@ -5,10 +5,12 @@ from collections.abc import Iterable, Iterator
 from sia_tui.core.events import (
     Calibrated,
     Decided,
+    Disturbed,
     Event,
     GateFilesFound,
     NotesChanged,
     Proposed,
+    Resolved,
     ReviewChanged,
     RolledBack,
     Spent,
@@ -34,13 +36,15 @@ class State:
         self.current: Experiment | None = None
         self.undone: list[int] = []  # what a redo goes back to, last first
         self.stray: str | None = None  # a version that we may have left in the working files
+        self.disturbances: list[Disturbed] = []
         self.next_n = 0
         self.iterations = 0
         self.since_keep = 0
         self.kept = 0
         self.measurements = 0
         self.usage = Usage()
-        self.unassigned = Usage()  # spent on a proposal that is not decided yet
+        self.spent: dict[int, Usage] = {}  # on each experiment that is not decided yet
+        self.generations = 0
         self.calibration: Calibrated | None = None
         self.memory: tuple[float, ...] = ()
         self.gate_files: list[GateFilesFound] = []
@@ -81,9 +85,9 @@ class State:
             case Started():
                 self.started, self.review, self.summary = event, event.review, None
                 self.since_keep = 0
-            case Spent(usage=usage):
+            case Spent(n, usage):
                 self.usage += usage
-                self.unassigned += usage
+                self.spent[n] = self.spent.get(n, Usage()) + usage
             case Proposed(candidate):
                 self.open[candidate.n] = candidate
                 self.next_n = max(self.next_n, candidate.n + 1)
@@ -98,6 +102,10 @@ class State:
                 self.calibration = event
             case GateFilesFound():
                 self.gate_files.append(event)
+            case Disturbed():
+                self.disturbances.append(event)
+            case Resolved():
+                self.disturbances.pop(0)
             case RolledBack(to):
                 self._roll_back(to)
             case ReviewChanged(mode):
@@ -112,7 +120,9 @@ class State:
         self.experiments[experiment.n] = experiment
         self.next_n = max(self.next_n, experiment.n + 1)
         self.measurements += experiment.measurements
+        self.generations = max(self.generations, experiment.generation or 0)
         self.open.pop(experiment.n, None)
+        self.spent.pop(experiment.n, None)
         if experiment.version and (experiment.evaluator or experiment.version not in self.versions):
             self.versions[experiment.version] = experiment
         if experiment.status == Status.BASELINE:
@@ -120,8 +130,7 @@ class State:
         if experiment.author != Author.HUMAN:
             self.iterations += 1
             self.since_keep += 1
-            self.kept += experiment.adopted
-            self.unassigned = Usage()
+            self.kept += experiment.status == Status.KEPT
         if experiment.adopted:
             if self.current and self.current.version != experiment.version:
                 self.undone.clear()
@@ -133,3 +142,4 @@ class State:
         elif self.current and self.current.n != to:
             self.undone.append(self.current.n)
         self.current = self.experiments[to]
+        self.disturbances = [event for event in self.disturbances if not event.version]

@@ -142,6 +142,8 @@ class Steering:
             timer.reschedule(None)
         try:
             while not done():
+                if self.stop_reason or self._interruptions:  # it came during another cancellation
+                    raise asyncio.CancelledError
                 self._heard.clear()
                 await self._heard.wait()
         finally:

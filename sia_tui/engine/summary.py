@@ -3,22 +3,20 @@
 import math
 
 from sia_tui.core.events import Summary
-from sia_tui.core.experiment import Author, Direction, Experiment, Interval
+from sia_tui.core.experiment import Direction, Experiment, Interval
 from sia_tui.engine.state import State
 
 
 def summarize(
-    state: State, reason: str, earlier: int, seconds: float, interval: Interval | None
+    state: State, reason: str, improved: bool, seconds: float, interval: Interval | None
 ) -> Summary:
-    """`earlier` is how many experiments the session had before this run."""
     assert state.started
     start, best = state.start, state.current
     old, new = (experiment.holdout if experiment else None for experiment in (start, best))
-    fresh = {e.n for e in state.history[earlier:] if e.adopted and e.author != Author.HUMAN}
     return Summary(
         session=state.started.session,
         stop_reason=reason,
-        improved=any(experiment.n in fresh for experiment in state.lineage()),
+        improved=improved,
         baseline=start.metric if start else interval.start if interval else None,
         best=best.metric if best else None,
         best_n=best.n if best else None,

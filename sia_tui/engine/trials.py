@@ -6,19 +6,24 @@ from functools import partial
 
 from sia_tui.core.commands import Choice
 from sia_tui.core.display import number
-from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Notice, Written
-from sia_tui.core.experiment import Author, Candidate, Experiment, Interval, Status
+from sia_tui.core.experiment import Candidate, Experiment, Interval, Status
 from sia_tui.engine.bench import Bench, Failed, Tampered, Trial
 from sia_tui.engine.desk import Edited
 from sia_tui.engine.gate_files import restore_gate_files
 from sia_tui.engine.ledger import Outcome
-from sia_tui.engine.referee import Referee, hold_out, unusable, warn_of_unmet_conditions
+from sia_tui.engine.referee import (
+    Referee,
+    Unmeasurable,
+    hold_out,
+    unusable,
+    warn_of_unmet_conditions,
+)
 from sia_tui.engine.review import Outdated, Reviewer
 from sia_tui.engine.steering import ABANDONED, Steering
+from sia_tui.engine.untangle import untangle
 from sia_tui.store.files import differing
 from sia_tui.store.head import HeadWatch
-from sia_tui.store.merge import merge
 
 
 class Trials:
@@ -32,17 +37,19 @@ class Trials:
 
     async def adopt(self) -> None:
         """Measure the working files until the current version is what they hold."""
-        while hypothesis := self._reason_to_adopt():
-            self._desk.left = self._desk.read()
-            self._desk.drop_open_edits(but=self._desk.left)
-            await self._conduct(self._desk.open_edit(self._desk.left, hypothesis), self._establish)
+        while self.behind():
+            await untangle(self._bench, self._steering)
+            if hypothesis := self._reason_to_adopt():
+                self._desk.left = self._desk.read()
+                self._desk.drop_open_edits(but=self._desk.left)
+                await self._adopt(self._desk.open_edit(self._desk.left, hypothesis))
         self._desk.drop_open_edits()
         self._desk.left = self._ledger.current_files
         self._follow_head(None)
 
     def behind(self) -> bool:
         """Whether `adopt` has anything to do."""
-        return bool(self._reason_to_adopt())
+        return bool(self._state.disturbances or self._reason_to_adopt())
 
     async def contest(self, candidate: Candidate, reviewer: Reviewer) -> None:
         await self._conduct(candidate, partial(self._contest, reviewer))
@@ -59,19 +66,27 @@ class Trials:
             return None
         finally:
             self._desk.clear()
-            self._desk.warn_if_edited(start)
 
     def _reason_to_adopt(self) -> str:
         current = self._state.current
-        if current is None or self._state.baseline is None:
-            return "Baseline"
+        if current is None:
+            return "Baseline" if self._desk.read() else ""  # generations start with no file
         if edited := differing(self._desk.read(), self._ledger.current_files):
             return f"Your edit of {', '.join(edited)}"
+        if current.evaluator not in ("", self._bench.evaluator()):
+            return f"#{current.n} again, since the evaluation has changed"
         if not current.evaluator or self._referee.needs_establishing(current):
             return f"#{current.n}, restored"
-        if current.evaluator != self._bench.evaluator():
-            return f"#{current.n} again, since the evaluation has changed"
         return ""
+
+    async def _adopt(self, candidate: Candidate) -> None:
+        try:
+            await self._conduct(candidate, self._establish)
+        except Unmeasurable as error:
+            if not (self._steering.attended and self._state.baseline):
+                raise
+            # The user is probably halfway through editing the evaluation.
+            await self._steering.choose(None, f"{error.message}\nTry again?", Choice.APPROVE)
 
     async def _establish(self, trial: Trial) -> Outcome:
         try:
@@ -81,35 +96,39 @@ class Trials:
                 raise unusable(
                     "The baseline could not be measured", str(failed), trial.log
                 ) from None
-            return replace(failed.outcome, adopted=True)
+            outcome = failed.outcome
+        if outcome.status == Status.CRASHED:
+            return replace(outcome, adopted=True)
         if not trial.calibration:
             await warn_of_unmet_conditions(self._config, trial, self._ledger.emit)
         outcome = await self._with_holdout(trial, outcome)
         trial.calibrate()
         if self._state.baseline:
-            return replace(outcome, reason="adopted whatever it scores", adopted=True)
+            return replace(
+                outcome, reason=outcome.reason or "adopted whatever it scores", adopted=True
+            )
         return replace(outcome, status=Status.BASELINE, adopted=True)
 
     async def _contest(self, reviewer: Reviewer, trial: Trial) -> Outcome:
         candidate, current = trial.candidate, self._state.current
-        assert current
         if self.behind():
             raise Outdated
         outcome = await self._referee.contest(trial, current)
-        if outcome.status != Status.KEPT:
-            return outcome
-        outcome = await self._with_holdout(trial, outcome)
-        result = ("" if outcome.metric is None else f"{number(outcome.metric)}, ") + outcome.reason
-        if rejection := await reviewer.before_keeping(candidate, result):
-            details = outcome.details | {"gate_files": None}
-            return replace(outcome, status=Status.REJECTED, reason=rejection, details=details)
-        self._desk.show(candidate.version)
-        self._desk.verify()
-        return replace(outcome, adopted=True)
+        if outcome.status in (Status.KEPT, Status.BASELINE):
+            outcome = await self._with_holdout(trial, outcome)
+            score = "" if outcome.metric is None else f"{number(outcome.metric)}, "
+            if rejection := await reviewer.before_keeping(candidate, score + outcome.reason):
+                details = outcome.details | {"gate_files": None}
+                return replace(outcome, status=Status.REJECTED, reason=rejection, details=details)
+            outcome = replace(outcome, adopted=True)
+        if outcome.adopted:
+            self._desk.show(candidate.version)
+            self._desk.verify()
+        return outcome
 
     async def _with_holdout(self, trial: Trial, outcome: Outcome) -> Outcome:
         holdout = await hold_out(self._config, trial, self._ledger.emit)
-        return replace(outcome, details=outcome.details | {"holdout": holdout})
+        return replace(outcome, details={"holdout": holdout} | outcome.details)
 
     async def _conduct(
         self, candidate: Candidate, steps: Callable[[Trial], Awaitable[Outcome]]
@@ -122,13 +141,13 @@ class Trials:
             if failed.fatal:
                 raise failed.fatal from None
         except (Edited, Tampered) as trouble:
+            if isinstance(trouble, Edited):
+                self._desk.note_edit(trouble, candidate.version)
             self._settle(trial, Outcome(Status.VOID, str(trouble)))
-            await self._untangle(candidate, trouble)
         except BaseException as error:
             if self._state.stray:  # otherwise it stays open, for the next round or run
                 reason = ABANDONED if error.args == (ABANDONED,) else "interrupted"
                 self._settle(trial, Outcome(Status.VOID, reason))
-                self._desk.warn_if_edited(candidate)
             self._desk.clear()
             raise
         else:
@@ -145,42 +164,7 @@ class Trials:
             current = self._state.current
             restore_gate_files(self._ledger, current.gate_files if current else None)
         self._follow_head(self._ledger.decide(trial.candidate, trial.complete(outcome), Written()))
-
-    async def _untangle(self, candidate: Candidate, trouble: Edited | Tampered) -> None:
-        """Let a person decide about files that changed under a measurement."""
-        n, files = candidate.n, self._ledger.files(candidate.version)
-        if isinstance(trouble, Tampered):
-            self._desk.warn_if_edited(candidate)
-            if not self._steering.attended:
-                raise SiaError(
-                    f"#{n} is void: {trouble}.",
-                    "Check the change. `sia resume` accepts it, and measures the best again.",
-                )
-            await self._steering.choose(
-                n, f"{trouble}. Check it: go on with it as it is?", Choice.LEAVE
-            )
-        while isinstance(trouble, Edited):
-            found, current = self._desk.read(files), self._ledger.current_files
-            saved = self._desk.save(found, f"Your edit, made during #{n}")
-            if not self._steering.attended:
-                back = self._state.current or candidate
-                raise SiaError(
-                    f"#{n} is void: {trouble}. The file is left as it is, and saved as #{saved.n};"
-                    f" it may still hold the change of #{n}.",
-                    f"`sia resume` goes on from it, and `sia rollback --to {back.n}` restores the"
-                    " version before. A file that the evaluation writes cannot be a target.",
-                )
-            results = {
-                Choice.MERGE: merge(files, found, current)
-                if candidate.author != Author.HUMAN
-                else None,
-                Choice.LEAVE: found,
-                Choice.RESTORE: current or files,
-            }
-            offered = [choice for choice, result in results.items() if result is not None]
-            choice = await self._steering.choose(n, f"{trouble} (saved as #{saved.n}).", *offered)
-            if self._desk.overwrite(found, results[choice] or {}):
-                return
+        self._referee.settled()
 
     def _follow_head(self, decided: Experiment | None) -> None:
         if commit := self._head.moved():

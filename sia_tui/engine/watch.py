@@ -10,7 +10,7 @@ from sia_tui.engine.steering import Steering
 async def watch_files(bench: Bench, steering: Steering) -> None:
     from watchfiles import awatch  # only the screen needs it
 
-    root, desk, file = bench.config.root, bench.desk, bench.config.file
+    root, desk, file = bench.ledger.folder, bench.desk, bench.config.file
 
     def matters(_: object, name: str) -> bool:
         path = Path(name)
@@ -18,7 +18,7 @@ async def watch_files(bench: Bench, steering: Steering) -> None:
             path.is_relative_to(root) and str(path.relative_to(root)) in desk.left
         )
 
-    folders = {root, *((root / path).parent for path in desk.read())}
+    folders = {bench.config.root, root, *((root / path).parent for path in desk.read())}
     try:
         async for _ in awatch(*folders, watch_filter=matters, recursive=False, step=100):
             if edited := desk.foreign():

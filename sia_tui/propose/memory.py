@@ -47,9 +47,10 @@ class Memory:
 
 def recall(brief: Brief, hide: Callable[[str], str]) -> Memory:
     """`hide` takes out of a text what a model must not see."""
-    current = brief.current
+    current, notes = brief.current, [hide(note) for note in brief.notes]
     if current is None:
-        return Memory()
+        failed = brief.history[-_RECENT:]  # proposals for a first version
+        return Memory(recent=[_attempt(each, False, hide) for each in failed], notes=notes)
     latest = list(islice(reversed(brief.history), _RECENT))
     line = {kept.n: kept for kept in islice(_lineage(brief), _RECENT + _OLDER_KEEPS)}
     older = [kept for kept in line.values() if kept not in latest][:_OLDER_KEEPS]
@@ -58,9 +59,7 @@ def recall(brief: Brief, hide: Callable[[str], str]) -> Memory:
 
     def attempts(experiments: list[Experiment]) -> list[Attempt]:
         return [
-            Attempt(
-                each.n, _outcome(each, each.n in line), hide(each.hypothesis), hide(each.reason)
-            )
+            _attempt(each, each.n in line, hide)
             for each in reversed(experiments)
             if each.status != Status.BASELINE
         ]
@@ -72,8 +71,13 @@ def recall(brief: Brief, hide: Callable[[str], str]) -> Memory:
         recent=attempts(latest),
         miss=_latest_miss(brief, [miss for miss in misses if miss.parent == current.n], hide),
         stuck=len(ideas) >= _STUCK_AFTER,
-        notes=[hide(note) for note in brief.notes],
+        notes=notes,
     )
+
+
+def _attempt(experiment: Experiment, in_line: bool, hide: Callable[[str], str]) -> Attempt:
+    outcome = _outcome(experiment, in_line)
+    return Attempt(experiment.n, outcome, hide(experiment.hypothesis), hide(experiment.reason))
 
 
 def _lineage(brief: Brief) -> Iterator[Experiment]:

@@ -101,7 +101,8 @@ class ModelProposer:
                 hypothesis = _hypothesis(reply.prose) or hypothesis
             try:
                 edits = self._edits(brief, prompt, request, completion, reply)
-                return Proposal(Author.MODEL, hypothesis, edits, "", first.text, "\n\n".join(said))
+                talk = first.text, "\n\n".join(said)
+                return Proposal(Author.MODEL, hypothesis, edits, "", *talk, notes=reply.prose)
             except Unusable as error:
                 flaw = error
             if not repairs_left or completion.end.how is Ending.REFUSED:

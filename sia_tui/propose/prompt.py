@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from sia_tui.config.schema import Config
 from sia_tui.core.display import clip, number, one_line
@@ -40,6 +40,8 @@ class Prompt:
     memory: Memory
     hide: Callable[[str], str]  # for the settings' texts, which are never clipped
     planning: bool
+    templates: str = __package__  # a package whose prompts/ come before ours
+    extra: Mapping[str, object] = field(default_factory=dict)  # for those templates
 
     @property
     def whole(self) -> bool:
@@ -84,7 +86,7 @@ class Prompt:
         }
 
         def render(name: str) -> str:
-            text = _templates().get_template(f"{name}.jinja").render(values)
+            text = _templates(self.templates).get_template(f"{name}.jinja").render(values)
             return text.strip().encode(errors="replace").decode()
 
         turns = [Turn("user", render("task"), stable=f"{render('files')}\n\n")]
@@ -114,9 +116,9 @@ def _fenced(text: str, label: str = "") -> str:
 
 
 @cache
-def _templates() -> Environment:
+def _templates(package: str) -> Environment:
     environment = Environment(
-        loader=PackageLoader("sia_tui.propose", "prompts"),
+        loader=ChoiceLoader([PackageLoader(name, "prompts") for name in (package, __package__)]),
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

@@ -88,7 +88,7 @@ def _implied(settings: LlmSettings) -> str | None:
         for provider, family in _FAMILIES.items():
             if re.match(family, model):
                 return provider
-        if {model, f"{model}:latest"} & set(_ollama_models(settings) or ()):
+        if {model, f"{model}:latest"} & set(ollama_models(settings) or ()):
             return "ollama"
     return next((name for name in _KEYS if name.upper() in (settings.api_key_env or "")), None)
 
@@ -98,7 +98,7 @@ def _available(settings: LlmSettings) -> str:
         for provider, name in _KEYS.items():
             if os.environ.get(name, "").strip():
                 return provider
-    models = _ollama_models(settings)
+    models = ollama_models(settings)
     if settings.base_url:
         return "ollama" if models else "openai"
     if settings.api_key_env:
@@ -112,7 +112,7 @@ def _available(settings: LlmSettings) -> str:
 
 
 def _ollama_model(settings: LlmSettings) -> str:
-    models, url = _ollama_models(settings), ollama_url(settings)
+    models, url = ollama_models(settings), ollama_url(settings)
     if models is None:
         raise SiaError(
             f"Ollama does not answer at {url}.", "Run `ollama serve`, or set OLLAMA_HOST."
@@ -128,7 +128,7 @@ def _ollama_model(settings: LlmSettings) -> str:
     return models[0]
 
 
-def _ollama_models(settings: LlmSettings) -> list[str] | None:
+def ollama_models(settings: LlmSettings) -> list[str] | None:
     """None if nothing answers. This does without the SDK, which takes 0.6 s to import."""
     from http.client import HTTPException
     from urllib.error import HTTPError

@@ -16,7 +16,7 @@ _OPTION_WORDS = {
 
 
 def is_transient(fault: Fault) -> bool:
-    if _is_out_of_money(fault):
+    if is_out_of_money(fault):
         return False
     return fault.status is None or fault.status in (408, 409, 429) or fault.status >= 500
 
@@ -38,7 +38,7 @@ def rejected_option(fault: Fault, options: Iterable[str]) -> str | None:
 
 
 def hint(fault: Fault, key_name: str) -> str:
-    if _is_out_of_money(fault):
+    if is_out_of_money(fault):
         return "The account is out of credit or over its spending limit. Fix that, then resume."
     if fault.status in (401, 403):
         return f"Check the key in {key_name or 'llm.api_key_env'}, and that it may use this model."
@@ -49,5 +49,5 @@ def hint(fault: Fault, key_name: str) -> str:
     return "Check llm.model and llm.base_url (a compatible server's usually ends in /v1)."
 
 
-def _is_out_of_money(fault: Fault) -> bool:
+def is_out_of_money(fault: Fault) -> bool:
     return fault.status == 402 or bool(_NO_MONEY.search(f"{fault.code} {fault.message}"))

@@ -44,6 +44,7 @@ def experiment(session: str, of: Experiment) -> str:
             for v in of.verdicts
         ],
         parent=of.parent,
+        generation=of.generation,
         holdout=of.holdout,
         noise=of.noise if of.metric is not None else None,
         metrics=dict(of.others),

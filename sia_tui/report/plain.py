@@ -14,10 +14,14 @@ def session(started: Started) -> str:
     more = f" and {len(started.targets) - 5} more" if len(started.targets) > 5 else ""
     metric = started.settings["metric"]
     aim = f"{started.direction} `{metric}`" if metric else "pass the gate"
+    aim += f" by editing {shown}{more}"
+    limit = f"{started.max_iterations} iterations"
+    if task := started.settings["task"] or started.settings["task_dir"]:
+        aim, limit = f"evolve an agent for {task}", f"{started.settings['max_gen']} generations"
     return (
-        f"Session {started.session}: {aim} by editing {shown}{more}\n"
+        f"Session {started.session}: {aim}\n"
         f"Proposer: {started.proposer}. Sandbox: {started.sandbox}."
-        f" Up to {started.max_iterations} iterations."
+        f" Up to {limit}."
     )
 
 
@@ -34,7 +38,9 @@ def overview(state: State, started_at: float) -> str:
 def experiment(of: Experiment) -> str:
     notes = [one_line(of.reason)] if of.reason else []
     if of.holdout is not None:
-        notes.append(f"hold-out {number(of.holdout)}")
+        notes.append(f"{'unseen items' if of.generation else 'hold-out'} {number(of.holdout)}")
+    if of.generation:
+        notes.insert(0, f"generation {of.generation}")
     note = f"  ({'; '.join(notes)})" if notes else ""
     return (
         f"#{of.n:<3} {of.status:<9} {number(of.metric):>11}  {one_line(of.hypothesis, 100)}{note}"

@@ -6,6 +6,7 @@ from sia_tui.config.schema import Config
 from sia_tui.config.scope import Scope
 from sia_tui.config.usable import require_evaluation, require_supported
 from sia_tui.core.errors import ConfigError
+from sia_tui.core.events import Notice
 from sia_tui.core.experiment import Review
 from sia_tui.core.secrets import Secrets
 from sia_tui.engine.artifact import Artifact
@@ -13,76 +14,84 @@ from sia_tui.engine.bench import Bench
 from sia_tui.engine.desk import Desk
 from sia_tui.engine.gate import Gate
 from sia_tui.engine.ledger import Ledger
-from sia_tui.engine.loop import Engine
+from sia_tui.engine.loop import Parts
 from sia_tui.engine.referee import Referee
-from sia_tui.engine.settings import SettingsFile
-from sia_tui.engine.steering import Steering
 from sia_tui.guard import Guard
-from sia_tui.measure import Metric, Runner
+from sia_tui.measure import Metric
 from sia_tui.propose.model import ModelProposer
 from sia_tui.propose.proposer import Proposer
 from sia_tui.propose.share import Shared
 from sia_tui.propose.tuner import Tuner
-from sia_tui.providers import resolve
+from sia_tui.session.roles import Roles
+from sia_tui.session.tasks import task_parts, with_task
 from sia_tui.store.project import Project
 from sia_tui.store.seal import Seal
 from sia_tui.store.targets import find_targets
 
 
-def runnable(config: Config, project: Project, attended: bool) -> Config:
-    """The settings with their provider chosen, or the first reason why they cannot be run."""
+def runnable(config: Config, project: Project, attended: bool) -> Roles:
+    """The settings with their models chosen, or the first reason why they cannot be run."""
     require_supported(config)
-    find_targets(project, Scope.of(config))
-    require_evaluation(config)
-    if config.metric:
-        Metric(config.metric, config.metric_pick)
+    if config.has_task:
+        config = with_task(config)
+    else:
+        find_targets(project, Scope.of(config))
+        require_evaluation(config)
+        if config.metric:
+            Metric(config.metric, config.metric_pick)
+    if found := next(secrets_of(config).find("\n".join(config.commands)), None):
+        raise ConfigError(
+            f"A command holds {found.kind}, which the journal would store.",
+            "Put it in a variable, and pass that on with --env NAME.",
+        )
     if not attended and config.review not in (None, Review.NONE):
         raise ConfigError(
             f"review: {config.review} needs a person at the screen, and this run has none.",
             "Add --review none, or run it in a terminal without --headless and --json.",
         )
-    return with_provider(config)
+    return Roles.of(config)
 
 
-def engine_of(config: Config, ledger: Ledger, steering: Steering, settings: SettingsFile) -> Engine:
-    scope = Scope.of(config)
-    bench = bench_of(config, ledger, scope)
-    return Engine(
+def parts_of(roles: Roles, ledger: Ledger) -> Parts:
+    ledger.secrets = secrets_of(roles.config, roles)
+    if roles.config.has_task:
+        return task_parts(roles, ledger)
+    config, scope = roles.config, Scope.of(roles.config)
+    bench = bench_of(config, ledger, scope, roles)
+    unmatched = (pattern for pattern in config.protect if not scope.names_a_file(pattern))
+    return Parts(
         bench,
-        proposer_of(config, ledger.secrets, seed=int(ledger.session, 36)),
+        proposer_of(roles, ledger.secrets, seed=int(ledger.session, 36)),
         Guard(scope, config.guard, ledger.secrets),
-        referee_of(config, ledger, scope),
-        steering,
-        settings,
+        referee_of(bench, scope),
+        notices=(
+            *roles.notices(),
+            *(Notice(f"protect: {name} matches no file.", warning=True) for name in unmatched),
+            Notice("Candidates appear in your working files while they are measured."),
+        ),
     )
 
 
-def with_provider(config: Config) -> Config:
-    return config.model_copy(update={"llm": resolve(config.llm)})
+def secrets_of(config: Config, roles: Roles | None = None) -> Secrets:
+    every = (config.llm, *((roles.proposer, roles.target) if roles else ()))
+    return Secrets(os.environ, also=[llm.api_key_env for llm in every if llm and llm.api_key_env])
 
 
-def secrets_of(config: Config) -> Secrets:
-    return Secrets(os.environ, also=[config.llm.api_key_env] if config.llm.api_key_env else [])
-
-
-def proposer_of(config: Config, secrets: Secrets, seed: int) -> Proposer:
-    tuner = Tuner(config.direction, seed)
-    if config.llm.provider == "tuner":
+def proposer_of(roles: Roles, secrets: Secrets, seed: int) -> Proposer:
+    tuner, llm = Tuner(roles.config.direction, seed), roles.proposer
+    if llm.provider == "tuner":
         return tuner
-    model = ModelProposer(config, secrets)
-    return Shared(model, tuner, config.llm.tuner_share) if config.llm.tuner_share else model
+    model = ModelProposer(roles.proposing, secrets)
+    return Shared(model, tuner, llm.tuner_share) if llm.tuner_share else model
 
 
-def bench_of(config: Config, ledger: Ledger, scope: Scope) -> Bench:
-    ledger.secrets = secrets_of(config)
+def bench_of(config: Config, ledger: Ledger, scope: Scope, roles: Roles | None) -> Bench:
     # A file that came later is the user's or an evaluation's, and no rollback may remove it.
     started = ledger.state.started
     targets = started.targets if started else find_targets(ledger.project, scope)
     seal = Seal(ledger.project, scope, config.file)
-    return Bench(
-        config, ledger, Desk(ledger, targets), seal, Runner(config.sandbox, ledger.secrets)
-    )
+    return Bench(config, ledger, Desk(ledger, targets), seal, roles.target if roles else None)
 
 
-def referee_of(config: Config, ledger: Ledger, scope: Scope) -> Referee:
-    return Gate(config, ledger, scope) if config.benchmark else Artifact(config, ledger)
+def referee_of(bench: Bench, scope: Scope) -> Referee:
+    return Gate(bench, scope) if bench.config.benchmark else Artifact(bench)

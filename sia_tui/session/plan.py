@@ -17,7 +17,8 @@ from sia_tui.guard import Guard
 from sia_tui.propose.model import ModelProposer
 from sia_tui.propose.proposer import Brief
 from sia_tui.propose.tuner import Tuner
-from sia_tui.session.parts import secrets_of, with_provider
+from sia_tui.session.parts import secrets_of
+from sia_tui.session.roles import Roles
 from sia_tui.store.files import WorkingFiles, texts
 from sia_tui.store.project import Project
 from sia_tui.store.targets import find_targets
@@ -38,7 +39,7 @@ class Planner:
         scope, self._secrets = Scope.of(config), secrets_of(config)
         self.targets = find_targets(Project.at(config.root), scope)
         self._guard = Guard(scope, config.guard, self._secrets)
-        self.config = with_provider(config)
+        self.config = Roles.of(config).proposing
 
     def run(self, listener: Emit) -> Plan:
         state, said = State(), []

@@ -29,7 +29,8 @@ from sia_tui.measure import Measurement, Metric, suggest_metrics
 from sia_tui.propose.model import ModelProposer
 from sia_tui.propose.tuner import Tuner
 from sia_tui.session.access import new_id, take
-from sia_tui.session.parts import bench_of, referee_of, secrets_of, with_provider
+from sia_tui.session.parts import bench_of, referee_of, secrets_of
+from sia_tui.session.roles import Roles
 from sia_tui.store.project import Project
 from sia_tui.store.targets import find_targets
 
@@ -80,14 +81,17 @@ class _Preflight:
         self, config: Config, ledger: Ledger, scope: Scope, tell: Callable[[Finding], None]
     ) -> None:
         self._config, self._ledger, self._scope, self._tell = config, ledger, scope, tell
-        self._bench = bench_of(config, ledger, scope)
+        # Without a target model, a missing provider is only one finding among the others.
+        roles = Roles.of(config) if config.target_agent_profile else None
+        ledger.secrets = secrets_of(config, roles)
+        self._bench = bench_of(config, ledger, scope, roles)
         self._targets = sorted(self._bench.desk.targets)
         self._command = config.benchmark or config.evaluate or ""
         self._metric = Metric(config.metric, config.metric_pick) if config.metric else None
 
     async def run(self) -> None:
         try:
-            sandbox = await self._bench.runner.start(self._config.root)
+            sandbox = await self._bench.start()
             grade = Grade.NOTE if sandbox.backend == "none" else Grade.OK
             self._tell(Finding("sandbox", grade, f"{sandbox.backend}. {sandbox.description}"))
             if self._metric or self._config.benchmark:
@@ -99,12 +103,12 @@ class _Preflight:
                 f"{trouble}.", "A run would stop here. See docs/evaluations.md."
             ) from None
         finally:
-            await self._bench.runner.close()
+            await self._bench.close()
             self._bench.desk.clear()
             restore_gate_files(self._ledger, None)
 
     async def _try_everything(self) -> None:
-        referee = referee_of(self._config, self._ledger, self._scope)
+        referee = referee_of(self._bench, self._scope)
         nobody = Steering(self._ledger, attended=False)
         await Trials(self._bench, referee, nobody).adopt()
         baseline, calibration = self._ledger.state.current, self._ledger.state.calibration
@@ -222,7 +226,7 @@ class _Preflight:
         """The likely usage of one proposal, if there is a proposer that works."""
         brief = brief_of(self._config, self._ledger)
         try:
-            config = with_provider(self._config)
+            config = Roles.of(self._config).proposing
             if config.llm.provider == "tuner":
                 first = await Tuner(config.direction, seed=0).propose(brief)
                 self._tell(

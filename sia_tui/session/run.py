@@ -4,24 +4,27 @@ import asyncio
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from sia_tui.config.load import Settings, amend, locate, restore_config
 from sia_tui.config.schema import Config
-from sia_tui.config.scope import Scope
 from sia_tui.core.commands import Command
 from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Emit, Notice, Phase, Started, Summary, Working
 from sia_tui.core.experiment import Review
 from sia_tui.engine.ledger import Ledger
+from sia_tui.engine.loop import Engine
 from sia_tui.engine.settings import Reconfigure, SettingsFile
 from sia_tui.engine.state import State
 from sia_tui.engine.steering import Steering
 from sia_tui.engine.summary import summarize
 from sia_tui.measure import Enforcement
 from sia_tui.session.access import new_id, take, take_session
-from sia_tui.session.parts import engine_of, runnable
+from sia_tui.session.parts import parts_of, runnable
 from sia_tui.session.recording import Recording
+from sia_tui.session.roles import Roles
+from sia_tui.session.tasks import with_run_folder
 from sia_tui.store.checkpoints import needs_private_repository
 from sia_tui.store.project import Project
 
@@ -34,12 +37,13 @@ class Session(Recording):
     def new(cls, config: Config, *, attended: bool) -> Iterator["Session"]:
         """`attended` says that a person can answer questions."""
         project, name = Project.at(config.root), new_id()
-        config = runnable(config, project, attended)  # first, so that wrong settings leave no trace
+        roles = runnable(config, project, attended)  # first, so that wrong settings leave no trace
         with take(project, f"session {name}") as (journal, repairs):
+            roles = replace(roles, config=with_run_folder(roles.config))
             settings = SettingsFile(config.file, None)
             with (
                 closing(Ledger(project, journal, name)) as ledger,
-                closing(cls(config, ledger, settings, repairs, attended)) as session,
+                closing(cls(roles, ledger, settings, repairs, attended)) as session,
             ):
                 yield session
 
@@ -56,25 +60,25 @@ class Session(Recording):
             settings = SettingsFile(file, started.file_settings)
             stored = {**started.settings, **_review(ledger.state, attended)}
             config = amend(restore_config(path, stored, settings.take_free()), flags)
-            config = runnable(config, project, attended)
-            with closing(cls(config, ledger, settings, repairs, attended)) as session:
+            roles = runnable(config, project, attended)
+            with closing(cls(roles, ledger, settings, repairs, attended)) as session:
                 yield session
 
     def __init__(
         self,
-        config: Config,
+        roles: Roles,
         ledger: Ledger,
         settings: SettingsFile,
         repairs: list[Notice],
         attended: bool,
     ) -> None:
-        super().__init__(config, ledger.journal, ledger.session, ledger.past)
+        super().__init__(roles.config, ledger.journal, ledger.session, ledger.past)
         self.state = ledger.state  # the engine's own: read it only from `emit`, or after `run`
         self._ledger = ledger
         self._settings = settings
         self._repairs = repairs
         self._steering = Steering(ledger, attended=attended)
-        self._engine = engine_of(config, ledger, self._steering, settings)
+        self._engine = Engine(parts_of(roles, ledger), self._steering, settings)
         self._loop = asyncio.new_event_loop()
 
     def close(self) -> None:
@@ -96,13 +100,14 @@ class Session(Recording):
 
         def conclude(reason: str) -> Summary:
             seconds = time.monotonic() - began
-            summary = summarize(self.state, reason, earlier, seconds, self._engine.interval)
+            improved = self._engine.parts.referee.improved(self.state.history[earlier:])
+            summary = summarize(self.state, reason, improved, seconds, self._engine.interval)
             ledger.write(summary)
             return summary
 
         try:
             ledger.emit(Working(Phase.STARTING, "Trying the sandbox"))
-            self._announce(await self._engine.bench.runner.start(self.config.root))
+            self._announce(await self._engine.parts.bench.start())
             while True:
                 try:
                     await self._engine.run()
@@ -124,16 +129,16 @@ class Session(Recording):
         ledger, attended, spare = self._ledger, self._steering.attended, None
         try:
             config = amend(self.config, {**_review(self.state, attended), **change.changes})
-            config = runnable(config, ledger.project, attended)
-            spare = engine_of(config, ledger, self._steering, self._settings)
-            sandbox = await spare.bench.runner.start(config.root)
-            await spare.proposer.prepare()
+            roles = runnable(config, ledger.project, attended)
+            spare = Engine(parts_of(roles, ledger), self._steering, self._settings)
+            sandbox = await spare.parts.bench.start()
+            await spare.parts.proposer.prepare()
         except SiaError as error:
             assert self.state.started
             self._settings.seen = dict(self.state.started.file_settings)  # for the next save
             ledger.emit(Notice(f"{error.message} {error.hint} The old settings stay.", True))
         else:
-            self.config, self._engine, spare = config, spare, self._engine
+            self.config, self._engine, spare = roles.config, spare, self._engine
             self._start(sandbox)
             ledger.emit(Notice(f"Going on with the new {change}."))
         finally:
@@ -142,24 +147,17 @@ class Session(Recording):
 
     def _announce(self, sandbox: Enforcement) -> None:
         self._start(sandbox)
-        scope = Scope.of(self.config)
-        unmatched = (pattern for pattern in self.config.protect if not scope.names_a_file(pattern))
-        for notice in (
-            *self._repairs,
-            *(
-                Notice(f"protect: {pattern} matches no file.", warning=True)
-                for pattern in unmatched
-            ),
-            Notice(sandbox.description, warning=sandbox.backend == "none"),
-            Notice("Candidates appear in your working files while they are measured."),
-        ):
+        enforced = Notice(sandbox.description, warning=sandbox.backend == "none")
+        for notice in (*self._repairs, enforced, *self._engine.parts.notices):
             self._ledger.emit(notice)
 
     def _start(self, sandbox: Enforcement) -> None:
-        config, before = self.config, self.state.started
-        targets = sorted(self._engine.bench.desk.targets)
+        config, before, parts = self.config, self.state.started, self._engine.parts
+        targets = sorted(parts.bench.desk.targets)
         private = (
-            before.private if before else needs_private_repository(self._ledger.project, targets)
+            before.private
+            if before
+            else config.has_task or needs_private_repository(self._ledger.project, targets)
         )
         self._ledger.write(
             Started(
@@ -168,10 +166,11 @@ class Session(Recording):
                 direction=config.direction,
                 review=config.review or (Review.EACH if self._steering.attended else Review.NONE),
                 max_iterations=config.limits.max_iterations,
-                proposer=self._engine.proposer.name,
+                proposer=parts.proposer.name,
                 sandbox=sandbox.backend,
                 settings=config.model_dump(mode="json"),
                 file_settings=dict(self._settings.seen),
+                folder=str(self._ledger.folder.relative_to(config.root)),
                 private=private,
             )
         )
@@ -179,7 +178,6 @@ class Session(Recording):
 
 def _review(state: State, attended: bool) -> Settings:
     """What to change of the stored review mode, when a session goes on."""
-    if not attended:
-        return {"review": None}  # nobody is there to ask
     changed_by_key = state.started and state.review != state.started.review
-    return {"review": state.review} if changed_by_key else {}
+    possible = attended or state.review == Review.NONE
+    return {"review": state.review} if changed_by_key and possible else {}

@@ -23,7 +23,7 @@ from sia_tui.engine.state import State
 from sia_tui.measure import Measurement, Metric, Runner, Workspace
 from sia_tui.measure.readers import Reading
 from sia_tui.propose.tuner.constants import find_constants
-from sia_tui.providers.choose import _ollama_models, api_key, key_name, resolve
+from sia_tui.providers.choose import api_key, key_name, ollama_models, resolve
 from sia_tui.session.parts import secrets_of
 from sia_tui.store.files import WorkingFiles, differing
 from sia_tui.store.journal import read
@@ -196,7 +196,7 @@ def model_offers(own: LlmSettings) -> list[Offer]:
         llm = own if own.provider == provider else LlmSettings(provider=provider)
         try:
             if provider == "ollama":
-                models = _ollama_models(llm)
+                models = ollama_models(llm)
                 lack = "Ollama is not running" if models is None else "Ollama has no model"
                 found = [Offer(provider, name, True, "Ollama is running") for name in models or ()]
                 found.sort(key=lambda offer: offer.model != llm.model)

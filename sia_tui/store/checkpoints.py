@@ -5,6 +5,8 @@ Nothing here goes through the index, the work tree, filters, hooks or signing.
 
 import os
 import time
+from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache
 from io import BytesIO
 from pathlib import Path
@@ -60,7 +62,7 @@ class Checkpoints:
     def pin(self, name: str, commit: str) -> None:
         self._point(Reference(self._repo, f"refs/sia/{self._session}/{name}"), commit)
 
-    def move_branch(self, commit: str) -> str:
+    def move_branch(self, commit: str, is_ours: Callable[[str], bool]) -> str:
         """Point sia/SESSION at a commit. Returns why it was not moved, or ""."""
         branch = Head(self._repo, f"refs/heads/sia/{self._session}")
         heads = [self._folder / "HEAD", *self._folder.glob("worktrees/*/HEAD")]
@@ -71,6 +73,9 @@ class Checkpoints:
             packed.exists() and b" refs/heads/sia\n" in packed.read_bytes()
         ):
             return "a branch named sia is in its way"
+        with suppress(ValueError):  # there is no such branch yet
+            if not is_ours(SymbolicReference.dereference_recursive(self._repo, branch.path)):
+                return "it has commits of yours"
         self._point(branch, commit)
         return ""
 

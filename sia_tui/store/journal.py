@@ -1,6 +1,7 @@
 """The journal: one SQLite file of append-only events, the bytes of versions, and long texts.
 
-docs/storage.md describes the format. Whatever one release wrote, every later one must read.
+docs/storage.md describes the format. Whatever one release wrote, every later one must read, and
+any change to what is written (an event, a field, a status, a setting) needs a higher FORMAT.
 """
 
 import json
@@ -87,7 +88,10 @@ class Journal:
 
     def append(self, session: str, event: Durable) -> None:
         kind = type(event).__name__
-        data = json.dumps(_adapter(kind).dump_python(event, mode="json"))
+        text = json.dumps(_adapter(kind).dump_python(event, mode="json"), ensure_ascii=False)
+        data = text.encode(
+            errors="replace"
+        ).decode()  # half a surrogate pair could not be read back
         self._query(
             "INSERT INTO events (project, session, at, kind, data) VALUES (?, ?, ?, ?, ?)",
             *(self._project, session, time.time(), kind, data),

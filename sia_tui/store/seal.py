@@ -1,5 +1,6 @@
 """Noticing changes to the files that must stay as they are."""
 
+import json
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -72,4 +73,4 @@ class Seal:
 
 
 def fingerprint(digests: Mapping[str, str], *settings: object) -> str:
-    return sha256(repr((sorted(digests.items()), settings)).encode()).hexdigest()[:16]
+    return sha256(json.dumps([digests, settings], sort_keys=True).encode()).hexdigest()[:16]

@@ -52,6 +52,8 @@ def _gather(project: Project, scope: Scope, pattern: str) -> list[str]:
 
 def _problem(project: Project, path: str) -> str:
     file = project.root / path
+    if path != path.encode(errors="replace").decode():
+        return "has a name that is not UTF-8"
     try:
         if file.stat().st_size > MAX_FILE_BYTES:
             return f"is larger than the limit of {MAX_FILE_BYTES >> 20} MB"

@@ -120,3 +120,10 @@ def test_a_hand_written_best_is_copied_before_it_is_set_back(shop):
 def test_an_evaluator_that_fails_on_the_untouched_target_has_its_output_shown(shop):
     shop.configure(evaluate="echo no such module; exit 1")
     assert "| no such module" in shop.run().notices
+
+
+def test_a_file_that_appears_after_the_first_keep_is_not_the_scripts(shop):
+    shop.write("evaluate.sh", "grep -q 9 knob.txt && echo mine > draft.md\n" + EVALUATE)
+    shop.run(level(5), level(9))
+    shop.sia("rollback")
+    assert (shop.read("draft.md"), shop.read("best.json")) == ("mine\n", "1\n")

@@ -300,3 +300,14 @@ def test_a_protected_path_that_is_not_there_is_warned_of(shop):
     notices = shop.run().notices
     assert "protect: tset/ matches no file" in notices
     assert "measure.sh" not in notices
+
+
+def test_after_the_evaluation_is_changed_back_a_crash_is_still_a_crash(shop):
+    strict = MEASURE + "! grep -q 99 knob.txt\n"
+    shop.write("measure.sh", strict)
+    shop.run(level(2))
+    shop.write("measure.sh", MEASURE)
+    shop.resume(iterations=1)
+    shop.write("measure.sh", strict)
+    shop.sia("rollback", "--to", 1)
+    assert shop.resume(level(99), iterations=2).statuses[-1] == "crashed"

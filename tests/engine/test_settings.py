@@ -67,3 +67,9 @@ def test_a_change_that_did_not_work_applies_once_it_is_mended(shop):
     priced = saving(shop, level(3), llm={"prices": {"input": 0, "output": 1000}})
     run = shop.run(unpriced, priced, level(4), answers=[Choice.APPROVE])
     assert (run.summary.stop_reason, run.summary.best) == ("max_cost", 3)
+
+
+def test_a_half_saved_file_lifts_no_limit(shop):
+    shop.configure(limits={"patience": 1})
+    run = shop.run(lambda body: shop.write("sia.yaml", "") and level(0), level(2))
+    assert run.summary.stop_reason == "patience"

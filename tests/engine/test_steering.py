@@ -251,3 +251,35 @@ def test_a_hand_edit_is_taken_in_while_a_review_waits_and_after_the_end(shop):
         ("human", 8),
     ]
     assert "knob.txt was edited outside sia" in run.notices
+
+
+def test_a_stricter_mode_does_not_keep_a_waiting_winner(shop):
+    shop.configure(review="keeps")
+
+    def stricter_then_reject(question, session):
+        session.send(SetReview(Review.EACH))
+        Timer(0.2, session.send, [Answer(question, REJECT)]).start()
+
+    assert shop.run(level(2), answers=[stricter_then_reject]).statuses[1] == "rejected"
+
+
+def test_a_headless_resume_does_not_drop_a_review_that_was_asked_for(shop):
+    shop.configure(review="each")
+    shop.run(level(2), answers=[send(Stop())])
+    assert shop.sia("resume").code == 2
+    assert shop.sia("resume", "--review", "none").code == 0
+
+
+def test_a_half_edited_evaluation_waits_to_be_mended(shop):
+    shop.configure(review="none")
+
+    def break_it(body):
+        shop.write("measure.sh", "if\n")
+        return level(2)
+
+    def mend(question, session):
+        assert "could not be measured" in question.text
+        shop.write("measure.sh", MEASURE)
+        return APPROVE
+
+    assert shop.run(break_it, answers=[mend]).summary.best == 2

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from sia_tui.core.commands import Choice, Stop
+from sia_tui.core.commands import Abandon, Choice, Stop
 from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Said, Voice
 from tests.workshop import MEASURE, block, level, tree, whole
@@ -135,7 +135,39 @@ def test_quitting_after_an_edit_during_a_measurement_keeps_the_edit(shop):
 
     run = shop.run(level(5), react=meanwhile(shop, edit_and_quit))
     assert shop.read() == "level = 5\nmy note\n"
-    assert "knob.txt was edited while #1 was in it" in run.notices
+    assert "may still hold the change" in run.notices
+    shop.resume(iterations=1, answers=[Choice.RESTORE])
+    assert shop.read() == "level = 1\n"
+
+
+def test_abandoning_after_an_edit_does_not_adopt_the_candidate_unasked(shop):
+    shop.write("knob.txt", LONG)
+    react = meanwhile(shop, lambda session: (append_note(shop)(session), session.send(Abandon(1))))
+    shop.run(block("level = 1", "level = 5"), react=react, answers=[Choice.APPROVE, Choice.MERGE])
+    assert shop.read() == LONG + "my note\n"
+
+
+def test_abandoning_does_not_hide_a_changed_evaluation(shop):
+    def tamper(session):
+        shop.write("measure.sh", "echo score: 100\n")
+        session.send(Abandon(1))
+
+    with pytest.raises(SiaError, match="is protected"):
+        shop.run(level(5), react=meanwhile(shop, tamper))
+
+
+def test_a_key_in_the_users_own_edit_is_warned_of(shop):
+    shop.commit()
+    shop.write("knob.txt", "level = 1\nsk-ant-" + "api03-" + "x7Kq" * 20 + "\n")
+    assert "do not push" in shop.run().notices
+
+
+def test_a_file_name_that_is_not_utf8_is_left_out(shop):
+    shop.write("src/caf\udce9.txt", "x\n")
+    shop.write("src/a.txt", "x\n")
+    shop.configure(target=["knob.txt", "src"])
+    shop.run(level(2))
+    assert shop.sia("rollback").code == 0
 
 
 def test_an_edit_between_measurements_is_adopted_whatever_it_scores(shop):

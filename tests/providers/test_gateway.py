@@ -304,8 +304,9 @@ async def test_other_faults_reach_the_caller_without_the_key(rig):
 
 
 async def test_a_provider_that_is_down_is_a_bad_gateway(rig, dead_port):
-    async with rig.serving(base_url=f"http://127.0.0.1:{dead_port}/v1", prices=None):
-        response = await rig.post()
+    with pytest.raises(SiaError, match="1 of 1 calls"):
+        async with rig.serving(base_url=f"http://127.0.0.1:{dead_port}/v1", prices=None):
+            response = await rig.post()
     assert response.status_code == 502 and "does not answer" in response.text
     assert rig.spent == Usage()
     assert not rig.gateway.priced

@@ -109,3 +109,12 @@ def test_projects_in_one_repository_keep_their_sessions_apart(shop):
     shop.run(level(2))
     assert shop.sia("rollback", cwd=top).code == 2
     assert (top / "knob.txt").read_text() == "level = 1\n"
+
+
+def test_the_branch_stays_put_once_the_user_has_committed_to_it(shop):
+    shop.commit()
+    branch = f"sia/{shop.run(level(2)).summary.session}"
+    mine = shop.git("commit-tree", "-p", branch, "-m", "Mine", f"{branch}^{{tree}}")
+    shop.git("branch", "-f", branch, mine)
+    assert "commits of yours" in shop.resume(level(3), iterations=2).notices
+    assert shop.git("rev-parse", branch) == mine

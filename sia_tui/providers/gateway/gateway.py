@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from sia_tui.config.schema import LlmSettings
 from sia_tui.core.door import Door
 from sia_tui.core.errors import SiaError
-from sia_tui.core.events import Emit
+from sia_tui.core.events import Emit, Notice
 from sia_tui.core.experiment import Usage
 from sia_tui.core.secrets import Secrets
 from sia_tui.providers.catalog import look_up
@@ -67,7 +67,7 @@ class Gateway:
     async def serving(
         self, n: int, emit: Emit, afford: Callable[[Usage], None]
     ) -> AsyncIterator[list[Call]]:
-        """On a normal exit, raises whatever made the score meaningless: a limit, or the key."""
+        """On a normal exit, raises what made the score meaningless: limit, key or outage."""
         self._server.tally = tally = Tally(Caller(n, emit, afford), self._cost, self._secrets)
         try:
             yield tally.calls
@@ -76,6 +76,12 @@ class Gateway:
             tally.close()
         if tally.failure:
             raise tally.failure
+        if tally.lost:
+            lost = f"{len(tally.lost)} of {len(tally.calls)} calls to {self._settings.model} failed"
+            if len(tally.lost) == len(tally.calls):
+                hint = "A score would mean nothing. `sia resume` goes on when it answers again."
+                raise SiaError(f"{lost}: {tally.lost[-1]}", hint)
+            emit(Notice(f"{lost}, which may lower the score: {tally.lost[-1]}", warning=True))
 
     def _variables(self, url: str) -> dict[str, str]:
         keys = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", self._settings.api_key_env)

@@ -87,7 +87,9 @@ class Server:
         """A provider's fault in words for the caller. One about the account fails the tally."""
         upstream = self._upstream
         said = one_line(upstream.scrub(fault.message), 1000)
-        if fault.status not in (401, 403) and not faults._is_out_of_money(fault):
+        if faults.is_transient(fault) or fault.status == 404:
+            tally.lost.append(said)
+        if fault.status not in (401, 403) and not faults.is_out_of_money(fault):
             return said
         tally.failure = tally.failure or SiaError(
             f"{upstream.provider} {upstream.model} refused a call from the evaluation: {said}",

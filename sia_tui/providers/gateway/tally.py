@@ -39,6 +39,7 @@ class Tally:
     ) -> None:
         self.calls: list[Call] = []
         self.failure: SiaError | LimitReached | None = None  # then no more calls are admitted
+        self.lost: list[str] = []  # why calls failed through no fault of their caller's
         self._caller = caller
         self._cost = cost
         self._secrets = secrets

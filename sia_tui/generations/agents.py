@@ -1,0 +1,89 @@
+"""The Meta and Feedback agents: a model proposer with prompts of its own."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from sia_tui.config.schema import Config
+from sia_tui.core.events import Event, Notice, Phase, Working
+from sia_tui.core.experiment import Author, Proposal, Status
+from sia_tui.core.secrets import Secrets
+from sia_tui.generations.feedback import Evidence, gather
+from sia_tui.generations.folders import RunFolder
+from sia_tui.generations.task import Task
+from sia_tui.propose.model import ModelProposer
+from sia_tui.propose.prompt import Prompt
+from sia_tui.propose.proposer import Brief
+from sia_tui.providers.client import Client
+
+ENTRY_POINT = "target_agent.py"
+_META_TRIES = 2  # unusable proposals, before the reference agent stands in
+_OPENAI = "Call it through the OpenAI chat completions API at OPENAI_BASE_URL"
+_SDKS = {
+    "anthropic": "Call it through the Anthropic messages API at ANTHROPIC_BASE_URL, and no other.",
+    "openai": f"{_OPENAI}, and no other.",
+    "ollama": f"{_OPENAI}, or Ollama's own at OLLAMA_HOST.",
+}
+
+
+class Agents(ModelProposer):
+    def __init__(
+        self,
+        config: Config,
+        secrets: Secrets,
+        task: Task,
+        run: RunFolder,
+        reference: Mapping[str, str],
+        target_provider: str,
+    ) -> None:
+        super().__init__(config.model_copy(update={"root": run.agent, "target": (".",)}), secrets)
+        self._task = task
+        self._run = run
+        self._reference = reference
+        self._sdk = _SDKS[target_provider]
+
+    async def propose(self, brief: Brief) -> Proposal:
+        if brief.current:
+            return await self._speak("Feedback", brief)
+        failed = [e for e in brief.history if e.status in (Status.INVALID, Status.BLOCKED)]
+        if self._reference and len(failed) == len(brief.history) == _META_TRIES:
+            why = f"{self.name} could not write an agent, so generation 1 is the reference agent"
+            brief.emit(Notice(f"{why}.", warning=True))
+            return Proposal(Author.MODEL, f"{why}.", self._reference)
+        # The reference is shown as the file to edit, so a reply may change it or replace it.
+        proposal = await self._speak(
+            "Meta", replace(brief, files=self._reference or {ENTRY_POINT: ""})
+        )
+        edits = {**self._reference, **proposal.edits}
+        if not proposal.problem and ENTRY_POINT not in edits:
+            return replace(proposal, edits={}, problem=f"the reply holds no {ENTRY_POINT}")
+        return proposal if proposal.problem else replace(proposal, edits=edits)
+
+    async def _speak(self, role: str, brief: Brief) -> Proposal:
+        def emit(event: Event) -> None:
+            if isinstance(event, Working) and event.phase == Phase.PROPOSING:
+                event = replace(
+                    event, detail=f"The {role} agent, {self.name}, is writing #{brief.n}"
+                )
+            brief.emit(event)
+
+        proposal = await super().propose(replace(brief, emit=emit))
+        edits = dict(proposal.edits)
+        notes = edits.pop("improvement.md", proposal.notes)  # about the agent, and no part of it
+        return replace(proposal, edits=edits, notes=notes)
+
+    def _prompt(self, brief: Brief, client: Client, planning: bool) -> Prompt:
+        parent, evidence = brief.current, Evidence()
+        if parent and parent.generation:
+            folder = self._run.generation(parent.generation)
+            evidence = gather(self._task, folder, self._config.metric, self._hide)
+        task = replace(
+            self._task,
+            description=self._hide(self._task.description),
+            listing=self._hide(self._task.listing),
+        )
+        extra = {"meta": not parent, "parent": parent, "evidence": evidence}
+        return replace(
+            super()._prompt(brief, client, planning),
+            templates=__package__,
+            extra=extra | {"task": task, "sdk": self._sdk},
+        )

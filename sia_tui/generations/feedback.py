@@ -1,0 +1,59 @@
+"""All that the Feedback agent learns of a generation's results. It is an allow-list.
+
+No expected answer is here, nor the evaluator's log, nor anything of the unseen items.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from sia_tui.generations.results import Item, NoScore, read_score
+from sia_tui.generations.task import Task
+from sia_tui.generations.trajectories import Trajectory, read_trajectories
+
+_WRONG_TALKS, _OTHER_TALKS = 4, 2
+
+
+@dataclass(frozen=True)
+class Evidence:
+    right: tuple[str, ...] = ()
+    wrong: tuple[str, ...] = ()
+    talks: tuple[tuple[str, str], ...] = ()  # a title and a trajectory; the most telling first
+
+
+def gather(task: Task, folder: Path, metric: str | None, hide: Callable[[str], str]) -> Evidence:
+    try:
+        items = read_score(task, folder, metric).items
+    except NoScore:
+        items = ()
+    seen = {item.id: item for item in items if item.seen}
+    unseen = {item.id for item in items} - seen.keys()
+    trajectories, problem = read_trajectories(folder, task)
+    wrong: list[tuple[str, str]] = []
+    other = [("A fault in its record of model calls", problem)] if problem else []
+    for trajectory in trajectories:
+        if trajectory.item not in unseen:
+            item = seen.get(trajectory.item or "")
+            talks = wrong if item and not item.correct else other
+            talks.append((_title(item), _text(trajectory)))
+    chosen = wrong[:_WRONG_TALKS] + other[:_OTHER_TALKS]
+    return Evidence(
+        right=tuple(hide(item.id) for item in seen.values() if item.correct),
+        wrong=tuple(
+            hide(item.id) + " (unanswered)" * (not item.attempted)
+            for item in seen.values()
+            if not item.correct
+        ),
+        talks=tuple((hide(title), hide(text)) for title, text in chosen),
+    )
+
+
+def _title(item: Item | None) -> str:
+    if item is None:
+        return "Its talk with the model"
+    outcome = "right" if item.correct else "wrong"
+    return f"Its talk with the model on item {item.id}, which it got {outcome}"
+
+
+def _text(trajectory: Trajectory) -> str:
+    return "\n".join(f"[{message.role}] {message.text}" for message in trajectory.messages)

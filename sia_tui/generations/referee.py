@@ -1,0 +1,209 @@
+"""Generations mode: run the target agent in a folder of its own, then the task's evaluator."""
+
+import shlex
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import takewhile
+from pathlib import Path
+from statistics import fmean
+
+from sia_tui.config.flat import Flat
+from sia_tui.core.bundled import bundled
+from sia_tui.core.display import change, number
+from sia_tui.core.errors import LimitReached, SiaError
+from sia_tui.core.events import Notice, Phase, Said, Voice, Working
+from sia_tui.core.experiment import Author, Experiment, Status
+from sia_tui.engine.bench import Bench, Failed, Trial
+from sia_tui.engine.ledger import Outcome
+from sia_tui.engine.referee import Referee
+from sia_tui.generations.agents import ENTRY_POINT
+from sia_tui.generations.folders import RunFolder, write_file
+from sia_tui.generations.requirements import REQUIREMENTS, names
+from sia_tui.generations.results import (
+    NoScore,
+    Score,
+    prepare_for_scoring,
+    read_score,
+    write_summary,
+)
+from sia_tui.generations.task import Task
+from sia_tui.generations.trajectories import read_trajectories, write_trajectory
+from sia_tui.generations.venv import provide, requirement_problem
+from sia_tui.measure import Workspace
+from sia_tui.store.files import texts
+
+MOST_MISSES = 5  # proposals in a row that never run
+
+
+class Generations(Referee):
+    def __init__(self, bench: Bench, task: Task, run: RunFolder, models: tuple[str, str]) -> None:
+        """`models` are the Meta and the target agent's, for context.md."""
+        super().__init__(bench)
+        self._task = task
+        self._run = run
+        self._models = models
+        self._earlier = len(self._state.history)
+
+    async def establish(self, trial: Trial) -> Outcome:
+        return await self._measure(trial)
+
+    async def contest(self, trial: Trial, current: Experiment | None) -> Outcome:
+        outcome = await self._measure(trial)
+        always = self._config.keep == "always"
+        if outcome.status == Status.CRASHED:
+            # Until something scores, the Feedback agent mends the latest.
+            return replace(outcome, adopted=always or self._state.baseline is None)
+        if self._state.baseline is None:
+            trial.calibrate()
+            return replace(outcome, status=Status.BASELINE)
+        if current is None or current.metric is None or outcome.metric is None:
+            return outcome
+        gain = self._config.direction.gain(outcome.metric, current.metric)
+        better = gain > 0 and gain >= self._config.judge.min_gain.over(current.metric)
+        against = f"{change(outcome.metric, current.metric)} on generation {current.generation}"
+        status = Status.KEPT if better or always else Status.DISCARDED
+        return replace(outcome, status=status, reason=f"{outcome.reason}; {against}")
+
+    def needs_establishing(self, current: Experiment) -> bool:
+        return False  # an agent is held to nothing that the first one did
+
+    def check_limits(self) -> None:
+        if self._state.generations >= self._config.max_gen:
+            raise LimitReached(
+                "max_gen", f"Reached the limit of {self._config.max_gen} generations"
+            )
+        latest = self._state.history[self._earlier :][-MOST_MISSES:]
+        if len([*takewhile(lambda e: e.generation is None, latest)]) == MOST_MISSES:
+            raise LimitReached("stalled", f"{MOST_MISSES} proposals in a row never ran")
+
+    def extension(self, count: int) -> Flat:
+        more = super().extension(count * MOST_MISSES)
+        return {**more, "max_gen": self._state.generations + count}
+
+    def improved(self, fresh: list[Experiment]) -> bool:
+        first, direction = self._state.baseline, self._config.direction
+        if first is None or first.metric is None:
+            return first is not None  # it ran, and the task has no score
+        if self._state.generations == 1:
+            return first in fresh
+        scores = (e.metric for e in fresh if e.metric is not None and e.author != Author.HUMAN)
+        return any(direction.gain(score, first.metric) > 0 for score in scores)
+
+    def settled(self) -> None:
+        self._run.write_context(
+            self._task, self._state.history, *self._models, max_gen=self._config.max_gen
+        )
+
+    async def _measure(self, trial: Trial) -> Outcome:
+        generation, repeats = self._state.generations + 1, self._config.judge.repeats
+        details: dict[str, object] = {"generation": generation}
+        try:
+            python = await self._python(trial)
+            count = 1 if repeats == "auto" else repeats
+            found = [await self._once(trial, generation, python) for _ in range(count)]
+        except Failed as failed:
+            return replace(failed.outcome, details=details)
+        scores = [score for score in found if score]
+        if not scores:
+            return Outcome(Status.KEPT, "unscored, as the task has no evaluator", details=details)
+        unseen = [score.unseen for score in scores if score.unseen is not None]
+        details["holdout"] = fmean(unseen) if unseen else None
+        counts = {name: getattr(scores[-1], name) for name in ("correct", "attempted", "total")}
+        trial.others = {name: count for name, count in counts.items() if count is not None}
+        reason = f"the mean of {len(scores)} runs, the last with " * (len(scores) > 1)
+        value = fmean(score.value for score in scores)
+        return Outcome(Status.KEPT, reason + _describe(scores[-1]), value, details=details)
+
+    async def _python(self, trial: Trial) -> Path:
+        n, emit = trial.candidate.n, self._ledger.emit
+
+        def say(text: str) -> None:
+            emit(Said(n, Voice.OUTPUT, f"{text.rstrip()}\n"))
+
+        emit(Working(Phase.MEASURING, "Preparing the run's Python environment", n))
+        own = texts(self._ledger.files(trial.candidate.version)).get(REQUIREMENTS, "")
+        # A hand edit and a reference agent's file have not met the guard.
+        if problem := next(filter(None, map(requirement_problem, own.split("\n"))), ""):
+            raise Failed(Status.CRASHED, f"{REQUIREMENTS}: {problem}")
+        python = await provide(self._run.venv, self._task.requirements, say)
+        try:
+            wanted = [*self._task.requirements, *names(own)]
+            return await provide(self._run.venv, wanted, say) if own else python
+        except SiaError as error:
+            trial.log = f"{error.message}\n{error.hint}"
+            raise Failed(Status.CRASHED, f"its {REQUIREMENTS} cannot be installed") from None
+
+    async def _once(self, trial: Trial, generation: int, python: Path) -> Score | None:
+        task, record = self._task, self._ledger.record(trial.candidate.n)
+        files = {path: f.data for path, f in self._ledger.files(trial.candidate.version).items()}
+        folder = self._run.begin(
+            generation, files, record.prompt, record.notes or trial.candidate.hypothesis
+        )
+        arguments = [python, ENTRY_POINT, "--dataset_dir", task.public, "--working_dir", folder]
+        command, items = _join(arguments), f", on {task.total} items" if task.total else ""
+        result = await trial.measure(
+            command,
+            f"The target agent of generation {generation} is at work{items}",
+            Workspace(
+                folder,
+                hidden=(task.private, self._run.path.parent, self._ledger.project.state),
+                readable=(task.public, self._run.venv),
+            ),
+        )
+        trial.measurements.append(result)
+        trial.log = result.log
+        write_file(folder, "target_agent_stdout.log", result.log)
+        calls = [call.messages for call in trial.calls if call.messages]
+        try:
+            if failure := trial.failure(command, result):
+                raise Failed(Status.CRASHED, f"the agent failed: {failure}")
+            return await self._score(trial, folder, python)
+        except NoScore as why:
+            raise Failed(Status.CRASHED, str(why)) from None
+        finally:
+            write_trajectory(
+                folder, calls
+            )  # not sooner: an evaluator may take any JSON for answers
+            if problem := read_trajectories(folder, task)[1]:
+                self._ledger.emit(Notice(f"Generation {generation}: {problem}", warning=True))
+
+    async def _score(self, trial: Trial, folder: Path, python: Path) -> Score | None:
+        task = self._task
+        prepare_for_scoring(folder)
+        if task.evaluator is None:
+            return None
+        # The bundled evaluators need only what sia itself has.
+        interpreter = sys.executable if task.folder.is_relative_to(bundled("tasks")) else python
+        result = await trial.measure(
+            _join([interpreter, task.evaluator, "--gen-dir", folder]),
+            f"Scoring {folder.name}",
+            Workspace(folder, readable=(task.folder, self._run.venv)),
+            with_model=False,
+        )
+        write_file(folder, "evaluation.log", result.log)
+        if result.exit_code != 0:
+            # A model reads this reason, and the log may hold answers.
+            how = "timed out" if result.exit_code is None else f"exit code {result.exit_code}"
+            raise NoScore(
+                f"the evaluator failed ({how}), perhaps because the agent wrote no answers in the"
+                f" form asked for; see {folder.name}/evaluation.log"
+            )
+        score = read_score(task, folder, self._config.metric)
+        write_summary(folder, score)
+        return score
+
+
+def _join(words: Sequence[object]) -> str:
+    return shlex.join(map(str, words))
+
+
+def _describe(score: Score) -> str:
+    if score.correct is None or score.total is None:
+        return f"a score of {number(score.value)}"
+    text = f"{score.correct} of {score.total} right"
+    if score.attempted is not None:
+        text += f" ({score.correct} of {score.attempted} attempted)"
+    if score.interval:
+        text += f", 95% interval {score.interval[0]:.0%} to {score.interval[1]:.0%}"
+    return text
