@@ -19,7 +19,7 @@ def ask(prompt: str) -> str:
     else:
         url = os.environ["OPENAI_BASE_URL"] + "/chat/completions"
         headers["Authorization"] = "Bearer " + os.environ.get("OPENAI_API_KEY", "none")
-    if re.match(r"gpt-\d|o\d", body["model"]):  # OpenAI's own models want this name
+    if re.match(r"gpt-\d|o\d", os.environ["SIA_MODEL"]):  # OpenAI's own models want this name
         body["max_completion_tokens"] = body.pop("max_tokens")
     with urlopen(Request(url, json.dumps(body).encode(), headers), timeout=600) as response:
         reply = json.load(response)
