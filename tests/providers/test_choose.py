@@ -103,7 +103,7 @@ def test_a_bad_address_is_refused(url):
         chosen(provider="openai", base_url=url)
 
 
-def test_several_ollama_models_are_listed(ollama):
+def test_severalollama_models_are_listed(ollama):
     ollama.models = ["one", "two"]
     with pytest.raises(ConfigError, match="one, two"):
         chosen(provider="ollama")
