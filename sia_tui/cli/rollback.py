@@ -14,7 +14,7 @@ from sia_tui.core.display import number
 @flags.config_option
 def rollback(session: str | None, to: int, config: Path | None) -> None:
     """Restore the targets to before the session, or to experiment N. Nothing is deleted."""
-    from sia_tui.config.load import locate
+    from sia_tui.config.files import locate
     from sia_tui.session.access import roll_back
     from sia_tui.store.project import Project
 

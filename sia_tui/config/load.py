@@ -5,11 +5,11 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, get_args
 
-from platformdirs import user_config_path
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from sia_tui.config.document import Document, Key
+from sia_tui.config.files import locate, user_folder
 from sia_tui.config.schema import Config, Section
 from sia_tui.core.errors import ConfigError
 
@@ -36,24 +36,6 @@ def restore_config(path: Path | None, stored: Settings, flags: Settings) -> Conf
 
 def amend(config: Config, changes: Settings) -> Config:
     return _build(config.root, config.file, config.model_dump(mode="json"), [], changes)
-
-
-def user_folder() -> Path:
-    return user_config_path("sia")
-
-
-def locate(path: Path | None) -> tuple[Path, Path | None]:
-    """The project root, and its settings file if it has one."""
-    if path is None:
-        root = Path.cwd().resolve()
-        files = (root / name for name in ("sia.yaml", "sia.yml"))
-        return root, next((file for file in files if file.exists()), None)
-    if path.is_dir():
-        path /= "sia.yaml"
-    if not path.exists():
-        raise ConfigError(f"There is no file {path}.", "Check --config.")
-    root = path.parent.resolve()
-    return root, root / path.name
 
 
 def _user_document() -> Iterator[Document]:

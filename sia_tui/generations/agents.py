@@ -84,6 +84,7 @@ class Agents(ModelProposer):
         extra = {"meta": not parent, "parent": parent, "evidence": evidence}
         return replace(
             super()._prompt(brief, client, planning),
+            examples=not parent,
             templates=__package__,
             extra=extra | {"task": task, "sdk": self._sdk},
         )

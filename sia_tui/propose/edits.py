@@ -20,12 +20,13 @@ _ASSIGNMENT = re.compile(r"^(?:(?:export|pub|const|let|var) )*(\w+)(?:: [^=\n]+)
 
 
 def new_texts(
-    reply: Reply, files: Mapping[str, str], editable: Callable[[str], bool]
+    reply: Reply, files: Mapping[str, str], editable: Callable[[str], bool], examples: bool = False
 ) -> dict[str, str]:
     """The files that change. Raises Unusable.
 
     A path that is not `editable` is passed on for the guard to block. Its file is never read,
-    since a repair would quote it to the model.
+    since a repair would quote it to the model. If the files are only `examples`, a reply may
+    be much shorter than they are, or the same.
     """
     if reply.flaw:
         raise Unusable(reply.flaw)
@@ -34,7 +35,7 @@ def new_texts(
         path = edit.path or _only(files)
         old = texts.get(path, _ended(files.get(path, "")))
         if isinstance(edit, Whole):
-            if flaw := _incomplete(path, files.get(path, ""), edit.text):
+            if not examples and (flaw := _incomplete(path, files.get(path, ""), edit.text)):
                 raise Unusable(flaw)
             texts[path] = edit.text
         elif path in files or editable(path):
@@ -46,7 +47,7 @@ def new_texts(
         if _ended(files.get(path, "")) == files.get(path, "")
         else text.removesuffix("\n")
         for path, text in texts.items()
-        if path not in files or text.rstrip("\n") != files[path].rstrip("\n")
+        if examples or path not in files or text.rstrip("\n") != files[path].rstrip("\n")
     }
     if not changed:
         raise Unusable("the reply changes nothing" if texts else "the reply holds no edit")

@@ -129,7 +129,7 @@ class ModelProposer:
             raise Unusable(f"{CUT} ({completion.end.reason}); it must fit in {cap}")
         if not completion.text.strip():
             raise Unusable(f"{CUT} or empty; it must fit in {cap}")
-        texts = new_texts(reply, prompt.files, self._editable)
+        texts = new_texts(reply, prompt.files, self._editable, prompt.examples)
         return {
             path: self._secrets.unmask(text, brief.files.get(path, ""))
             for path, text in texts.items()

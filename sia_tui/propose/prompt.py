@@ -40,6 +40,7 @@ class Prompt:
     memory: Memory
     hide: Callable[[str], str]  # for the settings' texts, which are never clipped
     planning: bool
+    examples: bool = False  # the files are to start from, and are not the user's
     templates: str = __package__  # a package whose prompts/ come before ours
     extra: Mapping[str, object] = field(default_factory=dict)  # for those templates
 

@@ -7,7 +7,8 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from sia_tui.config.load import Settings, amend, locate, restore_config
+from sia_tui.config.files import locate
+from sia_tui.config.load import Settings, amend, restore_config
 from sia_tui.config.schema import Config
 from sia_tui.core.commands import Command
 from sia_tui.core.errors import SiaError

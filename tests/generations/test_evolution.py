@@ -279,3 +279,18 @@ def test_an_outage_is_no_score_and_the_same_agent_runs_on_resume(shop):
     with pytest.raises(SiaError, match="1 of 1 calls"):
         evolve(shop, agent(3, patient), Failure(503), generations=1)
     assert shop.resume("Back again.", iterations=50).summary.baseline == 0.06
+
+
+def test_a_first_agent_may_be_much_shorter_than_the_reference(shop):
+    long = "".join(f"def step_{i}():\n    return {i}\n" for i in range(100))
+    shop.write("sums/reference/reference_target_agent.py", long)
+    assert evolve(shop, agent(5)).statuses == ["baseline"]
+    assert "def step_99" in shop.server.prompts[0]
+
+
+def test_a_bundled_task_runs_with_its_reference_agent(shop):
+    shop.configure(task_dir=None, task="gpqa")
+    shop.server.default = "Answer: A"
+    (*_, first) = evolve(shop, generations=1).experiments
+    assert first.others["attempted"] == first.others["total"] == 66
+    assert 0.1 < first.metric < 0.4
