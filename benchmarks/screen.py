@@ -121,16 +121,25 @@ def project() -> Iterator[tuple[Path, Callable[[], int]]]:
 
 
 def start() -> None:
-    def first_paint(*arguments: str) -> float:
+    def times(*arguments: str, texts: tuple[str, ...]) -> Iterator[float]:
         with project() as (folder, _):
             began = time.perf_counter()
             with python(*arguments, folder=folder) as terminal:
-                terminal.wait_for("Metric")
-                return (time.perf_counter() - began) * 1000
+                for text in texts:
+                    terminal.wait_for(text)
+                    yield (time.perf_counter() - began) * 1000
 
-    pairs = [(first_paint("-c", EMPTY), first_paint("-m", "sia_tui", "run")) for _ in range(11)]
-    empty, ours = map(median, zip(*pairs, strict=True))
-    print(f"first paint: {ours:.0f} ms, {ours / empty:.2f} times an empty app's {empty:.0f} ms")
+    # The session opens behind the first frame, so the wait for real work is timed as well.
+    rounds = [
+        (
+            *times("-c", EMPTY, texts=("Metric",)),
+            *times("-m", "sia_tui", "run", "--evaluate", "sleep 9", texts=("Metric", "MEASURING")),
+        )
+        for _ in range(11)
+    ]
+    empty, paint, baseline = map(median, zip(*rounds, strict=True))
+    print(f"first paint: {paint:.0f} ms, {paint / empty:.2f} times an empty app's {empty:.0f} ms")
+    print(f"baseline starts: {baseline:.0f} ms, {baseline / empty:.2f} times the same")
 
 
 def keys() -> None:
@@ -183,7 +192,7 @@ def show(case: str) -> None:
     from sia_tui.core.events import Decided, Emit, Phase, Said, Voice, Working
     from sia_tui.core.experiment import Record
     from sia_tui.tui import run_screen
-    from tests.tui.story import Told, experiments, started
+    from tests.tui.story import Told, experiments, started, worker_of
 
     def record(lines: int, salt: int) -> Record:
         old, new = (
@@ -210,7 +219,7 @@ def show(case: str) -> None:
     else:
         long = record(2500, 0)
         session.record = lambda n: long if n == 1 else Record()
-    run_screen(session)
+    run_screen(worker_of(session))
 
 
 if __name__ == "__main__":

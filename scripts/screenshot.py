@@ -36,12 +36,12 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         shutil.copytree(bundled("tasks") / "chess-eval", folder, dirs_exist_ok=True)
         flags = {"llm": {"provider": "tuner"}, "review": "each", "theme": "dark"}
-        with Session.new(load_config(Path(folder, "sia.yaml"), flags), attended=True) as session:
-            app = SiaApp(session, worker := Worker(session))
-            try:
-                svg = self_contained(asyncio.run(photograph(app)))
-            finally:
-                worker.stop()
+        config = load_config(Path(folder, "sia.yaml"), flags)
+        worker = Worker(lambda: Session.new(config, attended=True))
+        try:
+            svg = self_contained(asyncio.run(photograph(SiaApp(worker))))
+        finally:
+            worker.stop()
         if Path(folder).name in svg:
             raise SystemExit("The picture shows the temporary folder's name, so it is not saved.")
     PICTURE.write_text(svg, encoding="utf-8")

@@ -48,7 +48,7 @@ def paths(context: click.Context, _: click.Parameter, typed: str) -> list[Comple
 
 @among
 def sessions(context: click.Context) -> list[str]:
-    from sia_tui.config.load import locate
+    from sia_tui.config.files import locate
     from sia_tui.store.journal import read
     from sia_tui.store.project import Project
 
@@ -58,7 +58,7 @@ def sessions(context: click.Context) -> list[str]:
 
 @among
 def themes(context: click.Context) -> list[str]:
-    from sia_tui.config.load import user_folder
+    from sia_tui.config.files import user_folder
 
     folders = bundled("themes"), user_folder() / "themes"
     return sorted({file.stem for folder in folders for file in folder.glob("*.yaml")})

@@ -19,7 +19,7 @@ def history(
     session: str | None, last: int | None, sessions: bool, as_json: bool, config: Path | None
 ) -> None:
     """List a session's experiments, oldest first."""
-    from sia_tui.config.load import locate
+    from sia_tui.config.files import locate
     from sia_tui.store.journal import read
     from sia_tui.store.project import Project
 

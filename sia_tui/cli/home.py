@@ -1,6 +1,6 @@
 """Bare `sia`: set a project up, or choose one of its sessions."""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 
 from sia_tui.cli.console import say, warn
 from sia_tui.cli.run import start
@@ -10,6 +10,7 @@ from sia_tui.core.errors import SiaError
 
 def home() -> int:
     """Returns the exit code. Why a session cannot be opened is shown in the list."""
+    from sia_tui.config.files import Looks
     from sia_tui.config.load import load_config
     from sia_tui.session import Recording, Session
     from sia_tui.session.setup import Overview
@@ -39,7 +40,8 @@ def home() -> int:
             except SiaError as error:
                 problem = error
                 continue
-            return watch(session, screen=True, as_json=False)
+            looks = Looks(session.config.theme, session.config.keymap)
+            return watch(lambda: nullcontext(session), looks, screen=True, as_json=False)  # noqa: B023
 
 
 def _set_up() -> int:

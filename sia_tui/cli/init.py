@@ -12,7 +12,8 @@ from sia_tui.cli.console import say
 def init(force: bool, **given: Any) -> None:
     """Write a commented sia.yaml. Flags fill in its values."""
     from sia_tui.config import starter
-    from sia_tui.config.load import locate, restore_config
+    from sia_tui.config.files import locate
+    from sia_tui.config.load import restore_config
     from sia_tui.measure import Metric
 
     settings = flags.settings(given)

@@ -12,7 +12,7 @@ from sia_tui.core.errors import ConfigError
 @flags.config_option
 def profiles(config: Path | None) -> None:
     """List the agent profiles and providers, and whether their keys are set."""
-    from sia_tui.config.load import locate
+    from sia_tui.config.files import locate
     from sia_tui.config.profiles import BUNDLED, Kind, available, load_profile, load_provider
 
     root = locate(config)[0]

@@ -17,7 +17,7 @@ from sia_tui.report import plain
 @flags.config_option
 def show(n: int, session: str | None, as_patch: bool, config: Path | None) -> None:
     """Show experiment N: hypothesis, verdicts, diff and log."""
-    from sia_tui.config.load import locate
+    from sia_tui.config.files import locate
     from sia_tui.store.files import patch
     from sia_tui.store.journal import no_experiment, read
     from sia_tui.store.project import Project

@@ -14,7 +14,9 @@ from sia_tui.core.events import Decided, Event, Notice, Phase, Started, Summary,
 from sia_tui.report import jsonl, plain
 
 if TYPE_CHECKING:
+    from sia_tui.config.files import Looks
     from sia_tui.session import Session
+    from sia_tui.tui.worker import Opener
 
 INTERRUPTED = 130
 
@@ -23,8 +25,34 @@ def has_screen(*, headless: bool, as_json: bool) -> bool:
     return not (headless or as_json) and sys.stdin.isatty() and sys.stdout.isatty()
 
 
-def watch(session: "Session", *, screen: bool, as_json: bool) -> int:
-    """Returns the exit code."""
+def watch(opener: "Opener", looks: "Looks", *, screen: bool, as_json: bool) -> int:
+    """Open a session and run it. Returns the exit code."""
+    return _on_screen(opener, looks) if screen else _in_lines(opener, as_json=as_json)
+
+
+def _on_screen(opener: "Opener", looks: "Looks") -> int:
+    from sia_tui.tui import Worker, run_screen
+
+    worker, interrupted = Worker(opener), False
+
+    def interrupt() -> None:
+        nonlocal interrupted
+        interrupted = True
+        worker.send(Stop("interrupted"))
+
+    with on_signals(interrupt):
+        try:
+            summary = run_screen(worker, looks)
+        finally:
+            if (session := worker.session) and session.state.summary:
+                try:
+                    _print(session, session.state.summary, as_json=False)
+                except OSError:  # the terminal is closed
+                    interrupt()
+    return _exit_code(summary, interrupted)
+
+
+def _in_lines(opener: "Opener", *, as_json: bool) -> int:
     interrupted = announced = False
 
     def interrupt() -> None:
@@ -43,18 +71,13 @@ def watch(session: "Session", *, screen: bool, as_json: bool) -> int:
         except OSError:  # the pipe or the terminal is closed
             interrupt()
 
-    with on_signals(interrupt):
-        if screen:
-            from sia_tui.tui import run_screen
+    with opener() as session, on_signals(interrupt):
+        summary = session.run(emit)
+    return _exit_code(summary, interrupted)
 
-            try:
-                summary = run_screen(session)
-            finally:
-                if session.state.summary:
-                    emit(session.state.summary)
-        else:
-            summary = session.run(emit)
-    return INTERRUPTED if interrupted else 0 if summary.improved else 1
+
+def _exit_code(summary: Summary | None, interrupted: bool) -> int:
+    return INTERRUPTED if interrupted else 0 if summary and summary.improved else 1
 
 
 @contextmanager

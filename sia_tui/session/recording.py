@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from sia_tui.config.load import Settings, locate, restore_config
+from sia_tui.config.files import locate
+from sia_tui.config.load import Settings, restore_config
 from sia_tui.config.schema import Config
 from sia_tui.core.change import changes, diff
 from sia_tui.core.events import Event, Started

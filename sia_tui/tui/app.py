@@ -1,13 +1,13 @@
 """The app: it carries events to the view, keys to the controls, and tells the panes to redraw."""
 
 import gc
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import partial
 from threading import Event as Flag
 from time import monotonic
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from textual import events
 from textual.app import App, ComposeResult
@@ -16,10 +16,12 @@ from textual.message import Message
 from textual.notifications import SeverityLevel
 from textual.worker import WorkerFailed
 
+from sia_tui.config.files import Looks
 from sia_tui.core.commands import Question
 from sia_tui.core.display import clip, visible
 from sia_tui.core.errors import ConfigError
 from sia_tui.core.events import Asked, Event, Notice, Said, Started, Summary
+from sia_tui.engine.state import State
 from sia_tui.tui.controls import Controls
 from sia_tui.tui.dialogs import Dialog
 from sia_tui.tui.keymap import Keymap, pressed
@@ -58,23 +60,34 @@ class SiaApp(App[None], inherit_bindings=False):
     ENABLE_COMMAND_PALETTE = False
     ALLOW_SELECT = False
 
-    def __init__(self, recording: "Recording", worker: Worker | None = None) -> None:
-        """Without a worker, the session is only looked at."""
-        self.keymap = Keymap(recording.config.keymap)
-        theme = load_theme(recording.config.theme)
+    recording: "Recording"  # once it is open; until then the view has nothing to look up in it
+
+    def __init__(self, source: "Worker | Recording", looks: Looks | None = None) -> None:
+        """A recording is only looked at. A worker's session is opened after the first frame,
+        and `looks` stand in for its settings until then."""
         super().__init__(driver_class=Terminal)
-        self.register_theme(theme)
-        self.theme = theme.name
+        self.worker = source if isinstance(source, Worker) else None
+        if isinstance(source, Worker):
+            self.view = View((), lambda n: self.recording.record(n), stored=False)
+            try:
+                self._dress(looks or Looks())
+            except ConfigError:  # if the session's own are as wrong, opening it will say so
+                self._dress(Looks())
+        else:
+            self.recording, self.view = source, View(source.past, source.record, stored=True)
+            self._dress(Looks(source.config.theme, source.config.keymap))
         self.animation_level = "none"
-        self.recording, self.worker = recording, worker
-        self.view = View(recording.past, recording.record, stored=worker is None)
-        self.controls = Controls(self, worker.session.send if worker else lambda _: self.exit())
-        self._configured_theme = recording.config.theme
+        self.controls = Controls(self, self.worker.send if self.worker else lambda _: self.exit())
         self._dialog: Dialog | None = None  # the one that is mounted
         self._unpainted: set[type] = set()  # the kinds of event since the last frame
         self._comparing = False
         self._touched = monotonic()
         self._closing_down = Flag()
+
+    def _dress(self, looks: Looks) -> None:
+        self.keymap = Keymap(looks.keymap)
+        self.register_theme(theme := load_theme(looks.theme))
+        self.theme, self._configured_theme = theme.name, looks.theme
 
     def compose(self) -> ComposeResult:
         yield StatusLine(self.view, self.keymap)
@@ -105,7 +118,13 @@ class SiaApp(App[None], inherit_bindings=False):
     def on_ready(self) -> None:
         """The first frame is out, and has not had to share the processor."""
         if self.worker:
-            self.worker.start(self.hear, lambda: self._call(self._end))
+            self.worker.start(self._accept, self.hear, lambda: self._call(self._end))
+        else:
+            self._settle()
+
+    def _settle(self) -> None:
+        """Everything is imported."""
+        gc.freeze()  # a collection that visits every module holds a key up for 50 ms
         self.run_worker(self._watch_themes, thread=True)
 
     def on_unmount(self) -> None:
@@ -119,6 +138,20 @@ class SiaApp(App[None], inherit_bindings=False):
 
     # From the engine
 
+    def _accept(self, session: "Session") -> None:
+        """On the engine's thread, where a wrong keymap or theme keeps the session from running."""
+        Keymap(session.config.keymap)
+        load_theme(session.config.theme)
+        self._call(self._opened, session, State(session.past))
+
+    def _opened(self, session: "Session", past: State) -> None:
+        self.recording, view = session, self.view
+        view.state, view.review, view.notes = past, past.review, past.notes
+        view.transcript = view.replay()
+        self._follow(Looks(session.config.theme, session.config.keymap))
+        self._settle()
+        self.redraw()
+
     def hear(self, event: Event) -> None:
         self._call(self._heard, event)
 
@@ -127,7 +160,7 @@ class SiaApp(App[None], inherit_bindings=False):
         if notice := self.view.apply(event):
             self.toast(notice)
         if isinstance(event, Started):
-            self._follow(event.settings)
+            self._follow(Looks(event.settings["theme"], event.settings["keymap"]))
             self.run_worker(partial(preload, event.targets), thread=True)
         if isinstance(event, Asked):
             self._ring("your turn")
@@ -137,12 +170,12 @@ class SiaApp(App[None], inherit_bindings=False):
             self.set_timer(FRAME, self._next_frame)
         self._unpainted.add(type(event))
 
-    def _follow(self, settings: Mapping[str, Any]) -> None:
-        if settings["theme"] != self._configured_theme:  # else one from the palette stays
-            self._configured_theme = settings["theme"]
-            self.use_theme(settings["theme"])
+    def _follow(self, looks: Looks) -> None:
+        if looks.theme != self._configured_theme:  # else one from the palette stays
+            self._configured_theme = looks.theme
+            self.use_theme(looks.theme)
         with self._or_keep("keys"):
-            self.keymap.bind(settings["keymap"])
+            self.keymap.bind(looks.keymap)
 
     def _next_frame(self) -> None:
         kinds, self._unpainted = self._unpainted, set()
@@ -258,7 +291,6 @@ class SiaApp(App[None], inherit_bindings=False):
         self.panic()
 
     def show(self) -> None:
-        gc.freeze()  # a collection that visits every module holds a key up for 50 ms
         try:
             self.run()
         finally:
@@ -270,10 +302,9 @@ class SiaApp(App[None], inherit_bindings=False):
             raise error.error if isinstance(error, WorkerFailed) else error
 
 
-def run_screen(session: "Session") -> Summary:
-    """Run a session on the screen. Returns when it has ended and the terminal is restored."""
-    worker = Worker(session)
-    SiaApp(session, worker).show()
+def run_screen(worker: Worker, looks: Looks | None = None) -> Summary | None:
+    """Returns when the session is closed and the terminal is restored. None if it never ran."""
+    SiaApp(worker, looks).show()
     return worker.result()
 
 

@@ -10,7 +10,7 @@ from textual.color import Color, ColorParseError
 from textual.theme import Theme
 
 from sia_tui.config.document import Document, Key
-from sia_tui.config.load import user_folder
+from sia_tui.config.files import user_folder
 from sia_tui.core.bundled import bundled
 from sia_tui.core.errors import ConfigError
 

@@ -1,35 +1,66 @@
-"""The engine's thread."""
+"""The engine's thread. It opens the session, runs it and closes it, and so holds the lock."""
 
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager, ExitStack
+from threading import Event as Flag
 from typing import TYPE_CHECKING
 
-from sia_tui.core.commands import Stop
+from sia_tui.core.commands import Command, Stop
 from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Emit, Summary
 
 if TYPE_CHECKING:
     from sia_tui.session import Session
 
+Opener = Callable[[], AbstractContextManager["Session"]]
+
 
 class Worker:
-    def __init__(self, session: "Session") -> None:
-        self.session = session
+    def __init__(self, opener: Opener) -> None:
+        self.session: Session | None = None  # once it runs
+        self._opener = opener
         self._thread = ThreadPoolExecutor(1, "engine")  # no daemon: it must get to revert
-        self._run: Future[Summary] | None = None
+        self._run: Future[Summary | None] | None = None
+        self._stopped = False
+        self._unwatched = Flag()
 
-    def start(self, emit: Emit, ended: Callable[[], object]) -> None:
-        self._run = self._thread.submit(self.session.run, emit)
-        self._run.add_done_callback(lambda _: ended())
+    def start(
+        self, opened: Callable[["Session"], object], emit: Emit, ended: Callable[[], object]
+    ) -> None:
+        """All three are called on the engine's thread. `opened` may refuse by raising."""
+
+        def work() -> Summary | None:
+            with ExitStack() as stack:
+                try:
+                    session = stack.enter_context(self._opener())
+                    opened(session)
+                    self.session = session  # before the check, so that no Stop falls in between
+                    if not self._stopped:
+                        return session.run(emit)
+                    self.session = None  # it leaves no empty session for `sia resume` to pick
+                    return None
+                finally:
+                    ended()
+                    self._unwatched.wait()  # the screen reads the journal up to its last frame
+
+        self._run = self._thread.submit(work)
+
+    def send(self, command: Command) -> None:
+        """Safe from any thread, at any time. Until the session is open, only Stop counts."""
+        if isinstance(command, Stop):
+            self._stopped = True
+        if session := self.session:
+            session.send(command)
 
     def stop(self) -> None:
         """However the app ended, let the engine put the files back."""
-        if self._run:
-            self.session.send(Stop())
+        self.send(Stop())
+        self._unwatched.set()
         self._thread.shutdown()
 
-    def result(self) -> Summary:
-        """Once it has stopped: its summary, or whatever it raised."""
+    def result(self) -> Summary | None:
+        """Once it has stopped: its summary, or whatever it raised. None if it never ran."""
         if self._run is None:
             raise SiaError("The screen could not start.", "Try --headless.")
         return self._run.result()

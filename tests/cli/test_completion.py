@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from sia_tui.config.load import user_folder
+from sia_tui.config.files import user_folder
 
 
 @pytest.fixture

@@ -30,9 +30,10 @@ class Person:
 def person(monkeypatch):
     person = Person()
 
-    def watch(session, **_):
-        session._steering.attended = False
-        return int(not session.run(lambda event: None).improved)
+    def watch(opener, looks, **_):
+        with opener() as session:
+            session._steering.attended = False
+            return int(not session.run(lambda event: None).improved)
 
     monkeypatch.setattr("sia_tui.cli.has_screen", lambda **_: True)
     monkeypatch.setattr(sys.modules["sia_tui.cli.home"], "watch", watch)

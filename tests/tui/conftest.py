@@ -1,3 +1,4 @@
+import functools
 import itertools
 from contextlib import ExitStack, asynccontextmanager
 
@@ -7,9 +8,9 @@ import yaml
 from sia_tui.config.load import load_config
 from sia_tui.session import Session
 from sia_tui.tui.app import SiaApp
-from sia_tui.tui.worker import Worker
 from tests.scripted import ScriptedServer
 from tests.tui.real import EVALUATE, reply
+from tests.tui.story import until, worker_of
 
 
 @pytest.fixture
@@ -18,14 +19,20 @@ def screen():
 
     @asynccontextmanager
     async def show(session, size=(120, 36)):
-        app = SiaApp(session, Worker(session))
+        app = SiaApp(worker_of(session))
         try:
             async with app.run_test(size=size, notifications=True) as pilot:
+                await until(pilot, lambda: app.worker.session and hasattr(app, "recording"))
                 yield pilot
         finally:
             app.worker.stop()
 
     return show
+
+
+@pytest.fixture
+def headless(monkeypatch):
+    monkeypatch.setattr(SiaApp, "run", functools.partialmethod(SiaApp.run, headless=True))
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 import asyncio
 import queue
+from contextlib import nullcontext
 from types import SimpleNamespace
 
 from textual.events import Key
@@ -31,6 +32,7 @@ from sia_tui.core.experiment import (
     Usage,
     Verdict,
 )
+from sia_tui.tui import Worker
 
 RULES = ("scope", "paths", "secrets", "commands", "metacharacters", "sanity")
 PASSES = tuple(Verdict(rule, Level.PASS) for rule in RULES)
@@ -137,6 +139,11 @@ class Told:
         self.sent.append(command)
         if isinstance(command, Stop):
             self._stops.put(command)
+
+
+def worker_of(session):
+    """For a session that is open already."""
+    return Worker(lambda: nullcontext(session))
 
 
 def text(app):

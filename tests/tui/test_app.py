@@ -1,7 +1,5 @@
 """What the screen shows and sends, for events that a real run seldom makes on cue."""
 
-import functools
-
 import pytest
 from textual import events
 
@@ -11,7 +9,6 @@ from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Asked, Decided, Notice, Phase, Proposed, Said, Voice, Working
 from sia_tui.core.experiment import Level, Record, Review, Verdict
 from sia_tui.tui import run_screen
-from sia_tui.tui.app import SiaApp
 from sia_tui.tui.panes.diff import Diff
 from sia_tui.tui.view import PANES
 from tests.tui.story import (
@@ -24,6 +21,7 @@ from tests.tui.story import (
     text,
     until,
     until_review,
+    worker_of,
 )
 
 HOSTILE = "[/ [/dim] [b + \x1b[31m\u202e"
@@ -216,11 +214,6 @@ async def test_ctrl_c_quits_only_the_second_time(screen, monkeypatch):
         assert session.sent == [Stop()]
 
 
-@pytest.fixture
-def headless(monkeypatch):
-    monkeypatch.setattr(SiaApp, "run", functools.partialmethod(SiaApp.run, headless=True))
-
-
 def test_the_engines_error_closes_the_screen_and_is_raised(headless):
     def fail(emit):
         raise SiaError("no baseline")
@@ -228,7 +221,7 @@ def test_the_engines_error_closes_the_screen_and_is_raised(headless):
     session = Told([])
     session.run = fail
     with pytest.raises(SiaError, match="no baseline"):
-        run_screen(session)
+        run_screen(worker_of(session))
 
 
 def test_a_crash_stops_the_engine_and_prints_no_locals(headless, monkeypatch, capfd):
@@ -239,6 +232,6 @@ def test_a_crash_stops_the_engine_and_prints_no_locals(headless, monkeypatch, ca
     monkeypatch.setattr(Diff, "lay_out", crash)
     session = Told(until_review())
     with pytest.raises(ZeroDivisionError):
-        run_screen(session)
+        run_screen(worker_of(session))
     assert Stop() in session.sent
     assert "made-up-value" not in "".join(capfd.readouterr())

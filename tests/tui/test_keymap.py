@@ -5,7 +5,7 @@ from sia_tui.core.commands import Choice
 from sia_tui.core.errors import ConfigError
 from sia_tui.tui import run_screen
 from sia_tui.tui.keymap import ACTIONS, pressed
-from tests.tui.story import Told, asked, footer, until, until_review
+from tests.tui.story import Told, asked, footer, until, until_review, worker_of
 
 
 @pytest.mark.parametrize(
@@ -19,9 +19,9 @@ from tests.tui.story import Told, asked, footer, until, until_review
         ({"approve": ["j"]}, "both `approve` and `down`", "another key"),
     ],
 )
-def test_a_wrong_keymap_is_refused_before_the_screen_opens(keymap, message, hint):
+def test_a_wrong_keymap_is_refused_before_the_session_runs(headless, keymap, message, hint):
     with pytest.raises(ConfigError, match=message) as caught:
-        run_screen(Told([], keymap=keymap))
+        run_screen(worker_of(Told([], keymap=keymap)))
     assert hint in caught.value.hint
 
 

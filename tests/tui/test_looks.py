@@ -3,8 +3,7 @@
 import pytest
 
 from sia_tui.tui.app import SiaApp
-from sia_tui.tui.worker import Worker
-from tests.tui.story import Told, asked, until_review
+from tests.tui.story import Told, asked, until_review, worker_of
 
 
 @pytest.mark.parametrize(
@@ -21,7 +20,7 @@ from tests.tui.story import Told, asked, until_review
 )
 def test_looks(snap_compare, monkeypatch, size, theme, keys):
     monkeypatch.setattr("sia_tui.tui.view.monotonic", lambda: 0.0)
-    app = SiaApp(session := Told(until_review(theme=theme), theme=theme), Worker(session))
+    app = SiaApp(worker_of(Told(until_review(theme=theme), theme=theme)))
 
     async def walk(pilot):
         await asked(pilot, 13)

@@ -1,11 +1,11 @@
 import pytest
 from textual.color import Color
 
-from sia_tui.config.load import user_folder
+from sia_tui.config.files import user_folder
 from sia_tui.core.errors import ConfigError
 from sia_tui.tui import run_screen
 from sia_tui.tui.themes import load_theme
-from tests.tui.story import Told, asked, until, until_review
+from tests.tui.story import Told, asked, until, until_review, worker_of
 
 
 def luminance(color):
@@ -15,9 +15,9 @@ def luminance(color):
     return 0.2126 * r + 0.7152 * g + 0.0722 * b
 
 
-def test_an_unknown_theme_is_refused_before_the_screen_opens():
+def test_an_unknown_theme_is_refused_before_the_session_runs(headless):
     with pytest.raises(ConfigError, match="sepia") as caught:
-        run_screen(Told([], theme="sepia"))
+        run_screen(worker_of(Told([], theme="sepia")))
     assert "light, mono" in caught.value.hint
 
 

@@ -1,0 +1,52 @@
+"""Where the settings are, and a glance at them that does not wait for pydantic to be imported."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from platformdirs import user_config_path
+
+from sia_tui.config.document import Document
+from sia_tui.core.errors import ConfigError
+
+
+class Looks(NamedTuple):
+    """The settings that the screen needs for its first frame."""
+
+    theme: str | None = None
+    keymap: Mapping[str, Sequence[str]] = {}
+
+
+def user_folder() -> Path:
+    return user_config_path("sia")
+
+
+def locate(path: Path | None) -> tuple[Path, Path | None]:
+    """The project root, and its settings file if it has one."""
+    if path is None:
+        root = Path.cwd().resolve()
+        files = (root / name for name in ("sia.yaml", "sia.yml"))
+        return root, next((file for file in files if file.exists()), None)
+    if path.is_dir():
+        path /= "sia.yaml"
+    if not path.exists():
+        raise ConfigError(f"There is no file {path}.", "Check --config.")
+    root = path.parent.resolve()
+    return root, root / path.name
+
+
+def glance(path: Path | None, flags: Mapping[str, Any]) -> Looks:
+    """Passes over whatever is wrong, which `load_config` will explain."""
+    layers: list[Mapping[str, Any]] = []
+    for file in filter(None, (user_folder() / "config.yaml", locate(path)[1])):
+        with suppress(ConfigError):
+            layers.append(Document.read(file).values)
+    theme, keymap = None, {}
+    for layer in (*layers, flags):
+        if isinstance(name := layer.get("theme"), str):
+            theme = name.strip().lower()
+        if isinstance(chosen := layer.get("keymap"), dict):
+            for action, keys in chosen.items():
+                keymap[action] = [str(key) for key in (keys if isinstance(keys, list) else [keys])]
+    return Looks(theme, keymap)
