@@ -31,8 +31,8 @@ def _examples() -> list[str]:
 def demo(name: str, folder: Path | None, headless: bool, as_json: bool, **given: Any) -> int:
     """Run a bundled example in a new git repository.
 
-    NAME is chess-eval (the default), circles, primes or primes-js. The tuner proposes, with no
-    model, key or network, unless you name a provider.
+    NAME is chess-eval (the default), circles, primes, primes-js or prompt. The tuner proposes,
+    with no model, key or network, unless you name a provider.
     """
     names = _examples()
     if name not in names:

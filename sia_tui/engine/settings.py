@@ -65,8 +65,8 @@ class SettingsFile:
             emit(Notice(f"{name}: a new {' or '.join(fixed)} needs a new session.", warning=True))
         asked = {key: value for key, value in changes.items() if key not in {**taken, **fixed}}
         if asked and steering.attended:
-            listed = "; ".join(f"{key}: {json.dumps(value)}" for key, value in asked.items())
-            question = f"{name} has changed. Use {listed}?"
+            listed = "".join(f"\n{key}: {json.dumps(value)}" for key, value in asked.items())
+            question = f"Use these changes to {name}?{listed}"
             choice = await steering.choose(None, question, Choice.APPROVE, Choice.REJECT)
             taken |= asked if choice == Choice.APPROVE else {}
             self._take(asked)
