@@ -1,5 +1,6 @@
 """Running a session in the foreground: on the screen, as plain lines, or as JSON."""
 
+import gc
 import shlex
 import signal
 import sys
@@ -31,6 +32,7 @@ def watch(opener: "Opener", looks: "Looks", *, screen: bool, as_json: bool) -> i
 
 
 def _on_screen(opener: "Opener", looks: "Looks") -> int:
+    gc.disable()  # until the session is open: imports leave no garbage, and looking costs 60 ms
     from sia_tui.tui import Worker, run_screen
 
     worker, interrupted = Worker(opener), False

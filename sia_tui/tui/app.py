@@ -125,6 +125,7 @@ class SiaApp(App[None], inherit_bindings=False):
     def _settle(self) -> None:
         """Everything is imported."""
         gc.freeze()  # a collection that visits every module holds a key up for 50 ms
+        gc.enable()  # the command turns it off for its imports
         self.run_worker(self._watch_themes, thread=True)
 
     def on_unmount(self) -> None:
@@ -295,6 +296,7 @@ class SiaApp(App[None], inherit_bindings=False):
             self.run()
         finally:
             gc.unfreeze()
+            gc.enable()
             self._closing_down.set()
             if self.worker:
                 self.worker.stop()
