@@ -1,0 +1,141 @@
+"""What a generation made of each item, for a person to read. It needs no lock and no engine."""
+
+import json
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from sia_tui.config.schema import Config
+from sia_tui.core.display import clip
+from sia_tui.core.experiment import Experiment
+from sia_tui.core.secrets import Secrets
+from sia_tui.generations.folders import RunFolder
+from sia_tui.generations.results import Item, NoScore, read_score, wilson
+from sia_tui.generations.task import Record
+from sia_tui.generations.trajectories import Message, read_trajectories
+from sia_tui.session.tasks import task_of
+
+MAX_SHOWN = 100_000  # characters of one item's messages
+
+_QUESTION_KEYS = ("Question", "question", "prompt", "text", "input", "problem")
+_FEN = re.compile(r"(?:[1-8pnbrqkPNBRQK]{1,8}/){7}[1-8pnbrqkPNBRQK]{1,8} [wb]\b")
+
+
+class Grade(StrEnum):
+    RIGHT = "right"
+    WRONG = "wrong"
+    UNANSWERED = "unanswered"
+    UNGRADED = "not graded"
+
+
+@dataclass(frozen=True)
+class Case:
+    """An item, or a conversation that belongs to none."""
+
+    name: str
+    messages: tuple[Message, ...]
+    grade: Grade = Grade.UNGRADED
+    domain: str = ""
+    unseen: bool = False
+    question: str = ""
+    answer: str = ""  # the agent's
+    position: str = ""  # of a chess item: a FEN's pieces and its side to move
+
+
+@dataclass(frozen=True)
+class Report:
+    cases: tuple[Case, ...] = ()
+    problem: str = ""
+
+    @property
+    def domains(self) -> dict[str, tuple[int, int]]:
+        """How many are right, and of how many."""
+        marks: dict[str, list[bool]] = defaultdict(list)
+        for case in self.cases:
+            if case.domain and case.grade is not Grade.UNGRADED:
+                marks[case.domain].append(case.grade is Grade.RIGHT)
+        return {domain: (sum(right), len(right)) for domain, right in sorted(marks.items())}
+
+
+class Inspection:
+    def __init__(self, config: Config) -> None:
+        """Raises ConfigError if the task is no longer there."""
+        self._task = task_of(config)
+        self._run = RunFolder.at(config.root, config.run_id or "")
+        self._metric = config.metric
+        self._mask = Secrets(os.environ).mask
+        self._questions = {
+            key: text
+            for key, record in self._task.records.items()
+            if (text := " ".join(_question(record).split()))
+        }
+        self.total = self._task.total
+
+    def item_in(self, message: str) -> str | None:
+        """The item that a message asks about: the last, as worked examples come first."""
+        text = " ".join(message.split())
+        held = [
+            (text.rfind(q) + len(q), len(q), k) for k, q in self._questions.items() if q in text
+        ]
+        return max(held)[2] if held else None
+
+    def report(self, experiment: Experiment) -> Report:
+        folder = self._run.generation(experiment.generation or 0)
+        if not folder.is_dir():
+            return Report(problem=f"{folder} is gone, and its trajectories with it.")
+        trajectories, problem = read_trajectories(folder, self._task)
+        items: Sequence[Item] = ()
+        if experiment.metric is not None:  # else any results file is the agent's own
+            try:
+                items = read_score(self._task, folder, self._metric).items
+            except NoScore as why:
+                problem = f"{why} {problem}".strip()
+        talks: dict[str, list[Message]] = {item.id: [] for item in items}
+        for number, trajectory in enumerate(trajectories, 1):
+            talks.setdefault(trajectory.item or f"talk {number}", []).extend(trajectory.messages)
+        graded = {item.id: item for item in items}
+        cases = (self._case(name, talk, graded.get(name)) for name, talk in talks.items())
+        return Report(tuple(cases), problem)
+
+    def _case(self, name: str, talk: Sequence[Message], item: Item | None) -> Case:
+        record = self._task.records.get(name, {})
+        room = max(MAX_SHOWN // max(len(talk), 1), 100)
+        position = _FEN.search(json.dumps(record))
+        return Case(
+            name,
+            tuple(Message(m.role, clip(self._mask(m.text), room)) for m in talk),
+            _grade(item),
+            domain=item.domain if item else "",
+            unseen=bool(item and not item.seen),
+            question=clip(self._mask("\n".join(_wording(record))), MAX_SHOWN),
+            answer=self._mask(item.answer) if item else "",
+            position=position[0] if position else "",
+        )
+
+
+def interval(experiment: Experiment) -> tuple[float, float] | None:
+    """The 95% interval of a generation's accuracy."""
+    total = round(experiment.others.get("total", 0))
+    if experiment.metric is None or "correct" not in experiment.others or not total:
+        return None
+    return wilson(experiment.metric * total, total)
+
+
+def _grade(item: Item | None) -> Grade:
+    if item is None:
+        return Grade.UNGRADED
+    return Grade.RIGHT if item.correct else Grade.WRONG if item.attempted else Grade.UNANSWERED
+
+
+def _question(record: Record) -> str:
+    return next((text for key in _QUESTION_KEYS if isinstance(text := record.get(key), str)), "")
+
+
+def _wording(record: Record) -> Iterator[str]:
+    if record:
+        yield _question(record) or json.dumps(record, ensure_ascii=False)
+    if _question(record) and isinstance(options := record.get("options"), dict):
+        yield from (f"{letter}) {text}" for letter, text in options.items())
