@@ -2,7 +2,8 @@
 
 import sys
 from collections.abc import Callable
-from functools import partial
+from contextlib import suppress
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from sia_tui.core.commands import (
@@ -23,6 +24,7 @@ from sia_tui.core.commands import (
 from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Notice
 from sia_tui.core.experiment import Candidate, Review
+from sia_tui.tui.browser import Browser
 from sia_tui.tui.dialogs import Dialog, Entry, Help, Notes, Palette, Prompt, Search
 from sia_tui.tui.editor import edit
 from sia_tui.tui.keymap import ACTIONS, GROUPS, shown
@@ -31,10 +33,11 @@ from sia_tui.tui.themes import theme_files
 from sia_tui.tui.view import PANES
 
 if TYPE_CHECKING:
+    from sia_tui.session.inspection import Inspection
     from sia_tui.tui.app import SiaApp
 
 SECOND_INTERRUPT = 3.0  # seconds in which another Ctrl+C quits
-MORE = 10  # iterations, unless the user types a number
+MORE = {"iterations": 10, "generations": 3}  # unless the user types a number
 COUNT = r"([1-9][0-9]{0,5})?"
 
 
@@ -48,6 +51,7 @@ class Controls:
         # then by the candidate, which stays the same if the guard refuses the edit.
         self._draft: dict[int | Candidate, dict[str, str]] = {}
         view = self.view
+        view.activity.inspect = self._inspect
         self._effects: dict[str, Callable[[], object]] = {
             **{choice: partial(self._answer, choice) for choice in Choice},
             "reason": self._ask_reason,
@@ -56,7 +60,7 @@ class Controls:
             "note": lambda: self._open(Notes(view.notes, self._set_notes)),
             "pause": self._pause,
             "abandon": self._abandon,
-            "more": lambda: self._open(Prompt("More iterations", str(MORE), self._extend, COUNT)),
+            "more": self._ask_more,
             "undo": lambda: send(Undo()),
             "redo": lambda: send(Redo()),
             "back": view.start_preview,
@@ -65,6 +69,7 @@ class Controls:
             "newer": lambda: view.step(-1),
             "live": view.back_out,
             "against": view.switch_base,
+            "trajectories": self._browse,
             "scale": lambda: app.chart.switch_scale(),
             "zoom": view.zoom,
             "search": self._search,
@@ -149,9 +154,10 @@ class Controls:
             self.app.when_caught_up(partial(self._revise, candidate, Revise(question, draft)))
 
     def _changed_files(self, candidate: Candidate) -> dict[str, str]:
-        assert candidate.version and candidate.parent is not None
-        texts, parent = self.app.recording.texts, self.view.state.experiments[candidate.parent]
-        old, new = texts(parent.version) if parent.version else {}, texts(candidate.version)
+        assert candidate.version
+        texts, experiments = self.app.recording.texts, self.view.state.experiments
+        before = None if candidate.parent is None else experiments[candidate.parent].version
+        old, new = texts(before) if before else {}, texts(candidate.version)
         return {path: text for path, text in new.items() if old.get(path) != text}
 
     def _revise(self, candidate: Candidate, command: Revise) -> None:
@@ -179,10 +185,15 @@ class Controls:
         if (n := in_flight(self.view)) is not None:
             self.send(Abandon(n))
 
-    def _extend(self, count: str) -> None:
+    def _ask_more(self) -> None:
+        unit = "generations" if self.view.task else "iterations"
+        usual = str(MORE[unit])
+        self._open(Prompt(f"More {unit}", usual, lambda n: self._extend(int(n or usual)), COUNT))
+
+    def _extend(self, count: int) -> None:
         if self.view.paused:
             self._pause()
-        self.send(Extend(int(count or MORE)))
+        self.send(Extend(count))
 
     def _go_back(self) -> None:
         assert self.view.preview
@@ -202,6 +213,20 @@ class Controls:
         self.send(Stop())
 
     # Looking
+
+    @cached_property
+    def _inspection(self) -> "Inspection":
+        from sia_tui.session.inspection import Inspection  # the first paint does not wait for it
+
+        return Inspection(self.app.recording.config)
+
+    def _inspect(self) -> "Inspection | None":
+        with suppress(SiaError):  # the calls can be shown without their items
+            return self._inspection if self.view.task else None
+        return None
+
+    def _browse(self) -> None:
+        self._open(Browser(self.view, lambda: self._inspection, self.app.keymap))
 
     def _search(self) -> None:
         view = self.view

@@ -32,6 +32,7 @@ def offers(view: View) -> set[str]:
         "newer": several,
         "live": view.query or not view.live or view.zoomed or (view.narrow and view.picked),
         "against": subject and not view.preview and not view.settings,
+        "trajectories": state.generations and not view.preview,
         "next_match": view.query,
     }
     if view.stored or view.preview:
@@ -45,6 +46,6 @@ def in_flight(view: View) -> int | None:
     if view.question:
         return view.question.n if view.reviewing else None
     n, state = view.working.n, view.state
-    if n is None or n in state.experiments or state.baseline is None:
+    if n is None or n in state.experiments or not (state.baseline or view.task):
         return None
     return None if n in state.open and state.open[n].author is Author.HUMAN else n

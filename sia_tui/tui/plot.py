@@ -88,13 +88,20 @@ class Plot:
     """From the top: the values, a row for experiments without one, the axis and its labels."""
 
     def __init__(
-        self, history: Sequence[Experiment], scale: Scale, width: int, rows: int, best: float | None
+        self,
+        history: Sequence[Experiment],
+        scale: Scale,
+        width: int,
+        rows: int,
+        best: float | None,
+        span: tuple[int, int] | None = None,
     ) -> None:
+        """`span` has the ends of the axis, where they are known beforehand."""
         self.scale, self.rows = scale, rows
         self.labels = [scale.label(rows - 1 - y) for y in range(rows)] + ["fail"]
         self.margin = max(map(len, self.labels)) + 1
         self.columns = max(width - self.margin, 2)
-        self.last = max(10, *(e.n + 1 for e in history))
+        self.first, self.last = span or (0, max(10, *(e.n + 1 for e in history)))
         self.points: dict[int, Cell] = {}  # by experiment
         self._cells: dict[Cell, tuple[str, str]] = {}
         self._band: set[Cell] = set()
@@ -116,7 +123,7 @@ class Plot:
         return min(away, key=away.__getitem__)
 
     def _x(self, n: int) -> int:
-        return round(n / self.last * (self.columns - 1))
+        return round(min((n - self.first) / (self.last - self.first), 1) * (self.columns - 1))
 
     def _y(self, value: float) -> int:
         """In braille dots from the top; there are four to a row."""
@@ -148,14 +155,10 @@ class Plot:
     def _draw_points(self, history: Sequence[Experiment]) -> None:
         # Where points share a cell, the later here wins.
         for e in history:
-            if not e.adopted:
-                self.points[e.n] = self._put(e.n, e.metric, *MARKS[e.status])
-        for e in history:
             if e.holdout is not None:
                 self._put(e.n, e.holdout, *HOLDOUT)
-        for e in history:
-            if e.adopted:
-                self.points[e.n] = self._put(e.n, e.metric, *MARKS[e.status])
+        for e in sorted(history, key=lambda e: e.adopted):
+            self.points[e.n] = self._put(e.n, e.metric, *MARKS[e.status])
 
     def _put(self, n: int, value: float | None, mark: str, style: str) -> Cell:
         y = self.rows if value is None else self._y(value) // 4
@@ -181,7 +184,7 @@ class Plot:
         steps = (m * 10**p for p in range(12) for m in (1, 2, 5))
         step = next(s for s in steps if s * (self.columns - 1) >= room * self.last)
         rule, labels = ["─"] * self.columns, ""
-        for n in range(0, self.last + 1, step):
+        for n in range(step if self.first else 0, self.last + 1, step):
             x, label = self._x(n), str(n)
             rule[x] = "┬"
             labels = labels.ljust(min(x - len(label) // 2, self.columns - len(label))) + label

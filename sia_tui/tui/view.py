@@ -1,11 +1,13 @@
 """Everything that the screen knows: what the engine has said, and what the user looks at."""
 
 from collections.abc import Callable, Iterable
+from pathlib import PurePath
 from time import monotonic
 
 from sia_tui.core.commands import Choice, Question
 from sia_tui.core.events import (
     Asked,
+    Called,
     Decided,
     Event,
     Notice,
@@ -17,10 +19,11 @@ from sia_tui.core.events import (
     Voice,
     Working,
 )
-from sia_tui.core.experiment import Candidate, Experiment, Record
+from sia_tui.core.experiment import Author, Candidate, Experiment, Record
 from sia_tui.engine.state import State
+from sia_tui.tui.activity import Activity, introduce
 from sia_tui.tui.transcript import Transcript
-from sia_tui.tui.words import MARKS, outcome
+from sia_tui.tui.words import MARKS, name, outcome
 
 PANES = ("metric", "history", "transcript", "diff", "guards")
 
@@ -33,6 +36,7 @@ class View:
         self.state = State(past)
         self.started = self.state.started if stored else None  # an earlier run had its own sandbox
         self.working = Working(Phase.FINISHED if stored else Phase.STARTING, "")
+        self.activity = Activity()
         self.question: Question | None = None
         self.shown_at: float | None = None  # when it was painted, on the clock that stamps keys
         self.since = monotonic()
@@ -60,6 +64,7 @@ class View:
                 self.started, self.review = event, event.review
             case Working():
                 self.working = event
+                self.activity.begin(event, self.transcript)
                 self.ask(None)
             case Asked(question):
                 self.ask(question)
@@ -67,10 +72,14 @@ class View:
                 self._record = (None, Record())
             case Said(n, voice, text):
                 self.transcript.say(n, voice, text)
+            case Called():
+                self.activity.count(event, self.transcript)
             case Decided(experiment):
                 self._conclude(self.transcript, experiment)
             case RolledBack(to):
-                text = f"#{to} is the current version now."
+                text = (
+                    f"{name(self.state.experiments[to]).capitalize()} is the current version now."
+                )
                 self.transcript.note(None, "► ", "bold $accent", text)
                 return Notice(text)
             case Notice(text, warning=True):
@@ -88,7 +97,12 @@ class View:
         """What the journal has of the experiment on show."""
         transcript = Transcript()
         if subject := self.subject:
+            if self.task and subject.author is Author.MODEL:
+                role = "Meta" if subject.parent is None else "Feedback"
+                introduce(transcript, subject.n, f"{role} agent")
             transcript.say(subject.n, Voice.REPLY, self.record.reply)
+            if self.task and self.record.log:
+                introduce(transcript, subject.n, "Target agent")
             transcript.say(subject.n, Voice.OUTPUT, self.record.log)
             if isinstance(subject, Experiment):
                 self._conclude(transcript, subject)
@@ -100,6 +114,21 @@ class View:
         transcript.note(n, "  ", "$muted", experiment.reason)
 
     # What is shown
+
+    @property
+    def task(self) -> str:
+        """Its name, in generations mode."""
+        settings = self.state.started.settings if self.state.started else {}
+        task = settings.get("task") or settings.get("task_dir") or ""
+        return PurePath(task).name or task
+
+    @property
+    def generations(self) -> list[Experiment]:
+        return [experiment for experiment in self.state.history if experiment.generation]
+
+    @property
+    def max_gen(self) -> int:
+        return self.state.started.settings.get("max_gen", 0) if self.state.started else 0
 
     @property
     def pending(self) -> Candidate | None:
@@ -165,8 +194,14 @@ class View:
 
     @property
     def settings(self) -> str:
-        """A question about changed settings has no diff, and its text takes that place."""
+        """A question about settings or a broken evaluation has no diff: its text goes there."""
         return self.question.text if self.live and self.question and self.question.n is None else ""
+
+    @property
+    def broken(self) -> bool:
+        """Whether the question is only when to try a broken evaluation again."""
+        question = self.question
+        return bool(question and question.n is None and question.choices == (Choice.APPROVE,))
 
     @property
     def finished(self) -> bool:

@@ -10,7 +10,7 @@ from rich.cells import cell_len
 from textual.content import Content
 
 from sia_tui.core.display import change, number, one_line, visible
-from sia_tui.core.experiment import Experiment, Status
+from sia_tui.core.experiment import Candidate, Experiment, Status
 from sia_tui.engine.state import State
 
 # Each outcome has a shape of its own, so that it can be told without colour.
@@ -74,6 +74,22 @@ def wrapped(line: Content, width: int) -> list[Content]:
     return [line[row] for row in folds(line.plain, width)]
 
 
+def gauge(share: float, width: int) -> Content:
+    full = round(min(share, 1) * width)
+    return Content.assemble(("━" * full, "$primary"), ("─" * (width - full), "$frame"))
+
+
+def name(candidate: Candidate) -> str:
+    generation = candidate.generation if isinstance(candidate, Experiment) else None
+    return f"gen {generation}" if generation else f"#{candidate.n}"
+
+
+def figure(experiment: Experiment, value: float | None) -> str:
+    """One of its values. A share of a task's items has no six digits to tell."""
+    share = experiment.generation and "total" in experiment.others
+    return f"{value:.3f}" if share and value is not None else number(value)
+
+
 def versus_parent(experiment: Experiment, state: State) -> str:
     parent = None if experiment.parent is None else state.experiments.get(experiment.parent)
     if experiment.metric is None or parent is None or parent.metric is None:
@@ -85,7 +101,7 @@ def outcome(experiment: Experiment, state: State) -> str:
     """Such as `● kept 0.82 (+5.1%)`, without a difference that its reason gives too."""
     parts = [MARKS[experiment.status][0], str(experiment.status)]
     if experiment.metric is not None:
-        parts.append(number(experiment.metric))
+        parts.append(figure(experiment, experiment.metric))
     if (difference := versus_parent(experiment, state)) not in experiment.reason:
         parts.append(f"({difference})")
     return " ".join(parts)

@@ -11,6 +11,7 @@ from sia_tui.core.change import Change
 from sia_tui.core.commands import Choice, Question, Stop
 from sia_tui.core.events import (
     Asked,
+    Calibrated,
     Decided,
     Phase,
     Proposed,
@@ -109,6 +110,7 @@ def until_review(**settings):
     warning = Verdict("commands", Level.WARN, "starts a process", file="agent.py", line=10)
     return [
         started(**settings),
+        Calibrated(evaluator="", exit_code=0, printed={}, unit="", seconds={}),
         *(Decided(experiment) for experiment in experiments()),
         Working(Phase.PROPOSING, "Asking the model for #13", 13),
         Said(13, Voice.THINKING, "Most wrong answers hold the right letter, but not last."),

@@ -5,17 +5,17 @@ from collections.abc import Iterator, Sequence
 from textual.content import Content
 
 from sia_tui.core.commands import Choice
-from sia_tui.core.display import change, duration, number, one_line, spend
-from sia_tui.core.events import Phase
-from sia_tui.core.experiment import Experiment, Review
-from sia_tui.engine.state import State
+from sia_tui.core.display import duration, one_line, spend
+from sia_tui.core.events import Phase, Started
+from sia_tui.core.experiment import Review
 from sia_tui.tui.dialogs import Dialog
 from sia_tui.tui.keymap import ACTIONS, Keymap, shown
 from sia_tui.tui.lines import Lines
 from sia_tui.tui.offers import offers
 from sia_tui.tui.panes.pane import Pane
+from sia_tui.tui.scores import accuracy, progress, result, sparkline
 from sia_tui.tui.view import PANES, View
-from sia_tui.tui.words import phrase, spaced, spread, wrapped
+from sia_tui.tui.words import gauge, name, phrase, spaced, spread, wrapped
 
 REVIEWS = {
     Review.EACH: "You review each proposal before it is applied.",
@@ -28,6 +28,7 @@ FOOTER = {
     **dict.fromkeys(("approve", "reject", "merge", "leave", "restore", "confirm", "more"), 0),
     **{
         "down": 2,
+        "trajectories": 2,
         "reason": 3,
         "edit": 2,
         "back": 2,
@@ -40,6 +41,7 @@ FOOTER = {
     **{"zoom": 9, "palette": 7, "help": 1, "quit": 0},
 }
 PAIRS = {"older": ["older", "newer"], "down": ["up", "down"]}
+OPPOSITES = {"down": "up", "right": "left", "pagedown": "pageup"}  # in dialogs
 BADGES = {Phase.RETRYING: "$warning", Phase.PAUSED: "$warning", Phase.FINISHED: "$success"}
 
 
@@ -71,18 +73,31 @@ class StatusLine(Bar):
             sandbox = Content.styled(" sandbox: none ", "bold reverse $error")
         else:
             sandbox = _fact("sandbox:", started.sandbox)
-        more = f" +{len(started.targets) - 1}" if len(started.targets) > 1 else ""
         parts = [
-            (5, phrase("".join(started.targets[:1]) + more, "bold $primary")),
-            (1, Content(f"{state.iterations}/{started.max_iterations}")),
-            (0, _progress(state, "best", "metric")),
-            (7, _progress(state, "hold-out", "holdout")),
+            *(self._generations() if self.view.task else self._iterations(started)),
             (2, _fact("review:", self.view.review)),
             (6, _fact("notes:", str(len(self.view.notes))) if self.view.notes else Content()),
             (3, Content.styled(spend(state.usage) if state.usage.tokens else "", "$muted")),
         ]
-        kept = _fitting(parts, width - sandbox.cell_length, gap=3)
-        return spread(spaced((parts[i][1] for i in kept), "   "), sandbox, width)
+        gap = 2 if self.view.task else 3
+        kept = _fitting(parts, width - sandbox.cell_length, gap)
+        return spread(spaced((parts[i][1] for i in kept), " " * gap), sandbox, width)
+
+    def _iterations(self, started: Started) -> Iterator[tuple[int, Content]]:
+        state = self.view.state
+        more = f" +{len(started.targets) - 1}" if len(started.targets) > 1 else ""
+        yield 5, phrase("".join(started.targets[:1]) + more, "bold $primary")
+        yield 1, Content(f"{state.iterations}/{started.max_iterations}")
+        yield 0, progress(state, "best", "metric")
+        yield 7, progress(state, "hold-out", "holdout")
+
+    def _generations(self) -> Iterator[tuple[int, Content]]:
+        view, state, n = self.view, self.view.state, self.view.working.n
+        under_way = view.reviewing or (n is not None and n not in state.experiments)
+        yield 7, phrase(view.task, "bold $primary")
+        yield 1, Content(f"gen {state.generations + bool(under_way)}/{view.max_gen}")
+        if state.current:
+            yield from zip((0, 3, 3), accuracy(state.current), strict=True)
 
 
 class Tabs(Bar):
@@ -90,7 +105,7 @@ class Tabs(Bar):
 
     def draw(self, width: int) -> Content:
         tabs = spaced(self._tabs(named=width >= 62), "")
-        return spread(tabs, _sparkline(self.view.state.history, width - len(tabs) - 2), width)
+        return spread(tabs, sparkline(self.view.state.history, width - len(tabs) - 2), width)
 
     def touch(self, x: int, y: int, at: float) -> None:
         for pane, tab in zip(PANES, self._tabs(named=self.columns >= 62), strict=True):
@@ -112,8 +127,8 @@ class QuestionBar(Bar):
     def draw(self, width: int) -> Content:
         view = self.view
         self.set_class(bool(view.question or view.preview), "asking")
-        name, style, text = self._headline()
-        badge = Content.styled(f" {name} ", f"bold reverse {style}")
+        word, style, text = self._headline()
+        badge = Content.styled(f" {word} ", f"bold reverse {style}")
         waited = "" if view.finished or view.preview else duration(int(view.waited))
         first = spaced([badge, phrase(text, "bold"), Content.styled(waited, "$muted")])
         return Content("\n").join([*wrapped(first, width)[:4], *self._hints()])
@@ -126,7 +141,9 @@ class QuestionBar(Bar):
             session = view.started.session if view.started else ""
             return "READ-ONLY", "$secondary", f"Session {session}, as it is stored"
         if view.preview:
-            return "PREVIEW", "$warning", f"Make #{view.preview.n} the current version?"
+            return "PREVIEW", "$warning", f"Make {name(view.preview)} the current version?"
+        if view.broken:
+            return "YOUR TURN", "$accent", "The evaluation is broken. Try again?"
         if view.question:
             text = view.question.text
             text = one_line(text.partition("\n")[0], 120) if view.question.n is None else text
@@ -144,7 +161,11 @@ class QuestionBar(Bar):
             )
         elif view.selected is not None:
             off = ", so the question is on hold" if view.question else ""
-            yield Content.styled(f"Showing #{view.selected}{off}.", "$warning")
+            yield Content.styled(
+                f"Showing {name(view.state.experiments[view.selected])}{off}.", "$warning"
+            )
+        elif view.broken:
+            yield Content.styled("Its error is above. Mend it first, in another window.", "$muted")
         elif view.settings:
             yield Content.styled(
                 "The changes are listed above. Until you approve, the old settings stay.", "$muted"
@@ -153,16 +174,29 @@ class QuestionBar(Bar):
             for choice in choices:
                 key = _key(self.keymap.key(choice), ACTIONS[choice].label.ljust(7))
                 yield spaced([key, Content.styled(ACTIONS[choice].help, "$muted")])
-        elif view.finished:
-            yield _result(view.state)
-        elif view.working.phase is Phase.PAUSED:
-            yield Content.styled("No experiment starts until you go on.", "$muted")
-        elif view.paused:
-            yield Content.styled("Pausing after this experiment.", "$warning")
-        elif view.pending:
-            yield phrase(view.pending.hypothesis)
         elif view.started:
-            yield Content.styled(REVIEWS[view.review], "$muted")
+            yield self._state_of_work()
+
+    def _state_of_work(self) -> Content:
+        view = self.view
+        if view.finished:
+            return result(view.state)
+        if view.working.phase is Phase.PAUSED:
+            return Content.styled("No experiment starts until you go on.", "$muted")
+        calls = self._calls() if view.activity.calls and not view.question else Content()
+        if view.paused:
+            return spaced([calls, Content.styled("Pausing after this experiment.", "$warning")])
+        if view.pending:
+            return spaced([calls, phrase(view.pending.hypothesis, "$muted" if calls else "")])
+        return Content.styled(REVIEWS[view.review], "$muted")
+
+    def _calls(self) -> Content:
+        activity = self.view.activity
+        calls = f"{activity.calls} model call{'s' * (activity.calls != 1)}"
+        if not (activity.items and activity.total):
+            return Content(calls)
+        done, total = len(activity.items), activity.total
+        return gauge(done / total, 20) + f" {done} of {total} items, {calls}"
 
 
 class Footer(Bar):
@@ -186,13 +220,16 @@ class Footer(Bar):
     def _offered(self) -> Iterator[tuple[int, str, Content]]:
         if self.dialog:
             for key, label in self.dialog.KEYS.items():
-                both = key == "down" and "up" not in self.dialog.KEYS
-                yield 0, key, _key("↑↓" if both else shown([key]), label)
+                other = OPPOSITES.get(key, key)
+                keys = shown([key] if other in self.dialog.KEYS else [other, key])
+                yield 0, key, _key(keys.replace(" ", "") if len(keys) == 3 else keys, label)
             return
         view, keymap, valid = self.view, self.keymap, offers(self.view)
         labels = {
             "pause": "Go on" if view.paused else "",
             "live": "End search" if view.query else "Cancel" if view.preview else "",
+            "approve": "Try again" if view.broken else "",
+            "more": "More generations" if view.task else "",
             "older": "Browse",
             "down": "Scroll",
         }
@@ -200,11 +237,11 @@ class Footer(Bar):
             valid.discard("back")
         if not (view.front == "diff" and (view.preview or view.settings)):
             valid.discard("down")
-        for name, rank in FOOTER.items():
-            if name in valid and keymap.keys[name]:
-                key = "".join(map(keymap.key, PAIRS.get(name, [name])))
-                part = _key(key, labels.get(name) or ACTIONS[name].label)
-                yield 0 if name == "pause" and view.paused else rank, keymap.keys[name][0], part
+        for action, rank in FOOTER.items():
+            if action in valid and keymap.keys[action]:
+                key = "".join(map(keymap.key, PAIRS.get(action, [action])))
+                part = _key(key, labels.get(action) or ACTIONS[action].label)
+                yield 0 if action == "pause" and view.paused else rank, keymap.keys[action][0], part
 
 
 def _fitting(parts: Sequence[tuple[int, Content]], room: int, gap: int) -> list[int]:
@@ -221,38 +258,5 @@ def _key(key: str, label: str) -> Content:
     return Content.assemble((key, "bold $accent"), f" {label}")
 
 
-def _fact(name: str, value: str) -> Content:
-    return Content.assemble((f"{name} ", "$muted"), phrase(value))
-
-
-def _progress(state: State, name: str, field: str) -> Content:
-    """A figure of the current version, and how it compares with the baseline's."""
-    now, start = getattr(state.current, field, None), getattr(state.baseline, field, None)
-    if now is None:
-        return Content()
-    figure = Content.assemble((f"{name} ", "$muted"), (number(now), "bold"))
-    if start is None or start == now or state.started is None:
-        return figure
-    style = "$success" if state.started.direction.gain(now, start) > 0 else "$error"
-    return Content.assemble(figure, (f" ({change(now, start)})", style))
-
-
-def _result(state: State) -> Content:
-    if state.current is None or state.baseline is None:
-        return Content()
-    if state.current is state.baseline:
-        return Content("The current version is the baseline.")
-    now, start = state.current.metric, state.baseline.metric
-    figures = "" if now is None else f": {number(now)}, from {number(start)} at the start"
-    return Content(f"The current version is #{state.current.n}{figures}.")
-
-
-def _sparkline(history: list[Experiment], width: int) -> Content:
-    if width < 2 or not history:
-        return Content()
-    count = min(width, len(history))
-    sampled = (history[i * (len(history) - 1) // max(count - 1, 1)] for i in range(count))
-    values = [e.best for e in sampled if e.best is not None]
-    low, high = min(values, default=0), max(values, default=0)
-    levels = (round((v / 2 - low / 2) / (high / 2 - low / 2 or 1) * 7) for v in values)
-    return Content.styled("".join("▁▂▃▄▅▆▇█"[level] for level in levels), "$success")
+def _fact(label: str, value: str) -> Content:
+    return Content.assemble((f"{label} ", "$muted"), phrase(value))

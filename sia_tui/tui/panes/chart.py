@@ -1,6 +1,7 @@
 """The metric of every experiment, and the best so far."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from textual.content import Content
 
@@ -17,6 +18,7 @@ class Chart(Pane):
     _plot: Plot | None = None
     _plotted: object = None
     _lines: Sequence[Content] = ()
+    _places: Mapping[int, int] = {}  # on the axis, by experiment
 
     def switch_scale(self) -> None:
         if self.view.single:
@@ -28,15 +30,17 @@ class Chart(Pane):
             self._log = not (Scale.suits_log(*values) if self._log is None else self._log)
 
     def lay_out(self) -> int:
-        state = self.view.state
-        key = (len(state.history), state.current, self.size, self._log)
+        state, selected = self.view.state, self.view.selected
+        key = (len(state.history), state.current, self.size, self._log, self.view.max_gen)
         if key != self._plotted:
             self._plotted = key
             self._replot()
         if self._plot:
-            self._lines = self._plot.lines(self.view.selected)
+            self._lines = self._plot.lines(None if selected is None else self._places.get(selected))
         else:
             why = "Too small for the chart." if self._values else "No metric yet."
+            if state.baseline and state.baseline.metric is None and not self._values:
+                why = "This task has no score."
             self._lines = [Content.styled(why, "$muted")]
         return len(self._lines)
 
@@ -51,7 +55,8 @@ class Chart(Pane):
 
     def touch(self, x: int, y: int, at: float) -> None:
         if self._plot:
-            self.view.select(self._plot.nearest(x, y))
+            place = self._plot.nearest(x, y)
+            self.view.select(next(n for n, at in self._places.items() if at == place))
 
     def _replot(self) -> None:
         state, rows = self.view.state, self.size.height - 3
@@ -59,11 +64,18 @@ class Chart(Pane):
         if self._values is None or state.current is None or state.started is None or rows < 2:
             return
         scale = Scale.fit(*self._values, rows, self._log)
-        self._plot = Plot(state.history, scale, self.columns, rows, state.current.metric)
+        points, span = state.history, None
+        self._places = {e.n: e.n for e in points}
+        if task := self.view.task:
+            self._places = {e.n: e.generation for e in points if e.generation}
+            points = [replace(e, n=self._places[e.n]) for e in self.view.generations]
+            span = (1, max(self.view.max_gen, state.generations, 2))
+        self._plot = Plot(points, scale, self.columns, rows, state.current.metric, span)
         way = "higher" if state.started.direction is Direction.MAXIMIZE else "lower"
         title = f"{way} is better{', log scale' if scale.log else ''}"
+        title = f"by generation, {title}" if task else title
         marks = [(MARKS[status], str(status)) for status in (Status.KEPT, Status.DISCARDED)]
         if any(e.holdout is not None for e in state.history):
-            marks.append((HOLDOUT, "hold-out"))
+            marks.append((HOLDOUT, "unseen" if task else "hold-out"))
         legend = spaced(Content.assemble(mark, f" {name}") for mark, name in marks)
         self.entitle(Content.styled(title, "not bold $muted"), below=legend)

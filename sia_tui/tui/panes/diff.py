@@ -5,12 +5,12 @@ from functools import lru_cache
 
 from textual.content import Content
 
-from sia_tui.core.display import number, visible
+from sia_tui.core.display import visible
 from sia_tui.core.experiment import Candidate, Experiment
 from sia_tui.tui.panes.pane import Pane
 from sia_tui.tui.patch import FILE, GAP, NOTE, Row, changed_words, parse
 from sia_tui.tui.syntax import coloured
-from sia_tui.tui.words import MARKS, folds, literal, outcome, phrase, spaced, wrapped
+from sia_tui.tui.words import MARKS, figure, folds, literal, name, outcome, phrase, spaced, wrapped
 
 LONG = 2000  # lexing and comparing a longer line would hold up the screen
 SIGNS = {
@@ -35,16 +35,17 @@ class Diff(Pane):
             self._laid_out, self._rows = key, ()
             self.entitle()
             if view.settings:
+                about = "broken evaluation" if view.broken else "changed settings"
                 head = [Content(literal(line)) for line in view.settings.split("\n")]
-                self.entitle(Content.styled("changed settings", "$foreground"))
+                self.entitle(Content.styled(about, "$foreground"))
             elif subject:
                 head = list(self._summary(subject, diff))
                 self._show(subject, parse(diff or ""))
             else:
                 head = [Content.styled("No proposal yet.", "$muted")]
             self._head = [row for line in head for row in wrapped(line, self.columns)]
-        if (about := (subject and subject.n, base, view.settings)) != self._about:
-            self._about, self.top = about, 0
+        if (shown := (subject and subject.n, base, view.settings)) != self._about:
+            self._about, self.top = shown, 0
         return len(self._head) + len(self._rows)
 
     def text(self, y: int) -> str:
@@ -89,13 +90,16 @@ class Diff(Pane):
         )
 
     def _comparison(self, subject: Candidate) -> str:
-        view, base = self.view, self.view.base
-        if view.preview and view.state.current:
-            return f"from #{view.state.current.n} to #{subject.n}"
+        view, state = self.view, self.view.state
+        if view.preview and state.current:
+            return f"from {name(state.current)} to {name(subject)}"
+        if view.against_start and state.baseline and subject.version:
+            start = name(state.baseline) if view.task else "the start"
+            return name(subject) + f" against {start}" * (subject is not state.baseline)
         if subject.parent is None:
-            return f"#{subject.n}"
-        start = view.against_start and (base or subject.version)
-        return f"#{subject.n} against {'the start' if start else f'#{subject.parent}'}"
+            return name(subject)
+        parent = state.experiments.get(subject.parent)
+        return f"{name(subject)} against {name(parent) if parent else f'#{subject.parent}'}"
 
     def _summary(self, subject: Candidate, diff: str | None) -> Iterator[Content]:
         if subject.hypothesis:
@@ -104,9 +108,11 @@ class Diff(Pane):
             result = Content.styled(outcome(subject, self.view.state), MARKS[subject.status][1])
             yield spaced([result, phrase(subject.reason, "$muted")])
             facts = {"hold-out": subject.holdout, "noise": subject.noise or None, **subject.others}
+            if subject.generation:  # its reason has the counts
+                facts = {"unseen": subject.holdout}
             if figures := spaced(
-                Content.assemble(phrase(name, "$muted"), f" {number(value)}")
-                for name, value in facts.items()
+                Content.assemble(phrase(label, "$muted"), f" {figure(subject, value)}")
+                for label, value in facts.items()
                 if value is not None
             ):
                 yield figures

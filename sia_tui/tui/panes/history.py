@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from textual.content import Content
 
-from sia_tui.core.display import number, visible
+from sia_tui.core.display import visible
 from sia_tui.core.experiment import Candidate, Experiment
 from sia_tui.tui.panes.pane import Pane
 from sia_tui.tui.view import View
-from sia_tui.tui.words import CURRENT, MARKS, outcome, phrase, versus_parent
+from sia_tui.tui.words import CURRENT, MARKS, figure, name, outcome, phrase, versus_parent
 
 
 class History(Pane):
@@ -26,14 +26,14 @@ class History(Pane):
         if state.current:
             self.entitle(
                 Content.styled(f"{state.kept} kept", "not bold $muted"),
-                below=Content.assemble(CURRENT, f" #{state.current.n} is current"),
+                below=Content.assemble(CURRENT, f" {name(state.current)} is current"),
             )
         if (self.view.selected, self.size) != self._revealed:
             self._revealed = (self.view.selected, self.size)
             self.reveal(self.position)
         for row in self._rows[self.top : self.top + 100]:
             if isinstance(row, Experiment):
-                self._metric_width = max(self._metric_width, len(number(row.metric)))
+                self._metric_width = max(self._metric_width, len(figure(row, row.metric)))
         return len(self._rows)
 
     def line(self, y: int) -> Content:
@@ -42,13 +42,16 @@ class History(Pane):
         if isinstance(row, Experiment):
             mark, style = MARKS[row.status]
             status = f"{mark} {row.status}"
-            metric, difference = number(row.metric), versus_parent(row, state)
+            metric, difference = figure(row, row.metric), versus_parent(row, state)
             if row.adopted and row.n not in self._lineage:
                 status, style = "◌ undone", "$muted"
         chosen = row is self.view.subject
+        sign = "#" if self.view.task else ""  # to tell it from the generation's number
+        number = f"{sign}{row.n}".rjust(len(f"{sign}{state.next_n - 1}"))
         line = Content.assemble(
             CURRENT if row is state.current else " ",
-            (str(row.n).rjust(len(str(state.next_n - 1))), "reverse" if chosen else "$muted"),
+            (number, "reverse" if chosen else "$muted"),
+            self._generation(row),
             (f" {status:<11} ", style),
             (f"{metric:>{self._metric_width}} ", "" if row.n in self._lineage else "$muted"),
             (f"{difference:>7} ", style),
@@ -56,13 +59,19 @@ class History(Pane):
         ).truncate(self.columns, ellipsis=True, pad=True)
         return line.stylize_before("bold on $selection") if chosen else line
 
+    def _generation(self, row: Candidate) -> str:
+        if not (last := self.view.state.generations):
+            return ""
+        ran = isinstance(row, Experiment) and row.generation
+        return f" {name(row) if ran else ''}".ljust(len(f" gen {last}"))
+
     def move(self, by: int) -> None:
         self.view.step(by)
 
     def text(self, y: int) -> str:
         row = self._rows[y]
         result = f"{row.status} {row.reason}" if isinstance(row, Experiment) else "pending"
-        return f"#{row.n} {row.hypothesis} {result} {row.author}"
+        return f"#{row.n} {row.hypothesis} {result} {row.author}{self._generation(row)}"
 
     def clipping(self) -> tuple[str, str]:
         return summary(self.view)

@@ -36,8 +36,11 @@ class TranscriptPane(Pane):
             self.top = len(self._rows)
         held = not self._following and view.selected is None
         follow = Content.styled(self.keymap.key("bottom"), "bold $accent")
+        role = view.activity.role if view.selected is None else ""
+        proposer = not view.task or role in ("Meta agent", "Feedback agent")
         self.entitle(
-            phrase(view.started.proposer if view.started else "", "not bold $muted"),
+            phrase(role, "$foreground"),
+            phrase(view.started.proposer if view.started and proposer else "", "not bold $muted"),
             below=spaced([follow, Content("follows the end")], " ") if held else None,
         )
         return len(self._rows)

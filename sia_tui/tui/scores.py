@@ -1,0 +1,70 @@
+"""How the current version stands, for the status line and for the end of a run."""
+
+from collections.abc import Sequence
+
+from textual.content import Content
+
+from sia_tui.core.display import change
+from sia_tui.core.experiment import Experiment
+from sia_tui.engine.state import State
+from sia_tui.tui.words import figure, name
+
+
+def progress(state: State, label: str, field: str) -> Content:
+    """A figure of the current version, and how it compares with the start's."""
+    now, start = getattr(state.current, field, None), getattr(state.start, field, None)
+    if now is None or state.current is None:
+        return Content()
+    shown = Content.assemble((f"{label} ", "$muted"), (figure(state.current, now), "bold"))
+    if start is None or start == now or state.started is None:
+        return shown
+    style = "$success" if state.started.direction.gain(now, start) > 0 else "$error"
+    return Content.assemble(shown, (f" ({change(now, start)})", style))
+
+
+def accuracy(current: Experiment) -> tuple[Content, Content, Content]:
+    """A generation's score with its interval, its correct / attempted, and its unseen items'."""
+    from sia_tui.session.inspection import interval  # the first paint does not wait for a session
+
+    def fact(label: str, value: str) -> Content:
+        return Content.assemble((f"{label} ", "$muted"), value)
+
+    if current.metric is None:
+        return Content.styled("no score", "$muted"), Content(), Content()
+    score = Content.assemble(("best ", "$muted"), (figure(current, current.metric), "bold"))
+    if span := interval(current):
+        score = score.append_text(f" [{span[0]:.2f}, {span[1]:.2f}]", "$muted")
+    correct, attempted = (current.others.get(key) for key in ("correct", "attempted"))
+    counts = unseen = Content()
+    if correct is not None and attempted is not None:
+        counts = fact("correct", f"{correct:.0f}/{attempted:.0f}")
+    if current.holdout is not None:
+        unseen = fact("unseen", figure(current, current.holdout))
+    return score, counts, unseen
+
+
+def result(state: State) -> Content:
+    current, start = state.current, state.start
+    if current is None:
+        return Content()
+    if current is state.baseline and not current.generation:
+        return Content("The current version is the baseline.")
+    figures = ""
+    if current.metric is not None:
+        figures = f": {figure(current, current.metric)}"
+        if start and start is not current and start.metric is not None:
+            figures += f", from {figure(start, start.metric)} at the start"
+    elif current.generation:
+        figures = ", which has no score"
+    return Content(f"The current version is {name(current)}{figures}.")
+
+
+def sparkline(history: Sequence[Experiment], width: int) -> Content:
+    if width < 2 or not history:
+        return Content()
+    count = min(width, len(history))
+    sampled = (history[i * (len(history) - 1) // max(count - 1, 1)] for i in range(count))
+    values = [e.best for e in sampled if e.best is not None]
+    low, high = min(values, default=0), max(values, default=0)
+    levels = (round((v / 2 - low / 2) / (high / 2 - low / 2 or 1) * 7) for v in values)
+    return Content.styled("".join("▁▂▃▄▅▆▇█"[level] for level in levels), "$success")
