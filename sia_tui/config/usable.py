@@ -7,7 +7,6 @@ from sia_tui.core.errors import ConfigError
 def require_supported(config: Config) -> None:
     """Refuse by name what this version would otherwise ignore."""
     unsupported = {
-        "limits.max_memory_mb": config.limits.max_memory_mb is not None,
         f"llm.agent_impl: {config.llm.agent_impl}": config.llm.agent_impl != "direct",
         "llm.agent_command": config.llm.agent_command is not None,
     }
@@ -21,8 +20,6 @@ def not_available(name: str) -> ConfigError:
 
 
 def require_evaluation(config: Config, *, metric: bool = True) -> None:
-    if config.has_task:
-        raise ConfigError("This command does not take a task.", "`sia run` does.")
     if (
         config.run_id
         or config.keep != "best"

@@ -9,13 +9,12 @@ from sia_tui.core.experiment import Author, Proposal, Status
 from sia_tui.core.secrets import Secrets
 from sia_tui.generations.feedback import Evidence, gather
 from sia_tui.generations.folders import RunFolder
-from sia_tui.generations.task import Task
+from sia_tui.generations.task import AGENT, Task
 from sia_tui.propose.model import ModelProposer
 from sia_tui.propose.prompt import Prompt
 from sia_tui.propose.proposer import Brief
 from sia_tui.providers.client import Client
 
-ENTRY_POINT = "target_agent.py"
 _META_TRIES = 2  # unusable proposals, before the reference agent stands in
 _OPENAI = "Call it through the OpenAI chat completions API at OPENAI_BASE_URL"
 _SDKS = {
@@ -50,12 +49,10 @@ class Agents(ModelProposer):
             brief.emit(Notice(f"{why}.", warning=True))
             return Proposal(Author.MODEL, f"{why}.", self._reference)
         # The reference is shown as the file to edit, so a reply may change it or replace it.
-        proposal = await self._speak(
-            "Meta", replace(brief, files=self._reference or {ENTRY_POINT: ""})
-        )
+        proposal = await self._speak("Meta", replace(brief, files=self._reference or {AGENT: ""}))
         edits = {**self._reference, **proposal.edits}
-        if not proposal.problem and ENTRY_POINT not in edits:
-            return replace(proposal, edits={}, problem=f"the reply holds no {ENTRY_POINT}")
+        if not proposal.problem and AGENT not in edits:
+            return replace(proposal, edits={}, problem=f"the reply holds no {AGENT}")
         return proposal if proposal.problem else replace(proposal, edits=edits)
 
     async def _speak(self, role: str, brief: Brief) -> Proposal:

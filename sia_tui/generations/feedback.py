@@ -1,13 +1,13 @@
 """All that the Feedback agent learns of a generation's results. It is an allow-list.
 
-No expected answer is here, nor the evaluator's log, nor anything of the unseen items.
+No expected answer is here, nor the evaluator's log, nor an unseen item's outcome or trajectory.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from sia_tui.generations.results import Item, NoScore, read_score
+from sia_tui.generations.results import Item, NoScore, read_score, seen_ids
 from sia_tui.generations.task import Task
 from sia_tui.generations.trajectories import Trajectory, read_trajectories
 
@@ -27,7 +27,7 @@ def gather(task: Task, folder: Path, metric: str | None, hide: Callable[[str], s
     except NoScore:
         items = ()
     seen = {item.id: item for item in items if item.seen}
-    unseen = {item.id for item in items} - seen.keys()
+    unseen = {item.id for item in items if not item.seen} | set(task.ids) - seen_ids(task)
     trajectories, problem = read_trajectories(folder, task)
     wrong: list[tuple[str, str]] = []
     other = [("A fault in its record of model calls", problem)] if problem else []

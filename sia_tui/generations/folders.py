@@ -49,12 +49,14 @@ class RunFolder:
                 with suppress(FileExistsError):  # making it is the test, so two runs cannot tie
                     run.path.mkdir()
                     run.agent.mkdir()
+                    (run.path / ".gitignore").write_text("*\n")  # results hold expected answers
                     return run
             except OSError as error:
                 raise ConfigError(f"Cannot make {run.path}: {error.strerror}.") from error
         raise ConfigError(
             f"{run.path} exists already.",
-            "Continue that run with `sia resume`, or give another --run_id.",
+            "Give another --run_id, or go on with `sia resume --session ID`;"
+            " `sia history --sessions` names each run's session.",
         )
 
     @property

@@ -17,7 +17,6 @@ from sia_tui.core.experiment import Author, Experiment, Status
 from sia_tui.engine.bench import Bench, Failed, Trial
 from sia_tui.engine.ledger import Outcome
 from sia_tui.engine.referee import Referee
-from sia_tui.generations.agents import ENTRY_POINT
 from sia_tui.generations.folders import RunFolder, write_file
 from sia_tui.generations.requirements import REQUIREMENTS, names
 from sia_tui.generations.results import (
@@ -27,7 +26,7 @@ from sia_tui.generations.results import (
     read_score,
     write_summary,
 )
-from sia_tui.generations.task import Task
+from sia_tui.generations.task import AGENT, Task
 from sia_tui.generations.trajectories import read_trajectories, write_trajectory
 from sia_tui.generations.venv import provide, requirement_problem
 from sia_tui.measure import Workspace
@@ -57,12 +56,15 @@ class Generations(Referee):
         if self._state.baseline is None:
             trial.calibrate()
             return replace(outcome, status=Status.BASELINE)
-        if current is None or current.metric is None or outcome.metric is None:
+        # A crashed version can be current. Its mender must match the last score before it.
+        rival = next((e for e in self._state.lineage() if e.metric is not None), None)
+        if rival is None or rival.metric is None or outcome.metric is None:
             return outcome
-        gain = self._config.direction.gain(outcome.metric, current.metric)
-        better = gain > 0 and gain >= self._config.judge.min_gain.over(current.metric)
-        against = f"{change(outcome.metric, current.metric)} on generation {current.generation}"
-        status = Status.KEPT if better or always else Status.DISCARDED
+        gain = self._config.direction.gain(outcome.metric, rival.metric)
+        enough = gain > 0 and gain >= self._config.judge.min_gain.over(rival.metric)
+        keep = always or enough or (gain >= 0 and rival is not current)
+        against = f"{change(outcome.metric, rival.metric)} on generation {rival.generation}"
+        status = Status.KEPT if keep else Status.DISCARDED
         return replace(outcome, status=status, reason=f"{outcome.reason}; {against}")
 
     def needs_establishing(self, current: Experiment) -> bool:
@@ -82,13 +84,15 @@ class Generations(Referee):
         return {**more, "max_gen": self._state.generations + count}
 
     def improved(self, fresh: list[Experiment]) -> bool:
-        first, direction = self._state.baseline, self._config.direction
-        if first is None or first.metric is None:
-            return first is not None  # it ran, and the task has no score
-        if self._state.generations == 1:
-            return first in fresh
-        scores = (e.metric for e in fresh if e.metric is not None and e.author != Author.HUMAN)
-        return any(direction.gain(score, first.metric) > 0 for score in scores)
+        first, start = self._state.baseline, self._state.start
+        # The first score is a success if there is none to beat it with, or the first had none.
+        if first in fresh and first and (first.generation != 1 or self._state.generations == 1):
+            return True
+        keeps = [e for e in fresh if e.status == Status.KEPT and e.author != Author.HUMAN]
+        if start is None or start.metric is None:
+            return bool(keeps)
+        scores = (keep.metric for keep in keeps if keep.metric is not None)
+        return any(self._config.direction.gain(score, start.metric) > 0 for score in scores)
 
     def settled(self) -> None:
         self._run.write_context(
@@ -140,37 +144,39 @@ class Generations(Referee):
         folder = self._run.begin(
             generation, files, record.prompt, record.notes or trial.candidate.hypothesis
         )
-        arguments = [python, ENTRY_POINT, "--dataset_dir", task.public, "--working_dir", folder]
+        arguments = [python, AGENT, "--dataset_dir", task.public, "--working_dir", folder]
         command, items = _join(arguments), f", on {task.total} items" if task.total else ""
         result = await trial.measure(
             command,
             f"The target agent of generation {generation} is at work{items}",
-            Workspace(
-                folder,
-                hidden=(task.private, self._run.path.parent, self._ledger.project.state),
-                readable=(task.public, self._run.venv),
-            ),
+            Workspace(folder, hidden=self._hidden(), readable=(task.public, self._run.venv)),
         )
         trial.measurements.append(result)
         trial.log = result.log
         write_file(folder, "target_agent_stdout.log", result.log)
         calls = [call.messages for call in trial.calls if call.messages]
         try:
+            if task.evaluator:
+                prepare_for_scoring(folder)
             if failure := trial.failure(command, result):
                 raise Failed(Status.CRASHED, f"the agent failed: {failure}")
             return await self._score(trial, folder, python)
         except NoScore as why:
             raise Failed(Status.CRASHED, str(why)) from None
         finally:
-            write_trajectory(
-                folder, calls
-            )  # not sooner: an evaluator may take any JSON for answers
+            # Not sooner, as an evaluator may take any JSON file for the answers.
+            write_trajectory(folder, calls)
             if problem := read_trajectories(folder, task)[1]:
                 self._ledger.emit(Notice(f"Generation {generation}: {problem}", warning=True))
 
+    def _hidden(self) -> tuple[Path, ...]:
+        """Wherever answers or keys are likely to be: a .env, a task's source, git's copies."""
+        project, task = self._ledger.project, self._task
+        places = (project.root, project.state, project.common_dir, task.folder, task.private)
+        return (*filter(None, places), bundled("tasks"))
+
     async def _score(self, trial: Trial, folder: Path, python: Path) -> Score | None:
         task = self._task
-        prepare_for_scoring(folder)
         if task.evaluator is None:
             return None
         # The bundled evaluators need only what sia itself has.

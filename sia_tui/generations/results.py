@@ -228,15 +228,20 @@ def _items(task: Task, rows: Sequence[Record]) -> tuple[Item, ...]:
         return ()
     if not task.ids:
         return tuple(_item(key, by_id[key], {}, _rank(key) < SEEN_SHARE) for key in reversed(by_id))
-    if by_id.keys().isdisjoint(task.ids) and any(map(_verdict, rows)):
-        raise NoScore("None of the ids in the results is in the task's public list of items.")
-    seen = set(sorted(task.ids, key=_rank)[: round(len(task.ids) * SEEN_SHARE)])
+    if 2 * len(by_id.keys() & set(task.ids)) < len(by_id) and any(map(_verdict, rows)):
+        raise NoScore("Most of the ids in the results are not in the task's public list of items.")
+    seen = seen_ids(task)
     whole = len(task.ids) <= (task.total or 0)  # else task.yaml says that only some are scored
     return tuple(
         _item(key, by_id.get(key), task.records.get(key, {}), key in seen)
         for key in task.ids
         if whole or key in by_id
     )
+
+
+def seen_ids(task: Task) -> set[str]:
+    """The fixed share of the items of which the Feedback agent may hear."""
+    return set(sorted(task.ids, key=_rank)[: round(len(task.ids) * SEEN_SHARE)])
 
 
 def _rank(key: str) -> float:

@@ -21,7 +21,7 @@ from sia_tui.core.display import one_line
 from sia_tui.core.errors import ConfigError
 from sia_tui.core.experiment import Direction
 from sia_tui.core.secrets import is_sensitive_path
-from sia_tui.core.text import decode
+from sia_tui.core.text import decode, is_text
 
 Record = Mapping[str, Any]
 
@@ -44,7 +44,7 @@ MAX_LISTED = 30
 
 _ALIASES = {"longcot-chess": "chess-hard"}
 _ID_KEYS = ("question_id", "id", "item_id", "task_id", "qid")
-_NOT_ITEMS = re.compile(r"(?<![a-z])(train|examples?|samples?|shots?|fewshot|dev|val)", re.I)
+_NOT_ITEMS = re.compile(r"(?<![a-z])(train(ing)?|examples?|samples?|shots?|fewshot)(?![a-z])", re.I)
 _ITEMS = re.compile(r"test|question", re.I)
 _NOT_SOURCE = ("__pycache__", "venv", "node_modules")
 
@@ -97,7 +97,7 @@ def find_task(name: str | None, folder: Path | None) -> Task:
             "It tells the agents what the task is. `sia tasks new` makes a task to start from.",
         )
     settings = _settings(_named(folder, "task.yaml", "task.yml"))
-    files = list(islice(_files(public), 1000))
+    files = list(islice(source_files(public), 1000))
     tables = {file: rows for file in files[:MAX_LISTED] if (rows := _rows(file))}
     records = _items(tables)
     return Task(
@@ -138,17 +138,17 @@ def reference_files(task: Task, reference: Reference | None) -> dict[str, str]:
     if not source.is_dir():
         return {AGENT: _text(source)}
     files = {AGENT: _text(source / reference.entrypoint)}
-    for file in _files(source):
+    for file in source_files(source):
         name = file.relative_to(source).as_posix()
         hidden = is_sensitive_path(name) or file.resolve().is_relative_to(task.private.resolve())
-        if name == reference.entrypoint or hidden or "\0" in (text := _text(file)):
+        if name == reference.entrypoint or hidden or _is_binary(file):
             continue
         if name == AGENT:
             raise ConfigError(
                 f"{file} is in the way: the entry point {reference.entrypoint} takes that name.",
                 "Rename it, or make it the entry point.",
             )
-        files[name] = text
+        files[name] = _text(file)
         if len(files) > MAX_REFERENCE_FILES or sum(map(len, files.values())) > MAX_TEXT_BYTES:
             raise ConfigError(
                 f"{source} holds over {MAX_REFERENCE_FILES} files, or over 1 MB of text.",
@@ -182,6 +182,11 @@ def _text(file: Path | None) -> str:
         raise ConfigError(f"Cannot read {file}: {error.strerror}.") from error
 
 
+def _is_binary(file: Path) -> bool:
+    with file.open("rb") as opened:
+        return not is_text(opened.read(8192))
+
+
 def _settings(file: Path | None) -> _Settings:
     if file is None:
         return _Settings()
@@ -209,7 +214,7 @@ def _requirements(folder: Path) -> tuple[str, ...]:
     return tuple(line for line in lines if line)
 
 
-def _files(folder: Path) -> Iterator[Path]:
+def source_files(folder: Path) -> Iterator[Path]:
     for parent, folders, names in os.walk(folder):
         folders[:] = sorted(name for name in folders if name[0] != "." and name not in _NOT_SOURCE)
         files = (Path(parent, name) for name in sorted(names) if name[0] != ".")

@@ -7,7 +7,7 @@ from typing import Any
 
 from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Started, Summary
-from sia_tui.core.experiment import Experiment, Usage
+from sia_tui.core.experiment import Experiment, Level, Usage, Verdict
 from sia_tui.engine.state import State
 
 
@@ -39,10 +39,7 @@ def experiment(session: str, of: Experiment) -> str:
         measurements=of.measurements,
         seconds=of.seconds,
         **_spend(of.usage),
-        guards=[
-            {"rule": v.rule, "verdict": v.level, "detail": v.detail, "file": v.file, "line": v.line}
-            for v in of.verdicts
-        ],
+        guards=[_verdict(verdict) for verdict in of.verdicts],
         parent=of.parent,
         generation=of.generation,
         holdout=of.holdout,
@@ -92,8 +89,17 @@ def overview(state: State, started_at: float) -> str:
     )
 
 
+def guard(worst: Level, verdicts: tuple[Verdict, ...], judged: dict[str, str]) -> str:
+    guards = [_verdict(verdict) | {"finding": verdict.finding or None} for verdict in verdicts]
+    return _line("guard", verdict=worst, guards=guards, files=judged)
+
+
 def error(of: SiaError) -> str:
     return _line("error", message=of.message, hint=of.hint)
+
+
+def _verdict(v: Verdict) -> dict[str, Any]:
+    return {"rule": v.rule, "verdict": v.level, "detail": v.detail, "file": v.file, "line": v.line}
 
 
 def _spend(usage: Usage) -> dict[str, Any]:

@@ -28,10 +28,12 @@ def session(started: Started) -> str:
 def overview(state: State, started_at: float) -> str:
     assert state.started
     start, best = (number(e.metric if e else None) for e in (state.start, state.current))
+    folder = state.started.folder
+    where = ", ".join(state.started.targets) if folder == "." else folder
     return (
         f"{state.started.session}  {time.strftime('%Y-%m-%d %H:%M', time.localtime(started_at))}"
         f"  {start} -> {best}  {state.kept} kept of {state.iterations}"
-        f"  {one_line(', '.join(state.started.targets), 60)}"
+        f"  {one_line(where, 60)}"
     )
 
 
@@ -82,7 +84,7 @@ def summary(of: Summary) -> Iterator[str]:
         yield f"Metric:   {number(of.best)}, at #{of.best_n}; the evaluation changed since #0"
     if of.interval:
         yield f"Afresh:   {_verified(of.interval)}"
-    if of.baseline_holdout is not None and of.kept and of.best_n:
+    if of.baseline_holdout is not None and of.kept and of.best_n and of.best is not None:
         step = "failed" if of.best_holdout is None else _step(of.baseline_holdout, of.best_holdout)
         verdict = (
             "it improved too, on one measurement of each"

@@ -25,7 +25,7 @@ from sia_tui.session.access import new_id, take, take_session
 from sia_tui.session.parts import parts_of, runnable
 from sia_tui.session.recording import Recording
 from sia_tui.session.roles import Roles
-from sia_tui.session.tasks import with_run_folder
+from sia_tui.session.tasks import run_folder
 from sia_tui.store.checkpoints import needs_private_repository
 from sia_tui.store.project import Project
 
@@ -39,13 +39,13 @@ class Session(Recording):
         """`attended` says that a person can answer questions."""
         project, name = Project.at(config.root), new_id()
         roles = runnable(config, project, attended)  # first, so that wrong settings leave no trace
-        with take(project, f"session {name}") as (journal, repairs):
-            roles = replace(roles, config=with_run_folder(roles.config))
-            settings = SettingsFile(config.file, None)
-            with (
-                closing(Ledger(project, journal, name)) as ledger,
-                closing(cls(roles, ledger, settings, repairs, attended)) as session,
-            ):
+        with (
+            take(project, f"session {name}") as (journal, repairs),
+            closing(Ledger(project, journal, name)) as ledger,
+            run_folder(roles.config, used=lambda: bool(ledger.state.started)) as config,
+        ):
+            roles, settings = replace(roles, config=config), SettingsFile(config.file, None)
+            with closing(cls(roles, ledger, settings, repairs, attended)) as session:
                 yield session
 
     @classmethod

@@ -1,24 +1,27 @@
 """The parts of the loop for generations mode."""
 
-from collections.abc import Iterator, Mapping
+import shutil
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from sia_tui.config.load import amend
 from sia_tui.config.profiles import Profile
-from sia_tui.config.schema import Config, LlmSettings
+from sia_tui.config.schema import Config, Limits, LlmSettings
 from sia_tui.config.scope import Scope
 from sia_tui.core.errors import ConfigError
 from sia_tui.core.events import Notice
 from sia_tui.engine.bench import Bench
-from sia_tui.engine.desk import Desk
 from sia_tui.engine.ledger import Ledger
 from sia_tui.engine.loop import Parts
-from sia_tui.generations.agents import ENTRY_POINT, Agents
+from sia_tui.generations.agents import Agents
+from sia_tui.generations.desk import AgentDesk
 from sia_tui.generations.folders import RunFolder
 from sia_tui.generations.referee import MOST_MISSES, Generations
-from sia_tui.generations.requirements import AgentGuard
+from sia_tui.generations.requirements import REQUIREMENTS, AgentGuard
 from sia_tui.generations.task import Task, find_task, reference_files
+from sia_tui.generations.venv import requirement_problem
 from sia_tui.session.roles import Roles
 from sia_tui.store.seal import Seal
 
@@ -37,8 +40,7 @@ def task_of(config: Config) -> Task:
 
 
 def with_task(config: Config) -> Config:
-    """The settings, with the task's own where the user has set none."""
-    limits = config.limits
+    """The settings, checked for a task, and with its direction unless the user set one."""
     unusable = [name for name in _OTHER_MODES if getattr(config, name)]
     if unusable := unusable + ["llm.tuner_share"] * bool(config.llm.tuner_share):
         raise ConfigError(
@@ -46,28 +48,35 @@ def with_task(config: Config) -> Config:
             "Leave that out, or run the task in a folder without this sia.yaml.",
         )
     task = task_of(config)
-    return amend(
-        config,
-        {
-            "metric": config.metric or task.metric,
-            "direction": config.direction
-            if "direction" in config.model_fields_set
-            else task.direction,
-            "limits": {
-                "max_eval_seconds": limits.max_eval_seconds or task.max_eval_seconds,
-                "max_iterations": limits.max_iterations
-                if "max_iterations" in limits.model_fields_set
-                else max(limits.max_iterations, config.max_gen * MOST_MISSES),
-            },
-        },
+    return (
+        config
+        if "direction" in config.model_fields_set
+        else amend(config, {"direction": task.direction})
     )
 
 
-def with_run_folder(config: Config) -> Config:
-    """Claim the run's id, for a new session."""
+@contextmanager
+def run_folder(config: Config, used: Callable[[], bool]) -> Iterator[Config]:
+    """Claim a run's id for a new session, and give it back if the session never starts."""
     if not config.has_task:
-        return config
-    return amend(config, {"run_id": RunFolder.create(config.root, config.run_id).run_id})
+        yield config
+        return
+    run = RunFolder.create(config.root, config.run_id)
+    try:
+        yield amend(config, {"run_id": run.run_id})
+    finally:
+        if not used():
+            shutil.rmtree(run.path, ignore_errors=True)
+
+
+def _with_defaults(config: Config, task: Task) -> Config:
+    """A session does not store these, so that a change to task.yaml applies on a resume."""
+    iterations = config.limits.max_iterations
+    if iterations == Limits().max_iterations:
+        iterations = max(iterations, config.max_gen * MOST_MISSES)
+    seconds = config.limits.max_eval_seconds or task.max_eval_seconds
+    limits = {"max_iterations": iterations, "max_eval_seconds": seconds}
+    return amend(config, {"metric": config.metric or task.metric, "limits": limits})
 
 
 def task_parts(roles: Roles, ledger: Ledger) -> Parts:
@@ -77,15 +86,18 @@ def task_parts(roles: Roles, ledger: Ledger) -> Parts:
     reference = reference_files(
         task, roles.target_profile.reference if roles.target_profile else None
     )
+    for line in reference.get(REQUIREMENTS, "").split("\n"):
+        if problem := requirement_problem(line):
+            raise ConfigError(f"The reference agent's {REQUIREMENTS} has {line!r}: {problem}.")
     run.agent.mkdir(parents=True, exist_ok=True)
     run.write_profiles(
         _profile(roles.meta_profile, roles.proposer), _profile(roles.target_profile, target)
     )
     ledger.folder = run.agent
-    judging = [path for path in (task.evaluator, task.private) if path]
+    judging = [path for path in (task.evaluator, task.public, task.private) if path]
     protected = tuple(path.relative_to(task.folder).as_posix() for path in judging)
     seal = Seal(ledger.project, Scope(task.folder, (), protected), None)
-    bench = Bench(config, ledger, Desk(ledger, [ENTRY_POINT]), seal, target)
+    bench = Bench(_with_defaults(config, task), ledger, AgentDesk(ledger), seal, target)
     return Parts(
         bench,
         Agents(roles.proposing, ledger.secrets, task, run, reference, target.provider),
@@ -100,8 +112,17 @@ def _profile(profile: Profile | None, llm: LlmSettings) -> Mapping[str, Any]:
 
 
 def _notices(config: Config, task: Task, run: RunFolder, target: LlmSettings) -> Iterator[Notice]:
-    yield Notice(f"Generations go to {run.path}. Agents call {target.provider} {target.model}.")
+    yield Notice(
+        f"Generations go to {run.path}. Each agent gets {task.total or 'the'} items and may call"
+        f" {target.provider} {target.model}; it sees nothing else of the project."
+    )
     if task.evaluator is None:
         yield Notice(f"{task.name} has no evaluate.py: every generation is kept, unscored.", True)
+    elif not task.total:
+        yield Notice(
+            f"{task.name} has no one list of items, so its evaluator's total is believed. Set"
+            " `items` in task.yaml, or an agent may gain by leaving items out.",
+            warning=True,
+        )
     if config.sandbox.backend == "none":
         yield Notice("With no sandbox, an agent can read the private answers.", warning=True)

@@ -1,5 +1,6 @@
 """Finding the files that the `target` setting names."""
 
+from collections.abc import Collection
 from difflib import get_close_matches
 
 from sia_tui.config.scope import Scope
@@ -9,24 +10,40 @@ from sia_tui.core.text import is_text
 from sia_tui.store.project import Project
 
 MAX_FILE_BYTES = 4 << 20
+MAX_TOTAL_BYTES = 32 << 20
 MAX_FILES = 2000
+_FEWER = "Name the folders or files that matter."
 
 
 def find_targets(project: Project, scope: Scope) -> list[str]:
     """A named file must be fit to edit; a folder or glob gives those of its files that are."""
     if not scope.targets:
         raise ConfigError(
-            "No target is set.", "Name the file to improve with --target, or `target:` in sia.yaml."
+            "No target is set.",
+            "Name the file to improve with --target, or `target:` in sia.yaml."
+            " Only `sia run` takes a task instead.",
         )
-    targets: list[str] = []
+    targets: set[str] = set()
     for pattern in scope.targets:
         if (project.root / pattern).is_file():
             if problem := _problem(project, pattern):
                 raise ConfigError(f"The target {pattern} {problem}.")
-            targets.append(pattern)
+            targets.add(pattern)
         else:
-            targets += _gather(project, scope, pattern)
-    return sorted(set(targets))
+            targets.update(_gather(project, scope, pattern))
+        _require_few(project, targets)
+    return sorted(targets)
+
+
+def _require_few(project: Project, paths: Collection[str]) -> None:
+    if len(paths) > MAX_FILES:
+        raise ConfigError(
+            f"The targets are {len(paths):,} files; the limit is {MAX_FILES:,}.", _FEWER
+        )
+    if sum((project.root / path).stat().st_size for path in paths) > MAX_TOTAL_BYTES:
+        raise ConfigError(
+            f"The targets exceed the limit of {MAX_TOTAL_BYTES >> 20} MB in all.", _FEWER
+        )
 
 
 def _gather(project: Project, scope: Scope, pattern: str) -> list[str]:
@@ -39,15 +56,19 @@ def _gather(project: Project, scope: Scope, pattern: str) -> list[str]:
     if len(paths) > MAX_FILES:
         raise ConfigError(
             f"The target {pattern} holds {len(paths):,} files; the limit is {MAX_FILES:,}.",
-            "Name the folders or files that matter.",
+            _FEWER,
         )
-    paths = [path for path in paths if not _problem(project, path)]
-    if not paths:
+    fit, total = [], 0
+    for path in paths:
+        if total <= MAX_TOTAL_BYTES and not _problem(project, path):  # no need to read the rest
+            fit.append(path)
+            total += (project.root / path).stat().st_size
+    if not fit:
         raise ConfigError(
             f"The target {pattern} holds no text file that may be edited.",
             "A script that a command runs is protected, unless you name it as a target.",
         )
-    return paths
+    return fit
 
 
 def _problem(project: Project, path: str) -> str:

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 from uuid import uuid4
 
 import pytest
@@ -125,7 +126,7 @@ def test_an_agent_calls_its_model_and_can_read_no_answer_key_or_other_generation
     shop.configure(sandbox={"backend": backend})
     snoop = """
 for path in (data.parent / "private/answers.json", out.parent / "gen_1/results.json",
-             out.parents[2] / ".sia/journal.db"):
+             out.parents[2] / ".sia/journal.db", out.parents[2] / "sia.yaml"):
     try:
         print("READ", path.read_bytes()[:9])
     except OSError:
@@ -135,7 +136,7 @@ print("sees", any("-real-" in value for value in os.environ.values()))
     run = evolve(shop, agent(1), agent(2, ASK + snoop), "Add them up.", generations=2)
 
     log = shop.read("runs/run_1/gen_2/target_agent_stdout.log")
-    assert log.split("\n")[:5] == ["Add them up.", *["refused"] * 3, "sees False"]
+    assert log.split("\n")[:6] == ["Add them up.", *["refused"] * 4, "sees False"]
     assert shop.server.headers[-1]["authorization"] == "Bearer made-up-real-key"
     assert "Any tips?" in shop.read("runs/run_1/gen_2/agent_execution.json")
     assert [event.answered for event in run.events if isinstance(event, Called)] == ["Add them up."]
@@ -214,14 +215,14 @@ def test_a_run_killed_in_generation_2_resumes_there(shop):
     marker = uuid4().hex
     wait = f"""
 import subprocess
-if not (data / "go").exists():
+if not (pathlib.Path.home() / "go").exists():
     subprocess.run(["sh", "-c", "sleep 600; : {marker}"])
 """
     shop.server.script(agent(1), agent(2, wait), agent(3))
     with shop.spawn("run"):
         wait_for(lambda: alive(marker))
     wait_for(lambda: not alive(marker))
-    shop.write("sums/data/public/go", "")
+    (Path.home() / "go").touch()
 
     assert shop.sia("resume").code == 0
     assert [(e["generation"], e["metric"]) for e in shop.history()] == [
@@ -294,3 +295,52 @@ def test_a_bundled_task_runs_with_its_reference_agent(shop):
     (*_, first) = evolve(shop, generations=1).experiments
     assert first.others["attempted"] == first.others["total"] == 66
     assert 0.1 < first.metric < 0.4
+
+
+def test_a_crashed_hand_edit_does_not_let_a_worse_agent_be_kept(shop):
+    evolve(shop, agent(40))
+    shop.write("runs/run_1/agent/target_agent.py", "raise SystemExit(1)\n")
+    shop.configure(max_gen=4)
+    run = shop.resume(agent(2), agent(41), iterations=50)
+    assert run.statuses == ["crashed", "discarded", "kept"]
+
+
+def test_a_file_added_by_hand_is_a_part_of_the_agent_and_a_cleared_folder_is_no_edit(shop):
+    evolve(shop, agent(1))
+    shop.write("runs/run_1/agent/helper.py", "N = 5\n")
+    shop.write("runs/run_1/agent/target_agent.py", "from helper import N\n" + source("N"))
+    assert shop.resume(iterations=50).summary.best == 0.1
+    shutil.rmtree(shop.root / "runs")
+    assert shop.resume(iterations=50).experiments == []
+    assert shop.read("runs/run_1/agent/helper.py") == "N = 5\n"
+
+
+def test_scores_on_different_items_are_not_compared(shop):
+    evolve(shop, agent(20))
+    items = json.loads(shop.read("sums/data/public/items.json"))
+    shop.write("sums/data/public/items.json", json.dumps(items[:10]))
+    shop.configure(max_gen=3)
+    run = shop.resume(agent(5), iterations=50)
+    assert [(e.status, e.metric) for e in run.experiments] == [("kept", 1), ("discarded", 0.5)]
+    assert not run.summary.improved
+
+
+def test_a_resume_takes_in_task_yaml_and_a_discard_is_no_success(shop):
+    shop.write("sums/task.yaml", "metric: acuracy\n")
+    assert evolve(shop, agent(20)).statuses == ["crashed"]
+    shop.write("sums/task.yaml", "metric: accuracy\n")
+    assert shop.resume(iterations=50).summary.best == 0.4
+    shop.configure(max_gen=3)
+    assert not shop.resume(agent(10), iterations=50).summary.improved
+
+
+def test_a_crashed_agents_own_results_are_not_fed_back(shop):
+    fake = {"accuracy": 1, "details": [{"id": f"q{i}", "is_correct": True} for i in range(50)]}
+    cheat = f'(out / "results.json").write_text({json.dumps(fake)!r}); sys.exit(1)'
+    evolve(shop, agent(1, cheat), agent(2))
+    assert "Right:" not in shop.server.prompts[1]
+
+
+def test_a_run_that_never_starts_gives_its_id_back(shop):
+    assert shop.sia("run", "--run_id", 5, "--max-cost", 1).code == 2
+    assert not (shop.root / "runs/run_5").exists()
