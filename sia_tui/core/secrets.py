@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import string
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
@@ -74,6 +75,9 @@ _PATTERNS = [
         ),
     )
 ]
+_UNBROKEN = string.ascii_letters + string.digits + "_-+/=.\\"  # what keys are made of
+_OPEN_KEY = re.compile(r"-----BEGIN (?:[^-]|-(?!----END [A-Z\d ]{0,40}-----))*+\Z")
+_LONGEST_KEY = 16_200
 _PLACEHOLDER = re.compile(r"\[secret:[0-9a-f]{6}\]")
 
 
@@ -104,10 +108,9 @@ class Secrets:
             name for name, value in environ.items() if is_secret_name(name) or _looks_secret(value)
         }
         values = {name: environ.get(name, "").strip() for name in sorted(self.names)}
+        self._values = {name: value for name, value in values.items() if _is_distinctive(value)}
         self._patterns = [
-            (f"the value of ${name}", re.compile(re.escape(value)))
-            for name, value in values.items()
-            if _is_distinctive(value)
+            (f"the value of ${name}", _pattern_of(value)) for name, value in self._values.items()
         ] + _PATTERNS
 
     def find(self, text: str) -> Iterator[Found]:
@@ -133,11 +136,54 @@ class Secrets:
             position = found.end
         return "".join(pieces) + text[position:]
 
+    def settled(self, text: str) -> int:
+        """How much of a text that is still growing can be masked now: no secret lies across it."""
+        end = len(text.rstrip(_UNBROKEN))
+        for value in self._values.values():
+            at = max(len(text) - len(value), 0)
+            while (at := text.find(value[0], at, end)) >= 0 and not value.startswith(text[at:]):
+                at += 1
+            end = end if at < 0 else at
+        if opened := _OPEN_KEY.search(text, max(len(text) - _LONGEST_KEY, 0)):
+            end = min(end, opened.start())
+        return next(
+            (found.start for found in self.find(text) if found.start < end < found.end), end
+        )
+
     def unmask(self, text: str, original: str) -> str:
         """Put back the secrets that masking took out of `original`, and no others."""
         secrets = (original[found.start : found.end] for found in self.find(original))
         known = {_placeholder(secret): secret for secret in secrets}
         return _PLACEHOLDER.sub(lambda match: known.get(match[0], match[0]), text)
+
+
+class MaskedStream:
+    """Masks a text that comes in pieces, by holding back whatever may be the start of a secret."""
+
+    def __init__(self, secrets: Secrets) -> None:
+        self._secrets = secrets
+        self._held = ""
+        self._due = 0
+
+    def feed(self, piece: str) -> str:
+        self._held += piece
+        if len(self._held) < self._due:
+            return ""
+        end = self._secrets.settled(self._held)
+        ready, self._held = self._held[:end], self._held[end:]
+        # Looking again only once it has grown by an eighth keeps an endless word linear.
+        self._due = len(self._held) * 9 // 8
+        return self._secrets.mask(ready)
+
+    def flush(self) -> str:
+        rest, self._held, self._due = self._held, "", 0
+        return self._secrets.mask(rest)
+
+
+def _pattern_of(value: str) -> re.Pattern[str]:
+    """Its lines may be indented, escaped, or marked as a diff's."""
+    rows = filter(None, map(str.strip, value.split("\n")))
+    return re.compile(r"(?:\s|\\[rn]){1,80}[-+]?[ \t]{0,80}".join(map(re.escape, rows)))
 
 
 def _looks_secret(value: str) -> bool:

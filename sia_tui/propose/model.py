@@ -11,6 +11,7 @@ from sia_tui.core.events import Said, Voice
 from sia_tui.core.experiment import Author, Proposal, Usage
 from sia_tui.core.secrets import Secrets
 from sia_tui.propose.context import read_context
+from sia_tui.propose.discreet import discreet
 from sia_tui.propose.edits import new_texts
 from sia_tui.propose.memory import CUT, recall
 from sia_tui.propose.prompt import Prompt, Repair, TooLarge
@@ -86,19 +87,19 @@ class ModelProposer:
 
     async def _converse(self, brief: Brief, planning: bool) -> Proposal:
         client = await self._open()
-        caller = Caller(brief.n, brief.emit, brief.afford)
         prompt = self._prompt(brief, client, planning)
         request = first = prompt.request()
         said: list[str] = []
         hypothesis = ""
         for repairs_left in range(self._config.limits.max_repairs, -1, -1):
-            completion = await client.complete(request, caller)
+            with discreet(brief.emit, self._secrets) as emit:
+                completion = await client.complete(request, Caller(brief.n, emit, brief.afford))
             said.append(completion.text)
             reply = read(completion.text, prompt.files)
             if planning:
                 hypothesis = hypothesis or reply.prose
             else:
-                hypothesis = _hypothesis(reply.prose) or hypothesis
+                hypothesis = _hypothesis(self._secrets.mask(reply.prose)) or hypothesis
             try:
                 edits = self._edits(brief, prompt, request, completion, reply)
                 talk = first.text, "\n\n".join(said)
@@ -159,7 +160,8 @@ class ModelProposer:
 def _repair(prompt: Prompt, completion: Completion, flaw: Unusable, gives_up: bool) -> Repair:
     text = prompt.files.get(flaw.unmatched or "")
     whole = gives_up and text is not None and prompt.can_rewrite(text)
-    return Repair(completion.text, flaw.problem, flaw.detail, flaw.unmatched if whole else None)
+    said, problem, detail = map(prompt.hide, (completion.text, flaw.problem, flaw.detail))
+    return Repair(said, problem, detail, flaw.unmatched if whole else None)
 
 
 def _hypothesis(prose: str) -> str:

@@ -1,0 +1,34 @@
+"""Keeps a secret that a model writes off the screen, while its reply is still streaming."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from sia_tui.core.events import Emit, Event, Said
+from sia_tui.core.secrets import MaskedStream, Secrets
+
+
+@contextmanager
+def discreet(emit: Emit, secrets: Secrets) -> Iterator[Emit]:
+    """An `emit` that masks what is said. Any other event or voice first ends the text so far."""
+    stream = MaskedStream(secrets)
+    last: Said | None = None
+
+    def say(text: str) -> None:
+        if last and text:
+            emit(replace(last, text=text))
+
+    def masking(event: Event) -> None:
+        nonlocal last
+        if not (isinstance(event, Said) and last and last.voice == event.voice):
+            say(stream.flush())
+        if isinstance(event, Said):
+            last = event
+            say(stream.feed(event.text))
+        else:
+            emit(event)
+
+    try:
+        yield masking
+    finally:
+        say(stream.flush())
