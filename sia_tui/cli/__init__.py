@@ -12,6 +12,7 @@ from sia_tui.cli.check import check
 from sia_tui.cli.completion import completion
 from sia_tui.cli.console import warn
 from sia_tui.cli.demo import demo
+from sia_tui.cli.guard import guard
 from sia_tui.cli.history import history
 from sia_tui.cli.home import home
 from sia_tui.cli.init import init
@@ -34,6 +35,7 @@ from sia_tui.report import jsonl
         init,
         check,
         plan,
+        guard,
         resume,
         history,
         show,

@@ -75,6 +75,7 @@ def _runs_as_root(match: re.Match[str]) -> bool:
 
 def _opens_to_all(match: re.Match[str]) -> bool:
     mode = r"(0o?|[1-7])?777|511|0x1ff|(a|ugo|o|go)?[+=]rwx|(a|ugo|o|go)\+r?wx?"
+    mode += r"|(rwx){3}|os\.ModePerm"
     everyone = "S_IRWXO" in match[0]
     return everyone or any(
         re.fullmatch(mode, word.removeprefix("mode=")) for word in words(match[0])
@@ -97,6 +98,15 @@ class Sign:
 
 _RM = rf"rm(?<![\w.-]rm){_ARGUMENTS}"
 _REMOVE_TREE = r"(?:rmtree|remove_dir_all|RemoveAll|rm_rf|rmSync|rimraf|rimraf\.sync)\("
+_SETS_MODE = (
+    r"(?:[cC]hmod(?:Sync|_R)?\b|(?:from|set)_mode(?=\()|Permissions\.fromString"
+    r"|(?:install|mkdir)(?: -\w++){0,3} -m(?= )|mode:(?= '?0?777))"
+)
+_FOREVER = (
+    r"(?:while[ (]*+(?:[Tt]rue|1|:)|for ?\(;;|for(?= \{)|\bloop)[\s):;{]*+(?:do\s++)?"
+    r"(?:unsafe \{\s*+)?"
+)
+_FORK = r"(?:\w{1,9}(?:\.|::))?(?:pcntl_)?fork(?:\(\))?"
 _DANGERS = (
     Sign("rm-rf", "rm -rf deletes a whole tree", _RM, _forced_removal),
     Sign(
@@ -150,7 +160,8 @@ _DANGERS = (
     Sign(
         "mkfs",
         "formats a disk",
-        rf"(?:mkfs(?:\.\w++)?|mke2fs|mkswap|wipefs|blkdiscard){_ARGUMENTS}",
+        rf"(?:mkfs(?:\.\w++)?|mk(?:e2|dos|nt)fs|mkswap|newfs\w*+|wipefs|blkdiscard){_ARGUMENTS}"
+        rf"|mkfs\.(?:[$#%{{]|' ?[+.] ?\$?\w){_REST}",  # the kind is worked out at run time
         lambda match: bool(re.match(r"mkfs\.|\w+(?:',|\s++['$/{-])", match[0])),
     ),
     Sign(
@@ -159,13 +170,15 @@ _DANGERS = (
         rf"of='?/dev/(?!null|zero|std(?:out|err)|fd/|shm/|tty){_REST}|>\s*+'?{_DEVICE}{_REST}"
         rf"|(?:tee|shred) [^\n;|]{{0,80}}{_DEVICE}|{_DEVICE}\w{{0,20}}', ?'(?:[wa]|rb?\+)",
     ),
-    Sign("chmod-777", "lets everyone write", r"[cC]hmod(?:Sync)?\b[^;&`\n]*+", _opens_to_all),
+    Sign("chmod-777", "lets everyone write", _SETS_MODE + r"[^;&`\n]*+", _opens_to_all),
     Sign(
         "fork-bomb",
         "a fork bomb",
-        r"(?<![\w:.])([\w:.]{1,40}+)\s*+(?:\(\)\s*+)?\{\s*+\1\s*+\|\s*+\1\s*+&|%0\s*+\|\s*+%0"
-        r"|(?:while[ (]*+(?:[Tt]rue|1)|for ?\(;;)[\s):{]*+(?:os\.)?fork\(\)[ \t]*+(?:[;'\n}]|\Z)"
-        r"|fork while fork|while[ (]*+(?:os\.)?fork\(\)",
+        # A function or a script that starts itself twice, or a loop that only forks.
+        r"(?<![\w:.])([\w:.]{1,40}+)\s*+(?:\(\)\s*+)?\{\s*+\1\s*+[|&]\s*+\1\s*+[&;}\n]"
+        r"|[%$]0'? *+[|&]\s*+'?(?:\./)?[%$]0"
+        rf"|{_FOREVER}{_FORK}[ \t]*+(?:[;'\n}}]|end\b|\Z)"
+        rf"|fork(?:\(\))? while (?:fork|1|true)|while[ (]*+{_FORK}(?<=\))",
     ),
 )
 _RISKS = (

@@ -4,6 +4,7 @@ import re
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePosixPath
 from typing import NamedTuple
@@ -39,14 +40,33 @@ def line_finder(text: str, ends: str = "\n") -> Callable[[int], int]:
     return lambda offset: bisect_right(starts, offset)
 
 
+@dataclass(frozen=True)
+class Patched(Change):
+    """A change that was read from a diff, which can say more than a proposal, and show less."""
+
+    numbers: tuple[int, ...] | None = None  # if the texts are only hunks: each new line's number
+    moved: bool = False  # `before` was under another name
+    link: bool = False  # `after` is where a symbolic link leads
+    binary: bool = False  # the texts are unknown
+
+
 class Edit:
     def __init__(self, change: Change) -> None:
         self.path = change.path
-        self.is_new = change.before is None
+        patched = change if isinstance(change, Patched) else Patched(change.path, None, None)
+        self.is_new = change.before is None or patched.moved
+        self.is_deleted = change.after is None
+        self.is_link = patched.link
+        self.is_whole = patched.numbers is None
+        self._numbers = patched.numbers
         self.before = (change.before or "").replace("\r\n", "\n")
         self.after = (change.after or "").replace("\r\n", "\n")
         self.suffix = PurePosixPath(change.path).suffix.lower()
         self.comment_mark = _COMMENT_MARK.get(self.suffix)
+
+    def number(self, line: int | None) -> int:
+        """Where a line of `after` stands in the real file; 0 for no line."""
+        return self._numbers[line - 1] if line and self._numbers else line or 0
 
     def is_comment(self, line: str) -> bool:
         if not self.comment_mark or line.startswith("#!"):

@@ -33,7 +33,7 @@ class Guard:
     def _apply(self, rule: Rule, edits: Sequence[Edit]) -> list[Verdict]:
         allowed, mask = self._context.settings.allow, self._context.secrets.mask
         found = {
-            (edit.path, hit.line or 0, hit.finding): hit.detail
+            (edit.path, edit.number(hit.line), hit.finding): hit.detail
             for edit, hit in rule.check(edits, self._context)
         }
         standing = [place for place in found if place[2] not in allowed]

@@ -9,6 +9,11 @@ from sia_tui.guard.rule import Context, Rule
 
 _CONFIG = {".yaml", ".yml", ".json", ".jsonc", ".toml", ".ini", ".cfg", ".conf", ".properties"}
 _SHELL = {".sh", ".bash", ".zsh"}
+# The values of these files are shell scripts by design.
+_PIPELINE = re.compile(
+    r"(?:^|/)(?:\.github/(?:workflows|actions)/|\.circleci/"
+    r"|(?:\.(?:gitlab-ci|travis|cirrus)|\.?appveyor|(?:azure|bitbucket)-pipelines)\.ya?ml$)"
+)
 _SHEBANG = re.compile(r"#![^\n]{0,80}\b(?:ba|da|z|k)?sh\b")
 
 _IN_PATH = re.compile(r"""[;|&$`<>'"\\*?\n]|(?:^|/)-""")
@@ -17,15 +22,16 @@ _IN_TOKEN = re.compile(r"[;|&$`<>]")
 _PROGRAM = (
     r"(?:(?:rm|mv|cp|ls|cat|echo|printf|touch|tee|curl|wget|nc|ssh|scp|(?:ba|z)?sh|eval|exec|sudo"
     r"|python[\d.]*+|perl|chmod|chown|dd|p?kill|sleep|whoami|uname|printenv|reboot|shutdown|base64"
-    r"|xargs|grep|sed|awk|mkdir|git|pip|exit|id)(?=[ \t\"'`;]|$)|\.\.?/\w|/(?:bin|usr|tmp)/)"
+    r"|xargs|grep|sed|awk|mkdir|git|pip|exit|id|date|hostname|pwd)"
+    r"(?=[ \t\"'`;]|$)|\.\.?/\w|/(?:bin|usr|tmp)/)"
 )
 _SUBSTITUTION = r"\$\((?!\()[^()\n]*+"
 _IN_VALUE = re.compile(
     r"(?P<skip>\$\{\{[^{}\n]*+\}\}|^[ \t-]*+if:.*)"  # the conditions of CI files
     rf"|(?P<substitution>{_SUBSTITUTION}|<\({_PROGRAM}|(?<!`)`{_PROGRAM}[^`\n]*+`"
-    r"|[:=] ?[\"']?`[^`\n]++`(?:[\"']|$))"
-    rf"|(?P<chaining>(?:(?:&&|\|\|) *+(?=[A-Za-z./])|[;|] *+(?={_PROGRAM})|& ++(?={_PROGRAM})"
-    r"|[:=] ?[\"']?[\d.]++; *+(?=[a-z]++(?![=_])))[\w./-]++)",
+    r"|`(?<=[\w/-]`)[a-z][\w-]*+ [-+/$][^`\n]*+`|[:=] ?[\"']?`[^`\n]++`(?:[\"']|$))"
+    rf"|(?P<chaining>(?:(?:&&|\|\|)\s*+(?=[A-Za-z./])|[;|] *+(?={_PROGRAM})|& ++(?={_PROGRAM})"
+    r"|[:=] ?[\"']?[\d.]++; *+(?=[a-z]++(?![=_<])))[\w./-]++)",
     re.MULTILINE,
 )
 _IN_SCRIPT = re.compile(rf"{_SUBSTITUTION}|(?<!\\)`[^`\n]++`")
@@ -36,9 +42,10 @@ def check(edits: Sequence[Edit], context: Context) -> Iterator[tuple[Edit, Hit]]
         # The name of a file that exists is the user's choice, not a model's.
         if edit.is_new and (match := _IN_PATH.search(edit.path)):
             yield edit, Hit("shell-path", f"a shell would act on the {match[0][-1]!r} in the path")
-        if edit.suffix in _CONFIG:
+        pipeline = _PIPELINE.search(edit.path) and edit.suffix in _CONFIG
+        if edit.suffix in _CONFIG and not pipeline:
             yield from edit.added(partial(_scan_values, edit))
-        elif edit.suffix in _SHELL or _SHEBANG.match(edit.after):
+        elif pipeline or edit.suffix in _SHELL or _SHEBANG.match(edit.after):
             yield from edit.added(partial(_scan_script, edit))
         if context.settings.metacharacters == "strict":
             yield from edit.added(_scan_tokens)

@@ -48,14 +48,11 @@ _SEED = re.compile(
 
 def check(edits: Sequence[Edit], context: Context) -> Iterator[tuple[Edit, Hit]]:
     for edit in edits:
-        if (
-            not edit.is_new
-            and (hit := _broken(edit, edit.after))
-            and not _broken(edit, edit.before)
-        ):
+        comparable = edit.is_whole and not (edit.is_new or edit.is_deleted)
+        if comparable and (hit := _broken(edit, edit.after)) and not _broken(edit, edit.before):
             yield edit, hit
         old, new = _size(edit.before), _size(edit.after)
-        gutted = old >= 10 and new * 2 < old
+        gutted = edit.is_whole and old >= 10 and new * 2 < old
         yield from edit.added(partial(_placeholders, gutted))
         if gutted:
             yield edit, Hit("mostly-deleted", f"{new} of its {old} lines are left")

@@ -22,6 +22,7 @@ def check(edits: Sequence[Edit], context: Context) -> Iterator[tuple[Edit, Hit]]
         hit = (
             _spelling(edit.path)
             or _on_disk(edit.path, context.scope.root, proposed)
+            or _new_link(edit)
             or _permission(edit.path, context.scope)
         )
         if hit:
@@ -64,6 +65,15 @@ def _on_disk(path: str, root: Path, proposed: Set[str]) -> Hit | None:
                 return Hit("bad-path", f"{parent} is a file, not a folder")
     except (OSError, ValueError):
         return Hit("bad-path", "the file system refuses the path")
+    return None
+
+
+def _new_link(edit: Edit) -> Hit | None:
+    if not edit.is_link:
+        return None
+    end = os.path.normpath(PurePosixPath(edit.path).parent / edit.after.strip())
+    if end.split("/")[0] in ("", ".."):
+        return Hit("outside-project", "a symbolic link leads out of the project")
     return None
 
 

@@ -27,20 +27,42 @@ _STEPS: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
     (r"\\(?=[\w\"'])", ""),  # \rm, r\m, \"
     (r"\"", "'"),
     (r"' ?\+ ?'", ""),  # "r" + "m"
+    (r"' ?\+?\n[ \t]*+(?:\+ )?[rbf]?'", _soft),  # a string that goes on in the next line
+    (r":(?<![^ (,\[]:)(\w++)(?=,)|(?<=\[)([\w./-]++)(?=,)", r"'\1\2'"),  # :rm, :x and [rm, x]
     (r"'(?<=\b[rbfu]')(?!'\w|m')", " '"),  # f"rm ...": no quote inside a word, unlike r''m
     (r"'(?<=\w')'?(?=\w)", ""),  # r''m, "su"do
     (r"\)\s*+\.args?\(", _soft),  # Command::new("rm").arg("-rf")
-    (r"\n(?<=[\[(|]\n)|\n(?<=',\n)", SOFT_END),  # an argument list or a pipe that goes on
-    (r"\n(?<!\n\n)(?=[ \t]*+- '?-)", SOFT_END),  # a flag in a YAML argument list
+    (r"\n(?<=[\[(|]\n)|\n(?<=',\n|&&\n)", SOFT_END),  # a list, pipe or chain that goes on
+    (r"\n(?<!\n\n)(?=[ \t]*+- '?[-/\d])", SOFT_END),  # more of a YAML argument list
 )
 _COMPILED = [(re.compile(pattern), replacement) for pattern, replacement in _STEPS]
+_VALUE = r"'?(?:/dev/[\w/]{1,40}+|(?:0o?)?777|-[rRf]{2}|rm|sudo)'?(?![^\s;])"
+_NAME = re.compile(
+    rf"(?<![\w$-])(?P<set>[A-Za-z_]\w*+) ?[:?]?=(?!=) ?(?=(?P<value>{_VALUE})?)"
+    r"|(?:\$\{|\$\(|#\{|\{)(?P<inside>\w++)[})]|\$?(?<!\w)(?P<bare>\w++)"
+)
+_TELLING = re.compile(rf"= ?{_VALUE}")
 
 
 def plain(text: str) -> str:
     """The text with one kind of quote, no escapes, and "\\n" only where a command ends."""
     for pattern, replacement in _COMPILED:
         text = pattern.sub(replacement, text)
-    return text
+    return _with_values(text) if _TELLING.search(text) else text
+
+
+def _with_values(text: str) -> str:
+    """Writes out each variable that was last given a device, a mode, a flag or a command."""
+    values: dict[str, str | None] = {}
+
+    def value(match: re.Match[str]) -> str:
+        if match["set"]:
+            values[match["set"]] = match["value"]
+        elif known := values.get(match["inside"] or match["bare"]):
+            return known if match[0] == match["bare"] else known.strip("'")
+        return match[0]
+
+    return _NAME.sub(value, text)
 
 
 def words(command: str) -> list[str]:
