@@ -110,8 +110,8 @@ def until_review(**settings):
     warning = Verdict("commands", Level.WARN, "starts a process", file="agent.py", line=10)
     return [
         started(**settings),
-        Calibrated(evaluator="", exit_code=0, printed={}, unit="", seconds={}),
         *(Decided(experiment) for experiment in experiments()),
+        Calibrated(evaluator="", exit_code=0, printed={}, unit="", seconds={}),
         Working(Phase.PROPOSING, "Asking the model for #13", 13),
         Said(13, Voice.THINKING, "Most wrong answers hold the right letter, but not last."),
         Said(13, Voice.REPLY, "HYPOTHESIS: Ask for the answer's "),
