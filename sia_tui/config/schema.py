@@ -76,6 +76,7 @@ class SandboxSettings(Section):
         "auto"
     )
     network: bool = False
+    unix_sockets: bool = False
     env: Texts = ()
     writable: Texts = ()
     hidden: Texts = ()

@@ -9,9 +9,8 @@ from typing import Protocol
 
 from sia_tui.config.schema import SandboxSettings
 from sia_tui.core.door import Door
-from sia_tui.core.errors import ConfigError, SiaError
-from sia_tui.measure import bubblewrap
-from sia_tui.measure.policy import Policy, Workspace, real, within
+from sia_tui.measure import bubblewrap, seatbelt
+from sia_tui.measure.policy import MAX_READ_ONLY, Policy, Workspace, real, within
 from sia_tui.measure.supervisor import landlock
 from sia_tui.measure.supervisor.job import Network, Rules
 
@@ -59,8 +58,8 @@ class Bubblewrap:
         return Enforcement(
             "bubblewrap",
             f"{_NETWORK['open' if policy.network else 'namespace']}; {_FILES} Protected files are"
-            f" read-only, up to {bubblewrap.MAX_READ_ONLY} paths. Unix sockets outside /run and"
-            " /tmp stay reachable.",
+            f" read-only, up to {MAX_READ_ONLY} paths. Outside /run and /tmp, a Unix socket stays"
+            " reachable if it is new or the kernel does not list its full path.",
         )
 
 
@@ -68,37 +67,65 @@ class Bubblewrap:
 class Landlock:
     abi: int
     network: Network
+    unix_sockets: bool = False  # wanted, even if the host's then come with them
+
+    @property
+    def _connect(self) -> bool:
+        """seccomp can stop all connections or none, so it is no use where there is a network."""
+        return self.unix_sockets or self.network != "seccomp" or self._tells_sockets_apart
+
+    @property
+    def _tells_sockets_apart(self) -> bool:
+        return self.abi >= landlock.UNIX_SOCKET_ABI
 
     def launch(self, command: str, policy: Policy, space: Workspace, scratch: Path) -> Launch:
         devices = {*policy.gpus, *(Path("/dev", name) for name in _DEVICES)}
         door = space.door if self.network == "namespace" else None
         writable = {space.root, scratch, *policy.writable, *devices}
-        if door:
-            writable.add(door.socket)
+        sockets = {space.root, scratch, *policy.sockets, *([door.socket] if door else [])}
         named = real([*space.hidden, *space.readable])
         rules = Rules(
             abi=self.abi,
             network=self.network,
+            connect=self._connect,
             readable=[str(path) for path in policy.python | real(space.readable)],
             writable=[str(path) for path in writable],
             # Disks and terminals would give away what the other rules hide.
             hidden=["/dev", *map(str, real([*policy.hidden, *space.hidden]))],
             # Sealing a path in the root would forbid new files beside it.
             sealed=[str(path) for path in named if not within(path, [space.root])],
+            sockets=[str(path) for path in sockets],
         )
         return Launch(_shell(command, door), scratch, rules)
 
     def enforcement(self, policy: Policy, root: Path) -> Enforcement:
         gaps = {
             "Changes to protected files are detected, not prevented.": True,
-            "This kernel leaves Unix sockets reachable.": self.abi < landlock.UNIX_SOCKET_ABI,
-            "It lets commands signal your other processes.": self.abi < landlock.SCOPE_ABI,
-            "It refuses to rename a file into another folder.": self.abi < landlock.RENAME_ABI,
+            "No Unix socket can be reached, not even a command's own.": not self._connect,
+            "This kernel leaves Unix sockets reachable.": (
+                self._connect and not self._tells_sockets_apart
+            ),
+            "Commands can signal your other processes.": self.abi < landlock.SCOPE_ABI,
+            "A file cannot be renamed into another folder.": self.abi < landlock.RENAME_ABI,
             "A command cannot read a file that it has just made beside or above a hidden path"
             " in the project.": any(within(path, [root]) for path in real(policy.hidden)),
         }
         said = " ".join(gap for gap, applies in gaps.items() if applies)
         return Enforcement("landlock", f"{_NETWORK[self.network]}; {_FILES} {said}")
+
+
+class Seatbelt:
+    def launch(self, command: str, policy: Policy, space: Workspace, scratch: Path) -> Launch:
+        profile = seatbelt.profile(policy, space, scratch)
+        return Launch([seatbelt.PROGRAM, "-p", profile, *_SHELL, command], scratch)
+
+    def enforcement(self, policy: Policy, root: Path) -> Enforcement:
+        return Enforcement(
+            "seatbelt",
+            f"{_NETWORK['open' if policy.network else 'seccomp']}; {_FILES} Protected files are"
+            f" read-only, up to {MAX_READ_ONLY} paths. A process that leaves its group can outlive"
+            " a measurement. This back end is untested, but for the probe that it has just passed.",
+        )
 
 
 class Unconfined:
@@ -124,14 +151,12 @@ def _shell(command: str, door: Door | None) -> list[str]:
 
 def candidates(settings: SandboxSettings) -> tuple[list[Backend], list[str]]:
     """The sandboxes worth trying, best first, and why any other is not."""
+    if sys.platform == "darwin" and settings.backend in ("auto", "seatbelt"):
+        return [Seatbelt()], []
     if settings.backend == "seatbelt":
-        raise ConfigError("The seatbelt sandbox is not available in this version.", WITHOUT)
+        return [], ["seatbelt: it needs macOS"]
     if sys.platform != "linux":
-        raise SiaError(
-            "The sandbox for macOS, seatbelt, is not available in this version;"
-            " bubblewrap and landlock need Linux.",
-            WITHOUT,
-        )
+        return [], ["bubblewrap and landlock need Linux"]
     found: list[Backend] = []
     absent = []
     if settings.backend in ("auto", "bubblewrap"):
@@ -142,7 +167,7 @@ def candidates(settings: SandboxSettings) -> tuple[list[Backend], list[str]]:
     if settings.backend in ("auto", "landlock"):
         cuts: list[Network] = ["open"] if settings.network else ["namespace", "seccomp"]
         if abi := landlock.abi():
-            found += [Landlock(abi, cut) for cut in cuts]
+            found += [Landlock(abi, cut, settings.unix_sockets) for cut in cuts]
         else:
             absent.append("landlock: this kernel does not offer it")
     return found, absent

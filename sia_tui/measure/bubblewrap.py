@@ -1,16 +1,23 @@
 """The command line that makes bubblewrap enforce a policy."""
 
 import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from sia_tui.measure.policy import Policy, Workspace, paths_named, real, repository, within
+from sia_tui.measure.policy import (
+    Policy,
+    Workspace,
+    paths_named,
+    protected,
+    real,
+    repository,
+    within,
+)
 
 TMP, RUN = Path("/tmp"), Path("/run")  # replaced, since the host's sockets live there
 _SYSTEM = (Path("/run/current-system"), Path("/run/opengl-driver"))  # NixOS keeps its tools here
 _TERMINALS = {Path("/dev/ptmx"), Path("/dev/pts")}  # the sandbox has its own
-# bubblewrap rereads the mount table for each mount: 100 of them cost 60 ms, and 500 a second.
-MAX_READ_ONLY = 64
 
 Mount = tuple[Path, tuple[str, ...]]  # a place, and the options that come before it
 
@@ -44,8 +51,15 @@ def _mounts(policy: Policy, workspace: Workspace, scratch: Path, command: str) -
     shown |= {path for path in policy.python if within(path, {*writable, *hidden})}
     shown -= {path for path in shown if within(path, [root])}
     shown |= real(workspace.readable)
+    sockets = {
+        path
+        for path in _host_sockets()
+        if (within(path, shown | writable) or not within(path, (TMP, RUN, Path("/dev"))))
+        and not within(path, {root, *policy.sockets, *hidden})
+    }
     if workspace.door:
         shown.add(workspace.door.socket)
+        sockets.discard(workspace.door.socket)
     return [
         *_bind("--ro-bind", [Path("/")]),
         (Path("/dev"), ("--dev",)),
@@ -56,24 +70,20 @@ def _mounts(policy: Policy, workspace: Workspace, scratch: Path, command: str) -
         *_bind("--ro-bind-try", shown),
         *_bind("--dev-bind-try", (policy.gpus | devices) - _TERMINALS),
         *_bind("--bind-try", writable - devices),
-        *_bind("--ro-bind-try", _protected(workspace, hidden)),
+        *_bind("--ro-bind-try", protected(workspace, hidden)),
         *((path, ("--tmpfs",) if path.is_dir() else ("--ro-bind", os.devnull)) for path in hidden),
+        *((path, ("--ro-bind", os.devnull)) for path in sockets),
     ]
 
 
-def _protected(workspace: Workspace, hidden: set[Path]) -> list[Path]:
-    """Folders first, then files in the order given, for as many as we can afford."""
-    covered = [path for path in hidden if not within(workspace.root, [path])]
-    named = (workspace.root / ".git", workspace.root / ".sia", *workspace.read_only)
-    present = [path for path in named if os.access(path, os.F_OK)]
-    kept: list[Path] = []
-    for path in (path.resolve() for path in sorted(present, key=Path.is_file)):
-        if len(kept) == MAX_READ_ONLY:
-            break
-        # A mount would show a path that lies beside the root in a hidden folder.
-        if not within(path, [*(covered if within(path, [workspace.root]) else hidden), *kept]):
-            kept.append(path)
-    return kept
+def _host_sockets() -> set[Path]:
+    """Those bound by a full path. A read-only mount does not stop a connection to one."""
+    try:
+        table = os.fsdecode(Path("/proc/net/unix").read_bytes())
+    except OSError:
+        return set()
+    names = set(re.findall(r"(?m)^(?:\S+ +){7}(/.*)", table))
+    return set(filter(Path.is_socket, real(map(Path, names))))
 
 
 def _from_the_host(

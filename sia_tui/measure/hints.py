@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from sia_tui.config.schema import SandboxSettings
 from sia_tui.core.errors import ConfigError
 from sia_tui.core.secrets import is_secret_name
 from sia_tui.measure.metric import Metric
@@ -21,11 +22,14 @@ _UNLIKELY = re.compile(r"\b(?:step|epoch|iter\w*|seed|lr|n|batch\w*|running|pyth
 _NETWORK = re.compile(
     r"network is unreachable|name resolution|name or service not known|could(?: not|n't) resolve"
     r"|ENETUNREACH|EAI_AGAIN|ENOTFOUND|ECONNREFUSED|connection refused|dns error"
-    r"|failed to connect|couldn't connect|APIConnectionError",
+    r"|failed to connect|couldn't connect|APIConnectionError|nodename nor servname",
     re.I,
 )
 _MISSING = re.compile(r"KeyError|not set|unset|unbound|missing|must be set|required|environ", re.I)
-_REFUSED = re.compile(r"read-only file system|permission denied|EROFS|EACCES", re.I)
+_REFUSED = re.compile(
+    r"read-only file system|permission denied|not permitted|EROFS|EACCES|EPERM", re.I
+)
+_UNIX_SOCKET = re.compile(r"Protocol not available|ENOPROTOOPT")  # as our seccomp filter fails
 _PATH = re.compile(r"(?<![\w.])/[^\s'\"`:,)\u2019]+")
 
 
@@ -47,22 +51,29 @@ def suggest_metrics(log: str) -> list[tuple[str, float]]:
     return list(found.items())[:_MAX_SUGGESTIONS]
 
 
-def sandbox_hint(log: str) -> str:
+def sandbox_hint(log: str, settings: SandboxSettings | None = None) -> str:
     """Which setting may mend a failure that looks like the sandbox's doing, or ""."""
-    hints = []
-    if _NETWORK.search(log):
+    settings = settings or SandboxSettings()
+    confined, hints = settings.backend != "none", []
+    if confined and not settings.network and _NETWORK.search(log):
         hints.append(
             "The sandbox has no network: allow it with --allow-network, or sandbox.network: true."
         )
+    if confined and not settings.unix_sockets and _UNIX_SOCKET.search(log):
+        hints.append(
+            "The sandbox refuses Unix sockets on this kernel: allow them, and so the host's too,"
+            " with sandbox.unix_sockets: true."
+        )
     lines = log.splitlines()[::-1]
     for line in filter(_MISSING.search, lines):
-        if name := next(filter(is_secret_name, re.findall(r"\b[A-Z]+_[A-Z\d_]+\b", line)), None):
+        names = filter(is_secret_name, re.findall(r"\b[A-Z]+_[A-Z\d_]+\b", line))
+        if name := next((name for name in names if name not in settings.env), None):
             hints.append(
                 f"The sandbox withholds secret variables: pass this one with --env {name},"
                 f" or sandbox.env: [{name}]."
             )
             break
-    if line := next(filter(_REFUSED.search, lines), ""):
+    if confined and (line := next(filter(_REFUSED.search, lines), "")):
         hints.append(_about_writing(line))
     if "cross-device link" in log:
         hints.append(

@@ -21,11 +21,12 @@ CREDENTIALS = (
     *(".cargo/credentials", ".cargo/credentials.toml", ".local/share/keyrings"),
     *(".cache/huggingface/token", ".cache/huggingface/stored_tokens"),
     *(".claude", ".claude.json", ".codex", ".mozilla", ".config/google-chrome"),
-    *(".bash_history", ".zsh_history"),
+    *(".bash_history", ".zsh_history", "Library/Keychains", "Library/Cookies"),
+    *("Library/Application Support/Google/Chrome", "Library/Application Support/Firefox"),
 )
 CACHES = (
     *(".cache", ".npm", ".cargo/registry", ".cargo/git", "go/pkg", ".m2/repository"),
-    *(".gradle/caches", ".ccache", ".triton", ".nv"),
+    *(".gradle/caches", ".ccache", ".triton", ".nv", "Library/Caches"),
 )
 _CACHE_VARIABLES = ("XDG_CACHE_HOME", "UV_CACHE_DIR", "CARGO_TARGET_DIR", "GOCACHE")
 _TOOL_VARIABLES = (
@@ -33,6 +34,8 @@ _TOOL_VARIABLES = (
     *("VIRTUAL_ENV", "CONDA_PREFIX", "CARGO_HOME", "RUSTUP_HOME"),
 )
 _GPUS = ("nvidia*", "dri", "kfd", "dxg", "accel*")
+# bubblewrap rereads the mount table for each mount: 100 of them cost 60 ms, and 500 a second.
+MAX_READ_ONLY = 64
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,7 @@ class Policy:
 
     network: bool
     writable: frozenset[Path]
+    sockets: frozenset[Path]  # where the host's can be reached; not caches, where daemons listen
     hidden: frozenset[Path]
     python: frozenset[Path]  # readable even inside a hidden folder
     tools: frozenset[Path]  # as spelled, to be shown if they lie where the host's files are not
@@ -70,9 +74,11 @@ class Policy:
         python = {Path(sys.prefix), Path(sys.base_prefix)}
         tools = {*python, *map(Path, sys.path), *_paths_in(env, _TOOL_VARIABLES)}
         tools |= {path.parent for path in tools if os.access(path.parent / "pyvenv.cfg", os.F_OK)}
+        tools |= set(_links_to(Path(sys.executable)))
         return cls(
             settings.network,
             writable=frozenset(real(caches + writable)),
+            sockets=frozenset(real(writable)),
             hidden=frozenset(hidden),
             python=frozenset(real(python)),
             tools=frozenset(path for path in tools if path.is_absolute()),
@@ -88,6 +94,21 @@ def real(paths: Iterable[Path]) -> set[Path]:
 def within(path: Path, folders: Iterable[Path]) -> bool:
     # is_relative_to is ten times slower, which shows with hundreds of paths.
     return f"{path}/".startswith(tuple(f"{folder}/".replace("//", "/") for folder in folders))
+
+
+def protected(workspace: Workspace, hidden: set[Path]) -> list[Path]:
+    """Folders first, then files in the order given, for as many as we can afford."""
+    covered = [path for path in hidden if not within(workspace.root, [path])]
+    named = (workspace.root / ".git", workspace.root / ".sia", *workspace.read_only)
+    present = [path for path in named if os.access(path, os.F_OK)]
+    kept: list[Path] = []
+    for path in (path.resolve() for path in sorted(present, key=Path.is_file)):
+        if len(kept) == MAX_READ_ONLY:
+            break
+        # A mount would show a path that lies beside the root in a hidden folder.
+        if not within(path, [*(covered if within(path, [workspace.root]) else hidden), *kept]):
+            kept.append(path)
+    return kept
 
 
 def repository(root: Path) -> Iterator[Path]:
@@ -106,6 +127,13 @@ def repository(root: Path) -> Iterator[Path]:
 def paths_named(command: str) -> Iterator[Path]:
     for match in re.finditer(r"""(?<=["'])/[^"'\n]+|(?<![\w./])/[^\s"';|&<>():]+""", command):
         yield Path(os.path.normpath(match[0].replace("\0", "")))
+
+
+def _links_to(path: Path) -> Iterator[Path]:
+    """Every link that is followed on the way to a file that exists."""
+    for step in filter(Path.is_symlink, (*path.parents, path)):
+        yield (link := step.parent.resolve() / step.name)
+        yield from _links_to(link.parent / link.readlink())
 
 
 def _homes() -> set[Path]:

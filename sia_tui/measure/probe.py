@@ -28,7 +28,15 @@ open("inside", "w").close()
 attempt("network", connect)
 attempt("write", lambda: open(folder + "/outside", "w"))
 attempt("read", lambda: open(folder + "/hidden/key"))
-if os.path.realpath("/proc/self/ns/pid").endswith(namespace):
+def ask_macos():
+    import ctypes
+    size, answer = ctypes.c_size_t(1 << 18), ctypes.create_string_buffer(1 << 18)
+    procargs2 = (ctypes.c_int * 3)(1, 49, int(pid))
+    if ctypes.CDLL(None).sysctl(procargs2, 3, answer, ctypes.byref(size), None, None):
+        raise OSError
+if sys.platform == "darwin":
+    attempt("environ", ask_macos)
+elif os.path.realpath("/proc/self/ns/pid").endswith(namespace):
     attempt("environ", lambda: open(f"/proc/{pid}/environ", "rb").read(1))
 """
 _LEAKS = {

@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from sia_tui.core.errors import SiaError
-from sia_tui.measure.supervisor.job import Job
+from sia_tui.measure.supervisor.job import Ending, Job
 
 _BOOT = "import sys; sys.path.append(sys.argv[1]); from supervisor.serve import main; main()"
 _PIPE_BYTES = 1 << 18  # large for speed, yet one read must not hold up the event loop
@@ -39,8 +39,8 @@ class Supervisor:
     def alive(self) -> bool:
         return self._process.poll() is None
 
-    async def run(self, job: Job, feed: Callable[[bytes], None]) -> tuple[int | None, float]:
-        """The exit code and the seconds taken. However this ends, the job's processes are gone."""
+    async def run(self, job: Job, feed: Callable[[bytes], None]) -> Ending:
+        """However this ends, the job's processes are gone."""
         loop = asyncio.get_running_loop()
         source, sink = os.pipe()
         os.set_blocking(source, False)
@@ -55,7 +55,7 @@ class Supervisor:
         try:
             socket.send_fds(self._socket, [b"\0"], [sink])
             await loop.sock_sendall(self._socket, json.dumps(job).encode() + b"\n")
-            exit_code, seconds = json.loads(await loop.sock_recv(self._socket, 256))
+            ending = Ending(*json.loads(await loop.sock_recv(self._socket, 256)))
         except (OSError, json.JSONDecodeError) as error:
             self.close()
             raise SiaError(
@@ -67,7 +67,7 @@ class Supervisor:
             raise
         else:
             read()  # one read empties a pipe
-            return exit_code, seconds
+            return ending
         finally:
             loop.remove_reader(source)
             os.close(source)

@@ -20,7 +20,7 @@ from sia_tui.measure.printed import printed_metrics
 from sia_tui.measure.probe import probe
 from sia_tui.measure.process import Supervisor
 from sia_tui.measure.readers import Reader, Reading
-from sia_tui.measure.supervisor.job import Job
+from sia_tui.measure.supervisor.job import Ending, Job
 
 _REFRESH_SECONDS = 0.1
 _PROBE_SECONDS = 30
@@ -37,6 +37,7 @@ class Measurement:
     others: Mapping[str, float]  # every name printed with a number, and its last value
     log: str
     unit: str = ""  # such as "ms", if one follows the value
+    out_of_memory: bool = False  # it was killed for holding more than it was allowed
 
 
 class Runner:
@@ -60,10 +61,12 @@ class Runner:
         root = root.resolve()
         self._policy = Policy.of(self._settings, root, self._env)
         try:
-            self._backend = await self._choose(root)
+            self._backend, faults = await self._choose(root)
         except OSError as error:
             raise SiaError(f"The sandbox could not be tested: {error}", WITHOUT) from error
-        return self._backend.enforcement(self._policy, root)
+        chosen = self._backend.enforcement(self._policy, root)
+        passed = [f"Not {fault}." for fault in faults if not fault.startswith(chosen.backend)]
+        return replace(chosen, description=" ".join([chosen.description, *passed]))
 
     def require_door(self) -> None:
         """Raises SiaError unless a command can be given the gateway, and nothing else with it."""
@@ -84,13 +87,14 @@ class Runner:
         metric: Metric | None,
         timeout: float,
         on_output: Callable[[str], None],
+        memory_mb: int | None = None,
     ) -> Measurement:
         workspace = replace(workspace, root=workspace.root.resolve())
         reader = metric.reader(workspace.root) if metric else Reader()
         await reader.prepare()
         output = Output(self._secrets, reader.feed)
         running = asyncio.create_task(
-            self._run(self._backend, command, self._policy, workspace, timeout, output)
+            self._run(self._backend, command, self._policy, workspace, output, timeout, memory_mb)
         )
         try:
             while not running.done():
@@ -100,9 +104,11 @@ class Runner:
         finally:
             if running.cancel():
                 await asyncio.wait([running])
-        exit_code, seconds = running.result()
+        exit_code, seconds, out_of_memory = running.result()
         if metric and exit_code is None:
             reading = Reading(problem=f"the command timed out after {timeout:.3g} s")
+        elif metric and out_of_memory:
+            reading = Reading(problem="the command was killed")
         else:
             reading = reader.finish(exit_code, seconds, output.tail)
         others = printed_metrics(output.tail) | dict(reading.others)
@@ -116,34 +122,38 @@ class Runner:
             {name: value for name, value in others.items() if self._secrets.mask(name) == name},
             output.log(),
             reading.unit,
+            out_of_memory,
         )
 
     async def close(self) -> None:
         while self._idle:
             self._idle.pop().close()
 
-    async def _choose(self, root: Path) -> Backend:
+    async def _choose(self, root: Path) -> tuple[Backend, list[str]]:
+        """The best that holds, and what is wrong with the others."""
         if self._settings.backend == "none":
             self._idle.append(Supervisor(self._env))
-            return Unconfined()
+            return Unconfined(), []
         backends, faults = candidates(self._settings)
         for backend in backends:
             fault = await probe(partial(self._try, backend), self._policy)
             if not fault:
-                return backend
+                return backend, faults
             faults.append(f"{backend.enforcement(self._policy, root).backend}: {fault}")
         await self.close()
-        raise SiaError(
-            f"No sandbox works here ({'; '.join(faults)}).",
-            f"Install bubblewrap, or use Linux 5.13 or later with Landlock enabled. {WITHOUT}",
-        )
+        mend = "Install bubblewrap, or use Linux 5.13 or later with Landlock enabled. "
+        if self._settings.backend != "auto":
+            mend = "--sandbox auto tries every back end. "
+        elif sys.platform != "linux":
+            mend = ""
+        raise SiaError(f"No sandbox works here ({'; '.join(faults)}).", mend + WITHOUT)
 
     async def _try(
         self, backend: Backend, command: str, policy: Policy, workspace: Workspace
     ) -> tuple[int | None, str]:
         output = Output(self._secrets, lambda _: None)
-        exit_code, _ = await self._run(backend, command, policy, workspace, _PROBE_SECONDS, output)
-        return exit_code, output.log()
+        ending = await self._run(backend, command, policy, workspace, output, _PROBE_SECONDS)
+        return ending.exit_code, output.log()
 
     async def _run(
         self,
@@ -151,9 +161,12 @@ class Runner:
         command: str,
         policy: Policy,
         workspace: Workspace,
-        timeout: float,
         output: Output,
-    ) -> tuple[int | None, float]:
+        timeout: float,
+        memory_mb: int | None = None,
+        *,
+        retry: bool = True,
+    ) -> Ending:
         self._idle = [supervisor for supervisor in self._idle if supervisor.alive]
         try:
             scratch = Path(tempfile.mkdtemp(prefix="sia-")).resolve()
@@ -169,10 +182,15 @@ class Runner:
             cwd=str(workspace.root),
             env={**self._env, **temp, **workspace.env, **door},
             timeout=timeout,
+            memory_mb=memory_mb,
             scratch=str(scratch),
             rules=launch.rules,
         )
         result = await supervisor.run(job, output.feed)
         self._idle.append(supervisor)
         output.close()
+        # A socket that was to be masked has just gone, so the command has not started.
+        if retry and result.exit_code == 1 and output.tail.startswith("bwrap: Can't"):
+            again = partial(self._run, backend, command, policy, workspace, output, retry=False)
+            return await again(timeout, memory_mb)
         return result

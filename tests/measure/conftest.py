@@ -31,7 +31,8 @@ async def start(project, monkeypatch):
         if backend == "landlock" and landlock.abi() < int(abi or 1):
             pytest.skip("this kernel lacks that version of Landlock")
         if abi:
-            old = backends.Landlock(int(abi), "open" if settings.get("network") else "seccomp")
+            network = "open" if settings.get("network") else "seccomp"
+            old = backends.Landlock(int(abi), network, settings.get("unix_sockets", False))
             monkeypatch.setattr(runner, "candidates", lambda _: ([old], []))
         started = Runner(SandboxSettings(backend=backend, **settings), Secrets(os.environ))
         runners.append(started)
@@ -42,13 +43,16 @@ async def start(project, monkeypatch):
                 pytest.skip(error.message)
             raise
 
-        async def measure(command, metric=None, *, timeout=60, read_only=(), on_output=len, **view):
+        async def measure(
+            command, metric=None, *, timeout=60, read_only=(), on_output=len, memory_mb=None, **view
+        ):
             return await started.measure(
                 command,
                 Workspace(root, tuple(read_only), **view),
                 metric=metric and Metric(metric),
                 timeout=timeout,
                 on_output=on_output,
+                memory_mb=memory_mb,
             )
 
         measure.enforcement = enforcement

@@ -1,5 +1,6 @@
 import pytest
 
+from sia_tui.config.schema import SandboxSettings
 from sia_tui.measure import sandbox_hint, suggest_metrics
 from sia_tui.measure.printed import MAX_NAMES, printed_metrics
 
@@ -74,3 +75,17 @@ def test_a_failure_for_want_of_access_names_the_setting(log, setting):
 )
 def test_other_failures_get_no_hint(log):
     assert sandbox_hint(log) == ""
+
+
+@pytest.mark.parametrize(
+    ("log", "settings"),
+    [
+        ("Connection refused", {"network": True}),
+        ("KeyError: 'HF_TOKEN'", {"env": ["HF_TOKEN"]}),
+        ("Protocol not available", {"unix_sockets": True}),
+        ("/data/out: Permission denied", {"backend": "none"}),
+    ],
+)
+def test_what_is_allowed_already_is_not_advised(log, settings):
+    assert sandbox_hint(log)
+    assert sandbox_hint(log, SandboxSettings(**settings)) == ""

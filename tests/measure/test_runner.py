@@ -1,15 +1,10 @@
 import asyncio
-import os
-import sys
 import tracemalloc
 from pathlib import Path
 
 import pytest
 
-from sia_tui.config.schema import SandboxSettings
 from sia_tui.core.errors import SiaError
-from sia_tui.core.secrets import Secrets
-from sia_tui.measure import Runner
 
 KEY = "made-up-value-0123456789"
 
@@ -117,13 +112,3 @@ async def test_a_lost_supervisor_is_an_error_and_is_replaced(start):
     with pytest.raises(SiaError, match="supervises"):
         await measure("kill $PPID; sleep 60")
     assert (await measure("true")).exit_code == 0
-
-
-@pytest.mark.parametrize(("platform", "backend"), [("darwin", "auto"), ("linux", "seatbelt")])
-async def test_seatbelt_is_refused_by_name(project, monkeypatch, platform, backend):
-    monkeypatch.setattr(sys, "platform", platform)
-    runner = Runner(SandboxSettings(backend=backend), Secrets(os.environ))
-    with pytest.raises(SiaError, match=r"seatbelt.* not available in this version") as refusal:
-        await runner.start(project)
-    assert "--sandbox none" in refusal.value.hint
-    await runner.close()

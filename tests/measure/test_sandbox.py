@@ -10,6 +10,7 @@ import pytest
 
 from sia_tui.core.errors import SiaError
 from sia_tui.measure import backends, bubblewrap, runner, sandbox_hint
+from sia_tui.measure.policy import MAX_READ_ONLY
 
 everywhere = pytest.mark.parametrize(
     "backend", ["bubblewrap", "landlock", "landlock-4", "landlock-1"]
@@ -55,18 +56,49 @@ async def test_loopback_works_inside_unless_said_otherwise(backend, start):
 
 
 @everywhere
-async def test_our_unix_socket_is_out_of_reach_unless_said_otherwise(backend, start, monkeypatch):
+async def test_a_commands_own_unix_socket_works_or_the_setting_is_named(backend, start):
+    own = python(
+        "socket.socketpair(); os.chdir(os.environ['TMPDIR']); s = socket.socket(1);"
+        " s.bind('own'); s.listen(); print('bound'); socket.socket(1).connect('own')"
+    )
     measure = await start(backend)
-    folder = Path.home().parent
-    monkeypatch.chdir(folder)
+    result = await measure(own)
+    refused = "No Unix socket" in measure.enforcement.description
+    assert result.log.startswith("bound")
+    assert bool(result.exit_code) == refused == ("unix_sockets" in sandbox_hint(result.log))
+    if refused:
+        measure = await start(backend, unix_sockets=True)
+        assert (await measure(own)).exit_code == 0
+        assert "leaves Unix sockets reachable" in measure.enforcement.description
+
+
+@pytest.mark.parametrize("backend", ["bubblewrap", "landlock"])
+async def test_a_socket_of_the_host_can_be_allowed(backend, start):
+    path = Path.home() / "s"
     with socket.socket(socket.AF_UNIX) as listener:
-        listener.bind(f"{backend}.sock")
+        listener.bind(str(path))
         listener.listen()
-        where = os.path.relpath(folder, (await measure("pwd")).log.strip())
-        result = await measure(python(f"socket.socket(1).connect('{where}/{backend}.sock')"))
-    said = "leaves Unix sockets" in measure.enforcement.description
-    said |= backend == "bubblewrap" and not folder.is_relative_to("/tmp")
-    assert (result.exit_code == 0) == said
+        measure = await start(backend, writable=[str(path)])
+        result = await measure(python(f"socket.socket(1).connect('{path}')"))
+    assert result.exit_code == 0 or "No Unix socket" in measure.enforcement.description
+
+
+async def test_a_socket_that_goes_before_it_is_masked_fails_no_measurement(start, monkeypatch):
+    measure = await start("bubblewrap")
+    listed = [set(), {Path("/usr/gone.sock")}]
+    monkeypatch.setattr(bubblewrap, "_host_sockets", listed.pop)
+    assert (await measure("echo x=1", "x")).value == 1
+
+
+async def test_bubblewrap_follows_an_interpreter_through_links_in_tmp(start, tmp_path, monkeypatch):
+    for name in ("first", "second", "third"):
+        (tmp_path / name).mkdir()
+    (tmp_path / "third/python").symlink_to(Path(sys.executable).resolve())
+    (tmp_path / "second/folder").symlink_to("../third")
+    (tmp_path / "first/python").symlink_to(tmp_path / "second/folder/python")
+    await start("bubblewrap")
+    monkeypatch.setattr(sys, "executable", str(tmp_path / "first/python"))
+    assert (await start("auto")).enforcement.backend == "bubblewrap"
 
 
 @everywhere
@@ -155,7 +187,7 @@ async def test_tools_and_named_scripts_in_the_temp_folder_run(
 
 
 async def test_bubblewrap_keeps_protected_paths_read_only(start, project):
-    many = [plant(project / f"src/{i}.py") for i in range(3 * bubblewrap.MAX_READ_ONLY)]
+    many = [plant(project / f"src/{i}.py") for i in range(3 * MAX_READ_ONLY)]
     script, config = plant(project / "eval.py"), plant(project / ".git/config")
     result = await (await start("bubblewrap"))(
         "echo x > eval.py; mv eval.py old; echo x > .git/config; echo x > src/new",
@@ -166,13 +198,16 @@ async def test_bubblewrap_keeps_protected_paths_read_only(start, project):
     assert not (project / "absent").exists()
 
 
-@pytest.mark.parametrize("bwrap", [None, "exit 1"])
-async def test_auto_falls_back_to_landlock(start, tmp_path, monkeypatch, bwrap):
+@pytest.mark.parametrize("bwrap", [None, "echo bwrap is refused; exit 1"])
+async def test_auto_falls_back_to_landlock_and_says_why(start, tmp_path, monkeypatch, bwrap):
     await start("landlock")
     if bwrap:
         plant(tmp_path / "bwrap", f"#!/bin/sh\n{bwrap}").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
-    assert (await start("auto")).enforcement.backend == "landlock"
+    enforcement = (await start("auto")).enforcement
+    assert enforcement.backend == "landlock"
+    why = "refused" if bwrap else "not on PATH"
+    assert enforcement.description.endswith(f"Not bubblewrap: bwrap is {why}.")
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")

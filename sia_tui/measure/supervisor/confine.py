@@ -23,7 +23,7 @@ def confine(rules: Rules) -> None:
     _drop_capabilities()
     sockets, truncation = rules["network"] == "seccomp", rules["abi"] < landlock.TRUNCATE_ABI
     if sockets or truncation:
-        seccomp.restrict(sockets=sockets, truncation=truncation)
+        seccomp.restrict(sockets=sockets, connections=not rules["connect"], truncation=truncation)
 
 
 def _leave_the_network() -> None:

@@ -1,6 +1,6 @@
-"""What sia asks of the supervisor. Each travels as one line of JSON."""
+"""What sia asks of the supervisor, and its answer. Each travels as one line of JSON."""
 
-from typing import Literal, TypedDict
+from typing import Literal, NamedTuple, TypedDict
 
 Network = Literal["open", "namespace", "seccomp"]
 
@@ -10,10 +10,12 @@ class Rules(TypedDict):
 
     abi: int
     network: Network
+    connect: bool  # False: seccomp refuses every connection, to a Unix socket too
     readable: list[str]
     writable: list[str]
     hidden: list[str]
     sealed: list[str]  # not writable, even inside a writable folder
+    sockets: list[str]  # where Unix sockets can be reached, if the kernel can tell them apart
 
 
 class Job(TypedDict):
@@ -21,5 +23,12 @@ class Job(TypedDict):
     cwd: str
     env: dict[str, str]
     timeout: float
+    memory_mb: int | None
     scratch: str  # removed afterwards
     rules: Rules | None
+
+
+class Ending(NamedTuple):
+    exit_code: int | None  # as a shell would give it; None at the deadline
+    seconds: float
+    out_of_memory: bool

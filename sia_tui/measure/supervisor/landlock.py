@@ -36,7 +36,9 @@ def restrict(rules: Rules) -> None:
     ruleset = call("syscall", _CREATE_RULESET, handled, len(handled), 0)
     for top in rules["writable"]:
         for path in _around(top, rules["sealed"]):
-            _grant(ruleset, path, change)
+            _grant(ruleset, path, change & ~_RESOLVE_UNIX)
+    for path in rules["sockets"] if version >= UNIX_SOCKET_ABI else ():
+        _grant(ruleset, path, _RESOLVE_UNIX)
     for top in ("/", *rules["readable"], *rules["writable"]):
         for path in _around(top, rules["hidden"]):
             _grant(ruleset, path, _READ)

@@ -13,14 +13,13 @@ from pathlib import Path
 from typing import NoReturn
 
 from .confine import confine
-from .job import Job
+from .job import Ending, Job
 from .kernel import SET_CHILD_SUBREAPER, SET_PDEATHSIG, prctl
-
-_LINUX = sys.platform == "linux"
+from .tree import LINUX, MemoryWatch, children
 
 
 def main() -> None:
-    if _LINUX:
+    if LINUX:
         prctl(SET_CHILD_SUBREAPER, 1)  # orphans come to us, so none can slip away
     wakeup, ring = os.pipe()
     os.set_blocking(ring, False)
@@ -37,14 +36,14 @@ def main() -> None:
             _remove(job["scratch"])
 
 
-def _run(job: Job, output: int, wakeup: int) -> tuple[int | None, float]:
+def _run(job: Job, output: int, wakeup: int) -> Ending:
     started = time.monotonic()
     child = os.fork()
     if child == 0:
         _become(job, output)
     try:
         os.close(output)
-        return _wait(child, started + job["timeout"], wakeup), time.monotonic() - started
+        return _wait(child, job, started, wakeup)
     finally:
         _end_descendants(child)
 
@@ -61,7 +60,7 @@ def _become(job: Job, output: int) -> NoReturn:
         os.chdir(job["cwd"])
         if job["rules"]:
             confine(job["rules"])
-        if _LINUX:
+        if LINUX:
             prctl(SET_PDEATHSIG, signal.SIGKILL)
         os.execve(job["argv"][0], job["argv"], job["env"])
     except Exception as error:
@@ -70,20 +69,23 @@ def _become(job: Job, output: int) -> NoReturn:
         os._exit(126)
 
 
-def _wait(child: int, deadline: float, wakeup: int) -> int | None:
-    """The exit code as a shell would give it, or None at the deadline."""
-    while (left := deadline - time.monotonic()) > 0:
+def _wait(child: int, job: Job, started: float, wakeup: int) -> Ending:
+    deadline, memory = started + job["timeout"], MemoryWatch(child, job["memory_mb"])
+    while (now := time.monotonic()) < deadline:
         ended, status = os.waitpid(-1, os.WNOHANG)
         if ended == child:
             code = os.waitstatus_to_exitcode(status)
-            return code if code >= 0 else 128 - code
+            return Ending(code if code >= 0 else 128 - code, now - started, False)
+        if memory.exceeded():
+            return Ending(128 + signal.SIGKILL, now - started, True)
         if not ended:
-            ready = select.select([0, wakeup], [], [], min(left, 3600))[0]
+            pause = max(0, min(deadline, memory.due, now + 3600) - time.monotonic())
+            ready = select.select([0, wakeup], [], [], pause)[0]
             if 0 in ready:  # sia has cancelled the job, or has died
                 sys.exit()
             if ready:
                 os.read(wakeup, 4096)
-    return None
+    return Ending(None, now - started, False)
 
 
 def _end_descendants(child: int) -> None:
@@ -94,25 +96,13 @@ def _end_descendants(child: int) -> None:
         while True:
             if os.waitpid(-1, os.WNOHANG)[0]:
                 continue
-            for pid in _children() if _LINUX else ():
+            for pid in children(os.getpid()) if LINUX else ():
                 with suppress(OSError):
                     group = os.getpgid(pid)
                     os.kill(pid, signal.SIGKILL)
                     if group != os.getpid():  # ours, if the child has not got as far as setsid
                         os.killpg(group, signal.SIGKILL)
             time.sleep(0.0005)
-
-
-def _children() -> list[int]:
-    me = os.getpid()
-    with suppress(OSError):
-        return [int(pid) for pid in Path(f"/proc/{me}/task/{me}/children").read_bytes().split()]
-    found = []  # not every kernel is built with that file
-    for stat in Path("/proc").glob("[0-9]*/stat"):
-        with suppress(OSError, IndexError):
-            if int(stat.read_bytes().rpartition(b")")[2].split()[1]) == me:
-                found.append(int(stat.parent.name))
-    return found
 
 
 def _remove(scratch: str) -> None:
