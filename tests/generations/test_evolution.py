@@ -100,7 +100,7 @@ def test_three_generations_fill_their_folders_and_a_worse_one_is_not_built_on(sh
 def test_one_right_answer_of_fifty_scores_two_percent(shop):
     run = evolve(shop, agent(1))
     assert (run.summary.baseline, run.summary.improved) == (0.02, True)
-    assert "1 of 50 right (1 of 1 attempted)" in run.experiments[0].reason
+    assert "1 of 50 right (1 attempted)" in run.experiments[0].reason
 
 
 def test_no_answer_reaches_a_model_and_unseen_items_are_not_graded_for_it(shop):

@@ -70,7 +70,7 @@ async def test_quitting_during_a_measurement_puts_the_file_back(run, target, key
 
 
 async def test_the_engine_stops_if_the_app_ends_during_a_reply(run, server):
-    server.script(Stall("Let me think"))
+    server.script(Stall("Let me think.\n"))
     async with run() as pilot:
         await until(pilot, "Let me think")
     assert pilot.app.worker.result().iterations == 0

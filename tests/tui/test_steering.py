@@ -74,7 +74,7 @@ async def test_a_note_is_in_every_prompt_until_it_is_removed(run, server, target
 
 
 async def test_a_reply_a_review_and_a_measurement_can_each_be_abandoned(run, server, target):
-    server.script(Stall("Let me think"))
+    server.script(Stall("Let me think.\n"))
     async with run() as pilot:
         await until(pilot, "Let me think")
         await pilot.press("x")

@@ -154,7 +154,7 @@ def _cells(state: State, at: float) -> list[Content]:
 
 
 def _progress(state: State) -> Content:
-    start, best = (e.metric if e else None for e in (state.baseline, state.current))
+    start, best = (e.metric if e else None for e in (state.start, state.current))
     if start is None or best is None or start == best or not state.started:
         return block(number(best))
     style = "$success" if state.started.direction.gain(best, start) > 0 else "$error"
