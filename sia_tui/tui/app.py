@@ -146,9 +146,8 @@ class SiaApp(App[None], inherit_bindings=False):
         self._call(self._opened, session, State(session.past))
 
     def _opened(self, session: "Session", past: State) -> None:
-        self.recording, view = session, self.view
-        view.state, view.review, view.notes = past, past.review, past.notes
-        view.transcript = view.replay()
+        self.recording = session
+        self.view.load(past)
         self._follow(Looks(session.config.theme, session.config.keymap))
         self._settle()
         self.redraw()

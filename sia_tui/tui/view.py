@@ -56,6 +56,11 @@ class View:
 
     # What the engine says
 
+    def load(self, past: State) -> None:
+        """Take in a session that opened after the first frame."""
+        self.state, self.review, self.notes = past, past.review, past.notes
+        self.transcript = self.replay()
+
     def apply(self, event: Event) -> Notice | None:
         """Fold an event in, and give back anything that is worth a toast."""
         self.state.apply(event)

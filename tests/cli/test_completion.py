@@ -29,7 +29,7 @@ def offered(shop, monkeypatch):
         ("sia run --hold", ["--holdout"]),
         ("sia run --review k", ["keeps"]),
         ("sia init --provider o", ["openai", "ollama"]),
-        ("sia demo pr", ["primes", "primes-js"]),
+        ("sia demo pri", ["primes", "primes-js"]),
         ("sia run --target kn", ["file,kn"]),
         ("sia resume --session ", []),
     ],
