@@ -2,7 +2,11 @@
 
 import codecs
 import re
-from difflib import SequenceMatcher
+from collections import Counter
+from io import BytesIO
+from tokenize import detect_encoding
+
+from sia_tui.core.alignment import Alignment
 
 _BOMS = (
     (codecs.BOM_UTF8, "utf-8"),
@@ -18,7 +22,7 @@ def lines(text: str) -> list[str]:
 
 def decode(data: bytes) -> str:
     """The text without its BOM, and with "\\n" line ends."""
-    return _read(data)[2].replace("\r\n", "\n")
+    return _plain(_read(data)[2])
 
 
 def is_text(data: bytes) -> bool:
@@ -31,27 +35,47 @@ def encode(text: str, like: bytes) -> bytes:
     Raises UnicodeEncodeError if that encoding cannot hold it.
     """
     bom, encoding, old = _read(like)
+    text = _plain(text)
     if old and text:
-        text = text.removesuffix("\n") + ("\n" if old.endswith("\n") else "")
-    return bom + _with_line_ends(text, old).encode(encoding)
+        text = text.removesuffix("\n") + ("\n" if old.endswith(("\n", "\r")) else "")
+    try:
+        return bom + _with_line_ends(text, old).encode(encoding)
+    except UnicodeEncodeError as error:
+        error.encoding = encoding  # most code pages call themselves "charmap"
+        raise
 
 
 def _read(data: bytes) -> tuple[bytes, str, str]:
-    bom, encoding = next((pair for pair in _BOMS if data.startswith(pair[0])), (b"", "utf-8"))
+    bom, encoding = next((pair for pair in _BOMS if data.startswith(pair[0])), (b"", ""))
+    try:
+        encoding = encoding or detect_encoding(BytesIO(data).readline)[0]  # a coding line, or UTF-8
+    except SyntaxError:
+        encoding = "utf-8"
     try:
         return bom, encoding, data[len(bom) :].decode(encoding)
-    except UnicodeDecodeError:
+    except (UnicodeError, LookupError):
         return b"", "latin-1", data.decode("latin-1")  # gives back any bytes unchanged
 
 
+def _plain(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
 def _with_line_ends(text: str, old: str) -> str:
-    crlf, ends = old.count("\r\n"), old.count("\n")
-    usual = text.replace("\n", "\r\n") if crlf * 2 > ends else text
-    if crlf in (0, ends):
-        return usual
-    # Mixed line ends: each line that stays keeps its own.
-    before, after = lines(old), lines(usual)
-    matcher = SequenceMatcher(None, lines(old.replace("\r\n", "\n")), lines(text))
-    for i, j, size in matcher.get_matching_blocks():
-        after[j : j + size] = before[i : i + size]
-    return "".join(after)
+    if "\r" not in old:
+        return text
+    before = re.findall(r"\r\n?|\n", old)
+    (usual, _), *others = Counter(before).most_common()
+    if not others:
+        return text.replace("\n", usual)
+    # Mixed line ends: a line that stays keeps its own, and an edited one has that of its original.
+    rows = text.split("\n")
+    after = [usual] * len(rows)
+    for _, i, i_end, j, j_end in Alignment(_plain(old).split("\n"), rows).get_opcodes():
+        ends = before[i : min(i_end, i + j_end - j)]
+        after[j : j + len(ends)] = ends
+    after[-1] = ""
+    for at in range(1, len(rows)):
+        if (after[at - 1], rows[at], after[at]) == ("\r", "", "\n"):
+            after[at] = "\r"  # or the two ends would read as one
+    return "".join(row + end for row, end in zip(rows, after, strict=True))

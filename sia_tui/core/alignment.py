@@ -1,0 +1,45 @@
+"""Which lines two texts share, in time that grows only with their length."""
+
+from collections.abc import Sequence
+from difflib import Match, SequenceMatcher
+
+_WINDOW = 8192  # lines; an insertion or deletion of more than half as many may not be seen as one
+
+
+class Alignment(SequenceMatcher[str]):
+    """difflib's opcodes, without its search, which takes minutes when many lines repeat."""
+
+    def __init__(self, old: Sequence[str], new: Sequence[str]) -> None:
+        super().__init__()
+        self._old, self._new = old, new
+
+    def get_matching_blocks(self) -> list[Match]:
+        from rapidfuzz.distance import Indel  # 50 ms that the first paint need not wait for
+
+        numbers: dict[str, int] = {}  # rapidfuzz would compare hashes
+        old = [numbers.setdefault(row, len(numbers)) for row in self._old]
+        new = [numbers.setdefault(row, len(numbers)) for row in self._new]
+        blocks: list[Match] = []
+        i = j = 0
+        while i < len(old) and j < len(new):
+            last = max(len(old) - i, len(new) - j) <= _WINDOW
+            reach = _WINDOW if last else _WINDOW // 2  # near a window's end, matches are chance
+            step = reach, reach
+            found = Indel.editops(old[i : i + _WINDOW], new[j : j + _WINDOW]).as_matching_blocks()
+            for a, b, size in found[:-1]:
+                if max(a, b) >= reach:
+                    step = a, b
+                    break
+                _append(blocks, Match(i + a, j + b, size))
+                size = max(size, reach - max(a, b))
+                step = a + size, b + size
+            i, j = i + step[0], j + step[1]
+        return [*blocks, Match(len(old), len(new), 0)]
+
+
+def _append(blocks: list[Match], block: Match) -> None:
+    """Joins a run that the edge of a window has cut."""
+    if blocks and (last := blocks[-1])[:2] == (block.a - last.size, block.b - last.size):
+        blocks[-1] = Match(last.a, last.b, last.size + block.size)
+    else:
+        blocks.append(block)
