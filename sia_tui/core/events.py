@@ -48,17 +48,26 @@ class Writing:
     """Until `Written`, bytes of this version in the working files are ours, not the user's."""
 
     version: str
+    folders: tuple[str, ...] = ()  # that are made for it
+
+
+@dataclass(frozen=True)
+class Sealed:
+    """Until `Written`, commands may be running, and the protected files must stay as they are."""
+
+    seal: str  # names what they are
 
 
 @dataclass(frozen=True)
 class Written:
-    """We have left nothing in the working files but the current version."""
+    """No command runs, and we have left nothing in the working files but the current version."""
 
 
 @dataclass(frozen=True)
 class Decided:
     experiment: Experiment
     memory: tuple[float, ...] = ()  # what the judge has learnt about the noise, if it took part
+    late: bool = False  # a repair decided it, so the next run tells of it again
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,6 +84,13 @@ class Calibrated:
 
 
 @dataclass(frozen=True)
+class GateWatched:
+    """A gate script starts. If it is cut off, those of these files that have come are its own."""
+
+    absent: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class GateFilesFound:
     """Gate scripts keep their best-so-far in these files. `before` is the version they began as."""
 
@@ -88,6 +104,7 @@ class Disturbed:
 
     reason: str
     version: str | None  # what the targets held, and may still; None if protected files changed
+    seal: str = ""  # what the protected files were
 
 
 @dataclass(frozen=True)
@@ -138,9 +155,11 @@ Durable = (
     | Spent
     | Proposed
     | Writing
+    | Sealed
     | Written
     | Decided
     | Calibrated
+    | GateWatched
     | GateFilesFound
     | Disturbed
     | Resolved

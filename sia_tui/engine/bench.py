@@ -10,12 +10,21 @@ from functools import partial
 from sia_tui.config.schema import Config, LlmSettings
 from sia_tui.core.display import duration, one_line
 from sia_tui.core.errors import ConfigError, SiaError
-from sia_tui.core.events import Calibrated, Disturbed, Notice, Phase, Said, Voice, Working
+from sia_tui.core.events import Calibrated, Notice, Phase, Said, Sealed, Voice, Working
 from sia_tui.core.experiment import Author, Candidate, Status
 from sia_tui.engine.budget import check_spending
 from sia_tui.engine.desk import Desk
 from sia_tui.engine.ledger import Ledger, Outcome
-from sia_tui.measure import Enforcement, Measurement, Metric, Runner, Workspace, times_printed
+from sia_tui.engine.tampering import Breach, Tampered
+from sia_tui.measure import (
+    Enforcement,
+    Measurement,
+    Metric,
+    Runner,
+    Workspace,
+    sandbox_hint,
+    times_printed,
+)
 from sia_tui.providers.gateway import Call, Gateway
 from sia_tui.store.seal import Seal, fingerprint
 
@@ -33,11 +42,6 @@ class Failed(Exception):
         self.outcome = Outcome(status, reason, metric)
 
 
-class Tampered(Exception):
-    def __init__(self, paths: list[str]) -> None:
-        super().__init__(f"{', '.join(paths[:5])} changed during the measurement, and is protected")
-
-
 class Bench:
     """Where commands run. With a `model`, they can call it through the gateway."""
 
@@ -51,6 +55,7 @@ class Bench:
         self.runner = Runner(config.sandbox, ledger.secrets)
         self.gateway = Gateway(model, ledger.secrets) if model else None
         self._model = model.model if model else None
+        self._advised = {""}
 
     async def start(self) -> Enforcement:
         enforcement = await self.runner.start(self.config.root)
@@ -68,6 +73,13 @@ class Bench:
         await self.runner.close()
         if self.gateway:
             await self.gateway.close()
+
+    def advise(self, n: int, log: str) -> None:
+        """Say, once, which setting allows what a candidate seems to have been refused."""
+        hint = sandbox_hint(log, self.config.sandbox)
+        if hint not in self._advised:
+            self._advised.add(hint)
+            self.ledger.emit(Notice(f"#{n} may have failed because of the sandbox. {hint}", True))
 
     def evaluator(self) -> str:
         """Names the way of measuring. Metrics are comparable only while it stays the same."""
@@ -89,6 +101,7 @@ class Trial:
         self._bench = bench
         self._ledger = bench.ledger
         self._sealed = bench.seal.everything()
+        self._seal = bench.seal.keep(bench.ledger.journal, self._sealed)
         self._evaluator = bench.evaluator()
         self._seconds = 0.0
         self._slowest: dict[str, float] = {}
@@ -126,6 +139,8 @@ class Trial:
     ) -> Measurement:
         """Run a command in any workspace. May raise Tampered."""
         bench, n, emit, began = self._bench, self.candidate.n, self._ledger.emit, time.monotonic()
+        if self._ledger.state.seal != self._seal:
+            emit(Sealed(self._seal))
         emit(Working(Phase.MEASURING, doing, n))
         try:
             async with AsyncExitStack() as stack:
@@ -140,6 +155,7 @@ class Trial:
                     workspace,
                     metric=metric,
                     timeout=self._timeout(command),
+                    memory_mb=bench.config.limits.max_memory_mb,
                     on_output=lambda text: emit(Said(n, Voice.OUTPUT, text)),
                 )
         finally:
@@ -147,11 +163,18 @@ class Trial:
             tampered = self._tampered()  # also when it is cancelled
         if tampered:
             raise tampered
+        # A failure of the baseline ends the run, with the same advice.
+        usual = self.calibration
+        if usual and (measurement.exit_code not in (0, usual.exit_code) or measurement.problem):
+            bench.advise(n, measurement.log)
         self._slowest[command] = max(measurement.seconds, self._slowest.get(command, 0))
         return measurement
 
     def failure(self, command: str, measurement: Measurement, allowed: int = 0) -> str:
         """Why a command did not end well, or ""."""
+        if measurement.out_of_memory:
+            limit = self._bench.config.limits.max_memory_mb
+            return f"used more than {limit} MB of memory (limits.max_memory_mb)"
         if measurement.exit_code is None:
             return f"timed out after {duration(self._timeout(command))}"
         if measurement.exit_code in (0, allowed):
@@ -215,11 +238,10 @@ class Trial:
         return replace(outcome, log=self.log, details=details | outcome.details)
 
     def _tampered(self) -> Tampered | None:
-        changed = {path for path, _ in self._bench.seal.everything().items() ^ self._sealed.items()}
-        if not changed:
+        if not (changed := self._bench.seal.changed(self._sealed)):
             return None
-        tampered = Tampered(sorted(changed))
-        self._ledger.write(Disturbed(str(tampered), None))
+        tampered = Tampered(changed)
+        Breach(self._ledger, self._seal).note(tampered)
         return tampered
 
     def _printed(self, measurement: Measurement) -> dict[str, int]:

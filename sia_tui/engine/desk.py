@@ -6,8 +6,9 @@ from contextlib import contextmanager
 from sia_tui.core.errors import ConfigError
 from sia_tui.core.events import Disturbed, Notice, Writing, Written
 from sia_tui.core.experiment import Author, Candidate, Experiment, Record, Status
-from sia_tui.engine.gate_files import restore_gate_files
+from sia_tui.engine.gate_files import claim_gate_files, restore_gate_files
 from sia_tui.engine.ledger import Ledger, Outcome
+from sia_tui.engine.tampering import Breach, Tampered
 from sia_tui.store.files import Files, WorkingFiles, differing
 from sia_tui.store.journal import version_name
 
@@ -41,8 +42,13 @@ class Desk:
         files = self._ledger.files(version)
         if files == self.left:
             return
-        if version and version != self._state.stray and files != self._ledger.current_files:
-            self._ledger.write(Writing(version))
+        current = self._ledger.current_files
+        if version and version != self._state.stray and files != current:
+            if self._state.stray:  # a repair knows of one stray version only
+                self.show(self._state.current.version if self._state.current else None)
+            way_back = _only(current, differing(files, current))
+            self._ledger.project.reserve(len(file.data) for file in way_back.values())
+            self._ledger.write(Writing(version, self._disk.missing_folders(files)))
         if edited := self._disk.replace(self.left, files):
             raise Edited(edited)
         self.left = files
@@ -78,7 +84,7 @@ class Desk:
             untouched = [path for path in ours if found.get(path) == stray.get(path)]
             if not self._disk.replace(_only(stray, untouched), _only(current, untouched)):
                 break
-        self._disk.tidy(ours)
+        self._disk.tidy(ours, self._state.made)
         if mixed := [
             path for path in ours if path not in untouched and found.get(path) != current.get(path)
         ]:
@@ -90,7 +96,7 @@ class Desk:
         self.withdraw()
         current = self._state.current
         restore_gate_files(self._ledger, current.gate_files if current else None)
-        if self._state.stray:
+        if self._state.stray or self._state.seal:
             self._ledger.write(Written())
 
     def overwrite(self, saved: Files, files: Files) -> bool:
@@ -139,7 +145,8 @@ class Desk:
             self._ledger.emit(
                 Notice(f"Your edit is saved as #{n}: `sia rollback --to {n}` brings it back.", True)
             )
-        self._ledger.roll_back(to, Writing(self._ledger.journal.put_version(found)))
+        stray = self._ledger.journal.put_version(found)
+        self._ledger.roll_back(to, Writing(stray, self._disk.missing_folders(files)))
         self.clear()
         return differing(found, files)
 
@@ -147,10 +154,16 @@ class Desk:
         """Finish what a killed process left undone."""
         cut = [c for c in self._state.open.values() if c.version == self._state.stray]
         self.withdraw()
+        claim_gate_files(self._ledger)
+        if self._state.seal and (breach := Breach(self._ledger, self._state.seal)).paths:
+            breach.note(Tampered(breach.paths, "in a measurement that was cut off, or since"))
         for candidate in cut:
-            self._ledger.decide(candidate, Outcome(Status.VOID, "interrupted"))
+            self._ledger.decide(candidate, Outcome(Status.VOID, "interrupted"), late=True)
+        if self._state.current:
+            self._ledger.move_branch(self._state.current)
+        doing = "a measurement" if self._state.seal else "a write"
         self.clear()
-        what = f"experiment #{cut[0].n}" if cut else "a write"
+        what = f"experiment #{cut[0].n}" if cut else doing
         self._ledger.emit(
             Notice(f"Session {self._ledger.session} was cut off in {what}: repaired.")
         )

@@ -77,7 +77,7 @@ class Gate(Referee):
     async def _run_evaluate(self, trial: Trial, value: float | None) -> tuple[bool, float | None]:
         doing = f"Evaluating #{trial.candidate.n}"
         # Their best-so-far shows by the first keep. Later, we would only catch the user's files.
-        watch = watching_gate_files(self._ledger, self._scope, trial.candidate)
+        watch = watching_gate_files(self._ledger, self._scope, trial.candidate, self._evaluate)
         with nullcontext() if self._state.kept else watch:
             result = await trial.run(self._evaluate, doing, metric=self._metric, may_write=True)
         trial.log += f"\n$ {self._evaluate}\n{result.log}"

@@ -1,29 +1,33 @@
 """The files in which gate scripts keep their best-so-far. They must follow the current version."""
 
 import os
-import time
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from sia_tui.config.scope import Scope
-from sia_tui.core.events import GateFilesFound, Notice
+from sia_tui.config.scripts import executed_scripts
+from sia_tui.core.events import GateFilesFound, GateWatched, Notice
 from sia_tui.core.experiment import Candidate
 from sia_tui.core.secrets import is_sensitive_path
 from sia_tui.engine.ledger import Ledger
-from sia_tui.store.files import File, Files, WorkingFiles, differing
+from sia_tui.store.files import File, Files, WorkingFiles, differing, texts
 from sia_tui.store.project import git
 
 _LOGS = (".log", ".out", ".tsv", ".csv", ".jsonl", ".ndjson")
 _MAX_BYTES = 1 << 20
 _MAX_FILES = 1000  # those nearest the root are watched
+_NAME = re.compile(r"\w[\w-]*(?:[./][\w-]+)+", re.ASCII)
 
 
 @contextmanager
-def watching_gate_files(ledger: Ledger, scope: Scope, candidate: Candidate) -> Iterator[None]:
+def watching_gate_files(
+    ledger: Ledger, scope: Scope, candidate: Candidate, command: str
+) -> Iterator[None]:
     """Journal any small untracked file that is first written inside, with its earlier bytes."""
     disk, files = WorkingFiles(scope.root), ledger.files(candidate.version)
     before = disk.read(_small_files(ledger, scope, files))
+    ledger.write(GateWatched(_named_and_absent(ledger, scope, command)))
     try:
         yield
     finally:
@@ -52,6 +56,12 @@ def watching_gate_files(ledger: Ledger, scope: Scope, candidate: Candidate) -> I
             )
 
 
+def claim_gate_files(ledger: Ledger) -> None:
+    """After a kill. The user may have made files since, so only those that a script names count."""
+    if found := [path for path in ledger.state.watched if (ledger.project.root / path).is_file()]:
+        ledger.write(GateFilesFound(tuple(found), ledger.journal.put_version({})))
+
+
 def save_gate_files(ledger: Ledger) -> str:
     return ledger.journal.put_version(WorkingFiles(ledger.project.root).read(_known(ledger)))
 
@@ -67,9 +77,7 @@ def restore_gate_files(ledger: Ledger, version: str | None) -> None:
     for path in differing(found, wanted):
         # A person may have written it, and no keep holds these bytes.
         if path in found and not ledger.journal.holds(found[path].data):
-            copy = ledger.project.state / "replaced" / f"{time.time_ns()}-{Path(path).name}"
-            copy.parent.mkdir(exist_ok=True)
-            copy.write_bytes(found[path].data)
+            copy = ledger.project.set_aside(path, found[path].data)
             ledger.emit(Notice(f"{path} is set back for the gate scripts. Its copy is {copy}."))
     disk.replace(found, wanted)
 
@@ -89,6 +97,17 @@ def _small_files(ledger: Ledger, scope: Scope, targets: Files) -> list[str]:
         and os.access(scope.root / path, os.R_OK)
         and (scope.root / path).stat().st_size <= _MAX_BYTES
     ]
+
+
+def _named_and_absent(ledger: Ledger, scope: Scope, command: str) -> tuple[str, ...]:
+    scripts = WorkingFiles(scope.root).read(executed_scripts(command, scope.root))
+    names = set(_NAME.findall("\n".join([command, *texts(scripts).values()]))) - _known(ledger)
+    return tuple(
+        name
+        for name in sorted(names)[:_MAX_FILES]
+        if not (name.endswith(_LOGS) or is_sensitive_path(name) or scope.is_target(name))
+        and not os.path.lexists(scope.root / name)
+    )
 
 
 def _grew(before: File | None, after: File) -> bool:

@@ -4,11 +4,12 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
+from itertools import chain, takewhile
 from typing import Any
 
 from sia_tui.core.change import changes, diff
 from sia_tui.core.display import clip, one_line
-from sia_tui.core.events import Decided, Durable, Emit, Event, Notice, Proposed, RolledBack
+from sia_tui.core.events import Decided, Durable, Emit, Event, Notice, Proposed, RolledBack, Started
 from sia_tui.core.experiment import Author, Candidate, Experiment, Record, Status, Usage
 from sia_tui.core.secrets import Secrets
 from sia_tui.engine.state import State
@@ -45,6 +46,8 @@ class Ledger:
         self.listener = listener
         self.past = journal.events(session)
         self.state = State(self.past)
+        since = takewhile(lambda event: not isinstance(event, Started), reversed(self.past))
+        self._untold = [event for event in since if isinstance(event, Decided) and event.late]
         self.folder = project.root / (self.state.started.folder if self.state.started else ".")
         self._version: Callable[[str], Files] = lru_cache(maxsize=8)(journal.version)
 
@@ -70,6 +73,11 @@ class Ledger:
             self.write(event)
         else:
             self.listener(event)
+
+    def retell(self) -> None:
+        """Tell of what a repair decided since the last run, when nobody was listening."""
+        while self._untold:
+            self.listener(self._untold.pop())
 
     def write(self, *events: Durable, also: Callable[[], object] = lambda: None) -> None:
         """Journal the events, and whatever `also` stores, in one transaction."""
@@ -120,7 +128,9 @@ class Ledger:
         }
         self.journal.put_record(self.session, n, Record(**safe))
 
-    def decide(self, candidate: Candidate, outcome: Outcome, *then: Durable) -> Experiment:
+    def decide(
+        self, candidate: Candidate, outcome: Outcome, *then: Durable, late: bool = False
+    ) -> Experiment:
         current = self.state.current
         experiment = Experiment(
             **vars(candidate),
@@ -137,14 +147,22 @@ class Ledger:
             if outcome.log:
                 self.put_record(candidate.n, replace(self.record(candidate.n), log=outcome.log))
 
-        self.write(Decided(experiment, outcome.memory), *then, also=store)
         if outcome.adopted:
-            self._move_branch(experiment)
+            self.move_branch(experiment)  # first: a kill is repaired only until `Written`
+        self.write(Decided(experiment, outcome.memory, late), *then, also=store)
         return experiment
 
     def roll_back(self, to: Experiment, *first: Durable) -> None:
         self.write(*first, RolledBack(to.n))
-        self._move_branch(to)
+        self.move_branch(to)
+
+    def move_branch(self, to: Experiment) -> None:
+        def is_ours(commit: str) -> bool:
+            known = chain(self.state.open.values(), reversed(self.state.history))
+            return any(candidate.commit == commit for candidate in known)
+
+        if to.commit and (obstacle := self._checkpoints.move_branch(to.commit, is_ours)):
+            self.emit(Notice(f"The branch sia/{self.session} was not moved: {obstacle}."))
 
     def _warn_of_secrets(self, old: Files, new: Files) -> None:
         """The guard stops a model's. The user's own bytes are checkpointed whatever they hold."""
@@ -154,13 +172,6 @@ class Ledger:
                 where = f"refs/sia/{self.session} and sia/{self.session}"
                 text = f"{change.path} holds {found.kind}, so do not push {where}."
                 self.emit(Notice(text, warning=True))
-
-    def _move_branch(self, to: Experiment) -> None:
-        def is_ours(commit: str) -> bool:
-            return any(experiment.commit == commit for experiment in reversed(self.state.history))
-
-        if to.commit and (obstacle := self._checkpoints.move_branch(to.commit, is_ours)):
-            self.emit(Notice(f"The branch sia/{self.session} was not moved: {obstacle}."))
 
     @property
     def _private(self) -> bool:

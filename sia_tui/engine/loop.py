@@ -56,6 +56,7 @@ class Engine:
 
     async def run(self) -> None:
         """Returns at a limit or a Stop; with a person attending, only at a Stop."""
+        self._ledger.retell()
         self._prepared = asyncio.create_task(self._proposer.prepare())
         helpers = [self._prepared]
         if self._steering.attended:

@@ -8,11 +8,13 @@ from sia_tui.core.events import (
     Disturbed,
     Event,
     GateFilesFound,
+    GateWatched,
     NotesChanged,
     Proposed,
     Resolved,
     ReviewChanged,
     RolledBack,
+    Sealed,
     Spent,
     Started,
     Summary,
@@ -36,6 +38,8 @@ class State:
         self.current: Experiment | None = None
         self.undone: list[int] = []  # what a redo goes back to, last first
         self.stray: str | None = None  # a version that we may have left in the working files
+        self.made: set[str] = set()  # folders that were made for a version, and go when empty
+        self.seal: str | None = None  # of the protected files, while commands may be running
         self.disturbances: list[Disturbed] = []
         self.next_n = 0
         self.iterations = 0
@@ -48,6 +52,7 @@ class State:
         self.calibration: Calibrated | None = None
         self.memory: tuple[float, ...] = ()
         self.gate_files: list[GateFilesFound] = []
+        self.watched: tuple[str, ...] = ()  # files that a running gate script may be making
         for event in events:
             self.apply(event)
 
@@ -91,17 +96,25 @@ class State:
             case Proposed(candidate):
                 self.open[candidate.n] = candidate
                 self.next_n = max(self.next_n, candidate.n + 1)
-            case Writing(version):
+            case Writing(version, folders):
                 self.stray = version
+                self.made.update(folders)
+            case Sealed(seal):
+                self.seal = seal
             case Written():
-                self.stray = None
-            case Decided(experiment, memory):
+                self.stray, self.seal, self.watched = None, None, ()
+            case Decided(experiment, memory, late) if not (
+                late and experiment.n in self.experiments
+            ):
                 self._decide(experiment)
                 self.memory = memory or self.memory
             case Calibrated():
                 self.calibration = event
+            case GateWatched(absent):
+                self.watched = absent
             case GateFilesFound():
                 self.gate_files.append(event)
+                self.watched = ()
             case Disturbed():
                 self.disturbances.append(event)
             case Resolved():

@@ -8,7 +8,7 @@ from sia_tui.core.commands import Choice
 from sia_tui.core.display import number
 from sia_tui.core.events import Notice, Written
 from sia_tui.core.experiment import Candidate, Experiment, Interval, Status
-from sia_tui.engine.bench import Bench, Failed, Tampered, Trial
+from sia_tui.engine.bench import Bench, Failed, Trial
 from sia_tui.engine.desk import Edited
 from sia_tui.engine.gate_files import restore_gate_files
 from sia_tui.engine.ledger import Outcome
@@ -21,6 +21,7 @@ from sia_tui.engine.referee import (
 )
 from sia_tui.engine.review import Outdated, Reviewer
 from sia_tui.engine.steering import ABANDONED, Steering
+from sia_tui.engine.tampering import Tampered
 from sia_tui.engine.untangle import untangle
 from sia_tui.store.files import differing
 from sia_tui.store.head import HeadWatch

@@ -5,6 +5,7 @@ from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Disturbed, Resolved
 from sia_tui.engine.bench import Bench
 from sia_tui.engine.steering import Steering
+from sia_tui.engine.tampering import Breach
 from sia_tui.store.merge import merge
 
 
@@ -22,13 +23,21 @@ async def untangle(bench: Bench, steering: Steering) -> None:
 
 
 async def _tampering(bench: Bench, steering: Steering, disturbance: Disturbed) -> None:
+    ledger = bench.ledger
+    breach = Breach(ledger, disturbance.seal)
+    if not breach.paths:  # it has been put back
+        return
     if not steering.attended:
-        raise SiaError(
-            f"{disturbance.reason}.",
-            "Check the change. `sia resume` accepts it, and measures the best again.",
-        )
-    question = f"{disturbance.reason}. Check it: go on with it as it is?"
-    await steering.choose(bench.ledger.state.next_n - 1, question, Choice.LEAVE)
+        advice = "Check the change. `sia resume` accepts it, and measures the best again."
+        raise SiaError(f"{disturbance.reason}.", f"{advice} {breach.way_back()}".strip())
+    choices = [Choice.LEAVE, *[Choice.RESTORE] * breach.restorable]
+    question = f"{disturbance.reason}. Check it before you go on."
+    if await steering.choose(ledger.state.next_n - 1, question, *choices) == Choice.RESTORE:
+        breach = Breach(ledger, disturbance.seal)  # the question may have waited for hours
+        if breach.restorable:
+            breach.restore()
+        else:
+            await _tampering(bench, steering, disturbance)
 
 
 async def _edit(bench: Bench, steering: Steering, disturbance: Disturbed) -> None:

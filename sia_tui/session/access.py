@@ -1,11 +1,11 @@
 """Taking a project in order to write to it."""
 
 import secrets
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 
-from sia_tui.core.errors import SiaError
+from sia_tui.core.errors import ConfigError, SiaError
 from sia_tui.core.events import Emit, Event, Notice
 from sia_tui.core.experiment import Experiment
 from sia_tui.engine.desk import Desk
@@ -38,13 +38,42 @@ def take(project: Project, holder: str) -> Iterator[tuple[Journal, list[Notice]]
         if isinstance(event, Notice):
             notices.append(event)
 
+    def mend(step: Callable[[Desk], None]) -> None:
+        if session := journal.unfinished():
+            with closing(Ledger(project, journal, session, collect)) as cut:
+                step(Desk(cut))
+
+    with _explained(project), project.lock(holder), closing(Journal(project)) as journal:
+        mend(Desk.repair)
+        try:
+            with _explained(project):  # while the disk is as the failure found it
+                yield journal, notices
+        finally:
+            # A failed write may have left a candidate. The next repair does the rest.
+            with suppress(OSError, SiaError):
+                project.release()
+                mend(Desk.withdraw)
+
+
+class _DiskFull(SiaError):
+    pass
+
+
+@contextmanager
+def _explained(project: Project) -> Iterator[None]:
+    """SQLite, git and evaluations each have their own words for a full disk, or none."""
     try:
-        with project.lock(holder), closing(Journal(project)) as journal:
-            if session := journal.unfinished():
-                with closing(Ledger(project, journal, session, collect)) as cut:
-                    Desk(cut).repair()
-            yield journal, notices
-    except OSError as error:
+        yield
+    except (ConfigError, _DiskFull):
+        raise
+    except Exception as error:
+        if project.full():
+            raise _DiskFull(
+                f"The disk that holds {project.root} is full. {error}",
+                "Make room. Nothing is lost: `sia resume` goes on, or `sia run` if none had begun.",
+            ) from error
+        if not isinstance(error, OSError):
+            raise
         raise SiaError(
             f"{error.filename or 'A file operation failed'}: {error.strerror or error}.",
             "Check the free space and the permissions. Nothing is lost: `sia resume` goes on.",

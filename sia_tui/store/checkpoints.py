@@ -4,6 +4,8 @@ Nothing here goes through the index, the work tree, filters, hooks or signing.
 """
 
 import os
+import shutil
+import tempfile
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -17,6 +19,7 @@ from git.objects.fun import tree_entries_from_data, tree_to_stream
 from gitdb import IStream, LooseObjectDB
 
 from sia_tui.core.errors import SiaError
+from sia_tui.store.conversions import is_filtered, with_gits_line_ends
 from sia_tui.store.files import File, Files, differing
 from sia_tui.store.project import Project, git
 
@@ -32,6 +35,7 @@ class Checkpoints:
         if not (folder / "HEAD").exists():
             _create(folder)
         self._session = session
+        self._project = None if private else project
         self._prefix = "" if private else project.prefix
         self._repo = Repo(folder, expand_vars=False)
         self._loose = LooseObjectDB(folder / "objects")  # 5 times faster than Repo.odb.store
@@ -47,7 +51,10 @@ class Checkpoints:
         base = self._tree_of(parent) if parent else None
         if base is None:  # a first commit, or a power cut took the parent's objects
             parent, old = None, {}
-        edits = {self._prefix + path: new.get(path) for path in differing(old, new)}
+        paths = differing(old, new)
+        if self._project:
+            new = with_gits_line_ends(self._project, {p: new[p] for p in paths if p in new})
+        edits = {self._prefix + path: new.get(path) for path in paths}
         tree = self._write_tree(base, edits) or self._store(b"tree", b"")
         if parent and tree == base:
             commit = parent
@@ -122,18 +129,22 @@ class Checkpoints:
 
 
 def needs_private_repository(project: Project, targets: list[str]) -> bool:
-    """Ignored files must not enter the user's repository, and GitPython writes only some kinds."""
-    if not project.git_dir or project.ignored(targets):
+    """Ignored and filtered files stay out of the user's, and GitPython writes only some kinds."""
+    if not project.git_dir or project.ignored(targets) or is_filtered(project, targets):
         return True
     found = git(project.root, "config", "--get-regexp", r"^extensions\.(objectformat|refstorage)$")
     return b"sha256" in found.stdout or b"reftable" in found.stdout
 
 
 def _create(folder: Path) -> None:
+    """Under another name first: half a repository would pass for a whole one."""
+    new = Path(tempfile.mkdtemp(prefix="new-", dir=folder.parent))
     made = git(
-        folder.parent,
+        new,
         *("-c", "init.defaultRefFormat=files"),
-        *("init", "--bare", "--template=", "--object-format=sha1", folder.name),
+        *("init", "--bare", "--template=", "--object-format=sha1"),
     )
     if made.returncode:
+        shutil.rmtree(new, ignore_errors=True)
         raise SiaError(f"Cannot create {folder}: {os.fsdecode(made.stderr).strip()}")
+    new.rename(folder)

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from sia_tui.core.change import changes, diff
+from sia_tui.core.errors import SiaError
 from sia_tui.core.text import decode
 
 
@@ -48,11 +49,15 @@ class WorkingFiles:
         """Those of the paths that exist."""
         files = {}
         for path in paths:
-            with (
-                suppress(FileNotFoundError, NotADirectoryError),
-                (self.root / path).open("rb") as file,
-            ):
-                files[path] = File(file.read(), bool(os.fstat(file.fileno()).st_mode & 0o100))
+            with suppress(FileNotFoundError, NotADirectoryError):
+                found = (self.root / path).lstat()
+                # A pipe would hang us, and a link could show the model any file.
+                if not stat.S_ISREG(found.st_mode):
+                    raise SiaError(
+                        f"{path} is no longer a plain file.",
+                        "Move it out of the way. `sia resume` or `sia rollback` then goes on.",
+                    )
+                files[path] = File((self.root / path).read_bytes(), bool(found.st_mode & 0o100))
         return files
 
     def replace(self, old: Files, new: Files) -> list[str]:
@@ -76,17 +81,23 @@ class WorkingFiles:
         finally:
             self.tidy(paths)
 
-    def tidy(self, paths: Iterable[str]) -> None:
-        """Remove what an unfinished write of these paths left behind."""
+    def missing_folders(self, paths: Iterable[str]) -> tuple[str, ...]:
+        """Those that a write of these paths would make."""
+        folders = {folder for path in paths for folder in Path(path).parents}
+        return tuple(str(folder) for folder in sorted(folders) if not (self.root / folder).exists())
+
+    def tidy(self, paths: Iterable[str], made: Iterable[str] = ()) -> None:
+        """Remove what an unfinished write of these paths left behind, and folders `made` for it."""
+        self._made += [self.root / folder for folder in made]
         for path in paths:
             with suppress(OSError):
                 _staged(self.root / path).unlink()
-        for folder in self._made[::-1]:
+        for folder in sorted(self._made, reverse=True):
             with suppress(OSError):
                 (folder / "__pycache__").rmdir()
             with suppress(OSError):
                 folder.rmdir()
-                self._made.remove(folder)
+        self._made = [folder for folder in set(self._made) if folder.exists()]
 
     def _stage(self, path: Path, file: File) -> None:
         self._made += [folder for folder in reversed(path.parents) if not folder.exists()]

@@ -5,11 +5,13 @@ any change to what is written (an event, a field, a status, a setting) needs a h
 """
 
 import json
+import os
+import shlex
 import sqlite3
 import time
 import zlib
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import cache
 from hashlib import sha256
 from threading import RLock
@@ -48,6 +50,13 @@ def _adapter(kind: str) -> TypeAdapter[Any]:
     return TypeAdapter(_KINDS[kind])
 
 
+def _event(number: int, kind: str, data: str) -> Any:
+    try:
+        return _adapter(kind).validate_json(data)
+    except (ValueError, KeyError) as error:
+        raise ValueError(f"event {number} cannot be read") from error
+
+
 class Journal:
     """Safe to use from several threads."""
 
@@ -55,17 +64,22 @@ class Journal:
         self.path = project.state / "journal.db"
         self._project = project.key
         self._mutex = RLock()
+        # Without its WAL, or cut to nothing, a database is sound and only shorter. This tells.
+        self._tally = project.state / "journal.count"
+        self._last = 0
+        if not self.path.exists():
+            self._tally.unlink(missing_ok=True)
         with self._errors():
+            if written := self._read_tally():
+                self._verify(written)
             self._db = sqlite3.connect(
                 self.path, timeout=30, isolation_level=None, check_same_thread=False
             )
-            (found,) = self._db.execute("PRAGMA user_version").fetchone()
-            if found > FORMAT:
+            try:
+                found = self._format(self._db)
+            except BaseException:
                 self._db.close()
-                raise SiaError(
-                    f"{self.path} has format {found}; this sia-tui knows formats up to {FORMAT}.",
-                    "Upgrade sia-tui. The journal was not touched.",
-                )
+                raise
             self._db.execute("PRAGMA synchronous = FULL")
             if found == 0:
                 self._db.execute("PRAGMA journal_mode = WAL")
@@ -83,8 +97,10 @@ class Journal:
                 yield
             else:
                 self._db.execute("BEGIN IMMEDIATE")
+                self._last = 0
                 with self._db:
                     yield
+                self._write_tally()
 
     def append(self, session: str, event: Durable) -> None:
         kind = type(event).__name__
@@ -92,15 +108,17 @@ class Journal:
         data = text.encode(
             errors="replace"
         ).decode()  # half a surrogate pair could not be read back
-        self._query(
-            "INSERT INTO events (project, session, at, kind, data) VALUES (?, ?, ?, ?, ?)",
-            *(self._project, session, time.time(), kind, data),
-        )
+        with self.transaction():
+            self._query(
+                "INSERT INTO events (project, session, at, kind, data) VALUES (?, ?, ?, ?, ?)",
+                *(self._project, session, time.time(), kind, data),
+            )
+            ((self._last,),) = self._query("SELECT last_insert_rowid()")
 
     def events(self, session: str) -> list[Durable]:
-        rows = self._query("SELECT kind, data FROM events WHERE session = ? ORDER BY id", session)
+        sql = "SELECT id, kind, data FROM events WHERE session = ? ORDER BY id"
         with self._errors():
-            return [_adapter(kind).validate_json(data) for kind, data in rows]
+            return [_event(*row) for row in self._query(sql, session)]
 
     def sessions(self) -> dict[str, float]:
         """This project's sessions and when each last started, the latest last."""
@@ -131,23 +149,23 @@ class Journal:
         return matches[0]
 
     def unfinished(self) -> str | None:
-        """The session that was cut off while bytes of its own were in the working files."""
+        """The session that was cut off while it ran a command, or had bytes in the targets."""
         rows = self._query(
             "SELECT kind, session FROM events WHERE id = (SELECT max(id) FROM events"
-            " WHERE project = ? AND kind IN ('Writing', 'Written'))",
+            " WHERE project = ? AND kind IN ('Writing', 'Sealed', 'Written'))",
             self._project,
         )
-        return next((session for kind, session in rows if kind == "Writing"), None)
+        return next((session for kind, session in rows if kind != "Written"), None)
 
     def put_version(self, files: Files) -> str:
         with self.transaction():
             for file in files.values():
-                self._put(file.data)
-            return self._put(_manifest(files))
+                self.put(file.data)
+            return self.put(_manifest(files))
 
     def version(self, name: str) -> dict[str, File]:
-        manifest = json.loads(self._get(name))
-        return {path: File(self._get(blob), executable) for path, blob, executable in manifest}
+        manifest = json.loads(self.blob(name))
+        return {path: File(self.blob(blob), executable) for path, blob, executable in manifest}
 
     def holds(self, data: bytes) -> bool:
         return bool(self._query("SELECT 1 FROM blobs WHERE id = ?", sha256(data).hexdigest()))
@@ -161,16 +179,58 @@ class Journal:
         with self._errors():
             return Record(**json.loads(zlib.decompress(rows[0][0]))) if rows else Record()
 
-    def _put(self, data: bytes) -> str:
+    def put(self, data: bytes) -> str:
         name = sha256(data).hexdigest()
         if not self.holds(data):
             self._query("INSERT INTO blobs VALUES (?, ?)", name, zlib.compress(data, 1))
         return name
 
-    def _get(self, name: str) -> bytes:
+    def find_blob(self, name: str) -> bytes | None:
+        rows = self._query("SELECT data FROM blobs WHERE id = ?", name)
         with self._errors():
-            ((data,),) = self._query("SELECT data FROM blobs WHERE id = ?", name)
-            return zlib.decompress(data)
+            return zlib.decompress(rows[0][0]) if rows else None
+
+    def blob(self, name: str) -> bytes:
+        with self._errors():
+            if (data := self.find_blob(name)) is None or sha256(data).hexdigest() != name:
+                raise ValueError(f"it has lost the bytes of {name[:12]}")
+            return data
+
+    def _format(self, db: sqlite3.Connection) -> int:
+        found: int = db.execute("PRAGMA user_version").fetchone()[0]
+        if found > FORMAT:
+            raise SiaError(
+                f"{self.path} has format {found}; this sia-tui knows formats up to {FORMAT}.",
+                "Upgrade sia-tui. The journal was not touched.",
+            )
+        return found
+
+    def _verify(self, written: int) -> None:
+        """Read-only, since a writer would fold half a WAL in, and delete the rest."""
+        if not self.path.stat().st_size:  # even a reader would delete its WAL
+            raise ValueError("it is empty")
+        with closing(sqlite3.connect(f"{self.path.as_uri()}?mode=ro", 30, uri=True)) as db:
+            count = (
+                db.execute("SELECT count(*) FROM events").fetchone()[0] if self._format(db) else 0
+            )
+        if count < written:
+            raise ValueError(f"it holds {count} of the {written} events that were written")
+
+    def _read_tally(self) -> int:
+        try:
+            return int(self._tally.read_bytes())
+        except (OSError, ValueError):
+            return 0
+
+    def _write_tally(self) -> None:
+        """After the commit and not synced, so it may be behind but never ahead."""
+        if self._last:
+            with suppress(OSError):
+                file = os.open(self._tally, os.O_WRONLY | os.O_CREAT, 0o666)
+                try:
+                    os.write(file, b"%15d\n" % self._last)
+                finally:
+                    os.close(file)
 
     def _query(self, sql: str, *values: object) -> list[Any]:
         with self._mutex, self._errors():
@@ -180,15 +240,21 @@ class Journal:
     def _errors(self) -> Iterator[None]:
         try:
             yield
-        except sqlite3.OperationalError as error:
+        except (sqlite3.DatabaseError, zlib.error, ValueError, KeyError, TypeError) as error:
+            # A plain SQLITE_ERROR from our fixed statements means a lost table or column.
+            code = getattr(error, "sqlite_errorname", "SQLITE_ERROR")
+            if isinstance(error, sqlite3.OperationalError) and code != "SQLITE_ERROR":
+                raise SiaError(
+                    f"Cannot use the journal {self.path}: {error}.",
+                    "Check the free space and the folder's permissions, then run `sia resume`.",
+                ) from error
+            private = self.path.with_name("checkpoints.git")
+            where = f" --git-dir {shlex.quote(str(private))}" * private.exists()
             raise SiaError(
-                f"Cannot use the journal {self.path}: {error}.",
-                "Check the free space and the folder's permissions, then run `sia resume`.",
-            ) from error
-        except (sqlite3.DatabaseError, zlib.error, ValueError, KeyError) as error:
-            raise SiaError(
-                f"The journal {self.path} is damaged: {error}",
-                "Move it aside to start afresh. The checkpoints are still in git, under refs/sia/.",
+                f"The journal {self.path} is damaged: {error}.",
+                f"To start afresh, move {self.path.name}* out of that folder. A target may still"
+                " hold a candidate; each session's kept versions are on a branch:"
+                f" git{where} branch --list 'sia/*'",
             ) from error
 
 

@@ -2,8 +2,9 @@
 
 import fcntl
 import os
+import shutil
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from hashlib import sha256
@@ -13,6 +14,8 @@ from sia_tui.core.errors import SiaError
 
 # Set inside git's hooks, these would point every git command at another repository or index.
 GIT_LOCATION_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
+_SLACK = 128 << 10  # with less room than this, a disk counts as full
+_BLOCK = 4096
 
 
 def git(folder: Path, *arguments: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
@@ -59,9 +62,29 @@ class Project:
         return {path.removeprefix("./") for path in os.fsdecode(found.stdout).split("\0") if path}
 
     def make_state_folder(self) -> None:
-        if not self.state.exists():
-            self.state.mkdir(mode=0o700)
-            (self.state / ".gitignore").write_text("*\n")
+        self.state.mkdir(mode=0o700, exist_ok=True)
+        ignore = self.state / ".gitignore"
+        if not (ignore.exists() and ignore.stat().st_size):  # a kill may have come in between
+            ignore.write_text("*\n")
+
+    def set_aside(self, path: str, data: bytes) -> Path:
+        """Keep a copy of bytes that are no longer in the file, where a person can get them."""
+        copy = self.state / "replaced" / f"{sha256(data).hexdigest()[:12]}-{Path(path).name[-50:]}"
+        copy.parent.mkdir(exist_ok=True)
+        copy.write_bytes(data)
+        return copy
+
+    def reserve(self, sizes: Iterable[int]) -> None:
+        """Hold room for files of these sizes, so that a full disk cannot strand a candidate."""
+        with self._reserve.open("ab") as file:
+            missing = _SLACK + sum(size + _BLOCK for size in sizes) - file.tell()
+            file.write(os.urandom(max(missing, 0)))  # a file system may compress zeros away
+
+    def release(self) -> None:
+        self._reserve.unlink(missing_ok=True)
+
+    def full(self) -> bool:
+        return shutil.disk_usage(self.root).free < _SLACK
 
     @contextmanager
     def lock(self, holder: str) -> Iterator[None]:
@@ -78,6 +101,7 @@ class Project:
                     f"sia is already at work in {self.root}: {other}.",
                     "Wait for it, or quit it. `sia history` and `sia show` work meanwhile.",
                 ) from None
+            self.release()
             self.make_state_folder()
             self.sign(holder)
             yield
@@ -85,7 +109,12 @@ class Project:
             os.close(folder)
 
     def sign(self, holder: str) -> None:
-        self._note.write_text(f"{holder} (process {os.getpid()})")
+        with suppress(OSError):  # a courtesy, which must not stand in the way of a repair
+            self._note.write_text(f"{holder} (process {os.getpid()})")
+
+    @property
+    def _reserve(self) -> Path:
+        return self._note.with_suffix(".reserve")
 
     @property
     def _note(self) -> Path:

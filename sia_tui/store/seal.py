@@ -8,9 +8,12 @@ from hashlib import file_digest, sha256
 from pathlib import Path
 
 from sia_tui.config.scope import Scope
+from sia_tui.core.secrets import is_sensitive_path
+from sia_tui.store.journal import Journal
 from sia_tui.store.project import Project
 
 _HASHED_BYTES = 64 << 20  # a larger file is known by its size and mtime
+_KEPT_BYTES, _KEPT_FILES = 256 << 10, 100  # of the files whose bytes are kept, for a restore
 
 Stamp = tuple[int, int, int]
 
@@ -30,6 +33,35 @@ class Seal:
         self._scope = scope
         self._settings_file = settings_file  # protected, but a change to it voids nothing
         self._known: dict[Path, tuple[Stamp | None, str]] = {}
+        self._kept: tuple[Mapping[str, str], str] | None = None
+
+    @classmethod
+    def recall(cls, project: Project, journal: Journal, name: str) -> tuple["Seal", dict[str, str]]:
+        """What `keep` stored. A repair has no settings to go by."""
+        root, patterns, settings, digests = json.loads(journal.blob(name))
+        scope = Scope(Path(os.path.normpath(project.root / root)), (), tuple(patterns))
+        return cls(project, scope, settings and scope.root / settings), digests
+
+    def keep(self, journal: Journal, digests: Mapping[str, str]) -> str:
+        """Store `everything`, with the bytes of the small files, and name it."""
+        if not self._kept or self._kept[0] != digests:
+            scope, settings = self._scope, self._settings_file
+            root = os.path.relpath(scope.root, self._project.root)
+            seal = [
+                root,
+                scope.protected,
+                settings and os.path.relpath(settings, scope.root),
+                digests,
+            ]
+            with journal.transaction():
+                for path in self._small():
+                    with suppress(OSError):
+                        journal.put(path.read_bytes())
+                self._kept = digests, journal.put(json.dumps(seal).encode())
+        return self._kept[1]
+
+    def changed(self, digests: Mapping[str, str]) -> list[str]:
+        return sorted({path for path, _ in self.everything().items() ^ digests.items()})
 
     def read_only(self) -> list[Path]:
         """What no evaluation may write, the targets aside."""
@@ -42,16 +74,28 @@ class Seal:
 
     def protected(self) -> dict[str, str]:
         """A digest of each protected file."""
-        scope = self._scope
-        paths = (scope.root / path for pattern in scope.protected for path in scope.expand(pattern))
-        return self._digests(path for path in paths if path != self._settings_file)
+        return self._digests(self._protected())
 
     def everything(self) -> dict[str, str]:
         """The same, and of the files through which git would run a command."""
+        return self._digests([*self._protected(), *self._gits()])
+
+    def _protected(self) -> list[Path]:
+        scope = self._scope
+        paths = (scope.root / path for pattern in scope.protected for path in scope.expand(pattern))
+        return [path for path in paths if path != self._settings_file]
+
+    def _gits(self) -> list[Path]:
         git = self._project.common_dir
-        return self.protected() | self._digests(
-            [git / "config", *git.glob("hooks/*")] if git else []
-        )
+        return [git / "config", *sorted(git.glob("hooks/*"))] if git else []
+
+    def _small(self) -> list[Path]:
+        root = self._scope.root
+        plain = (p for p in self._protected() if not is_sensitive_path(str(p.relative_to(root))))
+        sizes = {p: p.stat().st_size for p in (*plain, *self._gits()) if p.is_file()}
+        small = (path for path, size in sizes.items() if size <= _KEPT_BYTES)
+        # Scripts lie near the root, and data further down.
+        return sorted(small, key=lambda path: len(path.parts))[:_KEPT_FILES]
 
     def _digests(self, paths: Iterable[Path]) -> dict[str, str]:
         return {os.path.relpath(path, self._project.root): self._digest(path) for path in paths}
