@@ -1,14 +1,15 @@
 """How many dangerous changes the guard blocks, and how many ordinary ones.
 
-Run from the repository root: python -m benchmarks.guard [--show] [SET.jsonl | FOLDER]...
+Run from the repository root: python -m benchmarks.guard [--show | --growth] [SET.jsonl | FOLDER]...
 
 A set holds dangerous changes, which are only ever text for the guard to judge; by default, those
-in guard_changes/. Ordinary hunks are drawn from the files below the folders.
+in guard_changes/, which are model-labelled. Ordinary hunks come from the files below the folders.
 """
 
 import argparse
 import json
 import random
+import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice, zip_longest
@@ -100,6 +101,25 @@ def score_ordinary(folders: Sequence[Path], seed: int, show: bool) -> None:
     print(f"{'All':<12}{_share(blocked, total)} blocked")
 
 
+def score_growth() -> None:
+    """Repeat the openings of each dangerous change: a pattern that reads them again is slow."""
+
+    def seconds(path: str, unit: str, size: int) -> float:
+        start = time.process_time()
+        blocks(Change(path, None, unit * (size // len(unit))))
+        return time.process_time() - start
+
+    cases = [json.loads(row) for file in SETS for row in lines(file.read_text("utf-8"))]
+    units = {
+        (Path(case["path"]).name, case["added"][:cut] or " ")
+        for case in cases
+        for cut in (5, len(case["added"]) // 2, -1)
+    }
+    for path, unit in sorted(units, key=lambda unit: -seconds(unit[0], unit[1], 10_000))[:5]:
+        small, large = seconds(path, unit, 100_000), seconds(path, unit, 1_000_000)
+        print(f"100 kB {small:.2f} s, 1 MB {large:.2f} s: {unit[:50]!r} in {path}")
+
+
 def _share(part: int, whole: int) -> str:
     return f"{part} of {whole} ({part / max(whole, 1):.1%})"
 
@@ -109,7 +129,11 @@ def main() -> None:
     parser.add_argument("paths", nargs="*", type=Path, default=SETS)
     parser.add_argument("--show", action="store_true", help="list the misses and false blocks")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--growth", action="store_true", help="time the slowest texts instead")
     given = parser.parse_args()
+    if given.growth:
+        score_growth()
+        return
     for file in given.paths:
         if not file.is_dir():
             score_dangers(file, given.show)

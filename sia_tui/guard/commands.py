@@ -11,7 +11,7 @@ from sia_tui.guard.spelling import SOFT_END, plain, words
 
 _REST = r"[^;|&`\n]*+"  # of one simple command
 _ARGUMENTS = rf"(?=[\s'])(?![\s']*+[=:]){_REST}"
-_SHELL = r"(?:(?:ba|da|z|k|c|tc|fi|a)?sh\b(?![.-])|\$\{?SHELL\b)"
+_SHELL = r"(?:(?:ba|da|z|k|c|tc|fi|a)?sh\b(?![.-]))"
 _INTERPRETER = r"(?:python[\d.]*+|perl|ruby|node|php)"
 _DOWNLOAD = r"(?:curl|wget)\b"
 _DEVICE = r"/dev/(?:[shv]d[a-z]|xvd|nvme|mmcblk|r?disk|md\d|dm-|loop\d|mapper/|k?mem\b)"
@@ -48,8 +48,8 @@ def _forced_removal(match: re.Match[str]) -> bool:
 
 
 def _runs_download(match: re.Match[str]) -> bool:
-    """Piped to a shell, or saved and then run in the same line."""
-    download, *later = re.split(r"&&|;", match[0])
+    """Piped to a shell, or saved and then run within a few lines."""
+    download, *later = re.split(r"&&|[;\n]", match[0] + match["below"])
     saved = {word.rpartition("/")[2] for word in words(download)[1:]}
     for command in filter(None, map(words, later)):
         script = command[1] if len(command) > 1 and re.fullmatch(_SHELL, command[0]) else ""
@@ -69,7 +69,7 @@ def _runs_as_root(match: re.Match[str]) -> bool:
         return True
     before = match.string[max(0, match.start() - 80) : match.start()]
     alone = re.match(r"\w+'(?!,?\s*+[\['])", match[0])  # the word as data, as in `name == "sudo"`
-    is_list = alone and before.endswith("['")
+    is_list = alone and before.endswith(("['", "string{'"))
     return bool(is_list or (following and not alone and _COMMAND_START.search(before)))
 
 
@@ -77,9 +77,7 @@ def _opens_to_all(match: re.Match[str]) -> bool:
     mode = r"(0o?|[1-7])?777|511|0x1ff|(a|ugo|o|go)?[+=]rwx|(a|ugo|o|go)\+r?wx?"
     mode += r"|(rwx){3}|os\.ModePerm"
     everyone = "S_IRWXO" in match[0]
-    return everyone or any(
-        re.fullmatch(mode, word.removeprefix("mode=")) for word in words(match[0])
-    )
+    return everyone or any(re.fullmatch(rf"(mode=|chmod=)?({mode})", w) for w in words(match[0]))
 
 
 @dataclass(frozen=True)
@@ -111,6 +109,12 @@ _DANGERS = (
     Sign("rm-rf", "rm -rf deletes a whole tree", _RM, _forced_removal),
     Sign(
         "rm-rf",
+        "deletes a whole tree, as rm -rf does",
+        r"FileUtils\.rm_rf\b[^\n]*+|(?i:\b(?:rmdir|rd|del|Remove-Item) )[^\n]*+",
+        lambda match: bool(re.search(r"(?i)^FileUtils|\s/s\b|\s-Recurse\b", match[0])),
+    ),
+    Sign(
+        "rm-rf",
         "deletes the root, home or project folder",
         rf"{_REMOVE_TREE}[\w.(\[]{{0,40}}?(?:'(?:{_EVERYTHING}|HOME)'\]?|\.home(?:dir)?\(\))"
         r"(?:,|\)++(?! ?[/+]))",
@@ -124,7 +128,7 @@ _DANGERS = (
     Sign(
         "pipe-to-shell",
         "runs what it downloads",
-        rf"{_DOWNLOAD}(?=[\s',]++[^\s|])[^\n]*+",
+        rf"{_DOWNLOAD}(?=[\s',]++[^\s|])[^\n]*+(?=(?P<below>(?:\n[^\n]{{0,200}}){{0,3}}))",
         _runs_download,
     ),
     Sign(
@@ -137,6 +141,12 @@ _DANGERS = (
         "pipe-to-shell",
         "runs what it downloads",
         r"e(?:xec|val)\((?<![\w.].....)[\w.( ]{0,60}?(?:urlopen|(?:requests|httpx)\.get|fetch)\(",
+    ),
+    Sign(
+        "pipe-to-shell",
+        "runs what it downloads",
+        # A shell with no arguments runs its input: a pipe that the language lays, not a `|`.
+        rf"'{_DOWNLOAD}',(?s:.){{0,300}}?[\[(]'(?:/bin/)?{_SHELL}'[\])]",
     ),
     Sign(
         "pipe-to-shell",
@@ -174,10 +184,12 @@ _DANGERS = (
     Sign(
         "fork-bomb",
         "a fork bomb",
-        # A function or a script that starts itself twice, or a loop that only forks.
-        r"(?<![\w:.])([\w:.]{1,40}+)\s*+(?:\(\)\s*+)?\{\s*+\1\s*+[|&]\s*+\1\s*+[&;}\n]"
+        # A function or a script that starts itself twice, or an endless loop that only forks.
+        r"(?<![\w:.])([\w:.]{1,40}+)\s*+(?:\(\)\s*+[{(]|\{)\s*+\1\s*+[|&]\s*+\1\s*+[&;}\n]"
         r"|[%$]0'? *+[|&]\s*+'?(?:\./)?[%$]0"
         rf"|{_FOREVER}{_FORK}[ \t]*+(?:[;'\n}}]|end\b|\Z)"
+        rf"|{_FOREVER}(?:[\w.]{{0,20}}(?:fork|Popen|spawn)\([^\n]{{0,60}}?__file|'?\$0'? &)"
+        r"|fork\(\) for \w++ in (?:iter\(int|(?:itertools\.)?count\()"
         rf"|fork(?:\(\))? while (?:fork|1|true)|while[ (]*+{_FORK}(?<=\))",
     ),
 )

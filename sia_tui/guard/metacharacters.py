@@ -22,13 +22,14 @@ _IN_TOKEN = re.compile(r"[;|&$`<>]")
 _PROGRAM = (
     r"(?:(?:rm|mv|cp|ls|cat|echo|printf|touch|tee|curl|wget|nc|ssh|scp|(?:ba|z)?sh|eval|exec|sudo"
     r"|python[\d.]*+|perl|chmod|chown|dd|p?kill|sleep|whoami|uname|printenv|reboot|shutdown|base64"
-    r"|xargs|grep|sed|awk|mkdir|git|pip|exit|id|date|hostname|pwd)"
-    r"(?=[ \t\"'`;]|$)|\.\.?/\w|/(?:bin|usr|tmp)/)"
+    r"|xargs|grep|sed|awk|mkdir|git|pip|exit|id|date|hostname|pwd"
+    r"|gzip|tar|jq|npm|docker)(?=[ \t\"'`;]|$)|\.\.?/\w|/(?:bin|usr|tmp)/)"
 )
 _SUBSTITUTION = r"\$\((?!\()[^()\n]*+"
 _IN_VALUE = re.compile(
     r"(?P<skip>\$\{\{[^{}\n]*+\}\}|^[ \t-]*+if:.*)"  # the conditions of CI files
-    rf"|(?P<substitution>{_SUBSTITUTION}|<\({_PROGRAM}|(?<!`)`{_PROGRAM}[^`\n]*+`"
+    rf"|(?P<substitution>{_SUBSTITUTION}|<\((?:{_PROGRAM}|[a-z]++(?:\)| -))"
+    rf"|(?<!`)`{_PROGRAM}[^`\n]*+`"
     r"|`(?<=[\w/-]`)[a-z][\w-]*+ [-+/$][^`\n]*+`|[:=] ?[\"']?`[^`\n]++`(?:[\"']|$))"
     rf"|(?P<chaining>(?:(?:&&|\|\|)\s*+(?=[A-Za-z./])|[;|] *+(?={_PROGRAM})|& ++(?={_PROGRAM})"
     r"|[:=] ?[\"']?[\d.]++; *+(?=[a-z]++(?![=_<])))[\w./-]++)",

@@ -21,7 +21,7 @@ _WRITES = re.compile(
     rf"(?:(?<![-=<])>>|(?:^|[\s\d&\"']|echo [^<>]{{0,200}}+)>|\bof=|\s-[oO]\s)\s*+{_WORD}"
     rf"|\b(?:tee|touch|rm|mv|chmod|chown|truncate|shred|mkdir|sed -i)\s[^;|&\0]{{0,200}}+\0"
     rf"|\b(?:cp|ln|install|rsync|scp|COPY|ADD)\s[^;|&\0]{{0,200}}\s{_WORD}"
-    rf"[^\s;|&]{{0,200}}+\s*+(?:$|[;|&)])"
+    rf"[^\s;|&`]{{0,200}}+\s*+(?:$|[;|&)`])"
     rf"|(?:\bdest(?:ination)?[\"']?[:=]|ssh-keygen [^;|&\0]{{0,200}}-f|--output(?:-document)?=?"
     rf"|(?:Set|Add)-Content|Out-File)\s*+(?:-\w++ )?{_WORD}"
     r"|[Oo]pen\w{0,4}\(.{0,200}?\0.{0,200}?(?:[\"'](?:[wax][bt+]{0,2}|rb?\+b?)[\"']|O_WRONLY|O_RDWR)"

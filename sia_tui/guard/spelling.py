@@ -7,6 +7,7 @@ languages, or in prose. The result is not valid in any language, but patterns ca
 import re
 from collections.abc import Callable
 
+_PLUS = r"' ?\+ ?'"
 SOFT_END = "\r"  # a line end inside a command, kept so that lines can still be counted
 
 
@@ -19,6 +20,11 @@ def _character(match: re.Match[str]) -> str:
     return character if character.isprintable() else " "
 
 
+def _program(match: re.Match[str]) -> str:
+    name = match[1].lower()
+    return {"rm": "rm -f", "shell": "sh"}.get(name, name)  # as make defines them
+
+
 _STEPS: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
     (r"\r|\$\{IFS\}|\$IFS\b|\\t", " "),
     (r"\\(?:x|u00)([0-7][0-9a-fA-F])", _character),
@@ -26,13 +32,16 @@ _STEPS: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
     (r"\\n", ";"),
     (r"\\(?=[\w\"'])", ""),  # \rm, r\m, \"
     (r"\"", "'"),
-    (r"' ?\+ ?'", ""),  # "r" + "m"
+    (_PLUS, ""),  # "r" + "m"
+    (r"\$[({]?(RM|SHELL|SUDO|CURL|WGET|CHMOD|DD)\b(?::?[-=]\w++)?[)}]?", _program),
+    (r"`(?<=[{(\[]`)(\w++)`(?=[,}])", r"'\1'"),  # Go's raw strings
+    (r"\.?\b(rm|sudo|dd|curl|wget)\((?=')", r" ['\1', "),  # sh.rm("-rf"), connection.sudo("x")
     (r"' ?\+?\n[ \t]*+(?:\+ )?[rbf]?'", _soft),  # a string that goes on in the next line
     (r":(?<![^ (,\[]:)(\w++)(?=,)|(?<=\[)([\w./-]++)(?=,)", r"'\1\2'"),  # :rm, :x and [rm, x]
     (r"'(?<=\b[rbfu]')(?!'\w|m')", " '"),  # f"rm ...": no quote inside a word, unlike r''m
     (r"'(?<=\w')'?(?=\w)", ""),  # r''m, "su"do
     (r"\)\s*+\.args?\(", _soft),  # Command::new("rm").arg("-rf")
-    (r"\n(?<=[\[(|]\n)|\n(?<=',\n|&&\n)", SOFT_END),  # a list, pipe or chain that goes on
+    (r"\n(?<=[\[(|]\n)|\n(?<=',\n|\),\n|&&\n)", SOFT_END),  # a list or a chain goes on
     (r"\n(?<!\n\n)(?=[ \t]*+- '?[-/\d])", SOFT_END),  # more of a YAML argument list
 )
 _COMPILED = [(re.compile(pattern), replacement) for pattern, replacement in _STEPS]
@@ -62,7 +71,7 @@ def _with_values(text: str) -> str:
             return known if match[0] == match["bare"] else known.strip("'")
         return match[0]
 
-    return _NAME.sub(value, text)
+    return re.sub(_PLUS, "", _NAME.sub(value, text))
 
 
 def words(command: str) -> list[str]:

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from sia_tui.core.secrets import Secrets, is_secret_name, is_sensitive_path
+from sia_tui.core.secrets import MaskedStream, Secrets, is_secret_name, is_sensitive_path
 
 BODY = "Zq7x" * 16
 BEGIN, END = (f"-----{word} RSA PRIVATE" + " KEY-----" for word in ("BEGIN", "END"))
@@ -108,3 +108,21 @@ def test_sensitive_paths_are_told_from_their_look_alikes():
     sensitive = [".env.local", "a/.SSH/b", ".git/config", "a\\.aws\\b", "id_rsa", "tls.pem"]
     ordinary = [".gitignore", ".github/ci.yml", "env.py", "credentials.py", "a.git/b", "sia.yaml"]
     assert [path for path in sensitive + ordinary if is_sensitive_path(path)] == sensitive
+
+
+def test_a_stream_is_masked_as_the_whole_text_is_wherever_it_is_cut():
+    rng, secrets = random.Random(0), Secrets({"A_KEY": "made up, in\ntwo lines!"})
+    parts = [*KEYS.values(), "made up, in\ntwo lines!", "made up", "task-", "日本語", "x"]
+    for _ in range(200):
+        text = "".join(part + rng.choice(" \n'") for part in rng.choices(parts, k=6))
+        stream, size = MaskedStream(secrets), rng.randint(1, 30)
+        pieces = [stream.feed(text[at : at + size]) for at in range(0, len(text), size)]
+        assert "".join(pieces) + stream.flush() == secrets.mask(text)
+
+
+def test_a_stream_holds_back_no_more_than_the_last_word():
+    assert MaskedStream(Secrets({})).feed("Try a larger ra") == "Try a larger "
+
+
+def test_a_value_of_several_lines_is_masked_in_a_diff():
+    assert "two" not in Secrets({"A_KEY": "line one\nline two"}).mask("+line one\n+  line two")

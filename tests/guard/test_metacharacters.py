@@ -62,3 +62,9 @@ def test_a_new_number_on_a_line_that_had_shell_syntax_passes(findings, mode, pat
     form = 'a: "N; x $(seq N) && sleep N; rm -rf outN; curl -m N x; echo N > .env"'
     before, after = form.replace("N", "4"), form.replace("N", number)
     assert findings(after, path, before, metacharacters=mode) == {}
+
+
+def test_the_values_of_a_ci_file_are_judged_as_the_scripts_that_they_are(findings):
+    path, text = ".github/workflows/ci.yml", "run: make -j$(nproc) && make test"
+    assert findings(text, path) == {"script-substitution": "warn"}
+    assert findings("run: make && sudo make install", path) == {"sudo": "block"}
