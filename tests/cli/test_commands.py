@@ -74,7 +74,7 @@ def test_flags_alone_make_a_run_and_no_gain_is_exit_1(shop):
         ({"metric": None}, [], 2, "No metric"),
         ({"metric": "score: ([0-9"}, [], 2, "unterminated"),
         ({"review": "each"}, [], 2, "--review none"),
-        ({"limits": {"max_memory_mb": 512}}, [], 2, "limits.max_memory_mb is not available"),
+        ({"limits": {"max_memory_mb": 0}}, [], 2, "limits.max_memory_mb"),
         ({}, ["--max-cost", "--review=none"], 2, "max_cost"),
         ({}, ["--workers", 2], 2, "--workers"),
         ({"evaluate": "echo boom; exit 7"}, [], 3, "exit code 7: boom"),
