@@ -2,7 +2,11 @@
 
 import math
 import re
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
+
+import regex
+
+Match: TypeAlias = "re.Match[str] | regex.Match[str]"
 
 NOT_FINITE = r"(?<!\w)[-+]?(?i:nan|inf(?:inity)?)\b"
 NUMBER = r"[-+\u2212]?\.?\d+(?:\.\d+)?"  # `read` finds any more of it
@@ -28,7 +32,7 @@ class Numeral(NamedTuple):
     end: int
 
 
-def read(match: re.Match[str], group: int = 1, *, commas: bool = False) -> Numeral:
+def read(match: Match, group: int = 1, *, commas: bool = False) -> Numeral:
     """`commas` says that the pattern expects them, so 1,234 is a thousand and more."""
     text, (start, end) = match.string, match.span(group)
     if (plain := _PLAIN.match(text, start)) and plain.end() == end:  # a flood is made of these
@@ -59,7 +63,7 @@ def unit(text: str, end: int) -> str:
     return match[1] if match else ""
 
 
-def _item(token: re.Match[str], match: re.Match[str], group: int) -> tuple[int, int]:
+def _item(token: re.Match[str], match: Match, group: int) -> tuple[int, int]:
     """The token's span; or, if its commas separate a list, that of the captured item."""
     text, (start, end) = token.string, match.span(group)
     word = token[0].replace("\u2212", "-")

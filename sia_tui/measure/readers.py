@@ -12,6 +12,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+import regex
+
 from sia_tui.core.display import one_line
 from sia_tui.measure import numerals
 from sia_tui.measure.printed import MAX_NAMES, printed_metrics
@@ -20,6 +22,7 @@ Pick = Literal["last", "first", "sum"]
 
 _WINDOW, _OVERLAP, _CONTEXT = 256_000, 64_000, 1_000
 _SEEN = 8
+_SEARCH_SECONDS = 1  # of processor time for one window, during which the engine hears nothing
 _MAX_FILE_BYTES = 16_000_000
 
 
@@ -56,7 +59,7 @@ class Clock(Reader):
 @dataclass(frozen=True)
 class Search:
     spec: str
-    pattern: re.Pattern[str]
+    pattern: regex.Pattern[str]
     needle: str = ""  # text without it is skipped, which is many times faster than the pattern
     commas: bool = False
 
@@ -76,6 +79,7 @@ class Scanner(Reader):
         self._value: float | None = None
         self._problem = ""
         self._unit = ""
+        self._too_slow = False
 
     def feed(self, text: str) -> None:
         self._pieces.append(text)
@@ -92,21 +96,33 @@ class Scanner(Reader):
 
     def finish(self, exit_code: int | None, seconds: float, tail: str) -> Reading:
         self._scan("".join(self._pieces), self._size)
+        if self._too_slow:
+            return Reading(
+                problem=f"searching the output for {self._search.spec} took over {_SEARCH_SECONDS}"
+                " s; start the regex with fixed text, and avoid nested repeats and several .*"
+            )
         problem = self._problem if self._matches else self._no_match(tail)
         return Reading(self._value, problem, self._matches, tuple(self._seen), unit=self._unit)
 
     def _scan(self, window: str, limit: int) -> None:
-        if self._search.needle not in window:
+        if self._too_slow or self._search.needle not in window:
             return
-        for match in self._search.pattern.finditer(window, self._resume):
+        try:  # all at once, or the time that we take over each match would count too
+            found = [*self._search.pattern.finditer(window, self._resume, timeout=_SEARCH_SECONDS)]
+        except (TimeoutError, MemoryError):
+            found, self._too_slow = [], True
+        counted = 0  # where the number that counts ends, if it is in this window
+        for match in found:
             if match.start() >= limit:
-                return
+                break
             self._resume = match.end()
             # `[\d.]+` also matches a full stop, and the exponent of a number already read.
-            if match[1] and match[1].strip("., ") and match.end(1) > self._taken:
+            if (match[1] or "").strip("., ") and match.end(1) > self._taken:
                 self._take(numerals.read(match, commas=self._search.commas))
                 if self._matches == 1 or self._pick == "last":
-                    self._unit = numerals.unit(window, self._taken)
+                    counted = self._taken
+        if counted:
+            self._unit = numerals.unit(window, counted)
 
     def _take(self, numeral: numerals.Numeral) -> None:
         value, problem, self._taken = numeral
