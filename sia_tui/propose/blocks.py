@@ -3,21 +3,29 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from difflib import SequenceMatcher, get_close_matches
+from itertools import islice
+
+from rapidfuzz import fuzz, process
+from rapidfuzz.distance import Postfix
 
 from sia_tui.core.text import lines
 from sia_tui.propose.reply import Unusable
 
 _DIVIDER = re.compile(r"\s*={5,9}\s*$")
 _MOST_LINES_SHOWN = 30
+_MOST_DIVIDERS = 50
+_MOST_PLACES = 100  # enough to tell the model that it must be more exact
+_COMPARED = 200  # characters of a line
 
 
 def halves(body: Sequence[str]) -> list[tuple[Sequence[str], Sequence[str]]]:
     """Each way to divide a block into what it searches for and what it puts there."""
-    ways = [(body[:at], body[at + 1 :]) for at, row in enumerate(body) if _DIVIDER.match(row)]
-    if not ways:
+    dividers = [at for at, row in enumerate(body) if _DIVIDER.match(row)]
+    if not dividers:
         raise Unusable("a block lacks its ======= line")
-    return ways
+    if len(dividers) > _MOST_DIVIDERS:
+        raise Unusable(f"a block has over {_MOST_DIVIDERS} ======= lines")
+    return [(body[:at], body[at + 1 :]) for at in dividers]
 
 
 def apply_block(path: str, text: str, body: Sequence[str]) -> str:
@@ -30,7 +38,8 @@ def apply_block(path: str, text: str, body: Sequence[str]) -> str:
         places = _places(rows, search, replacement)
         if len(places) > 1:
             numbers = ", ".join(str(start + 1) for start, _, _ in places[:10])
-            problem = f"a SEARCH block matches {path} in {len(places)} places, at lines {numbers}"
+            count = f"{len(places)} or more" if len(places) == _MOST_PLACES else len(places)
+            problem = f"a SEARCH block matches {path} in {count} places, at lines {numbers}"
             raise Unusable(problem, unmatched=path)
         for start, end, new in places:
             # If the file goes on with this very divider, it was part of a SEARCH that went wrong.
@@ -47,21 +56,26 @@ def _places(rows: list[str], search: Sequence[str], replacement: Sequence[str]) 
     """Where it fits exactly; else but for indentation; else as part of a line."""
     if not "".join(search).strip():
         return []
-    bare, wanted, size = [row.strip() for row in rows], [row.strip() for row in search], len(search)
-    starts = [
-        at for at, row in enumerate(bare) if row == wanted[0] and bare[at : at + size] == wanted
-    ]
     return (
-        [(at, at + size, replacement) for at in starts if rows[at : at + size] == list(search)]
-        or list(_shifted(rows, starts, search, replacement))
-        or list(_within_lines(rows, search, replacement))
+        [(at, at + len(search), replacement) for at in _starts(rows, search)]
+        or list(_shifted(rows, search, replacement))
+        or list(islice(_within_lines(rows, search, replacement), _MOST_PLACES))
     )
 
 
-def _shifted(
-    rows: list[str], starts: list[int], search: Sequence[str], replacement: Sequence[str]
-) -> Iterator[Place]:
-    for at in starts:
+def _starts(rows: Sequence[str], search: Sequence[str]) -> Iterator[int]:
+    """Searches the joined text, which stays quick when thousands of rows are alike."""
+    text, wanted = "\n" + "".join(rows), "\n" + "".join(search)
+    at = -1
+    for _ in range(_MOST_PLACES):
+        if (at := text.find(wanted, at + 1)) < 0:
+            return
+        yield text.count("\n", 0, at)
+
+
+def _shifted(rows: list[str], search: Sequence[str], replacement: Sequence[str]) -> Iterator[Place]:
+    bare, wanted = ([f"{row.strip()}\n" for row in some] for some in (rows, search))
+    for at in _starts(bare, wanted):
         found = rows[at : at + len(search)]
         old, new = _margin(search), _margin(found)
         if [row.rstrip() for row in _moved(search, old, new)] == [row.rstrip() for row in found]:
@@ -73,8 +87,8 @@ def _margin(rows: Sequence[str]) -> str:
 
 
 def _moved(rows: Sequence[str], old: str, new: str) -> list[str]:
-    while old and old[-1:] == new[-1:]:  # only the difference: a row may stand left of the margin
-        old, new = old[:-1], new[:-1]
+    shared = Postfix.similarity(old, new)  # only the difference: a row may stand left of the margin
+    old, new = old[: len(old) - shared], new[: len(new) - shared]
     return [new + row.removeprefix(old) if row.strip() else row for row in rows]
 
 
@@ -98,8 +112,9 @@ def _closest(rows: list[str], search: Sequence[str]) -> str:
         return ""
     if not votes:
         line = max(wanted, key=len)
-        like = get_close_matches(line, bare, n=5, cutoff=0)
-        best = max(like, key=lambda row: SequenceMatcher(None, row, line).find_longest_match().size)
-        votes[bare.index(best) - wanted[line]] += 1
+        heads = [row[:_COMPARED] for row in bare]
+        like = process.extract(line[:_COMPARED], heads, scorer=fuzz.ratio, limit=5)
+        *_, best = max(like, key=lambda found: fuzz.partial_ratio(found[0], line[:_COMPARED]))
+        votes[best - wanted[line]] += 1
     start = max(votes.most_common(1)[0][0] - 2, 0)
     return "".join(rows[start : start + min(len(search) + 4, _MOST_LINES_SHOWN)])

@@ -57,7 +57,7 @@ def new_texts(
 def _meant(reply: Reply, files: Mapping[str, str]) -> list[Whole | Block]:
     """The edits, less the fences that only illustrate: the old code, a call, some output."""
     plain = [edit for edit in reply.edits if isinstance(edit, Whole) and edit.path is None]
-    meant = [edit for edit in reply.edits if edit not in plain]
+    meant = [edit for edit in reply.edits if isinstance(edit, Block) or edit.path is not None]
     if not plain or any(edit.path is None or edit.path in files for edit in meant):
         return meant
     if meant and len(files) != 1:

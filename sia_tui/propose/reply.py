@@ -1,6 +1,7 @@
 """Reading a model's reply into prose and edits. Nothing here applies them."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -9,13 +10,16 @@ from sia_tui.core.text import lines
 _SEARCH = re.compile(r"\s*<{5,9} ?SEARCH\s*$", re.I)
 _REPLACE = re.compile(r"\s*>{5,9} ?REPLACE\s*$", re.I)
 _STRAY_MARKER = re.compile(r"\s*(<{5,}|>{5,})")
-_FENCE = re.compile(r"(?P<indent> {0,3})(?P<mark>`{3,}|~{3,})(?P<info>[^`]*)$")
+_FENCE = re.compile(r"(?P<indent> {0,3})(?P<mark>`{3,}+|~{3,}+)(?P<info>[^`]*)$")
 _THINK = re.compile(r"\s*<think(ing)?>")
 _THOUGHT = re.compile(r"</think(?:ing)?>")
 _DECORATION = re.compile(
-    r"^(#+ |[-*] |\d+\. )?[*`\"' ]*((file(name)?|path):)?[*`\"' ]*|[*`\"':]+$", re.I
+    r"^(#+ |[-*] |\d+\. )?[*`\"' ]*((file(name)?|path):)?[*`\"' ]*|(?<![*`\"':])[*`\"':]++$", re.I
 )
 _PATH = re.compile(r"(?=.*[A-Za-z])\S*[./]\S*[^\s.)]|[A-Z]\w*file")
+_MARK = re.compile(r"^[ \t]*+(?:```|~~~|<{5})|</think", re.M)
+_MOST_MARKS = 1000  # each one costs a look at the rest of the reply, or at a whole file
+_LONGEST_HEADING = 1200
 PROSE_SUFFIXES = (".md", ".markdown", ".mdx", ".txt", ".rst")
 
 
@@ -49,9 +53,11 @@ class Reply:
 
 
 def read(text: str, files: Mapping[str, str]) -> Reply:
-    scanner = _Scanner(lines(text.replace("\r\n", "\n").rstrip() + "\n"), files)
+    scanner = _Scanner(lines(re.sub(r"\r\n?", "\n", text).rstrip() + "\n"), files)
     flaw = ""
     try:
+        if len(_MARK.findall(text)) > _MOST_MARKS:
+            raise Unusable(f"the reply has over {_MOST_MARKS:,} fences and blocks")
         scanner.scan()
     except Unusable as error:
         flaw = error.problem
@@ -62,6 +68,9 @@ def read(text: str, files: Mapping[str, str]) -> Reply:
 class _Scanner:
     def __init__(self, rows: list[str], files: Mapping[str, str]) -> None:
         self.rows, self.files = rows, files
+        self.names = _names(files)
+        self.fences = {at: fence for at, row in enumerate(rows) if (fence := _FENCE.match(row))}
+        self.named: dict[tuple[int, int], bool] = {}
         self.at = 0
         self.prose: list[list[str]] = [[]]  # the stretches between edits
         self.edits: list[Whole | Block] = []
@@ -145,15 +154,20 @@ class _Scanner:
         """Each fence like `mark` until the next file, with how many are open after it."""
         fences: list[tuple[int, int]] = []
         depth = 0
-        for index in range(self.at + 1, len(self.rows)):
-            fence = _FENCE.match(self.rows[index])
-            if fence and fence["mark"].startswith(mark):
-                between = self.rows[fences[-1][0] + 1 : index] if depth < 0 else []
-                if self._path("".join(between).strip().rpartition("\n")[2]):
+        for index, fence in self.fences.items():
+            if index > self.at and fence["mark"].startswith(mark):
+                if depth < 0 and self._is_named(index, fences[-1][0]):
                     break
                 depth += 1 if fence["info"].strip() else -1
                 fences.append((index, depth))
         return fences
+
+    def _is_named(self, fence: int, previous: int) -> bool:
+        """Whether a path is the last thing between two fences."""
+        if (fence, previous) not in self.named:
+            between = "".join(self.rows[previous + 1 : fence])
+            self.named[fence, previous] = bool(self._path(between.strip().rpartition("\n")[2]))
+        return self.named[fence, previous]
 
     def _add(self, edit: Whole | Block, end: int) -> None:
         self.edits.append(edit)
@@ -170,10 +184,15 @@ class _Scanner:
         if path := self._path(above[-1]):
             above.pop()
             return path
-        named = {self._known(word) for word in re.findall(r"[\w./-]*\w", above[-1])} - {None}
+        words = re.findall(r"[\w./-]+", above[-1])
+        named = {self._known(word.rstrip("./-")) for word in words} - {None}
         return named.pop() if len(named) == 1 and above[-1].rstrip("*\n ").endswith(":") else None
 
     def _path(self, row: str) -> str | None:
+        if len(row) > _LONGEST_HEADING:
+            return None
+        if known := self._known(row.strip()):  # its name may look like decoration: `1. intro.md`
+            return known
         name = re.sub(r"^(\./)+", "", _DECORATION.sub("", row.strip()))
         folder, _, base = name.rpartition("/")
         # A line with a space is prose, unless the space is in the name of a known folder.
@@ -182,7 +201,17 @@ class _Scanner:
         return self._known(name) or (name if plain else None)
 
     def _known(self, name: str) -> str | None:
-        if name in self.files:
-            return name
-        namesakes = [path for path in self.files if path.rpartition("/")[2] == name]
-        return namesakes[0] if len(namesakes) == 1 else None
+        return name if name in self.files else self.names.get(unicodedata.normalize("NFC", name))
+
+
+def _names(files: Mapping[str, str]) -> dict[str, str | None]:
+    """Each file by its path, and by its bare name if that is unique.
+
+    A name from macOS may hold an accent as a character of its own, which no model writes back.
+    """
+    paths = {unicodedata.normalize("NFC", path): path for path in files}
+    bare: dict[str, str | None] = {}
+    for name, path in paths.items():
+        base = name.rpartition("/")[2]
+        bare[base] = None if base in bare else path
+    return bare | paths

@@ -11,17 +11,28 @@ from itertools import count
 from typing import TypeVar
 
 from sia_tui.config.schema import LlmSettings
-from sia_tui.core.display import one_line
+from sia_tui.core.display import duration, one_line
 from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Emit, Notice, Phase, Said, Spent, Voice, Working
 from sia_tui.core.experiment import Usage
 from sia_tui.providers import faults
 from sia_tui.providers.catalog import Listing, look_up
 from sia_tui.providers.choose import api_key, key_name
-from sia_tui.providers.protocol import End, Fault, Piece, Provider, Request, Tokens, count_tokens
+from sia_tui.providers.protocol import (
+    End,
+    Ending,
+    Fault,
+    Piece,
+    Provider,
+    Request,
+    Tokens,
+    count_tokens,
+)
 
 PATIENCE_SECONDS = 1800
 _MOST_WASTED = 5  # calls that broke after costing money, or that reached no API at all
+# For a server that ignores the output cap. No real token is this long on average, or this slow.
+_CHARACTERS_PER_TOKEN, _SECONDS_PER_TOKEN, _LEAST_TOKENS = 16, 1, 2048
 _UNLISTED_CONTEXT, _UNLISTED_CONTEXT_ELSEWHERE = 128_000, 32_768
 
 T = TypeVar("T")
@@ -119,19 +130,7 @@ class Client:
     async def _call(self, request: Request, caller: Caller, heard: _Heard) -> Completion:
         billed = True  # a cancelled call too: the server may have read the prompt
         try:
-            async with aclosing(self._provider.stream(request)) as chunks:
-                async for chunk in chunks:
-                    match chunk:
-                        case Piece(voice, text):
-                            heard.pieces.append(chunk)
-                            caller.emit(Said(caller.n, voice, text))
-                        case Tokens():
-                            heard.tokens = chunk
-                        case End():
-                            heard.end = chunk
-            heard.closed = True
-            if heard.end is None:
-                raise Fault("the reply ended early, or what answered is not this API")
+            end = await self._listen(request, caller, heard)
         except Fault:
             billed = bool(heard.pieces or heard.tokens)
             raise
@@ -140,7 +139,30 @@ class Client:
                 usage = self._usage(request, heard)
                 caller.emit(Spent(caller.n, usage))
         self._has_answered = True
-        return Completion(heard.text(Voice.REPLY), heard.end, usage)
+        return Completion(heard.text(Voice.REPLY), end, usage)
+
+    async def _listen(self, request: Request, caller: Caller, heard: _Heard) -> End:
+        cap, size = max(request.max_tokens, _LEAST_TOKENS), 0
+        longest, seconds = cap * _CHARACTERS_PER_TOKEN, cap * _SECONDS_PER_TOKEN
+        try:
+            async with asyncio.timeout(seconds), aclosing(self._provider.stream(request)) as chunks:
+                async for chunk in chunks:
+                    match chunk:
+                        case Piece(voice, text):
+                            heard.pieces.append(Piece(voice, text := text[: longest - size]))
+                            caller.emit(Said(caller.n, voice, text))
+                            if (size := size + max(len(text), 1)) >= longest:
+                                return End(Ending.CUT, f"sia stopped it at {longest:,} characters")
+                        case Tokens():
+                            heard.tokens = chunk
+                        case End():
+                            heard.end = chunk
+        except TimeoutError:
+            return End(Ending.CUT, f"sia stopped it after {duration(seconds)}")
+        heard.closed = True
+        if heard.end is None:
+            raise Fault("the reply ended early, or what answered is not this API")
+        return heard.end
 
     def _usage(self, request: Request, heard: _Heard) -> Usage:
         tokens = heard.tokens or Tokens(0, 0)

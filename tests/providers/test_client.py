@@ -262,3 +262,17 @@ async def test_ollama_thinks_if_the_model_can(line):
     await line.open("ollama")
     await line.call("ok")
     assert line.server.requests[0]["think"] is True
+
+
+@each_sdk
+async def test_a_server_that_ignores_the_output_cap_is_cut_off(line, provider):
+    await line.open(provider)
+    completion = await line.call(Stall("again " * 20_000))
+    assert (completion.end.how, len(completion.text)) == (Ending.CUT, 32_768)
+    assert completion.usage.estimated
+
+
+async def test_a_stream_that_never_ends_is_cut_off(line, monkeypatch):
+    monkeypatch.setattr(client_module, "_SECONDS_PER_TOKEN", 0.0001)
+    await line.open("openai")
+    assert "sia stopped it after" in (await line.call(Stall("so"))).end.reason
