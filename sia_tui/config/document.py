@@ -14,6 +14,7 @@ from sia_tui.core.text import decode
 MAX_BYTES = 256 * 1024
 MAX_VALUES = 20_000  # with aliases expanded
 MAX_DEPTH = 8
+_LONGEST_NAME = 1024  # as in YAML itself, for a key on one line
 
 Key = tuple[str | int, ...]
 
@@ -33,6 +34,7 @@ class Document:
     path: Path
     values: dict[str, Any] = field(default_factory=dict)
     lines: dict[Key, int] = field(default_factory=dict)
+    _size: int = 0  # characters so far, with aliases expanded
 
     @classmethod
     def read(cls, path: Path) -> "Document":
@@ -42,12 +44,11 @@ class Document:
                 data = file.read(MAX_BYTES + 1)
             if len(data) > MAX_BYTES:
                 raise ConfigError(f"{path} is larger than {MAX_BYTES // 1024} KB.")
-            # Text pasted from a web page is often indented with no-break spaces.
-            text = re.sub("(?m)^[ \xa0]+", lambda match: " " * len(match[0]), decode(data))
-            node = yaml.compose(text, _Loader)
+            # Text pasted from a web page has no-break spaces, which neither YAML nor sh splits at.
+            node = yaml.compose(decode(data).replace("\xa0", " "), _Loader)
         except OSError as error:
             raise ConfigError(f"Cannot read {path}: {error.strerror}.") from error
-        except (yaml.YAMLError, ValueError, RecursionError) as error:
+        except (yaml.YAMLError, ValueError, OverflowError, RecursionError) as error:
             raise _syntax_error(path, error) from error
         if node and not isinstance(node, yaml.MappingNode):
             raise ConfigError(f"{path} must hold settings, one `name: value` to a line.")
@@ -66,13 +67,19 @@ class Document:
             self.lines |= {(*key, i): item.start_mark.line + 1 for i, item in enumerate(node.value)}
             items = (self._plain(item, (*key, i)) for i, item in enumerate(node.value))
             return [item for item in items if item is not None]
+        self._size += len(node.value)
+        if self._size > MAX_BYTES:
+            raise ConfigError(f"{self.path} is over {MAX_BYTES // 1024} KB with aliases expanded.")
         return None if node.tag.endswith(":null") else node.value
 
     def _mapping(self, node: yaml.MappingNode, key: Key) -> dict[str, Any]:
         values = {}
         for name_node, value_node in node.value:
-            name = re.sub(r"[- ]", "_", str(name_node.value).strip().lower())
-            inner, line = (*key, name), name_node.start_mark.line + 1
+            line = name_node.start_mark.line + 1
+            if not isinstance(name_node, yaml.ScalarNode) or len(name_node.value) > _LONGEST_NAME:
+                raise ConfigError(f"{self.path.name}, line {line}: a key must be a plain name.")
+            name = re.sub(r"[- ]", "_", name_node.value.strip().lower())
+            inner = (*key, name)
             if inner in self.lines:
                 raise ConfigError(f"{self.where(inner)}: `{name}` is set again on line {line}.")
             self.lines[inner] = line

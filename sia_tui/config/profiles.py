@@ -30,6 +30,7 @@ _KEYS = {
 }
 _GOOGLE_URL = "https://generativelanguage.googleapis.com/v1beta/openai"
 _ALIASES = {"haiku": "claude-haiku-5-5", "sonnet": "claude-sonnet-5-5", "opus": "claude-opus-5-5"}
+_LONGEST = 1000
 _OPTIONS = ("temperature", "effort", "context_tokens", "prices", "agent_command")
 
 
@@ -148,6 +149,8 @@ def _text(fields: Mapping[str, Any], name: str, path: Path, default: str | None 
     text = (value or "").strip() or default
     if text is None:
         raise ConfigError(f"{path}: `{name}` is missing.")
+    if not text.isprintable() or len(text.encode()) > _LONGEST:  # it may become a path or a header
+        raise ConfigError(f"{path}: `{name}` is too long, or holds an invisible character.")
     return text
 
 
@@ -191,12 +194,12 @@ def _reference(value: object, path: Path) -> Reference | None:
             f'{path}: `agent_reference` must be "default", or an object with a "source".'
         )
     source = Path(os.path.realpath(path.parent / _text(value, "source", path)))
-    if source.is_file():
+    if os.path.isfile(source):  # noqa: PTH113 - never raises
         return Reference(source, source.name)
-    if not source.is_dir():
+    if not os.path.isdir(source):  # noqa: PTH112
         raise ConfigError(f"{path}: there is no file or folder {source}.")
     entrypoint = os.path.normpath(_text(value, "entrypoint", path, REFERENCE_AGENT))
-    if entrypoint.startswith(("/", "../")) or not (source / entrypoint).is_file():
+    if entrypoint.startswith(("/", "../")) or not os.path.isfile(source / entrypoint):  # noqa: PTH113
         raise ConfigError(
             f"{path}: {source} holds no file {entrypoint}.", "Name the one to run in `entrypoint`."
         )

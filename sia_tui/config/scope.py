@@ -1,5 +1,6 @@
 """Which files of a project may be edited, and which must stay as they are."""
 
+import glob
 import os
 import re
 from collections.abc import Iterator
@@ -38,7 +39,7 @@ class Scope:
         return cls(root, targets, tuple(sorted({*named, *(set(scripts) - set(targets))})))
 
     def is_target(self, path: str) -> bool:
-        return any(_covers(pattern, path) for pattern in self.targets)
+        return any(self._names(pattern, path) for pattern in self.targets)
 
     def is_protected(self, path: str) -> bool:
         # Letter case is ignored, as some file systems do.
@@ -49,10 +50,16 @@ class Scope:
         if (self.root / pattern).is_file():
             return [pattern]
         fixed = re.split(r"[^/]*[*?[]", pattern)[0]
-        return sorted(path for path in self._walk(self.root / fixed) if _covers(pattern, path))
+        return sorted(path for path in self._walk(self.root / fixed) if self._names(pattern, path))
 
     def names_a_file(self, setting: str) -> bool:
         return bool(self.expand(_inside(self.root, setting, "protect")))
+
+    def _names(self, pattern: str, path: str) -> bool:
+        """A name that exists, such as app/[id], is not a glob as well."""
+        if "[" in pattern and os.path.lexists(self.root / pattern):
+            pattern = glob.escape(pattern)
+        return _covers(pattern, path)
 
     def _walk(self, top: Path) -> Iterator[str]:
         for folder, subfolders, names in os.walk(top):
@@ -63,7 +70,13 @@ class Scope:
 
 
 def _inside(root: Path, pattern: str, setting: str) -> str:
-    path = (root / Path(pattern).expanduser()).resolve()
+    try:
+        path = (root / Path(pattern).expanduser()).resolve()
+        path.exists()  # raises for a name that is too long
+    except (OSError, RuntimeError, ValueError) as error:  # also a loop of links, or ~nobody
+        raise ConfigError(
+            f"{setting}: {pattern[:200]!r} is not a usable path.", "Check it."
+        ) from error
     if not path.is_relative_to(root):
         raise ConfigError(
             f"{setting}: {pattern} is outside the project, {root}.",
