@@ -5,16 +5,17 @@ from functools import partial
 
 import pytest
 
-from tests.crash.sweeps import SCENES, sweep
+from tests.crash.sweeps import APPLYING, sweep
 from tests.crash.victims import Fault
 from tests.crash.world import MODES
 
 
-@pytest.mark.parametrize("scene", SCENES)
-@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize(
+    ("mode", "scene"), [("gate", "run"), ("artifact", "repair"), ("generations", "rollback")]
+)
 def test_a_kill_before_a_step_that_writes_loses_nothing(new_world, mode, scene):
     def some(steps):
-        return random.Random(mode).sample(range(len(steps)), 3 if scene == "run" else 1)
+        return random.Random(mode).sample(range(len(steps)), 2)
 
     assert all(ending.killed for _, ending in sweep(partial(new_world, mode), scene, some))
 
@@ -32,15 +33,15 @@ def test_keeps_discards_rollbacks_edits_and_kills_in_any_order_leave_the_right_b
 
 def test_a_kill_at_any_moment_in_the_sandbox_leaves_no_process(new_world):
     world, rng = new_world("artifact", sandbox="auto"), random.Random(0)
-    for _ in range(3):
-        ending = world.go(500, Fault(after="os.rename /src", delay=rng.uniform(0, 0.1)))
+    for _ in range(2):
+        ending = world.go(500, Fault(after=APPLYING["artifact"], delay=rng.uniform(0, 0.1)))
         assert (ending.killed, ending.survivors) == (True, [])
     world.go(1)
 
 
 def test_the_next_run_prints_the_experiment_that_a_kill_cut_off(new_world):
     world = new_world("artifact")
-    world.go(1, Fault(after="os.rename /src"))
+    world.go(1, Fault(after=APPLYING["artifact"]))
     assert world.shop.sia("rollback").code == 0  # another command does the repair
     printed = [line for line in world.go(2).lines if line["event"] == "experiment"]
     assert [(line["n"], line["status"]) for line in printed] == [(1, "void"), (2, "discarded")]

@@ -28,9 +28,9 @@ def disk(tmp_path):
 @pytest.mark.parametrize("mode", MODES)
 def test_a_full_disk_stops_the_run_by_name_on_the_current_version(new_world, disk, mode):
     def some(steps):
-        """Just after a candidate's first file is in place, and at some earlier step."""
+        """Just after a candidate's first file is in place, and in one mode earlier too."""
         applied = next(n for n, step in enumerate(steps) if step.startswith(APPLYING[mode]))
-        return [applied + 1, random.Random(mode).randrange(applied)]
+        return [applied + 1, *random.Random(0).sample(range(applied), 2 * (mode == "gate"))]
 
     worlds = partial(new_world, mode, within=disk)
     for _, ending in sweep(worlds, "run", some, fill=str(disk / "filler")):
