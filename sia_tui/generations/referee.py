@@ -72,9 +72,8 @@ class Generations(Referee):
 
     def check_limits(self) -> None:
         if self._state.generations >= self._config.max_gen:
-            raise LimitReached(
-                "max_gen", f"Reached the limit of {self._config.max_gen} generations"
-            )
+            count = f"{self._config.max_gen} generation" + "s" * (self._config.max_gen > 1)
+            raise LimitReached("max_gen", f"Reached the limit of {count}")
         latest = self._state.history[self._earlier :][-MOST_MISSES:]
         if len([*takewhile(lambda e: e.generation is None, latest)]) == MOST_MISSES:
             raise LimitReached("stalled", f"{MOST_MISSES} proposals in a row never ran")
@@ -188,6 +187,8 @@ class Generations(Referee):
             with_model=False,
         )
         write_file(folder, "evaluation.log", result.log)
+        if result.out_of_memory:
+            raise NoScore("the evaluator used more memory than limits.max_memory_mb allows")
         if result.exit_code != 0:
             # A model reads this reason, and the log may hold answers.
             how = "timed out" if result.exit_code is None else f"exit code {result.exit_code}"
@@ -209,7 +210,7 @@ def _describe(score: Score) -> str:
         return f"a score of {number(score.value)}"
     text = f"{score.correct} of {score.total} right"
     if score.attempted is not None:
-        text += f" ({score.correct} of {score.attempted} attempted)"
+        text += f" ({score.attempted} attempted)"
     if score.interval:
         text += f", 95% interval {score.interval[0]:.0%} to {score.interval[1]:.0%}"
     return text
