@@ -26,7 +26,9 @@ def guard(patch: BufferedReader, as_json: bool, config: Path | None) -> int:
     path inside the project is in scope.
     """
     if patch.isatty():
-        raise ConfigError("There is no diff to judge.", "Name a file, or: git diff | sia guard")
+        raise ConfigError(
+            "There is no diff to judge.", "Name a file, or: git diff --relative | sia guard"
+        )
 
     from sia_tui.config.load import load_config
     from sia_tui.config.scope import Scope

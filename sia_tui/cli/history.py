@@ -37,4 +37,4 @@ def history(
     if not as_json:
         current = state.current
         where = f"at #{current.n}, {number(current.metric)}" if current else "without a baseline"
-        say(f"Session {name} is {where}.")
+        say("\n".join([f"Session {name} is {where}.", *plain.doubts(state)]))

@@ -115,7 +115,17 @@ def _print(session: "Session", event: Event, *, as_json: bool) -> None:
         case Summary() if as_json:
             say(jsonl.summary(event))
         case Summary():
-            say("\n".join(["", *plain.summary(event), "", *_next_steps(session)]))
+            say(
+                "\n".join(
+                    [
+                        "",
+                        *plain.summary(event),
+                        *plain.doubts(session.state),
+                        "",
+                        *_next_steps(session),
+                    ]
+                )
+            )
         case _:
             print_notice(event)
 

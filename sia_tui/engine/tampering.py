@@ -56,7 +56,7 @@ class Breach:
         found = disk.read(self.paths)
         for path, file in found.items():  # the change may be a person's
             copy = project.set_aside(path, file.data)
-            self._ledger.emit(Notice(f"{path} is set back. Its copy is {copy}."))
+            self._ledger.emit(Notice(f"{path} is set back. Its copy is {copy}.", warning=True))
         disk.replace(found, self._originals)
 
 

@@ -74,9 +74,10 @@ def verdicts(of: tuple[Verdict, ...]) -> str:
 
 
 def summary(of: Summary) -> Iterator[str]:
+    spent = f", {spend(of.usage)}" if of.usage.tokens else ""
     yield (
         f"Stopped ({of.stop_reason}) after {duration(of.elapsed)}. {of.kept} kept of"
-        f" {of.iterations} iterations, {of.measurements} measurements, {spend(of.usage)}."
+        f" {of.iterations} iterations, {of.measurements} measurements{spent}."
     )
     if of.baseline is not None and of.best is not None:
         yield f"Metric:   {_step(of.baseline, of.best)}, at #{of.best_n}"
@@ -92,6 +93,13 @@ def summary(of: Summary) -> Iterator[str]:
             else "the hold-out did not improve beyond noise, so the gain may not carry over"
         )
         yield f"Hold-out: {step}: {verdict}"
+
+
+def doubts(state: State) -> Iterator[str]:
+    """Why the files may not be the current version."""
+    for disturbance in state.disturbances:
+        mixed = ", and may still hold the change that was measured" * bool(disturbance.version)
+        yield f"Warning: {disturbance.reason}{mixed}. `sia resume` asks what to do."
 
 
 def _verified(interval: Interval) -> str:

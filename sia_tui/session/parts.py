@@ -39,9 +39,10 @@ def runnable(config: Config, project: Project, attended: bool) -> Roles:
         require_evaluation(config)
         if config.metric:
             Metric(config.metric, config.metric_pick)
-    if found := next(secrets_of(config).find("\n".join(config.commands)), None):
+    texts = (*config.commands, config.goal, *config.constraints)
+    if found := next(secrets_of(config).find("\n".join(texts)), None):
         raise ConfigError(
-            f"A command holds {found.kind}, which the journal would store.",
+            f"A setting holds {found.kind}, which the journal would store.",
             "Put it in a variable, and pass that on with --env NAME.",
         )
     if not attended and config.review not in (None, Review.NONE):

@@ -1,7 +1,7 @@
 """A session to look at. It needs no lock, no key and no engine."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -45,3 +45,10 @@ class Recording:
     def diff(self, old: str, new: str) -> str:
         """Between two versions, with secrets masked."""
         return Secrets(os.environ).mask(diff(changes(self.texts(old), self.texts(new))))
+
+    def set_aside(self, edits: Mapping[str, str]) -> list[Path]:
+        """Keep a person's texts where they can get them."""
+        project = Project.at(self.config.root)
+        return [
+            project.set_aside(path, text.encode(errors="replace")) for path, text in edits.items()
+        ]

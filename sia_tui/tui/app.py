@@ -251,6 +251,10 @@ class SiaApp(App[None], inherit_bindings=False):
         self.view.compared, self._comparing = (versions, diff), False
         self.redraw()
 
+    def warn(self, text: str) -> None:
+        """In the transcript too, where it outlasts the toast."""
+        self._heard(Notice(text, warning=True))
+
     def toast(self, notice: Notice) -> None:
         severity: SeverityLevel = "warning" if notice.warning else "information"
         text, seconds = visible(clip(notice.text.strip(), 400)), 8 if notice.warning else 2

@@ -47,9 +47,8 @@ class Controls:
         self.dialog: Dialog | None = None
         self._pressed_at = 0.0
         self._interrupted_at: float | None = None
-        # The last edit, for the next one to start from: by its number until it has been sent,
-        # then by the candidate, which stays the same if the guard refuses the edit.
-        self._draft: dict[int | Candidate, dict[str, str]] = {}
+        # The last edit, for the next one to start from if the guard refuses it.
+        self._draft: dict[Candidate, dict[str, str]] = {}
         view = self.view
         view.activity.inspect = self._inspect
         self._effects: dict[str, Callable[[], object]] = {
@@ -139,7 +138,7 @@ class Controls:
         question, candidate = self.view.question, self.view.reviewing
         assert question and candidate
         proposed = self._changed_files(candidate)
-        draft = self._draft.get(candidate) or self._draft.get(candidate.n) or proposed
+        draft = self._draft.get(candidate, proposed)
         self.view.shown_at = None  # keys that were meant for the editor decide nothing
         with self.app.away():
             try:  # inside, as Textual does not take the terminal back after an error
@@ -161,9 +160,13 @@ class Controls:
         return {path: text for path, text in new.items() if old.get(path) != text}
 
     def _revise(self, candidate: Candidate, command: Revise) -> None:
-        in_time = command.question == self.view.question
-        self._draft = {candidate if in_time else candidate.n: dict(command.edits)}
-        self._reply(command)
+        if command.question == self.view.question:
+            self._draft = {candidate: dict(command.edits)}
+            self._reply(command)
+        else:  # its base has changed, so sending it could undo a hand edit
+            copies = ", ".join(map(str, self.app.recording.set_aside(command.edits)))
+            text = f"The proposal changed meanwhile, so your text was not sent. It is in {copies}."
+            self.app.warn(text)
         self.app.redraw()
 
     # Steering

@@ -24,7 +24,7 @@ GROUPS = {
         "edit": Action("e", "Edit", "in your editor; it is guarded again"),
         "merge": Action("m", "Merge", "keep your edit, without the candidate"),
         "leave": Action("l", "Leave", "go on with the files as they are"),
-        "restore": Action("o", "Restore", "put the current version back"),
+        "restore": Action("o", "Restore", "put the files back; your change is saved"),
     },
     "Steer": {
         "review": Action("A", "Review mode", "next of each, keeps, risky and none"),

@@ -136,6 +136,7 @@ def test_quitting_after_an_edit_during_a_measurement_keeps_the_edit(shop):
     run = shop.run(level(5), react=meanwhile(shop, edit_and_quit))
     assert shop.read() == "level = 5\nmy note\n"
     assert "may still hold the change" in run.notices
+    assert "may still hold the change" in shop.sia("history").out
     shop.resume(iterations=1, answers=[Choice.RESTORE])
     assert shop.read() == "level = 1\n"
 

@@ -83,7 +83,7 @@ async def test_an_edit_during_a_measurement_is_the_users_to_decide(
     run, server, target, key, score, last
 ):
     target.write_text("score: 0\na\nb\nc\nend\n")
-    server.script(block("score: 0", "score: 1", target.name), Stall("Thinking again"))
+    server.script(block("score: 0", "score: 1", target.name), Stall("Thinking again.\n"))
     async with run() as pilot:
         await measuring(pilot, target)
         target.write_text(target.read_text().replace("end", "mine"))

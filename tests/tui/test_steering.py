@@ -6,6 +6,7 @@ import sys
 import pytest
 import yaml
 
+from sia_tui.core.commands import Revise
 from sia_tui.core.events import NotesChanged, RolledBack
 from sia_tui.session import Recording
 from sia_tui.tui.app import SiaApp
@@ -45,6 +46,19 @@ async def test_an_edited_proposal_is_asked_about_again_and_applied(run, target, 
         await answer(pilot, 1, "a")
         await asked(pilot, 2)
         assert (target.read_text(), statuses(target)) == ("score: 5\n", ["kept"])
+
+
+async def test_an_edit_that_comes_too_late_is_not_sent_and_not_lost(run, target):
+    async with run() as pilot:
+        await asked(pilot, 1)
+        view = pilot.app.view
+        late = view.reviewing, Revise(view.question, {target.name: "score: 8\n"})
+        target.write_text("score: -1\n")
+        await asked(pilot, 3)
+        pilot.app.controls._revise(*late)
+        await until(pilot, "not sent")
+        (copy,) = target.parent.glob(".sia/replaced/*")
+        assert (copy.read_text(), target.read_text()) == ("score: 8\n", "score: -1\n")
 
 
 async def test_a_blocked_edit_is_reopened_as_it_was_left(run, target, editor):
