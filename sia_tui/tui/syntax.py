@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import cache, lru_cache
 from typing import Any
 
-from pygments.lexers import find_lexer_class_for_filename  # type: ignore[import-untyped]
 from textual.content import Content, Span
 
 # By Pygments' token. No underline or background, which in a diff mean that something changed.
@@ -46,5 +45,8 @@ def _style(token: tuple[str, ...]) -> str | None:
 
 @lru_cache(maxsize=64)
 def _lexer(path: str) -> Any:
+    # Not needed for the first frame.
+    from pygments.lexers import find_lexer_class_for_filename  # type: ignore[import-untyped]
+
     kind = find_lexer_class_for_filename(path)
     return kind and kind(stripnl=False)
