@@ -42,7 +42,7 @@ from sia_tui.tui.worker import Worker
 if TYPE_CHECKING:
     from sia_tui.session import Recording, Session
 
-FRAME = 1 / 20  # however fast events come, the panes are redrawn no more often
+FRAME = 1 / 10  # however fast events come, the panes are redrawn no more often
 ABSENT = 5.0  # seconds without a key, after which the user may be looking elsewhere
 
 

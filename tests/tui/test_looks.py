@@ -3,7 +3,8 @@
 import pytest
 
 from sia_tui.tui.app import SiaApp
-from tests.tui.story import Told, asked, until_review, worker_of
+from sia_tui.tui.panes.diff import Diff
+from tests.tui.story import Told, asked, until, until_review, worker_of
 
 
 @pytest.mark.parametrize(
@@ -25,6 +26,7 @@ def test_looks(snap_compare, monkeypatch, size, theme, keys):
     async def walk(pilot):
         await asked(pilot, 13)
         await pilot.press(*keys)
+        await until(pilot, lambda: not app.query_one(Diff)._settling)
 
     try:
         assert snap_compare(app, terminal_size=size, run_before=walk)

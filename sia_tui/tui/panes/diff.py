@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from textual.content import Content
+from textual.timer import Timer
 
 from sia_tui.core.display import visible
 from sia_tui.core.experiment import Candidate, Experiment
@@ -12,6 +13,7 @@ from sia_tui.tui.patch import FILE, GAP, NOTE, Row, changed_words, parse
 from sia_tui.tui.syntax import coloured
 from sia_tui.tui.words import MARKS, figure, folds, literal, name, outcome, phrase, spaced, wrapped
 
+SETTLE = 0.15  # colour is half the cost of a new diff, so it waits until the user stops stepping
 LONG = 2000  # lexing and comparing a longer line would hold up the screen
 SIGNS = {
     "+": ("$success", "on $diff-added", "bold underline on $diff-added-word"),
@@ -26,6 +28,8 @@ class Diff(Pane):
     _digits = 0
     _laid_out: object = None
     _about: object = None
+    _selected: int | None = None
+    _settling: Timer | None = None  # while it runs, code is drawn plain
 
     def lay_out(self) -> int:
         view = self.view
@@ -46,7 +50,16 @@ class Diff(Pane):
             self._head = [row for line in head for row in wrapped(line, self.columns)]
         if (shown := (subject and subject.n, base, view.settings)) != self._about:
             self._about, self.top = shown, 0
+        if view.selected != self._selected:
+            self._selected = view.selected
+            if self._settling:
+                self._settling.stop()
+            self._settling = self.set_timer(SETTLE, self._colour)
         return len(self._head) + len(self._rows)
+
+    def _colour(self) -> None:
+        self._settling = None
+        self.redraw()
 
     def text(self, y: int) -> str:
         if y < len(self._head):
@@ -70,7 +83,9 @@ class Diff(Pane):
         line = Content.assemble(
             (f"{'' if part.start else row.number:>{self._digits}} ", "$muted"),
             (f"{row.kind} ", f"bold {colour}"),
-            _code(row.kind, row.text, row.other, row.path)[part],
+            row.text[part]
+            if self._settling
+            else _code(row.kind, row.text, row.other, row.path)[part],
         )
         return line.truncate(self.columns, pad=True).stylize_before(background)
 

@@ -14,13 +14,15 @@ from sia_tui.tui.words import CURRENT, MARKS, figure, name, outcome, phrase, ver
 class History(Pane):
     _rows: Sequence[Candidate] = ()
     _lineage: frozenset[int] = frozenset()
+    _traced: Experiment | None = None
     _revealed: object = None
     _metric_width = 0
 
     def lay_out(self) -> int:
         state, before = self.view.state, len(self._rows)
         self._rows = self.view.rows
-        self._lineage = frozenset(e.n for e in state.lineage())
+        if state.current is not self._traced:
+            self._traced, self._lineage = state.current, frozenset(e.n for e in state.lineage())
         if self.top:  # new rows come in above, and must not push along the ones being read
             self.top += len(self._rows) - before
         if state.current:
