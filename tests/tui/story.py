@@ -172,6 +172,9 @@ async def until(pilot, condition):
                 await pilot.pause(0.01)
     except TimeoutError:
         raise AssertionError(f"never came: {condition}\n{text(pilot.app)}") from None
+    if getattr(pilot.app, "_unpainted", None):  # the bar's own clock can run ahead of the frame
+        pilot.app.redraw()
+        await pilot.pause()
 
 
 async def asked(pilot, n):

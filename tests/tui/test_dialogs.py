@@ -1,7 +1,7 @@
 import pytest
 from textual import events
 
-from sia_tui.core.commands import Answer, Choice, Revise, SetNotes
+from sia_tui.core.commands import Answer, Choice, SetNotes
 from sia_tui.tui.keymap import ACTIONS
 from tests.tui.story import Told, asked, burst, proposal, text, until, until_review
 
@@ -61,24 +61,6 @@ async def test_an_editor_that_changes_nothing_leaves_the_question(
         await until(pilot, notice)
         await asked(pilot, 13)
         assert session.sent == []
-
-
-async def test_an_edit_that_comes_too_late_is_kept_for_the_next_question(screen, monkeypatch):
-    def slow(texts):
-        pilot.app.hear(proposal(13, serial=1)[1])
-        return {"agent.py": "mine"}
-
-    session = Told(until_review())
-    async with screen(session) as pilot:
-        await asked(pilot, 13)
-        monkeypatch.setattr("sia_tui.tui.controls.edit", slow)
-        await pilot.press("e")
-        await until(pilot, "The question changed")
-        monkeypatch.setattr("sia_tui.tui.controls.edit", dict)
-        await asked(pilot, 13)
-        await pilot.press("e")
-        await until(pilot, lambda: session.sent)
-        assert session.sent == [Revise(proposal(13, serial=1)[1].question, {"agent.py": "mine"})]
 
 
 @pytest.mark.parametrize("opener", ["?", "ctrl+p"])

@@ -200,7 +200,7 @@ async def test_calls_show_in_artifact_mode_too(run, server, target):
     server.script("None.", second)
     async with run(evaluate='"$SIA_PYTHON" ask.py', target_agent_profile="llm") as pilot:
         await until(pilot, "1 model call")
-        assert "→ call 1: Any tips?" in text(pilot.app)
+        await until(pilot, "→ call 1: Any tips?")
         gate.set()
         await asked(pilot, 1)
         assert "Trajectories" not in footer(pilot)
