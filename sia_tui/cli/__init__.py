@@ -8,41 +8,36 @@ from contextlib import suppress
 
 import click
 
+from sia_tui.cli.attach import attach
 from sia_tui.cli.check import check
 from sia_tui.cli.completion import completion
 from sia_tui.cli.console import warn
 from sia_tui.cli.demo import demo
+from sia_tui.cli.finish import finish
 from sia_tui.cli.guard import guard
 from sia_tui.cli.history import history
 from sia_tui.cli.home import home
 from sia_tui.cli.init import init
 from sia_tui.cli.plan import plan
 from sia_tui.cli.profiles import profiles
+from sia_tui.cli.report import report
 from sia_tui.cli.resume import resume
 from sia_tui.cli.rollback import rollback
 from sia_tui.cli.run import run
 from sia_tui.cli.show import show
+from sia_tui.cli.steer import approve, note, reject, status, stop
 from sia_tui.cli.tasks import tasks
 from sia_tui.cli.watch import INTERRUPTED, has_screen
+from sia_tui.cli.web import web
 from sia_tui.core.errors import ConfigError, SiaError
 from sia_tui.report import jsonl
 
 
 @click.group(
     commands=[
-        run,
-        demo,
-        init,
-        check,
-        plan,
-        guard,
-        resume,
-        history,
-        show,
-        rollback,
-        tasks,
-        profiles,
-        completion,
+        *(run, demo, init, check, plan, guard, resume, history, show, rollback),
+        *(attach, status, stop, note, approve, reject),
+        *(finish, report, web, tasks, profiles, completion),
     ],
     invoke_without_command=True,
     context_settings={

@@ -51,6 +51,7 @@ GENERATIONS = (
         "run_id",
         "Generations go to runs/run_ID; the next free number by default.",
     ),
+    Flag("--focus", "harness|weights", "focus", "Improve the agent's code, or train its weights."),
 )
 EVOLUTION = (
     Flag("--max-gen", "N", "max_gen", "Generations; 3 by default."),
@@ -62,6 +63,12 @@ METHOD = (
     Flag("--provider", "NAME", "llm.provider", "anthropic, openai, ollama, or tuner (no model)."),
     Flag("--model", "NAME", "llm.model", "The provider's name for the model."),
     Flag("--base-url", "URL", "llm.base_url", "Another server for that provider."),
+    Flag(
+        "--agent-impl",
+        "NAME",
+        "llm.agent_impl",
+        "How it proposes: direct, tools, command, claude, openhands or pydantic-ai.",
+    ),
     Flag(
         "--meta-agent-profile",
         "PROFILE",
@@ -87,6 +94,7 @@ METHOD = (
         "--max-cost", "DOLLARS", "limits.max_cost", "No model call may take the session past this."
     ),
     Flag("--max-eval-seconds", "DURATION", "limits.max_eval_seconds", "For one measurement."),
+    Flag("--workers", "N|ray", "workers", "Measurements at once, in copies or on a Ray cluster."),
     Flag("--sandbox", "BACKEND", "sandbox.backend", "auto, bubblewrap, landlock or none."),
     Flag("--allow-network", "", "sandbox.network", "Let evaluations use the network."),
     Flag("--env", "NAME...", "sandbox.env", "Pass a secret variable on to evaluations."),
@@ -97,6 +105,8 @@ _VALUES = {
     "protect": paths,
     "direction": one_of("maximize", "minimize"),
     "llm.provider": one_of("anthropic", "openai", "ollama", "tuner"),
+    "llm.agent_impl": one_of("direct", "tools", "command", "claude", "openhands", "pydantic-ai"),
+    "focus": one_of("harness", "weights"),
     "review": one_of("each", "keeps", "risky", "none"),
     "sandbox.backend": one_of("auto", "bubblewrap", "landlock", "none"),
     "theme": themes,

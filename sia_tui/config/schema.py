@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
 
-from sia_tui.config.values import Bound, Gain, as_list, keyword, seconds
+from sia_tui.config.values import Bound, Gain, as_list, keyword, seconds, workers
 from sia_tui.core.experiment import Direction, Review
 
 Keyword = BeforeValidator(keyword)
@@ -34,6 +34,9 @@ class Limits(Section):
     max_tokens_per_iteration: Count = 16384
     max_eval_seconds: Seconds | None = None
     max_repairs: Annotated[int, Field(ge=0)] = 2
+    max_agent_turns: Count = 40
+    max_agent_tokens: Count = 2_000_000
+    max_agent_seconds: Seconds = 1800
     max_tokens: Count | None = None
     max_cost: Dollars | None = None
     max_memory_mb: Count | None = None
@@ -87,6 +90,13 @@ class GuardSettings(Section):
     metacharacters: Annotated[Literal["default", "strict"], Keyword] = "default"
 
 
+class RaySettings(Section):
+    """What one measurement asks of a cluster."""
+
+    cpus: Annotated[float, Field(gt=0)] = 1
+    gpus: Annotated[float, Field(ge=0)] = 0
+
+
 class Config(Section):
     # Where the settings came from. A session does not store these, so a project can be moved.
     root: Path = Field(exclude=True)
@@ -112,8 +122,11 @@ class Config(Section):
     max_gen: Count = 3
     run_id: Text | None = None
     keep: Annotated[Literal["best", "always"], Keyword] = "best"
+    focus: Annotated[Literal["harness", "weights"], Keyword] = "harness"
     meta_agent_profile: Text | None = None
     target_agent_profile: Text | None = None
+    workers: Annotated[int | str, BeforeValidator(workers)] = 1  # a number, or Ray's address
+    propose_ahead: Annotated[Literal["auto"] | bool, Keyword] = "auto"
     theme: Annotated[Text | None, Keyword] = None
     keymap: dict[str, Texts] = {}  # an action's id -> its keys
     judge: JudgeSettings = JudgeSettings()
@@ -121,6 +134,7 @@ class Config(Section):
     llm: LlmSettings = LlmSettings()
     sandbox: SandboxSettings = SandboxSettings()
     guard: GuardSettings = GuardSettings()
+    ray: RaySettings = RaySettings()
 
     @property
     def has_task(self) -> bool:

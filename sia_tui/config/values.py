@@ -6,6 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+MAX_WORKERS = 256
 _SPELLINGS = {
     "maximise": "maximize",
     "max": "maximize",
@@ -88,3 +89,12 @@ class Bound(BaseModel):
 
     def __str__(self) -> str:
         return f"{self.name} {self.comparison} {self.limit:g}"
+
+
+def workers(value: object) -> int | str:
+    text = str(value).strip()
+    if re.fullmatch(r"ray(://\S+)?", text, re.I):
+        return f"ray{text[3:]}"
+    if re.fullmatch(r"[0-9]{1,4}", text) and 1 <= int(text) <= MAX_WORKERS:
+        return int(text)
+    raise ValueError(f"must be a number from 1 to {MAX_WORKERS}, `ray`, or ray://HOST:PORT")

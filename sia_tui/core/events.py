@@ -199,6 +199,7 @@ class Voice(StrEnum):
     THINKING = "thinking"
     REPLY = "reply"  # the proposer's words
     REPAIR = "repair"  # ours, asking it to try again
+    TOOL = "tool"  # an agent's call of a tool, and what came of it
     OUTPUT = "output"  # the evaluation's
 
 

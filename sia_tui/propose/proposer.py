@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from sia_tui.core.events import Emit
-from sia_tui.core.experiment import Experiment, Proposal, Record, Usage
+from sia_tui.core.experiment import Candidate, Experiment, Proposal, Record, Usage
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,6 +15,8 @@ class Brief:
     current: Experiment | None  # None when nothing has been measured, as in `sia plan`
     history: Sequence[Experiment]  # the whole session, in the order of its decisions
     notes: Sequence[str] = ()  # from the person who watches
+    waiting: Sequence[Candidate] = ()  # proposed before this one, and not yet decided
+    rank: int = 0  # how many others are being written on the same knowledge
     record: Callable[[int], Record]  # reads the journal
     files_of: Callable[[str], Mapping[str, str]]  # a version's text; reads the journal
     emit: Emit  # for Said, Working, Notice and Spent

@@ -25,7 +25,7 @@ from sia_tui.core.experiment import Record
 from sia_tui.store.files import File, Files
 from sia_tui.store.project import Project
 
-FORMAT = 1
+FORMAT = 2
 
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
@@ -81,6 +81,7 @@ class Journal:
                 self._db.close()
                 raise
             self._db.execute("PRAGMA synchronous = FULL")
+            self._older = 0 < found < FORMAT
             if found == 0:
                 self._db.execute("PRAGMA journal_mode = WAL")
                 self._db.executescript(_SCHEMA)
@@ -109,6 +110,8 @@ class Journal:
             errors="replace"
         ).decode()  # half a surrogate pair could not be read back
         with self.transaction():
+            if self._older:  # it reads as it is, but its own release cannot read what we add
+                self._query(f"PRAGMA user_version = {FORMAT}")
             self._query(
                 "INSERT INTO events (project, session, at, kind, data) VALUES (?, ?, ?, ?, ?)",
                 *(self._project, session, time.time(), kind, data),

@@ -16,6 +16,7 @@ VOICES = {
     Voice.THINKING: ("┆ ", "italic $muted"),
     Voice.REPLY: ("", ""),
     Voice.REPAIR: ("» ", "$warning"),
+    Voice.TOOL: ("▸ ", "$accent"),
     Voice.OUTPUT: ("│ ", "$secondary"),
 }
 HEADING = "──"

@@ -1,0 +1,6 @@
+import click
+
+
+@click.command()
+def finish() -> None:
+    raise NotImplementedError

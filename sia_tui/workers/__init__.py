@@ -1,0 +1,10 @@
+"""Measuring elsewhere than in the project itself: in copies of it, here or on a Ray cluster."""
+
+from sia_tui.config.schema import Config
+from sia_tui.core.secrets import Secrets
+from sia_tui.workers.pool import Pool
+
+
+def pool_of(config: Config, secrets: Secrets) -> Pool | None:
+    """None if candidates are measured in place. It does nothing slow."""
+    return None
