@@ -123,6 +123,13 @@ class Journal:
         with self._errors():
             return [_event(*row) for row in self._query(sql, session)]
 
+    def events_after(self, session: str, after: int) -> list[tuple[int, float, Durable]]:
+        """The events whose id is above `after`, each with its id and its time."""
+        sql = "SELECT id, at, kind, data FROM events WHERE session = ? AND id > ? ORDER BY id"
+        rows = self._query(sql, session, after)
+        with self._errors():
+            return [(number, at, _event(number, *stored)) for number, at, *stored in rows]
+
     def sessions(self) -> dict[str, float]:
         """This project's sessions and when each last started, the latest last."""
         return dict(
