@@ -77,9 +77,21 @@ class Prompt:
             "Name fewer or smaller targets, or raise llm.context_tokens if the model has more.",
         )
 
-    def _render(self, detail: float, repair: Repair | None) -> Request:
+    def for_agent(self) -> Request:
+        """For one that edits in place: the targets are only listed, and no format is asked for.
+
+        It leaves most of the context for the work. Its `text` is the whole of it in one piece.
+        """
+        for detail in _DETAIL:
+            request = self._render(detail, None, agent=True)
+            if request.input_tokens <= self.context_tokens // 3:
+                break
+        return request
+
+    def _render(self, detail: float, repair: Repair | None, agent: bool = False) -> Request:
         values = {
             **vars(self),
+            "agent": agent,
             "whole": self.whole or bool(repair and repair.whole),
             "repair": repair,
             "detail": detail,

@@ -1,0 +1,106 @@
+"""How a proposal is made, as `llm.agent_impl` names it. What is asked for is the prompt's part."""
+
+import asyncio
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from sia_tui.config.schema import Config
+from sia_tui.config.scope import Scope
+from sia_tui.core.display import one_line
+from sia_tui.core.errors import ConfigError, SiaError
+from sia_tui.core.experiment import Author, Proposal, Usage
+from sia_tui.core.secrets import Secrets
+from sia_tui.propose.prompt import Prompt
+from sia_tui.propose.proposer import Brief
+from sia_tui.providers.client import Caller, Client
+from sia_tui.providers.protocol import Request, Tokens, Turn
+
+_CHECK_PATIENCE, _CHECK_SECONDS = 1, 120  # a local model may have to be loaded first
+_LIKELY_TURNS, _LIKELY_RESULT, _LIKELY_CALL = 12, 1500, 300  # the last two in tokens for a turn
+
+
+@dataclass(frozen=True)
+class Job:
+    """One proposal to be made. Several may be under way, so a method keeps nothing of one."""
+
+    brief: Brief
+    prompt: Prompt
+    scope: Scope
+    secrets: Secrets
+
+    def editable(self, path: str) -> bool:
+        inside = not path.startswith(("/", "~")) and ".." not in path.split("/")
+        return inside and self.scope.is_target(path) and not self.scope.is_protected(path)
+
+    def hypothesis(self, prose: str) -> str:
+        """One line, without a label before it or a "Here is the code:" after it."""
+        if self.prompt.planning:
+            return prose
+        line = re.sub(r"(?i)^[#*\s]*hypothesis[*\s]*[:\n][*\s]*", "", self.secrets.mask(prose))
+        return one_line(re.sub(r"(?<=[.!])\s(\S|(?<![.!])\s)*:$", "", one_line(line, 2000)), 400)
+
+    def proposal(self, prose: str, texts: Mapping[str, str], asked: str, said: str) -> Proposal:
+        """`texts` are the changed files, in which a secret of the old text may be masked."""
+        edits = {
+            path: self.secrets.unmask(text, self.brief.files.get(path, ""))
+            for path, text in texts.items()
+        }
+        return Proposal(Author.MODEL, self.hypothesis(prose), edits, "", asked, said, prose)
+
+
+class Method(ABC):
+    """Cancelling any of these must end it at once. All but `propose` suit an agent on `llm`."""
+
+    def __init__(self, config: Config) -> None:
+        """`config.llm` must be resolved."""
+        self.name = f"{config.llm.provider} {config.llm.model}"
+        self._config = config
+        self._client: Client | None = None
+        self._opening = asyncio.Lock()
+
+    @abstractmethod
+    async def propose(self, job: Job) -> Proposal:
+        """Raises SiaError if it cannot go on. If the prompt is `planning`, it runs no command."""
+
+    async def prepare(self) -> int:
+        """Do slow set-up, once. Gives the context, in tokens, that prompts must fit."""
+        return (await self._open()).context_tokens
+
+    async def close(self) -> None:
+        if self._client:
+            await self._client.close()
+
+    async def check(self) -> Usage:
+        """Make one tiny call. Raises SiaError if the model does not answer."""
+        client = await self._open()
+        request = Request("Be brief.", (Turn("user", "Say OK."),), max_tokens=64)
+        nobody = Caller(0, emit=lambda event: None, afford=lambda usage: None)
+        try:
+            async with asyncio.timeout(_CHECK_SECONDS):
+                return (await client.complete(request, nobody, _CHECK_PATIENCE)).usage
+        except TimeoutError:
+            message = f"{self.name} did not answer in {_CHECK_SECONDS} seconds."
+            raise SiaError(message, "Check the server and llm.base_url.") from None
+
+    def estimate(self, job: Job) -> Usage:
+        """What one proposal is likely to use, with no cache. Needs `prepare`."""
+        assert self._client, "prepare() comes first"
+        turns = min(_LIKELY_TURNS, self._config.limits.max_agent_turns)
+        average = job.prompt.for_agent().input_tokens + turns * _LIKELY_RESULT // 2
+        read = turns * min(average, job.prompt.context_tokens)
+        return self._client.price(Tokens(read, turns * _LIKELY_CALL), estimated=True)
+
+    async def _open(self) -> Client:
+        async with self._opening:
+            self._client = self._client or await Client.open(self._config.llm)
+        if (
+            self._config.limits.max_cost is not None
+            and self._client.price(Tokens(0, 0)).cost is None
+        ):
+            raise ConfigError(
+                f"limits.max_cost cannot be kept, as the price of {self.name} is unknown.",
+                "Set llm.prices, in dollars for a million tokens: {input: 3, output: 15}.",
+            )
+        return self._client
