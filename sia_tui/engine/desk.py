@@ -37,6 +37,10 @@ class Desk:
     def edited(self) -> bool:
         return self.read() != self._ledger.current_files
 
+    def measured(self, files: Files) -> Experiment | None:
+        """The experiment that a trial of these files would repeat."""
+        return self._state.versions.get(version_name(files))
+
     def show(self, version: str | None) -> None:
         """Put a version in the working files, or raise Edited."""
         files = self._ledger.files(version)

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import ValidationError
 
@@ -22,10 +22,12 @@ from sia_tui.core.errors import ConfigError
 from sia_tui.core.experiment import Direction
 from sia_tui.core.secrets import is_sensitive_path
 from sia_tui.core.text import decode, is_text
+from sia_tui.measure.policy import CREDENTIALS, within
 
 Record = Mapping[str, Any]
 
-AGENT = "target_agent.py"
+AGENT, TRAINER = "target_agent.py", "train.py"
+PROGRAMS = {"harness": (AGENT,), "weights": (AGENT, TRAINER)}  # that each focus runs
 DEFAULT_REQUIREMENTS = (
     "anthropic",
     "openai",
@@ -65,7 +67,23 @@ class Task:
     ids: tuple[str, ...]
     total: int | None
     listing: str
+    focus: str = "harness"  # unless the user sets one
+    calls_model: bool = True
+    source: Path | None = None  # what it was imported from, answers and all
     records: Mapping[str, Record] = field(default_factory=dict, repr=False, compare=False)
+
+    @property
+    def hidden(self) -> tuple[Path, ...]:
+        """What no agent may read, but for `shown`."""
+        return (self.folder, self.private, *filter(None, [self.source]))
+
+    @property
+    def shown(self) -> tuple[Path, ...]:
+        """The public data, with what it links to in the source."""
+        keys = [Path.home().resolve() / name for name in CREDENTIALS]
+        linked = (entry.resolve() for entry in self.public.iterdir() if entry.is_symlink())
+        data = (path for path in linked if self.source in path.parents and not within(path, keys))
+        return (self.public, *data)
 
 
 class _Limits(Section):
@@ -77,6 +95,9 @@ class _Settings(Section):
     metric: Text | None = None
     direction: Annotated[Direction, Keyword] = Direction.MAXIMIZE
     items: Count | None = None
+    focus: Annotated[Literal["harness", "weights"], Keyword] = "harness"
+    calls_model: bool = True
+    source: Text | None = None
     limits: _Limits = _Limits()
 
 
@@ -115,6 +136,9 @@ def find_task(name: str | None, folder: Path | None) -> Task:
         ids=tuple(records),
         total=settings.items or len(records) or None,
         listing=_listing(public, files, tables),
+        focus=settings.focus,
+        calls_model=settings.calls_model,
+        source=(folder / Path(settings.source).expanduser()).resolve() if settings.source else None,
         records=records,
     )
 
@@ -127,6 +151,11 @@ def item_id(record: Record) -> str | None:
     """As text, since one file says 7 where another says "7"."""
     values = (record.get(key) for key in _ID_KEYS)
     return next((str(value) for value in values if isinstance(value, str | int)), None)
+
+
+def reference_trainer(task: Task) -> dict[str, str]:
+    file = _named(task.folder / "reference", "reference_train.py", TRAINER)
+    return {TRAINER: _text(file)} if file else {}
 
 
 def reference_files(task: Task, reference: Reference | None) -> dict[str, str]:
@@ -200,7 +229,8 @@ def _settings(file: Path | None) -> _Settings:
     if first["type"] in ("extra_forbidden", "model_type"):
         raise ConfigError(
             f"{where} cannot be set like this.",
-            "The keys are description, metric, direction, items and limits.max_eval_seconds.",
+            "The keys are description, metric, direction, items, focus, calls_model, source and"
+            " limits.max_eval_seconds.",
         )
     problem = first["msg"].removeprefix("Value error, ").replace("Input should", "must")
     raise ConfigError(f"{where}: {problem}.")
