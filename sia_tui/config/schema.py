@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
 
-from sia_tui.config.values import Bound, Gain, as_list, keyword, seconds, workers
+from sia_tui.config.values import Bound, Gain, as_list, keyword, seconds, worker_count
 from sia_tui.core.experiment import Direction, Review
 
 Keyword = BeforeValidator(keyword)
@@ -125,7 +125,7 @@ class Config(Section):
     focus: Annotated[Literal["harness", "weights"], Keyword] = "harness"
     meta_agent_profile: Text | None = None
     target_agent_profile: Text | None = None
-    workers: Annotated[int | str, BeforeValidator(workers)] = 1  # a number, or Ray's address
+    workers: Annotated[int | str, BeforeValidator(worker_count)] = 1  # a number, or Ray's address
     propose_ahead: Annotated[Literal["auto"] | bool, Keyword] = "auto"
     theme: Annotated[Text | None, Keyword] = None
     keymap: dict[str, Texts] = {}  # an action's id -> its keys

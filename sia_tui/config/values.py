@@ -91,7 +91,7 @@ class Bound(BaseModel):
         return f"{self.name} {self.comparison} {self.limit:g}"
 
 
-def workers(value: object) -> int | str:
+def worker_count(value: object) -> int | str:
     text = str(value).strip()
     if re.fullmatch(r"ray(://\S+)?", text, re.I):
         return f"ray{text[3:]}"
