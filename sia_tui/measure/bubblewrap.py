@@ -8,6 +8,7 @@ from pathlib import Path
 from sia_tui.measure.policy import (
     Policy,
     Workspace,
+    moved,
     paths_named,
     protected,
     real,
@@ -30,19 +31,35 @@ def arguments(policy: Policy, workspace: Workspace, scratch: Path, command: str)
     if not policy.network:
         words.append("--unshare-net")
     # A later mount covers an earlier one, so the rule for the deepest path wins.
-    mounts = sorted(_mounts(policy, workspace, scratch, command), key=lambda m: len(m[0].parts))
+    mounts = _as_seen(_mounts(policy, workspace, scratch, command), workspace)
+    mounts.sort(key=lambda mount: len(mount[0].parts))
+    # These come last, since deeper mounts have to be made in them.
+    folders = filter(Path.is_dir, real(workspace.hidden))
+    mounts += _as_seen([(folder, ("--remount-ro",)) for folder in folders], workspace)
     for place, options in mounts:
         words += [*options, str(place)]
-    for folder in filter(Path.is_dir, real(workspace.hidden)):
-        words += ["--remount-ro", str(folder)]  # only now, since deeper mounts had to be made in it
-    return [*words, "--chdir", str(workspace.root)]
+    return [*words, "--chdir", str(workspace.original or workspace.root)]
+
+
+def _as_seen(mounts: list[Mount], workspace: Workspace) -> list[Mount]:
+    """A copy takes the place of its original."""
+    root, original = workspace.root, workspace.original
+    if not original:
+        return mounts
+    seen = []
+    for place, options in mounts:
+        for stand_in, source in workspace.shared.items():
+            place = moved(place, source, stand_in)
+        if within(place, [root]) or not within(place, [original]):
+            seen.append((moved(place, root, original), options))
+    return seen
 
 
 def _mounts(policy: Policy, workspace: Workspace, scratch: Path, command: str) -> list[Mount]:
     root, hidden = workspace.root, real([*policy.hidden, *workspace.hidden])
     writable = {root, *policy.writable}
     devices = {path for path in writable if within(path, [Path("/dev")])}
-    wanted = {*policy.tools, *workspace.readable, *repository(root), *_SYSTEM}
+    wanted = {*policy.tools, *workspace.readable, *repository(workspace.original or root), *_SYSTEM}
     wanted |= {path for path in paths_named(command) if within(path, [TMP])}
     if policy.network:
         wanted |= real([Path("/etc/resolv.conf")])
@@ -71,6 +88,7 @@ def _mounts(policy: Policy, workspace: Workspace, scratch: Path, command: str) -
         *_bind("--dev-bind-try", (policy.gpus | devices) - _TERMINALS),
         *_bind("--bind-try", writable - devices),
         *_bind("--ro-bind-try", protected(workspace, hidden)),
+        *((place, ("--ro-bind-try", str(source))) for place, source in workspace.shared.items()),
         *((path, ("--tmpfs",) if path.is_dir() else ("--ro-bind", os.devnull)) for path in hidden),
         *((path, ("--ro-bind", os.devnull)) for path in sockets),
     ]

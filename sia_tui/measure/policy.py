@@ -6,7 +6,7 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from sia_tui.config.schema import SandboxSettings
@@ -17,7 +17,7 @@ from sia_tui.core.errors import ConfigError
 CREDENTIALS = (
     *(".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".password-store", ".vault-token"),
     *(".netrc", ".git-credentials", ".pgpass", ".npmrc", ".pypirc", ".env", ".kaggle"),
-    *(".config/gcloud", ".config/gh", ".config/git/credentials", ".config/rclone"),
+    *(".config/gcloud", ".config/gh", ".config/git/credentials", ".config/rclone", ".ray"),
     *(".cargo/credentials", ".cargo/credentials.toml", ".local/share/keyrings"),
     *(".cache/huggingface/token", ".cache/huggingface/stored_tokens"),
     *(".claude", ".claude.json", ".codex", ".mozilla", ".config/google-chrome"),
@@ -48,6 +48,10 @@ class Workspace:
     readable: tuple[Path, ...] = ()  # and not writable; even under /tmp or in a hidden folder
     env: Mapping[str, str] = field(default_factory=dict)
     door: Door | None = None
+    original: Path | None = None  # `root` is a copy of this project, which is out of reach
+    # Places in a copy that stand for something else, to be read and not written. Where the sandbox
+    # relocates, each is mounted over; elsewhere, it must link to its source.
+    shared: Mapping[Path, Path] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -84,6 +88,26 @@ class Policy:
             tools=frozenset(path for path in tools if path.is_absolute()),
             gpus=frozenset(path for name in _GPUS for path in Path("/dev").glob(name)),
         )
+
+    def for_copy(self, original: Path, copy: Path) -> "Policy":
+        """What is hidden in the project is hidden in the copy, and none of it stays open."""
+        return replace(
+            self,
+            writable=frozenset(path for path in self.writable if not within(path, [original])),
+            sockets=frozenset(path for path in self.sockets if not within(path, [original])),
+            hidden=self.hidden | {moved(path, original, copy) for path in self.hidden},
+        )
+
+
+def moved(path: Path, old: Path, new: Path) -> Path:
+    return new / path.relative_to(old) if within(path, [old]) else path
+
+
+def moved_variables(env: Mapping[str, str], old: Path, new: Path) -> dict[str, str]:
+    """Search paths such as PYTHONPATH, leading into `new` wherever they led into `old`."""
+    inside = re.compile(rf"(?<![^:]){re.escape(str(old))}(?![^:/])")
+    names = {*_TOOL_VARIABLES, *_CACHE_VARIABLES} & env.keys()
+    return {name: inside.sub(lambda _: str(new), env[name]) for name in names}
 
 
 def real(paths: Iterable[Path]) -> set[Path]:

@@ -12,10 +12,18 @@ from pathlib import Path
 from sia_tui.config.schema import SandboxSettings
 from sia_tui.core.errors import SiaError
 from sia_tui.core.secrets import Secrets
-from sia_tui.measure.backends import WITHOUT, Backend, Enforcement, Landlock, Unconfined, candidates
+from sia_tui.measure.backends import (
+    WITHOUT,
+    Backend,
+    Bubblewrap,
+    Enforcement,
+    Landlock,
+    Unconfined,
+    candidates,
+)
 from sia_tui.measure.metric import Metric
 from sia_tui.measure.output import Output
-from sia_tui.measure.policy import Policy, Workspace
+from sia_tui.measure.policy import Policy, Workspace, moved_variables
 from sia_tui.measure.printed import printed_metrics
 from sia_tui.measure.probe import probe
 from sia_tui.measure.process import Supervisor
@@ -68,6 +76,11 @@ class Runner:
         passed = [f"Not {fault}." for fault in faults if not fault.startswith(chosen.backend)]
         return replace(chosen, description=" ".join([chosen.description, *passed]))
 
+    @property
+    def relocates(self) -> bool:
+        """Whether a copy appears at its original's path. Known after `start`."""
+        return isinstance(self._backend, Bubblewrap)
+
     def require_door(self) -> None:
         """Raises SiaError unless a command can be given the gateway, and nothing else with it."""
         if isinstance(self._backend, Landlock) and self._backend.network == "seccomp":
@@ -89,12 +102,12 @@ class Runner:
         on_output: Callable[[str], None],
         memory_mb: int | None = None,
     ) -> Measurement:
-        workspace = replace(workspace, root=workspace.root.resolve())
+        policy, workspace = self._view(workspace)
         reader = metric.reader(workspace.root) if metric else Reader()
         await reader.prepare()
         output = Output(self._secrets, reader.feed)
         running = asyncio.create_task(
-            self._run(self._backend, command, self._policy, workspace, output, timeout, memory_mb)
+            self._run(self._backend, command, policy, workspace, output, timeout, memory_mb)
         )
         try:
             while not running.done():
@@ -128,6 +141,24 @@ class Runner:
     async def close(self) -> None:
         while self._idle:
             self._idle.pop().close()
+
+    def _view(self, workspace: Workspace) -> tuple[Policy, Workspace]:
+        root = workspace.root.resolve()
+        original = workspace.original and workspace.original.resolve()
+        workspace = replace(workspace, root=root, original=original)
+        if not original:
+            return self._policy, workspace
+        if not self.relocates:
+            workspace = replace(
+                workspace,
+                hidden=(*workspace.hidden, original),
+                readable=(*workspace.readable, *workspace.shared.values()),
+                env={
+                    **workspace.env,
+                    **moved_variables({**self._env, **workspace.env}, original, root),
+                },
+            )
+        return self._policy.for_copy(original, root), workspace
 
     async def _choose(self, root: Path) -> tuple[Backend, list[str]]:
         """The best that holds, and what is wrong with the others."""

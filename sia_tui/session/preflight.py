@@ -10,7 +10,7 @@ from enum import StrEnum
 
 from sia_tui.config.schema import Config
 from sia_tui.config.scope import Scope
-from sia_tui.config.usable import require_evaluation, require_supported
+from sia_tui.config.usable import require_evaluation
 from sia_tui.core.display import duration, number, share, spend
 from sia_tui.core.errors import LimitReached, SiaError
 from sia_tui.core.events import Event, Notice
@@ -57,7 +57,6 @@ class Finding:
 
 async def preflight(config: Config, tell: Callable[[Finding], None]) -> None:
     """Raises SiaError if the evaluation cannot be run at all."""
-    require_supported(config)
     project, scope, secrets = Project.at(config.root), Scope.of(config), secrets_of(config)
     find_targets(project, scope)
     require_evaluation(config, metric=False)
