@@ -23,7 +23,12 @@ class Reply:
     cached_tokens: int = 0
     refusal: str = ""  # the category that the model refuses under
     delay: float = 0.0  # seconds before the first byte
-    tools: tuple = ()  # calls to make, each a name and a dict of arguments
+    tools: tuple = ()  # calls to make, each a name and its arguments: a dict, or text as it is
+
+
+def calls(*tools, text="", **fields):
+    """A reply that calls tools, each given as a name and its arguments."""
+    return Reply(text, tools=tools, **fields)
 
 
 @dataclass(frozen=True)
@@ -89,11 +94,22 @@ class ScriptedServer:
         return [
             "\n\n".join(
                 _text(part)
-                for part in (body.get("system"), *(turn["content"] for turn in body["messages"]))
+                for part in (body.get("system"), *(m.get("content") for m in body["messages"]))
                 if part
             )
             for body in self.requests
         ]
+
+    def results(self, request=-1):
+        """The results of tool calls that one chat call holds, oldest first."""
+        found = []
+        for message in self.requests[request]["messages"]:
+            if message["role"] == "tool":
+                found.append(message["content"])
+            elif isinstance(message.get("content"), list):
+                parts = message["content"]
+                found += [_text(part["content"]) for part in parts if part["type"] == "tool_result"]
+        return found
 
     def take(self, body, headers):
         with self._lock:
@@ -105,7 +121,13 @@ class ScriptedServer:
 
 
 def _text(content):
-    return content if isinstance(content, str) else "\n\n".join(part["text"] for part in content)
+    if isinstance(content, str):
+        return content
+    return "\n\n".join(_text(part.get("text") or part.get("content") or "") for part in content)
+
+
+def _arguments(given):
+    return given if isinstance(given, str) else json.dumps(given)
 
 
 def _pieces(text):
@@ -137,11 +159,14 @@ class _Anthropic:
             for piece in _pieces(text):
                 delta = {"type": f"{kind}_delta", kind: piece}
                 yield {"type": "content_block_delta", "index": index, "delta": delta}
+            if kind == "thinking":
+                delta = {"type": "signature_delta", "signature": f"signed: {text}"}
+                yield {"type": "content_block_delta", "index": index, "delta": delta}
             yield {"type": "content_block_stop", "index": index}
         for index, block in enumerate(self.uses(reply), len(blocks)):
             empty = block | {"input": {}}
             yield {"type": "content_block_start", "index": index, "content_block": empty}
-            for piece in _pieces(json.dumps(block["input"])):
+            for piece in _pieces(_arguments(block["input"])):
                 delta = {"type": "input_json_delta", "partial_json": piece}
                 yield {"type": "content_block_delta", "index": index, "delta": delta}
             yield {"type": "content_block_stop", "index": index}
@@ -195,7 +220,7 @@ class _OpenAI:
             )
 
     def calls(self, reply):
-        functions = ({"name": name, "arguments": json.dumps(given)} for name, given in reply.tools)
+        functions = ({"name": name, "arguments": _arguments(given)} for name, given in reply.tools)
         return [
             {"id": f"call_{index}", "type": "function", "function": function}
             for index, function in enumerate(functions)

@@ -1,18 +1,21 @@
 """Anthropic's Messages API."""
 
+import json
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
 import anthropic
-from anthropic.types import RawMessageDeltaEvent, TextBlockParam
+from anthropic.types import RawContentBlockDelta, RawMessageDeltaEvent
 
 from sia_tui.config.schema import LlmSettings
 from sia_tui.core.events import Voice
 from sia_tui.providers.protocol import (
     CONNECT_SECONDS,
     SILENCE_SECONDS,
+    Call,
+    Calls,
     Chunk,
     End,
     Ending,
@@ -20,12 +23,17 @@ from sia_tui.providers.protocol import (
     Piece,
     Request,
     Tokens,
+    Turn,
 )
 
-_ENDINGS = {"end_turn": Ending.COMPLETE, "stop_sequence": Ending.COMPLETE}
+_ENDINGS = dict.fromkeys(("end_turn", "stop_sequence", "tool_use"), Ending.COMPLETE)
+_VOICES = {"text": Voice.REPLY, "thinking": Voice.THINKING, "partial_json": Voice.TOOL}
+_CACHED = {"cache_control": {"type": "ephemeral"}}
 
 
 class Anthropic:
+    calls_tools = True
+
     def __init__(self, settings: LlmSettings, key: str) -> None:
         self._model = str(settings.model)
         self._client = anthropic.AsyncAnthropic(
@@ -46,17 +54,18 @@ class Anthropic:
         pass
 
     async def stream(self, request: Request) -> AsyncGenerator[Chunk]:
-        tokens = None
-        turns: list[Any] = [
-            {"role": turn.role, "content": _blocks(turn.stable, turn.text)}
-            for turn in request.turns
+        tokens, content = None, _Content()
+        tools: list[Any] = [
+            {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
+            for tool in request.tools
         ]
         with _faults():
             events = await self._messages.create(
                 model=self._model,
                 max_tokens=request.max_tokens,
                 system=_blocks(request.system, ""),
-                messages=turns,
+                messages=_messages(request),
+                tools=tools or anthropic.omit,
                 stream=True,
                 extra_body=self.options,  # the SDK has no argument for a temperature
             )
@@ -64,15 +73,16 @@ class Anthropic:
                 async for event in events:
                     if event.type == "message_start":
                         yield (tokens := _tokens(event.message.usage))
+                    elif event.type == "content_block_start":
+                        content.begin(event.index, event.content_block.to_dict(warnings=False))
                     elif event.type == "content_block_delta":
-                        if event.delta.type == "text_delta":
-                            yield Piece(Voice.REPLY, event.delta.text)
-                        elif event.delta.type == "thinking_delta":
-                            yield Piece(Voice.THINKING, event.delta.thinking)
+                        for piece in content.add(event.index, event.delta):
+                            yield piece
                     elif event.type == "message_delta":
                         yield (tokens := _tokens(event.usage, tokens))
                         if event.delta.stop_reason:
                             yield _end(event)
+        yield content.calls()
 
     async def models(self) -> list[str]:
         with _faults():
@@ -82,12 +92,57 @@ class Anthropic:
         await self._client.close()
 
 
-def _blocks(stable: str, rest: str) -> list[TextBlockParam]:
+class _Content:
+    """A reply's blocks, put together. Thinking must go back unchanged, and in its place."""
+
+    def __init__(self) -> None:
+        self._blocks: dict[int, dict[str, Any]] = {}
+        self._pieces: dict[tuple[int, str], list[str]] = {}
+
+    def begin(self, index: int, block: dict[str, Any]) -> None:
+        self._blocks[index] = block
+
+    def add(self, index: int, delta: RawContentBlockDelta) -> Iterator[Piece]:
+        for name in (*_VOICES, "signature"):
+            if text := getattr(delta, name, None):
+                self._pieces.setdefault((index, name), []).append(text)
+                if name in _VOICES:
+                    yield Piece(_VOICES[name], text)
+
+    def calls(self) -> Calls:
+        for (index, name), pieces in self._pieces.items():
+            self._blocks.get(index, {})[name] = "".join(pieces)
+        calls, content = [], []
+        for block in self._blocks.values():
+            if block["type"] == "tool_use":
+                arguments = block.pop("partial_json", "") or json.dumps(block.get("input", {}))
+                calls.append(call := Call(block.get("id", ""), block.get("name", ""), arguments))
+                block["input"] = call.given or {}
+            if block["type"] != "text" or block.get("text", "").strip():  # an empty one is a 400
+                content.append(block)
+        return Calls(tuple(calls), {"role": "assistant", "content": content})
+
+
+def _messages(request: Request) -> list[Any]:
+    messages: list[Any] = []
+    for turn in (*request.turns, *request.later):
+        if isinstance(turn, Turn):
+            messages.append({"role": turn.role, "content": _blocks(turn.stable, turn.text)})
+        else:
+            results = [
+                {"type": "tool_result", "tool_use_id": result.call.id}
+                | {"content": result.text, "is_error": result.failed}
+                for result in turn.results
+            ]
+            messages += [turn.message, {"role": "user", "content": results}]
+    if request.tools:  # an agent's next request begins with the whole of this one
+        messages[-1]["content"][-1] |= _CACHED
+    return messages
+
+
+def _blocks(stable: str, rest: str) -> list[Any]:
     # Top-level cache_control would cache at the prompt's end, which the next prompt never shares.
-    blocks: list[TextBlockParam] = [
-        {"type": "text", "text": stable, "cache_control": {"type": "ephemeral"}},
-        {"type": "text", "text": rest},
-    ]
+    blocks = [{"type": "text", "text": stable, **_CACHED}, {"type": "text", "text": rest}]
     return [block for block in blocks if block["text"]]
 
 

@@ -8,7 +8,7 @@ from concurrent.futures import Future
 from contextlib import aclosing, suppress
 from dataclasses import dataclass, field, replace
 from itertools import count
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from sia_tui.config.schema import LlmSettings
 from sia_tui.core.display import duration, one_line
@@ -19,6 +19,7 @@ from sia_tui.providers import faults
 from sia_tui.providers.catalog import Listing, look_up
 from sia_tui.providers.choose import api_key, key_name
 from sia_tui.providers.protocol import (
+    Calls,
     End,
     Ending,
     Fault,
@@ -38,6 +39,10 @@ _UNLISTED_CONTEXT, _UNLISTED_CONTEXT_ELSEWHERE = 128_000, 32_768
 T = TypeVar("T")
 
 
+class NoTools(SiaError):
+    """The model, or its server, cannot call tools."""
+
+
 @dataclass(frozen=True)
 class Caller:
     """On whose behalf a call is made."""
@@ -52,6 +57,7 @@ class Completion:
     text: str
     end: End
     usage: Usage
+    calls: Calls | None = None  # only of a reply that is complete
 
 
 @dataclass
@@ -60,6 +66,7 @@ class _Heard:
 
     pieces: list[Piece] = field(default_factory=list)
     tokens: Tokens | None = None
+    calls: Calls | None = None
     end: End | None = None
     closed: bool = False  # the stream ended with no error
 
@@ -73,7 +80,8 @@ class Client:
         self._settings = settings
         self._provider = provider
         self._cost = listing.cost
-        self._has_answered = False
+        self._has_answered = self._has_called = self._reasoning_off = False
+        self.no_tools = ""  # why the model cannot call tools, once that is known
         self.name = f"{settings.provider} {settings.model}"
         unlisted = _UNLISTED_CONTEXT_ELSEWHERE if settings.base_url else _UNLISTED_CONTEXT
         self.context_tokens = settings.context_tokens or listing.context_tokens or unlisted
@@ -87,6 +95,8 @@ class Client:
         except Fault as fault:
             await client.close()
             raise await client._error(fault) from fault
+        if not client._provider.calls_tools:
+            client.no_tools = f"Ollama says that {settings.model} cannot call tools"
         return client
 
     async def close(self) -> None:
@@ -106,14 +116,15 @@ class Client:
         while True:
             caller.afford(worst)
             caller.emit(Working(Phase.PROPOSING, f"Asking {self.name}", caller.n))
-            heard = _Heard()
+            heard, sent = _Heard(), dict(self._provider.options)
             try:
                 return await self._call(request, caller, heard)
             except Fault as fault:
-                if option := faults.rejected_option(fault, self._provider.options):
-                    del self._provider.options[option]
-                    caller.emit(Notice(f"Leaving out `{option}`: {self._describe(fault)}"))
+                if self._adapt(fault, sent, caller.emit):
                     continue
+                if request.tools and not self._has_called and faults.refuses_tools(fault):
+                    self.no_tools = f"{self.name} takes no tools: {self._describe(fault)}"
+                    raise NoTools(self.no_tools) from fault
                 deadline = deadline or time.monotonic() + patience
                 wasted += bool(heard.pieces or (heard.closed and not self._has_answered))
                 failure = next(failures)
@@ -127,19 +138,34 @@ class Client:
             caller.emit(Working(Phase.RETRYING, detail, caller.n))
             await asyncio.sleep(wait)
 
+    def _adapt(self, fault: Fault, sent: dict[str, Any], emit: Emit) -> bool:
+        """Whether to try other options. A call beside this one may have changed them already."""
+        options = self._provider.options
+        if faults.wants_no_reasoning(fault) and not self._reasoning_off:
+            options["reasoning_effort"], self._reasoning_off = "none", True
+            emit(Notice(f"Turning reasoning off: {self._describe(fault)}", warning=True))
+        elif options == sent and (option := faults.rejected_option(fault, sent)):
+            del options[option]
+            emit(Notice(f"Leaving out `{option}`: {self._describe(fault)}"))
+        return options != sent
+
     async def _call(self, request: Request, caller: Caller, heard: _Heard) -> Completion:
         billed = True  # a cancelled call too: the server may have read the prompt
         try:
             end = await self._listen(request, caller, heard)
-        except Fault:
-            billed = bool(heard.pieces or heard.tokens)
-            raise
+        except Fault as fault:
+            if not (request.tools and faults.is_garbled_call(fault)):
+                billed = bool(heard.pieces or heard.tokens)
+                raise
+            end = End(Ending.CUT, self._describe(fault))
         finally:
             if billed:
                 usage = self._usage(request, heard)
                 caller.emit(Spent(caller.n, usage))
         self._has_answered = True
-        return Completion(heard.text(Voice.REPLY), end, usage)
+        calls = heard.calls if end.how is Ending.COMPLETE else None
+        self._has_called |= bool(calls)
+        return Completion(heard.text(Voice.REPLY), end, usage, calls)
 
     async def _listen(self, request: Request, caller: Caller, heard: _Heard) -> End:
         cap, size = max(request.max_tokens, _LEAST_TOKENS), 0
@@ -150,11 +176,14 @@ class Client:
                     match chunk:
                         case Piece(voice, text):
                             heard.pieces.append(Piece(voice, text := text[: longest - size]))
-                            caller.emit(Said(caller.n, voice, text))
+                            if voice is not Voice.TOOL:  # a call is shown once it is whole
+                                caller.emit(Said(caller.n, voice, text))
                             if (size := size + max(len(text), 1)) >= longest:
                                 return End(Ending.CUT, f"sia stopped it at {longest:,} characters")
                         case Tokens():
                             heard.tokens = chunk
+                        case Calls(calls) if calls:
+                            heard.calls = chunk
                         case End():
                             heard.end = chunk
         except TimeoutError:
@@ -168,7 +197,7 @@ class Client:
         tokens = heard.tokens or Tokens(0, 0)
         if heard.end and tokens.input:
             return self.price(tokens)
-        output = count_tokens(heard.text(Voice.THINKING, Voice.REPLY))
+        output = count_tokens(heard.text(*Voice))
         guess = replace(tokens, input=tokens.input or request.input_tokens, output=output)
         return self.price(guess, estimated=True)
 

@@ -8,6 +8,12 @@ from sia_tui.providers.protocol import Fault
 _FIRST_WAIT, _LONGEST_WAIT, _LONGEST_ASKED_WAIT = 0.5, 30.0, 300.0
 _NO_MONEY = re.compile(r"billing_error|insufficient_quota|spend_limit|credit balance", re.I)
 _TOO_LARGE = re.compile(r"context|too (long|large)|maximum|at most|exceed", re.I)
+_NO_TOOLS = re.compile(
+    r"\b(tools?|tool.choice|function.call\w*)\b.{0,60}(support|require|enabled|allowed|permitted)"
+    r"|(support|unknown|unrecognized|unexpected).{0,60}\b(tools?|function.call\w*)\b",
+    re.I,
+)
+_GARBLED_CALL = re.compile(r"pars\w+ tool.call|tool_use_failed|\.tool_calls\.\d", re.I)
 _OPTION_WORDS = {
     "output_config": "output_config|effort",
     "reasoning_effort": "reasoning|effort|think",
@@ -35,6 +41,20 @@ def rejected_option(fault: Fault, options: Iterable[str]) -> str | None:
     named = (name for name in options if re.search(_OPTION_WORDS.get(name, name), fault.message))
     # "temperature may only be 1 with thinking" is about the later, more particular option.
     return next(reversed(list(named)), None)
+
+
+def wants_no_reasoning(fault: Fault) -> bool:
+    """Some of OpenAI's models take tools in chat completions only while they do not reason."""
+    return fault.status == 400 and bool(re.search("tools.*reasoning_effort.*none", fault.message))
+
+
+def refuses_tools(fault: Fault) -> bool:
+    return fault.status in (400, 404, 422, 500, 501) and bool(_NO_TOOLS.search(fault.message))
+
+
+def is_garbled_call(fault: Fault) -> bool:
+    """The model wrote a call that the server could not read. The same request would do so again."""
+    return bool(_GARBLED_CALL.search(f"{fault.code} {fault.message}"))
 
 
 def hint(fault: Fault, key_name: str) -> str:

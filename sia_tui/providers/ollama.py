@@ -1,5 +1,6 @@
 """Ollama's own API, the only one through which its context can be set."""
 
+import json
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import aclosing, contextmanager
 from typing import Any, cast
@@ -13,6 +14,8 @@ from sia_tui.providers.choose import ollama_url
 from sia_tui.providers.protocol import (
     CONNECT_SECONDS,
     SILENCE_SECONDS,
+    Call,
+    Calls,
     Chunk,
     End,
     Ending,
@@ -38,6 +41,7 @@ class Ollama:
             timeout=httpx.Timeout(SILENCE_SECONDS, connect=CONNECT_SECONDS),
         )
         self.options: dict[str, Any] = {"think": settings.effort} if settings.effort else {}
+        self.calls_tools = True
 
     async def open(self) -> int:
         try:
@@ -49,6 +53,7 @@ class Ollama:
             return self._context  # if the model is missing, the first call says so
         if "thinking" in (shown.capabilities or ()):
             self.options.setdefault("think", True)
+        self.calls_tools = not shown.capabilities or "tools" in shown.capabilities
         info = shown.modelinfo or {}
         if most := info.get(f"{info.get('general.architecture')}.context_length"):
             self._context = min(most, self._settings.context_tokens or _USUAL_CONTEXT)
@@ -61,23 +66,29 @@ class Ollama:
             num_predict=request.max_tokens,
             temperature=self._settings.temperature,
         )
+        said: list[ollama.Message] = []
         with _faults():
             parts = await self._client.chat(
                 self._model,
-                request.messages,
+                request.messages(lambda call: {"tool_name": call.name}),
+                tools=request.functions,
                 stream=True,
                 think=self.options.get("think"),
                 options=options,
             )
             async with aclosing(cast(AsyncGenerator[ollama.ChatResponse], parts)):
                 async for part in parts:
+                    said.append(part.message)
                     if part.message.thinking:
                         yield Piece(Voice.THINKING, part.message.thinking)
                     if part.message.content:
                         yield Piece(Voice.REPLY, part.message.content)
+                    for call in part.message.tool_calls or ():
+                        yield Piece(Voice.TOOL, call.function.model_dump_json())
                     if part.done and (reason := part.done_reason):
                         yield Tokens(part.prompt_eval_count or 0, part.eval_count or 0)
                         yield End(Ending.COMPLETE if reason == "stop" else Ending.CUT, reason)
+        yield _calls(said)
 
     async def models(self) -> list[str]:
         with _faults():
@@ -85,6 +96,18 @@ class Ollama:
 
     async def close(self) -> None:
         await self._client.close()  # type: ignore[no-untyped-call]
+
+
+def _calls(parts: list[ollama.Message]) -> Calls:
+    made = [call for part in parts for call in part.tool_calls or ()]
+    message = {
+        "role": "assistant",
+        "content": "".join(part.content or "" for part in parts),
+        "thinking": "".join(part.thinking or "" for part in parts),
+        "tool_calls": made,
+    }
+    calls = (Call("", call.function.name, json.dumps(call.function.arguments)) for call in made)
+    return Calls(tuple(calls), message)
 
 
 @contextmanager

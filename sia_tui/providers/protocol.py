@@ -1,15 +1,18 @@
 """One model call, in terms that belong to no SDK."""
 
+import json
 import string
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Callable, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import cached_property
 from typing import Any, Literal, Protocol
 
 from sia_tui.core.events import Voice
 
 CONNECT_SECONDS = 10
 SILENCE_SECONDS = 600  # a model may think, or read a prompt on a CPU, for minutes without a word
+_FRAME, _TOOL_FRAME = 16, 200  # tokens that a chat template adds to a message, and for tools
 
 
 def count_tokens(text: str) -> int:
@@ -18,6 +21,38 @@ def count_tokens(text: str) -> int:
     digits = len(data) - len(data.translate(None, string.digits.encode()))
     marks = len(data) - len(data.translate(None, string.punctuation.encode()))
     return (len(data) + 2 * digits + marks + 2) // 3
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    parameters: Mapping[str, Any]  # a JSON schema
+
+
+@dataclass(frozen=True)
+class Call:
+    id: str
+    name: str
+    arguments: str  # as the model wrote them, so not always JSON
+
+    @property
+    def given(self) -> dict[str, Any] | None:
+        """None unless the arguments are a JSON object."""
+        try:
+            given = json.loads(self.arguments.strip() or "{}", strict=False)
+            # What cannot be sent back, such as NaN or half a surrogate pair, is refused now.
+            json.dumps(given, allow_nan=False, ensure_ascii=False).encode()
+        except (ValueError, RecursionError):
+            return None
+        return given if isinstance(given, dict) else None
+
+
+@dataclass(frozen=True)
+class Result:
+    call: Call
+    text: str
+    failed: bool = False
 
 
 @dataclass(frozen=True)
@@ -30,30 +65,73 @@ class Turn:
     def whole(self) -> str:
         return self.stable + self.text
 
+    @property
+    def tokens(self) -> int:
+        return count_tokens(self.whole) + _FRAME
+
+
+@dataclass(frozen=True)
+class Calls:
+    """The end of a reply that calls tools."""
+
+    calls: tuple[Call, ...]
+    message: Mapping[str, Any]  # the reply as its API wants it back, thinking and signatures too
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """A reply that called tools, and a result for each call."""
+
+    message: Mapping[str, Any]
+    written: int  # the message's tokens; only the server knows those of its thinking
+    results: tuple[Result, ...]
+
+    @cached_property
+    def tokens(self) -> int:
+        return self.written + sum(count_tokens(each.text) + 4 * _FRAME for each in self.results)
+
 
 @dataclass(frozen=True)
 class Request:
     system: str
     turns: tuple[Turn, ...]
     max_tokens: int
+    tools: tuple[Tool, ...] = ()
+    later: tuple[Turn | Exchange, ...] = ()  # an agent's conversation, after the turns
+
+    def messages(self, answering: Callable[[Call], dict[str, str]]) -> list[Any]:
+        """As OpenAI and Ollama take them. They differ in how a result names its call."""
+        messages: list[Any] = [{"role": "system", "content": self.system}]
+        for turn in (*self.turns, *self.later):
+            if isinstance(turn, Turn):
+                messages.append({"role": turn.role, "content": turn.whole})
+            else:
+                messages.append(turn.message)
+                messages += (
+                    {"role": "tool", "content": result.text, **answering(result.call)}
+                    for result in turn.results
+                )
+        return messages
 
     @property
-    def messages(self) -> list[Any]:
-        turns = ({"role": turn.role, "content": turn.whole} for turn in self.turns)
-        return [{"role": "system", "content": self.system}, *turns]
+    def functions(self) -> list[Any]:
+        """The tools, as OpenAI and Ollama take them."""
+        return [{"type": "function", "function": vars(tool)} for tool in self.tools]
 
     @property
     def text(self) -> str:
-        return "\n\n".join(message["content"] for message in self.messages)
+        return "\n\n".join([self.system, *(turn.whole for turn in self.turns)])
 
     @property
     def input_tokens(self) -> int:
-        return count_tokens(self.text) + 16 * len(self.messages)  # chat templates add their own
+        turns = sum(turn.tokens for turn in (*self.turns, *self.later))
+        tools = count_tokens(json.dumps(self.functions)) + _TOOL_FRAME if self.tools else 0
+        return count_tokens(self.system) + _FRAME + turns + tools
 
 
 @dataclass(frozen=True)
 class Piece:
-    voice: Voice
+    voice: Voice  # TOOL for a call that is still being written
     text: str
 
 
@@ -79,7 +157,7 @@ class End:
     reason: str  # in the server's words
 
 
-Chunk = Piece | Tokens | End
+Chunk = Piece | Tokens | Calls | End
 
 
 class Fault(Exception):
@@ -100,6 +178,7 @@ class Provider(Protocol):
 
     url: str
     options: dict[str, Any]  # sent with each call; one that the server rejects is taken out
+    calls_tools: bool  # as far as is known after `open`
 
     async def open(self) -> int | None:
         """Learn about the model. Gives its context in tokens, if the server tells."""
