@@ -1,0 +1,212 @@
+"""Where an agent works: the project with the brief's targets, less what it may not see."""
+
+import asyncio
+import os
+import tempfile
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from sia_tui.config.schema import Config
+from sia_tui.config.scope import CACHE_FOLDERS, Scope
+from sia_tui.core.display import one_line
+from sia_tui.core.door import Door
+from sia_tui.core.events import Notice
+from sia_tui.core.secrets import Secrets
+from sia_tui.measure import Measurement
+from sia_tui.measure.policy import moved, within
+from sia_tui.propose.proposer import Brief
+from sia_tui.propose.scratch_copies import Copies, Redacted
+from sia_tui.propose.scratch_edits import Comparison
+from sia_tui.propose.scratch_sight import Sight
+from sia_tui.store.files import File, WorkingFiles
+
+
+class Unreadable(Exception):
+    """Says why an agent cannot have a path, and not whether it exists."""
+
+
+class Scratches:
+    """One for a proposer. It does nothing slow until a command is run."""
+
+    def __init__(self, config: Config, secrets: Secrets, sight: Sight) -> None:
+        self.sight = sight
+        self.secrets = secrets
+        self.scope = Scope.of(config)
+        self.memory_mb = config.limits.max_memory_mb
+        self.copies = Copies(config, secrets, sight, self.scope)
+
+    @asynccontextmanager
+    async def lease(self, brief: Brief) -> AsyncIterator["Scratch"]:
+        with tempfile.TemporaryDirectory(prefix="sia-draft-", ignore_cleanup_errors=True) as draft:
+            scratch = Scratch(self, brief, Path(draft).resolve())
+            try:
+                await scratch.lay_out()
+                yield scratch
+            finally:
+                scratch.release()
+
+    async def close(self) -> None:
+        await self.copies.close()
+
+
+class Scratch:
+    """Until a command is run, `root` holds only the targets, and the rest is read in place."""
+
+    def __init__(self, owner: Scratches, brief: Brief, draft: Path) -> None:
+        self.root = draft
+        self._owner, self._sight, self._brief = owner, owner.sight, brief
+        self._given: dict[str, str] = {}
+        self._drafted: list[str] = []
+        self._copy: Redacted | None = None
+        self._copying = asyncio.Lock()
+        # The working files may hold a candidate, with files of its own.
+        versions = filter(None, (candidate.version for candidate in brief.waiting))
+        self._targets = {*brief.files, *(path for v in versions for path in brief.files_of(v))}
+
+    async def lay_out(self) -> None:
+        for count, (path, text) in enumerate(self._brief.files.items(), 1):
+            if self._sight.shows(f"{self._sight.root}/{path}"):
+                self._given[path] = masked = self._owner.secrets.mask(text)
+                (self.root / path).parent.mkdir(parents=True, exist_ok=True)
+                (self.root / path).write_bytes(masked.encode())
+            if count % 20 == 0:
+                await asyncio.sleep(0)  # a thread would go on writing after a cancellation
+
+    def release(self) -> None:
+        if self._copy:
+            self._owner.copies.give_back(self._copy)
+
+    def readable(self, path: str) -> bool:
+        try:
+            self.locate(path)
+        except Unreadable:
+            return False
+        return True
+
+    def locate(self, path: str) -> Path:
+        """Where to read a file or folder, which need not exist."""
+        real = self._resolved(path)
+        if not within(real, [self._sight.root]):
+            return real
+        name = real.relative_to(self._sight.root).as_posix()
+        own = self.root / name
+        if os.path.realpath(own) != str(own):
+            raise Unreadable(f"{one_line(path)} is behind a link that a command made")
+        is_ours = name in self._targets or os.path.isfile(own) or not os.access(real, os.F_OK)  # noqa: PTH113
+        return own if is_ours else real
+
+    def place(self, path: str) -> Path:
+        """Where to write a target. Its folder need not exist."""
+        real, scope = self._resolved(path), self._owner.scope
+        name = os.path.relpath(real, self._sight.root)
+        if name.split("/")[0] in (".", "..") or not scope.is_target(name):
+            targets = one_line(", ".join(scope.targets))
+            raise Unreadable(f"{one_line(path)} is not among the targets: {targets}")
+        if scope.is_protected(name):
+            raise Unreadable(f"{one_line(path)} is protected")
+        if name not in self._targets and os.path.lexists(real):
+            raise Unreadable(f"{one_line(path)} exists, but is not a text file that may be edited")
+        return self.locate(path)
+
+    def files(self, path: str = ".") -> Iterator[str]:
+        """The readable files at or below a path, in order. It blocks."""
+        real, top = self._resolved(path), self._sight.root
+        if not within(real, [top]):
+            return iter(sorted(self._walk(real, real)))
+        own = moved(real, top, self.root)
+        theirs = {name[len(f"{top}/") :] for name in self._walk(real, real)} - self._targets
+        ours = {name[len(f"{top}/") :] for name in self._walk(own, real)}
+        return iter(sorted(theirs | ours))
+
+    async def run(
+        self,
+        command: str,
+        *,
+        timeout: float,
+        on_output: Callable[[str], None] = lambda _: None,
+        door: Door | None = None,
+        env: Mapping[str, str] | None = None,
+        readable: Iterable[Path] = (),
+        is_agent: bool = False,
+    ) -> Measurement:
+        """In the sandbox. The limit on memory is for the project's code, not for an agent's own."""
+        workspace = (await self._whole()).workspace(readable)
+        return await self._owner.copies.runner.measure(
+            command,
+            replace(workspace, door=door, env={**workspace.env, **(env or {})}),
+            metric=None,
+            timeout=timeout,
+            on_output=on_output,
+            memory_mb=None if is_agent else self._owner.memory_mb,
+        )
+
+    async def edits(self) -> dict[str, str]:
+        """What has changed, for a proposal. Raises Unusable."""
+        paths = [*self._drafted, *await self._copy.changed()] if self._copy else self._draft()
+        comparison = Comparison(self.root, self._given, self._sight, self._owner.scope)
+        found = await asyncio.to_thread(comparison.of, paths)
+        secrets, brief = self._owner.secrets, self._brief
+        if found.left_out:
+            names = one_line(secrets.mask(", ".join(found.left_out)))
+            brief.emit(Notice(f"#{brief.n} goes without {names}: only text files can be added."))
+        return {
+            path: secrets.unmask(text, brief.files.get(path, ""))
+            for path, text in found.edits.items()
+        }
+
+    async def _whole(self) -> Redacted:
+        async with self._copying:
+            if not self._copy:
+                copy = await self._owner.copies.take()
+                try:
+                    self._drafted = self._draft()
+                    files: dict[str, File] = WorkingFiles(self.root).read(self._drafted)
+                    await copy.renew(files, self._targets)
+                except BaseException:
+                    self._owner.copies.give_back(copy)
+                    raise
+                self._copy, self.root = copy, copy.root
+            return self._copy
+
+    def _draft(self) -> list[str]:
+        files = filter(Path.is_file, self.root.rglob("*"))
+        return [file.relative_to(self.root).as_posix() for file in files]
+
+    def _resolved(self, path: str) -> Path:
+        """The path in the project, or beside it, with no link in it."""
+        top = self._sight.root
+        try:
+            real = moved(Path(os.path.realpath(top / path)), self.root, top)
+        except (OSError, ValueError):
+            raise Unreadable(f"{one_line(path)!r} is not a usable path") from None
+        if not self._sight.shows(str(real)):
+            inside = within(real, [top, *self._sight.beside])
+            why = "private" if inside else "outside the project"
+            raise Unreadable(f"{one_line(path)} is {why}")
+        return real
+
+    def _walk(self, start: Path, seen_as: Path) -> Iterator[str]:
+        """Plain files only, by the absolute paths that they have when `start` is `seen_as`."""
+        if os.path.realpath(start) != str(start):
+            return
+        if os.path.isfile(start):  # noqa: PTH113 - never raises
+            yield str(seen_as)
+        for folder, subfolders, names in os.walk(start):
+            there = f"{seen_as}{folder[len(str(start)) :]}"
+            if "pyvenv.cfg" in names and folder != str(start):
+                subfolders[:] = names[:] = []
+            subfolders[:] = [
+                name
+                for name in subfolders
+                if name not in CACHE_FOLDERS and self._sight.shows(f"{there}/{name}")
+            ]
+            for name in names:
+                file = Path(folder, name)
+                if (
+                    self._sight.shows(f"{there}/{name}")
+                    and file.is_file()
+                    and not file.is_symlink()
+                ):
+                    yield f"{there}/{name}"

@@ -1,0 +1,131 @@
+"""Telling an agent's change from the litter that it leaves around it."""
+
+import os
+import re
+import stat
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from sia_tui.config.scope import CACHE_FOLDERS, Scope
+from sia_tui.core.display import one_line
+from sia_tui.core.text import decode
+from sia_tui.propose.reply import Unusable
+from sia_tui.propose.scratch_sight import Sight
+from sia_tui.store.project import Project
+from sia_tui.store.targets import MAX_FILE_BYTES, MAX_FILES, MAX_TOTAL_BYTES
+
+_LITTER = re.compile(r"(\.(pyc|orig|rej|bak|swp|tmp|log)|~|(^|/)nohup\.out)$|\.egg-info/")
+_STRAYS, _STRAY_TEXT = 10, 2000  # enough to show why a proposal is blocked
+
+
+class _NoText(Exception):
+    """Says what a file is instead, or what became of it."""
+
+
+@dataclass(frozen=True)
+class Findings:
+    edits: dict[str, str]
+    left_out: list[str]  # new files among the targets that are not text
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Of a copy that any command may have written, so no link in it is followed."""
+
+    copy: Path
+    given: Mapping[str, str]  # the targets, as they were laid out
+    sight: Sight
+    scope: Scope
+
+    def of(self, paths: Iterable[str]) -> Findings:
+        """`paths` may have changed. It blocks, and raises Unusable."""
+        edits = {path: text for path in self.given if (text := self._target(path)) is not None}
+        strays: dict[str, str] = {}
+        left_out = []
+        for path in self._without_litter(sorted(set(paths) - self.given.keys())):
+            is_new, editable = self._is_new(path), self._editable(path)
+            try:
+                text = _text(self.copy, path)
+            except _NoText as why:
+                if is_new:  # most likely, something that a build made
+                    left_out += [path] * editable
+                    continue
+                text = f"[The agent {why}.]\n"
+            if editable and is_new:
+                edits[path] = text
+            elif len(strays) < _STRAYS:
+                strays[path] = text[:_STRAY_TEXT]
+            if len(edits) > MAX_FILES or sum(map(len, edits.values())) > MAX_TOTAL_BYTES:
+                limit = f"{MAX_FILES:,} files or {MAX_TOTAL_BYTES >> 20} MB"
+                raise Unusable(f"the agent wrote more than {limit}")
+        return Findings(edits | strays, left_out)
+
+    def _target(self, path: str) -> str | None:
+        try:
+            text = _text(self.copy, path)
+        except _NoText as why:
+            rule = "a proposal can only edit and add text files"
+            raise Unusable(f"{one_line(path)}: the agent {why}, but {rule}") from None
+        return None if text == self.given[path] else text
+
+    def _without_litter(self, paths: list[str]) -> list[str]:
+        paths = [path for path in paths if not self._is_litter(path) and self._differs(path)]
+        if not paths:
+            return []
+        # Where the targets are ignored themselves, so is a file that belongs with them.
+        ignored = Project.at(self.sight.root).ignored([*paths, *self.given])
+        spared = ignored >= self.given.keys()
+        return [path for path in paths if path not in ignored or (spared and self._editable(path))]
+
+    def _is_litter(self, path: str) -> bool:
+        *folders, _ = parts = path.split("/")
+        if not CACHE_FOLDERS.isdisjoint(folders):
+            return True
+        if not self.sight.shows(str(self.sight.root / path)):  # as it was absent, it is made up
+            return self._is_new(path) and any(part.startswith(".") for part in parts)
+        above = (self.copy.joinpath(*folders[: depth + 1]) for depth in range(len(folders)))
+        if any(os.path.lexists(folder / "CACHEDIR.TAG") for folder in above):
+            return True
+        own = (n for n, part in enumerate(parts, 1) if part.startswith("."))
+        is_own = any(self._is_new("/".join(parts[:n])) for n in own)
+        return is_own or bool(_LITTER.search(path)) or parts[0].startswith(".aider")
+
+    def _differs(self, path: str) -> bool:
+        """A formatter or a build may have written the same bytes again."""
+        try:
+            return _data(self.copy, path) != _data(self.sight.root, path)
+        except _NoText:
+            return os.path.lexists(self.copy / path) or not self._is_new(path)
+
+    def _is_new(self, path: str) -> bool:
+        return not os.path.lexists(self.sight.root / path)
+
+    def _editable(self, path: str) -> bool:
+        return self.scope.is_target(path) and not self.scope.is_protected(path)
+
+
+def _text(root: Path, path: str) -> str:
+    data = _data(root, path)
+    try:
+        text = data.decode("utf-8-sig")  # as it was laid out, whatever a coding line says
+    except UnicodeError:
+        text = decode(data)
+    if "\0" in text:
+        raise _NoText("made it a binary file")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _data(root: Path, path: str) -> bytes:
+    file = root / path
+    try:
+        found = file.lstat()
+        if not stat.S_ISREG(found.st_mode) or os.path.realpath(file) != str(file):
+            raise _NoText("put a link or a folder in its place")
+        if found.st_size > MAX_FILE_BYTES:
+            raise _NoText(f"made it larger than {MAX_FILE_BYTES >> 20} MB")
+        return file.read_bytes()
+    except (FileNotFoundError, NotADirectoryError):
+        raise _NoText("deleted it") from None
+    except OSError:
+        raise _NoText("made it unreadable") from None
