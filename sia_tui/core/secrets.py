@@ -32,8 +32,9 @@ _SENSITIVE_PATH = re.compile(
 )
 
 # Each pattern starts with a literal, which `re` finds many times faster than a class or a `\b`.
+# Most texts are short and lack it, and `in` tells that ten times sooner than `re`.
 _PATTERNS = [
-    (kind, re.compile(pattern, re.ASCII))
+    (kind, re.split(r"[^\w-]", pattern)[0], re.compile(pattern, re.ASCII))
     for kind, pattern in (
         ("an Anthropic API key", r"sk-ant-[\w-]{16,}"),
         ("an OpenAI API key", r"sk-(?:proj|svcacct)-[\w-]{20,}"),
@@ -120,14 +121,16 @@ class Secrets:
         values = {name: environ.get(name, "").strip() for name in sorted(self.names)}
         self._values = {name: value for name, value in values.items() if _is_distinctive(value)}
         self._patterns = [
-            (f"the value of ${name}", _pattern_of(value)) for name, value in self._values.items()
+            (f"the value of ${name}", value.split()[0], _pattern_of(value))
+            for name, value in self._values.items()
         ] + _PATTERNS
 
     def find(self, text: str) -> Iterator[Found]:
         """The secrets in the order of the text. Those that overlap count as one."""
         matches = [
             Found(kind, *match.span())
-            for kind, pattern in self._patterns
+            for kind, start, pattern in self._patterns
+            if start in text
             for match in pattern.finditer(text)
         ]
         merged: list[Found] = []
@@ -197,7 +200,7 @@ def _pattern_of(value: str) -> re.Pattern[str]:
 
 
 def _looks_secret(value: str) -> bool:
-    return bool(_URL_WITH_PASSWORD.search(value)) or any(p.match(value) for _, p in _PATTERNS)
+    return bool(_URL_WITH_PASSWORD.search(value)) or any(p.match(value) for *_, p in _PATTERNS)
 
 
 def _is_distinctive(value: str) -> bool:

@@ -235,6 +235,8 @@ def _scan(edit: Edit, text: str) -> Iterator[Hit]:
 
 
 def _find(signs: Sequence[Sign], text: str) -> Iterator[Hit]:
+    if not text.strip():
+        return
     text = plain(text)
     line_at = line_finder(text, "\n" + SOFT_END)
     for sign in signs:

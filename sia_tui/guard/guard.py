@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from difflib import get_close_matches
+from functools import lru_cache
 
 from sia_tui.config.schema import GuardSettings
 from sia_tui.config.scope import Scope
@@ -28,7 +29,7 @@ class Guard:
     def judge(self, changes: Sequence[Change]) -> tuple[Verdict, ...]:
         """For each rule in turn, its findings with the blocks first, or else one pass."""
         edits = [Edit(change) for change in changes]
-        return tuple(verdict for rule in RULES for verdict in self._apply(rule, edits))
+        return _shared(tuple(verdict for rule in RULES for verdict in self._apply(rule, edits)))
 
     def _apply(self, rule: Rule, edits: Sequence[Edit]) -> list[Verdict]:
         allowed, mask = self._context.settings.allow, self._context.secrets.mask
@@ -52,6 +53,12 @@ class Guard:
             )
             for path, line, finding in standing[:MAX_VERDICTS]
         ]
+
+
+@lru_cache(maxsize=16)
+def _shared(verdicts: tuple[Verdict, ...]) -> tuple[Verdict, ...]:
+    """A session keeps every experiment's in memory, and nearly all are the same."""
+    return verdicts
 
 
 def _check_allowed(name: str) -> None:

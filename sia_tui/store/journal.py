@@ -12,16 +12,14 @@ import time
 import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from functools import cache
 from hashlib import sha256
 from threading import RLock
-from typing import Any, get_args
-
-from pydantic import TypeAdapter
+from typing import Any
 
 from sia_tui.core.errors import ConfigError, SiaError
 from sia_tui.core.events import Durable
 from sia_tui.core.experiment import Record
+from sia_tui.store import codec
 from sia_tui.store.files import File, Files
 from sia_tui.store.project import Project
 
@@ -42,19 +40,6 @@ CREATE TABLE IF NOT EXISTS records (
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
-_KINDS = {kind.__name__: kind for kind in get_args(Durable)}
-
-
-@cache
-def _adapter(kind: str) -> TypeAdapter[Any]:
-    return TypeAdapter(_KINDS[kind])
-
-
-def _event(number: int, kind: str, data: str) -> Any:
-    try:
-        return _adapter(kind).validate_json(data)
-    except (ValueError, KeyError) as error:
-        raise ValueError(f"event {number} cannot be read") from error
 
 
 class Journal:
@@ -81,6 +66,7 @@ class Journal:
                 self._db.close()
                 raise
             self._db.execute("PRAGMA synchronous = FULL")
+            self._db.execute("PRAGMA cache_size = -256")  # KB; the system caches the file anyway
             self._older = 0 < found < FORMAT
             if found == 0:
                 self._db.execute("PRAGMA journal_mode = WAL")
@@ -104,31 +90,24 @@ class Journal:
                 self._write_tally()
 
     def append(self, session: str, event: Durable) -> None:
-        kind = type(event).__name__
-        text = json.dumps(_adapter(kind).dump_python(event, mode="json"), ensure_ascii=False)
-        data = text.encode(
-            errors="replace"
-        ).decode()  # half a surrogate pair could not be read back
+        row = (self._project, session, time.time(), *codec.encode(event))
+        sql = "INSERT INTO events (project, session, at, kind, data) VALUES (?, ?, ?, ?, ?)"
         with self.transaction():
             if self._older:  # it reads as it is, but its own release cannot read what we add
                 self._query(f"PRAGMA user_version = {FORMAT}")
-            self._query(
-                "INSERT INTO events (project, session, at, kind, data) VALUES (?, ?, ?, ?, ?)",
-                *(self._project, session, time.time(), kind, data),
-            )
-            ((self._last,),) = self._query("SELECT last_insert_rowid()")
+            self._last = self._db.execute(sql, row).lastrowid or 0
 
     def events(self, session: str) -> list[Durable]:
         sql = "SELECT id, kind, data FROM events WHERE session = ? ORDER BY id"
-        with self._errors():
-            return [_event(*row) for row in self._query(sql, session)]
+        with self._mutex, self._errors(), closing(self._db.execute(sql, [session])) as rows:
+            return [codec.decode(*row) for row in rows]
 
     def events_after(self, session: str, after: int) -> list[tuple[int, float, Durable]]:
         """The events whose id is above `after`, each with its id and its time."""
         sql = "SELECT id, at, kind, data FROM events WHERE session = ? AND id > ? ORDER BY id"
         rows = self._query(sql, session, after)
         with self._errors():
-            return [(number, at, _event(number, *stored)) for number, at, *stored in rows]
+            return [(number, at, codec.decode(number, *stored)) for number, at, *stored in rows]
 
     def sessions(self) -> dict[str, float]:
         """This project's sessions and when each last started, the latest last."""

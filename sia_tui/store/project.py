@@ -99,7 +99,8 @@ class Project:
                     other = self._note.read_text() or other
                 raise SiaError(
                     f"sia is already at work in {self.root}: {other}.",
-                    "Wait for it, or quit it. `sia history` and `sia show` work meanwhile.",
+                    "`sia attach` shows a running session, and can roll it back. `sia stop` ends"
+                    " it. `sia history` and `sia show` work meanwhile.",
                 ) from None
             self.release()
             self.make_state_folder()

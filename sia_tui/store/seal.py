@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from functools import cache, partial
 from hashlib import file_digest, sha256
 from pathlib import Path
 
@@ -18,21 +19,24 @@ _KEPT_BYTES, _KEPT_FILES = 256 << 10, 100  # of the files whose bytes are kept, 
 Stamp = tuple[int, int, int]
 
 
-def stamp(path: Path) -> Stamp | None:
+def stamp(path: Path | str) -> Stamp | None:
     """Differs after any write: unlike the mtime, the ctime cannot be set back."""
     try:
-        status = path.stat()
+        status = os.stat(path)  # noqa: PTH116
     except OSError:
         return None
     return status.st_ino, status.st_size, status.st_ctime_ns
 
 
 class Seal:
+    """It is compared several times in each trial, so its paths are strings: a Path costs 10 us."""
+
     def __init__(self, project: Project, scope: Scope, settings_file: Path | None) -> None:
         self._project = project
         self._scope = scope
         self._settings_file = settings_file  # protected, but a change to it voids nothing
-        self._known: dict[Path, tuple[Stamp | None, str]] = {}
+        self._known: dict[str, tuple[Stamp | None, str]] = {}
+        self._name = cache(partial(os.path.relpath, start=project.root))
         self._kept: tuple[Mapping[str, str], str] | None = None
 
     @classmethod
@@ -80,32 +84,36 @@ class Seal:
         """The same, and of the files through which git would run a command."""
         return self._digests([*self._protected(), *self._gits()])
 
-    def _protected(self) -> list[Path]:
-        scope = self._scope
-        paths = (scope.root / path for pattern in scope.protected for path in scope.expand(pattern))
-        return [path for path in paths if path != self._settings_file]
+    def _protected(self) -> list[str]:
+        scope, root = self._scope, str(self._scope.root).rstrip("/")
+        paths = (f"{root}/{path}" for pattern in scope.protected for path in scope.expand(pattern))
+        return [path for path in paths if path != str(self._settings_file)]
 
-    def _gits(self) -> list[Path]:
-        git = self._project.common_dir
-        return [git / "config", *sorted(git.glob("hooks/*"))] if git else []
+    def _gits(self) -> list[str]:
+        if not (git := self._project.common_dir):
+            return []
+        hooks = []
+        with suppress(OSError):
+            hooks = sorted(os.listdir(f"{git}/hooks"))  # noqa: PTH208
+        return [f"{git}/config", *(f"{git}/hooks/{name}" for name in hooks)]
 
     def _small(self) -> list[Path]:
         root = self._scope.root
-        plain = (p for p in self._protected() if not is_sensitive_path(str(p.relative_to(root))))
-        sizes = {p: p.stat().st_size for p in (*plain, *self._gits()) if p.is_file()}
+        plain = (p for p in self._protected() if not is_sensitive_path(os.path.relpath(p, root)))
+        sizes = {p: p.stat().st_size for p in map(Path, (*plain, *self._gits())) if p.is_file()}
         small = (path for path, size in sizes.items() if size <= _KEPT_BYTES)
         # Scripts lie near the root, and data further down.
         return sorted(small, key=lambda path: len(path.parts))[:_KEPT_FILES]
 
-    def _digests(self, paths: Iterable[Path]) -> dict[str, str]:
-        return {os.path.relpath(path, self._project.root): self._digest(path) for path in paths}
+    def _digests(self, paths: Iterable[str]) -> dict[str, str]:
+        return {self._name(path): self._digest(path) for path in paths}
 
-    def _digest(self, path: Path) -> str:
+    def _digest(self, path: str) -> str:
         now = stamp(path)
         if path not in self._known or self._known[path][0] != now:
             digest = "unreadable"
-            with suppress(OSError), path.open("rb") as file:
-                status = path.stat()
+            with suppress(OSError), Path(path).open("rb") as file:
+                status = os.fstat(file.fileno())
                 large = status.st_size > _HASHED_BYTES
                 digest = (
                     f"{status.st_size} {status.st_mtime_ns}"

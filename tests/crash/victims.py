@@ -24,7 +24,7 @@ from pathlib import Path
 from sia_tui.cli import main
 from sia_tui.core.commands import SetNotes
 from sia_tui.session import Session
-from sia_tui.store import journal
+from sia_tui.store import codec
 
 NOTE = "Mind the note."
 _OPERATIONS = ("os.rename", "os.remove", "os.mkdir", "os.rmdir", "os.link")
@@ -129,8 +129,8 @@ def _warm_up():
         with suppress(ImportError):
             import_module(module)
     ssl.SSLContext.load_verify_locations = lambda *_, **__: None  # the server speaks plain HTTP
-    for kind in journal._KINDS:
-        journal._adapter(kind)
+    for kind in codec.KINDS.values():
+        codec.adapter(kind)
     gc.freeze()
 
 
