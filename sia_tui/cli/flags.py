@@ -69,6 +69,7 @@ METHOD = (
         "llm.agent_impl",
         "How it proposes: direct, tools, command, claude, openhands or pydantic-ai.",
     ),
+    Flag("--agent-command", "COMMAND", "llm.agent_command", "Your coding agent, for `command`."),
     Flag(
         "--meta-agent-profile",
         "PROFILE",

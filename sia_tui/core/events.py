@@ -183,7 +183,7 @@ class Phase(StrEnum):
 
 @dataclass(frozen=True)
 class Working:
-    """What the engine is doing or waiting for. Any earlier question is closed."""
+    """What the engine is doing for experiment `n`. With no `n`, it is doing nothing else."""
 
     phase: Phase
     detail: str  # a phrase for a person, such as "Measuring #3"
@@ -193,6 +193,16 @@ class Working:
 @dataclass(frozen=True)
 class Asked:
     question: Question
+
+
+@dataclass(frozen=True)
+class Answered:
+    """The question no longer waits: it has its answer, or has become moot."""
+
+
+@dataclass(frozen=True)
+class PauseChanged:
+    paused: bool
 
 
 class Voice(StrEnum):
@@ -228,5 +238,5 @@ class Notice:
     warning: bool = False
 
 
-Event = Durable | Working | Asked | Said | Called | Notice
+Event = Durable | Working | Asked | Answered | PauseChanged | Said | Called | Notice
 Emit = Callable[[Event], None]

@@ -6,7 +6,7 @@ from sia_tui.core.display import number
 from sia_tui.core.events import Notice
 from sia_tui.core.experiment import Experiment, Interval, Status
 from sia_tui.engine.bench import Bench, Failed, Trial
-from sia_tui.engine.judge import FINAL_PAIRS, Judge
+from sia_tui.engine.judge import FINAL_PAIRS, Judge, Ruling
 from sia_tui.engine.ledger import Outcome
 from sia_tui.engine.referee import Referee, hold_to_bounds, pass_checks
 from sia_tui.measure import Measurement, Metric
@@ -19,40 +19,51 @@ class Artifact(Referee):
         assert config.evaluate and config.metric
         self._command = config.evaluate
         self._metric = Metric(config.metric, config.metric_pick)
-        self.judge = Judge(config.direction, config.judge, self._state.memory)
 
     async def establish(self, trial: Trial) -> Outcome:
-        if not trial.calibration:  # what an earlier evaluator's noise was says nothing now
-            self.judge = Judge(self._config.direction, self._config.judge)
-        value = await self.judge.establish(partial(self._sample, trial))
+        # What an earlier evaluator's noise was says nothing now.
+        judge = (
+            self._judge()
+            if trial.calibration
+            else Judge(self._config.direction, self._config.judge)
+        )
+        value = await judge.establish(partial(self._sample, trial))
         if not trial.calibration:
             self._describe(trial.measurements[0])
-        return self._outcome(Status.KEPT, "", value)
+        return _outcome(judge, Status.KEPT, "", value)
 
     async def contest(self, trial: Trial, current: Experiment | None) -> Outcome:
         assert current
+        judge, olds = self._judge(), list[float]()
 
         async def candidate() -> float:
             value = await self._sample(trial)
             hold_to_bounds(self._config, trial, value)
             return value
 
+        async def again() -> float:
+            olds.append(await self._sample_again(trial, current))
+            return olds[-1]
+
         if current.metric is None:
-            value = await self.judge.establish(candidate)
-            keep, reason = True, f"it works, and #{current.n} did not"
+            value = await judge.establish(candidate)
+            ruling = Ruling(True, value, f"it works, and #{current.n} did not")
         else:
-            again = partial(self._sample_again, trial, current)
-            ruling = await self.judge.compare(candidate, again, current.metric)
-            keep, value, reason = ruling.keep, ruling.metric, ruling.reason
-        if keep:
+            ruling = await judge.compare(candidate, again, current.metric)
+            # The recorded metric may be another machine's.
+            if ruling.keep and trial.remote and not olds and await again() != current.metric:
+                judge = self._judge()
+                ruling = await judge.compare(candidate, again, olds[0])
+        if ruling.keep:
             await pass_checks(self._config, trial)
-        return self._outcome(Status.KEPT if keep else Status.DISCARDED, reason, value)
+        status = Status.KEPT if ruling.keep else Status.DISCARDED
+        return _outcome(judge, status, ruling.reason, ruling.metric)
 
     async def verify(self, trial: Trial, start: Experiment) -> Interval | None:
         best = self._state.experiments[trial.candidate.n]
         if not self._in_doubt(start, best):
             return None
-        return await self.judge.verify(
+        return await self._judge().verify(
             partial(self._sample_again, trial, start), partial(self._sample_again, trial, best)
         )
 
@@ -63,10 +74,14 @@ class Artifact(Referee):
         # The three spare ones let the iteration that starts now finish too.
         return (2 * FINAL_PAIRS + 3) * calibration.seconds.get(self._command, 0)
 
+    def _judge(self) -> Judge:
+        """One for each trial, since trials overlap. What it learns goes into its outcome."""
+        return Judge(self._config.direction, self._config.judge, self._state.memory)
+
     def _in_doubt(self, start: Experiment, best: Experiment) -> bool:
         if best.metric is None or start.version == best.version:
             return False
-        return self.judge.noise(best.metric) > 0 or start.evaluator != best.evaluator
+        return self._judge().noise(best.metric) > 0 or start.evaluator != best.evaluator
 
     async def _sample(self, trial: Trial) -> float:
         again = " again" if trial.measurements else ""
@@ -116,6 +131,7 @@ class Artifact(Referee):
                 Notice(f"The baseline exits with {first.exit_code}, so candidates may.")
             )
 
-    def _outcome(self, status: Status, reason: str, value: float) -> Outcome:
-        details = {"noise": self.judge.noise(value)}
-        return Outcome(status, reason, value, memory=self.judge.memory, details=details)
+
+def _outcome(judge: Judge, status: Status, reason: str, value: float) -> Outcome:
+    details = {"noise": judge.noise(value)}
+    return Outcome(status, reason, value, memory=judge.memory, details=details)

@@ -1,20 +1,22 @@
 """Running the user's commands on one version, and making sure that nothing else moved."""
 
+import asyncio
 import re
 import time
-from collections.abc import Mapping
-from contextlib import AsyncExitStack, nullcontext
+from collections import Counter
+from collections.abc import AsyncIterator, Iterable, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
 from dataclasses import replace
-from functools import partial
 
 from sia_tui.config.schema import Config, LlmSettings
 from sia_tui.core.display import duration, one_line
 from sia_tui.core.errors import ConfigError, SiaError
 from sia_tui.core.events import Calibrated, Notice, Phase, Said, Sealed, Voice, Working
 from sia_tui.core.experiment import Author, Candidate, Status
-from sia_tui.engine.budget import check_spending
+from sia_tui.engine.budget import Purse
 from sia_tui.engine.desk import Desk
 from sia_tui.engine.ledger import Ledger, Outcome
+from sia_tui.engine.pace import require_parallel
 from sia_tui.engine.tampering import Breach, Tampered
 from sia_tui.measure import (
     Enforcement,
@@ -27,9 +29,12 @@ from sia_tui.measure import (
 )
 from sia_tui.providers.gateway import Call, Gateway
 from sia_tui.store.seal import Seal, fingerprint
+from sia_tui.workers import pool_of
+from sia_tui.workers.pool import Lost, Order, Spoilt, Worker
 
 BASELINE_SECONDS = 1800  # it may have to be built from nothing
 LEAST_SECONDS = 60
+MOST_LOSSES = 3  # of workers under one candidate, which is then likely to be their cause
 _ERROR = re.compile(r"[\w.]*(Error|Exception)\b|error\[")
 
 
@@ -48,31 +53,60 @@ class Bench:
     def __init__(
         self, config: Config, ledger: Ledger, desk: Desk, seal: Seal, model: LlmSettings | None
     ) -> None:
+        require_parallel(config)
         self.config = config
         self.ledger = ledger
         self.desk = desk
         self.seal = seal
         self.runner = Runner(config.sandbox, ledger.secrets)
-        self.gateway = Gateway(model, ledger.secrets) if model else None
-        self._model = model.model if model else None
+        self.pool = pool_of(config, ledger.secrets)
+        self.purse = Purse(config, ledger.state)
+        self.model = model
+        self.losses: Counter[int] = Counter()  # of workers, under each candidate
+        self._in_place = asyncio.Lock()
+        self._gateways: list[Gateway] = []  # that no measurement is using
         self._advised = {""}
 
     async def start(self) -> Enforcement:
+        if self.pool and isinstance(self.config.workers, str):  # nothing runs on this machine
+            return await self.pool.start(self.ledger.emit)
         enforcement = await self.runner.start(self.config.root)
-        if self.gateway:
+        if self.model:
             self.runner.require_door()
-            await self.gateway.start()
-            if self.config.limits.max_cost is not None and not self.gateway.priced:
-                raise ConfigError(
-                    f"limits.max_cost cannot be kept, as the price of {self._model} is unknown.",
-                    "Set `prices` in its profile, or llm.prices: {input: 3, output: 15}.",
-                )
-        return enforcement
+            async with self.gateway(self.model) as gateway:
+                if self.config.limits.max_cost is not None and not gateway.priced:
+                    raise ConfigError(
+                        f"limits.max_cost cannot be kept, as the price of {self.model.model} is"
+                        " unknown.",
+                        "Set `prices` in its profile, or llm.prices: {input: 3, output: 15}.",
+                    )
+        return await self.pool.start(self.ledger.emit) if self.pool else enforcement
 
     async def close(self) -> None:
         await self.runner.close()
-        if self.gateway:
-            await self.gateway.close()
+        while self._gateways:
+            await self._gateways.pop().close()
+        if self.pool:
+            await self.pool.close()
+
+    @asynccontextmanager
+    async def trial(self, candidate: Candidate) -> AsyncIterator["Trial"]:
+        """Waits for a worker, or for the working files, and has them to itself."""
+        async with self.pool.lease() if self.pool else self._in_place as worker:
+            yield Trial(self, candidate, worker)
+
+    @asynccontextmanager
+    async def gateway(self, model: LlmSettings) -> AsyncIterator[Gateway]:
+        """One for each measurement, so that every call is charged to its experiment."""
+        if self._gateways:
+            gateway = self._gateways.pop()
+        else:
+            gateway = Gateway(model, self.ledger.secrets)
+            await gateway.start()
+        try:
+            yield gateway
+        finally:
+            self._gateways.append(gateway)
 
     def advise(self, n: int, log: str) -> None:
         """Say, once, which setting allows what a candidate seems to have been refused."""
@@ -83,17 +117,21 @@ class Bench:
 
     def evaluator(self) -> str:
         """Names the way of measuring. Metrics are comparable only while it stays the same."""
-        config = self.config
+        config, model = self.config, self.model.model if self.model else None
         return fingerprint(
-            self.seal.protected(), config.commands, config.metric, config.metric_pick, self._model
+            self.seal.protected(), config.commands, config.metric, config.metric_pick, model
         )
 
 
 class Trial:
     """The commands run for one candidate, and what they came to."""
 
-    def __init__(self, bench: Bench, candidate: Candidate) -> None:
+    def __init__(self, bench: Bench, candidate: Candidate, worker: Worker | None = None) -> None:
+        """With no `worker`, its commands run in the project itself."""
         self.candidate = candidate
+        self.worker = worker
+        self.remote = bool(worker and worker.remote)
+        self.seconds = 0.0
         self.log = ""
         self.others: Mapping[str, float] = {}
         self.measurements: list[Measurement] = []  # of the main command, on any version
@@ -103,7 +141,6 @@ class Trial:
         self._sealed = bench.seal.everything()
         self._seal = bench.seal.keep(bench.ledger.journal, self._sealed)
         self._evaluator = bench.evaluator()
-        self._seconds = 0.0
         self._slowest: dict[str, float] = {}
         known = bench.ledger.state.calibration
         # None while the trial is the one that shows how the evaluation behaves.
@@ -118,13 +155,16 @@ class Trial:
         version: str | None = None,
         may_write: bool = False,
     ) -> Measurement:
-        """Run a command in the project, on the candidate or on `version`. May raise Edited."""
-        desk, root = self._bench.desk, self._bench.config.root
+        """Run a command in the project or a copy, on the candidate or on `version`.
+
+        May raise Edited, Tampered or Lost.
+        """
+        order, desk = self.order(command, metric, version, may_write), self._bench.desk
+        if self.worker:
+            return await self._carry_out(order, doing, with_model=True)
         desk.show(version or self.candidate.version)
-        targets = [] if may_write else [root / path for path in desk.left]
-        workspace = Workspace(root, (*self._bench.seal.read_only(), *targets))
         with desk.lend() if may_write else nullcontext():
-            measurement = await self.measure(command, doing, workspace, metric=metric)
+            measurement = await self._carry_out(order, doing, with_model=True)
         desk.verify()
         return measurement
 
@@ -138,37 +178,73 @@ class Trial:
         with_model: bool = True,
     ) -> Measurement:
         """Run a command in any workspace. May raise Tampered."""
+        order = replace(self.order(command, metric), workspace=workspace)
+        return await self._carry_out(order, doing, with_model)
+
+    def order(
+        self,
+        command: str,
+        metric: Metric | None,
+        version: str | None = None,
+        may_write: bool = False,
+    ) -> Order:
+        config, files = self._bench.config, self._ledger.files(version or self.candidate.version)
+        targets = [] if may_write else [config.root / path for path in files]
+        workspace = Workspace(config.root, (*self._bench.seal.read_only(), *targets))
+        timeout, memory_mb = self._timeout(command), config.limits.max_memory_mb
+        return Order(command, files, workspace, metric, timeout, memory_mb)
+
+    async def _carry_out(self, order: Order, doing: str, with_model: bool) -> Measurement:
         bench, n, emit, began = self._bench, self.candidate.n, self._ledger.emit, time.monotonic()
         if self._ledger.state.seal != self._seal:
             emit(Sealed(self._seal))
-        emit(Working(Phase.MEASURING, doing, n))
+        emit(Working(Phase.MEASURING, f"{doing} ({self.worker.name})" if self.worker else doing, n))
         try:
             async with AsyncExitStack() as stack:
-                if bench.gateway and with_model:
-                    afford = partial(check_spending, bench.config, self._ledger.state)
-                    self.calls = await stack.enter_async_context(
-                        bench.gateway.serving(n, emit, afford)
-                    )
-                    workspace = replace(workspace, door=bench.gateway.door)
-                measurement = await bench.runner.measure(
-                    command,
-                    workspace,
-                    metric=metric,
-                    timeout=self._timeout(command),
-                    memory_mb=bench.config.limits.max_memory_mb,
-                    on_output=lambda text: emit(Said(n, Voice.OUTPUT, text)),
-                )
+                if bench.model and with_model:
+                    gateway = await stack.enter_async_context(bench.gateway(bench.model))
+                    afford = stack.enter_context(bench.purse.share())
+                    self.calls = await stack.enter_async_context(gateway.serving(n, emit, afford))
+                    order = replace(order, workspace=replace(order.workspace, door=gateway.door))
+                measurement = await self._launch(order)
         finally:
-            self._seconds += time.monotonic() - began
+            self.seconds += time.monotonic() - began
             tampered = self._tampered()  # also when it is cancelled
         if tampered:
             raise tampered
         # A failure of the baseline ends the run, with the same advice.
-        usual = self.calibration
+        usual, command = self.calibration, order.command
         if usual and (measurement.exit_code not in (0, usual.exit_code) or measurement.problem):
             bench.advise(n, measurement.log)
         self._slowest[command] = max(measurement.seconds, self._slowest.get(command, 0))
         return measurement
+
+    async def _launch(self, order: Order) -> Measurement:
+        n, losses = self.candidate.n, self._bench.losses
+
+        def say(text: str) -> None:
+            self._ledger.emit(Said(n, Voice.OUTPUT, text))
+
+        if not self.worker:
+            return await self._bench.runner.measure(
+                order.command,
+                order.workspace,
+                metric=order.metric,
+                timeout=order.timeout,
+                memory_mb=order.memory_mb,
+                on_output=say,
+            )
+        try:
+            return await self.worker.measure(order, say)
+        except Spoilt as spoilt:
+            paths = ", ".join(spoilt.paths[:5])
+            raise Failed(Status.VOID, f"it wrote to {paths} in its copy of the project") from None
+        except Lost:
+            losses[n] += 1
+            if losses[n] > MOST_LOSSES:
+                raise Failed(Status.CRASHED, f"{losses[n]} workers were lost under it") from None
+            self._ledger.emit(Notice(f"{self.worker.name} is lost, so #{n} starts again.", True))
+            raise
 
     def failure(self, command: str, measurement: Measurement, allowed: int = 0) -> str:
         """Why a command did not end well, or ""."""
@@ -228,10 +304,12 @@ class Trial:
                 )
         return ""
 
-    def complete(self, outcome: Outcome) -> Outcome:
+    def complete(self, outcome: Outcome, earlier: Iterable["Trial"] = ()) -> Outcome:
+        """`earlier` trials of the same candidate decided nothing, but they count."""
+        trials = (self, *earlier)
         details = {
-            "measurements": len(self.measurements),
-            "seconds": round(self._seconds, 3),
+            "measurements": sum(len(trial.measurements) for trial in trials),
+            "seconds": round(sum(trial.seconds for trial in trials), 3),
             "others": self.others,
             "evaluator": "" if outcome.status == Status.VOID else self._evaluator,
         }

@@ -1,5 +1,8 @@
 """The rules that end a run."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
 from sia_tui.config.schema import Config
 from sia_tui.core.display import number
 from sia_tui.core.errors import LimitReached
@@ -7,18 +10,18 @@ from sia_tui.core.experiment import Usage
 from sia_tui.engine.state import State
 
 
-def check_limits(config: Config, state: State) -> None:
-    """Raise LimitReached if no further iteration may start."""
+def check_limits(config: Config, state: State, under_way: int) -> None:
+    """Raise LimitReached if no further iteration may start, should those under way gain nothing."""
     limits = config.limits
     best = state.current.metric if state.current else None
     stop_at = limits.stop_at
     if stop_at is not None and best is not None and config.direction.gain(best, stop_at) >= 0:
         raise LimitReached("stop_at", f"Reached {number(best)}; the aim was {number(stop_at)}")
-    if state.iterations >= limits.max_iterations:
+    if state.iterations + under_way >= limits.max_iterations:
         raise LimitReached(
             "max_iterations", f"Reached the limit of {limits.max_iterations} iterations"
         )
-    if limits.patience and state.since_keep >= limits.patience:
+    if limits.patience and state.since_keep + under_way >= limits.patience:
         raise LimitReached("patience", f"Nothing was kept in the last {limits.patience} iterations")
 
 
@@ -39,3 +42,27 @@ def check_spending(config: Config, state: State, worst: Usage) -> None:
             f"${cost:.2f} of ${limits.max_cost:.2f} is spent, and the next call could cost"
             f" ${most:.2f}. {advice}",
         )
+
+
+class Purse:
+    """Model calls that overlap share the budget: each holds the most that it could take."""
+
+    def __init__(self, config: Config, state: State) -> None:
+        self._config = config
+        self._state = state
+        self._held: dict[object, Usage] = {}
+
+    @contextmanager
+    def share(self) -> Iterator[Callable[[Usage], None]]:
+        """A `check_spending` for one caller. What it allows is held until it is asked again."""
+        caller = object()
+
+        def afford(worst: Usage) -> None:
+            others = (held for other, held in self._held.items() if other is not caller)
+            check_spending(self._config, self._state, sum(others, worst))
+            self._held[caller] = worst
+
+        try:
+            yield afford
+        finally:
+            self._held.pop(caller, None)

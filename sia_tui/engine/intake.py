@@ -31,34 +31,33 @@ class Refused(Exception):
 
 class Intake:
     def __init__(self, bench: Bench, guard: Guard) -> None:
+        self.winners: set[int] = set()  # that beat a version which was replaced meanwhile
         self._bench = bench
         self._ledger = bench.ledger
         self._state = bench.ledger.state
         self._guard = guard
 
-    def admit(self, proposal: Proposal) -> Candidate | None:
+    def admit(self, proposal: Proposal, n: int, parent: int | None) -> Candidate | None:
         """None if the proposal is decided already: invalid or blocked."""
         candidate = self._ledger.number(proposal.author, proposal.hypothesis)
+        candidate = replace(candidate, n=n, parent=parent)
         record = Record(prompt=proposal.prompt, reply=proposal.reply, notes=proposal.notes)
         try:
             if proposal.problem:
                 raise Refused(Status.INVALID, proposal.problem)
             return self._open(
-                candidate, _edited(self._ledger.current_files, proposal.edits), record
+                candidate, _edited(self._ledger.files_of(parent), proposal.edits), record
             )
         except Refused as refused:
             self._refuse(candidate, record, refused)
             return None
 
-    def carry_over(self) -> Candidate | None:
+    def carry_over(self, candidate: Candidate) -> Candidate | None:
         """A candidate that is still open, moved onto the current version if that has changed."""
-        candidate = next((c for c in self._state.open.values() if c.author != Author.HUMAN), None)
-        current = self._state.current
-        if not candidate:
-            return None
-        parent = current.n if current else None
+        parent = self._state.current_n
         base, files = self._ledger.files_of(candidate.parent), self._ledger.files(candidate.version)
-        merged = merge(base, self._ledger.current_files, files)
+        # A winner has earned a try in place of whatever it collides with.
+        merged = merge(base, self._ledger.current_files, files, force=candidate.n in self.winners)
         record = self._ledger.record(candidate.n)
         try:
             if merged is None:
@@ -86,30 +85,36 @@ class Intake:
 
     def abandon(self, n: int, author: Author, outcome: Outcome) -> None:
         """Close a proposal that was still being written or reviewed."""
-        if n == self._state.next_n:
-            self._ledger.decide(self._ledger.number(author, "An unfinished proposal"), outcome)
-        elif n in self._state.open:
+        if n in self._state.open:
             self._ledger.decide(self._state.open[n], outcome)
+        elif n not in self._state.experiments:
+            unfinished = self._ledger.number(author, "An unfinished proposal")
+            self._ledger.decide(replace(unfinished, n=n), outcome)
 
     def _open(self, candidate: Candidate, files: Files, record: Record) -> Candidate:
-        changed = changes(texts(self._ledger.current_files), texts(files))
+        changed = changes(texts(self._ledger.files_of(candidate.parent)), texts(files))
         if not changed:
             raise Refused(Status.INVALID, "it changes nothing")
         verdicts = self._guard.judge(changed)
         if blocks := [verdict for verdict in verdicts if verdict.level == Level.BLOCK]:
             raise Refused(Status.BLOCKED, "; ".join(map(str, blocks[:3])), verdicts, diff(changed))
-        if objection := self._objection(changed, files):
+        if objection := self._objection(candidate.n, changed, files):
             raise Refused(Status.INVALID, objection, verdicts, diff(changed))
         candidate = replace(candidate, verdicts=verdicts, version=version_name(files))
         if candidate == self._state.open.get(candidate.n):
             return candidate
         return self._ledger.checkpoint(candidate, files, record)
 
-    def _objection(self, changed: list[Change], files: Files) -> str:
+    def _objection(self, n: int, changed: list[Change], files: Files) -> str:
         for change in changed:
-            if change.before is None and os.path.lexists(self._ledger.folder / change.path):
+            new = change.before is None and change.path not in self._bench.desk.left
+            if new and os.path.lexists(self._ledger.folder / change.path):
                 return f"{change.path} exists, but is not one of this session's files"
-        known = self._state.versions.get(version_name(files))
+        version = version_name(files)
+        for other in self._state.open.values():
+            if other.version == version and other.n != n and other.author != Author.HUMAN:
+                return f"the same version as #{other.n}, which was not decided yet"
+        known = self._bench.desk.measured(files)
         if known and known.evaluator == self._bench.evaluator():
             score = known.reason if known.metric is None else f"it scored {number(known.metric)}"
             return f"the same version as #{known.n}, which was {known.status}: {score}"

@@ -1,10 +1,10 @@
 """The one way to change a session: write it durably, fold it into the state, then tell."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
-from itertools import chain, takewhile
+from itertools import chain, count, takewhile
 from typing import Any
 
 from sia_tui.core.change import changes, diff
@@ -44,6 +44,7 @@ class Ledger:
         self.session = session
         self.secrets = Secrets(os.environ)  # a Config may name one more
         self.listener = listener
+        self.taken: Container[int] = ()  # the numbers of proposals that are being written
         self.past = journal.events(session)
         self.state = State(self.past)
         since = takewhile(lambda event: not isinstance(event, Started), reversed(self.past))
@@ -89,11 +90,16 @@ class Ledger:
             self.state.apply(event)
             self.listener(event)
 
+    @property
+    def free_number(self) -> int:
+        unused = chain(sorted(self.state.skipped), count(self.state.next_n))
+        return next(n for n in unused if n not in self.taken)
+
     def number(self, author: Author, hypothesis: str) -> Candidate:
         """The next candidate, on top of the current version."""
         return Candidate(
-            n=self.state.next_n,
-            parent=self.state.current.n if self.state.current else None,
+            n=self.free_number,
+            parent=self.state.current_n,
             author=author,
             hypothesis=one_line(self.secrets.mask(hypothesis), 500),
         )

@@ -1,24 +1,25 @@
 """The loop: propose, guard, checkpoint, review, apply, measure, judge, keep or revert."""
 
 import asyncio
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from sia_tui.config.schema import Config
 from sia_tui.core.commands import Abandon, Extend, GoTo, Interruption, Redo, Undo
 from sia_tui.core.errors import LimitReached
 from sia_tui.core.events import Notice, Phase, Working
-from sia_tui.core.experiment import Author, Experiment, Interval, Proposal, Status
+from sia_tui.core.experiment import Author, Candidate, Experiment, Interval, Status
 from sia_tui.engine.bench import Bench
 from sia_tui.engine.budget import check_limits, check_spending
+from sia_tui.engine.flight import ABANDONED
 from sia_tui.engine.intake import Intake
 from sia_tui.engine.ledger import Ledger, Outcome
+from sia_tui.engine.pace import proposes_ahead
 from sia_tui.engine.referee import Referee
 from sia_tui.engine.review import Outdated, Reviewer
 from sia_tui.engine.settings import Reconfigure, SettingsFile
-from sia_tui.engine.steering import ABANDONED, Steering
-from sia_tui.engine.trials import Trials
+from sia_tui.engine.steering import Steering
+from sia_tui.engine.trials import Overtaken, Trials
 from sia_tui.engine.watch import watch_files
 from sia_tui.guard import Guard
 from sia_tui.propose.proposer import Brief, Proposer
@@ -48,6 +49,7 @@ class Engine:
         self._referee = parts.referee
         self._steering = steering
         self._settings = settings
+        self._flight = steering.flight
         self._config, self._ledger, self._desk = bench.config, bench.ledger, bench.desk
         self._state = bench.ledger.state
         self._intake = Intake(bench, parts.guard)
@@ -72,18 +74,57 @@ class Engine:
         await self.parts.bench.close()
         await self._proposer.close()
 
-    async def _iterate(self) -> None:
-        await self._steering.unpaused()
-        await self._catch_up()
-        self._check_limits()
-        candidate = self._intake.carry_over() or self._intake.admit(await self._propose())
+    async def _iterate(self, n: int) -> None:
+        waiting = self._state.open.get(n)
+        candidate = self._intake.carry_over(waiting) if waiting else await self._propose(n)
         if candidate is None:
             return
-        with suppress(Outdated):
+        try:
             if rejection := await self._reviewer.before_applying(candidate):
                 self._ledger.decide(candidate, Outcome(Status.REJECTED, rejection))
             else:
                 await self._trials.contest(candidate, self._reviewer)
+        except Outdated as outdated:  # it stays open, and is the next to be taken up
+            if isinstance(outdated, Overtaken):
+                self._intake.winners.add(n)
+
+    async def _dispatch(self) -> None:
+        """Start iterations as there is room for them, until one cannot start even alone."""
+        async with self._flight.under_way(self._abandon):
+            while True:
+                if not self._flight:
+                    await self._steering.unpaused()
+                    await self._catch_up()
+                    self._check_limits()
+                    self._start()
+                while self._has_room():
+                    self._start()
+                await self._flight.movement()
+                self._steering.wake()  # a review may be about a version that is replaced now
+
+    def _start(self) -> None:
+        waiting = self._waiting()
+        n = waiting.n if waiting else self._ledger.free_number
+        self._flight.start(n, self._iterate, writing=not waiting)
+
+    def _waiting(self) -> Candidate | None:
+        idle = (c for c in self._state.open.values() if c.n not in self._flight)
+        return next((candidate for candidate in idle if candidate.author != Author.HUMAN), None)
+
+    def _has_room(self) -> bool:
+        """A pause, an edit or a limit starts no more, and is seen to when all have ended."""
+        flight, pool = self._flight, self.parts.bench.pool
+        workers = pool.size if pool else 1
+        if len(flight) >= workers * (2 if proposes_ahead(self._config, self._state) else 1):
+            return False
+        if len(flight.writing) >= workers and not self._waiting():
+            return False
+        try:
+            self._check_limits()
+        except LimitReached:
+            return False
+        held = self._steering.paused or self._settings.saved() or self._trials.behind()
+        return flight.boarding and not held
 
     async def _work(self) -> None:
         self.limit = self.limit or await self._search()
@@ -100,8 +141,7 @@ class Engine:
         try:
             async with self._steering.timed(self._config.limits.timeout_seconds):
                 try:
-                    while True:
-                        await self._iterate()
+                    await self._dispatch()
                 except LimitReached as limit:
                     reached = limit
                 self.interval = await self._trials.verify()
@@ -118,16 +158,24 @@ class Engine:
 
     def _check_limits(self) -> None:
         self._referee.check_limits()
-        check_limits(self._config, self._state)
+        check_limits(self._config, self._state, len(self._flight))
         start, best = self._state.baseline, self._state.current
         reserve = self._referee.verify_seconds(start, best) if start and best else 0
         self._steering.check_time(self._config.limits.timeout_seconds, reserve)
 
-    async def _propose(self) -> Proposal:
-        n = self._state.next_n
+    async def _propose(self, n: int) -> Candidate | None:
         self._ledger.emit(Working(Phase.PROPOSING, f"Asking {self._proposer.name} for #{n}", n))
         await asyncio.shield(self._prepared)
-        return await self._proposer.propose(brief_of(self._config, self._ledger))
+        parent, rank = self._state.current_n, sum(other < n for other in self._flight.writing)
+        with self.parts.bench.purse.share() as afford:
+            brief = replace(brief_of(self._config, self._ledger), n=n, rank=rank, afford=afford)
+            proposal = await self._proposer.propose(brief)
+        self._flight.written(n)
+        return self._intake.admit(proposal, n, parent)
+
+    def _abandon(self, n: int) -> None:
+        author = Author.TUNER if self._config.llm.provider == "tuner" else Author.MODEL
+        self._intake.abandon(n, author, Outcome(Status.VOID, ABANDONED))
 
     def _carry_out(self, command: Interruption) -> None:
         state = self._state
@@ -138,9 +186,8 @@ class Engine:
                 self._go_to(state.experiments[state.undone[-1]])
             case GoTo(n):
                 self._go_to(state.experiments.get(n))
-            case Abandon(n):
-                author = Author.TUNER if self._config.llm.provider == "tuner" else Author.MODEL
-                self._intake.abandon(n, author, Outcome(Status.VOID, ABANDONED))
+            case Abandon(n) if n in state.open:
+                self._abandon(n)
             case Extend(iterations):
                 self._steering.restart_clock()
                 changes = dict(self._referee.extension(iterations))
@@ -160,6 +207,7 @@ def brief_of(config: Config, ledger: Ledger) -> Brief:
         files=texts(ledger.current_files),
         current=ledger.state.current,
         history=ledger.state.history,
+        waiting=ledger.state.open.values(),
         notes=ledger.state.notes,
         record=ledger.record,
         files_of=lambda version: texts(ledger.files(version)),

@@ -25,7 +25,7 @@ class Reviewer:
         self._steering = steering
         self._settings = settings
         self._state = bench.ledger.state
-        self._approved: Candidate | None = None
+        self._approved: dict[int, Candidate] = {}  # as each was when it was approved
 
     async def before_applying(self, candidate: Candidate) -> str:
         question = f"Apply #{candidate.n} and measure it?"
@@ -44,11 +44,12 @@ class Reviewer:
         """Whether the mode wants a person's yes before it is applied, and it has had none."""
         risky = any(verdict.level == Level.WARN for verdict in candidate.verdicts)
         modes = (Review.EACH, Review.RISKY) if risky else (Review.EACH,)
-        return self._state.review in modes and candidate != self._approved
+        return self._state.review in modes and candidate != self._approved.get(candidate.n)
 
     async def _ask(self, candidate: Candidate, question: str, needed: Callable[[], bool]) -> str:
         def outdated() -> bool:
-            return self._bench.desk.edited() or self._settings.saved()
+            replaced = candidate.parent != self._state.current_n
+            return replaced or bool(self._bench.desk.foreign()) or self._settings.saved()
 
         while needed():
             if outdated():
@@ -62,10 +63,8 @@ class Reviewer:
                 case Answer(choice=Choice.REJECT, reason=reason):
                     return "a person rejected it" + f": {reason.strip()}" * bool(reason.strip())
                 case Answer():
-                    self._approved = candidate
+                    self._approved[candidate.n] = candidate
                     break
                 case Revise(edits=edits) if self._intake.revise(candidate, edits):
                     raise Outdated
-        if self._bench.desk.edited():
-            raise Outdated
         return ""

@@ -14,8 +14,8 @@ from sia_tui.store.seal import Stamp, stamp
 
 # Any other change needs a person's yes: under Landlock, an evaluation can write sia.yaml.
 _FREE = ("goal", "constraints", "limits", "max_gen", "theme", "keymap")
-_FIXED = ("target", "direction", "benchmark", "task", "task_dir", "run_id")
-_SECTIONS = ("judge", "limits", "llm", "sandbox", "guard")
+_FIXED = ("target", "direction", "benchmark", "task", "task_dir", "run_id", "focus")
+_SECTIONS = ("judge", "limits", "llm", "sandbox", "guard", "ray")
 
 
 class Reconfigure(Exception):

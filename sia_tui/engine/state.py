@@ -42,6 +42,7 @@ class State:
         self.seal: str | None = None  # of the protected files, while commands may be running
         self.disturbances: list[Disturbed] = []
         self.next_n = 0
+        self.skipped: set[int] = set()  # lower numbers, whose proposals were not finished
         self.iterations = 0
         self.since_keep = 0
         self.kept = 0
@@ -60,6 +61,10 @@ class State:
     def pending(self) -> Candidate | None:
         """The candidate that was checkpointed last, if it is still open."""
         return next(reversed(self.open.values()), None)
+
+    @property
+    def current_n(self) -> int | None:
+        return self.current.n if self.current else None
 
     @property
     def start(self) -> Experiment | None:
@@ -95,7 +100,7 @@ class State:
                 self.spent[n] = self.spent.get(n, Usage()) + usage
             case Proposed(candidate):
                 self.open[candidate.n] = candidate
-                self.next_n = max(self.next_n, candidate.n + 1)
+                self._use(candidate.n)
             case Writing(version, folders):
                 self.stray = version
                 self.made.update(folders)
@@ -128,10 +133,16 @@ class State:
             case Summary():
                 self.summary, self.measurements = event, event.measurements
 
+    def _use(self, n: int) -> None:
+        if n > self.next_n:
+            self.skipped.update(range(self.next_n, n))
+        self.skipped.discard(n)
+        self.next_n = max(self.next_n, n + 1)
+
     def _decide(self, experiment: Experiment) -> None:
         self.history.append(experiment)
         self.experiments[experiment.n] = experiment
-        self.next_n = max(self.next_n, experiment.n + 1)
+        self._use(experiment.n)
         self.measurements += experiment.measurements
         self.generations = max(self.generations, experiment.generation or 0)
         self.open.pop(experiment.n, None)

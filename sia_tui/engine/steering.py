@@ -26,11 +26,18 @@ from sia_tui.core.commands import (
 )
 from sia_tui.core.display import duration
 from sia_tui.core.errors import LimitReached
-from sia_tui.core.events import Asked, NotesChanged, Phase, ReviewChanged, Working
+from sia_tui.core.events import (
+    Answered,
+    Asked,
+    NotesChanged,
+    PauseChanged,
+    Phase,
+    ReviewChanged,
+    Working,
+)
 from sia_tui.core.experiment import Author
+from sia_tui.engine.flight import Flight
 from sia_tui.engine.ledger import Ledger
-
-ABANDONED = "a person abandoned it"
 
 
 class Steering:
@@ -39,14 +46,16 @@ class Steering:
     def __init__(self, ledger: Ledger, *, attended: bool) -> None:
         self.attended = attended
         self.stop_reason: str | None = None
+        self.paused = False
+        self.flight = ledger.taken = Flight()
         self._ledger = ledger
         self._began = time.monotonic()  # moved on by each wait for a person
         self._timer: asyncio.Timeout | None = None
         self._work: asyncio.Task[None] | None = None
         self._interruptions: list[Interruption] = []
         self._heard = asyncio.Event()
-        self._paused = False
-        self._question: Question | None = None
+        self._turn = asyncio.Lock()  # one question at a time
+        self.question: Question | None = None
         self._reply: Answer | Revise | None = None
         self._serials = count()
 
@@ -54,19 +63,22 @@ class Steering:
         match command:
             case Answer() | Revise():
                 if self._answers_the_question(command):
-                    self._question, self._reply = None, command
+                    self.question, self._reply = None, command
             case SetNotes(notes):
                 self._ledger.write(NotesChanged(tuple(map(self._ledger.secrets.mask, notes))))
             case SetReview(mode):
                 self._ledger.write(ReviewChanged(mode))
             case SetPaused(paused):
-                self._paused = paused
+                self.paused = paused
+                self._ledger.emit(PauseChanged(paused))
             case Stop(reason):
                 self.stop_reason = self.stop_reason or reason
-                self._cancel("interrupted")
+                self._cancel()
+            case Abandon(n) if n in self.flight:
+                self.flight.abandon(n)
             case _ if self._interruptions or self._applies(command):
                 self._interruptions.append(command)
-                self._cancel(ABANDONED if isinstance(command, Abandon) else "interrupted")
+                self._cancel()
         self.wake()
 
     def wake(self) -> None:
@@ -113,21 +125,25 @@ class Steering:
 
     async def unpaused(self) -> None:
         await asyncio.sleep(0)  # lets commands in, even if no step of an iteration waits
-        if self._paused:
+        if self.paused:
             self._ledger.emit(Working(Phase.PAUSED, "Paused"))
-            await self.until(lambda: not self._paused)
+            await self.until(lambda: not self.paused)
 
     async def ask(
         self, n: int | None, text: str, *choices: Choice, moot: Callable[[], bool] = lambda: False
     ) -> Answer | Revise | None:
         """Wait for a person's reply. None if the question became `moot` first."""
-        self._question, self._reply = Question(n, next(self._serials), text, choices), None
-        self._ledger.emit(Asked(self._question))
-        try:
-            await self.until(lambda: self._reply is not None or moot())
-        finally:
-            self._question = None
-        return self._reply
+        async with self._turn:
+            if moot():
+                return None
+            self.question, self._reply = Question(n, next(self._serials), text, choices), None
+            self._ledger.emit(Asked(self.question))
+            try:
+                await self.until(lambda: self._reply is not None or moot())
+            finally:
+                self.question = None
+                self._ledger.emit(Answered())
+            return self._reply
 
     async def choose(self, n: int | None, text: str, *choices: Choice) -> Choice:
         while not isinstance(reply := await self.ask(n, text, *choices), Answer):
@@ -136,7 +152,8 @@ class Steering:
 
     async def until(self, done: Callable[[], bool]) -> None:
         """Wait for a person, with the clock stopped."""
-        began, timer = time.monotonic(), self._timer
+        began = time.monotonic()
+        timer = self._timer if self._timer and not self._timer.expired() else None
         deadline = timer.when() if timer else None
         if timer:
             timer.reschedule(None)
@@ -154,7 +171,7 @@ class Steering:
 
     def _answers_the_question(self, reply: Answer | Revise) -> bool:
         valid = isinstance(reply, Revise) or reply.choice in reply.question.choices
-        return valid and reply.question == self._question
+        return valid and reply.question == self.question
 
     def _applies(self, command: Interruption) -> bool:
         """One that does not must not cost the experiment in flight."""
@@ -167,14 +184,13 @@ class Steering:
             case GoTo(n):
                 return n in state.experiments and state.experiments[n].version is not None
             case Abandon(n):
-                candidate = state.open.get(n)
-                return candidate.author != Author.HUMAN if candidate else n == state.next_n
+                return n in state.open and state.open[n].author != Author.HUMAN
             case Extend(iterations):
                 return iterations > 0
 
-    def _cancel(self, reason: str) -> None:
+    def _cancel(self) -> None:
         if self._work and not self._work.cancelling():  # a second cancel would cut its clean-up
-            self._work.cancel(reason)
+            self._work.cancel()
 
 
 def _out_of_time(limit: float) -> LimitReached:

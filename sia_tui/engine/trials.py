@@ -1,8 +1,10 @@
 """Apply, measure, judge, then keep or revert, whatever happens in between."""
 
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from typing import TypeVar
 
 from sia_tui.core.commands import Choice
 from sia_tui.core.display import number
@@ -10,6 +12,7 @@ from sia_tui.core.events import Notice, Written
 from sia_tui.core.experiment import Candidate, Experiment, Interval, Status
 from sia_tui.engine.bench import Bench, Failed, Trial
 from sia_tui.engine.desk import Edited
+from sia_tui.engine.flight import ABANDONED
 from sia_tui.engine.gate_files import restore_gate_files
 from sia_tui.engine.ledger import Outcome
 from sia_tui.engine.referee import (
@@ -20,11 +23,19 @@ from sia_tui.engine.referee import (
     warn_of_unmet_conditions,
 )
 from sia_tui.engine.review import Outdated, Reviewer
-from sia_tui.engine.steering import ABANDONED, Steering
+from sia_tui.engine.steering import Steering
 from sia_tui.engine.tampering import Tampered
 from sia_tui.engine.untangle import untangle
+from sia_tui.measure import Metric
 from sia_tui.store.files import differing
 from sia_tui.store.head import HeadWatch
+from sia_tui.workers.pool import Lost
+
+T = TypeVar("T")
+
+
+class Overtaken(Outdated):
+    """It won, but against a version that has been replaced."""
 
 
 class Trials:
@@ -35,6 +46,8 @@ class Trials:
         self._config, self._ledger, self._desk = bench.config, bench.ledger, bench.desk
         self._state = bench.ledger.state
         self._head = HeadWatch(bench.ledger.project)
+        self._earlier: dict[int, list[Trial]] = {}  # of candidates that had to start again
+        self._vetted = False
 
     async def adopt(self) -> None:
         """Measure the working files until the current version is what they hold."""
@@ -47,13 +60,15 @@ class Trials:
         self._desk.drop_open_edits()
         self._desk.left = self._ledger.current_files
         self._follow_head(None)
+        await self._vet_copies()
 
     def behind(self) -> bool:
         """Whether `adopt` has anything to do."""
-        return bool(self._state.disturbances or self._reason_to_adopt())
+        changed = self._desk.foreign if self._state.stray else self._reason_to_adopt
+        return bool(self._state.disturbances or changed())
 
     async def contest(self, candidate: Candidate, reviewer: Reviewer) -> None:
-        await self._conduct(candidate, partial(self._contest, reviewer))
+        await self._try(candidate, partial(self._conduct, partial(self._contest, reviewer)))
 
     async def verify(self) -> Interval | None:
         """Measure the start and the best afresh: a chain of keeps overstates a noisy gain."""
@@ -61,7 +76,7 @@ class Trials:
         if not (start and best) or self._desk.edited():
             return None
         try:
-            return await self._referee.verify(Trial(self._bench, best), start)
+            return await self._try(best, lambda trial: self._referee.verify(trial, start))
         except (Failed, Edited, Tampered) as trouble:
             self._ledger.emit(Notice(f"The gain could not be measured afresh: {trouble}.", True))
             return None
@@ -80,9 +95,20 @@ class Trials:
             return f"#{current.n}, restored"
         return ""
 
+    async def _vet_copies(self) -> None:
+        pool, current, config = self._bench.pool, self._state.current, self._config
+        if pool and current and config.evaluate and config.metric and not self._vetted:
+            metric = Metric(config.metric, config.metric_pick)
+            await pool.vet(
+                Trial(self._bench, current).order(config.evaluate, metric), current.metric
+            )
+            self._vetted = True
+
     async def _adopt(self, candidate: Candidate) -> None:
+        if self._bench.pool:
+            await self._bench.pool.refresh()
         try:
-            await self._conduct(candidate, self._establish)
+            await self._try(candidate, partial(self._conduct, self._establish))
         except Unmeasurable as error:
             if not (self._steering.attended and self._state.baseline):
                 raise
@@ -94,8 +120,9 @@ class Trials:
             outcome = await self._referee.establish(trial)
         except Failed as failed:
             if not trial.calibration:
+                where = " in a worker's copy of the project" * bool(trial.worker)
                 raise unusable(
-                    "The baseline could not be measured", str(failed), trial.log
+                    f"The baseline could not be measured{where}", str(failed), trial.log
                 ) from None
             outcome = failed.outcome
         if outcome.status == Status.CRASHED:
@@ -112,29 +139,49 @@ class Trials:
 
     async def _contest(self, reviewer: Reviewer, trial: Trial) -> Outcome:
         candidate, current = trial.candidate, self._state.current
-        if self.behind():
+        if self.behind() or candidate.parent != self._state.current_n:
             raise Outdated
         outcome = await self._referee.contest(trial, current)
         if outcome.status in (Status.KEPT, Status.BASELINE):
+            self._require_ahead(trial)
             outcome = await self._with_holdout(trial, outcome)
+            self._require_ahead(trial)
             score = "" if outcome.metric is None else f"{number(outcome.metric)}, "
             if rejection := await reviewer.before_keeping(candidate, score + outcome.reason):
                 details = outcome.details | {"gate_files": None}
                 return replace(outcome, status=Status.REJECTED, reason=rejection, details=details)
+            self._require_ahead(trial)
             outcome = replace(outcome, adopted=True)
+        elif self._state.current is not current:  # what its judge learnt is about the old one
+            outcome = replace(outcome, memory=())
         if outcome.adopted:
             self._desk.show(candidate.version)
             self._desk.verify()
         return outcome
 
+    def _require_ahead(self, trial: Trial) -> None:
+        """A winner is kept only on top of the very version that it beat."""
+        candidate, now = trial.candidate, self._state.current_n
+        if candidate.parent != now:
+            text = f"#{candidate.n} beat #{candidate.parent}, and now meets #{now}."
+            self._ledger.emit(Notice(text))
+            raise Overtaken
+        if not self._state.stray and self.behind():  # otherwise the desk notices an edit
+            raise Outdated
+
     async def _with_holdout(self, trial: Trial, outcome: Outcome) -> Outcome:
         holdout = await hold_out(self._config, trial, self._ledger.emit)
         return replace(outcome, details={"holdout": holdout} | outcome.details)
 
-    async def _conduct(
-        self, candidate: Candidate, steps: Callable[[Trial], Awaitable[Outcome]]
-    ) -> None:
-        trial = Trial(self._bench, candidate)
+    async def _try(self, candidate: Candidate, steps: Callable[[Trial], Awaitable[T]]) -> T:
+        """All of the steps on one worker. If that is lost, all of them again on another."""
+        while True:
+            with suppress(Lost):
+                async with self._bench.trial(candidate) as trial:
+                    return await steps(trial)
+
+    async def _conduct(self, steps: Callable[[Trial], Awaitable[Outcome]], trial: Trial) -> None:
+        candidate = trial.candidate
         try:
             outcome = await steps(trial)
         except Failed as failed:
@@ -149,6 +196,8 @@ class Trials:
             if self._state.stray:  # otherwise it stays open, for the next round or run
                 reason = ABANDONED if error.args == (ABANDONED,) else "interrupted"
                 self._settle(trial, Outcome(Status.VOID, reason))
+            else:
+                self._earlier.setdefault(candidate.n, []).append(trial)
             self._desk.clear()
             raise
         else:
@@ -164,7 +213,8 @@ class Trials:
             self._desk.withdraw()
             current = self._state.current
             restore_gate_files(self._ledger, current.gate_files if current else None)
-        self._follow_head(self._ledger.decide(trial.candidate, trial.complete(outcome), Written()))
+        outcome = trial.complete(outcome, self._earlier.pop(trial.candidate.n, []))
+        self._follow_head(self._ledger.decide(trial.candidate, outcome, Written()))
         self._referee.settled()
 
     def _follow_head(self, decided: Experiment | None) -> None:

@@ -40,6 +40,8 @@ class Memory:
     output: str = ""  # of the current version's evaluation
     keeps: Sequence[Attempt] = ()  # older steps towards the current version, oldest first
     recent: Sequence[Attempt] = ()  # oldest first
+    waiting: Sequence[Attempt] = ()  # not decided yet
+    rank: int = 0  # how many other proposals are being written from the same memory
     miss: Miss | None = None
     stuck: bool = False
     notes: Sequence[str] = ()
@@ -69,6 +71,11 @@ def recall(brief: Brief, hide: Callable[[str], str]) -> Memory:
         output=hide(brief.record(current.n).log),
         keeps=attempts(older),
         recent=attempts(latest),
+        waiting=[
+            Attempt(each.n, "", hide(each.hypothesis), "")
+            for each in islice(brief.waiting, _RECENT)
+        ],
+        rank=brief.rank,
         miss=_latest_miss(brief, [miss for miss in misses if miss.parent == current.n], hide),
         stuck=len(ideas) >= _STUCK_AFTER,
         notes=notes,

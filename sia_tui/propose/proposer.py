@@ -1,6 +1,6 @@
 """What the engine gives a proposer, and what it expects back."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -15,7 +15,7 @@ class Brief:
     current: Experiment | None  # None when nothing has been measured, as in `sia plan`
     history: Sequence[Experiment]  # the whole session, in the order of its decisions
     notes: Sequence[str] = ()  # from the person who watches
-    waiting: Sequence[Candidate] = ()  # proposed before this one, and not yet decided
+    waiting: Collection[Candidate] = ()  # proposed, and not yet decided
     rank: int = 0  # how many others are being written on the same knowledge
     record: Callable[[int], Record]  # reads the journal
     files_of: Callable[[str], Mapping[str, str]]  # a version's text; reads the journal

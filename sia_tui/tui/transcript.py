@@ -3,6 +3,7 @@
 import re
 from collections import deque
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from sia_tui.core.events import Voice
@@ -30,48 +31,62 @@ class Line(NamedTuple):
 
 
 class Transcript:
+    """Experiments that overlap each keep their lines together, until they end."""
+
     def __init__(self) -> None:
-        self.lines: deque[Line] = deque(maxlen=MAX_LINES)
+        self.lines: deque[Line] = deque()
         self.dropped = 0
-        self._n: int | None = None
-        self._open: Voice | None = None  # whose line has not ended yet
+        self._unended: dict[int, Voice | None] = {}  # and whose line has not ended yet, in each
 
     def __iter__(self) -> Iterator[Line]:
         return iter(self.lines)
 
     def say(self, n: int, voice: Voice, text: str) -> None:
         """Add the next piece of a stream, which may begin or end in the middle of a line."""
-        self._begin(n)
-        if self._open is voice:
-            text = self.lines.pop().text + text
-        # A "\r" at the end of the last piece has already been made visible.
-        *ended, rest = re.split("[\r␍]?\n", text)[-MAX_LINES:]
-        for line in [*ended, rest] if rest else ended:
-            self._add(n, *VOICES[voice], line)
-        self._open = voice if rest else None
+        with self._at_the_end_of(n):
+            if self._unended[n] is voice and self.lines[-1].n == n:
+                text = self.lines.pop().text + text
+            # A "\r" at the end of the last piece has already been made visible.
+            *ended, rest = re.split("[\r␍]?\n", text)[-MAX_LINES:]
+            for line in [*ended, rest] if rest else ended:
+                self._add(n, *VOICES[voice], line)
+            self._unended[n] = voice if rest else None
 
     def note(self, n: int | None, margin: str, style: str, text: str) -> None:
+        with self._at_the_end_of(n):
+            for line in text.splitlines():
+                self._add(n, margin, style, line)
         if n is not None:
-            self._begin(n)
-        for line in text.splitlines():
-            self._add(n, margin, style, line)
-        self._open = None
+            self._unended[n] = None
+
+    def end(self, n: int) -> None:
+        """Anything more about it starts under a new heading."""
+        self._unended.pop(n, None)
 
     def about(self, n: int) -> list[Line]:
         """The lines of one experiment; none if its start has been dropped."""
         lines = [line for line in self.lines if line.n == n]
         return lines if lines and lines[0].margin == HEADING else []
 
-    def _begin(self, n: int) -> None:
-        if n != self._n:
-            self._n, self._open = n, None
-            self._append(Line(n, HEADING, "$frame", f"#{n}"))
-
-    def _append(self, line: Line) -> None:
-        self.dropped += len(self.lines) == MAX_LINES
-        self.lines.append(line)
+    @contextmanager
+    def _at_the_end_of(self, n: int | None) -> Iterator[None]:
+        """Lift off the lines of later experiments, while lines are added."""
+        later: list[Line] = []
+        if n in self._unended and any(line.n == n for line in reversed(self.lines)):
+            while self.lines[-1].n != n:
+                later.append(self.lines.pop())
+            while later and later[-1].n is None:
+                self.lines.append(later.pop())
+        elif n is not None:
+            self._unended[n] = None
+            self.lines.append(Line(n, HEADING, "$frame", f"#{n}"))
+        yield
+        self.lines.extend(reversed(later))
+        while len(self.lines) > MAX_LINES:
+            self.lines.popleft()
+            self.dropped += 1
 
     def _add(self, n: int | None, margin: str, style: str, text: str) -> None:
         text = literal(text[-MAX_LINES * MAX_LINE :])
         for start in range(0, len(text) or 1, MAX_LINE):
-            self._append(Line(n, margin, style, text[start : start + MAX_LINE]))
+            self.lines.append(Line(n, margin, style, text[start : start + MAX_LINE]))

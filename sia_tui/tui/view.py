@@ -6,6 +6,7 @@ from time import monotonic
 
 from sia_tui.core.commands import Choice, Question
 from sia_tui.core.events import (
+    Answered,
     Asked,
     Called,
     Decided,
@@ -26,6 +27,7 @@ from sia_tui.tui.transcript import Transcript
 from sia_tui.tui.words import MARKS, name, outcome
 
 PANES = ("metric", "history", "transcript", "diff", "guards")
+_URGENCY = (Phase.RETRYING, Phase.MEASURING, Phase.PROPOSING)
 
 Versions = tuple[str, str]  # old and new
 
@@ -33,9 +35,11 @@ Versions = tuple[str, str]  # old and new
 class View:
     def __init__(self, past: Iterable[Event], read: Callable[[int], Record], stored: bool) -> None:
         self.stored = stored  # there is no engine
+        self.attached = False  # the engine is in another process, and outlives this screen
         self.state = State(past)
         self.started = self.state.started if stored else None  # an earlier run had its own sandbox
         self.working = Working(Phase.FINISHED if stored else Phase.STARTING, "")
+        self.busy: dict[int, Working] = {}  # for each experiment; `working` is the chief of them
         self.activity = Activity()
         self.question: Question | None = None
         self.shown_at: float | None = None  # when it was painted, on the clock that stamps keys
@@ -68,20 +72,24 @@ class View:
             case Started():
                 self.started, self.review = event, event.review
             case Working():
-                self.working = event
-                self.activity.begin(event, self.transcript)
-                self.ask(None)
+                self.busy = {} if event.n is None else self.busy | {event.n: event}
+                self._follow(event)
             case Asked(question):
                 self.ask(question)
-            case Proposed():
+            case Answered():
+                self.ask(None)
+            case Proposed(candidate):
                 self._record = (None, Record())
+                self._rest(candidate.n)
             case Said(n, voice, text):
                 self.transcript.say(n, voice, text)
             case Called():
                 self.activity.count(event, self.transcript)
             case Decided(experiment):
                 self._conclude(self.transcript, experiment)
+                self._rest(experiment.n)
             case RolledBack(to):
+                self.busy = {}
                 text = (
                     f"{name(self.state.experiments[to]).capitalize()} is the current version now."
                 )
@@ -93,6 +101,21 @@ class View:
             case Notice(text):
                 self.transcript.note(None, "· ", "$muted", text)
         return None
+
+    def _follow(self, latest: Working) -> None:
+        def urgency(working: Working) -> int:
+            return _URGENCY.index(working.phase) if working.phase in _URGENCY else 0
+
+        chief = min(self.busy.values(), key=urgency, default=latest)
+        if chief is not self.working:
+            self.working = chief
+            self.activity.begin(chief, self.transcript)
+            if not self.question:
+                self.ask(None)
+
+    def _rest(self, n: int) -> None:
+        self.busy.pop(n, None)
+        self._follow(self.working)
 
     def ask(self, question: Question | None) -> None:
         self.question, self.shown_at, self.since = question, None, monotonic()
@@ -117,6 +140,7 @@ class View:
         n, style = experiment.n, MARKS[experiment.status][1]
         transcript.note(n, "", f"bold {style}", outcome(experiment, self.state))
         transcript.note(n, "  ", "$muted", experiment.reason)
+        transcript.end(n)
 
     # What is shown
 
@@ -145,6 +169,7 @@ class View:
     def rows(self) -> list[Candidate]:
         """Every experiment, newest first."""
         pending = [self.pending] if self.pending else []
+        pending += [each for each in self.state.open.values() if each not in pending]
         return [*pending, *reversed(self.state.history)]
 
     @property
@@ -153,7 +178,7 @@ class View:
         if self.preview:
             return self.preview
         if self.selected is not None:
-            return self.state.experiments[self.selected]
+            return self.state.open.get(self.selected) or self.state.experiments[self.selected]
         return self.pending or next(reversed(self.state.history), None)
 
     @property

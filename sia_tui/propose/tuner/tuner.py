@@ -50,6 +50,9 @@ class Tuner:
                 " Give the numbers to tune a name (LIMIT = 10), or use a model with --provider.",
             )
         program.tried.add(here.key)
+        for other in brief.waiting:
+            point = self._programs.locate(brief.files_of(other.version or ""), here)
+            point.program.tried.add(point.key)
         loss = self._loss(brief.current) if brief.current else None
         rng = random.Random(f"{self._seed} {brief.n}")
         for move in program.search.moves(here.values, loss, brief.n, rng):

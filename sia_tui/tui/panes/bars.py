@@ -1,5 +1,6 @@
 """The lines around the panes: status, tabs, the question and the keys."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from textual.content import Content
@@ -25,7 +26,8 @@ REVIEWS = {
 }
 # In their order, each with its rank.
 FOOTER = {
-    **dict.fromkeys(("approve", "reject", "merge", "leave", "restore", "confirm", "more"), 0),
+    **dict.fromkeys(("approve", "reject", "merge", "leave", "restore", "confirm"), 0),
+    **dict.fromkeys(("more", "finish"), 0),
     **{
         "down": 2,
         "trajectories": 2,
@@ -38,7 +40,7 @@ FOOTER = {
         "redo": 2,
     },
     **{"pause": 3, "abandon": 5, "note": 4, "review": 5, "older": 6, "against": 7, "search": 8},
-    **{"zoom": 9, "palette": 7, "help": 1, "quit": 0},
+    **{"zoom": 9, "palette": 7, "help": 1, "stop": 1, "quit": 0},
 }
 PAIRS = {"older": ["older", "newer"], "down": ["up", "down"]}
 OPPOSITES = {"down": "up", "right": "left", "pagedown": "pageup"}  # in dialogs
@@ -75,6 +77,7 @@ class StatusLine(Bar):
             sandbox = _fact("sandbox:", started.sandbox)
         parts = [
             *(self._generations() if self.view.task else self._iterations(started)),
+            (1, Content.styled("attached" * self.view.attached, "bold $secondary")),
             (2, _fact("review:", self.view.review)),
             (6, _fact("notes:", str(len(self.view.notes))) if self.view.notes else Content()),
             (3, Content.styled(spend(state.usage) if state.usage.tokens else "", "$muted")),
@@ -150,6 +153,9 @@ class QuestionBar(Bar):
             return "YOUR TURN", "$accent", text
         # The badge has said the first word.
         text = view.working.detail.removeprefix(phase.title())
+        others = Counter(each.phase for each in view.busy.values() if each is not view.working)
+        for other, count in others.items():
+            text += f" · {count}{' more' * (other is phase)} {other}"
         return phase.upper(), BADGES.get(phase, "$primary"), text
 
     def _hints(self) -> Iterator[Content]:
@@ -159,11 +165,9 @@ class QuestionBar(Bar):
             yield Content.styled(
                 "The diff shows what changes in your files. Nothing is lost.", "$muted"
             )
-        elif view.selected is not None:
+        elif view.selected is not None and (subject := view.subject):
             off = ", so the question is on hold" if view.question else ""
-            yield Content.styled(
-                f"Showing {name(view.state.experiments[view.selected])}{off}.", "$warning"
-            )
+            yield Content.styled(f"Showing {name(subject)}{off}.", "$warning")
         elif view.broken:
             yield Content.styled("Its error is above. Mend it first, in another window.", "$muted")
         elif view.settings:
@@ -180,7 +184,10 @@ class QuestionBar(Bar):
     def _state_of_work(self) -> Content:
         view = self.view
         if view.finished:
-            return result(view.state)
+            if "finish" not in offers(view):
+                return result(view.state)
+            offer = f"{self.keymap.key('finish')} makes a clean patch of it."
+            return spaced([result(view.state), Content.styled(offer, "$muted")])
         if view.working.phase is Phase.PAUSED:
             return Content.styled("No experiment starts until you go on.", "$muted")
         calls = self._calls() if view.activity.calls and not view.question else Content()
@@ -228,6 +235,7 @@ class Footer(Bar):
         labels = {
             "pause": "Go on" if view.paused else "",
             "live": "End search" if view.query else "Cancel" if view.preview else "",
+            "quit": "Detach" if view.attached else "",
             "approve": "Try again" if view.broken else "",
             "more": "More generations" if view.task else "",
             "older": "Browse",
