@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import dataclass, replace
 from functools import partial
 
-from sia_tui.config.schema import Config
+from sia_tui.config.schema import Config, LlmSettings
 from sia_tui.core.commands import Abandon, Extend, GoTo, Interruption, Redo, Undo
 from sia_tui.core.errors import LimitReached
 from sia_tui.core.events import Notice, Phase, Working
@@ -35,6 +35,7 @@ class Parts:
     guard: Guard
     referee: Referee
     notices: tuple[Notice, ...]  # for the start of a run
+    llm: LlmSettings | None = None  # the proposer's, if it may work during a measurement
 
 
 class Engine:
@@ -115,7 +116,8 @@ class Engine:
         """A pause, an edit or a limit starts no more, and is seen to when all have ended."""
         flight, pool = self._flight, self.parts.bench.pool
         workers = pool.size if pool else 1
-        if len(flight) >= workers * (2 if proposes_ahead(self._config, self._state) else 1):
+        ahead = proposes_ahead(self._config, self.parts.llm, self._state)
+        if len(flight) >= workers * (2 if ahead else 1):
             return False
         if len(flight.writing) >= workers and not self._waiting():
             return False

@@ -1,6 +1,6 @@
 """How much goes on at once."""
 
-from sia_tui.config.schema import Config
+from sia_tui.config.schema import Config, LlmSettings
 from sia_tui.core.errors import ConfigError
 from sia_tui.core.experiment import Review
 from sia_tui.engine.state import State
@@ -27,12 +27,11 @@ def require_parallel(config: Config) -> None:
         )
 
 
-def proposes_ahead(config: Config, state: State) -> bool:
+def proposes_ahead(config: Config, llm: LlmSettings | None, state: State) -> bool:
     if config.propose_ahead != "auto":
         return config.propose_ahead
-    if config.has_task or state.review != Review.NONE or not state.calibration:
+    if not llm or state.review != Review.NONE or not state.calibration:
         return False
-    llm = config.llm
     # What computes on this machine would slow the measurement, and a timing would show it.
     computes_here = llm.provider == "ollama" or llm.agent_impl not in (None, "direct")
     if llm.provider == "tuner" or (computes_here and not isinstance(config.workers, str)):
