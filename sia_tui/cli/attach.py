@@ -1,6 +1,33 @@
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
 import click
+
+from sia_tui.cli import flags
+from sia_tui.cli.watch import has_screen, watch
+
+if TYPE_CHECKING:
+    from sia_tui.session.attached import Attached
 
 
 @click.command()
-def attach() -> None:
-    raise NotImplementedError
+@flags.session_option
+@flags.config_option
+@flags.headless_option
+@flags.json_option
+def attach(session: str | None, config: Path | None, headless: bool, as_json: bool) -> int:
+    """Open the screen of a session that is running. Quitting leaves it going."""
+    screen = has_screen(headless=headless, as_json=as_json)
+    return follow(config, session, screen=screen, as_json=as_json)
+
+
+def follow(config: Path | None, session: str | None, *, screen: bool, as_json: bool) -> int:
+    from sia_tui.config.files import glance
+
+    def attached() -> AbstractContextManager["Attached"]:
+        from sia_tui.session.attached import Attached
+
+        return Attached.to(config, session, screen=screen, retell=not screen)
+
+    return watch(attached, glance(config, {}), screen=screen, as_json=as_json, attached=True)

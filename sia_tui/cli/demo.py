@@ -8,7 +8,7 @@ import click
 from sia_tui.cli import flags
 from sia_tui.cli.completion import among
 from sia_tui.cli.console import warn
-from sia_tui.cli.run import start
+from sia_tui.cli.launch import Launch, detach_option
 from sia_tui.core.bundled import bundled
 from sia_tui.core.errors import ConfigError, SiaError
 from sia_tui.store.project import Project, git
@@ -26,9 +26,12 @@ def _examples() -> list[str]:
     "--dir", "folder", type=click.Path(path_type=Path), help="A new or empty folder for it."
 )
 @flags.options(flags.TASK + flags.METHOD)
+@detach_option
 @flags.headless_option
 @flags.json_option
-def demo(name: str, folder: Path | None, headless: bool, as_json: bool, **given: Any) -> int:
+def demo(
+    name: str, folder: Path | None, detach: bool, headless: bool, as_json: bool, **given: Any
+) -> int:
     """Run a bundled example in a new git repository.
 
     NAME is chess-eval (the default), circles, primes, primes-js or prompt. The tuner proposes,
@@ -44,7 +47,8 @@ def demo(name: str, folder: Path | None, headless: bool, as_json: bool, **given:
             warn(f"warning: {name} needs a model to gain much. Name one with --provider.")
     folder = _copy(name, folder or _fresh_folder(name))
     warn(f"The example is in {folder}")
-    return start(folder / "sia.yaml", settings, headless=headless, as_json=as_json)
+    launch = Launch(folder / "sia.yaml", settings)
+    return launch.run(headless=headless, as_json=as_json, detach=detach)
 
 
 def _fresh_folder(name: str) -> Path:

@@ -2,8 +2,9 @@
 
 from contextlib import ExitStack, nullcontext
 
+from sia_tui.cli.attach import follow
 from sia_tui.cli.console import say, warn
-from sia_tui.cli.run import start
+from sia_tui.cli.launch import Launch
 from sia_tui.cli.watch import watch
 from sia_tui.core.errors import SiaError
 
@@ -13,6 +14,7 @@ def home() -> int:
     from sia_tui.config.files import Looks
     from sia_tui.config.load import load_config
     from sia_tui.session import Recording, Session
+    from sia_tui.session.channel import running
     from sia_tui.session.setup import Overview
     from sia_tui.tui import browse
     from sia_tui.tui.home import Pick, SessionsApp
@@ -21,9 +23,12 @@ def home() -> int:
     while True:
         overview = Overview.read()
         known = overview.config.file or overview.sessions
-        pick = SessionsApp(overview, problem).ask() if known else Pick("new")
+        live = running(overview.config.root)
+        pick = SessionsApp(overview, problem, live).ask() if known else Pick("new")
         if pick is None:
             return 0
+        if pick.action == "attach":
+            return follow(None, pick.session, screen=True, as_json=False)
         if pick.action == "new" and not overview.config.file:
             return _set_up()
         with ExitStack() as stack:
@@ -57,4 +62,4 @@ def _set_up() -> int:
     if ending == "write":
         first = app.draft.obstacle and f"{app.draft.obstacle.rstrip('.')}: mend that first. "
         say(f"Wrote sia.yaml. {first}`sia run` starts a session.")
-    return start(None, {}, headless=False, as_json=False) if ending == "start" else 0
+    return Launch(None, {}).run() if ending == "start" else 0

@@ -1,26 +1,169 @@
+"""One-line commands for a session that runs in another process."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
 import click
 
+from sia_tui.cli import flags
+from sia_tui.cli.console import say, warn
+from sia_tui.cli.watch import in_lines, print_status
+from sia_tui.core.commands import Answer, Choice, Question, SetNotes, Stop
+from sia_tui.core.display import one_line
+from sia_tui.core.errors import ConfigError, SiaError
 
-@click.command()
-def status() -> None:
-    raise NotImplementedError
+if TYPE_CHECKING:
+    from sia_tui.session.attached import Attached
+    from sia_tui.session.channel import Client
+    from sia_tui.store.project import Project
 
-
-@click.command()
-def stop() -> None:
-    raise NotImplementedError
-
-
-@click.command()
-def note() -> None:
-    raise NotImplementedError
-
-
-@click.command()
-def approve() -> None:
-    raise NotImplementedError
+MAX_TEXT = 10_000  # characters of a note or a reason, which a model is then sent again and again
+_NUMBER = re.compile(r"#?[0-9]{1,9}")
 
 
 @click.command()
-def reject() -> None:
-    raise NotImplementedError
+@flags.session_option
+@flags.config_option
+@flags.json_option
+def status(session: str | None, config: Path | None, as_json: bool) -> None:
+    """Say what the running session is doing, or how the last one ended."""
+    from sia_tui.report import status as report
+    from sia_tui.session.status import Status
+
+    project = _project(config)
+    found = Status.of(project, session)
+    if as_json:
+        say(report.as_json(found))
+    else:
+        print_status(found, project.root)
+
+
+@click.command()
+@flags.session_option
+@flags.config_option
+@flags.json_option
+def stop(session: str | None, config: Path | None, as_json: bool) -> int:
+    """End the running session, and wait until the files hold its current version."""
+    from sia_tui.session.attached import Attached
+    from sia_tui.session.channel import NotRunning
+    from sia_tui.session.status import AnotherRunning
+
+    @contextmanager
+    def stopping() -> Iterator["Attached"]:
+        with Attached.to(config, session) as attached:
+            attached.send(Stop(remote=True))
+            yield attached
+
+    try:
+        code = in_lines(stopping, as_json=as_json)
+    except AnotherRunning:
+        raise
+    except NotRunning as why:
+        warn(f"{why.message} There is nothing to stop.")
+        return 0
+    return 0 if code == 1 else code
+
+
+@click.command()
+@click.argument("text", nargs=-1)
+@click.option("--clear", is_flag=True, help="Remove the notes that are in force.")
+@flags.session_option
+@flags.config_option
+def note(text: tuple[str, ...], clear: bool, session: str | None, config: Path | None) -> None:
+    """Give the running session's model a note, which is in every prompt from now on."""
+    from sia_tui.session.channel.wire import AddNote
+    from sia_tui.session.status import reach
+
+    words = _text(text, "note")
+    if not (words or clear):
+        raise ConfigError("The note is empty.", 'Write it as in: sia note "Try a lookup table"')
+    with reach(_project(config), session) as client:
+        requests = [SetNotes(())] * clear + [AddNote(words)] * bool(words)
+        if not all(map(client.request, requests)):
+            raise SiaError("The session could not store its notes.", "Check the free space.")
+        said = "It is in every prompt from the next one on." if words else "No note is in force."
+        say(f"{'Noted' if words else 'Cleared'}, in session {client.session}. {said}")
+
+
+@click.command()
+@click.argument("n", required=False)
+@flags.session_option
+@flags.config_option
+def approve(n: str | None, session: str | None, config: Path | None) -> None:
+    """Approve the proposal that is waiting; with N, only if it is experiment N."""
+    if n is not None and not _NUMBER.fullmatch(n):
+        raise ConfigError(f"{n!r} is not an experiment's number.", "`sia status` gives it.")
+    _decide(_project(config), session, n, Choice.APPROVE, "")
+
+
+@click.command()
+@click.argument("words", metavar="[N] [REASON]", nargs=-1)
+@flags.session_option
+@flags.config_option
+def reject(words: tuple[str, ...], session: str | None, config: Path | None) -> None:
+    """Reject the proposal that is waiting; with N, only if it is experiment N.
+
+    The model reads REASON.
+    """
+    n = words[0] if words and _NUMBER.fullmatch(words[0]) else None
+    reason = _text(words[1:] if n else words, "reason")
+    _decide(_project(config), session, n, Choice.REJECT, reason)
+
+
+def _decide(
+    project: "Project", session: str | None, n: str | None, choice: Choice, reason: str
+) -> None:
+    from sia_tui.core.events import Proposed
+    from sia_tui.session.status import reach
+    from sia_tui.store.journal import read
+
+    with reach(project, session) as client, read(project) as journal:
+        question = _waiting(client, None if n is None else int(n.lstrip("#")), choice)
+        if not client.request(Answer(question, choice, reason)):
+            raise SiaError(
+                "The question was answered or withdrawn meanwhile, so nothing was decided.",
+                "`sia status` shows what waits now.",
+            )
+        past = reversed(journal.events(client.session)[: client.standing.count])
+    proposed = (event.candidate for event in past if isinstance(event, Proposed))
+    about = next((f" #{c.n}: {c.hypothesis}" for c in proposed if c.n == question.n), ".")
+    say(one_line(question.text, 400))
+    say(f"{'Approved' if choice == Choice.APPROVE else 'Rejected'}{about}")
+
+
+def _waiting(client: "Client", n: int | None, choice: Choice) -> Question:
+    question = client.question
+    if question is None:
+        doing = "; ".join(working.detail for working in client.working)
+        raise SiaError(
+            f"Nothing is waiting for you in session {client.session}. {doing}".strip(),
+            "Proposals wait only with --review each, keeps or risky.",
+        )
+    asked = one_line(question.text, 400)
+    # Under Landlock an evaluation can write sia.yaml, so a yes meant for a proposal must not do.
+    settings = question.n is None and Choice.REJECT in question.choices
+    if choice not in question.choices or (settings and choice == Choice.APPROVE):
+        raise SiaError(f"What waits is no proposal: {asked}", "Answer it in `sia attach`.")
+    if n not in (None, question.n):
+        look = "sia status" if question.n is None else f"sia show {question.n}"
+        raise SiaError(
+            f"#{n} is not waiting, so nothing was decided. This is: {asked}", f"See `{look}`."
+        )
+    return question
+
+
+def _text(words: tuple[str, ...], what: str) -> str:
+    text = " ".join(words).strip()
+    if len(text) > MAX_TEXT:
+        raise ConfigError(f"A {what} can have {MAX_TEXT:,} characters, and this has {len(text):,}.")
+    return text
+
+
+def _project(config: Path | None) -> "Project":
+    from sia_tui.config.files import locate
+    from sia_tui.store.project import Project
+
+    return Project.at(locate(config)[0])

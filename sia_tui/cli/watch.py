@@ -1,23 +1,34 @@
-"""Running a session in the foreground: on the screen, as plain lines, or as JSON."""
+"""Following a session to its end: on the screen, as plain lines, or as JSON."""
 
 import gc
 import shlex
 import signal
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sia_tui.cli.console import say, warn
 from sia_tui.core.commands import Stop
-from sia_tui.core.events import Decided, Event, Notice, Phase, Started, Summary, Working
+from sia_tui.core.display import one_line
+from sia_tui.core.events import (
+    Asked,
+    Decided,
+    Emit,
+    Event,
+    Notice,
+    Phase,
+    Started,
+    Summary,
+    Working,
+)
 from sia_tui.report import jsonl, plain
 
 if TYPE_CHECKING:
     from sia_tui.config.files import Looks
-    from sia_tui.session import Session
-    from sia_tui.tui.worker import Opener
+    from sia_tui.session.status import Status
+    from sia_tui.tui.worker import Opener, Running
 
 INTERRUPTED = 130
 
@@ -26,16 +37,20 @@ def has_screen(*, headless: bool, as_json: bool) -> bool:
     return not (headless or as_json) and sys.stdin.isatty() and sys.stdout.isatty()
 
 
-def watch(opener: "Opener", looks: "Looks", *, screen: bool, as_json: bool) -> int:
-    """Open a session and run it. Returns the exit code."""
-    return _on_screen(opener, looks) if screen else _in_lines(opener, as_json=as_json)
+def watch(
+    opener: "Opener", looks: "Looks", *, screen: bool, as_json: bool, attached: bool = False
+) -> int:
+    """Open a session and run it, or attach to one. Returns the exit code."""
+    if screen:
+        return _on_screen(opener, looks, attached)
+    return in_lines(opener, as_json=as_json)
 
 
-def _on_screen(opener: "Opener", looks: "Looks") -> int:
+def _on_screen(opener: "Opener", looks: "Looks", attached: bool) -> int:
     gc.disable()  # until the session is open: imports leave no garbage, and looking costs 60 ms
     from sia_tui.tui import Worker, run_screen
 
-    worker, interrupted = Worker(opener), False
+    worker, interrupted = Worker(opener, attached=attached), False
 
     def interrupt() -> None:
         nonlocal interrupted
@@ -51,10 +66,31 @@ def _on_screen(opener: "Opener", looks: "Looks") -> int:
                     _print(session, session.state.summary, as_json=False)
                 except OSError:  # the terminal is closed
                     interrupt()
-    return _exit_code(summary, interrupted)
+    if interrupted or not session:
+        return INTERRUPTED if interrupted else 0 if attached else 1
+    if not summary:
+        _take_leave(session)
+    elif worker.then_finish:
+        from sia_tui.cli.finish import finish_here
+
+        say("")
+        if (code := finish_here(session.config.file, session.id)) > 1:
+            return code
+    return _exit_code(summary)
 
 
-def _in_lines(opener: "Opener", *, as_json: bool) -> int:
+def _take_leave(session: "Running") -> None:
+    """Say what becomes of a session whose attached screen was quit."""
+    from sia_tui.session.status import Status
+    from sia_tui.store.project import Project
+
+    status = Status.after_leaving(Project.at(session.config.root), session.id)
+    if status.live:
+        say("Detached from it: the session goes on.")
+    print_status(status, session.config.root)
+
+
+def in_lines(opener: "Opener", *, as_json: bool, also: Emit = lambda _: None) -> int:
     interrupted = announced = False
 
     def interrupt() -> None:
@@ -64,6 +100,7 @@ def _in_lines(opener: "Opener", *, as_json: bool) -> int:
 
     def emit(event: Event) -> None:
         nonlocal announced
+        also(event)
         if isinstance(event, Started):  # it comes again with each change of settings
             if announced:
                 return
@@ -75,11 +112,11 @@ def _in_lines(opener: "Opener", *, as_json: bool) -> int:
 
     with opener() as session, on_signals(interrupt):
         summary = session.run(emit)
-    return _exit_code(summary, interrupted)
+    return INTERRUPTED if interrupted else _exit_code(summary)
 
 
-def _exit_code(summary: Summary | None, interrupted: bool) -> int:
-    return INTERRUPTED if interrupted else 0 if summary and summary.improved else 1
+def _exit_code(summary: Summary | None) -> int:
+    return 1 if summary and not summary.improved else 0
 
 
 @contextmanager
@@ -100,9 +137,28 @@ def print_notice(event: Event) -> None:
         warn(f"{'warning' if event.warning else 'note'}: {event.text}")
     elif isinstance(event, Working) and event.phase in (Phase.RETRYING, Phase.FINISHED):
         warn(event.detail)
+    elif isinstance(event, Asked):
+        warn(f"waiting: {one_line(event.question.text)} See `sia status`.")
 
 
-def _print(session: "Session", event: Event, *, as_json: bool) -> None:
+def print_status(status: "Status", root: Path) -> None:
+    from sia_tui.report import status as report
+
+    say("\n".join(report.lines(status)))
+    print_commands(report.commands(status), root)
+
+
+def print_commands(commands: Mapping[str, str], root: Path) -> None:
+    """Each with its purpose, ready to be pasted."""
+    if not commands:
+        return
+    width = max(map(len, commands))
+    lines = [f"cd {shlex.quote(str(root))}"] * (root != Path.cwd().resolve())
+    lines += [f"sia {command:<{width}}  # {purpose}" for command, purpose in commands.items()]
+    say("\n".join(["", *lines]))
+
+
+def _print(session: "Running", event: Event, *, as_json: bool) -> None:
     match event:
         case Started():
             say(jsonl.session(event) if as_json else plain.session(event))
@@ -115,32 +171,22 @@ def _print(session: "Session", event: Event, *, as_json: bool) -> None:
         case Summary() if as_json:
             say(jsonl.summary(event))
         case Summary():
-            say(
-                "\n".join(
-                    [
-                        "",
-                        *plain.summary(event),
-                        *plain.doubts(session.state),
-                        "",
-                        *_next_steps(session),
-                    ]
-                )
-            )
+            say("\n".join(["", *plain.summary(event), *plain.doubts(session.state)]))
+            print_commands(_next_steps(session), session.config.root)
         case _:
             print_notice(event)
 
 
-def _next_steps(session: "Session") -> Iterator[str]:
-    if session.config.root != Path.cwd().resolve():
-        yield f"cd {shlex.quote(str(session.config.root))}"
-    done = session.state.iterations
-    more = f" --max-iterations {done * 2 or 50}" * (done >= session.config.limits.max_iterations)
-    if session.config.has_task:
-        generations = session.state.generations
-        more = f" --max_gen {generations * 2}" * (generations >= session.config.max_gen)
-    for command, purpose in {
-        f"resume --session {session.id}{more}": "go on",
-        f"history --session {session.id}": "list the experiments",
-        f"rollback --session {session.id}": "restore the files to before this session",
-    }.items():
-        yield f"sia {command:<{max(25, 23 + len(more))}}  # {purpose}"
+def _next_steps(session: "Running") -> dict[str, str]:
+    state, config, named = session.state, session.config, f"--session {session.id}"
+    done = state.iterations
+    more = f" --max-iterations {done * 2 or 50}" * (done >= config.limits.max_iterations)
+    if config.has_task:
+        more = f" --max_gen {state.generations * 2}" * (state.generations >= config.max_gen)
+    gained = not config.has_task and state.can_undo
+    return {
+        **({f"finish {named}": "make a clean patch of the gain"} if gained else {}),
+        f"resume {named}{more}": "go on",
+        f"history {named}": "list the experiments",
+        f"rollback {named}": "restore the files to before this session",
+    }

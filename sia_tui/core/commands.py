@@ -94,6 +94,7 @@ class Extend:
 @dataclass(frozen=True)
 class Stop:
     reason: str = "quit"
+    remote: bool = False  # even in another process; without it, whoever is attached only leaves
 
 
 Interruption = Undo | Redo | GoTo | Abandon | Extend  # these cancel whatever is in flight

@@ -12,7 +12,7 @@ from sia_tui.config.load import Settings, amend, restore_config
 from sia_tui.config.schema import Config
 from sia_tui.core.commands import Command
 from sia_tui.core.errors import SiaError
-from sia_tui.core.events import Emit, Notice, Phase, Started, Summary, Working
+from sia_tui.core.events import Emit, Event, Notice, Phase, Started, Summary, Working
 from sia_tui.core.experiment import Review
 from sia_tui.engine.ledger import Ledger
 from sia_tui.engine.loop import Engine
@@ -22,8 +22,10 @@ from sia_tui.engine.steering import Steering
 from sia_tui.engine.summary import summarize
 from sia_tui.measure import Enforcement
 from sia_tui.session.access import new_id, take, take_session
+from sia_tui.session.channel import Host, Server
 from sia_tui.session.parts import parts_of, runnable
 from sia_tui.session.recording import Recording
+from sia_tui.session.remote import Remote
 from sia_tui.session.roles import Roles
 from sia_tui.session.tasks import run_folder
 from sia_tui.store.checkpoints import needs_private_repository
@@ -40,12 +42,13 @@ class Session(Recording):
         project, name = Project.at(config.root), new_id()
         roles = runnable(config, project, attended)  # first, so that wrong settings leave no trace
         with (
+            Server.around() as server,
             take(project, f"session {name}") as (journal, repairs),
             closing(Ledger(project, journal, name)) as ledger,
             run_folder(roles.config, used=lambda: bool(ledger.state.started)) as config,
         ):
             roles, settings = replace(roles, config=config), SettingsFile(config.file, None)
-            with closing(cls(roles, ledger, settings, repairs, attended)) as session:
+            with closing(cls(roles, ledger, settings, repairs, server, attended)) as session:
                 yield session
 
     @classmethod
@@ -55,14 +58,17 @@ class Session(Recording):
     ) -> Iterator["Session"]:
         root, file = locate(path)
         project = Project.at(root)
-        with take_session(project, prefix, even_empty=True) as (ledger, repairs):
+        with (
+            Server.around() as server,
+            take_session(project, prefix, even_empty=True) as (ledger, repairs),
+        ):
             started = ledger.state.started
             assert started
             settings = SettingsFile(file, started.file_settings)
             stored = {**started.settings, **_review(ledger.state, attended)}
             config = amend(restore_config(path, stored, settings.take_free()), flags)
             roles = runnable(config, project, attended)
-            with closing(cls(roles, ledger, settings, repairs, attended)) as session:
+            with closing(cls(roles, ledger, settings, repairs, server, attended)) as session:
                 yield session
 
     def __init__(
@@ -71,6 +77,7 @@ class Session(Recording):
         ledger: Ledger,
         settings: SettingsFile,
         repairs: list[Notice],
+        server: Server,
         attended: bool,
     ) -> None:
         super().__init__(roles.config, ledger.journal, ledger.session, ledger.past)
@@ -78,16 +85,30 @@ class Session(Recording):
         self._ledger = ledger
         self._settings = settings
         self._repairs = repairs
+        self._server = server
+        self._attended = attended
         self._steering = Steering(ledger, attended=attended)
         self._engine = Engine(parts_of(roles, ledger), self._steering, settings)
         self._loop = asyncio.new_event_loop()
+        self._remote = Remote(server, self._steering, self.state, self._loop)
+
+    def detach(self) -> None:
+        """Before `run`, if it was opened as attended: its people come and go by the channel."""
+        self._remote.detached = True
 
     def close(self) -> None:
+        self._server.close()
         self._loop.close()
 
     def run(self, emit: Emit) -> Summary:
         """Blocks until the engine ends. `emit` is called on this thread."""
-        self._ledger.listener = emit
+
+        def tell(event: Event) -> None:
+            self._remote.tell(event)
+            emit(event)
+
+        self._ledger.listener = tell
+        self._listen()
         with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
             return runner.run(self._run())
 
@@ -95,6 +116,25 @@ class Session(Recording):
         """Safe from any thread, at any time."""
         with suppress(RuntimeError):  # the loop is closed
             self._loop.call_soon_threadsafe(self._steering.handle, command)
+
+    def _listen(self) -> None:
+        remote = self._remote
+        host = Host(
+            self.id,
+            self.config.root,
+            remote.detached,
+            settings=lambda: self.config.model_dump(mode="json"),
+            ending=remote.ending,
+            steer=remote.steer,
+            watched=remote.watched,
+        )
+        try:
+            self._server.listen(host, len(self.past))
+        except OSError as error:
+            text = f"`sia attach` and `sia stop` cannot reach this session: {error}."
+            if remote.detached:
+                raise SiaError(text, "Mend that, or run it without --detach.") from error
+            self._repairs.append(Notice(text, warning=True))
 
     async def _run(self) -> Summary:
         began, earlier, ledger = time.monotonic(), len(self.state.history), self._ledger
@@ -127,7 +167,7 @@ class Session(Recording):
 
     async def _reconfigure(self, change: Reconfigure) -> None:
         """Go on with a new engine, or with the old one if the new settings do not work."""
-        ledger, attended, spare = self._ledger, self._steering.attended, None
+        ledger, attended, spare = self._ledger, self._attended, None
         try:
             config = amend(self.config, {**_review(self.state, attended), **change.changes})
             roles = runnable(config, ledger.project, attended)
@@ -160,12 +200,13 @@ class Session(Recording):
             if before
             else config.has_task or needs_private_repository(self._ledger.project, targets)
         )
+        on_screen = self._attended and not self._remote.detached
         self._ledger.write(
             Started(
                 session=self.id,
                 targets=tuple(targets),
                 direction=config.direction,
-                review=config.review or (Review.EACH if self._steering.attended else Review.NONE),
+                review=config.review or (Review.EACH if on_screen else Review.NONE),
                 max_iterations=config.limits.max_iterations,
                 proposer=parts.proposer.name,
                 sandbox=sandbox.backend,

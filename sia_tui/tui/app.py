@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from threading import Event as Flag
 from time import monotonic
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from textual import events
 from textual.app import App, ComposeResult
@@ -36,11 +36,13 @@ from sia_tui.tui.panes.transcript import TranscriptPane
 from sia_tui.tui.syntax import preload
 from sia_tui.tui.terminal import Terminal
 from sia_tui.tui.themes import load_theme, watch_themes
+from sia_tui.tui.transcript import Transcript
 from sia_tui.tui.view import Versions, View
-from sia_tui.tui.worker import Worker
+from sia_tui.tui.worker import Running, Worker
 
 if TYPE_CHECKING:
-    from sia_tui.session import Recording, Session
+    from sia_tui.session import Recording
+    from sia_tui.session.attached import Attached
 
 FRAME = 1 / 10  # however fast events come, the panes are redrawn no more often
 ABSENT = 5.0  # seconds without a key, after which the user may be looking elsewhere
@@ -69,6 +71,7 @@ class SiaApp(App[None], inherit_bindings=False):
         self.worker = source if isinstance(source, Worker) else None
         if isinstance(source, Worker):
             self.view = View((), lambda n: self.recording.record(n), stored=False)
+            self.view.attached = source.attached
             try:
                 self._dress(looks or Looks())
             except ConfigError:  # if the session's own are as wrong, opening it will say so
@@ -139,18 +142,32 @@ class SiaApp(App[None], inherit_bindings=False):
 
     # From the engine
 
-    def _accept(self, session: "Session") -> None:
+    def _accept(self, session: Running) -> None:
         """On the engine's thread, where a wrong keymap or theme keeps the session from running."""
         Keymap(session.config.keymap)
         load_theme(session.config.theme)
         self._call(self._opened, session, State(session.past))
 
-    def _opened(self, session: "Session", past: State) -> None:
+    def _opened(self, session: Running, past: State) -> None:
         self.recording = session
         self.view.load(past)
+        if self.view.attached:
+            self._catch_up(cast("Attached", session))
         self._follow(Looks(session.config.theme, session.config.keymap))
         self._settle()
         self.redraw()
+
+    def _catch_up(self, session: "Attached") -> None:
+        """With what is going on in it, and no toast or bell for any of that."""
+        view = self.view
+        view.started = view.state.started
+        told = {event.n for event in session.present if isinstance(event, Said)}
+        if view.subject and view.subject.n in told:  # or the journal's copy would come first
+            view.transcript = Transcript()
+        for event in session.present:
+            view.apply(event)
+            self.controls.follow(event)
+        view.since = monotonic() - session.waited
 
     def hear(self, event: Event) -> None:
         self._call(self._heard, event)
@@ -159,6 +176,7 @@ class SiaApp(App[None], inherit_bindings=False):
         finished = self.view.finished
         if notice := self.view.apply(event):
             self.toast(notice)
+        self.controls.follow(event)
         if isinstance(event, Started):
             self._follow(Looks(event.settings["theme"], event.settings["keymap"]))
             self.run_worker(partial(preload, event.targets), thread=True)

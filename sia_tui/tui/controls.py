@@ -1,6 +1,7 @@
 """What each action does. Keys come here one by one, so none can overtake a dialog that opens."""
 
 import sys
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property, partial
@@ -22,10 +23,10 @@ from sia_tui.core.commands import (
     Undo,
 )
 from sia_tui.core.errors import SiaError
-from sia_tui.core.events import Notice
+from sia_tui.core.events import Event, NotesChanged, Notice, PauseChanged, ReviewChanged
 from sia_tui.core.experiment import Candidate, Review
 from sia_tui.tui.browser import Browser
-from sia_tui.tui.dialogs import Dialog, Entry, Help, Notes, Palette, Prompt, Search
+from sia_tui.tui.dialogs import Confirm, Dialog, Entry, Help, Notes, Palette, Prompt, Search
 from sia_tui.tui.editor import edit
 from sia_tui.tui.keymap import ACTIONS, GROUPS, shown
 from sia_tui.tui.offers import in_flight, offers
@@ -49,6 +50,7 @@ class Controls:
         self._interrupted_at: float | None = None
         # The last edit, for the next one to start from if the guard refuses it.
         self._draft: dict[Candidate, dict[str, str]] = {}
+        self._unechoed: Counter[type] = Counter()  # our changes that the engine has yet to confirm
         view = self.view
         view.activity.inspect = self._inspect
         self._effects: dict[str, Callable[[], object]] = {
@@ -60,6 +62,8 @@ class Controls:
             "pause": self._pause,
             "abandon": self._abandon,
             "more": self._ask_more,
+            "finish": self._finish,
+            "stop": self._ask_stop,
             "undo": lambda: send(Undo()),
             "redo": lambda: send(Redo()),
             "back": view.start_preview,
@@ -85,7 +89,7 @@ class Controls:
             "bottom": lambda: app.pane.move(sys.maxsize),
             "palette": self._palette,
             "help": lambda: self._open(Help(app.keymap)),
-            "quit": self._quit,
+            "quit": lambda: self._quit(Stop()),
         }
 
     async def press(self, key: str, at: float) -> None:
@@ -171,18 +175,36 @@ class Controls:
 
     # Steering
 
+    def follow(self, event: Event) -> None:
+        """Take on what another screen or a command has changed. Our own quick presses add up."""
+        if self._unechoed[type(event)]:
+            self._unechoed[type(event)] -= 1
+            if self._unechoed[type(event)]:
+                return
+        match event:
+            case ReviewChanged(mode):
+                self.view.review = mode
+            case NotesChanged(notes):
+                self.view.notes = notes
+            case PauseChanged(paused):
+                self.view.paused = paused
+
+    def _change(self, command: Command, echo: type) -> None:
+        self._unechoed[echo] += 1
+        self.send(command)
+
     def _next_review(self) -> None:
         modes = list(Review)
         self.view.review = modes[(modes.index(self.view.review) + 1) % len(modes)]
-        self.send(SetReview(self.view.review))
+        self._change(SetReview(self.view.review), ReviewChanged)
 
     def _set_notes(self, notes: tuple[str, ...]) -> None:
         self.view.notes = notes
-        self.send(SetNotes(notes))
+        self._change(SetNotes(notes), NotesChanged)
 
     def _pause(self) -> None:
         self.view.paused = not self.view.paused
-        self.send(SetPaused(self.view.paused))
+        self._change(SetPaused(self.view.paused), PauseChanged)
 
     def _abandon(self) -> None:
         if (n := in_flight(self.view)) is not None:
@@ -210,10 +232,19 @@ class Controls:
         else:
             self.app.notify("Press Ctrl+C again to quit.", timeout=SECOND_INTERRUPT)
 
-    def _quit(self) -> None:
+    def _ask_stop(self) -> None:
+        text = "The files get the current version, and `sia resume` can go on later."
+        self._open(Confirm("Stop the run?", text, lambda: self._quit(Stop(remote=True))))
+
+    def _finish(self) -> None:
+        assert self.app.worker
+        self.app.worker.then_finish = True
+        self._quit(Stop(remote=True))
+
+    def _quit(self, stop: Stop) -> None:
         self.dialog, self.view.stopping = None, True
         self.view.ask(None)
-        self.send(Stop())
+        self.send(stop)
 
     # Looking
 

@@ -117,6 +117,19 @@ class Prompt(Dialog):
             self.border_subtitle = "type a whole number from 1" if text else "type something first"
 
 
+class Confirm(Dialog):
+    KEYS: ClassVar = {"y": "Yes", "escape": "Cancel"}
+
+    def __init__(self, title: str, text: str, accept: Callable[[], object]) -> None:
+        super().__init__(title, Listing(lambda: [Content(text)]))
+        self._accept = accept
+
+    async def press(self, key: str) -> None:
+        self.done = key in ("y", "n", "escape")
+        if key == "y":
+            self._accept()
+
+
 class Search(Dialog):
     KEYS: ClassVar = {"down": "Next", "up": "Previous", "enter": "Done", "escape": "Cancel"}
 

@@ -32,10 +32,12 @@ GROUPS = {
         "pause": Action("p", "Pause", "wait after this experiment, or go on"),
         "abandon": Action("x", "Abandon", "give up the experiment in flight"),
         "more": Action("i", "More iterations", "go on after the end; also generations"),
+        "finish": Action("f", "Finish", "end here, and make a clean patch"),
         "undo": Action("u", "Undo", "roll back the last keep"),
         "redo": Action("U", "Redo", "reverse the last undo"),
         "back": Action("b", "Go back", "preview a rollback to the one on show"),
         "confirm": Action("y", "Confirm", "roll back, as previewed"),
+        "stop": Action("S", "Stop the run", "end a session that you attached to"),
     },
     "Look": {
         "older": Action("left", "Older", "show the experiment before"),
@@ -67,10 +69,11 @@ GROUPS = {
     "General": {
         "palette": Action("ctrl+p", "Palette", "find any action or theme by name"),
         "help": Action("? f1", "Help", "list the keys and the marks"),
-        "quit": Action("q ctrl+q", "Quit", "with the current version in the files"),
+        "quit": Action("q ctrl+q", "Quit", "end the run; if attached, only leave it"),
     },
 }
 ACTIONS = {name: action for group in GROUPS.values() for name, action in group.items()}
+_YIELDING = ("finish", "stop")  # newer than some keymaps, whose use of these keys stands
 
 _NAMED = "up|down|left|right|home|end|pageup|pagedown|insert|delete|f[1-9]|f1[0-2]"
 # Terminals send ctrl+h, i, j and m as other keys, and ctrl+c always interrupts.
@@ -94,6 +97,9 @@ class Keymap:
         for name, bound in chosen.items():
             _check(name)
             keys[name] = [_spelling(name, key) for key in bound]
+        taken = {key for name in chosen for key in keys[name]}
+        for name in _YIELDING:
+            keys[name] = [key for key in keys[name] if name in chosen or key not in taken]
         actions: dict[str, str] = {}
         for name, bound in keys.items():
             for key in bound:

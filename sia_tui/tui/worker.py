@@ -1,10 +1,13 @@
-"""The engine's thread. It opens the session, runs it and closes it, and so holds the lock."""
+"""The engine's thread. It opens the session, runs it and closes it, and so holds the lock.
+
+For a session in another process, it follows that one's channel instead.
+"""
 
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack
 from threading import Event as Flag
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 from sia_tui.core.commands import Command, Stop
 from sia_tui.core.errors import SiaError
@@ -12,13 +15,17 @@ from sia_tui.core.events import Emit, Summary
 
 if TYPE_CHECKING:
     from sia_tui.session import Session
+    from sia_tui.session.attached import Attached
 
-Opener = Callable[[], AbstractContextManager["Session"]]
+Running: TypeAlias = "Session | Attached"
+Opener = Callable[[], AbstractContextManager[Running]]
 
 
 class Worker:
-    def __init__(self, opener: Opener) -> None:
-        self.session: Session | None = None  # once it runs
+    def __init__(self, opener: Opener, *, attached: bool = False) -> None:
+        self.attached = attached
+        self.then_finish = False  # the user left the screen for `sia finish`
+        self.session: Running | None = None  # once it runs
         self._opener = opener
         self._thread = ThreadPoolExecutor(1, "engine")  # no daemon: it must get to revert
         self._run: Future[Summary | None] | None = None
@@ -26,7 +33,7 @@ class Worker:
         self._unwatched = Flag()
 
     def start(
-        self, opened: Callable[["Session"], object], emit: Emit, ended: Callable[[], object]
+        self, opened: Callable[[Running], object], emit: Emit, ended: Callable[[], object]
     ) -> None:
         """All three are called on the engine's thread. `opened` may refuse by raising."""
 

@@ -1,4 +1,4 @@
-"""The list of a project's sessions, to resume one, browse one, or start another."""
+"""The list of a project's sessions, to attach to one, resume or browse one, or start another."""
 
 import time
 from typing import ClassVar, Literal, NamedTuple
@@ -28,7 +28,7 @@ _LATEST = 50
 
 
 class Pick(NamedTuple):
-    action: Literal["new", "resume", "browse"]
+    action: Literal["new", "resume", "browse", "attach"]
     session: str | None = None
 
 
@@ -42,11 +42,14 @@ class SessionsApp(Frame[Pick]):
         Binding("q", "quit"),
     ]
 
-    def __init__(self, overview: Overview, problem: SiaError | None = None) -> None:
-        """`problem` is what went wrong with the last pick."""
+    def __init__(
+        self, overview: Overview, problem: SiaError | None = None, running: str | None = None
+    ) -> None:
+        """`problem` is what went wrong with the last pick. `running` names a session."""
         super().__init__(overview.config)
         self._overview = overview
         self._problem = problem
+        self._running_session = running
         self._width = 0
 
     @property
@@ -54,6 +57,9 @@ class SessionsApp(Frame[Pick]):
         """Of the highlighted session. The first row is for a new one."""
         index = self.menu.highlighted
         return self._overview.sessions[index - 1][0] if index else None
+
+    def _runs(self, state: State | None) -> bool:
+        return bool(state and state.started and state.started.session == self._running_session)
 
     def compose(self) -> ComposeResult:
         return self.lay_out(Static(id="headings"))
@@ -70,7 +76,8 @@ class SessionsApp(Frame[Pick]):
         if action == "new":
             self.exit(Pick(action))
         elif self.state and self.state.started:
-            self.exit(Pick(action, self.state.started.session))
+            attach = action == "resume" and self._runs(self.state)
+            self.exit(Pick("attach" if attach else action, self.state.started.session))
 
     def redraw(self) -> None:
         if self._exit or not self.is_running:
@@ -81,6 +88,8 @@ class SessionsApp(Frame[Pick]):
         state, count = self.state, len(self._overview.sessions)
         self.put_status(block(f"{count or 'no'} session{'s' * (count != 1)}", "$muted"))
         question = "Go on with a session, or start a new one?" if count else "Start a session?"
+        if self._running_session:
+            question = f"Session {self._running_session} is running. Attach to it?"
         problem = self._problem or self._overview.problem
         hint = block(
             "Browsing a session changes nothing, and needs no key." * bool(count), "$muted"
@@ -91,7 +100,11 @@ class SessionsApp(Frame[Pick]):
         self.put("text", content)
         self.put_keys(
             [
-                ("Enter", "Resume" if state else "Start", "choose"),
+                (
+                    "Enter",
+                    "Attach" if self._runs(state) else "Resume" if state else "Start",
+                    "choose",
+                ),
                 ("b", "Browse" if state else "", "pick('browse')"),
                 ("n", "New" if state else "", "pick('new')"),
                 ("↑↓", "Move" if count else "", "move(1)"),
@@ -101,7 +114,7 @@ class SessionsApp(Frame[Pick]):
 
     def _list(self) -> None:
         table = [[block(name, "$muted") for name in _HEADINGS]]
-        table += [_cells(state, at) for state, at in self._overview.sessions]
+        table += [_cells(state, at, self._runs(state)) for state, at in self._overview.sessions]
         widths = [max(cell.cell_length for cell in column) for column in zip(*table, strict=True)]
         room = self._width - 8 - 2 * (len(widths) - 1)  # less the frame, the pointer and the gaps
         widths[1] = max(6, min(widths[1], room - sum(widths) + widths[1]))
@@ -139,17 +152,17 @@ def _asked(question: str, hint: Content) -> Content:
     return spaced([block(question, "bold"), hint], "\n")
 
 
-def _cells(state: State, at: float) -> list[Content]:
+def _cells(state: State, at: float, runs: bool) -> list[Content]:
     assert state.started
     targets = state.started.targets
-    # With no summary it is running in another process, or was killed.
-    reason = state.summary.stop_reason if state.summary else "unfinished"
+    reason = "running" if runs else state.summary.stop_reason if state.summary else "unfinished"
+    style = {"error": "$error", "running": "bold $accent"}.get(reason, "$muted")
     return [
         block(time.strftime("%b %d %H:%M", time.localtime(at)), "$muted"),
         phrase("".join(targets[:1]) + (f" +{len(targets) - 1}" if len(targets) > 1 else "")),
         _progress(state),
         block(f"{state.kept}/{state.iterations}"),
-        block(_ENDINGS.get(reason, reason), "$error" if reason == "error" else "$muted"),
+        block(_ENDINGS.get(reason, reason), style),
     ]
 
 

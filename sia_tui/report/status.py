@@ -1,0 +1,141 @@
+"""`sia status`, for people and for scripts."""
+
+import json
+from collections.abc import Iterator
+
+from sia_tui.core.commands import Choice
+from sia_tui.core.display import change, duration, number, one_line, spend
+from sia_tui.core.events import Phase
+from sia_tui.core.experiment import Level
+from sia_tui.report import plain
+from sia_tui.session.status import Live, Status
+
+
+def lines(status: Status) -> Iterator[str]:
+    state, live = status.state, status.live
+    yield f"Session {status.session} {_standing(status)}"
+    if state.summary and not live:
+        yield from plain.summary(state.summary)
+        yield from plain.doubts(state)
+    else:
+        facts = [*(_now(status, live) if live else ()), *_so_far(status)]
+        yield from (f"{name:<10}{text}" for name, text in facts if text)
+    if status.log:
+        yield f"Log:      {status.log}"
+    if status.error:
+        yield f"Error:    {status.error}"
+    if status.unrepaired:
+        yield "Warning: a target may still hold a candidate. Either command below restores it."
+
+
+def commands(status: Status) -> dict[str, str]:
+    """What one may want next, and what each does."""
+    live, session = status.live, f"--session {status.session}"
+    if not live:
+        ended = {
+            f"resume {session}": "go on",
+            f"rollback {session}": "restore the files to before this session",
+        }
+        return {} if status.unreachable else ended
+    question = live.question
+    deciding = {}
+    if question and question.n is not None and Choice.REJECT in question.choices:
+        deciding = {
+            f"show {question.n}": "read its diff",
+            f"approve {question.n}": "let it go ahead",
+            f"reject {question.n} REASON": "drop it; the model reads the reason",
+        }
+    return deciding | {
+        "attach": "open its screen" + ", and answer there" * bool(question and not deciding),
+        "stop": "end it, with the current version in the files",
+    }
+
+
+def as_json(status: Status) -> str:
+    state, live = status.state, status.live
+    started, best, usage = state.started, state.current, state.usage
+    question = live.question if live else None
+    fields = {
+        "event": "status",
+        "session": status.session,
+        "state": _word(status),
+        "running": bool(live or status.unreachable),
+        "pid": live and live.pid,
+        "detached": live and live.detached,
+        "screens": live and live.screens,
+        "working": [vars(working) for working in live.working] if live else [],
+        "question": question
+        and {"n": question.n, "text": question.text, "choices": question.choices},
+        "review": started and state.review,
+        "notes": state.notes,
+        "baseline": state.start and state.start.metric,
+        "best": best and best.metric,
+        "best_n": best and best.n,
+        "iterations": state.iterations,
+        "max_iterations": started and started.max_iterations,
+        "kept": state.kept,
+        "tokens": {"input": usage.input, "output": usage.output},
+        "cost": usage.cost and round(usage.cost, 8),
+        "stop_reason": state.summary.stop_reason if state.summary and not live else None,
+        "error": status.error or None,
+        "log": status.log and str(status.log),
+    }
+    return json.dumps(fields, allow_nan=False)
+
+
+def _word(status: Status) -> str:
+    live, summary = status.live, status.state.summary
+    if live:
+        phase = live.working[-1].phase if live.working else Phase.STARTING
+        resting = {Phase.PAUSED: "paused", Phase.FINISHED: "finished"}
+        return "waiting" if live.question else resting.get(phase, "running")
+    if status.error or (summary and summary.stop_reason == "error"):
+        return "failed"
+    return "ended" if summary else "unreachable" if status.unreachable else "cut_off"
+
+
+def _standing(status: Status) -> str:
+    said = {
+        "running": "is running",
+        "waiting": "is waiting for you",
+        "paused": "is paused",
+        "finished": "has reached a limit, and ends when its last screen closes",
+        "ended": "has ended",
+        "failed": "ended with an error",
+        "unreachable": "has not ended, and the sia that holds the project cannot be reached",
+        "cut_off": "has no result: it was cut off, or failed before its first experiment",
+    }[_word(status)]
+    if live := status.live:
+        screens = f", {live.screens} screen{'s' * (live.screens > 1)} attached" * bool(live.screens)
+        said += f" ({'detached, ' * live.detached}process {live.pid}{screens})"
+    return f"{said}."
+
+
+def _now(status: Status, live: Live) -> Iterator[tuple[str, str]]:
+    since = f" ({duration(live.waited)})"
+    if question := live.question:
+        yield "Waiting:", question.text.replace("\n", "\n" + " " * 10) + since
+        if candidate := status.state.open.get(-1 if question.n is None else question.n):
+            yield "", one_line(candidate.hypothesis)
+            yield from (("Warning:", str(v)) for v in candidate.verdicts if v.level != Level.PASS)
+    others = [working.detail for working in live.working]
+    yield "Now:", "; ".join(others) + since * (len(others) == 1 and not question)
+    if live.paused and _word(status) != "paused":
+        yield "Then:", "a pause"
+
+
+def _so_far(status: Status) -> Iterator[tuple[str, str]]:
+    state = status.state
+    start, best = state.start, state.current
+    if best and best.metric is not None:
+        before = start.metric if start and start is not best else None
+        gain = "" if before is None else f" ({change(best.metric, before)} on {number(before)})"
+        yield "Best:", f"{number(best.metric)}{gain}, at #{best.n}"
+    if started := state.started:
+        done = f"{state.iterations} of {started.max_iterations} iterations"
+        if started.settings.get("task") or started.settings.get("task_dir"):
+            done = f"{state.generations} of {started.settings['max_gen']} generations"
+        yield "Done:", f"{done}, {state.kept} kept"
+        yield "Spent:", spend(state.usage) if state.usage.tokens else ""
+        yield "Review:", state.review
+    yield from (("Note:", one_line(note)) for note in state.notes)

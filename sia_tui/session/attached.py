@@ -1,0 +1,57 @@
+"""A session that runs in another process, made to look like one that runs here."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from sia_tui.config.files import locate
+from sia_tui.config.load import restore_config
+from sia_tui.core.commands import Command, Stop
+from sia_tui.core.events import Decided, Emit, Summary
+from sia_tui.engine.state import State
+from sia_tui.session.channel import Client
+from sia_tui.session.recording import Recording
+from sia_tui.session.status import reach
+from sia_tui.store.journal import Journal, read
+from sia_tui.store.project import Project
+
+
+class Attached(Recording):
+    @classmethod
+    @contextmanager
+    def to(
+        cls, path: Path | None, prefix: str | None, *, screen: bool = False, retell: bool = False
+    ) -> Iterator["Attached"]:
+        """`screen` says that a person can answer. With `retell`, `run` begins with the past."""
+        project = Project.at(locate(path)[0])
+        with reach(project, prefix, screen=screen) as client, read(project) as journal:
+            yield cls(path, journal, client, retell)
+
+    def __init__(self, path: Path | None, journal: Journal, client: Client, retell: bool) -> None:
+        config = restore_config(path, client.standing.settings, {})
+        past = journal.events(client.session)[: client.standing.count]
+        super().__init__(config, journal, client.session, past)
+        self.state = State(past)  # read it only from `emit`, or after `run`
+        self.present = client.present  # live events, which come between the past and `run`'s
+        self.waited = client.standing.waited
+        self._client, self._retell = client, retell
+
+    def run(self, emit: Emit) -> Summary | None:
+        """Blocks until the session has ended. None if this end left first."""
+        summary = None
+        if self._retell and self.state.started:
+            decided = map(Decided, self.state.history)
+            for event in (self.state.started, *decided, *self.present):
+                emit(event)
+        for event in self._client.events():
+            self.state.apply(event)
+            summary = event if isinstance(event, Summary) else summary
+            emit(event)
+        return summary
+
+    def send(self, command: Command) -> None:
+        """Safe from any thread, at any time."""
+        if isinstance(command, Stop) and not command.remote:
+            self._client.leave()
+        else:
+            self._client.send(command)

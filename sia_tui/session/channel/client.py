@@ -1,0 +1,162 @@
+"""The other end of a session's channel."""
+
+import os
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from threading import Lock
+
+from sia_tui.core.commands import Question
+from sia_tui.core.errors import SiaError
+from sia_tui.core.events import Asked, Event, PauseChanged, Working
+from sia_tui.session.channel import address, wire
+from sia_tui.session.channel.wire import Done, Ended, Greeting, Join, Message, Request, Standing
+
+_GREETING_SECONDS = 10
+
+
+class NotRunning(SiaError):
+    pass
+
+
+class Client:
+    standing: Standing  # once it has joined
+
+    @staticmethod
+    @contextmanager
+    def call(root: Path) -> Iterator["Client | None"]:
+        """None if no session runs in the project."""
+        with socket.socket(socket.AF_UNIX) as connection:
+            connection.settimeout(_GREETING_SECONDS)
+            try:
+                address.check_folder()
+                connection.connect(str(address.address(root)))
+            except (FileNotFoundError, ConnectionRefusedError):
+                reached = False
+            except OSError as error:
+                raise SiaError(
+                    f"Cannot reach a running session: {error.strerror or error}.",
+                    f"If {address.folder()} is not yours alone, have it removed.",
+                ) from error
+            else:
+                reached = True
+            if not reached:
+                yield None
+                return
+            client = Client(connection)
+            with client._lines:
+                yield client if client._greeted() else None
+
+    def __init__(self, connection: socket.socket) -> None:
+        self.present: list[Event] = []  # the live events that still mattered when it joined
+        self._connection = connection
+        self._lines = connection.makefile("rb")
+        self._sending = Lock()
+        self._left = False
+
+    @property
+    def question(self) -> Question | None:
+        """That waited when it joined."""
+        return next((event.question for event in self.present if isinstance(event, Asked)), None)
+
+    @property
+    def working(self) -> tuple[Working, ...]:
+        """The last word on each experiment in flight, or else on the run, but for what waits."""
+        last: dict[int | None, Working] = {}
+        for event in self.present:
+            if isinstance(event, Working):
+                last = {n: w for n, w in last.items() if None not in (n, event.n) and n != event.n}
+                last[event.n] = event
+        held = (None, self.question.n) if self.question else ()
+        return tuple(working for working in last.values() if working.n not in held)
+
+    @property
+    def paused(self) -> bool:
+        return any(event == PauseChanged(True) for event in self.present)
+
+    def join(self, *, screen: bool) -> None:
+        if self._protocol != wire.PROTOCOL:
+            raise SiaError(
+                f"Session {self.session} runs another version of sia-tui (its channel has protocol"
+                f" {self._protocol}, and this has {wire.PROTOCOL}).",
+                f"`kill {self.pid}` stops it in good order, and `sia resume` goes on.",
+            )
+        self._challenge.touch()
+        self.send(Join(screen))
+        while isinstance(message := self._read(), Event):
+            self.present.append(message)
+        if not isinstance(message, Standing):
+            raise self._lost(message or Ended())
+        self.standing = message
+        self._connection.settimeout(None)
+
+    def send(self, request: Request | Join) -> None:
+        """Safe from any thread. If the session has gone, reading will say so."""
+        with self._sending, suppress(OSError):
+            self._connection.sendall(wire.encode(request))
+
+    def request(self, request: Request) -> bool:
+        """Send, and wait to hear whether the engine took it."""
+        self.send(request)
+        while isinstance(message := self._read(), Event):
+            pass
+        if not isinstance(message, Done):
+            raise self._lost(message)
+        return message.taken
+
+    def events(self) -> Iterator[Event]:
+        """Until `leave`, or until the session has ended. Raises the error that ended it."""
+        while isinstance(message := self._read(), Event | Done):
+            if not isinstance(message, Done):
+                yield message
+        if isinstance(message, Ended):
+            message.check()
+        elif not self._left:
+            raise self._lost(message)
+
+    def leave(self) -> None:
+        """Safe from any thread, and from a signal handler."""
+        self._left = True
+        with suppress(OSError):
+            self._connection.shutdown(socket.SHUT_RDWR)
+
+    def _greeted(self) -> bool:
+        greeting = self._read()
+        if isinstance(greeting, Ended):
+            greeting.check()
+        if not isinstance(greeting, Greeting):  # it is just ending
+            return False
+        if address.peer(self._connection)[1] != os.geteuid() or not greeting.challenge.isalnum():
+            raise SiaError(f"What listens in {address.folder()} is no session of yours.")
+        self.session, self.pid, self._protocol = greeting.session, greeting.pid, greeting.protocol
+        self._challenge = address.folder() / greeting.challenge
+        return True
+
+    def _read(self) -> Message | None:
+        try:
+            return wire.read(self._lines)
+        except TimeoutError:
+            raise SiaError(
+                f"The session has not answered in {_GREETING_SECONDS} seconds.",
+                "Its process may be suspended, as by Ctrl+Z: `fg` in its terminal wakes it.",
+            ) from None
+        except (OSError, EOFError, ValueError):
+            return None
+
+    def _lost(self, last: Message | None) -> SiaError:
+        if isinstance(last, Ended):
+            last.check()
+            return NotRunning(f"Session {self.session} has just ended.", "`sia status` tells how.")
+        return SiaError(
+            f"The connection to session {self.session} is lost: it was killed, or this reader"
+            " fell too far behind.",
+            "`sia status` tells which.",
+        )
+
+
+def running(root: Path) -> str | None:
+    """The session that runs in a project, if it can be reached."""
+    with suppress(SiaError), Client.call(root) as client:
+        return client.session if client else None
+    return None

@@ -1,0 +1,231 @@
+"""A session's end of the channel. Clients have threads of their own, so none can hold it up."""
+
+import os
+import secrets
+import socket
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from threading import Condition, Lock, Thread
+from time import monotonic, sleep
+from typing import IO, Any
+
+from sia_tui.core.errors import SiaError
+from sia_tui.core.events import Event
+from sia_tui.session.channel import address, wire
+from sia_tui.session.channel.present import Present, weight
+from sia_tui.session.channel.wire import Done, Ended, Greeting, Join, Message, Request, Standing
+
+MAX_CLIENTS = 32
+MAX_BEHIND = 16 << 20  # by `weight`; a client with more unread is dropped
+_CROWDED = Ended(f"The session has {MAX_CLIENTS} clients already.", "Close one of them.")
+_JOIN_SECONDS = 10
+_FAREWELL_SECONDS = 2  # for all clients together
+
+
+@dataclass(frozen=True)
+class Host:
+    """The session, as its channel needs it. Each function is called on a client's thread."""
+
+    session: str
+    root: Path
+    detached: bool
+    settings: Callable[[], Mapping[str, Any]]
+    ending: Callable[[], bool]
+    steer: Callable[[Request, Callable[[bool], None]], None]
+    watched: Callable[[], None]  # a screen came or went
+
+
+class Server:
+    _host: Host
+    _present: Present
+
+    def __init__(self) -> None:
+        self._mutex = Lock()  # a newcomer falls between two events, never into one
+        self._guests: list[_Guest] = []
+        self._connections: set[socket.socket] = set()
+        self._listening: tuple[socket.socket, Path] | None = None
+
+    @classmethod
+    @contextmanager
+    def around(cls) -> Iterator["Server"]:
+        """Goes outside the project's lock, so that a client hears of the end once that is free."""
+        server, ended = cls(), Ended()
+        try:
+            yield server
+        except BaseException as error:
+            ended = Ended.by(error)
+            raise
+        finally:
+            server._dismiss(ended)
+
+    @property
+    def screens(self) -> int:
+        return sum(guest.screen for guest in self._guests)
+
+    def listen(self, host: Host, count: int) -> None:
+        """Only with the project's lock. After an OSError, all else works and nobody hears."""
+        self._host, self._present = host, Present(count)
+        address.folder().mkdir(mode=0o700, exist_ok=True)
+        address.check_folder()
+        path = address.address(host.root)
+        path.unlink(missing_ok=True)  # of a session that was killed
+        listener = socket.socket(socket.AF_UNIX)
+        try:
+            listener.bind(str(path))
+            listener.listen()
+        except OSError:
+            listener.close()
+            raise
+        self._listening = listener, path
+        Thread(target=self._accept, args=[listener], name="channel", daemon=True).start()
+
+    def close(self) -> None:
+        """Before the lock is released, as the address is then the next session's."""
+        if not self._listening:
+            return
+        (_, path), self._listening = self._listening, None
+        with suppress(OSError), socket.socket(socket.AF_UNIX) as waker:
+            waker.setblocking(False)
+            waker.connect(str(path))  # closing a socket does not end an `accept` on it
+        with suppress(OSError):
+            path.unlink()
+
+    def tell(self, event: Event) -> None:
+        with self._mutex:
+            self._present.apply(event)
+            for guest in self._guests:
+                guest.put(event)
+
+    def _dismiss(self, ended: Ended) -> None:
+        deadline = monotonic() + _FAREWELL_SECONDS
+        with self._mutex:
+            guests = self._guests
+            for guest in guests:
+                guest.put(ended)
+        for guest in guests:
+            guest.writer.join(max(deadline - monotonic(), 0))
+        for connection in list(self._connections):
+            _hang_up(connection)
+
+    def _accept(self, listener: socket.socket) -> None:
+        with listener:
+            while self._listening:
+                try:
+                    connection, _ = listener.accept()
+                except OSError:  # out of file descriptors, say
+                    sleep(0.1)
+                    continue
+                if self._listening and len(self._connections) < MAX_CLIENTS:
+                    self._connections.add(connection)
+                    Thread(target=self._serve, args=[connection], daemon=True).start()
+                    continue
+                with connection, suppress(OSError):
+                    if self._listening:
+                        connection.sendall(wire.encode(_CROWDED))
+
+    def _serve(self, connection: socket.socket) -> None:
+        with connection, suppress(OSError, EOFError, ValueError):
+            try:
+                with connection.makefile("rb") as lines:
+                    self._attend(_Guest(connection, self._admit(connection, lines).screen), lines)
+            except SiaError as refusal:
+                connection.sendall(wire.encode(Ended.by(refusal)))
+            finally:
+                self._connections.discard(connection)
+
+    def _admit(self, connection: socket.socket, lines: IO[bytes]) -> Join:
+        connection.settimeout(_JOIN_SECONDS)
+        pid, user = address.peer(connection)
+        if user != os.geteuid():
+            raise SiaError("Only the user who started a session can reach it.")
+        if address.started_by_us(pid):
+            raise SiaError("A program that the session started cannot steer it.")
+        challenge = secrets.token_hex(16)
+        greeting = Greeting(wire.PROTOCOL, self._host.session, os.getpid(), challenge)
+        proven = False
+        try:
+            connection.sendall(wire.encode(greeting))
+            join = wire.read(lines, 1000)
+        finally:
+            with suppress(FileNotFoundError):
+                (address.folder() / challenge).unlink()
+                proven = True
+        if not (proven and isinstance(join, Join)):
+            raise SiaError("A program in a sandbox cannot steer a session.")
+        connection.settimeout(None)
+        return join
+
+    def _attend(self, guest: "_Guest", lines: IO[bytes]) -> None:
+        host, present, settings = self._host, self._present, self._host.settings()
+        with self._mutex:
+            self._guests = [*self._guests, guest]  # a new list, as `screens` takes no lock
+            for event in present.events():
+                guest.put(event)
+            guest.put(
+                Standing(
+                    count=present.count,
+                    settings=settings,
+                    detached=host.detached,
+                    screens=self.screens,
+                    ending=host.ending(),
+                    waited=monotonic() - present.since,
+                )
+            )
+        try:
+            host.watched()
+            while isinstance(request := wire.read(lines), Request):
+                host.steer(request, lambda taken: guest.put(Done(taken)))
+        finally:
+            with self._mutex:
+                self._guests = [other for other in self._guests if other is not guest]
+            host.watched()
+            guest.drop()
+            guest.writer.join()
+
+
+class _Guest:
+    """A client that was admitted, and what is still to be sent to it."""
+
+    def __init__(self, connection: socket.socket, screen: bool) -> None:
+        self.screen = screen
+        self._connection = connection
+        self._unsent: deque[Message] = deque()
+        self._weight = 0
+        self._dropped = False
+        self._changed = Condition()
+        self.writer = Thread(target=self._write, daemon=True)
+        self.writer.start()
+
+    def put(self, message: Message) -> None:
+        with self._changed:
+            if self._weight > MAX_BEHIND:
+                self.drop()
+            if not self._dropped:
+                self._unsent.append(message)
+                self._weight += weight(message)
+                self._changed.notify()
+
+    def drop(self) -> None:
+        with self._changed:
+            self._dropped, self._weight = True, 0
+            self._unsent.clear()
+            self._changed.notify()
+        _hang_up(self._connection)
+
+    def _write(self) -> None:
+        with suppress(OSError):  # it has gone, but its last commands are still to be read
+            while True:
+                with self._changed:
+                    self._changed.wait_for(lambda: self._unsent or self._dropped)
+                    batch, self._unsent, self._weight = self._unsent, deque(), 0
+                self._connection.sendall(b"".join(map(wire.encode, batch)))
+                if not batch or isinstance(batch[-1], Ended):
+                    return
+
+
+def _hang_up(connection: socket.socket) -> None:
+    with suppress(OSError):
+        connection.shutdown(socket.SHUT_RDWR)

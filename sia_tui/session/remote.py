@@ -1,0 +1,65 @@
+"""What other processes do to a session, and how long a detached one waits for them."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+
+from sia_tui.core.commands import Answer, Extend, Revise, SetNotes, Stop
+from sia_tui.core.events import Event, Phase, ReviewChanged, Started, Working
+from sia_tui.core.experiment import Review
+from sia_tui.engine.state import State
+from sia_tui.engine.steering import Steering
+from sia_tui.session.channel import Server
+from sia_tui.session.channel.wire import AddNote, Request
+
+
+class Remote:
+    """Lives on the engine's event loop. `steer`, `watched` and `ending` are safe on any thread."""
+
+    def __init__(
+        self, server: Server, steering: Steering, state: State, loop: asyncio.AbstractEventLoop
+    ) -> None:
+        self.detached = False
+        self._server, self._steering, self._state, self._loop = server, steering, state, loop
+        self._at_limit = False
+
+    def steer(self, request: Request, done: Callable[[bool], None]) -> None:
+        with suppress(RuntimeError):  # the loop is closed
+            self._loop.call_soon_threadsafe(self._handle, request, done)
+
+    def watched(self) -> None:
+        with suppress(RuntimeError):
+            self._loop.call_soon_threadsafe(self._attend)
+
+    def ending(self) -> bool:
+        """At a limit, a detached session holds the project only for a screen."""
+        return self.detached and self._at_limit and not self._server.screens
+
+    def tell(self, event: Event) -> None:
+        self._server.tell(event)
+        if isinstance(event, Working) and event.phase is Phase.FINISHED:
+            self._at_limit = True
+            self.watched()
+        elif isinstance(event, Started | ReviewChanged):
+            self._at_limit &= not isinstance(event, Started)
+            self._attend()
+
+    def _handle(self, request: Request, done: Callable[[bool], None]) -> None:
+        if isinstance(request, AddNote):
+            request = SetNotes((*self._state.notes, request.text))
+        elif isinstance(request, Extend) and request.iterations > 0:
+            self._at_limit = False  # at once, as its sender may leave at once
+        answers = isinstance(request, Answer | Revise)
+        waiting, taken = self._steering.question, False
+        try:
+            self._steering.handle(request)
+            taken = not answers or self._steering.question != waiting
+        finally:
+            done(taken)
+
+    def _attend(self) -> None:
+        """Detached, it waits for a person if one is there, or has promised to review."""
+        if self.detached:
+            self._steering.attended = self._server.screens > 0 or self._state.review != Review.NONE
+        if self.ending():
+            self._steering.handle(Stop())
