@@ -1,0 +1,330 @@
+"""Iterations that overlap. The order of events is forced by gates, never by sleeps."""
+
+import asyncio
+import random
+import re
+from contextlib import asynccontextmanager
+from threading import Event
+
+import pytest
+
+from sia_tui.config.load import load_config
+from sia_tui.core.commands import Abandon, Answer, Choice, SetPaused, Stop, Undo
+from sia_tui.core.errors import ConfigError, SiaError
+from sia_tui.core.events import Asked, Calibrated, Decided, Phase, Proposed, Working
+from sia_tui.core.experiment import Review
+from sia_tui.engine.pace import proposes_ahead
+from sia_tui.engine.state import State
+from sia_tui.measure import Enforcement, Measurement
+from sia_tui.workers.pool import Lost, Spoilt
+from tests.scripted import Failure, Reply, Stall
+from tests.workshop import block
+
+LINES = "a = 1\n.\n.\n.\nb = 1\n.\n.\n.\nc = 1\n"
+# A version with a 5 in it is measured only once the file `go` exists.
+HELD_SUM = """
+if grep -q 5 knob.txt; then until [ -e go ]; do sleep 0.02; done; fi
+awk '{ sum += $3 } END { print "score:", sum }' knob.txt
+"""
+
+
+def put(name, value):
+    return block(f"{name} = 1", f"{name} = {value}", hypothesis=f"Set {name} to {value}.")
+
+
+def is_working(event, phase, n):
+    return isinstance(event, Working) and (event.phase, event.n) == (phase, n)
+
+
+def outcomes(run):
+    return {e.n: (str(e.status), e.parent, e.metric) for e in run.experiments if e.n}
+
+
+@pytest.fixture
+def ahead(shop):
+    shop.write("knob.txt", LINES)
+    shop.write("measure.sh", HELD_SUM)
+    shop.configure(propose_ahead=True)
+    return shop
+
+
+def go_when(shop, condition):
+    def react(event, session):
+        if condition(event, session):
+            shop.write("go", "")
+
+    return react
+
+
+def proposed(n):
+    return lambda event, session: isinstance(event, Proposed) and event.candidate.n == n
+
+
+def test_a_proposal_made_ahead_knows_what_is_measured_and_is_merged_onto_it(ahead):
+    run = ahead.run(put("a", 5), put("c", 3), react=go_when(ahead, proposed(2)))
+    assert "#1: Set a to 5." in ahead.server.prompts[1]
+    assert "a = 5" not in ahead.server.prompts[1]
+    assert outcomes(run) == {1: ("kept", 0, 7), 2: ("kept", 1, 9)}
+    assert ahead.read() == LINES.replace("a = 1", "a = 5").replace("c = 1", "c = 3")
+    assert "a = " not in "".join(re.findall(r"(?m)^[-+].*", ahead.sia("show", 2, "--diff").out))
+
+
+def test_one_that_collides_is_dropped_and_a_twin_is_not_measured(ahead):
+    replies = put("a", 5), put("a", 5), put("a", 9)
+    run = ahead.run(*replies, react=go_when(ahead, proposed(3)))
+    assert outcomes(run) == {1: ("kept", 0, 7), 2: ("invalid", 0, None), 3: ("void", 0, None)}
+    reasons = {e.n: e.reason for e in run.experiments}
+    assert "the same version as #1" in reasons[2]
+    assert "collides with #1" in reasons[3]
+    assert len(ahead.server.requests) == 3
+
+
+def test_a_failure_ahead_lets_the_measurement_finish(ahead):
+    def refuse(body):
+        ahead.write("go", "")
+        return Failure(401)
+
+    with pytest.raises(SiaError):
+        ahead.run(put("a", 5), refuse, iterations=5)
+    assert outcomes(ahead.last) == {1: ("kept", 0, 7)}
+    assert len(ahead.server.requests) == 2
+
+
+def test_abandoning_one_leaves_the_other_alone(ahead):
+    def react(event, session):
+        if is_working(event, Phase.PROPOSING, 2):
+            session.send(Abandon(2))
+        if isinstance(event, Decided) and event.experiment.n == 2:
+            ahead.write("go", "")
+
+    run = ahead.run(put("a", 5), Stall(), react=react)
+    assert outcomes(run) == {1: ("kept", 0, 7), 2: ("void", 0, None)}
+
+
+def test_a_stop_keeps_the_proposal_made_ahead_for_the_resume(ahead):
+    def react(event, session):
+        if proposed(2)(event, session):
+            session.send(Stop())
+
+    assert outcomes(ahead.run(put("a", 5), put("c", 3), react=react)) == {1: ("void", 0, None)}
+    assert ahead.read() == LINES
+    assert outcomes(ahead.resume(iterations=2)) == {2: ("kept", 0, 5)}
+    assert len(ahead.server.requests) == 2
+
+
+@pytest.mark.parametrize(
+    ("settings", "seconds", "review", "expected"),
+    [
+        ({}, 1.5, Review.NONE, True),
+        ({}, 0.5, Review.NONE, False),
+        ({}, 1.5, Review.KEEPS, False),
+        ({"propose_ahead": False}, 9, Review.NONE, False),
+        ({"llm": {"provider": "ollama"}}, 9, Review.NONE, False),
+        ({"llm": {"provider": "ollama"}, "workers": "ray"}, 9, Review.NONE, True),
+        ({"llm": {"provider": "tuner"}}, 9, Review.NONE, False),
+        ({"llm": {"agent_impl": "tools"}}, 9, Review.NONE, False),
+    ],
+)
+def test_when_it_proposes_ahead(shop, settings, seconds, review, expected):
+    config = load_config(shop.root, settings)
+    slowest = {config.evaluate: seconds}
+    state = State([Calibrated(evaluator="", exit_code=0, printed={}, unit="", seconds=slowest)])
+    state.review = review
+    assert proposes_ahead(config, config.llm, state) is expected
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ({"workers": 2, "benchmark": "true"}, "Gate scripts"),
+        ({"workers": 0}, "from 1 to 256"),
+        ({"workers": "http://x"}, "ray://HOST:PORT"),
+        ({"workers": "ray", "target_agent_profile": "llm"}, "holds your key"),
+    ],
+)
+def test_what_cannot_overlap_is_refused(shop, settings, words):
+    shop.configure(**settings)
+    with pytest.raises(ConfigError, match=words):
+        shop.run()
+
+
+class Farm:
+    """A pool whose workers add up the numbers of a version, and do first what `before` says."""
+
+    size = 2
+    name = "worker"
+    remote = False
+
+    def __init__(self):
+        self.measured = []
+        self.before = self._nothing
+
+    async def _nothing(self, *_):
+        pass
+
+    vet = refresh = close = _nothing
+
+    async def start(self, emit):
+        self._free = asyncio.Semaphore(self.size)
+        return Enforcement("none", "")
+
+    @asynccontextmanager
+    async def lease(self):
+        async with self._free:
+            yield self
+
+    async def measure(self, order, on_output):
+        values = tuple(map(int, re.findall(r"-?\d+", order.files["knob.txt"].data.decode())))
+        value = sum(values) + (await self.before(values) or 0)
+        self.measured.append(values)
+        return Measurement(0, 0.01, value, "", 1, (value,), {}, f"score: {value}")
+
+
+@pytest.fixture
+def farm(shop, monkeypatch):
+    shop.write("knob.txt", LINES)
+    shop.configure(workers=2, sandbox={"backend": "none"})
+    farm = Farm()
+    monkeypatch.setattr("sia_tui.engine.bench.pool_of", lambda config, secrets: farm)
+    return farm
+
+
+def by_rank(*replies):
+    """Requests that overlap come in any order, so each is answered by the rank that it asks for."""
+
+    def reply(body):
+        rank = re.search(r"take number (\d+)", str(body))
+        return replies[int(rank[1]) - 1 if rank else 0]
+
+    return [reply] * len(replies)
+
+
+def race(shop, farm, first, second, **more):
+    """Both are measured against the baseline, and the first is decided first."""
+    started, kept = Event(), Event()
+
+    async def before(values):
+        if 5 in values:
+            while not started.is_set():
+                await asyncio.sleep(0.005)
+        elif values != (1, 1, 1):
+            started.set()
+            while not kept.is_set():
+                await asyncio.sleep(0.005)
+
+    def react(event, session):
+        if isinstance(event, Decided) and event.experiment.n == 1:
+            kept.set()
+
+    farm.before = before
+    return shop.run(*by_rank(first, second), react=react, **more)
+
+
+def test_a_winner_against_an_old_version_is_measured_again_on_the_current_one(shop, farm):
+    run = race(shop, farm, put("a", 5), put("c", 3))
+    assert outcomes(run) == {1: ("kept", 0, 7), 2: ("kept", 1, 9)}
+    assert farm.measured[-4:] == [(1, 1, 3), (1, 1, 3), (5, 1, 3), (5, 1, 3)]
+    assert run.summary.measurements == len(farm.measured)
+    assert "a = 5" in shop.read() and "c = 3" in shop.read()
+
+
+@pytest.mark.parametrize(
+    ("value", "outcome", "left"),
+    [(9, ("kept", 1, 11), 9), (3, ("discarded", 1, 5), 5), (0, ("discarded", 0, 2), 5)],
+)
+def test_a_winner_that_collides_must_beat_what_was_kept(shop, farm, value, outcome, left):
+    assert outcomes(race(shop, farm, put("a", 5), put("a", value)))[2] == outcome
+    assert shop.read().startswith(f"a = {left}\n")
+
+
+def test_a_person_approves_what_is_kept_and_not_what_it_was_before_a_merge(shop, farm):
+    shop.configure(review="keeps")
+    run = race(shop, farm, put("a", 5), put("c", 3), answers=[Choice.APPROVE, Choice.REJECT])
+    assert [question.text[:12] for question in run.questions] == ["Keep #1? 7, ", "Keep #2? 9, "]
+    assert outcomes(run)[2] == ("rejected", 1, 9)
+
+
+def test_calls_that_overlap_cannot_break_the_budget_together(shop, farm):
+    farm.size = 8
+    prices = {"input": 0, "output": 300}
+    shop.configure(llm={"prices": prices}, limits={"max_cost": 1, "max_tokens_per_iteration": 1000})
+    replies = [Reply(put("a", -value), output_tokens=1000) for value in range(8)]
+    run = shop.run(*replies)
+    assert (run.summary.stop_reason, len(shop.server.requests)) == ("max_cost", 3)
+    assert sorted(outcomes(run)) == [1, 2, 3]
+    assert run.summary.usage.cost == pytest.approx(0.9)
+
+
+def test_a_number_that_was_skipped_is_used_by_the_resume(shop, farm):
+    def react(event, session):
+        if isinstance(event, Decided) and event.experiment.n == 2:
+            session.send(Stop())
+
+    shop.run(*by_rank(Stall(), put("a", 0)), react=react)
+    shop.resume(put("b", 2), iterations=2)
+    assert [(line["n"], line["metric"]) for line in shop.history()] == [(0, 3), (1, 4), (2, 2)]
+
+
+def test_a_lost_worker_costs_a_retry_unless_every_one_is_lost_under_it(shop, farm):
+    farm.size, tries = 1, []
+
+    async def before(values):
+        tries.append(values[0])
+        if values[0] == 9 or (values[0] == 5 and tries.count(5) == 2):
+            raise Lost
+        if values[0] == 7:
+            raise Spoilt(["measure.sh"])
+
+    farm.before = before
+    run = shop.run(put("a", 9), put("a", 7), put("a", 5))
+    assert run.statuses[1:] == ["crashed", "void", "kept"]
+    assert tries[3:] == [9, 9, 9, 9, 7, 5, 5, 5, 5]  # both of a keep's measurements on one worker
+    assert "measure.sh" in run.experiments[2].reason
+    assert "is lost, so #3 starts again" in run.notices
+
+
+def test_a_machine_that_scores_higher_makes_no_keep(shop, farm):
+    async def before(values):
+        return 10 if len(farm.measured) >= 3 else 0
+
+    farm.before, farm.remote = before, True
+    run = shop.run(put("a", 0))
+    assert run.statuses[1] == "discarded"
+    assert "worse than 13" in run.experiments[1].reason
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_whatever_the_order_each_keep_beat_the_version_before_it(shop, farm, seed):
+    rng, farm.size = random.Random(seed), 4
+
+    async def before(values):
+        await asyncio.sleep(rng.random() / 100)
+        if rng.random() < 0.03:
+            raise Lost
+
+    def reply(body):
+        name = rng.choice("abc")
+        old = re.findall(rf"{name} = -?\d+(?=\\n)", str(body["messages"]))[0]
+        return block(old, f"{name} = {rng.randrange(-20, 40)}")
+
+    def react(event, session):
+        if isinstance(event, Asked):
+            session.send(Answer(event.question, Choice.APPROVE))
+        elif isinstance(event, Working) and event.phase == Phase.PAUSED:
+            session.send(SetPaused(False))
+        elif isinstance(event, Working) and event.n and rng.random() < 0.08:
+            session.send(rng.choice([Abandon(event.n), Undo(), SetPaused(True)]))
+        return isinstance(event, Asked)
+
+    farm.before, shop.server.default = before, reply
+    shop.configure(review=["none", "each", "keeps"][seed % 3], propose_ahead=True)
+    run = shop.run(iterations=25, react=react, answers=[])
+    state = State()
+    for event in run.events:
+        if isinstance(event, Decided) and event.experiment.status == "kept":
+            assert event.experiment.parent == state.current.n
+            assert event.experiment.metric > state.current.metric
+        state.apply(event)
+    assert state.kept and state.iterations == 25 and not state.open
+    assert sorted(e.n for e in state.history) == list(range(len(state.history)))
+    assert sum(map(int, re.findall(r"-?\d+", shop.read()))) == state.current.metric
