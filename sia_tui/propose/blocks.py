@@ -45,8 +45,8 @@ def apply_block(path: str, text: str, body: Sequence[str]) -> str:
             # If the file goes on with this very divider, it was part of a SEARCH that went wrong.
             if len(search) == len(ways[-1][0]) or rows[end : end + 1] != [body[len(search)]]:
                 return "".join([*rows[:start], *new, *rows[end:]])
-    closest = _closest(rows, ways[len(ways) // 2][0])
-    raise Unusable(f"a SEARCH block matches nothing in {path}", closest, unmatched=path)
+    near = closest(rows, ways[len(ways) // 2][0])
+    raise Unusable(f"a SEARCH block matches nothing in {path}", near, unmatched=path)
 
 
 Place = tuple[int, int, Sequence[str]]  # these rows give way to those
@@ -104,7 +104,7 @@ def _within_lines(
                 yield at, at + 1, [row[: match.start()] + new + row[match.end() :]]
 
 
-def _closest(rows: list[str], search: Sequence[str]) -> str:
+def closest(rows: list[str], search: Sequence[str]) -> str:
     bare = [row.strip() for row in rows]
     wanted = {row.strip(): offset for offset, row in enumerate(search) if row.strip()}
     votes = Counter(at - wanted[row] for at, row in enumerate(bare) if row in wanted)

@@ -35,7 +35,7 @@ def new_texts(
         path = edit.path or _only(files)
         old = texts.get(path, _ended(files.get(path, "")))
         if isinstance(edit, Whole):
-            if not examples and (flaw := _incomplete(path, files.get(path, ""), edit.text)):
+            if not examples and (flaw := incomplete(path, files.get(path, ""), edit.text)):
                 raise Unusable(flaw)
             texts[path] = edit.text
         elif path in files or editable(path):
@@ -66,7 +66,7 @@ def _meant(reply: Reply, files: Mapping[str, str]) -> list[Whole | Block]:
 
     def merit(edit: Whole) -> tuple[bool, bool, int]:
         differs = edit.text.strip() != files[path].strip()
-        return not _incomplete(path, files[path], edit.text), differs, len(edit.text)
+        return not incomplete(path, files[path], edit.text), differs, len(edit.text)
 
     best = max(plain, key=merit)
     return meant if meant and not merit(best)[0] else [*meant, best]
@@ -82,7 +82,7 @@ def _ended(text: str) -> str:
     return text if not text or text.endswith("\n") else f"{text}\n"
 
 
-def _incomplete(path: str, old: str, new: str) -> str:
+def incomplete(path: str, old: str, new: str) -> str:
     """Why `new` cannot stand for the whole of the file, if it cannot."""
     if not old.strip():
         return ""

@@ -14,6 +14,7 @@ from sia_tui.core.experiment import Author, Proposal, Usage
 from sia_tui.core.secrets import Secrets
 from sia_tui.propose.prompt import Prompt
 from sia_tui.propose.proposer import Brief
+from sia_tui.propose.scratch import Scratches
 from sia_tui.providers.client import Caller, Client
 from sia_tui.providers.protocol import Request, Tokens, Turn
 
@@ -29,6 +30,7 @@ class Job:
     prompt: Prompt
     scope: Scope
     secrets: Secrets
+    scratches: Scratches
 
     def editable(self, path: str) -> bool:
         inside = not path.startswith(("/", "~")) and ".." not in path.split("/")

@@ -10,11 +10,13 @@ from sia_tui.propose.method import Job
 from sia_tui.propose.methods import method_of
 from sia_tui.propose.prompt import Prompt
 from sia_tui.propose.proposer import Brief
+from sia_tui.propose.scratch import Scratches
+from sia_tui.propose.scratch_sight import Sight
 
 
 class ModelProposer:
-    def __init__(self, config: Config, secrets: Secrets) -> None:
-        """`config.llm` must be resolved."""
+    def __init__(self, config: Config, secrets: Secrets, sight: Sight | None = None) -> None:
+        """`config.llm` must be resolved. `sight` is what an agent may see, if not the project."""
         self._method = method_of(config)
         self.name = self._method.name
         self._secrets = secrets
@@ -24,11 +26,13 @@ class ModelProposer:
             path: self._hide(text) for path, text in read_context(config, self._scope).items()
         }
         self._context_tokens = 0
+        self._scratches = Scratches(config, secrets, sight or Sight.of(config))
 
     async def prepare(self) -> None:
         self._context_tokens = await self._method.prepare()
 
     async def close(self) -> None:
+        await self._scratches.close()
         await self._method.close()
 
     async def propose(self, brief: Brief) -> Proposal:
@@ -51,7 +55,7 @@ class ModelProposer:
 
     def _job(self, brief: Brief, planning: bool) -> Job:
         prompt = self._prompt(brief, self._context_tokens, planning)
-        return Job(brief, prompt, self._scope, self._secrets)
+        return Job(brief, prompt, self._scope, self._secrets, self._scratches)
 
     def _prompt(self, brief: Brief, context_tokens: int, planning: bool) -> Prompt:
         return Prompt(

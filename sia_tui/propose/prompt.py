@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, partial
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
@@ -65,7 +65,8 @@ class Prompt:
             if self.whole or (repair and repair.whole == path)
         ]
         needed = min(cap, max([self.context_tokens // 4, *rewritten]))
-        for detail in _DETAIL:
+        hopeless = sum(map(len, self.files.values())) > 3 * self.context_tokens
+        for detail in _DETAIL[-1:] if hopeless else _DETAIL:
             request = self._render(detail, repair)
             if (room := self.context_tokens - request.input_tokens) >= needed:
                 return replace(request, max_tokens=min(cap, room))
@@ -97,16 +98,22 @@ class Prompt:
             "detail": detail,
             "context_limit": _share(self.context, int(self.context_tokens * 1.5 * detail)),
         }
-
-        def render(name: str) -> str:
-            text = _templates(self.templates).get_template(f"{name}.jinja").render(values)
-            return text.strip().encode(errors="replace").decode()
-
-        turns = [Turn("user", render("task"), stable=f"{render('files')}\n\n")]
+        part = partial(_fill, self.templates, values)
+        turns = [Turn("user", part("task"), stable=f"{part('files')}\n\n")]
         if repair:
             said = clip(repair.reply.strip(), 40 + int(6000 * detail)) or "(nothing)"
-            turns += [Turn("assistant", said), Turn("user", render("repair"))]
-        return Request(self.hide(render("system")), tuple(turns), 0)
+            turns += [Turn("assistant", said), Turn("user", part("repair"))]
+        return Request(self.hide(part("system")), tuple(turns), 0)
+
+
+def render(name: str, **values: object) -> str:
+    """One of our own templates."""
+    return _fill(__package__, values, name)
+
+
+def _fill(package: str, values: Mapping[str, object], name: str) -> str:
+    text = _templates(package).get_template(f"{name}.jinja").render(values)
+    return text.strip().encode(errors="replace").decode()
 
 
 def _room_to_rewrite(text: str) -> int:

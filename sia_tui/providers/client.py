@@ -96,7 +96,7 @@ class Client:
             await client.close()
             raise await client._error(fault) from fault
         if not client._provider.calls_tools:
-            client.no_tools = f"Ollama says that {settings.model} cannot call tools"
+            client.no_tools = f"Ollama says that {settings.model} cannot call tools."
         return client
 
     async def close(self) -> None:

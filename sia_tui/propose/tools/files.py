@@ -1,0 +1,99 @@
+"""The project as one agent has it, and its commands there.
+
+Every text that is shown has its secrets masked, so not even a search can tell what they are.
+"""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from sia_tui.core.change import Change
+from sia_tui.core.display import duration, one_line
+from sia_tui.core.events import Phase, Working
+from sia_tui.core.experiment import Level
+from sia_tui.core.text import decode
+from sia_tui.guard import Guard
+from sia_tui.propose.method import Job
+from sia_tui.propose.scratch import Scratch
+
+MOST_BYTES = 4 << 20  # of a file, as for a target
+
+
+class Refused(Exception):
+    """A call that cannot be carried out. The message is its result."""
+
+
+class Files:
+    """Its methods raise Refused, Unreadable or OSError."""
+
+    def __init__(self, job: Job, scratch: Scratch) -> None:
+        self._job = job
+        self._scratch = scratch
+        self._written: set[str] = set()
+
+    async def edits(self) -> dict[str, str]:
+        """A command may edit a target, as a formatter does. What else it leaves is no edit."""
+        own = self._written | set(self._job.brief.files)
+        return {path: text for path, text in (await self._scratch.edits()).items() if path in own}
+
+    def below(self, path: str) -> Iterator[str]:
+        """The files at or under a path. It blocks."""
+        if not self._scratch.locate(path).exists():
+            raise Refused(f"there is no {path}")
+        yield from self._scratch.files(path)
+
+    def text(self, path: str) -> str:
+        # What `hide` takes out beyond secrets could not be put back into an edit.
+        is_target = self._name(self._scratch.locate(path)) in self._job.brief.files
+        return (self._job.secrets.mask if is_target else self._job.prompt.hide)(self.unmasked(path))
+
+    def unmasked(self, path: str) -> str:
+        """For a first look that is not shown: masking is what takes the time in a search."""
+        file = self._scratch.locate(path)
+        if not file.is_file():  # reading a pipe would never end
+            raise Refused(f"{path} is a folder" if file.is_dir() else f"there is no {path}")
+        with file.open("rb") as opened:
+            data = opened.read(MOST_BYTES + 1)
+        if is_cut := len(data) > MOST_BYTES:  # at a line's end, so that no secret is cut in two
+            data = data[: data.rfind(b"\n") + 1]
+        if "\0" in (text := decode(data)):
+            raise Refused(f"{path} is not a text file")
+        return text + f"[only the first {MOST_BYTES >> 20} MB are read]\n" * is_cut
+
+    def editable(self, path: str) -> str:
+        """The text of a target, which is empty if it is a new one."""
+        return self.text(path) if self._scratch.place(path).exists() else ""
+
+    def put(self, path: str, text: str) -> None:
+        if "\0" in text or len(data := text.encode()) > MOST_BYTES:
+            raise Refused(f"a target must be text, of {MOST_BYTES >> 20} MB at most")
+        file = self._scratch.place(path)
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(data)
+        self._written.add(self._name(file))
+
+    async def run(self, command: str, seconds: float) -> tuple[str, str]:
+        """How it ended, and its output."""
+        job = self._job
+        self._judge(command)
+        shown = one_line(job.secrets.mask(command), 60)
+        job.brief.emit(Working(Phase.PROPOSING, f"The agent runs {shown}", job.brief.n))
+        done = await self._scratch.run(command, timeout=seconds)
+        ending = f"Exit code {done.exit_code}."
+        if done.exit_code is None:
+            ending = f"Stopped after {duration(seconds)}."
+        elif done.out_of_memory:
+            ending = "Killed for using too much memory."
+        return ending, job.prompt.hide(done.log)
+
+    def _judge(self, command: str) -> None:
+        """The sandbox contains a command, yet caches and `sandbox.writable` are the user's own."""
+        if "\0" in command:
+            raise Refused("a command cannot hold a NUL")
+        guard = Guard(self._job.scope, self._job.prompt.config.guard, self._job.secrets)
+        for verdict in guard.judge([Change("command.sh", None, f"{command}\n")]):
+            if verdict.rule == "commands" and verdict.level is Level.BLOCK:
+                raise Refused(f"the guard blocks this command: {verdict.detail}")
+
+    def _name(self, file: Path) -> str:
+        return os.path.relpath(file, self._scratch.root)

@@ -1,0 +1,251 @@
+"""The six tools. Each class is what the model is told of one, and what it does."""
+
+import asyncio
+import math
+import os
+import re
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from fnmatch import fnmatch
+from itertools import islice, takewhile
+
+import regex
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from sia_tui.core.display import clip
+from sia_tui.core.text import lines
+from sia_tui.propose.blocks import closest
+from sia_tui.propose.edits import incomplete
+from sia_tui.propose.scratch import Unreadable
+from sia_tui.propose.tools.files import MOST_BYTES, Files, Refused
+from sia_tui.providers.protocol import Call, Tool
+
+_MOST_FILES = 50_000  # that one list or search goes through
+_MOST_LISTED, _MOST_MATCHES = 300, 100
+_LONGEST_LINE, _LONGEST_MATCH = 2000, 240
+_MOST_REPEATS = 10_000  # `regex` writes out each one, and nested ones multiply
+_SEARCH_SECONDS = 2  # for one file
+
+
+@dataclass(frozen=True)
+class Hands:
+    """What the tools work on."""
+
+    files: Files
+    room: int  # characters for one result
+    examples: bool  # the files are only to start from, so anything may replace them
+
+
+class Action(BaseModel):
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+    @classmethod
+    def tool(cls) -> Tool:
+        schema = cls.model_json_schema()
+        for field in schema["properties"].values():
+            del field["title"]
+        parameters = {
+            name: schema[name] for name in ("type", "properties", "required") if name in schema
+        }
+        return Tool(cls.__name__.lower(), " ".join(str(cls.__doc__).split()), parameters)
+
+    async def do(self, hands: Hands) -> str:
+        """The first line of the result says what came of it. It raises as `Files` does."""
+        raise NotImplementedError
+
+
+class List(Action):
+    """List the files under a folder. Where there are many, each subfolder is one line."""
+
+    path: str = "."
+
+    async def do(self, hands: Hands) -> str:
+        paths = await _through(hands.files.below(self.path), list)
+        rows: Iterable[str] = paths
+        if len(paths) > min(_MOST_LISTED, hands.room // 40):
+            start = len(os.path.commonpath(paths))
+            tops = Counter(path[: path.find("/", start + 1) + 1] or path for path in paths)
+            rows = (f"{top} ({n} files)" if top.endswith("/") else top for top, n in tops.items())
+        return _listing(f"{_count(len(paths), 'file')}.", rows, hands.room)
+
+
+class Read(Action):
+    """Read a text file, or a part of it. The line numbers are not part of the text."""
+
+    path: str
+    start: int = Field(1, description="The first line")
+    count: int = Field(500, ge=1, description="How many lines")
+
+    async def do(self, hands: Hands) -> str:
+        rows = lines(await asyncio.to_thread(hands.files.text, self.path))
+        start = max(self.start, 1)
+        numbered = (
+            f"{number}\t{_cut(row.removesuffix(chr(10)), min(_LONGEST_LINE, hands.room // 2))}"
+            for number, row in enumerate(rows[start - 1 : start - 1 + self.count], start)
+        )
+        if not (shown := _fitting(numbered, hands.room)):
+            return f"It has {_count(len(rows), 'line')}."
+        return "\n".join([f"Lines {start} to {start + len(shown) - 1} of {len(rows)}.", *shown])
+
+
+class Search(Action):
+    """Find the lines that match a regular expression, in a file or under a folder."""
+
+    pattern: str = Field(min_length=1, max_length=1000, description="(?i) ignores case")
+    path: str = "."
+    glob: str = Field("*", description="Only files with such a name, as in *.py")
+
+    async def do(self, hands: Hands) -> str:
+        files, pattern = hands.files, self._compiled()
+
+        def matches(names: Iterable[str]) -> Iterator[str]:
+            for name in filter(self._is_wanted, names):
+                with suppress(Refused, Unreadable, PermissionError, FileNotFoundError):
+                    if next(_matches(pattern, files.unmasked(name)), None):
+                        yield from (f"{name}:{row}" for row in _matches(pattern, files.text(name)))
+
+        try:
+            found = await _through(
+                files.below(self.path),
+                lambda names: list(islice(matches(names), _MOST_MATCHES + 1)),
+            )
+        except TimeoutError:
+            raise Refused("the pattern takes too long; use a simpler one") from None
+        head = f"{_count(len(found), 'matching line')}."
+        if len(found) > _MOST_MATCHES:
+            head = f"Over {_MOST_MATCHES} matching lines; narrow the search to see the rest."
+        return _listing(head, found[:_MOST_MATCHES], hands.room)
+
+    def _is_wanted(self, name: str) -> bool:
+        return any(fnmatch(name, start + self.glob.replace("**/", "*")) for start in ("", "*/"))
+
+    def _compiled(self) -> "regex.Pattern[str]":
+        if math.prod(map(int, re.findall(r"\{0*([1-9]\d*)[,}]", self.pattern))) > _MOST_REPEATS:
+            raise Refused("the pattern counts too many repeats; use + or *")
+        try:
+            return regex.compile(self.pattern, regex.MULTILINE)
+        except (regex.error, RecursionError, ValueError):  # such as `parse(`, meant as it stands
+            return regex.compile(regex.escape(self.pattern))
+
+
+class Edit(Action):
+    """Replace text in a file that you may edit."""
+
+    path: str
+    old: str = Field(min_length=1, description="Copied exactly, and found in only one place")
+    new: str
+    everywhere: bool = Field(False, description="Replace it in every place")
+
+    async def do(self, hands: Hands) -> str:
+        name, old = self.path, self.old.replace("\r\n", "\n")
+        text = hands.files.editable(name) or hands.files.text(name)
+        if not (count := text.count(old)):
+            near = closest(lines(text), lines(old))
+            raise Refused(f"`old` is not in {name}. The closest lines are:\n{near}")
+        places = islice(re.finditer(re.escape(old), text), 10)
+        numbers = ", ".join(str(text.count("\n", 0, place.start()) + 1) for place in places)
+        if count > 1 and not self.everywhere:
+            raise Refused(f"`old` is in {name} {count} times, at lines {numbers}; give more of it")
+        if count * (len(self.new) - len(old)) > MOST_BYTES:
+            raise Refused("that would make the file too large")
+        hands.files.put(name, text.replace(old, self.new.replace("\r\n", "\n")))
+        return f"Edited at line{'s' * (count > 1)} {numbers}{', ...' * (count > 10)}."
+
+
+class Write(Action):
+    """Add a file where you may, or replace the whole of one that you may edit."""
+
+    path: str
+    text: str
+
+    async def do(self, hands: Hands) -> str:
+        old, text = hands.files.editable(self.path), self.text.replace("\r\n", "\n")
+        if not hands.examples and (flaw := incomplete(self.path, old, text)):
+            raise Refused(f"{flaw}; write all of it, or use edit")
+        hands.files.put(self.path, text)
+        return f"Wrote {_count(len(lines(text)), 'line')}."
+
+
+class Run(Action):
+    """Run a shell command in a sandbox, at the top of a copy of the project that has your edits.
+    New files that it makes can be read, but are no part of your change."""
+
+    command: str = Field(min_length=1, max_length=50_000)
+    seconds: int = Field(120, ge=1, description="The time limit")
+
+    async def do(self, hands: Hands) -> str:
+        head, log = await hands.files.run(self.command, min(self.seconds, 86_400))
+        return f"{head}\n{clip(log, hands.room)}".rstrip()
+
+
+ACTIONS: tuple[type[Action], ...] = (List, Read, Search, Edit, Write, Run)
+
+
+def action_of(call: Call, offered: Iterable[type[Action]]) -> Action:
+    """Raises Refused, with what is wrong."""
+    named = {action.__name__.lower(): action for action in offered}
+    if call.name not in named:
+        raise Refused(f"there is no such tool; you have {', '.join(named)}")
+    if (given := call.given) is None:
+        raise Refused("the arguments are not a valid JSON object")
+    action = named[call.name]
+    try:
+        return action(**{name: value for name, value in given.items() if value is not None})
+    except ValidationError as error:
+        faults = "; ".join(f"{fault['loc'][0]}: {fault['msg']}" for fault in error.errors()[:5])
+        raise Refused(f"{faults}. It takes {', '.join(action.model_fields)}") from None
+
+
+async def _through(names: Iterable[str], work: Callable[[Iterable[str]], list[str]]) -> list[str]:
+    """Go through files off the event loop, and no further once this is cancelled."""
+    ended = threading.Event()
+
+    def counted() -> Iterator[str]:
+        for count, name in enumerate(takewhile(lambda _: not ended.is_set(), names)):
+            if count == _MOST_FILES:
+                raise Refused(f"there are over {_MOST_FILES:,} files there; name a folder in it")
+            yield name
+
+    try:
+        return await asyncio.to_thread(work, counted())
+    finally:
+        ended.set()
+
+
+def _matches(pattern: "regex.Pattern[str]", text: str) -> Iterator[str]:
+    number, start, end = 1, 0, -1
+    while end + 1 < len(text):
+        if not (found := pattern.search(text, end + 1, concurrent=True, timeout=_SEARCH_SECONDS)):
+            return
+        at = min(found.start(), len(text) - 1)
+        number += text.count("\n", start, at)
+        start = text.rfind("\n", 0, at) + 1
+        end = stop if (stop := text.find("\n", at)) >= 0 else len(text)
+        left = max(start, at - _LONGEST_MATCH // 2)
+        yield f"{number}: {_cut(text[left:end], _LONGEST_MATCH)}"
+
+
+def _listing(head: str, rows: Iterable[str], room: int) -> str:
+    shown = _fitting(rows := list(rows), room)
+    rest = [f"[{len(rows) - len(shown)} more left out]"] * (len(shown) < len(rows))
+    return "\n".join([head, *shown, *rest])
+
+
+def _fitting(rows: Iterable[str], room: int) -> list[str]:
+    shown = []
+    for row in rows:
+        if (room := room - len(row) - 1) < 0:
+            break
+        shown.append(row)
+    return shown
+
+
+def _cut(row: str, width: int) -> str:
+    return row if len(row) <= width else f"{row[:width]} [{len(row) - width:,} more characters]"
+
+
+def _count(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'s' * (count != 1)}"

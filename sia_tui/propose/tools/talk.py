@@ -1,0 +1,93 @@
+"""An agent's conversation, kept within the model's context.
+
+Signed thinking is valid only after the very messages that it followed, and a cache likewise. So
+nothing is ever taken out of the middle: a conversation that is too long starts again, from a recap.
+"""
+
+from dataclasses import dataclass, replace
+
+from sia_tui.core.display import clip, one_line
+from sia_tui.propose.prompt import Prompt, TooLarge, render
+from sia_tui.providers.client import Completion
+from sia_tui.providers.protocol import Exchange, Request, Result, Tool, Turn, count_tokens
+
+_LEAST_ROOM = 400  # tokens for results
+_LONGEST_RESULT = 30_000  # characters
+
+
+@dataclass(frozen=True)
+class Step:
+    """Something that was said or done, with secrets masked."""
+
+    title: str
+    text: str
+
+    def __str__(self) -> str:
+        return f"{self.title}\n{self.text}".strip()
+
+    @property
+    def brief(self) -> str:
+        head, _, rest = self.text.strip().partition("\n")
+        return f"{self.title} {one_line(head, 300)}{' [the rest is left out]' * bool(rest)}"
+
+
+class Talk:
+    def __init__(self, prompt: Prompt, tools: tuple[Tool, ...], rules: str) -> None:
+        asked = prompt.for_agent()
+        self.first = replace(asked, system=f"{asked.system}\n\n{rules}", tools=tools)
+        self.steps: list[Step] = []
+        self._request = self.first
+        self._hide = prompt.hide
+        self._context = prompt.context_tokens
+        self._cap = prompt.config.limits.max_tokens_per_iteration
+        self._reply_room = min(self._cap, self._context // 4)
+        self._room = self._context - self._reply_room - self.first.input_tokens
+        if self._room < _LEAST_ROOM:
+            raise TooLarge(
+                f"The context of {prompt.config.llm.model} ({self._context:,} tokens) is too small"
+                f" for tools: they and the prompt need about {self.first.input_tokens:,}.",
+                "Raise llm.context_tokens if the model has more.",
+            )
+        self.result_room = min(self._room, _LONGEST_RESULT)  # in characters: a third of the room
+
+    def request(self) -> Request:
+        if self._request.input_tokens + self._reply_room > self._context:
+            (task,) = self.first.turns
+            recap = Turn("user", f"{task.text}\n\n{self._recap()}", task.stable)
+            self._request = replace(self.first, turns=(recap,))
+        room = self._context - self._request.input_tokens
+        return replace(self._request, max_tokens=min(self._cap, room))
+
+    def note(self, title: str, text: str) -> None:
+        if text.strip():
+            self.steps.append(Step(title, text))
+
+    def answer(self, completion: Completion, results: tuple[Result, ...]) -> None:
+        assert completion.calls
+        written = completion.text + "".join(result.call.arguments for result in results)
+        tokens = max(count_tokens(written), completion.usage.output)
+        self._add(Exchange(completion.calls.message, tokens, results))
+
+    def object(self, completion: Completion, objection: str) -> None:
+        said = clip(self._hide(completion.text.strip()), self.result_room // 4) or "(nothing)"
+        self.note("[sia]", objection)
+        self._add(Turn("assistant", said), Turn("user", objection))
+
+    def _add(self, *more: Turn | Exchange) -> None:
+        self._request = replace(self._request, later=(*self._request.later, *more))
+
+    def _recap(self) -> str:
+        """The latest steps whole and earlier ones in a line, in little enough room to go on."""
+        room = self._room * 2 // 3 - count_tokens(render("recap", steps=[], left_out=10**6))
+        kept: list[str] = []
+        spare = room // 4  # for the lines
+        for step in reversed(self.steps):
+            text = str(step)
+            while not kept and count_tokens(text) > room - spare and len(text) > 100:
+                text = clip(text, len(text) // 2)
+            if count_tokens(text) > room - spare:
+                text = step.brief
+            if (room := room - count_tokens(text) - 1) < 0:
+                break
+            kept.append(text)
+        return render("recap", steps=kept[::-1], left_out=len(self.steps) - len(kept))
