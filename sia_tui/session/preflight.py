@@ -5,7 +5,7 @@ import shlex
 import time
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import StrEnum
 
 from sia_tui.config.schema import Config
@@ -15,7 +15,7 @@ from sia_tui.core.display import duration, number, share, spend
 from sia_tui.core.errors import LimitReached, SiaError
 from sia_tui.core.events import Event, Notice
 from sia_tui.core.experiment import Author, Experiment, Record, Status, Usage
-from sia_tui.engine.bench import Trial
+from sia_tui.engine.bench import Failed, Trial
 from sia_tui.engine.desk import Edited
 from sia_tui.engine.gate_files import restore_gate_files
 from sia_tui.engine.judge import Judge
@@ -26,18 +26,16 @@ from sia_tui.engine.steering import Steering
 from sia_tui.engine.tampering import Tampered
 from sia_tui.engine.trials import Trials
 from sia_tui.guard import Guard
-from sia_tui.measure import Measurement, Metric, suggest_metrics
+from sia_tui.measure import Enforcement, Measurement, Metric, suggest_metrics
 from sia_tui.propose.model import ModelProposer
-from sia_tui.propose.tuner import Tuner
 from sia_tui.session.access import new_id, take
 from sia_tui.session.parts import bench_of, referee_of, secrets_of
 from sia_tui.session.roles import Roles
 from sia_tui.store.project import Project
 from sia_tui.store.targets import find_targets
+from sia_tui.workers import vetting
+from sia_tui.workers.pool import Lost
 
-_BROKEN = b"} sia check broke this file on purpose, and restores it after one measurement (\n"
-_BROKEN_REPEATS = 3
-_BROKEN_ALONE = 5  # with more targets than this, all are broken at once
 _NOISE_SECONDS, _NOISE_ROUNDS = 10, 3  # further baselines, for a better estimate of the noise
 _NOISY_MEASUREMENTS = 2.2  # for each candidate; see docs/judge.md
 
@@ -85,20 +83,23 @@ class _Preflight:
         roles = Roles.of(config) if config.target_agent_profile else None
         ledger.secrets = secrets_of(config, roles)
         self._bench = bench_of(config, ledger, scope, roles)
-        self._targets = sorted(self._bench.desk.targets)
         self._command = config.benchmark or config.evaluate or ""
         self._metric = Metric(config.metric, config.metric_pick) if config.metric else None
 
     async def run(self) -> None:
         try:
-            sandbox = await self._bench.start()
+            sandbox = await self._start()
             grade = Grade.NOTE if sandbox.backend == "none" else Grade.OK
             self._tell(Finding("sandbox", grade, f"{sandbox.backend}. {sandbox.description}"))
             if self._metric or self._config.benchmark:
                 await self._try_everything()
             else:
                 await self._suggest()
-        except (Edited, Tampered) as trouble:
+        except vetting.Untrusted as error:
+            self._tell(Finding("workers", Grade.PROBLEM, f"{error.message}\n{error.hint}".strip()))
+        except Lost as lost:
+            raise SiaError(f"{lost}.", "Check again. A run would go on with another.") from None
+        except (Edited, Failed, Tampered) as trouble:
             raise SiaError(
                 f"{trouble}.", "A run would stop here. See docs/evaluations.md."
             ) from None
@@ -107,6 +108,20 @@ class _Preflight:
             self._bench.desk.clear()
             restore_gate_files(self._ledger, None)
 
+    async def _start(self) -> Enforcement:
+        """What a pool says of itself is advice, and no fault of the project's."""
+        relay = self._ledger.listener
+
+        def advise(event: Event) -> None:
+            if isinstance(event, Notice):
+                self._tell(Finding("workers", Grade.NOTE, event.text))
+
+        self._ledger.listener = advise
+        try:
+            return await self._bench.start()
+        finally:
+            self._ledger.listener = relay
+
     async def _try_everything(self) -> None:
         referee = referee_of(self._bench, self._scope)
         nobody = Steering(self._ledger, attended=False)
@@ -114,9 +129,12 @@ class _Preflight:
         baseline, calibration = self._ledger.state.current, self._ledger.state.calibration
         assert baseline and calibration
         self._report_metric(baseline)
-        noise, margin = await self._measure_noise(baseline)
-        for paths in self._groups():
-            await self._break(baseline, paths, margin)
+        if self._bench.pool:
+            self._tell(Finding("workers", Grade.OK, "The evaluation works in a worker's copy."))
+        async with self._bench.trial(baseline) as trial:
+            noise, margin = await self._measure_noise(baseline, trial)
+        for name, paths in vetting.groups(self._ledger.current_files).items():
+            await self._break(baseline, name, paths, margin)
         usage = await self._ask_provider()
         each = sum(
             calibration.seconds.get(command or "", 0)
@@ -127,8 +145,8 @@ class _Preflight:
     async def _suggest(self) -> None:
         desk = self._bench.desk
         desk.left = desk.read()
-        trial = Trial(self._bench, desk.open_edit(desk.left, "Baseline"))
-        result = await trial.run(self._command, "Measuring")
+        async with self._bench.trial(desk.open_edit(desk.left, "Baseline")) as trial:
+            result = await trial.run(self._command, "Measuring")
         failure, found = trial.failure(self._command, result), suggest_metrics(result.log)
         if failure and not found:
             raise unusable("The evaluate command failed", failure, result.log)
@@ -150,9 +168,9 @@ class _Preflight:
         if baseline.holdout is not None:
             self._tell(Finding("hold-out", Grade.OK, f"It reads {number(baseline.holdout)}."))
 
-    async def _measure_noise(self, baseline: Experiment) -> tuple[float, float]:
+    async def _measure_noise(self, baseline: Experiment, trial: Trial) -> tuple[float, float]:
         """The noise, and the least difference from the baseline that is more than noise."""
-        value, trial = baseline.metric, Trial(self._bench, baseline)
+        value = baseline.metric
         if value is None or self._config.benchmark:
             self._tell(Finding("noise", Grade.NOTE, "Not measured: the gate script decides."))
             return 0, math.inf  # so only a failure shows that a broken target matters
@@ -181,22 +199,17 @@ class _Preflight:
         self._tell(Finding("noise", Grade.OK, text))
         return noise, 3 * noise
 
-    def _groups(self) -> list[list[str]]:
-        alone = len(self._targets) <= _BROKEN_ALONE
-        return [[path] for path in self._targets] if alone else [self._targets]
-
-    async def _break(self, baseline: Experiment, paths: list[str], margin: float) -> None:
-        ledger, name = self._ledger, paths[0] if len(paths) == 1 else "every target"
-        files = {**ledger.current_files}
-        files |= {path: replace(files[path], data=_BROKEN) for path in paths}
-        broken = ledger.number(Author.HUMAN, f"Break {name}")
-        trial = Trial(self._bench, ledger.checkpoint(broken, files, Record()))
+    async def _break(
+        self, baseline: Experiment, name: str, paths: list[str], margin: float
+    ) -> None:
+        ledger, files = self._ledger, vetting.broken(self._ledger.current_files, paths)
+        broken = ledger.checkpoint(ledger.number(Author.HUMAN, f"Break {name}"), files, Record())
         try:
-            # One measurement of a noisy score lands far off too often.
-            for _ in range(_BROKEN_REPEATS if 0 < margin < math.inf else 1):
-                result = await trial.run(self._command, "Measuring", metric=self._metric)
-                if not (reaction := self._reaction(baseline, trial, result, margin)):
-                    break
+            async with self._bench.trial(broken) as trial:
+                for _ in range(vetting.REPEATS if 0 < margin < math.inf else 1):
+                    result = await trial.run(self._command, "Measuring", metric=self._metric)
+                    if not (reaction := self._reaction(baseline, trial, result, margin)):
+                        break
         finally:
             self._bench.desk.clear()
         ledger.decide(trial.candidate, Outcome(Status.VOID, "broken on purpose"))
@@ -228,6 +241,8 @@ class _Preflight:
         try:
             config = Roles.of(self._config).proposing
             if config.llm.provider == "tuner":
+                from sia_tui.propose.tuner import Tuner
+
                 first = await Tuner(config.direction, seed=0).propose(brief)
                 self._tell(
                     Finding("provider", Grade.OK, f"The tuner would try {first.hypothesis}.")
@@ -251,6 +266,8 @@ class _Preflight:
         repeats = config.judge.repeats
         measurements = (_NOISY_MEASUREMENTS if noise else 1) if repeats == "auto" else repeats
         text = f"{count} iterations: about {duration(count * measurements * seconds)} of measuring"
+        if self._bench.pool:
+            text += ", shared among the workers"
         if each and each.tokens:
             calls = round(count * (1 - config.llm.tuner_share))
             total = Usage(

@@ -7,4 +7,12 @@ from sia_tui.workers.pool import Pool
 
 def pool_of(config: Config, secrets: Secrets) -> Pool | None:
     """None if candidates are measured in place. It does nothing slow."""
-    return None
+    if config.workers == 1:
+        return None
+    if isinstance(config.workers, int):
+        from sia_tui.workers.local import LocalPool
+
+        return LocalPool(config, secrets, config.workers)
+    from sia_tui.workers.cluster.pool import RayPool
+
+    return RayPool(config, secrets, config.workers)

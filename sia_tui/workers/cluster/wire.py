@@ -1,0 +1,27 @@
+"""What both ends must agree on."""
+
+import pickle
+import struct
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+
+import sia_tui
+
+HEADER = struct.Struct("!Q")
+_ON_A_NODE = ("config", "core", "measure", "store", "workers")
+
+
+def frame(message: object) -> bytes:
+    data = pickle.dumps(message)
+    return HEADER.pack(len(data)) + data
+
+
+@cache
+def build() -> str:
+    """Names the code that a node runs. Two checkouts can differ under one version number."""
+    package, digest = Path(sia_tui.__file__).parent, sha256()
+    for part in _ON_A_NODE:
+        for file in sorted((package / part).rglob("*.py")):
+            digest.update(file.read_bytes())
+    return f"build {digest.hexdigest()[:8]}"
