@@ -86,7 +86,8 @@ def table() -> Iterator[str]:
     results = {name: run(*settings) for name, settings in runs.items()}
     one = results["One worker, the default"].rate
     for name, (busy, rate, dropped) in results.items():
-        yield f"| {name} | {runs[name][0]} | {busy:.0%} | {rate:.1f} | {rate / one:.2f} | {dropped} |"
+        cells = (name, runs[name][0], f"{busy:.0%}", f"{rate:.1f}", f"{rate / one:.2f}", dropped)
+        yield f"| {' | '.join(map(str, cells))} |"
 
 
 if __name__ == "__main__":
