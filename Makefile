@@ -7,6 +7,7 @@ demo: .venv/installed
 	@$(BIN)/sia demo $(ARGS)
 
 test: .venv/installed-dev
+	$(BIN)/python -m compileall -q sia_tui
 	$(BIN)/pytest -q -n auto $(ARGS)
 
 lint: .venv/installed-dev

@@ -1,5 +1,6 @@
 import os
 import socket
+import ssl
 
 import pytest
 
@@ -26,6 +27,8 @@ def isolated(monkeypatch, tmp_path_factory, dead_port):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    # It costs each client 60 ms, and the tests' servers speak plain HTTP.
+    monkeypatch.setattr(ssl.SSLContext, "load_verify_locations", lambda *_, **__: None)
     for name in ("OLLAMA_HOST", "ANTHROPIC_BASE_URL", "OPENAI_BASE_URL"):
         monkeypatch.setenv(name, f"http://127.0.0.1:{dead_port}")
 

@@ -23,7 +23,7 @@ def load_config(path: Path | None = None, flags: Settings | None = None) -> Conf
     """Flags beat sia.yaml (`path`, else the current folder's), which beats the user's own file."""
     root, file = locate(path)
     documents = [*_user_document(), *([Document.read(file)] if file else [])]
-    return _build(root, file, {}, documents, flags or {})
+    return build_config(root, file, {}, documents, flags or {})
 
 
 def restore_config(path: Path | None, stored: Settings, flags: Settings) -> Config:
@@ -31,11 +31,11 @@ def restore_config(path: Path | None, stored: Settings, flags: Settings) -> Conf
     documents = list(_user_document())
     for document in documents:  # the user's keys and colours are today's, but not their provider
         document.values.pop("llm", None)
-    return _build(*locate(path), stored, documents, flags)
+    return build_config(*locate(path), stored, documents, flags)
 
 
 def amend(config: Config, changes: Settings) -> Config:
-    return _build(config.root, config.file, config.model_dump(mode="json"), [], changes)
+    return build_config(config.root, config.file, config.model_dump(mode="json"), [], changes)
 
 
 def _user_document() -> Iterator[Document]:
@@ -50,7 +50,7 @@ def _user_document() -> Iterator[Document]:
         yield document
 
 
-def _build(
+def build_config(
     root: Path, file: Path | None, base: Settings, documents: list[Document], flags: Settings
 ) -> Config:
     values = dict(base)

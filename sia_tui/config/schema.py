@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
 
-from sia_tui.config.values import Bound, Gain, as_list, keyword, seconds, worker_count
+from sia_tui.config.values import MAX_WORKERS, Bound, Gain, as_list, keyword, seconds, worker_count
 from sia_tui.core.experiment import Direction, Review
 
 Keyword = BeforeValidator(keyword)
@@ -63,7 +63,7 @@ class LlmSettings(Section):
     prices: Prices | None = None
     edit_format: Annotated[Literal["auto", "whole", "blocks"], Keyword] = "auto"
     tuner_share: Annotated[float, Field(ge=0, le=1)] = 0
-    agent_impl: Annotated[Text, Keyword] = "direct"
+    agent_impl: Annotated[Text | None, Keyword] = None  # the meta profile's, else direct
     agent_command: Text | None = None
 
     @field_validator("api_key_env")
@@ -91,10 +91,11 @@ class GuardSettings(Section):
 
 
 class RaySettings(Section):
-    """What one measurement asks of a cluster."""
+    """What a worker asks of a cluster."""
 
     cpus: Annotated[float, Field(gt=0)] = 1
     gpus: Annotated[float, Field(ge=0)] = 0
+    max_workers: Count = MAX_WORKERS  # they hold their CPUs and GPUs for the whole run
 
 
 class Config(Section):
