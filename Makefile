@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PIP ?= $(BIN)/pip
+EXTRAS ?= dev
 
-.PHONY: demo test lint check
+.PHONY: demo test lint check check-install
 
 demo: .venv/installed
 	@$(BIN)/sia demo $(ARGS)
@@ -18,13 +20,16 @@ lint: .venv/installed-dev
 
 check: lint test
 
+check-install: .venv/installed-dev
+	scripts/check_install.sh
+
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 .venv/installed: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
+	$(PIP) install --quiet --disable-pip-version-check --editable .
 	@touch $@
 
 .venv/installed-dev: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	$(PIP) install --quiet --disable-pip-version-check --editable '.[$(EXTRAS)]'
 	@touch $@ .venv/installed
