@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from pydantic import ValidationError
 
+from sia_tui.config.agents import impl_named
 from sia_tui.config.document import MAX_BYTES
 from sia_tui.config.schema import LlmSettings
 from sia_tui.core.errors import ConfigError
@@ -21,7 +22,6 @@ Kind = Literal["profile", "provider"]
 BUNDLED = Path(__file__).parent / "defaults"
 REFERENCE_AGENT = "reference_target_agent.py"
 
-_IMPLS = ("direct", "tools", "command", "claude", "openhands", "pydantic-ai")
 _KEYS = {
     "anthropic": "ANTHROPIC_API_KEY",
     "openai": "OPENAI_API_KEY",
@@ -69,7 +69,8 @@ def load_profile(name_or_path: str, role: Literal["meta", "target"], root: Path)
     model = _text(fields, "model", path, "" if provider.kind == "ollama" else None)
     options = {name: fields[name] for name in _OPTIONS if name in fields}
     options["model"] = _served_as(model, provider) or None
-    impl = _choice(fields, "agent_impl", path, _IMPLS, "direct") if role == "meta" else "direct"
+    named = _text(fields, "agent_impl", path, "direct") if role == "meta" else "direct"
+    impl = impl_named(named, f"{path}: `agent_impl`")
     if impl == "claude" and provider.kind != "anthropic":
         raise ConfigError(
             f"{path}: agent_impl `claude` needs an Anthropic provider, and {provider_id} is not.",
@@ -154,14 +155,8 @@ def _text(fields: Mapping[str, Any], name: str, path: Path, default: str | None 
     return text
 
 
-def _choice(
-    fields: Mapping[str, Any],
-    name: str,
-    path: Path,
-    choices: tuple[str, ...],
-    default: str | None = None,
-) -> str:
-    value = _text(fields, name, path, default).lower()
+def _choice(fields: Mapping[str, Any], name: str, path: Path, choices: tuple[str, ...]) -> str:
+    value = _text(fields, name, path).lower()
     if value not in choices:
         raise ConfigError(
             f"{path}: `{name}` cannot be {value!r}.", f"Choose from: {', '.join(choices)}."

@@ -4,28 +4,16 @@ from sia_tui.config.schema import Config, JudgeSettings
 from sia_tui.core.errors import ConfigError
 
 
-def require_supported(config: Config) -> None:
-    """Refuse by name what this version would otherwise ignore."""
-    unsupported = {
-        f"llm.agent_impl: {config.llm.agent_impl}": config.llm.agent_impl != "direct",
-        "llm.agent_command": config.llm.agent_command is not None,
-    }
-    for name, is_set in unsupported.items():
-        if is_set:
-            raise not_available(name)
-
-
-def not_available(name: str) -> ConfigError:
-    return ConfigError(f"{name} is not available in this version of sia-tui.", "Leave it out.")
-
-
 def require_evaluation(config: Config, *, metric: bool = True) -> None:
     if (
         config.run_id
         or config.keep != "best"
+        or config.focus != "harness"
         or config.max_gen != Config.model_fields["max_gen"].default
     ):
-        raise ConfigError("max_gen, run_id and keep need a task.", "Set --task or --task_dir.")
+        raise ConfigError(
+            "max_gen, run_id, keep and focus need a task.", "Set --task or --task_dir."
+        )
     if not config.evaluate:
         raise ConfigError(
             "No evaluate command is set.",

@@ -4,16 +4,17 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from sia_tui.config.schema import Config
+from sia_tui.core.bundled import bundled
 from sia_tui.core.events import Event, Notice, Phase, Working
 from sia_tui.core.experiment import Author, Proposal, Status
 from sia_tui.core.secrets import Secrets
 from sia_tui.generations.feedback import Evidence, gather
 from sia_tui.generations.folders import RunFolder
-from sia_tui.generations.task import AGENT, Task
+from sia_tui.generations.task import PROGRAMS, Task
 from sia_tui.propose.model import ModelProposer
 from sia_tui.propose.prompt import Prompt
 from sia_tui.propose.proposer import Brief
-from sia_tui.providers.client import Client
+from sia_tui.propose.scratch_sight import Sight
 
 _META_TRIES = 2  # unusable proposals, before the reference agent stands in
 _OPENAI = "Call it through the OpenAI chat completions API at OPENAI_BASE_URL"
@@ -32,28 +33,35 @@ class Agents(ModelProposer):
         task: Task,
         run: RunFolder,
         reference: Mapping[str, str],
-        target_provider: str,
+        target_provider: str | None,
     ) -> None:
-        super().__init__(config.model_copy(update={"root": run.agent, "target": (".",)}), secrets)
+        sight = Sight.of(config, run.agent, (*task.hidden, bundled("tasks")), task.shown)
+        own = config.model_copy(update={"root": run.agent, "target": (".",)})
+        super().__init__(own, secrets, sight)
+        self._needed = PROGRAMS[config.focus]
         self._task = task
         self._run = run
         self._reference = reference
-        self._sdk = _SDKS[target_provider]
+        self._sdk = _SDKS[target_provider] if target_provider else ""
 
     async def propose(self, brief: Brief) -> Proposal:
         if brief.current:
             return await self._speak("Feedback", brief)
         failed = [e for e in brief.history if e.status in (Status.INVALID, Status.BLOCKED)]
-        if self._reference and len(failed) == len(brief.history) == _META_TRIES:
+        if not self._lacking(self._reference) and len(failed) == len(brief.history) == _META_TRIES:
             why = f"{self.name} could not write an agent, so generation 1 is the reference agent"
             brief.emit(Notice(f"{why}.", warning=True))
             return Proposal(Author.MODEL, f"{why}.", self._reference)
         # The reference is shown as the file to edit, so a reply may change it or replace it.
-        proposal = await self._speak("Meta", replace(brief, files=self._reference or {AGENT: ""}))
+        files = {**dict.fromkeys(self._needed, ""), **self._reference}
+        proposal = await self._speak("Meta", replace(brief, files=files))
         edits = {**self._reference, **proposal.edits}
-        if not proposal.problem and AGENT not in edits:
-            return replace(proposal, edits={}, problem=f"the reply holds no {AGENT}")
+        if not proposal.problem and (lacking := self._lacking(edits)):
+            return replace(proposal, edits={}, problem=f"the reply holds no {' or '.join(lacking)}")
         return proposal if proposal.problem else replace(proposal, edits=edits)
+
+    def _lacking(self, files: Mapping[str, str]) -> list[str]:
+        return [name for name in self._needed if not files.get(name, "").strip()]
 
     async def _speak(self, role: str, brief: Brief) -> Proposal:
         def emit(event: Event) -> None:
@@ -68,7 +76,7 @@ class Agents(ModelProposer):
         notes = edits.pop("improvement.md", proposal.notes)  # about the agent, and no part of it
         return replace(proposal, edits=edits, notes=notes)
 
-    def _prompt(self, brief: Brief, client: Client, planning: bool) -> Prompt:
+    def _prompt(self, brief: Brief, context_tokens: int, planning: bool) -> Prompt:
         parent, evidence = brief.current, Evidence()
         if parent and parent.generation:
             folder = self._run.generation(parent.generation)
@@ -80,7 +88,7 @@ class Agents(ModelProposer):
         )
         extra = {"meta": not parent, "parent": parent, "evidence": evidence}
         return replace(
-            super()._prompt(brief, client, planning),
+            super()._prompt(brief, context_tokens, planning),
             examples=not parent,
             templates=__package__,
             extra=extra | {"task": task, "sdk": self._sdk},

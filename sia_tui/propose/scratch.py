@@ -3,9 +3,9 @@
 import asyncio
 import os
 import tempfile
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import asynccontextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sia_tui.config.schema import Config
@@ -25,6 +25,15 @@ from sia_tui.store.files import File, WorkingFiles
 
 class Unreadable(Exception):
     """Says why an agent cannot have a path, and not whether it exists."""
+
+
+@dataclass(frozen=True)
+class Outfit:
+    """What an outside agent's own program needs in the sandbox."""
+
+    env: Mapping[str, str]
+    readable: tuple[Path, ...]
+    door: Door | None
 
 
 class Scratches:
@@ -126,20 +135,19 @@ class Scratch:
         *,
         timeout: float,
         on_output: Callable[[str], None] = lambda _: None,
-        door: Door | None = None,
-        env: Mapping[str, str] | None = None,
-        readable: Iterable[Path] = (),
-        is_agent: bool = False,
+        outfit: Outfit | None = None,
     ) -> Measurement:
         """In the sandbox. The limit on memory is for the project's code, not for an agent's own."""
-        workspace = (await self._whole()).workspace(readable)
+        workspace = (await self._whole()).workspace(outfit.readable if outfit else ())
+        if outfit:
+            workspace = replace(workspace, door=outfit.door, env={**workspace.env, **outfit.env})
         return await self._owner.copies.runner.measure(
             command,
-            replace(workspace, door=door, env={**workspace.env, **(env or {})}),
+            workspace,
             metric=None,
             timeout=timeout,
             on_output=on_output,
-            memory_mb=None if is_agent else self._owner.memory_mb,
+            memory_mb=None if outfit else self._owner.memory_mb,
         )
 
     async def edits(self) -> dict[str, str]:

@@ -4,7 +4,7 @@ import os
 
 from sia_tui.config.schema import Config
 from sia_tui.config.scope import Scope
-from sia_tui.config.usable import require_evaluation, require_supported
+from sia_tui.config.usable import require_evaluation
 from sia_tui.core.errors import ConfigError
 from sia_tui.core.events import Notice
 from sia_tui.core.experiment import Review
@@ -21,9 +21,8 @@ from sia_tui.measure import Metric
 from sia_tui.propose.model import ModelProposer
 from sia_tui.propose.proposer import Proposer
 from sia_tui.propose.share import Shared
-from sia_tui.propose.tuner import Tuner
 from sia_tui.session.roles import Roles
-from sia_tui.session.tasks import task_parts, with_task
+from sia_tui.session.tasks import task_of, task_parts, with_task
 from sia_tui.store.project import Project
 from sia_tui.store.seal import Seal
 from sia_tui.store.targets import find_targets
@@ -31,7 +30,6 @@ from sia_tui.store.targets import find_targets
 
 def runnable(config: Config, project: Project, attended: bool) -> Roles:
     """The settings with their models chosen, or the first reason why they cannot be run."""
-    require_supported(config)
     if config.has_task:
         config = with_task(config)
     else:
@@ -39,7 +37,7 @@ def runnable(config: Config, project: Project, attended: bool) -> Roles:
         require_evaluation(config)
         if config.metric:
             Metric(config.metric, config.metric_pick)
-    texts = (*config.commands, config.goal, *config.constraints)
+    texts = (*config.commands, config.goal, *config.constraints, config.llm.agent_command or "")
     if found := next(secrets_of(config).find("\n".join(texts)), None):
         raise ConfigError(
             f"A setting holds {found.kind}, which the journal would store.",
@@ -50,7 +48,7 @@ def runnable(config: Config, project: Project, attended: bool) -> Roles:
             f"review: {config.review} needs a person at the screen, and this run has none.",
             "Add --review none, or run it in a terminal without --headless and --json.",
         )
-    return Roles.of(config)
+    return Roles.of(config, calls_model=not config.has_task or task_of(config).calls_model)
 
 
 def parts_of(roles: Roles, ledger: Ledger) -> Parts:
@@ -65,6 +63,7 @@ def parts_of(roles: Roles, ledger: Ledger) -> Parts:
         proposer_of(roles, ledger.secrets, seed=int(ledger.session, 36)),
         Guard(scope, config.guard, ledger.secrets),
         referee_of(bench, scope),
+        llm=roles.proposer,
         notices=(
             *roles.notices(),
             *(Notice(f"protect: {name} matches no file.", warning=True) for name in unmatched),
@@ -79,11 +78,15 @@ def secrets_of(config: Config, roles: Roles | None = None) -> Secrets:
 
 
 def proposer_of(roles: Roles, secrets: Secrets, seed: int) -> Proposer:
-    tuner, llm = Tuner(roles.config.direction, seed), roles.proposer
+    llm = roles.proposer
+    if llm.provider != "tuner" and not llm.tuner_share:
+        return ModelProposer(roles.proposing, secrets)
+    from sia_tui.propose.tuner import Tuner  # numpy takes 120 ms and 15 MB
+
+    tuner = Tuner(roles.config.direction, seed)
     if llm.provider == "tuner":
         return tuner
-    model = ModelProposer(roles.proposing, secrets)
-    return Shared(model, tuner, llm.tuner_share) if llm.tuner_share else model
+    return Shared(ModelProposer(roles.proposing, secrets), tuner, llm.tuner_share)
 
 
 def bench_of(config: Config, ledger: Ledger, scope: Scope, roles: Roles | None) -> Bench:

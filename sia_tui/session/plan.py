@@ -4,19 +4,18 @@ import asyncio
 from dataclasses import dataclass
 from functools import partial
 
-from sia_tui.config.schema import Config
+from sia_tui.config.schema import Config, LlmSettings
 from sia_tui.config.scope import Scope
-from sia_tui.config.usable import require_supported
 from sia_tui.core.change import changes, diff
-from sia_tui.core.errors import LimitReached, SiaError
-from sia_tui.core.events import Emit, Event, Said
+from sia_tui.core.errors import ConfigError, LimitReached, SiaError
+from sia_tui.core.events import Emit, Event, Notice, Said
 from sia_tui.core.experiment import Proposal, Record, Usage, Verdict
 from sia_tui.engine.budget import check_spending
 from sia_tui.engine.state import State
 from sia_tui.guard import Guard
 from sia_tui.propose.model import ModelProposer
 from sia_tui.propose.proposer import Brief
-from sia_tui.propose.tuner import Tuner
+from sia_tui.providers import resolve
 from sia_tui.session.parts import secrets_of
 from sia_tui.session.roles import Roles
 from sia_tui.store.files import WorkingFiles, texts
@@ -35,11 +34,13 @@ class Plan:
 
 class Planner:
     def __init__(self, config: Config) -> None:
-        require_supported(config)
         scope, self._secrets = Scope.of(config), secrets_of(config)
         self.targets = find_targets(Project.at(config.root), scope)
         self._guard = Guard(scope, config.guard, self._secrets)
-        self.config = Roles.of(config).proposing
+        roles = Roles.of(config)
+        self.config, self._outside = roles.proposing, roles.outside
+        if self._outside:
+            self.config = self.config.model_copy(update={"llm": _own_model(roles.proposer)})
 
     def run(self, listener: Emit) -> Plan:
         state, said = State(), []
@@ -50,6 +51,8 @@ class Planner:
             if isinstance(event, Said):
                 said.append(event.text)
 
+        if self._outside:
+            emit(Notice(f"A plan runs no command, so it is not by agent_impl: {self._outside}."))
         files = texts(WorkingFiles(self.config.root).read(self.targets))
         brief = Brief(
             n=1,
@@ -76,9 +79,20 @@ class Planner:
 
     async def _propose(self, brief: Brief) -> Proposal:
         if self.config.llm.provider == "tuner":
+            from sia_tui.propose.tuner import Tuner  # numpy is slow to load
+
             return await Tuner(self.config.direction, seed=0).propose(brief)
         model = ModelProposer(self.config, self._secrets)
         try:
             return await model.plan(brief)
         finally:
             await model.close()
+
+
+def _own_model(llm: LlmSettings) -> LlmSettings:
+    """The model that an outside agent would use, for sia to ask it itself."""
+    try:
+        return resolve(llm.model_copy(update={"agent_impl": "direct", "agent_command": None}))
+    except ConfigError as error:
+        why = "A plan runs no command, not even your agent's, so it needs a model."
+        raise ConfigError(f"{why} {error.message}", error.hint) from None

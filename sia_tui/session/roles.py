@@ -1,37 +1,39 @@
-"""Which model proposes, and which one the code under measurement may call."""
+"""Which model proposes and how, and which one the code under measurement may call."""
 
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from sia_tui.config.agents import BUILT_IN, impl_named
 from sia_tui.config.profiles import Profile, load_profile
 from sia_tui.config.schema import Config, LlmSettings
-from sia_tui.config.usable import not_available
 from sia_tui.core.errors import ConfigError
 from sia_tui.core.events import Notice
+from sia_tui.propose.outside import ADAPTERS
 from sia_tui.providers import resolve
 
 _SAME = "llm"  # as a target profile: whatever `llm` says
-_EXTRAS = ("claude", "openhands", "pydantic-ai")
 _IDENTITY = {"provider", "model", "base_url", "api_key_env"}
 
 
 @dataclass(frozen=True)
 class Roles:
     config: Config  # with `llm` resolved, if any role uses it
-    proposer: LlmSettings
+    proposer: LlmSettings  # with no provider only for a command that has its own login
     target: LlmSettings | None  # served through the gateway
     meta_profile: Profile | None
     target_profile: Profile | None
 
     @classmethod
-    def of(cls, config: Config) -> "Roles":
-        name = config.target_agent_profile or (_SAME if config.has_task else None)
+    def of(cls, config: Config, *, calls_model: bool = True) -> "Roles":
+        """`calls_model` is the task's, if there is one."""
+        name = config.target_agent_profile or (_SAME if config.has_task and calls_model else None)
         root, meta_name = config.root, config.meta_agent_profile
         meta = load_profile(meta_name, "meta", root) if meta_name else None
         target = load_profile(name, "target", root) if name and name != _SAME else None
-        if meta and meta.agent_impl not in ("direct", *_EXTRAS):
-            raise not_available(f"{meta.id}: agent_impl: {meta.agent_impl}")
-        if not meta or name == _SAME:
+        method = _method(config.llm, meta)
+        is_named = any(getattr(config.llm, field) for field in _IDENTITY)
+        if name == _SAME or (not meta and (is_named or method["agent_impl"] != "command")):
             config = config.model_copy(update={"llm": resolve(config.llm)})
         if config.llm.provider == "tuner" and (name == _SAME or (config.has_task and not meta)):
             raise ConfigError(
@@ -42,14 +44,83 @@ class Roles:
             own = {name: getattr(meta.llm, name) for name in meta.llm.model_fields_set | _IDENTITY}
             proposer = resolve(proposer.model_copy(update=own))
         served = resolve(target.llm) if target else config.llm if name else None
-        return cls(config, proposer, served, meta, target)
+        roles = cls(config, proposer.model_copy(update=method), served, meta, target)
+        roles._require_workable()
+        return roles
 
     @property
     def proposing(self) -> Config:
         """The settings as a proposer needs them."""
         return self.config.model_copy(update={"llm": self.proposer})
 
+    @property
+    def outside(self) -> str | None:
+        """The `agent_impl` that proposes, unless it is one of sia's own."""
+        impl = self.proposer.agent_impl
+        return None if impl in BUILT_IN or self.proposer.provider == "tuner" else impl
+
     def notices(self) -> Iterator[Notice]:
-        if self.meta_profile and self.meta_profile.agent_impl != "direct":
-            impl = self.meta_profile.agent_impl
-            yield Notice(f"agent_impl: {impl} is not available, so `direct` is used.", warning=True)
+        return (Notice(text, warning=True) for text in self._warnings())
+
+    def _warnings(self) -> Iterator[str]:
+        llm, impl = self.proposer, self.proposer.agent_impl
+        if llm.provider == "tuner" and impl != "direct":
+            yield f"The tuner proposes, so agent_impl: {impl} is not used."
+        elif llm.agent_command and impl != "command":
+            yield f"llm.agent_command is not used, as agent_impl is {impl}."
+        if self.outside in ADAPTERS and not ADAPTERS[self.outside].installed:
+            old = impl == "openhands" and sys.version_info < (3, 12)
+            yield (
+                f"agent_impl: {impl} is not installed, so sia's own `tools` is used, or `direct` if"
+                f" the model cannot call tools. Get it with `pip install 'sia-tui[{impl}]'`"
+                f"{', under Python 3.12 or later' * old}."
+            )
+        if self._can_bypass:
+            past = "past sia's gateway" if llm.provider else "itself"
+            yield (
+                f"Your agent's command can reach the network. Calls that it makes {past} are not"
+                " counted, and no limit on cost, tokens or turns holds for them."
+            )
+
+    @property
+    def _can_bypass(self) -> bool:
+        sandbox = self.config.sandbox
+        return self.outside == "command" and (sandbox.network or sandbox.backend == "none")
+
+    def _require_workable(self) -> None:
+        llm, limits = self.proposer, self.config.limits
+        adapter = ADAPTERS.get(self.outside or "")
+        if adapter and llm.provider not in adapter.providers:
+            raise ConfigError(
+                f"agent_impl: {self.outside} speaks only to {' and '.join(adapter.providers)}, and"
+                f" the provider is {llm.provider}.",
+                "Change the provider, or use --agent-impl tools, which speaks to all.",
+            )
+        has_budget = limits.max_cost is not None or limits.max_tokens is not None
+        if has_budget and self._can_bypass and not (llm.provider or self.target):
+            raise ConfigError(
+                "limits.max_cost and max_tokens cannot be kept: sia cannot count the calls of a"
+                " command that has its own login.",
+                "Name its model with --provider, so that it goes through the gateway. Or set the"
+                " budget in the command itself.",
+            )
+
+
+def _method(llm: LlmSettings, meta: Profile | None) -> dict[str, str | None]:
+    """What the user sets beats the meta profile."""
+    command = llm.agent_command or (meta.llm.agent_command if meta else None)
+    if llm.agent_impl:
+        impl = impl_named(llm.agent_impl, "llm.agent_impl")
+    else:
+        impl = meta.agent_impl if meta else "direct"
+        if command and impl != "command":
+            raise ConfigError(
+                f"agent_command is set, but agent_impl is {impl}, which runs no command.",
+                "Set `agent_impl: command`, or give --agent-impl command.",
+            )
+    if impl == "command" and not command:
+        raise ConfigError(
+            "agent_impl: command needs the command that starts your coding agent.",
+            "Set llm.agent_command, or --agent-command. It gets the prompt on standard input.",
+        )
+    return {"agent_impl": impl, "agent_command": command}

@@ -16,11 +16,12 @@ from sia_tui.engine.bench import Bench
 from sia_tui.engine.ledger import Ledger
 from sia_tui.engine.loop import Parts
 from sia_tui.generations.agents import Agents
-from sia_tui.generations.desk import AgentDesk
+from sia_tui.generations.desk import AgentDesk, TrainerDesk, focus_of
 from sia_tui.generations.folders import RunFolder
 from sia_tui.generations.referee import MOST_MISSES, Generations
 from sia_tui.generations.requirements import REQUIREMENTS, AgentGuard
-from sia_tui.generations.task import Task, find_task, reference_files
+from sia_tui.generations.task import Task, find_task, reference_files, reference_trainer
+from sia_tui.generations.training import Training
 from sia_tui.generations.venv import requirement_problem
 from sia_tui.session.roles import Roles
 from sia_tui.store.seal import Seal
@@ -40,7 +41,7 @@ def task_of(config: Config) -> Task:
 
 
 def with_task(config: Config) -> Config:
-    """The settings, checked for a task, and with its direction unless the user set one."""
+    """The settings, checked for a task, and with its direction and focus as the defaults."""
     unusable = [name for name in _OTHER_MODES if getattr(config, name)]
     if unusable := unusable + ["llm.tuner_share"] * bool(config.llm.tuner_share):
         raise ConfigError(
@@ -48,11 +49,14 @@ def with_task(config: Config) -> Config:
             "Leave that out, or run the task in a folder without this sia.yaml.",
         )
     task = task_of(config)
-    return (
-        config
-        if "direction" in config.model_fields_set
-        else amend(config, {"direction": task.direction})
-    )
+    if lost := next((link for link in task.links if not link.exists()), None):
+        raise ConfigError(
+            f"{lost} leads to {lost.readlink()}, which is gone.",
+            "Put the data back, or import it again from where it is now.",
+        )
+    own = {"direction": task.direction, "focus": task.focus}
+    unset = {name: own[name] for name in own.keys() - config.model_fields_set}
+    return amend(config, unset) if unset else config
 
 
 @contextmanager
@@ -81,9 +85,15 @@ def _with_defaults(config: Config, task: Task) -> Config:
 
 def task_parts(roles: Roles, ledger: Ledger) -> Parts:
     config, target = roles.config, roles.target
-    assert config.run_id and target and target.provider
+    assert config.run_id
     task, run = task_of(config), RunFolder.at(config.root, config.run_id)
-    reference = reference_files(
+    if (focus := focus_of(ledger)) not in (None, config.focus):
+        raise ConfigError(
+            f"This session's focus is {focus}, and cannot become {config.focus}.",
+            "Start a new run for that.",
+        )
+    trains = config.focus == "weights"
+    reference = (reference_trainer(task) if trains else {}) | reference_files(
         task, roles.target_profile.reference if roles.target_profile else None
     )
     for line in reference.get(REQUIREMENTS, "").split("\n"):
@@ -95,27 +105,39 @@ def task_parts(roles: Roles, ledger: Ledger) -> Parts:
     )
     ledger.folder = run.agent
     judging = [path for path in (task.evaluator, task.public, task.private) if path]
+    judging += filter(Path.is_file, task.links)  # the seal passes over links, unless they are named
     protected = tuple(path.relative_to(task.folder).as_posix() for path in judging)
     seal = Seal(ledger.project, Scope(task.folder, (), protected), None)
-    bench = Bench(_with_defaults(config, task), ledger, AgentDesk(ledger), seal, target)
+    desk, referee = (TrainerDesk, Training) if trains else (AgentDesk, Generations)
+    served = target if task.calls_model else None
+    bench = Bench(_with_defaults(config, task), ledger, desk(ledger), seal, served)
     return Parts(
         bench,
-        Agents(roles.proposing, ledger.secrets, task, run, reference, target.provider),
+        Agents(roles.proposing, ledger.secrets, task, run, reference, served and served.provider),
         AgentGuard(Scope(run.agent, (".",), ()), config.guard, ledger.secrets),
-        Generations(bench, task, run, (str(roles.proposer.model), str(target.model))),
-        notices=(*roles.notices(), *_notices(config, task, run, target)),
+        referee(
+            bench, task, run, (roles.proposer.model or "", str(served.model) if served else "")
+        ),
+        notices=(*roles.notices(), *_notices(config, task, run, served)),
     )
 
 
-def _profile(profile: Profile | None, llm: LlmSettings) -> Mapping[str, Any]:
-    return profile.raw if profile else {"model": llm.model, "provider_id": llm.provider}
+def _profile(profile: Profile | None, llm: LlmSettings | None) -> Mapping[str, Any]:
+    if profile:
+        return profile.raw
+    return {"model": llm.model, "provider_id": llm.provider} if llm else {}
 
 
-def _notices(config: Config, task: Task, run: RunFolder, target: LlmSettings) -> Iterator[Notice]:
+def _notices(
+    config: Config, task: Task, run: RunFolder, target: LlmSettings | None
+) -> Iterator[Notice]:
+    model = f"{target.provider} {target.model}" if target else "no model"
     yield Notice(
         f"Generations go to {run.path}. Each agent gets {task.total or 'the'} items and may call"
-        f" {target.provider} {target.model}; it sees nothing else of the project."
+        f" {model}; it sees nothing else of the project."
     )
+    if config.focus == "weights":
+        yield Notice(f"Each trains first. {run.weights} leads to the current one's weights.")
     if task.evaluator is None:
         yield Notice(f"{task.name} has no evaluate.py: every generation is kept, unscored.", True)
     elif not task.total:

@@ -6,7 +6,7 @@ from platformdirs import user_config_path
 
 from sia_tui.config.load import _names, load_config, restore_config
 from sia_tui.config.schema import Config
-from sia_tui.config.usable import require_evaluation, require_supported
+from sia_tui.config.usable import require_evaluation
 from sia_tui.core.bundled import bundled
 from sia_tui.core.errors import ConfigError
 
@@ -51,7 +51,6 @@ def load(tmp_path):
 
 def test_a_full_file_loads_and_can_be_run(load):
     config = load(FULL)
-    require_supported(config)
     require_evaluation(config)
     assert (config.metric, config.target) == (r"score: ([\d.]+)", ("src/prompt.md",))
     assert str(config.require[0]) == "peak_mb <= 512"

@@ -4,13 +4,13 @@ import asyncio
 import os
 import socket
 import tempfile
-from collections.abc import AsyncIterator, Callable
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from pathlib import Path
 from secrets import token_hex
 from typing import TYPE_CHECKING
 
-from sia_tui.config.schema import LlmSettings
+from sia_tui.config.schema import Limits, LlmSettings
 from sia_tui.core.door import Door
 from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Emit, Notice
@@ -18,6 +18,7 @@ from sia_tui.core.experiment import Usage
 from sia_tui.core.secrets import Secrets
 from sia_tui.providers.catalog import look_up
 from sia_tui.providers.client import Caller
+from sia_tui.providers.gateway.agent import AgentTally
 from sia_tui.providers.gateway.record import Call
 from sia_tui.providers.gateway.tally import Tally
 from sia_tui.providers.gateway.upstream import Upstream
@@ -68,20 +69,31 @@ class Gateway:
         self, n: int, emit: Emit, afford: Callable[[Usage], None]
     ) -> AsyncIterator[list[Call]]:
         """On a normal exit, raises what made the score meaningless: limit, key or outage."""
-        self._server.tally = tally = Tally(Caller(n, emit, afford), self._cost, self._secrets)
-        try:
+        with self._counting(tally := Tally(Caller(n, emit, afford), self._cost, self._secrets)):
             yield tally.calls
-        finally:
-            self._server.tally = None
-            tally.close()
-        if tally.failure:
-            raise tally.failure
         if tally.lost:
             lost = f"{len(tally.lost)} of {len(tally.calls)} calls to {self._settings.model} failed"
             if len(tally.lost) == len(tally.calls):
                 hint = "A score would mean nothing. `sia resume` goes on when it answers again."
                 raise SiaError(f"{lost}: {tally.lost[-1]}", hint)
             emit(Notice(f"{lost}, which may lower the score: {tally.lost[-1]}", warning=True))
+
+    @contextmanager
+    def serving_agent(self, caller: Caller, limits: Limits) -> Iterator[AgentTally]:
+        """On a normal exit, raises what ends the run: its budget, or a refused key."""
+        with self._counting(tally := AgentTally(caller, self._cost, self._secrets, limits)):
+            yield tally
+
+    @contextmanager
+    def _counting(self, tally: Tally) -> Iterator[None]:
+        self._server.tally = tally
+        try:
+            yield
+        finally:
+            self._server.tally = None
+            tally.close()
+        if tally.failure:
+            raise tally.failure
 
     def _variables(self, url: str) -> dict[str, str]:
         keys = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", self._settings.api_key_env)

@@ -92,7 +92,7 @@ class Server:
         if fault.status not in (401, 403) and not faults.is_out_of_money(fault):
             return said
         tally.failure = tally.failure or SiaError(
-            f"{upstream.provider} {upstream.model} refused a call from the evaluation: {said}",
+            f"{upstream.provider} {upstream.model} refused a call from {tally.caller_name}: {said}",
             faults.hint(fault, upstream.key_name),
         )
         return "The provider refused sia's key or its credit."  # its words may quote part of a key

@@ -34,6 +34,8 @@ class Flight:
 class Tally:
     """Never awaits, so a cancellation cannot lose a call's spend."""
 
+    caller_name = "the evaluation"
+
     def __init__(
         self, caller: Caller, cost: Callable[[Tokens], float] | None, secrets: Secrets
     ) -> None:
@@ -75,11 +77,11 @@ class Tally:
         answer = record.message("assistant", text, reply.tools.values(), self._secrets)
         self._room -= len(json.dumps(messages := [*asked, answer]))
         self.calls.append(Call(messages if self._room >= 0 else []))
+        used = self._price(*reply.tokens(flight.worst.input)) if flight.billed else None
         try:
-            if flight.billed:
-                self._caller.emit(Spent(n, self._price(*reply.tokens(flight.worst.input))))
-            question = _shown(asked[-1]) if asked else ""
-            self._caller.emit(Called(n, len(self.calls), question, _shown(answer)))
+            if used:
+                self._caller.emit(Spent(n, used))
+            self._tell(asked, answer, problem, used)
         except SiaError as error:  # the journal cannot be written, so spending would go uncounted
             self.failure = error
 
@@ -88,6 +90,10 @@ class Tally:
             if task:
                 task.cancel()
             self.end(flight, "the measurement ended first")
+
+    def _tell(self, asked: list[Json], answer: Json, problem: str, used: Usage | None) -> None:
+        question = _shown(asked[-1]) if asked else ""
+        self._caller.emit(Called(self._caller.n, len(self.calls), question, _shown(answer)))
 
     def _price(self, tokens: Tokens, estimated: bool) -> Usage:
         cost = self._cost(tokens) if self._cost else None

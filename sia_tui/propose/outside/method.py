@@ -1,0 +1,205 @@
+"""`agent_impl: command` and the adapters: run the agent, and take its diff."""
+
+import asyncio
+import tempfile
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from jinja2 import Template
+
+from sia_tui.config.schema import Config
+from sia_tui.core.display import clip, duration, one_line
+from sia_tui.core.errors import SiaError
+from sia_tui.core.events import Event, Notice, Said, Voice
+from sia_tui.core.experiment import Author, Proposal, Usage
+from sia_tui.measure import Measurement
+from sia_tui.propose.method import Job, Method
+from sia_tui.propose.outside.programs import ADAPTERS, SCRIPTS, command_line, variables
+from sia_tui.propose.outside.words import cause, last_words
+from sia_tui.propose.reply import Unusable
+from sia_tui.propose.scratch import Outfit, Scratch
+from sia_tui.providers.client import Caller
+from sia_tui.providers.gateway import AgentTally, Gateway
+from sia_tui.providers.protocol import Request, Turn
+
+MOST_FAILURES, MOST_IDLE = 3, 5  # in a row; an idle run ends well, and changes nothing
+_NOTES = Path(__file__).with_name("notes.jinja")
+_OWN_CONTEXT = 128_000  # of a model that we know nothing about
+_CANNOT_START = (126, 127)  # the shell's exit codes
+_KEPT = 200_000  # characters of a transcript
+
+
+@dataclass
+class _Outing:
+    """One run of the agent."""
+
+    said: str = ""  # the transcript
+    output: str = ""  # what the program printed
+    words: str = ""  # the last of its model's
+    exit_code: int | None = None  # None: we ended it
+    limit: str = ""  # that it reached
+    refusal: str = ""  # the gateway's, of its last call
+    outage: bool = False
+
+
+class Outside(Method):
+    def __init__(self, config: Config) -> None:
+        super().__init__(config)
+        llm = config.llm
+        self._is_adapter = llm.agent_impl in ADAPTERS
+        self._agent = f"the {llm.agent_impl} agent" if self._is_adapter else "the agent's command"
+        self.name = f"{llm.agent_impl} ({self.name})" if llm.provider else "your agent's command"
+        self._failures = self._idle = 0
+        self._has_edited = False
+
+    async def prepare(self) -> int:
+        llm = self._config.llm
+        return await super().prepare() if llm.provider else llm.context_tokens or _OWN_CONTEXT
+
+    async def check(self) -> Usage:
+        return await super().check() if self._config.llm.provider else Usage()
+
+    def estimate(self, job: Job) -> Usage:
+        return super().estimate(job) if self._config.llm.provider else Usage()
+
+    async def propose(self, job: Job) -> Proposal:
+        assert not job.prompt.planning, "a plan runs no command"
+        asked, edits = self._prompt(job), {}
+        async with job.scratches.lease(job.brief) as scratch:
+            outing = await self._run(job, scratch, asked)
+            problem = self._failure(outing)
+            try:
+                edits = {} if problem else await scratch.edits()
+            except Unusable as flaw:
+                return Proposal(Author.MODEL, "", {}, flaw.problem, asked, outing.said)
+        if outing.limit and not edits:
+            problem = f"{self._agent} reached {outing.limit}, and had changed nothing"
+        elif outing.limit:
+            text = f"#{job.brief.n} is what the agent had changed when it reached {outing.limit}."
+            job.brief.emit(Notice(text, warning=True))
+        await self._keep_count(job, outing, problem, bool(edits))
+        prose = "" if problem else last_words(outing.output) or outing.words
+        proposal = job.proposal(prose, edits, asked, outing.said)
+        hypothesis = proposal.hypothesis or f"From {self._agent}, which gave no hypothesis."
+        return replace(proposal, hypothesis=hypothesis, problem=problem)
+
+    def _prompt(self, job: Job) -> str:
+        request, config = job.prompt.for_agent(), self._config
+        turns = config.llm.provider and config.limits.max_agent_turns
+        template = Template(_NOTES.read_text("utf-8"), trim_blocks=True)
+        notes = template.render(beside=job.scratches.sight.beside, turns=turns)
+        return replace(request, system=f"{request.system}\n\n{notes.strip()}").text
+
+    async def _run(self, job: Job, scratch: Scratch, asked: str) -> _Outing:
+        config, brief, outing = self._config, job.brief, _Outing()
+
+        def emit(event: Event) -> None:
+            if isinstance(event, Said):
+                outing.said = clip(outing.said + event.text, _KEPT)
+            brief.emit(event)
+
+        def relay(event: Event) -> None:
+            """A command prints its model's words itself."""
+            if self._is_adapter or not (isinstance(event, Said) and event.voice is Voice.REPLY):
+                emit(event)
+
+        def hear(text: str) -> None:
+            outing.output = clip(outing.output + text, _KEPT)
+            if not self._is_adapter:
+                emit(Said(brief.n, Voice.REPLY, text))
+
+        async with AsyncExitStack() as stack:
+            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="sia-prompt-"))
+            (prompt := Path(folder).resolve() / "prompt.md").write_text(f"{asked}\n", "utf-8")
+            door = tally = None
+            if config.llm.provider:
+                gateway = await self._gateway(job, stack)
+                caller, door = Caller(brief.n, relay, brief.afford), gateway.door
+                tally = stack.enter_context(gateway.serving_agent(caller, config.limits))
+            env = variables(config, prompt, job.prompt.context_tokens)
+            line, outfit = command_line(config, prompt), Outfit(env, (prompt, SCRIPTS), door)
+            seconds = config.limits.max_agent_seconds
+            running = asyncio.create_task(
+                scratch.run(line, timeout=seconds, on_output=hear, outfit=outfit)
+            )
+            if result := await _unless_over(running, tally):
+                outing.output, outing.exit_code = result.log, result.exit_code
+            if result and result.exit_code is None:
+                outing.limit = f"{duration(seconds)} (limits.max_agent_seconds)"
+            if tally:
+                outing.words, outing.refusal = tally.words, tally.refusal
+                outing.limit = tally.limit or outing.limit
+                outing.outage = bool(tally.lost and tally.refusal)
+        return outing
+
+    async def _gateway(self, job: Job, stack: AsyncExitStack) -> Gateway:
+        await job.scratches.copies.start()
+        job.scratches.copies.runner.require_door()
+        gateway = Gateway(self._config.llm, job.secrets)
+        stack.push_async_callback(gateway.close)
+        await gateway.start()
+        return gateway
+
+    def _failure(self, outing: _Outing) -> str:
+        """What it left then is not taken: it may be half of a change."""
+        if outing.limit or not outing.exit_code:
+            return ""
+        why = one_line(outing.refusal or cause(outing.output), 300)
+        return f"{self._agent} failed with exit code {outing.exit_code}" + (why and f": {why}")
+
+    async def _keep_count(self, job: Job, outing: _Outing, problem: str, edited: bool) -> None:
+        """Raises SiaError if the agent is of no use, so that it does not use up the iterations."""
+        if outing.outage and not edited:
+            # Our own client waits for the provider to come back, or says why it never will.
+            brief, hello = job.brief, Request("Be brief.", (Turn("user", "Say OK."),), 64)
+
+            def tell(event: Event) -> None:
+                if not isinstance(event, Said):
+                    brief.emit(event)
+
+            await (await self._open()).complete(hello, Caller(brief.n, tell, brief.afford))
+        self._has_edited |= edited
+        self._failures = self._failures + 1 if problem else 0
+        self._idle = 0 if self._has_edited else self._idle + 1
+        if outing.exit_code in _CANNOT_START and not self._has_edited:
+            hint = "Check llm.agent_command, and that its program is installed and on PATH."
+            raise SiaError(f"{_sentence(problem)}.", hint)
+        if self._failures >= MOST_FAILURES:
+            message = f"{_sentence(problem)}. That is {self._failures} failures in a row."
+        elif self._idle >= MOST_IDLE:
+            message = f"{_sentence(self._agent)} ran {self._idle} times, and changed no file."
+        else:
+            return
+        end = "\n".join(f"  {one_line(row)}" for row in outing.output.strip().splitlines()[-10:])
+        raise SiaError(message + (end and f"\nIts output ended:\n{end}"), self._hint(outing))
+
+    def _hint(self, outing: _Outing) -> str:
+        if outing.limit:
+            return "Raise that limit, and `sia resume`."
+        if self._is_adapter:
+            return "Mend that and `sia resume`, or start a run with --agent-impl tools."
+        if not (self._config.llm.provider or self._config.sandbox.network):
+            return (
+                "It has no network and no key. Name its model with --provider, or give it its own"
+                " login with --allow-network and --env NAME. See docs/outside-agents.md."
+            )
+        return "It must edit files in place, and ask no questions. See docs/outside-agents.md."
+
+
+async def _unless_over(
+    running: asyncio.Task[Measurement], tally: AgentTally | None
+) -> Measurement | None:
+    """An agent that gets no more calls might go on trying for minutes."""
+    over = asyncio.create_task((tally.over if tally else asyncio.Event()).wait())
+    try:
+        await asyncio.wait([running, over], return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        over.cancel()
+        if running.cancel():
+            await asyncio.wait([running])
+    return None if running.cancelled() else running.result()
+
+
+def _sentence(text: str) -> str:
+    return text[:1].upper() + text[1:].rstrip(".")

@@ -1,0 +1,76 @@
+"""The command line and the variables that start an outside agent."""
+
+import json
+import shlex
+import sys
+from dataclasses import dataclass
+from importlib.machinery import PathFinder
+from pathlib import Path
+
+from sia_tui.config.schema import Config
+from sia_tui.measure.policy import CREDENTIALS
+
+SCRIPTS = Path(__file__).resolve().parent / "scripts"
+
+_QUIET = {
+    **dict.fromkeys(("DO_NOT_TRACK", "DISABLE_TELEMETRY", "DISABLE_ERROR_REPORTING"), "1"),
+    **dict.fromkeys(("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "NO_COLOR"), "1"),
+    **dict.fromkeys(("OTEL_SDK_DISABLED", "LITELLM_LOCAL_MODEL_COST_MAP"), "true"),
+    "AIDER_ANALYTICS": "false",
+}
+# Claude Code gives side jobs to other models, and the gateway serves one.
+_CLAUDE_MODELS = (
+    "ANTHROPIC_MODEL",
+    *(f"ANTHROPIC_DEFAULT_{size}_MODEL" for size in ("HAIKU", "SONNET", "OPUS")),
+)
+
+
+@dataclass(frozen=True)
+class Adapter:
+    package: str  # as a path in site-packages
+    script: str
+    providers: tuple[str, ...] = ("anthropic", "openai", "ollama")
+
+    @property
+    def installed(self) -> bool:
+        """Without importing it, which takes seconds and may call home."""
+        top, _, inner = self.package.partition("/")
+        spec = PathFinder.find_spec(top)
+        places = (spec and spec.submodule_search_locations) or ()
+        return any(Path(place, inner, "__init__.py").is_file() for place in places)
+
+
+ADAPTERS = {
+    "claude": Adapter("claude_agent_sdk", "with_claude.py", ("anthropic",)),
+    "openhands": Adapter("openhands/sdk", "with_openhands.py"),
+    "pydantic-ai": Adapter("pydantic_ai", "with_pydantic_ai.py"),
+}
+
+
+def command_line(config: Config, prompt: Path) -> str:
+    """The user's command stands on a line of its own, exactly as it was written."""
+    if adapter := ADAPTERS.get(str(config.llm.agent_impl)):
+        program = shlex.join([sys.executable, str(SCRIPTS / adapter.script)])
+    else:
+        program = str(config.llm.agent_command)
+    steps = [f"exec <{shlex.quote(str(prompt))}"]
+    # With no sandbox, a CLI can use its own login, as it does in a terminal.
+    if adapter or config.sandbox.backend != "none":
+        home = shlex.join([sys.executable, "-I", "-S", str(SCRIPTS / "home.py"), *CREDENTIALS])
+        steps += [f'HOME="$({home})" || exit', "export HOME"]
+        steps += ["unset XDG_CONFIG_HOME XDG_STATE_HOME"]
+    return f"{'; '.join(steps)}\n{program}"
+
+
+def variables(config: Config, prompt: Path, context_tokens: int) -> dict[str, str]:
+    llm, cap = config.llm, config.limits.max_tokens_per_iteration
+    env = {**_QUIET, "SIA_PROMPT_FILE": str(prompt)}
+    if llm.provider == "anthropic":
+        env |= dict.fromkeys(_CLAUDE_MODELS, str(llm.model))
+        env["CLAUDE_CODE_MAX_OUTPUT_TOKENS"] = str(cap)
+    if llm.agent_impl in ADAPTERS:
+        options = {"max_tokens": min(cap, context_tokens // 3), "context_tokens": context_tokens}
+        env["SIA_AGENT_OPTIONS"] = json.dumps(
+            options | {"temperature": llm.temperature, "effort": llm.effort}
+        )
+    return env

@@ -1,0 +1,31 @@
+"""`agent_impl: pydantic-ai`: a Pydantic AI agent with a shell and an editor."""
+
+import json
+import os
+import sys
+
+from hands import edit, shell
+from pydantic_ai import Agent, Tool, UsageLimits
+
+
+def main() -> None:
+    given = json.loads(os.environ["SIA_AGENT_OPTIONS"])
+    settings = {"max_tokens": given["max_tokens"], "temperature": given["temperature"]}
+    if os.environ["SIA_PROVIDER"] == "anthropic":
+        api = "anthropic"
+        settings |= {"anthropic_effort": given["effort"], "anthropic_cache_messages": True}
+    else:
+        api = "openai-chat"
+        settings |= {"openai_reasoning_effort": given["effort"]}
+    agent = Agent(
+        f"{api}:{os.environ['SIA_MODEL']}",
+        tools=[Tool(tool, sequential=True) for tool in (shell, edit)],
+        model_settings={name: value for name, value in settings.items() if value is not None},
+        retries=3,
+    )
+    result = agent.run_sync(sys.stdin.read(), usage_limits=UsageLimits(request_limit=None))
+    print(json.dumps({"result": result.output}))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,76 @@
+"""The real agent SDKs, where they are installed, on a network that has only a loopback."""
+
+import json
+import socket
+import subprocess
+import sys
+
+import pytest
+
+from sia_tui.core.events import Said, Voice
+from sia_tui.propose.outside import ADAPTERS
+from tests.scripted import Reply
+
+KEY = "made-up-key-0123456789"
+LOOPBACK_UP = """
+import fcntl, os, socket, struct, sys
+fcntl.ioctl(socket.socket(), 0x8914, struct.pack("16sH22x", b"lo", 0x41))
+os.execv(sys.executable, [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", *sys.argv[1:]])
+"""
+HANDS = (
+    ("shell", {"command": "cat knob.txt .env; env | grep API_KEY"}),
+    ("edit", {"path": "knob.txt", "old": "level = 1", "new": "level = 5"}),
+)
+CLAUDES = (
+    ("Bash", {"command": "cat knob.txt .env; env | grep API_KEY"}),
+    ("Read", {"file_path": "knob.txt"}),
+    ("Edit", {"file_path": "knob.txt", "old_string": "level = 1", "new_string": "level = 5"}),
+)
+
+
+def is_offline():
+    return [name for _, name in socket.if_nameindex()] == ["lo"]
+
+
+def repeat_offline(request):
+    unshare = ["unshare", "--map-current-user", "--keep-caps", "--net"]
+    if sys.platform != "linux" or subprocess.run([*unshare, "true"]).returncode:
+        pytest.skip("there are no network namespaces here")
+    done = subprocess.run(
+        [*unshare, sys.executable, "-c", LOOPBACK_UP, request.node.nodeid],
+        cwd=request.config.rootpath,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0 and "1 passed" in done.stdout, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(
+    ("impl", "provider"),
+    [(impl, provider) for impl, adapter in ADAPTERS.items() for provider in adapter.providers],
+)
+def test_it_makes_a_kept_change_through_the_gateway(shop, request, monkeypatch, impl, provider):
+    if not ADAPTERS[impl].installed:
+        pytest.skip(f"the extra {impl} is not installed")
+    if not is_offline():
+        return repeat_offline(request)
+    monkeypatch.setenv("LAB_KEY", KEY)
+    shop.write(".env", "PRIVATE=for-nobody\n")
+    url = shop.server.url + "/v1" * (provider == "openai")
+    llm = {"provider": provider, "base_url": url, "api_key_env": "LAB_KEY", "agent_impl": impl}
+    shop.configure(llm=llm | {"prices": {"input": 1000, "output": 1000}})
+    calls = CLAUDES if impl == "claude" else HANDS
+    steps = [Reply("A step.", tools=(call,)) for call in calls]
+    run = shop.run(*steps, "A higher level scores more.", iterations=1)
+
+    kept = run.experiments[-1]
+    assert (run.statuses, shop.read()) == (["baseline", "kept"], "level = 5\n"), kept.reason
+    assert kept.hypothesis == "A higher level scores more."
+    assert len(shop.server.requests) == len(calls) + 1
+    assert run.summary.usage.cost == pytest.approx(0.12 * len(shop.server.requests))
+    assert KEY in str(shop.server.headers[0])
+    sent = json.dumps(shop.server.requests)
+    assert "API_KEY=sia-gateway" in sent and KEY not in sent and "for-nobody" not in sent
+    tools = "".join(e.text for e in run.events if isinstance(e, Said) and e.voice == Voice.TOOL)
+    assert all(f"{name} " in tools for name, _ in calls) and "  level = 1\n" in tools
+    return None
