@@ -37,6 +37,7 @@ class Launch:
     argv: list[str]
     temp: Path  # the private temp folder, as the command sees it
     rules: Rules | None = None
+    reads_gate: bool = False
 
 
 class Backend(Protocol):
@@ -52,7 +53,7 @@ class Bubblewrap:
     def launch(self, command: str, policy: Policy, space: Workspace, scratch: Path) -> Launch:
         options = bubblewrap.arguments(policy, space, scratch, command)
         shell = _shell(command, None if policy.network else space.door)
-        return Launch([self.program, *options, *shell], bubblewrap.TMP)
+        return Launch([self.program, *options, *shell], bubblewrap.TMP, reads_gate=True)
 
     def enforcement(self, policy: Policy, root: Path) -> Enforcement:
         return Enforcement(
@@ -81,8 +82,8 @@ class Landlock:
     def launch(self, command: str, policy: Policy, space: Workspace, scratch: Path) -> Launch:
         devices = {*policy.gpus, *(Path("/dev", name) for name in _DEVICES)}
         door = space.door if self.network == "namespace" else None
-        writable = {space.root, scratch, *policy.writable, *devices}
-        sockets = {space.root, scratch, *policy.sockets, *([door.socket] if door else [])}
+        writable = [space.root, scratch, *policy.writable, *devices]
+        sockets = [space.root, scratch, *policy.sockets, *([door.socket] if door else [])]
         named = real([*space.hidden, *space.readable])
         rules = Rules(
             abi=self.abi,

@@ -15,6 +15,7 @@ from sia_tui.measure.policy import (
     repository,
     within,
 )
+from sia_tui.measure.supervisor.job import GATE
 
 TMP, RUN = Path("/tmp"), Path("/run")  # replaced, since the host's sockets live there
 _SYSTEM = (Path("/run/current-system"), Path("/run/opengl-driver"))  # NixOS keeps its tools here
@@ -36,6 +37,8 @@ def arguments(policy: Policy, workspace: Workspace, scratch: Path, command: str)
     # These come last, since deeper mounts have to be made in them.
     folders = filter(Path.is_dir, real(workspace.hidden))
     mounts += _as_seen([(folder, ("--remount-ro",)) for folder in folders], workspace)
+    # What comes after the gate is mounted as it is when the command starts.
+    mounts.insert(mounts.index((RUN, ("--tmpfs",))) + 1, (RUN / "sia-gate", ("--file", str(GATE))))
     for place, options in mounts:
         words += [*options, str(place)]
     return [*words, "--chdir", str(workspace.original or workspace.root)]

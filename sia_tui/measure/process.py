@@ -9,6 +9,7 @@ import subprocess
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from io import FileIO
 from pathlib import Path
 
 from sia_tui.core.errors import SiaError
@@ -34,6 +35,7 @@ class Supervisor:
                 start_new_session=True,  # out of reach of Ctrl+C
             )
         self._socket.setblocking(False)
+        self._next_pipe = _pipe()  # for the next job's output, as its process may be started ahead
 
     @property
     def alive(self) -> bool:
@@ -42,18 +44,17 @@ class Supervisor:
     async def run(self, job: Job, feed: Callable[[bytes], None]) -> Ending:
         """However this ends, the job's processes are gone."""
         loop = asyncio.get_running_loop()
-        source, sink = os.pipe()
-        os.set_blocking(source, False)
+        (source, sink), self._next_pipe = self._next_pipe, _pipe()
         with suppress(OSError, AttributeError):
             fcntl.fcntl(source, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
 
         def read() -> None:
             with suppress(BlockingIOError):
-                feed(os.read(source, _PIPE_BYTES))
+                feed(os.read(source.fileno(), _PIPE_BYTES))
 
         loop.add_reader(source, read)
         try:
-            socket.send_fds(self._socket, [b"\0"], [sink])
+            socket.send_fds(self._socket, [b"\0"], [sink.fileno(), self._next_pipe[1].fileno()])
             await loop.sock_sendall(self._socket, json.dumps(job).encode() + b"\n")
             ending = Ending(*json.loads(await loop.sock_recv(self._socket, 256)))
         except (OSError, json.JSONDecodeError) as error:
@@ -70,8 +71,8 @@ class Supervisor:
             return ending
         finally:
             loop.remove_reader(source)
-            os.close(source)
-            os.close(sink)
+            source.close()
+            sink.close()
 
     def close(self) -> None:
         """Blocks for a few ms, so that a second cancellation cannot cut the wait short."""
@@ -79,4 +80,11 @@ class Supervisor:
             self._socket.shutdown(socket.SHUT_RDWR)
         with suppress(subprocess.TimeoutExpired):  # it then finishes by itself
             self._process.wait(1)
-        self._socket.close()
+        for end in (self._socket, *self._next_pipe):
+            end.close()
+
+
+def _pipe() -> tuple[FileIO, FileIO]:
+    source, sink = os.pipe()
+    os.set_blocking(source, False)
+    return FileIO(source), FileIO(sink, "w")

@@ -216,6 +216,7 @@ class Runner:
             memory_mb=memory_mb,
             scratch=str(scratch),
             rules=launch.rules,
+            reads_gate=launch.reads_gate,
         )
         result = await supervisor.run(job, output.feed)
         self._idle.append(supervisor)

@@ -1,11 +1,15 @@
 import asyncio
 import fcntl
 import os
+import select
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
+
+from sia_tui.measure.supervisor.tree import children
 
 pytestmark = [
     pytest.mark.skipif(sys.platform != "linux", reason="only Linux has subreapers"),
@@ -99,3 +103,50 @@ async def test_ctrl_c_at_the_terminal_does_not_reach_the_evaluation(backend, sta
         os.killpg(sia.pid, signal.SIGINT)
         (project / "go").touch()
     assert sia.returncode == 0
+
+
+async def started_ahead(measure, command, **view):
+    """Run a command twice. Gives the supervisor, and the process that waits to run it again."""
+    others = set(children(os.getpid()))
+    for _ in range(2):
+        assert (await measure(command, **view)).exit_code == 0
+
+    def waiting():
+        ours = (pid for pid in others if b"supervisor" in Path(f"/proc/{pid}/cmdline").read_bytes())
+        return [(pid, child) for pid in ours for child in children(pid)]
+
+    await until(waiting)
+    return waiting()[-1]
+
+
+async def test_a_sandbox_started_ahead_sees_the_files_as_they_are_now(backend, start, project):
+    measure, target, key = await start(backend), project / "target", project.parent / "key"
+    view = {"read_only": [target], "hidden": (key,)}
+    command = f'cat target {key}; echo spoilt >> target; ls "$TMPDIR" /dev/fd/; touch "$TMPDIR/old"'
+
+    def renew(text):
+        for file in (target, key):
+            (project / "new").write_text(f"{text}-{file.name}\n")
+            (project / "new").replace(file)
+
+    renew("first")
+    await started_ahead(measure, command, **view)
+    renew("second")
+    words = (await measure(command, **view)).log.split()
+    assert "second-target" in words
+    assert ("second-key" in words) == (backend == "none")
+    assert ("spoilt" in target.read_text()) == (backend != "bubblewrap")
+    assert "old" not in words
+    assert [word for word in words if word.isdigit()] == ["0", "1", "2", "3"]  # the last is ls's
+    assert (await measure("echo other")).log == "other\n"
+
+
+async def test_a_sandbox_started_ahead_runs_nothing_if_its_supervisor_dies(backend, start, project):
+    supervisor, waiting = await started_ahead(await start(backend), "echo run >> runs")
+    await until(lambda: backend != "bubblewrap" or children(waiting))
+    handles = [os.pidfd_open(pid) for pid in (waiting, *children(waiting))]
+    os.kill(supervisor, signal.SIGKILL)
+    await until(lambda: select.select(handles, [], [], 0)[0] == handles)
+    for handle in handles:
+        os.close(handle)
+    assert (project / "runs").read_text() == "run\n" * 2

@@ -16,8 +16,6 @@ _CAPABILITIES_V3, _DAC_OVERRIDE = 0x20080522, 1 << 1
 
 
 def confine(rules: Rules) -> None:
-    if rules["network"] == "namespace":
-        _leave_the_network()
     prctl(SET_NO_NEW_PRIVS, 1)
     landlock.restrict(rules)
     _drop_capabilities()
@@ -26,7 +24,7 @@ def confine(rules: Rules) -> None:
         seccomp.restrict(sockets=sockets, connections=not rules["connect"], truncation=truncation)
 
 
-def _leave_the_network() -> None:
+def leave_the_network() -> None:
     user, group = os.geteuid(), os.getegid()
     if user == 0:
         # In a user namespace, root would lose its access to a project that another user owns.

@@ -3,6 +3,7 @@
 from typing import Literal, NamedTuple, TypedDict
 
 Network = Literal["open", "namespace", "seccomp"]
+GATE = 60  # a descriptor that ends when the command may start
 
 
 class Rules(TypedDict):
@@ -26,6 +27,7 @@ class Job(TypedDict):
     memory_mb: int | None
     scratch: str  # removed afterwards
     rules: Rules | None
+    reads_gate: bool  # the program waits for the end of GATE by itself, halfway through its set-up
 
 
 class Ending(NamedTuple):

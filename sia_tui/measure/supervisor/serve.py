@@ -3,19 +3,17 @@
 import json
 import os
 import select
-import shutil
 import signal
 import socket
 import sys
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import NoReturn
 
-from .confine import confine
+from .child import Child, remove
 from .job import Ending, Job
-from .kernel import SET_CHILD_SUBREAPER, SET_PDEATHSIG, prctl
-from .tree import LINUX, MemoryWatch, children
+from .kernel import SET_CHILD_SUBREAPER, prctl
+from .tree import LINUX, MemoryWatch
 
 
 def main() -> None:
@@ -26,47 +24,47 @@ def main() -> None:
     signal.set_wakeup_fd(ring, warn_on_full_buffer=False)
     signal.signal(signal.SIGCHLD, lambda *_: None)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-    sia = socket.socket(fileno=0)
-    lines = sia.makefile("rb")
-    while outputs := socket.recv_fds(sia, 1, 1)[1]:
-        job: Job = json.loads(lines.readline())
-        try:
-            sia.sendall(json.dumps(_run(job, outputs[0], wakeup)).encode())
-        finally:
-            _remove(job["scratch"])
-
-
-def _run(job: Job, output: int, wakeup: int) -> Ending:
-    started = time.monotonic()
-    child = os.fork()
-    if child == 0:
-        _become(job, output)
     try:
-        os.close(output)
-        return _wait(child, job, started, wakeup)
+        _serve(socket.socket(fileno=0), wakeup)
     finally:
-        _end_descendants(child)
+        os._exit(0)  # sia waits for this, and Python's own clean-up takes 10 ms
 
 
-def _become(job: Job, output: int) -> NoReturn:
+def _serve(sia: socket.socket, wakeup: int) -> None:
+    """Once a job has come twice in a row, its next child is started ahead."""
+    lines, last, scratch = sia.makefile("rb"), b"", ""
+    child: Child | None = None
     try:
-        os.dup2(output, 1)
-        os.dup2(output, 2)
-        os.close(output)
-        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-        os.setsid()
-        for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
-            signal.signal(ignored_by_python, signal.SIG_DFL)
-        os.chdir(job["cwd"])
-        if job["rules"]:
-            confine(job["rules"])
-        if LINUX:
-            prctl(SET_PDEATHSIG, signal.SIGKILL)
-        os.execve(job["argv"][0], job["argv"], job["env"])
-    except Exception as error:
-        os.write(2, f"sia could not start the command: {error}\n".encode(errors="replace"))
+        while pipes := socket.recv_fds(sia, 1, 2)[1]:
+            for pipe in pipes:
+                os.set_inheritable(pipe, False)
+            (output, next_output), line = pipes, lines.readline()
+            job: Job = json.loads(line)
+            scratch = job["scratch"]
+            name = Path(scratch).name.encode()  # it is random, and all that differs
+            repeated, last = line.replace(name, b"") == last, line.replace(name, b"")
+            if child and not (repeated and child.fresh):
+                child.clear()
+                child = None
+            child = child or Child(job, output, wakeup)
+            ending = _wait(child.pid, job, child.release(), wakeup)
+            child.end()
+            sia.sendall(json.dumps(ending).encode())
+            child.clear()
+            child = None
+            remove(scratch)
+            if repeated and ending.exit_code == 0:
+                job = json.loads(line.replace(name, f"sia-{os.urandom(4).hex()}".encode()))
+                with suppress(OSError):
+                    Path(job["scratch"]).mkdir(0o700)
+                    child = Child(job, next_output, wakeup)
+            for pipe in pipes:
+                os.close(pipe)
     finally:
-        os._exit(126)
+        if child:
+            child.clear()
+        if scratch:
+            remove(scratch)
 
 
 def _wait(child: int, job: Job, started: float, wakeup: int) -> Ending:
@@ -86,31 +84,3 @@ def _wait(child: int, job: Job, started: float, wakeup: int) -> Ending:
             if ready:
                 os.read(wakeup, 4096)
     return Ending(None, now - started, False)
-
-
-def _end_descendants(child: int) -> None:
-    """Kill our children until there are none: each death hands us the next generation."""
-    with suppress(OSError):
-        os.killpg(child, signal.SIGKILL)
-    with suppress(ChildProcessError):
-        while True:
-            if os.waitpid(-1, os.WNOHANG)[0]:
-                continue
-            for pid in children(os.getpid()) if LINUX else ():
-                with suppress(OSError):
-                    group = os.getpgid(pid)
-                    os.kill(pid, signal.SIGKILL)
-                    if group != os.getpid():  # ours, if the child has not got as far as setsid
-                        os.killpg(group, signal.SIGKILL)
-            time.sleep(0.0005)
-
-
-def _remove(scratch: str) -> None:
-    shutil.rmtree(scratch, ignore_errors=True)
-    # What is left lies in folders that the command made read-only.
-    for parent, names, _ in os.walk(scratch):
-        for folder in (Path(parent, name) for name in names):
-            with suppress(OSError):
-                if not folder.is_symlink():
-                    folder.chmod(0o700)
-    shutil.rmtree(scratch, ignore_errors=True)

@@ -1,0 +1,131 @@
+"""A job's first process, which does all that it can before it is let through a gate.
+
+So a sandbox can be started ahead, while sia is busy, and its start is no part of a timing.
+"""
+
+import os
+import select
+import shutil
+import signal
+import socket
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import NoReturn
+
+from .confine import confine, leave_the_network
+from .job import GATE, Job
+from .kernel import SET_PDEATHSIG, prctl
+from .tree import LINUX, children
+
+_LOOKS, _LOOK_SECONDS = 5000, 0.0002
+
+
+class Child:
+    def __init__(self, job: Job, output: int, wakeup: int) -> None:
+        """`wakeup` turns readable when a child of ours ends."""
+        self._scratch, self._wakeup, self._mounts = job["scratch"], wakeup, _mounts()
+        while self._stirred(0):
+            os.read(wakeup, 4096)
+        self._gate, self._theirs = socket.socketpair()
+        # bubblewrap goes on at the end of the stream. If we die with this byte unread, it gets an
+        # error instead, and so no command runs that nobody watches.
+        self._theirs.send(b"\0")
+        self._gate.send(b"\0")  # and this one is gone once it stands at the gate
+        self.pid = os.fork()
+        if self.pid == 0:
+            self._become(job, output)
+
+    @property
+    def fresh(self) -> bool:
+        """Whether it is as a new one would be. A mount that came later would be writable."""
+        return not self._stirred(0) and self._mounts == _mounts() and Path(self._scratch).is_dir()
+
+    def release(self) -> float:
+        """Returns when, by the monotonic clock."""
+        for _ in range(_LOOKS):
+            if not select.select([self._theirs], [], [], 0)[0] or self._stirred(_LOOK_SECONDS):
+                break
+        self._gate.recv(1)
+        now = time.monotonic()
+        self._gate.send(b"\0")
+        self._gate.close()
+        return now
+
+    def end(self) -> None:
+        """Kill our children until there are none: each death hands us the next generation."""
+        with suppress(OSError):
+            os.killpg(self.pid, signal.SIGKILL)
+        if not LINUX and self._gate.fileno() >= 0:  # it may not have got as far as setsid
+            with suppress(OSError):
+                os.kill(self.pid, signal.SIGKILL)
+        with suppress(ChildProcessError):
+            while True:
+                if os.waitpid(-1, os.WNOHANG)[0]:
+                    continue
+                for pid in children(os.getpid()) if LINUX else ():
+                    with suppress(OSError):
+                        group = os.getpgid(pid)
+                        os.kill(pid, signal.SIGKILL)
+                        if group != os.getpid():  # ours, if the child has not got as far as setsid
+                            os.killpg(group, signal.SIGKILL)
+                time.sleep(_LOOK_SECONDS)
+        self._gate.close()
+        self._theirs.close()
+
+    def clear(self) -> None:
+        """End it if that is still to do, and remove its temp folder."""
+        if self._theirs.fileno() >= 0:
+            self.end()
+        remove(self._scratch)
+
+    def _stirred(self, seconds: float) -> bool:
+        return bool(select.select([self._wakeup], [], [], seconds)[0])
+
+    def _become(self, job: Job, output: int) -> NoReturn:
+        try:
+            self._gate.close()
+            os.dup2(output, 1)
+            os.dup2(output, 2)
+            os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+            os.setsid()
+            for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
+                signal.signal(ignored_by_python, signal.SIG_DFL)
+            rules = job["rules"]
+            if rules and rules["network"] == "namespace":
+                leave_the_network()
+            if job["reads_gate"]:
+                os.dup2(self._theirs.fileno(), GATE)
+            elif not (self._theirs.recv(1) and self._theirs.recv(1)):
+                raise OSError("its supervisor has ended")
+            os.chdir(job["cwd"])
+            if rules:
+                confine(rules)
+            if LINUX:
+                prctl(SET_PDEATHSIG, signal.SIGKILL)
+            os.execve(job["argv"][0], job["argv"], job["env"])
+        except Exception as error:
+            os.write(2, f"sia could not start the command: {error}\n".encode(errors="replace"))
+        finally:
+            os._exit(126)
+
+
+def remove(scratch: str) -> None:
+    with suppress(OSError):
+        Path(scratch).rmdir()
+        return
+    shutil.rmtree(scratch, ignore_errors=True)
+    # What is left lies in folders that the command made read-only.
+    for parent, names, _ in os.walk(scratch):
+        for folder in (Path(parent, name) for name in names):
+            with suppress(OSError):
+                if not folder.is_symlink():
+                    folder.chmod(0o700)
+    shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _mounts() -> bytes:
+    try:
+        return Path("/proc/self/mountinfo").read_bytes()
+    except OSError:
+        return b""
