@@ -142,7 +142,10 @@ def _messages(request: Request) -> list[Any]:
 
 def _blocks(stable: str, rest: str) -> list[Any]:
     # Top-level cache_control would cache at the prompt's end, which the next prompt never shares.
-    blocks = [{"type": "text", "text": stable, **_CACHED}, {"type": "text", "text": rest}]
+    blocks: list[Any] = [
+        {"type": "text", "text": stable, **_CACHED},
+        {"type": "text", "text": rest},
+    ]
     return [block for block in blocks if block["text"]]
 
 

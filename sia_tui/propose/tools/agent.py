@@ -19,6 +19,7 @@ from sia_tui.propose.tools.talk import Talk
 from sia_tui.providers.client import Caller, Client, Completion
 from sia_tui.providers.protocol import Call, Ending, Request, Result, Tokens, count_tokens
 
+_LEAST_WORDS = 3  # "Done." is no hypothesis
 _MOST_CALLS = 32  # in one turn
 _OUTPUT_SHOWN = 600  # characters of a command's output, in the transcript
 
@@ -38,7 +39,8 @@ class Agent:
         self._files = Files(job, scratch)
         self._hands = Hands(self._files, self._talk.result_room, job.prompt.examples)
         self._allowance = Allowance(config.limits)
-        self._repairs = config.limits.max_repairs
+        self._objections = 0  # in a row
+        self._has_called = False
         self._words = ""  # its latest
 
     async def propose(self) -> Proposal:
@@ -64,14 +66,16 @@ class Agent:
     async def _turn(self) -> bool:
         """Whether there is more to do."""
         brief, talk = self._job.brief, self._talk
-        request = self._allowance.grant(talk.request())
+        request = self._allowance.grant(talk.request(self._files.written))
         with discreet(self._emit, self._job.secrets) as emit:
             completion = await self._client.complete(request, Caller(brief.n, emit, brief.afford))
         talk.note("[you]", self._job.prompt.hide(completion.text))
-        if completion.end.how is Ending.COMPLETE:
-            self._words = read(completion.text, {}).prose or self._words
+        words = read(completion.text, {}).prose
+        if completion.end.how is Ending.COMPLETE and len(words.split()) >= _LEAST_WORDS:
+            self._words = words
         if not completion.calls:
             return await self._objects(request, completion)
+        self._objections, self._has_called = 0, True
         calls = enumerate(completion.calls.calls)
         *results, last = [await self._carry_out(call, index) for index, call in calls]
         if warning := self._warning(request, (*results, last)):
@@ -90,7 +94,7 @@ class Agent:
                 raise Refused(f"a turn has {_MOST_CALLS} calls at most")
             result = Result(call, _plain(await action_of(call, self._actions).do(self._hands)))
         except (Refused, Unreadable, OSError) as error:
-            why = error.strerror if isinstance(error, OSError) else error
+            why = getattr(error, "strerror", None) or error
             text = clip(self._job.prompt.hide(f"Refused: {why}"), self._hands.room)
             result = Result(call, _plain(text), failed=True)
         head, _, rest = result.text.partition("\n")
@@ -109,9 +113,9 @@ class Agent:
             problem = f"{CUT} ({end.reason}); it must fit in {request.max_tokens:,} tokens"
         elif edits:
             return False
-        if not self._repairs:
+        if self._objections == self._job.prompt.config.limits.max_repairs:
             raise Unusable(problem)
-        self._repairs -= 1
+        self._objections += 1
         objection = render("objection", problem=problem, cut=end.how is Ending.CUT)
         self._talk.object(completion, self._job.prompt.hide(objection))
         self._say(Voice.REPAIR, objection)
@@ -129,6 +133,8 @@ class Agent:
 
     async def _edits(self) -> tuple[dict[str, str], str]:
         """The edits, and what to say if there are none."""
+        if not self._has_called:
+            return {}, "no tool was called"
         try:
             return await self._files.edits(), "no target was changed"
         except Unusable as flaw:

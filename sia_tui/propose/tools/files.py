@@ -3,7 +3,7 @@
 Every text that is shown has its secrets masked, so not even a search can tell what they are.
 """
 
-import os
+import codecs
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -29,12 +29,12 @@ class Files:
     def __init__(self, job: Job, scratch: Scratch) -> None:
         self._job = job
         self._scratch = scratch
-        self._written: set[str] = set()
+        self.written: set[str] = set()
 
     async def edits(self) -> dict[str, str]:
         """A command may edit a target, as a formatter does. What else it leaves is no edit."""
-        own = self._written | set(self._job.brief.files)
-        return {path: text for path, text in (await self._scratch.edits()).items() if path in own}
+        edits = await self._scratch.edits()
+        return {path: text for path, text in edits.items() if self._is_target(path)}
 
     def below(self, path: str) -> Iterator[str]:
         """The files at or under a path. It blocks."""
@@ -44,7 +44,7 @@ class Files:
 
     def text(self, path: str) -> str:
         # What `hide` takes out beyond secrets could not be put back into an edit.
-        is_target = self._name(self._scratch.locate(path)) in self._job.brief.files
+        is_target = self._is_target(self._name(self._scratch.locate(path)))
         return (self._job.secrets.mask if is_target else self._job.prompt.hide)(self.unmasked(path))
 
     def unmasked(self, path: str) -> str:
@@ -56,6 +56,8 @@ class Files:
             data = opened.read(MOST_BYTES + 1)
         if is_cut := len(data) > MOST_BYTES:  # at a line's end, so that no secret is cut in two
             data = data[: data.rfind(b"\n") + 1]
+        if self._is_target(self._name(file)):  # in UTF-8 here, whatever its coding line says
+            data = codecs.BOM_UTF8 + data.removeprefix(codecs.BOM_UTF8)
         if "\0" in (text := decode(data)):
             raise Refused(f"{path} is not a text file")
         return text + f"[only the first {MOST_BYTES >> 20} MB are read]\n" * is_cut
@@ -70,7 +72,7 @@ class Files:
         file = self._scratch.place(path)
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(data)
-        self._written.add(self._name(file))
+        self.written.add(self._name(file))
 
     async def run(self, command: str, seconds: float) -> tuple[str, str]:
         """How it ended, and its output."""
@@ -95,5 +97,8 @@ class Files:
             if verdict.rule == "commands" and verdict.level is Level.BLOCK:
                 raise Refused(f"the guard blocks this command: {verdict.detail}")
 
+    def _is_target(self, name: str) -> bool:
+        return name in self._job.brief.files or name in self.written
+
     def _name(self, file: Path) -> str:
-        return os.path.relpath(file, self._scratch.root)
+        return str(file).removeprefix(f"{self._scratch.root}/")

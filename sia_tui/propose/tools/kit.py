@@ -47,9 +47,8 @@ class Action(BaseModel):
         schema = cls.model_json_schema()
         for field in schema["properties"].values():
             del field["title"]
-        parameters = {
-            name: schema[name] for name in ("type", "properties", "required") if name in schema
-        }
+        parameters = {"type": "object", "required": schema.get("required", [])}
+        parameters["properties"] = schema["properties"]
         return Tool(cls.__name__.lower(), " ".join(str(cls.__doc__).split()), parameters)
 
     async def do(self, hands: Hands) -> str:

@@ -4,7 +4,9 @@ Signed thinking is valid only after the very messages that it followed, and a ca
 nothing is ever taken out of the middle: a conversation that is too long starts again, from a recap.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import partial
 
 from sia_tui.core.display import clip, one_line
 from sia_tui.propose.prompt import Prompt, TooLarge, render
@@ -50,10 +52,10 @@ class Talk:
             )
         self.result_room = min(self._room, _LONGEST_RESULT)  # in characters: a third of the room
 
-    def request(self) -> Request:
+    def request(self, edited: Collection[str]) -> Request:
         if self._request.input_tokens + self._reply_room > self._context:
             (task,) = self.first.turns
-            recap = Turn("user", f"{task.text}\n\n{self._recap()}", task.stable)
+            recap = Turn("user", f"{task.text}\n\n{self._recap(edited)}", task.stable)
             self._request = replace(self.first, turns=(recap,))
         room = self._context - self._request.input_tokens
         return replace(self._request, max_tokens=min(self._cap, room))
@@ -76,9 +78,12 @@ class Talk:
     def _add(self, *more: Turn | Exchange) -> None:
         self._request = replace(self._request, later=(*self._request.later, *more))
 
-    def _recap(self) -> str:
+    def _recap(self, edited: Collection[str]) -> str:
         """The latest steps whole and earlier ones in a line, in little enough room to go on."""
-        room = self._room * 2 // 3 - count_tokens(render("recap", steps=[], left_out=10**6))
+        recap = partial(
+            render, "recap", edited=one_line(", ".join(sorted(edited)), self._room // 8)
+        )
+        room = self._room * 2 // 3 - count_tokens(recap(steps=[], left_out=len(self.steps)))
         kept: list[str] = []
         spare = room // 4  # for the lines
         for step in reversed(self.steps):
@@ -90,4 +95,4 @@ class Talk:
             if (room := room - count_tokens(text) - 1) < 0:
                 break
             kept.append(text)
-        return render("recap", steps=kept[::-1], left_out=len(self.steps) - len(kept))
+        return recap(steps=kept[::-1], left_out=len(self.steps) - len(kept))
