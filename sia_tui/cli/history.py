@@ -5,6 +5,7 @@ import click
 from sia_tui.cli import flags
 from sia_tui.cli.console import say
 from sia_tui.core.display import number
+from sia_tui.core.errors import ConfigError
 from sia_tui.engine.state import State
 from sia_tui.report import jsonl, plain
 
@@ -14,15 +15,24 @@ from sia_tui.report import jsonl, plain
 @click.option("--last", type=click.IntRange(min=1), metavar="N", help="Only the last N.")
 @click.option("--sessions", is_flag=True, help="List the sessions instead.")
 @flags.json_option
+@click.option("--tsv", "as_tsv", is_flag=True, help="Print a table for a spreadsheet.")
 @flags.config_option
 def history(
-    session: str | None, last: int | None, sessions: bool, as_json: bool, config: Path | None
+    session: str | None,
+    last: int | None,
+    sessions: bool,
+    as_json: bool,
+    as_tsv: bool,
+    config: Path | None,
 ) -> None:
     """List a session's experiments, oldest first."""
     from sia_tui.config.files import locate
     from sia_tui.store.journal import read
     from sia_tui.store.project import Project
 
+    if as_tsv and (as_json or sessions):
+        other = "--json" if as_json else "--sessions"
+        raise ConfigError(f"--tsv cannot be used with {other}.", "Leave one of them out.")
     with read(Project.at(locate(config)[0])) as journal:
         if sessions:
             for name, at in list(journal.sessions().items())[-(last or 0) :]:
@@ -32,6 +42,12 @@ def history(
         name = journal.find(session)
         state = State(journal.events(name))
     shown = sorted(state.history, key=lambda experiment: experiment.n)[-(last or 0) :]
+    if as_tsv:
+        from sia_tui.report import tsv
+
+        assert state.started
+        say(tsv.table(plain.metric_name(state.started), shown))
+        return
     for experiment in shown:
         say(jsonl.experiment(name, experiment) if as_json else plain.experiment(experiment))
     if not as_json:

@@ -24,7 +24,8 @@ def show(n: int, session: str | None, as_patch: bool, config: Path | None) -> No
 
     with read(Project.at(locate(config)[0])) as journal:
         name = journal.find(session)
-        experiments = State(journal.events(name)).experiments
+        state = State(journal.events(name))
+        experiments = state.open | state.experiments
         if n not in experiments:
             raise no_experiment(name, n)
         experiment = experiments[n]
@@ -33,7 +34,7 @@ def show(n: int, session: str | None, as_patch: bool, config: Path | None) -> No
             return
         if not experiment.version:
             raise ConfigError(
-                f"Experiment {n} was {experiment.status}, so it has no patch.",
+                f"Experiment {n} was {plain.status(experiment)}, so it has no patch.",
                 f"`sia show {n}` shows what was proposed.",
             )
         parent = experiment if experiment.parent is None else experiments[experiment.parent]

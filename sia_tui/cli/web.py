@@ -1,6 +1,56 @@
+import os
+import sys
+from contextlib import closing, suppress
+from pathlib import Path
+
 import click
+
+from sia_tui.cli import flags
+from sia_tui.cli.console import say, warn
+from sia_tui.core.errors import ConfigError
 
 
 @click.command()
-def web() -> None:
-    raise NotImplementedError
+@click.option("--host", default="127.0.0.1", help="127.0.0.1 by default; others need a token.")
+@click.option("--port", type=click.IntRange(0, 65535), help="8000 or the next free one by default.")
+@click.option(
+    "--runs-dir",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="Where run folders are, sia-agent's too; ./runs by default.",
+)
+@click.option("--no-browser", is_flag=True, help="Only print the address.")
+@flags.config_option
+def web(
+    host: str, port: int | None, runs_dir: Path | None, no_browser: bool, config: Path | None
+) -> None:
+    """Watch every session and run in a browser. The pages are live, and change nothing."""
+    import asyncio
+
+    from sia_tui.config.files import locate
+    from sia_tui.report.server import TOKEN_VARIABLE, Door, listen, serve
+    from sia_tui.report.site import Site
+    from sia_tui.store.project import Project
+
+    project = Project.at(locate(config)[0])
+    runs = runs_dir.expanduser().resolve() if runs_dir else project.root / "runs"
+    if runs_dir and not runs.is_dir():
+        raise ConfigError(f"There is no folder {runs_dir}.", "Check --runs-dir.")
+    with listen(host.strip() or "127.0.0.1", port) as listener:
+        door = Door.at(*listener.getsockname()[:2], os.environ.get(TOKEN_VARIABLE, "").strip())
+        say(f"sia web is at {door.url}\nCtrl+C stops it.")
+        if door.token:
+            warn("note: whoever has that link can read every session, and HTTP is not encrypted.")
+        if not no_browser:
+            _open(door.url)
+        with closing(Site(project, runs)) as site, suppress(KeyboardInterrupt):
+            asyncio.run(serve(site, listener, door))
+
+
+def _open(url: str) -> None:
+    import webbrowser
+    from threading import Thread
+
+    # With no desktop, Python would start a text browser in this terminal.
+    if sys.platform == "darwin" or {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"} & set(os.environ):
+        Thread(target=webbrowser.open, args=(url,), daemon=True).start()

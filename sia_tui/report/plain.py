@@ -1,11 +1,12 @@
 """Plain text for people. Whoever prints it must pass it through `visible`."""
 
+import re
 import time
 from collections.abc import Iterator
 
 from sia_tui.core.display import change, duration, number, one_line, spend
 from sia_tui.core.events import Started, Summary
-from sia_tui.core.experiment import Experiment, Interval, Level, Record, Verdict
+from sia_tui.core.experiment import Candidate, Experiment, Interval, Level, Record, Verdict
 from sia_tui.engine.state import State
 
 
@@ -49,20 +50,39 @@ def experiment(of: Experiment) -> str:
     )
 
 
-def details(of: Experiment, record: Record) -> Iterator[str]:
+def metric_name(started: Started) -> str:
+    """A name for a column or an axis, from a metric in any of its forms."""
+    spec = started.settings.get("metric") or ""
+    if not spec:
+        task = started.settings.get("task") or started.settings.get("task_dir")
+        return "score" if task else "metric"
+    literal = re.sub(r"^.*\.json:|\(.*\)|\[.*?\]|\\.", " ", spec)
+    return one_line(" ".join(re.findall(r"[^\W\d](?:[\w./@-]*\w)?", literal)), 40) or "metric"
+
+
+def status(of: Candidate) -> str:
+    return of.status if isinstance(of, Experiment) else "waiting"
+
+
+def facts(of: Candidate) -> dict[str, str]:
+    found: dict[str, str | None] = {}
+    if isinstance(of, Experiment):
+        found = {
+            "reason": of.reason,
+            "metric": "" if of.metric is None else number(of.metric),
+            "hold-out": "" if of.holdout is None else number(of.holdout),
+            "printed": ", ".join(f"{name} {number(value)}" for name, value in of.others.items()),
+            "measured": f"{of.measurements}x in {of.seconds:.1f}s" if of.measurements else "",
+            "spent": spend(of.usage) if of.usage.tokens else "",
+        }
+    return {name: text for name, text in (found | {"commit": of.commit}).items() if text}
+
+
+def details(of: Candidate, record: Record) -> Iterator[str]:
     parent = "" if of.parent is None else f", on top of #{of.parent}"
-    yield f"#{of.n} {of.status}, by {of.author}{parent}"
-    facts = {
-        "hypothesis": of.hypothesis,
-        "reason": of.reason,
-        "metric": "" if of.metric is None else number(of.metric),
-        "hold-out": "" if of.holdout is None else number(of.holdout),
-        "printed": ", ".join(f"{name} {number(value)}" for name, value in of.others.items()),
-        "measured": f"{of.measurements}x in {of.seconds:.1f}s" if of.measurements else "",
-        "spent": spend(of.usage) if of.usage.tokens else "",
-        "commit": of.commit,
-    }
-    yield from (f"  {name + ':':<12}{text}" for name, text in facts.items() if text)
+    yield f"#{of.n} {status(of)}, by {of.author}{parent}"
+    known = {"hypothesis": of.hypothesis} | facts(of)
+    yield from (f"  {name + ':':<12}{text}" for name, text in known.items() if text)
     sections = {"Guards": verdicts(of.verdicts), "Diff": record.diff, "Log": record.log}
     if not of.version:
         sections["Reply"] = record.reply

@@ -5,16 +5,18 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from enum import StrEnum
+from pathlib import Path
 
 from sia_tui.config.schema import Config
 from sia_tui.core.display import clip
-from sia_tui.core.experiment import Experiment
+from sia_tui.core.experiment import Direction, Experiment
 from sia_tui.core.secrets import Secrets
-from sia_tui.generations.folders import RunFolder
-from sia_tui.generations.results import Item, NoScore, read_score, wilson
-from sia_tui.generations.task import Record
+from sia_tui.generations.folders import RunFolder, Unreadable, read_json
+from sia_tui.generations.results import MAX_BYTES, NAMES, Item, NoScore, read_score, wilson
+from sia_tui.generations.task import Record, Task, item_id
 from sia_tui.generations.trajectories import Message, read_trajectories
 from sia_tui.session.tasks import task_of
 
@@ -66,7 +68,6 @@ class Inspection:
         self._task = task_of(config)
         self._run = RunFolder.at(config.root, config.run_id or "")
         self._metric = config.metric
-        self._mask = Secrets(os.environ).mask
         self._questions = {
             key: text
             for key, record in self._task.records.items()
@@ -84,36 +85,77 @@ class Inspection:
 
     def report(self, experiment: Experiment) -> Report:
         folder = self._run.generation(experiment.generation or 0)
-        if not folder.is_dir():
-            return Report(problem=f"{folder} is gone, and its trajectories with it.")
-        trajectories, problem = read_trajectories(folder, self._task)
-        items: Sequence[Item] = ()
-        if experiment.metric is not None:  # else any results file is the agent's own
-            try:
-                items = read_score(self._task, folder, self._metric).items
-            except NoScore as why:
-                problem = f"{why} {problem}".strip()
-        talks: dict[str, list[Message]] = {item.id: [] for item in items}
-        for number, trajectory in enumerate(trajectories, 1):
-            talks.setdefault(trajectory.item or f"talk {number}", []).extend(trajectory.messages)
-        graded = {item.id: item for item in items}
-        cases = (self._case(name, talk, graded.get(name)) for name, talk in talks.items())
-        return Report(tuple(cases), problem)
+        return inspect(folder, self._task, self._metric, scored=experiment.metric is not None)
 
-    def _case(self, name: str, talk: Sequence[Message], item: Item | None) -> Case:
-        record = self._task.records.get(name, {})
-        room = max(MAX_SHOWN // max(len(talk), 1), 100)
-        position = _FEN.search(json.dumps(record))
-        return Case(
-            name,
-            tuple(Message(m.role, clip(self._mask(m.text), room)) for m in talk),
-            _grade(item),
-            domain=item.domain if item else "",
-            unseen=bool(item and not item.seen),
-            question=clip(self._mask("\n".join(_wording(record))), MAX_SHOWN),
-            answer=self._mask(item.answer) if item else "",
-            position=position[0] if position else "",
-        )
+
+def inspect(
+    folder: Path, task: Task, metric: str | None, *, scored: bool, talks: bool = True
+) -> Report:
+    """Without `talks` the trajectories are not read, which is most of the work."""
+    if not folder.is_dir():
+        return Report(problem=f"{folder} is gone, and its trajectories with it.")
+    trajectories, problem = read_trajectories(folder, task) if talks else ([], "")
+    items: Sequence[Item] = ()
+    if scored:  # else any results file is the agent's own
+        try:
+            items = read_score(task, folder, metric).items
+        except NoScore as why:
+            problem = f"{why} {problem}".strip()
+    said: dict[str, list[Message]] = {item.id: [] for item in items}
+    for number, trajectory in enumerate(trajectories, 1):
+        said.setdefault(trajectory.item or f"talk {number}", []).extend(trajectory.messages)
+    graded, secrets = {item.id: item for item in items}, Secrets(os.environ)
+    cases = (
+        _case(name, talk, graded.get(name), task.records.get(name, {}), secrets)
+        for name, talk in said.items()
+    )
+    return Report(tuple(cases), problem)
+
+
+def task_from(folder: Path) -> Task:
+    """What a generation's own results tell of a task that is not at hand."""
+    blank = Task(
+        name="",
+        folder=folder,
+        public=folder,
+        private=folder,
+        description="",
+        samples="",
+        evaluator=None,
+        requirements=(),
+        metric=None,
+        direction=Direction.MAXIMIZE,
+        max_eval_seconds=None,
+        ids=(),
+        total=None,
+        listing="",
+    )
+    domains: dict[str, object] = {}
+    # Our summary has every item, where the evaluator's file may have only those with an answer.
+    with suppress(Unreadable, TypeError, KeyError, AttributeError):
+        rows = read_json(folder / NAMES[1], MAX_BYTES)["details"]
+        domains = {key: row.get("domain") for row in rows if (key := item_id(row))}
+    with suppress(NoScore):
+        domains = domains or {i.id: i.domain for i in read_score(blank, folder, None).items}
+    records = {key: {"domain": domain} for key, domain in domains.items()}
+    return replace(blank, ids=tuple(records), records=records)
+
+
+def _case(
+    name: str, talk: Sequence[Message], item: Item | None, record: Record, secrets: Secrets
+) -> Case:
+    room = max(MAX_SHOWN // max(len(talk), 1), 100)
+    position = _FEN.search(json.dumps(record))
+    return Case(
+        name,
+        tuple(Message(m.role, clip(secrets.mask(m.text), room)) for m in talk),
+        _grade(item),
+        domain=item.domain if item else "",
+        unseen=bool(item and not item.seen),
+        question=clip(secrets.mask("\n".join(_wording(record))), MAX_SHOWN),
+        answer=secrets.mask(item.answer) if item else "",
+        position=position[0] if position else "",
+    )
 
 
 def interval(experiment: Experiment) -> tuple[float, float] | None:
@@ -135,7 +177,7 @@ def _question(record: Record) -> str:
 
 
 def _wording(record: Record) -> Iterator[str]:
-    if record:
+    if record.keys() - {"domain"}:
         yield _question(record) or json.dumps(record, ensure_ascii=False)
     if _question(record) and isinstance(options := record.get("options"), dict):
         yield from (f"{letter}) {text}" for letter, text in options.items())

@@ -1,0 +1,182 @@
+"""Where a chart's marks go, in percent of its width and height, so that it fits any screen."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from sia_tui.core.experiment import Direction, Experiment, Status
+from sia_tui.report.subject import Subject
+from sia_tui.session.inspection import interval
+
+_COLUMNS, _ROWS = 160, 60  # of faint dots, one stands for all in its cell
+_LABELS = 6
+_MARGIN = 6  # percent, above and below
+
+
+@dataclass(frozen=True)
+class Dot:
+    x: float
+    y: float
+    kind: str  # kept, discarded, beyond (the scale), crashed or holdout
+    of: Experiment
+    span: tuple[float, float] | None = None  # of its interval
+
+
+class Scale:
+    def __init__(self, values: Sequence[float], *, share: bool) -> None:
+        low, high = min(values), max(values)
+        if low == high:
+            low, high = low - (abs(low) / 20 or 1), high + (abs(high) / 20 or 1)
+        self.low, self.high, self._share = low, high, share
+        self.log = not share and low > 0 and high / low > 30
+
+    def y(self, value: float) -> float:
+        low, high, at = (self._flat(v) for v in (self.low, self.high, value))
+        part = (at - low) / (high - low or 1)
+        return round(min(max(100 - _MARGIN - part * (100 - 2 * _MARGIN), 0), 100), 2)
+
+    def ticks(self) -> Iterator[tuple[float, str]]:
+        if self.log:
+            powers = range(math.floor(math.log10(self.low)), math.floor(math.log10(self.high)) + 1)
+            factors = (1, 3) if len(powers) < 5 else (1,)
+            values = [f * 10.0**p for p in powers[:: len(powers) // 8 + 1] for f in factors]
+        else:
+            values = _round_values(self.low, self.high, 5)
+        values = [value for value in values if 1 < self.y(value) < 99]
+        for digits in range(4, 17):
+            texts = [self._text(value, digits) for value in values]
+            if len(set(texts)) == len(texts):
+                break
+        return zip(map(self.y, values), texts, strict=True)
+
+    def _text(self, value: float, digits: int) -> str:
+        if self._share:
+            return f"{value * 100:.{digits}g}%"
+        for size, letter in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
+            if 1e4 <= abs(value) < 1e12 and abs(value) >= size:
+                return f"{value / size:.{digits}g}{letter}"
+        return f"{value:.{digits}g}"
+
+    def _flat(self, value: float) -> float:
+        if self.log:
+            return math.log10(value) if value > 0 else -math.inf
+        return value / 2  # so that no difference overflows
+
+
+class Chart:
+    """Experiments stand in the order of their decisions, which workers may take out of turn."""
+
+    def __init__(self, subject: Subject) -> None:
+        history = subject.state.history
+        self.generations = bool(subject.task_name)
+        self._shown = [e for e in history if e.generation] if self.generations else history
+        self.lower = subject.started.direction == Direction.MINIMIZE
+        self._scores = [e.metric for e in self._shown if e.metric is not None]
+        if not self._scores:
+            return
+        values = self._range()
+        held = [e.holdout for e in self._shown if e.holdout is not None]
+        # A hold-out in other units would flatten the rest. Its figures are above the chart.
+        self.holdout = bool(held) and (self.generations or _is_near(held, values))
+        self.scale = Scale([*values, *held * self.holdout], share=subject.share)
+        self.dots = [*self._dots()]
+        self.kinds = {dot.kind for dot in self.dots}
+        current = subject.state.current
+        self.best = self._steps([e.best for e in self._shown], current.metric if current else None)
+        self.held = self._steps([e.holdout if e.adopted else None for e in self._shown], None)
+
+    def __bool__(self) -> bool:
+        return bool(self._scores)
+
+    def ticks(self) -> Iterator[tuple[float, str]]:
+        last = len(self._shown) - 1
+        places = range(last + 1) if last < 10 else map(round, _round_values(0, last, 6))
+        for place in places:
+            if 0 <= place <= last:
+                yield self._x(place), f"{self._shown[place].generation or place:,}"
+
+    def labels(self) -> list[Dot]:
+        """The keeps that gained most, as far as their labels stay clear of each other."""
+        keeps = [dot for dot in self.dots if dot.kind == "kept"]
+        rises = sorted(pairwise(keeps), key=lambda pair: -abs(pair[0].y - pair[1].y))
+        chosen: list[Dot] = []
+        for _, dot in rises:
+            if len(chosen) < _LABELS and all(abs(dot.y - other.y) > 7 for other in chosen):
+                chosen.append(dot)
+        return chosen
+
+    def text(self, width: int = 64, height: int = 14) -> str:
+        """The same chart in characters."""
+        grid = [[" "] * width for _ in range(height)]
+        marks = [(x, y, "─") for x, y in _along(self.best, width)]
+        signs = {"discarded": "·", "beyond": "·", "holdout": "◇", "kept": "●"}
+        marks += [(d.x, d.y, sign) for k, sign in signs.items() for d in self.dots if d.kind == k]
+        for x, y, sign in marks:
+            grid[round(y / 100 * (height - 1))][round(x / 100 * (width - 1))] = sign
+        left = {round(y / 100 * (height - 1)): text for y, text in self.scale.ticks()}
+        rows = [f"{left.get(k, ''):>9} │{''.join(row)}" for k, row in enumerate(grid)]
+        axis = ""
+        for x, text in self.ticks():
+            axis = axis.ljust(round(x / 100 * (width - 1))) + text
+        return "\n".join(map(str.rstrip, [*rows, f"{'└':>11}{'─' * width}", " " * 11 + axis]))
+
+    def _range(self) -> list[float]:
+        """All keeps, and the discards that are near enough not to flatten them."""
+        if self.generations:
+            return [*self._scores, *(end for e in self._shown for end in interval(e) or ())]
+        kept = [e.metric for e in self._shown if e.adopted and e.metric is not None] or self._scores
+        low, high = min(kept), max(kept)
+        away = sorted(max(low - score, score - high, 0) for score in self._scores)
+        reach = max((high - low) / 4, away[len(away) * 3 // 4] * 2)
+        return [score for score in self._scores if low - reach <= score <= high + reach]
+
+    def _x(self, place: int) -> float:
+        margin = 8 if len(self._shown) < 10 else 1.5
+        return round(margin + place / max(len(self._shown) - 1, 1) * (100 - 2 * margin), 2)
+
+    def _dots(self) -> Iterator[Dot]:
+        cells: dict[object, Dot] = {}
+        for place, of in enumerate(self._shown):
+            x = self._x(place)
+            if of.metric is not None:
+                y, ends = self.scale.y(of.metric), interval(of)
+                span = (self.scale.y(ends[0]), self.scale.y(ends[1])) if ends else None
+                kind = "kept" if of.adopted else "discarded" if 0 < y < 100 else "beyond"
+                dots = [Dot(x, y, kind, of, span)]
+                if self.holdout and of.holdout is not None:
+                    dots.append(Dot(x, self.scale.y(of.holdout), "holdout", of))
+            else:
+                dots = [Dot(x, 100, "crashed", of)] * (of.status == Status.CRASHED)
+            for dot in dots:
+                cells[dot.kind, int(x * _COLUMNS / 100), int(dot.y * _ROWS / 100)] = dot
+        # Keeps are drawn last, on top of the rest.
+        yield from sorted(cells.values(), key=lambda d: (d.kind == "kept", d.kind == "holdout"))
+
+    def _steps(self, values: list[float | None], last: float | None) -> list[tuple[float, float]]:
+        corners: list[tuple[float, float]] = []
+        places = [*((self._x(k), value) for k, value in enumerate(values)), (100, last)]
+        for x, value in places:
+            if value is not None and not (corners and corners[-1][1] == self.scale.y(value)):
+                corners.append((x, self.scale.y(value)))
+        return corners
+
+
+def _along(corners: list[tuple[float, float]], count: int) -> Iterator[tuple[float, float]]:
+    for x in (100 * k / (count - 1) for k in range(count)):
+        if before := [y for start, y in corners if start <= x]:
+            yield x, before[-1]
+
+
+def _is_near(others: list[float], values: list[float]) -> bool:
+    span, both = max(values) - min(values), [*others, *values]
+    return max(both) - min(both) <= 4 * (span or abs(values[0]) / 10)
+
+
+def _round_values(low: float, high: float, count: int) -> list[float]:
+    rough = high / count - low / count
+    if not 1e-300 < rough < 1e300:
+        return [low, high]
+    unit = 10.0 ** math.floor(math.log10(rough))
+    step = min((unit * factor for factor in (1, 2, 5, 10)), key=lambda s: abs(math.log(s / rough)))
+    return [k * step for k in range(math.floor(low / step), math.ceil(high / step) + 1)]

@@ -1,0 +1,190 @@
+"""What `sia finish` says: beforehand, for a pull request, and to a script."""
+
+import json
+import re
+import shlex
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+
+from sia_tui.config.schema import Config
+from sia_tui.core.display import change, duration, number, one_line, share, spend, visible
+from sia_tui.core.experiment import Interval
+from sia_tui.report.markup import fenced, inline
+from sia_tui.session.finish import Finished, Forecast
+from sia_tui.session.finish.result import Fate, Holdout
+
+_MAX_ROWS = 100  # of a table: a pull request's text has a limit, and so has its reader
+
+
+def forecast(session: str, config: Config, of: Forecast) -> str:
+    count = f"up to {of.most}" if of.usual == of.most else f"about {of.usual} (at most {of.most})"
+    time = f", in about {duration(max(of.seconds, 1))}" * bool(of.seconds)
+    also = ["the checks"] * bool(config.checks) + ["the hold-out"] * bool(config.holdout)
+    lines = [
+        f"Session {session}: the start and the best are measured afresh, then the best without"
+        f" each of {_counted(of.changes, 'change')}.",
+        f"That takes {count} measurements{time}" + f" with {' and '.join(also)}" * bool(also) + ".",
+    ]
+    if of.if_noisy:
+        lines.append(f"If the metric turns out to be noisy, it takes up to {of.if_noisy}.")
+    if config.target_agent_profile:
+        lines.append("Each measurement may call a model, at your cost.")
+    if config.workers == 1:
+        lines.append("Versions appear in your working files, which are then restored.")
+    return "\n".join(lines)
+
+
+def markdown(of: Finished) -> str:
+    found = of.findings
+    kept, dropped = ([f for f in found.fates if f.kept == side] for side in (True, False))
+    parts = [f"## {_title(of)}", " ".join(_gain(of))]
+    if found.holdout:
+        parts.append(_holdout(of, found.holdout))
+    if found.unreduced:
+        parts.append(f"**Not reduced:** {inline(found.unreduced)}.")
+    parts += (f"**Note:** {inline(caveat)}" for caveat in of.caveats)
+    parts += [f"### Kept ({len(kept)})", _table(kept)]
+    if dropped:
+        parts += [f"### Left out ({len(dropped)})", _table(dropped)]
+    parts += ["### How it was measured", *_method(of)]
+    return visible("\n\n".join(parts)) + "\n"
+
+
+def next_steps(of: Finished, summary: Path) -> Iterator[str]:
+    sent = of.delivery
+    yield from (f"warning: {caveat}" for caveat in of.caveats)
+    if sent.branch and sent.base:
+        yield f"Branch:  {sent.branch}, on {sent.base[:8]}"
+    if sent.patch:
+        base = sent.base[:8] if sent.applies and sent.base else "the files as the session began"
+        yield f"Patch:   {sent.patch}, for `git apply` on {base}"
+    yield f"Summary: {summary}"
+    undo = f"sia rollback --session {of.session} --to {of.start.n}"
+    take = (
+        f"git merge {shlex.quote(sent.branch)}"
+        if sent.branch
+        else f"git apply {shlex.quote(str(sent.patch and sent.patch.absolute()))}"
+    )
+    yield f"The working files are as they were. To have only the patch in them: {undo} && {take}"
+
+
+def line(of: Finished, summary: str) -> str:
+    found, sent, usage = of.findings, of.delivery, of.usage
+    fields = {
+        "event": "finish",
+        "session": of.session,
+        "branch": sent.branch,
+        "patch": sent.patch and str(sent.patch.absolute()),
+        "base": sent.base,
+        "applies": sent.applies,
+        "files": sent.files,
+        "reduced": not found.unreduced,
+        "confirmed": found.gain.low > 0 if found.gain else None,
+        "verified": found.gain and asdict(found.gain),
+        "holdout": found.holdout and asdict(found.holdout),
+        "kept": [_change(fate) for fate in found.fates if fate.kept],
+        "left_out": [_change(fate) for fate in found.fates if not fate.kept],
+        "measurements": of.measurements,
+        "seconds": of.seconds,
+        "tokens": {"input": usage.input, "output": usage.output},
+        "cost": usage.cost,
+        "warnings": of.caveats,
+        "summary": summary,
+    }
+    return json.dumps(fields, allow_nan=False)
+
+
+def _change(fate: Fate) -> dict[str, object]:
+    of = fate.experiment
+    return {"n": of.n, "author": of.author, "hypothesis": of.hypothesis, "reason": fate.reason}
+
+
+def _title(of: Finished) -> str:
+    files = of.delivery.files
+    aim = re.split(r"\.\s|\n", of.config.goal.strip())[0].removesuffix(".")
+    named = f"Improve {', '.join(files[:3])}" + " and more" * (len(files) > 3)
+    return inline(one_line(aim or named, 100))
+
+
+def _gain(of: Finished) -> Iterator[str]:
+    gain, whole = of.findings.gain, of.findings.whole
+    if not gain:
+        old, new = of.start.metric, of.best.metric
+        yield "**The gain was not measured afresh.**"
+        if old is not None and new is not None and of.start.evaluator == of.best.evaluator:
+            yield f"The session recorded {_step(old, new)}."
+        return
+    better = "higher" if of.config.direction == "maximize" else "lower"
+    yield f"**{_step(gain.start, gain.best)}**, measured afresh; {better} is better."
+    yield _interval(gain) if of.findings.noise else "Repeats gave the same values."
+    if gain.low <= 0:
+        yield "**The gain is not confirmed.**"
+    if whole and whole != gain:
+        yield f"With all the changes: {_step(whole.start, whole.best)}."
+
+
+def _interval(gain: Interval) -> str:
+    span = f"{gain.low:.3g} to {gain.high:.3g}"
+    if gain.start:
+        span += f" ({share(gain.low, gain.start)} to {share(gain.high, gain.start)} of the start)"
+    return f"The gain's 95% interval is {span}, from {gain.pairs} pairs."
+
+
+def _holdout(of: Finished, values: Holdout) -> str:
+    if values.start is None or values.patch is None:
+        return f"Hold-out: it failed on the {'start' if values.start is None else 'patch'}."
+    said = f"Hold-out: {_step(values.start, values.patch)}, on one measurement of each."
+    if of.config.direction.gain(values.patch, values.start) <= 8**0.5 * of.findings.noise:
+        said += " It did not improve beyond noise, so the gain may not carry over."
+    if values.best not in (None, values.patch):
+        said += f" With all the changes it is {number(values.best)}."
+    return said
+
+
+def _table(fates: list[Fate]) -> str:
+    rows = [
+        f"| {fate.experiment.n} | {inline(fate.experiment.hypothesis)} | {inline(fate.reason)} |"
+        for fate in fates[-_MAX_ROWS:]
+    ]
+    earlier = f"\n\nAnd {len(fates) - _MAX_ROWS} earlier ones." * (len(fates) > _MAX_ROWS)
+    return "\n".join(["| Experiment | Change | Why |", "|---|---|---|", *rows]) + earlier
+
+
+def _method(of: Finished) -> Iterator[str]:
+    config, found = of.config, of.findings
+    settings = [
+        ("benchmark", config.benchmark),
+        ("evaluate", config.evaluate),
+        ("metric", config.metric),
+        ("holdout", config.holdout),
+        *(("check", command) for command in config.checks),
+        *(("require", str(bound)) for bound in config.require),
+    ]
+    yield fenced("\n".join(f"{name}: {value}" for name, value in settings if value))
+    said = [f"Found by sia-tui in session {of.session}."]
+    if of.delivery.applies and of.delivery.base:
+        said.append(f"The patch applies to {of.delivery.base[:12]}.")
+    if of.sandbox:
+        spent = f", {inline(spend(of.usage))}" if of.usage.tokens else ""
+        said.append(
+            f"Finishing took {_counted(of.measurements, 'measurement')} in"
+            f" {duration(max(of.seconds, 1))}{spent} (sandbox: {of.sandbox})."
+        )
+    if found.whole and not found.unreduced:
+        said.append("Each change was left out in turn, the newest first, and stayed out only if")
+        said.append(
+            f"the rest was shown to be within {share(found.tolerance, found.whole.best)} of the"
+            f" best, against noise of {share(found.noise, found.whole.best)}."
+            if found.noise
+            else "the rest measured at least as well as the best."
+        )
+    yield " ".join(said)
+
+
+def _step(old: float, new: float) -> str:
+    return f"{number(old)} -> {number(new)} ({change(new, old)})"
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"

@@ -1,0 +1,106 @@
+"""Code and diffs as HTML, and any text as Markdown that stays text."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from html import escape
+from pathlib import PurePath
+from typing import Any
+
+from markupsafe import Markup
+from pygments import lexers, token  # type: ignore[import-untyped]
+
+# Some lexers take quadratic time on a long line.
+MAX_COLOURED, MAX_COLOURED_LINE = 100_000, 1000
+
+_CLASSES = {
+    token.Comment: "c",
+    token.String: "s",
+    token.Number: "m",
+    token.Keyword: "k",
+    **dict.fromkeys((token.Name.Function, token.Name.Class, token.Name.Tag), "f"),
+    **dict.fromkeys((token.Generic.Heading, token.Generic.Subheading, token.Generic.Strong), "h"),
+}
+_FILE = re.compile(r"^--- (?:a/)?(.*?)\t?\n\+\+\+ (?:b/)?(.*?)\t?\n(?=@@ )", re.M)
+_HUNK = re.compile(r"@@ -(\d{1,9})\S* \+(\d{1,9})")
+_SPECIAL = re.compile(r"[\\`*_\[\]<>|&#~!$@]|:(?=//)|(?<=www)\.")
+
+
+def code(text: str, name: str) -> Markup:
+    rows = _coloured(text.removesuffix("\n").split("\n"), name)
+    return Markup("".join(_row("", n, row) for n, row in enumerate(rows, 1)))
+
+
+def prose(text: str) -> Markup:
+    return Markup("\n".join(_coloured(text.strip().split("\n"), "notes.md")))
+
+
+def diff(text: str, *, colour: bool = True) -> Markup:
+    rest, *parts = _FILE.split(text)
+    rows = [_row("gap", "", escape(line)) for line in rest.splitlines()]
+    for old, new, body in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
+        name = old if new == "/dev/null" else new
+        rows += [_row("file", "", escape(name)), *_hunks(body, name if colour else "")]
+    return Markup("".join(rows))
+
+
+def inline(text: str) -> str:
+    return _SPECIAL.sub(r"\\\g<0>", " ".join(text.split()))
+
+
+def fenced(text: str, language: str = "text") -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{language}\n{text.rstrip()}\n{fence}"
+
+
+def _hunks(body: str, name: str) -> Iterator[str]:
+    lines = body.removesuffix("\n").split("\n")
+    # Each side is coloured as the code that it is.
+    before, after = (
+        iter(_coloured([line[1:] for line in lines if line.startswith((" ", mark))], name))
+        for mark in "-+"
+    )
+    old = new = 0
+    for line in lines:
+        if line.startswith("+"):
+            yield _row("add", new := new + 1, next(after))
+        elif line.startswith("-"):
+            yield _row("del", old := old + 1, next(before))
+        elif line.startswith(" "):
+            old, new, _ = old + 1, new + 1, next(before)
+            yield _row("", new, next(after))
+        else:
+            if hunk := _HUNK.match(line):
+                old, new = int(hunk[1]) - 1, int(hunk[2]) - 1
+            yield _row("gap", "", escape(line))
+
+
+def _row(kind: str, number: int | str, html: str) -> str:
+    return f'<span class="l {kind}" data-n="{number}">{html}\n</span>'
+
+
+def _coloured(lines: list[str], name: str) -> list[str]:
+    """One piece of HTML for each line."""
+    text, lexer = "\n".join(lines) + "\n", _lexer(PurePath(name).name)
+    if (
+        not lexer
+        or not lines
+        or len(text) > MAX_COLOURED
+        or max(map(len, lines)) > MAX_COLOURED_LINE
+    ):
+        return [*map(escape, lines)]
+    tokens = [*lexer.get_tokens(text)]
+    if "".join(piece for _, piece in tokens) != text:  # a lexer may drop what it does not expect
+        return [*map(escape, lines)]
+    html = []
+    for kind, piece in tokens:
+        style = next((style for parent, style in _CLASSES.items() if kind in parent), None)
+        parts = map(escape, piece.split("\n"))
+        html.append("\n".join(f'<i class="{style}">{p}</i>' if style and p else p for p in parts))
+    return "".join(html).split("\n")[:-1]
+
+
+@lru_cache(maxsize=256)
+def _lexer(name: str) -> Any:
+    found = name and lexers.find_lexer_class_for_filename(name)
+    return found and found(stripnl=False)

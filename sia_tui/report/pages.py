@@ -1,0 +1,88 @@
+"""The templates, which `sia report` and `sia web` share. No text reaches one unmasked."""
+
+import os
+from base64 import b64encode
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoescape
+from markupsafe import Markup
+
+from sia_tui.core.display import clip, one_line, visible
+from sia_tui.core.experiment import Record
+from sia_tui.core.secrets import Secrets
+from sia_tui.report import markup, plain
+from sia_tui.report.chart import Chart
+from sia_tui.report.story import Story
+from sia_tui.report.subject import MAX_TEXT, Subject
+
+_TEMPLATES = Path(__file__).with_name("templates")
+_STYLE, _SCRIPT = ((_TEMPLATES / name).read_text("utf-8") for name in ("page.css", "page.js"))
+
+
+def _digest(text: str) -> str:
+    return f"'sha256-{b64encode(sha256(text.encode()).digest()).decode()}'"
+
+
+def policy(*, live: bool) -> str:
+    """Lets a page run its own style and script, and load nothing but, if `live`, itself."""
+    return (
+        f"default-src 'none'; style-src {_digest(_STYLE)}; script-src {_digest(_SCRIPT)};"
+        " img-src data:; base-uri 'none'; form-action 'none'" + "; connect-src 'self'" * live
+    )
+
+
+@dataclass(frozen=True)
+class Shown:
+    """The texts of an experiment whose details are on the page."""
+
+    record: Record
+    colour: bool = True
+
+
+class Pages:
+    def __init__(self, *, live: bool) -> None:
+        mask = Secrets(os.environ).mask
+
+        @lru_cache(maxsize=512)
+        def clean(text: str) -> str:
+            return visible(clip(mask(text), MAX_TEXT))
+
+        def cleaned(show: Callable[..., str]) -> Callable[..., str]:
+            # Colours would split a secret, so it is masked first.
+            return lru_cache(maxsize=64)(lambda text, *a, **k: show(clean(text), *a, **k))
+
+        self._jinja = Environment(
+            loader=FileSystemLoader(_TEMPLATES),
+            autoescape=select_autoescape(),
+            undefined=StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            auto_reload=False,
+            finalize=lambda value: clean(value) if type(value) is str else value,
+        )
+        self._jinja.filters |= {
+            "code": cleaned(markup.code),
+            "diff": cleaned(markup.diff),
+            "prose": cleaned(markup.prose),
+            "inline": lambda text: Markup(markup.inline(clean(str(text)))),
+            "fenced": lambda text, *language: Markup(markup.fenced(clean(text), *language)),
+            "short": lambda text, width: one_line(clean(text), width),
+        }
+        self._jinja.globals |= {
+            "live": live,
+            "plain": plain,
+            "policy": policy(live=live),
+            "style": Markup(_STYLE),
+            "script": Markup(_SCRIPT),
+            "Chart": Chart,
+            "Story": Story,
+        }
+
+    def render(self, template: str, subject: Subject | None = None, **values: Any) -> str:
+        story = Story(subject) if subject else None
+        return self._jinja.get_template(template).render(subject=subject, story=story, **values)

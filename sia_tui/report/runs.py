@@ -1,0 +1,152 @@
+"""A run folder with no journal, as sia-agent writes them. Any part may be missing or damaged."""
+
+import os
+import re
+from collections.abc import Hashable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from sia_tui.core.display import one_line
+from sia_tui.core.events import Decided, Started
+from sia_tui.core.experiment import (
+    Author,
+    Candidate,
+    Direction,
+    Experiment,
+    Record,
+    Review,
+    Status,
+)
+from sia_tui.engine.state import State
+from sia_tui.generations.results import NoScore, read_score
+from sia_tui.report.subject import Subject, entries, is_folder
+from sia_tui.session.inspection import Report, task_from
+
+MAX_GENERATIONS = 1000
+
+_RUN = re.compile(r"run_\w[\w.-]{0,63}", re.ASCII)
+_GENERATION = re.compile(r"gen_([1-9]\d{0,5})", re.ASCII)
+_FACT = re.compile(r"^\*\*([^*\n]{1,40})\*\*: *(.+)$", re.M)
+# sia-agent keeps and discards nothing: each generation builds on the one before.
+_WORDS = {"baseline": "first", "kept": "new best", "discarded": "no better", "crashed": "no score"}
+
+
+def run_folders(runs: Path) -> Iterator[Path]:
+    """Those in a folder of runs, the highest number first. It may also be one run itself."""
+    if _RUN.fullmatch(runs.name) and any(_generations(runs)):
+        yield runs
+    found = (Path(entry.path) for entry in entries(runs) if _RUN.fullmatch(entry.name))
+    yield from sorted(filter(is_folder, found), key=lambda p: (len(p.name), p.name), reverse=True)
+
+
+def _generations(run: Path) -> dict[int, Path]:
+    names = (_GENERATION.fullmatch(entry.name) for entry in entries(run))
+    found = sorted((int(name[1]), run / name[0]) for name in names if name)
+    return {n: folder for n, folder in found[:MAX_GENERATIONS] if is_folder(folder)}
+
+
+def _signature(folder: Path) -> tuple[tuple[str, int, int], ...]:
+    found = []
+    for entry in entries(folder):
+        with suppress(OSError):
+            about = entry.stat(follow_symlinks=False)
+            found.append((entry.name, about.st_mtime_ns, about.st_size))
+    return tuple(found)
+
+
+class LooseRun(Subject):
+    kind = "run"
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path.name)
+        self._path = path
+        self._stamp: Hashable = None
+        self._read: dict[int, tuple[Hashable, Experiment]] = {}
+        self.refresh()
+
+    def refresh(self) -> Hashable:
+        folders = _generations(self._path)
+        signatures = {n: _signature(folder) for n, folder in folders.items()}
+        stamp = hash((_signature(self._path), *signatures.values()))
+        if stamp != self._stamp:
+            self._stamp = stamp
+            for n, signature in signatures.items():
+                if n not in self._read or self._read[n][0] != signature:
+                    self._read[n] = signature, self._generation(n, folders[n])
+                    self._domains.pop(n, None)
+            self._fold([self._read[n][1] for n in folders])
+        return stamp
+
+    def record(self, n: int) -> Record:
+        of = self.state.experiments[n]
+        before = None if of.parent is None else self.state.experiments[of.parent]
+        return Record(
+            diff=self.diff(before, of) if before else "",
+            prompt="\n".join(self.files(of, "_agent_prompt.txt").values()),
+            notes="\n".join(self.files(of, "improvement.md").values()),
+        )
+
+    def texts(self, of: Candidate) -> dict[str, str]:
+        return self.files(of, ".py", "requirements.txt")
+
+    @property
+    def run(self) -> Path:
+        return self._path
+
+    def word(self, status: str) -> str:
+        return _WORDS[status]
+
+    def _inspect(self, of: Experiment, *, talks: bool) -> Report:
+        """No item is known to have been kept from its Feedback agent."""
+        found = super()._inspect(of, talks=talks)
+        return replace(found, cases=tuple(replace(case, unseen=False) for case in found.cases))
+
+    def _generation(self, n: int, folder: Path) -> Experiment:
+        notes = folder / "improvement.md"
+        blank = Experiment(
+            n=n,
+            generation=n,
+            parent=None,
+            author=Author.MODEL,
+            hypothesis=_gist(self.read(notes)) if os.path.lexists(notes) else "",
+            version=folder.name,
+            status=Status.CRASHED,
+        )
+        try:
+            score = read_score(task_from(folder), folder, None)
+        except NoScore as why:
+            return replace(blank, reason=str(why))
+        counts = {name: getattr(score, name) for name in ("correct", "attempted", "total")}
+        others = {name: count for name, count in counts.items() if count is not None}
+        return replace(blank, metric=score.value, others=others, status=Status.DISCARDED)
+
+    def _fold(self, generations: list[Experiment]) -> None:
+        header = self.read(self._path / "context.md").partition("\n## ")[0]
+        facts = {key.lower(): one_line(text) for key, text in _FACT.findall(header)}
+        self.began, self.share = facts.get("started", "")[:16], True
+        started = Started(
+            session=self.name,
+            targets=(),
+            direction=Direction.MAXIMIZE,
+            review=Review.NONE,
+            max_iterations=0,
+            proposer=facts.get("meta model", ""),
+            sandbox="",
+            settings={"task": facts.get("task", "an unknown task")},
+        )
+        self.state = State([started])
+        best = parent = None
+        for generation in generations:
+            score = generation.metric
+            if score is not None and (best is None or score > best):
+                status = Status.BASELINE if best is None else Status.KEPT
+                generation, best = replace(generation, status=status, adopted=True), score
+            self.state.apply(Decided(replace(generation, parent=parent, best=best)))
+            parent = generation.n
+
+
+def _gist(notes: str) -> str:
+    """The first paragraph that is no heading."""
+    paragraphs = re.split(r"\n\s*\n", re.sub(r"(?m)^(#|---).*", "", notes).strip())
+    return one_line(paragraphs[0].replace("**", ""), 300)

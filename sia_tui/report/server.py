@@ -1,0 +1,166 @@
+"""The HTTP of `sia web`: who may ask, and how a page learns that it has changed."""
+
+import asyncio
+import errno
+import hmac
+import ipaddress
+import logging
+import secrets
+import socket
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from urllib.parse import quote, urlsplit
+
+from aiohttp import web
+
+from sia_tui.core.errors import ConfigError, SiaError
+from sia_tui.report.pages import policy
+from sia_tui.report.site import Missing, Page, Site
+
+TOKEN_VARIABLE = "SIA_WEB_TOKEN"
+PORTS = range(8000, 8020)
+
+_HEADERS = {
+    "Content-Security-Policy": f"{policy(live=True)}; frame-ancestors 'none'",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
+    "Cache-Control": "no-store",
+}
+_SUBJECT = "/{kind:session|run}/{name}"
+
+_log = logging.getLogger(__name__)
+_log.addFilter(lambda record: "BadHttpMessage" not in repr(record.exc_info))
+
+
+def listen(host: str, port: int | None) -> socket.socket:
+    """With no `port`, on the first of the usual ones that is free."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    for number in PORTS if port is None else [port]:
+        try:
+            return socket.create_server((host.strip("[]"), number), family=family)
+        except (OSError, TypeError, UnicodeError) as error:
+            if getattr(error, "errno", None) != errno.EADDRINUSE:
+                why = str(getattr(error, "strerror", error)).partition(" (while")[0]
+                raise ConfigError(
+                    f"Cannot listen on {host}, port {number}: {why}.",
+                    "--host takes an address of this machine, and --port a number from 1024 up.",
+                ) from None
+    busy = f"Ports {PORTS[0]} to {PORTS[-1]} are" if port is None else f"Port {port} is"
+    raise SiaError(f"{busy} in use on {host}.", "Give another --port, or 0 for any free one.")
+
+
+@dataclass(frozen=True)
+class Door:
+    """Who is let in: with a token, whoever has it; without, whoever calls us by a local name."""
+
+    host: str
+    port: int
+    token: str
+
+    @classmethod
+    def at(cls, host: str, port: int, token: str = "") -> "Door":
+        """`host` is the address that was bound, whatever name the user gave it."""
+        if token and len(token) < 16:
+            raise ConfigError(f"${TOKEN_VARIABLE} is too short.", "Use 16 characters or more.")
+        return cls(host, port, token or ("" if _is_local(host) else secrets.token_urlsafe(24)))
+
+    @property
+    def url(self) -> str:
+        host = socket.gethostname() if ipaddress.ip_address(self.host).is_unspecified else self.host
+        query = f"?token={quote(self.token, safe='')}" if self.token else ""
+        return f"http://{f'[{host}]' if ':' in host else host}:{self.port}/{query}"
+
+    def refusal(self, request: web.Request) -> web.Response | None:
+        if not self.token:
+            # Another site can point its own name at 127.0.0.1, but cannot make that name local.
+            with suppress(ValueError):
+                if _is_local(urlsplit(f"//{request.headers.get('Host', '')}").hostname or ""):
+                    return None
+            return web.Response(status=403, text="sia web answers only to localhost.\n")
+        cookie, key = f"sia-{self.port}", quote(self.token, safe="")  # ports share their cookies
+        if _same(quote(request.query.get("token", ""), safe="", errors="replace"), key):
+            # Out of the address bar, where it would be copied along with a link.
+            onward = web.Response(status=303, headers={"Location": _without_token(request)})
+            onward.set_cookie(cookie, key, httponly=True, samesite="Lax")
+            return onward
+        if _same(request.cookies.get(cookie, ""), key):
+            return None
+        return web.Response(
+            status=401, text="Open the link that sia web printed, with its token.\n"
+        )
+
+
+def _is_local(host: str) -> bool:
+    with suppress(ValueError):
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    return False
+
+
+def _same(given: str, token: str) -> bool:
+    return hmac.compare_digest(given.encode(errors="replace"), token.encode())
+
+
+def _without_token(request: web.Request) -> str:
+    return "/" + str(request.rel_url.without_query_params("token")).lstrip("/\\")
+
+
+@asynccontextmanager
+async def serving(site: Site, listener: socket.socket, door: Door) -> AsyncIterator[None]:
+    boot = secrets.token_hex(4)
+
+    def answer(request: web.Request, find: Callable[[web.Request], Page]) -> web.Response:
+        # Pages are made on the loop: one at a time, so a session's state needs no lock.
+        try:
+            page = find(request)
+            tag = f'"{boot}{hash((page.stamp, request.path_qs)):x}"'
+            if request.headers.get("If-None-Match") == tag:
+                return web.Response(status=304)
+            return _html(page.render(), headers={"ETag": tag})
+        except Missing as missing:
+            return _html(site.problem(str(missing)), 404)
+        except SiaError as error:
+            return _html(site.problem(error.message, error.hint), 500)
+
+    def experiment(request: web.Request) -> Page:
+        parts = request.match_info
+        item = int(parts["item"]) if "item" in parts else None
+        return site.experiment(parts["kind"], parts["name"], int(parts["n"]), item)
+
+    def nothing(_: web.Request) -> Page:
+        raise Missing("There is no such page.")
+
+    routes: dict[str, Callable[[web.Request], Page]] = {
+        "/": lambda _: site.index(),
+        _SUBJECT: lambda r: site.overview(r.match_info["kind"], r.match_info["name"], r.query),
+        _SUBJECT + r"/{n:\d{1,9}}": experiment,
+        _SUBJECT + r"/{n:\d{1,9}}/{item:\d{1,9}}": experiment,
+        "/{rest:.*}": nothing,
+    }
+    app = web.Application()
+    for path, find in routes.items():
+
+        async def handle(request: web.Request, find: Callable[..., Page] = find) -> web.Response:
+            refusal = door.refusal(request)
+            response = answer(request, find) if refusal is None else refusal
+            response.headers.update(_HEADERS)
+            return response
+
+        app.router.add_get(path, handle)
+    runner = web.AppRunner(app, shutdown_timeout=0.1, access_log=None, logger=_log)
+    await runner.setup()
+    try:
+        await web.SockSite(runner, listener).start()
+        yield
+    finally:
+        await runner.cleanup()
+
+
+async def serve(site: Site, listener: socket.socket, door: Door) -> None:
+    async with serving(site, listener, door):
+        await asyncio.Event().wait()
+
+
+def _html(text: str, status: int = 200, headers: dict[str, str] | None = None) -> web.Response:
+    return web.Response(text=text, status=status, headers=headers, content_type="text/html")

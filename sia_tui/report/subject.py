@@ -1,0 +1,154 @@
+"""What a page is about: a session in the journal, or a run folder that no journal knows."""
+
+import os
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from sia_tui.core.change import changes, diff
+from sia_tui.core.display import clip, number
+from sia_tui.core.events import Started
+from sia_tui.core.experiment import Candidate, Experiment, Interval, Record
+from sia_tui.core.secrets import Secrets
+from sia_tui.core.text import decode, is_text
+from sia_tui.engine.state import State
+from sia_tui.generations.folders import MB, Unreadable, read_file
+from sia_tui.generations.task import Task
+from sia_tui.report import plain
+from sia_tui.session.inspection import Report, inspect, task_from
+
+MAX_FILE_BYTES = 32 * MB
+MAX_FILES = 30  # of one generation's folder
+MAX_TEXT = 200_000  # characters of one file, log, diff or prompt on a page
+
+_COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
+
+
+class Subject(ABC):
+    kind: str  # the first part of its address
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.state = State()
+        self.secrets = Secrets(os.environ)
+        self.began = ""
+        self.seconds = 0.0
+        self.running = False
+        self.interval: Interval | None = None  # between the start and the current version
+        self.share = False  # its scores are shares of a task's items
+        self._domains: dict[int, dict[str, tuple[int, int]]] = {}
+        self._inspected: tuple[Experiment, Report] | None = None
+
+    @abstractmethod
+    def refresh(self) -> Hashable:
+        """Catch up. What it returns differs whenever a page would."""
+
+    @abstractmethod
+    def record(self, n: int) -> Record: ...
+
+    @abstractmethod
+    def texts(self, of: Candidate) -> dict[str, str]:
+        """The files of a version, with secrets masked."""
+
+    @property
+    @abstractmethod
+    def run(self) -> Path | None:
+        """The folder of its generations."""
+
+    @property
+    def started(self) -> Started:
+        assert self.state.started
+        return self.state.started
+
+    @property
+    def url(self) -> str:
+        return f"/{self.kind}/{self.name}"
+
+    @property
+    def task_name(self) -> str:
+        settings = self.started.settings
+        return Path(settings.get("task") or settings.get("task_dir") or "").name
+
+    @property
+    def metric(self) -> str:
+        return "accuracy" if self.share else plain.metric_name(self.started)
+
+    @property
+    def best(self) -> Experiment | None:
+        """With `--keep always`, the current version is only the latest."""
+        scored = (e for e in self.state.history if e.metric is not None)
+        if self.started.settings.get("keep") != "always":
+            return self.state.current
+        gain = self.started.direction.gain
+        return max(scored, key=lambda e: gain(e.metric or 0, 0), default=self.state.current)
+
+    def find(self, n: int) -> Candidate | None:
+        return self.state.experiments.get(n) or self.state.open.get(n)
+
+    def figure(self, value: float | None) -> str:
+        return f"{value:.1%}" if self.share and value is not None else number(value)
+
+    def title(self, of: Candidate) -> str:
+        generation = of.generation if isinstance(of, Experiment) else None
+        return f"generation {generation}" if generation else f"#{of.n}"
+
+    def word(self, status: str) -> str:
+        return status
+
+    def diff(self, old: Candidate, new: Candidate) -> str:
+        return diff(changes(self.texts(old), self.texts(new)))
+
+    def folder(self, of: Candidate) -> Path | None:
+        if not (self.run and isinstance(of, Experiment) and of.generation):
+            return None
+        folder = self.run / f"gen_{of.generation}"
+        return folder if is_folder(self.run) and is_folder(folder) else None
+
+    def files(self, of: Candidate, *endings: str) -> dict[str, str]:
+        """Texts at the top of a generation's folder. Weights and other folders are never read."""
+        folder = self.folder(of)
+        paths = (Path(e.path) for e in entries(folder) if e.name.endswith(endings))
+        return {path.name: self.read(path) for path in [*paths][:MAX_FILES]}
+
+    def read(self, path: Path) -> str:
+        try:
+            data = read_file(path, MAX_FILE_BYTES)
+        except Unreadable as why:
+            return f"[{why}]\n"
+        if not is_text(data[:8192]):
+            return f"[{path.name} is not text]\n"
+        return clip(self.secrets.mask(_COLOUR.sub("", decode(data))), MAX_TEXT)
+
+    def items(self, of: Candidate) -> Report:
+        if not isinstance(of, Experiment):
+            return Report()
+        if not self._inspected or self._inspected[0] is not of:
+            self._inspected = of, self._inspect(of, talks=True)
+        return self._inspected[1]
+
+    def domains(self, of: Experiment) -> dict[str, tuple[int, int]]:
+        if of.n not in self._domains:
+            self._domains[of.n] = self._inspect(of, talks=False).domains
+        return self._domains[of.n]
+
+    def _inspect(self, of: Experiment, *, talks: bool) -> Report:
+        if not (folder := self.folder(of)):
+            return Report(problem="This generation's folder is gone." if of.generation else "")
+        metric, scored = self.started.settings.get("metric"), of.metric is not None
+        return inspect(folder, self._task(folder), metric, scored=scored, talks=talks)
+
+    def _task(self, folder: Path) -> Task:
+        return task_from(folder)
+
+
+def is_folder(path: Path) -> bool:
+    """A link is none: it could lead out of the runs."""
+    return os.path.isdir(path) and not os.path.islink(path)  # noqa: PTH112, PTH114 - never raise
+
+
+def entries(folder: Path | None) -> Iterator[os.DirEntry[str]]:
+    if folder:
+        with suppress(OSError), os.scandir(folder) as found:
+            yield from sorted(found, key=lambda entry: entry.name)

@@ -1,0 +1,105 @@
+"use strict";
+
+const all = (selector) => [...document.querySelectorAll(selector)];
+
+// A link to an experiment opens its row.
+function reveal() {
+  const target = document.getElementById(location.hash.slice(1));
+  if (target?.matches("details")) target.open = true;
+}
+
+// Make `old` like `fresh`, touching only what differs, so that focus, selection and the scroll
+// of a log all survive. Whether a row is open is the reader's business.
+function morph(old, fresh) {
+  if (old.isEqualNode(fresh)) return;
+  if (old.nodeType !== Node.ELEMENT_NODE) {
+    old.nodeValue = fresh.nodeValue;
+    return;
+  }
+  for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
+    const value = fresh.getAttribute(name);
+    if (name === "open" || value === old.getAttribute(name)) continue;
+    if (value === null) old.removeAttribute(name);
+    else old.setAttribute(name, value);
+  }
+  const wanted = new Set([...fresh.children].map((child) => child.id));
+  for (const child of [...old.children]) if (child.id && !wanted.has(child.id)) child.remove();
+  const named = new Map([...old.children].map((child) => [child.id, child]));
+  let at = old.firstChild;
+  for (const child of [...fresh.childNodes]) {
+    const twin = child.id ? named.get(child.id) : at?.nodeName === child.nodeName && !at.id && at;
+    if (!twin) {
+      old.insertBefore(child, at);
+      continue;
+    }
+    while (at !== twin) at = drop(at);
+    morph(twin, child);
+    at = twin.nextSibling;
+  }
+  while (at) at = drop(at);
+
+  function drop(node) {
+    const next = node.nextSibling;
+    named.delete(node.id);
+    node.remove();
+    return next;
+  }
+}
+
+// What the reader is at stays where it is on the screen, whatever comes above it.
+function keepingPlace(change) {
+  const inView = (element) => {
+    const { top, bottom } = element.getBoundingClientRect();
+    return bottom > 0 && top < innerHeight;
+  };
+  const parts = all("main [id]").filter((part) => !part.querySelector("[id]") && inView(part));
+  const anchor = parts.find((part) => part.matches(".row[open]")) ?? (scrollY > 0 && parts[0]);
+  const top = anchor && anchor.getBoundingClientRect().top;
+  change();
+  if (anchor && anchor.isConnected) scrollBy(0, anchor.getBoundingClientRect().top - top);
+}
+
+let tag = "";
+let asked = 0;
+
+async function refresh() {
+  const turn = ++asked;
+  const url = new URL(location.href);
+  const rows = all(".row");
+  if (rows.length) {
+    const open = rows.filter((row) => row.open).map((row) => row.dataset.n);
+    url.searchParams.set("open", open.join());
+    url.searchParams.set("low", rows.at(-1).dataset.n);
+  }
+  let answered = false;
+  try {
+    const response = await fetch(url, { headers: tag ? { "If-None-Match": tag } : {} });
+    const text = await response.text();
+    if (turn !== asked) return;
+    answered = response.ok || response.status === 304;
+    if (response.ok) {
+      tag = response.headers.get("ETag");
+      const fresh = new DOMParser().parseFromString(text, "text/html");
+      document.title = fresh.title;
+      keepingPlace(() => morph(document.getElementById("page"), fresh.getElementById("page")));
+    }
+  } catch (error) {
+    if (!(error instanceof TypeError)) throw error;
+  }
+  document.getElementById("offline").hidden = answered;
+}
+
+async function follow() {
+  try {
+    if (!document.hidden) await refresh();
+  } finally {
+    setTimeout(follow, 1000);
+  }
+}
+
+addEventListener("hashchange", reveal);
+reveal();
+if ("live" in document.body.dataset) {
+  addEventListener("toggle", ({ target }) => target.matches(".row[open]") && refresh(), true);
+  setTimeout(follow, 1000);
+}

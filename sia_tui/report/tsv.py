@@ -1,0 +1,49 @@
+"""A session as the results.tsv of Karpathy's autoresearch, safe to open in a spreadsheet."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable
+
+from sia_tui.core.experiment import Experiment, Status
+
+_WORDS = {
+    Status.BASELINE: "keep",
+    Status.KEPT: "keep",
+    Status.DISCARDED: "discard",
+    Status.CRASHED: "crash",
+}
+_MEMORY = re.compile(r"(?i)(?:.*_)?(?:peak|vram|mem|memory|rss)_(?:.*_)?([mg])i?b")
+_FORMULA = tuple("=+-@\uff1d\uff0b\uff0d\uff20")  # a spreadsheet may take the full-width ones too
+
+
+def table(metric: str, experiments: Iterable[Experiment]) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter="\t", lineterminator="\n")
+    writer.writerow(["commit", _text(metric), "memory_gb", "status", "description"])
+    writer.writerows(map(_row, experiments))
+    return text.getvalue().removesuffix("\n")
+
+
+def _row(of: Experiment) -> tuple[str, float | None, float | None, str, str]:
+    exactly = "" if of.status in _WORDS else f"[{of.status}] "
+    status = _WORDS.get(of.status, "discard")
+    return _commit(of.commit or ""), of.metric, _memory(of), status, _text(exactly + of.hypothesis)
+
+
+def _commit(commit: str) -> str:
+    """Seven digits, or as many more as keep it from passing for a number, as 12e4567 does."""
+    short = (commit[:length] for length in range(7, len(commit)))
+    return next((name for name in short if not re.fullmatch(r"\d+(e\d*)?", name)), commit)
+
+
+def _memory(of: Experiment) -> float | None:
+    for name, value in of.others.items():
+        if unit := _MEMORY.fullmatch(name):
+            return round(value / 1024 if unit[1] in "mM" else value, 3)
+    return None
+
+
+def _text(text: str) -> str:
+    line = " ".join(text.split())
+    return f"'{line}" if line.startswith(_FORMULA) else line
