@@ -1,8 +1,6 @@
 """One-line commands for a session that runs in another process."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,12 +9,11 @@ import click
 from sia_tui.cli import flags
 from sia_tui.cli.console import say, warn
 from sia_tui.cli.watch import in_lines, print_status
-from sia_tui.core.commands import Answer, Choice, Question, SetNotes, Stop
+from sia_tui.core.commands import Answer, Choice, Question, SetNotes
 from sia_tui.core.display import one_line
 from sia_tui.core.errors import ConfigError, SiaError
 
 if TYPE_CHECKING:
-    from sia_tui.session.attached import Attached
     from sia_tui.session.channel import Client
     from sia_tui.store.project import Project
 
@@ -48,20 +45,19 @@ def status(session: str | None, config: Path | None, as_json: bool) -> None:
 def stop(session: str | None, config: Path | None, as_json: bool) -> int:
     """End the running session, and wait until the files hold its current version."""
     from sia_tui.session.attached import Attached
-    from sia_tui.session.channel import NotRunning
-    from sia_tui.session.status import AnotherRunning
-
-    @contextmanager
-    def stopping() -> Iterator["Attached"]:
-        with Attached.to(config, session) as attached:
-            attached.send(Stop(remote=True))
-            yield attached
+    from sia_tui.session.channel import NotRunning, running
+    from sia_tui.session.status import locked
 
     try:
-        code = in_lines(stopping, as_json=as_json)
-    except AnotherRunning:
-        raise
+        code = in_lines(lambda: Attached.stopping(config, session), as_json=as_json)
     except NotRunning as why:
+        if running((project := _project(config)).root):
+            raise
+        if locked(project):
+            raise SiaError(
+                f"sia is at work in {project.root}, but in no session that can be reached.",
+                "It may be starting, or be `sia check` or `sia finish`. Ctrl+C there stops it.",
+            ) from None
         warn(f"{why.message} There is nothing to stop.")
         return 0
     return 0 if code == 1 else code

@@ -110,8 +110,15 @@ def in_lines(opener: "Opener", *, as_json: bool, also: Emit = lambda _: None) ->
         except OSError:  # the pipe or the terminal is closed
             interrupt()
 
-    with opener() as session, on_signals(interrupt):
-        summary = session.run(emit)
+    gc.disable()  # while the past is read, which leaves no garbage: it halves a long resume
+    try:
+        with opener() as session, on_signals(interrupt):
+            gc.freeze()
+            gc.enable()
+            summary = session.run(emit)
+    finally:
+        gc.enable()
+        gc.unfreeze()
     return INTERRUPTED if interrupted else _exit_code(summary)
 
 
@@ -183,7 +190,7 @@ def _next_steps(session: "Running") -> dict[str, str]:
     more = f" --max-iterations {done * 2 or 50}" * (done >= config.limits.max_iterations)
     if config.has_task:
         more = f" --max_gen {state.generations * 2}" * (state.generations >= config.max_gen)
-    gained = not config.has_task and state.can_undo
+    gained = state.kept and state.can_undo and not config.has_task
     return {
         **({f"finish {named}": "make a clean patch of the gain"} if gained else {}),
         f"resume {named}{more}": "go on",

@@ -27,6 +27,16 @@ class Attached(Recording):
         with reach(project, prefix, screen=screen) as client, read(project) as journal:
             yield cls(path, journal, client, retell)
 
+    @classmethod
+    @contextmanager
+    def stopping(cls, path: Path | None, prefix: str | None) -> Iterator["Attached"]:
+        """It is told first, so that it stops even if its journal is long or cannot be read."""
+        project = Project.at(locate(path)[0])
+        with reach(project, prefix) as client:
+            client.send(Stop(remote=True))
+            with read(project) as journal:
+                yield cls(path, journal, client, retell=False)
+
     def __init__(self, path: Path | None, journal: Journal, client: Client, retell: bool) -> None:
         config = restore_config(path, client.standing.settings, {})
         past = journal.events(client.session)[: client.standing.count]

@@ -19,10 +19,6 @@ from sia_tui.store.project import Project
 _LOG_TAIL = 16_000  # bytes, in which its last error is looked for
 
 
-class AnotherRunning(NotRunning):
-    pass
-
-
 @dataclass(frozen=True)
 class Live:
     pid: int
@@ -67,7 +63,7 @@ class Status:
                 log = None
             error = _last_error(log) if log else ""
             latest = not (state.summary or error) and name == next(reversed(starts))
-            unreachable = latest and _locked(project)
+            unreachable = latest and locked(project)
             cut = journal.unfinished() == name
             return cls(name, state, None, log, error, unreachable, cut and not unreachable)
 
@@ -94,7 +90,7 @@ def reach(project: Project, prefix: str | None, *, screen: bool = False) -> Iter
                 known = client.session in journal.sessions()
                 starting = not known and client.session.startswith(prefix.lower())
                 if not starting and (named := journal.find(prefix)) != client.session:
-                    raise AnotherRunning(
+                    raise NotRunning(
                         f"Session {named} is not running, but {client.session} is.",
                         "Leave --session out to reach that one.",
                     )
@@ -113,7 +109,7 @@ def _last_error(log: Path) -> str:
     return last_run.partition("\nerror: ")[2].strip()
 
 
-def _locked(project: Project) -> bool:
+def locked(project: Project) -> bool:
     folder = os.open(project.root, os.O_RDONLY)
     try:
         fcntl.flock(folder, fcntl.LOCK_SH | fcntl.LOCK_NB)

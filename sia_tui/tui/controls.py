@@ -242,6 +242,9 @@ class Controls:
         self._quit(Stop(remote=True))
 
     def _quit(self, stop: Stop) -> None:
+        if self.view.attached and not stop.remote:  # nothing stops, so there is nothing to wait for
+            self.app.exit()
+            return
         self.dialog, self.view.stopping = None, True
         self.view.ask(None)
         self.send(stop)

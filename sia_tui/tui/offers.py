@@ -22,7 +22,7 @@ def offers(view: View) -> set[str]:
         "pause": running,
         "abandon": view.live and in_flight(view) is not None,
         "more": view.finished,
-        "finish": view.finished and state.can_undo and not view.task,
+        "finish": view.finished and state.kept and state.can_undo and not view.task,
         "stop": view.attached,
         "undo": state.can_undo,
         "redo": state.undone,

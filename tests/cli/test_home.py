@@ -8,6 +8,7 @@ import pytest
 
 from sia_tui.store.project import Project
 from sia_tui.tui.home.frame import Frame
+from tests.background import detached, waiting
 from tests.tui.home.driving import press, shown
 from tests.workshop import level
 
@@ -114,3 +115,12 @@ def test_a_broken_file_is_explained_and_the_sessions_stay(shop, person):
     shop.sia()
     assert "sia.yaml, line 1: unknown key `targt`" in person.saw[0]
     assert person.browsed == [session]
+
+
+def test_a_running_session_is_offered_to_attach_to(shop, person, monkeypatch):
+    monkeypatch.setattr(sys.modules["sia_tui.cli.home"], "follow", lambda *_, **how: 7)
+    person.plans = [["enter"]]
+    with detached(shop, level(2), review="each"):
+        waiting(shop, 1)
+        assert shop.sia().code == 7
+    assert all(text in person.saw[0] for text in ("is running. Attach to it?", "Enter Attach"))
