@@ -71,8 +71,16 @@ class RunFolder:
     def agent(self) -> Path:
         return self.path / "agent"
 
+    @property
+    def weights(self) -> Path:
+        """A link to those of the current generation."""
+        return self.path / "weights"
+
     def generation(self, n: int) -> Path:
         return self.path / f"gen_{n}"
+
+    def trained(self, generation: int) -> Path:
+        return self.path / "trained" / f"gen_{generation}"
 
     def begin(
         self, generation: int, files: Mapping[str, bytes], prompt: str, improvement: str
@@ -82,10 +90,7 @@ class RunFolder:
         if os.path.lexists(folder):
             names = (self.path / f"attempt_{k}_of_{folder.name}" for k in count(1))
             folder.rename(next(name for name in names if not os.path.lexists(name)))
-        folder.mkdir(parents=True)
-        for name, data in files.items():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_bytes(data)
+        write_sources(folder, files)
         if generation == 1:
             write_file(folder, "meta_agent_prompt.txt", prompt)
         else:
@@ -145,6 +150,28 @@ def _story(experiment: Experiment, metric: str) -> Iterator[str]:
             # In a code span, a model's words can be no heading, link, image or HTML.
             quoted = one_line(text, 2000).replace("`", "'")
             yield f"**{name}**: `{quoted}`"
+
+
+def write_sources(folder: Path, files: Mapping[str, bytes]) -> None:
+    folder.mkdir(parents=True)
+    for name, data in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(data)
+
+
+def unsafe(path: Path, folder: Path) -> str:
+    """Names a path, unless it is a file, a folder, or a link that stays in `folder`."""
+    mode = path.lstat().st_mode
+    name = one_line(str(path.relative_to(folder)), 80)
+    if stat.S_ISLNK(mode):
+        # As written too, since /proc/self leads somewhere else in the evaluator's process.
+        written = Path(os.path.normpath(path.parent / path.readlink()))
+        real = Path(os.path.realpath(path))
+        if not (written.is_relative_to(folder) and real.is_relative_to(folder.resolve())):
+            return f"{name}, a link that leaves its folder"
+    elif not (stat.S_ISREG(mode) or stat.S_ISDIR(mode)):
+        return f"{name}, which is a pipe, a socket or a device"
+    return ""
 
 
 def write_file(folder: Path, name: str, text: str) -> None:

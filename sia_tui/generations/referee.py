@@ -2,13 +2,14 @@
 
 import shlex
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import replace
-from itertools import takewhile
+from itertools import chain, takewhile
 from pathlib import Path
 from statistics import fmean
 
 from sia_tui.config.flat import Flat
+from sia_tui.config.schema import LlmSettings
 from sia_tui.core.bundled import bundled
 from sia_tui.core.display import change, number
 from sia_tui.core.errors import LimitReached, SiaError
@@ -36,12 +37,18 @@ MOST_MISSES = 5  # proposals in a row that never run
 
 
 class Generations(Referee):
-    def __init__(self, bench: Bench, task: Task, run: RunFolder, models: tuple[str, str]) -> None:
-        """`models` are the Meta and the target agent's, for context.md."""
+    def __init__(
+        self,
+        bench: Bench,
+        task: Task,
+        run: RunFolder,
+        meta: LlmSettings,
+        target: LlmSettings | None,
+    ) -> None:
         super().__init__(bench)
         self._task = task
         self._run = run
-        self._models = models
+        self._meta, self._target = meta, target  # for context.md
         self._earlier = len(self._state.history)
 
     async def establish(self, trial: Trial) -> Outcome:
@@ -95,16 +102,19 @@ class Generations(Referee):
 
     def settled(self) -> None:
         self._run.write_context(
-            self._task, self._state.history, *self._models, max_gen=self._config.max_gen
+            self._task,
+            self._state.history,
+            self._meta.model or "",
+            str(self._target.model) if self._target else "",
+            agent_impl=self._meta.agent_impl or "direct",
+            max_gen=self._config.max_gen,
         )
 
     async def _measure(self, trial: Trial) -> Outcome:
-        generation, repeats = self._state.generations + 1, self._config.judge.repeats
+        generation = self._state.generations + 1
         details: dict[str, object] = {"generation": generation}
         try:
-            python = await self._python(trial)
-            count = 1 if repeats == "auto" else repeats
-            found = [await self._once(trial, generation, python) for _ in range(count)]
+            found = await self._runs(trial, generation, await self._python(trial))
         except Failed as failed:
             return replace(failed.outcome, details=details)
         scores = [score for score in found if score]
@@ -137,18 +147,32 @@ class Generations(Referee):
             trial.log = f"{error.message}\n{error.hint}"
             raise Failed(Status.CRASHED, f"its {REQUIREMENTS} cannot be installed") from None
 
+    async def _runs(self, trial: Trial, generation: int, python: Path) -> list[Score | None]:
+        repeats = self._config.judge.repeats
+        count = 1 if repeats == "auto" else repeats
+        return [await self._once(trial, generation, python) for _ in range(count)]
+
+    def _inputs(self, generation: int) -> dict[str, Path]:
+        """More folders for the agent to read, by the flags that name them."""
+        return {}
+
+    def _sources(self, trial: Trial) -> dict[str, bytes]:
+        return {path: f.data for path, f in self._ledger.files(trial.candidate.version).items()}
+
+    def _begin(self, trial: Trial, generation: int) -> Path:
+        record = self._ledger.record(trial.candidate.n)
+        improvement = record.notes or trial.candidate.hypothesis
+        return self._run.begin(generation, self._sources(trial), record.prompt, improvement)
+
     async def _once(self, trial: Trial, generation: int, python: Path) -> Score | None:
-        task, record = self._task, self._ledger.record(trial.candidate.n)
-        files = {path: f.data for path, f in self._ledger.files(trial.candidate.version).items()}
-        folder = self._run.begin(
-            generation, files, record.prompt, record.notes or trial.candidate.hypothesis
-        )
-        arguments = [python, AGENT, "--dataset_dir", task.public, "--working_dir", folder]
-        command, items = _join(arguments), f", on {task.total} items" if task.total else ""
+        task, folder, inputs = self._task, self._begin(trial, generation), self._inputs(generation)
+        folders = {"--dataset_dir": task.public, "--working_dir": folder, **inputs}
+        command = command_of(python, AGENT, folders)
+        items = f", on {task.total} items" if task.total else ""
         result = await trial.measure(
             command,
             f"The target agent of generation {generation} is at work{items}",
-            Workspace(folder, hidden=self._hidden(), readable=(task.public, self._run.venv)),
+            self._workspace(folder, *inputs.values()),
         )
         trial.measurements.append(result)
         trial.log = result.log
@@ -168,11 +192,12 @@ class Generations(Referee):
             if problem := read_trajectories(folder, task)[1]:
                 self._ledger.emit(Notice(f"Generation {generation}: {problem}", warning=True))
 
-    def _hidden(self) -> tuple[Path, ...]:
-        """Wherever answers or keys are likely to be: a .env, a task's source, git's copies."""
+    def _workspace(self, folder: Path, *inputs: Path) -> Workspace:
+        """It hides wherever answers or keys may be: a .env, a task's source, git's copies."""
         project, task = self._ledger.project, self._task
-        places = (project.root, project.state, project.common_dir, task.folder, task.private)
-        return (*filter(None, places), bundled("tasks"))
+        places = (project.root, project.state, project.common_dir, *task.hidden, bundled("tasks"))
+        readable = (*task.shown, self._run.venv, *inputs)
+        return Workspace(folder, hidden=tuple(filter(None, places)), readable=readable)
 
     async def _score(self, trial: Trial, folder: Path, python: Path) -> Score | None:
         task = self._task
@@ -181,9 +206,9 @@ class Generations(Referee):
         # The bundled evaluators need only what sia itself has.
         interpreter = sys.executable if task.folder.is_relative_to(bundled("tasks")) else python
         result = await trial.measure(
-            _join([interpreter, task.evaluator, "--gen-dir", folder]),
+            command_of(interpreter, task.evaluator, {"--gen-dir": folder}),
             f"Scoring {folder.name}",
-            Workspace(folder, readable=(task.folder, self._run.venv)),
+            Workspace(folder, readable=(*task.hidden, self._run.venv)),
             with_model=False,
         )
         write_file(folder, "evaluation.log", result.log)
@@ -201,8 +226,8 @@ class Generations(Referee):
         return score
 
 
-def _join(words: Sequence[object]) -> str:
-    return shlex.join(map(str, words))
+def command_of(python: Path | str, program: Path | str, folders: Mapping[str, Path]) -> str:
+    return shlex.join(map(str, [python, program, *chain(*folders.items())]))
 
 
 def _describe(score: Score) -> str:

@@ -4,14 +4,13 @@ import hashlib
 import json
 import math
 import os
-import stat
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from sia_tui.core.display import one_line
-from sia_tui.generations.folders import MB, Unreadable, read_json, remove, write_file
+from sia_tui.generations.folders import MB, Unreadable, read_json, remove, unsafe, write_file
 from sia_tui.generations.task import Record, Task, item_id
 
 NAMES = ("results.json", "evaluation_results.json")
@@ -62,24 +61,12 @@ def prepare_for_scoring(folder: Path) -> None:
             remove(folder / name)
         for parent, folders, files in os.walk(folder, onerror=fail):
             for name in folders + files:
-                _check(Path(parent, name), folder)
+                if problem := unsafe(Path(parent, name), folder):
+                    raise NoScore(f"The agent left {problem}.")
     except OSError as error:
         raise NoScore(f"The agent's folder cannot be checked: {error.strerror}.") from None
     except RecursionError:
         raise NoScore("The agent's folders nest too deeply to be checked.") from None
-
-
-def _check(path: Path, folder: Path) -> None:
-    mode = path.lstat().st_mode
-    name = one_line(str(path.relative_to(folder)), 80)
-    if stat.S_ISLNK(mode):
-        # As written too, since /proc/self leads somewhere else in the evaluator's process.
-        written = Path(os.path.normpath(path.parent / path.readlink()))
-        real = Path(os.path.realpath(path))
-        if not (written.is_relative_to(folder) and real.is_relative_to(folder.resolve())):
-            raise NoScore(f"The agent left {name}, a link that leaves its folder.")
-    elif not (stat.S_ISREG(mode) or stat.S_ISDIR(mode)):
-        raise NoScore(f"The agent left {name}, which is a pipe, a socket or a device.")
 
 
 def read_score(task: Task, folder: Path, metric: str | None) -> Score:

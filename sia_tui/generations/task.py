@@ -78,10 +78,16 @@ class Task:
         return (self.folder, self.private, *filter(None, [self.source]))
 
     @property
+    def links(self) -> list[Path]:
+        """Those by which an imported task has its data without a copy."""
+        entries = (*self.public.glob("*"), *self.private.glob("*")) if self.source else ()
+        return [entry for entry in entries if entry.is_symlink()]
+
+    @property
     def shown(self) -> tuple[Path, ...]:
         """The public data, with what it links to in the source."""
         keys = [Path.home().resolve() / name for name in CREDENTIALS]
-        linked = (entry.resolve() for entry in self.public.iterdir() if entry.is_symlink())
+        linked = (link.resolve() for link in self.links if link.parent == self.public)
         data = (path for path in linked if self.source in path.parents and not within(path, keys))
         return (self.public, *data)
 

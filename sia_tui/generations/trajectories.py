@@ -49,7 +49,7 @@ def read_trajectories(folder: Path, task: Task) -> tuple[list[Trajectory], str]:
                 problems.append(f"Only the first {MAX_TRAJECTORIES} conversations were read")
         except Unreadable as error:
             problems.append(str(error))
-    if not found and not problems:
+    if task.calls_model and not found and not problems:
         problems.append(f"The agent left no {FILE} and no {FOLDER}/execution_qN.json")
     more = [f"{len(problems) - 3} more files have problems"] * (len(problems) > 3)
     return found, " ".join(f"{problem}." for problem in problems[:3] + more)

@@ -10,6 +10,7 @@ from sia_tui.core.events import Emit, Event, Notice
 from sia_tui.core.experiment import Experiment
 from sia_tui.engine.desk import Desk
 from sia_tui.engine.ledger import Ledger
+from sia_tui.generations.desk import WeightsDesk, focus_of
 from sia_tui.store.journal import Journal, no_experiment, require_journal
 from sia_tui.store.project import Project
 
@@ -41,7 +42,7 @@ def take(project: Project, holder: str) -> Iterator[tuple[Journal, list[Notice]]
     def mend(step: Callable[[Desk], None]) -> None:
         if session := journal.unfinished():
             with closing(Ledger(project, journal, session, collect)) as cut:
-                step(Desk(cut))
+                step(_desk(cut))
 
     with _explained(project), project.lock(holder), closing(Journal(project)) as journal:
         mend(Desk.repair)
@@ -53,6 +54,10 @@ def take(project: Project, holder: str) -> Iterator[tuple[Journal, list[Notice]]
             with suppress(OSError, SiaError):
                 project.release()
                 mend(Desk.withdraw)
+
+
+def _desk(ledger: Ledger) -> Desk:
+    return WeightsDesk(ledger) if focus_of(ledger) == "weights" else Desk(ledger)
 
 
 class _DiskFull(SiaError):
@@ -99,7 +104,7 @@ def roll_back(project: Project, prefix: str | None, to: int, emit: Emit) -> Roll
         ledger.listener = emit
         for notice in repairs:
             emit(notice)
-        desk, state = Desk(ledger), ledger.state
+        desk, state = _desk(ledger), ledger.state
         desk.drop_open_edits()
         before, after = state.current, state.experiments.get(to)
         if after is None:

@@ -110,14 +110,13 @@ def task_parts(roles: Roles, ledger: Ledger) -> Parts:
     seal = Seal(ledger.project, Scope(task.folder, (), protected), None)
     desk, referee = (TrainerDesk, Training) if trains else (AgentDesk, Generations)
     served = target if task.calls_model else None
+    provider = served.provider if served else None
     bench = Bench(_with_defaults(config, task), ledger, desk(ledger), seal, served)
     return Parts(
         bench,
-        Agents(roles.proposing, ledger.secrets, task, run, reference, served and served.provider),
+        Agents(roles.proposing, ledger.secrets, task, run, reference, provider),
         AgentGuard(Scope(run.agent, (".",), ()), config.guard, ledger.secrets),
-        referee(
-            bench, task, run, (roles.proposer.model or "", str(served.model) if served else "")
-        ),
+        referee(bench, task, run, roles.proposer, served),
         notices=(*roles.notices(), *_notices(config, task, run, served)),
     )
 

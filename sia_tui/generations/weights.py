@@ -1,0 +1,212 @@
+"""The weights that each generation trained, and a link to those of the current one.
+
+A generation has weights once their list is on the disk, and that is written last.
+"""
+
+import json
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import lru_cache
+from hashlib import file_digest
+from itertools import count, islice
+from pathlib import Path
+from typing import NamedTuple
+
+from sia_tui.core.experiment import Experiment, Status
+from sia_tui.generations.folders import RunFolder, remove, unsafe, write_file
+
+MAX_FILES = 100_000
+
+
+class Unusable(Exception):
+    """Why what train.py left cannot be a generation's weights."""
+
+
+class _Entry(NamedTuple):
+    size: int
+    mtime: int
+    digest: str  # or where a link leads
+
+
+class Weights:
+    def __init__(self, run: RunFolder) -> None:
+        self._run = run
+
+    def owner(self, lineage: Iterable[Experiment]) -> int | None:
+        """The generation whose weights go with a version: its own, or the nearest that trained."""
+        for experiment in lineage:
+            if (generation := experiment.generation) and (
+                experiment.status != Status.CRASHED or self._listed(generation)
+            ):
+                return generation
+        return None
+
+    def nearest(self, lineage: Iterable[Experiment]) -> int | None:
+        """The first generation whose weights are still whole."""
+        generations = (experiment.generation for experiment in lineage if experiment.generation)
+        return next(filter(self.whole, generations), None)
+
+    def whole(self, generation: int) -> bool:
+        """Whether they are still what the generation was scored with."""
+        folder, listed = self._run.trained(generation), self._listed(generation)
+        try:
+            return bool(listed) and all(_unchanged(folder / name, listed[name]) for name in listed)
+        except OSError:
+            return False
+
+    def size(self, generation: int) -> int:
+        return sum(entry.size for entry in self._listed(generation).values())
+
+    def forget(self, generation: int) -> None:
+        """Remove what a generation left that never came to its end."""
+        remove(self._list(generation))
+        remove(self._run.trained(generation))
+
+    def store(self, generation: int, written: Path, parent: int | None) -> None:
+        """Move a folder into place, durably and read-only. May raise Unusable."""
+        folder = self._run.trained(generation)
+        if written.is_symlink() or not written.is_dir():
+            raise Unusable("it did not leave --weights_out as a folder")
+        folder.parent.mkdir(exist_ok=True)
+        written.chmod(0o755)
+        written.rename(folder)  # first, as where a link leads depends on where it lies
+        try:
+            files = _checked(folder)
+        except Unusable:
+            remove(folder)
+            raise
+        before = self._by_digest(parent) if parent else {}
+        listed = {name: _secure(path, before) for name, path in files.items()}
+        self._publish(generation, listed)
+
+    def inherit(self, generation: int, parent: int) -> None:
+        """Give a generation its parent's weights, at no cost in room."""
+        for name in self._listed(parent):
+            path, copy = (self._run.trained(each) / name for each in (parent, generation))
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                os.link(path, copy, follow_symlinks=False)
+            except OSError:  # a file system without hard links
+                shutil.copy2(path, copy, follow_symlinks=False)
+                _secure(copy, {})
+        self._publish(generation, self._listed(parent))
+
+    def follow(self, lineage: Iterable[Experiment]) -> None:
+        """Link to a version's weights, or to none if they are gone: others would pass for them."""
+        owner = self.owner(lineage)
+        self._point_at(owner if owner and self.whole(owner) else None)
+
+    def _point_at(self, generation: int | None) -> None:
+        """In one step, so that a reader finds the old weights or the new ones, and never a mix."""
+        link, staged = self._run.weights, self._run.path / ".weights.sia-new"
+        if link.exists() and not link.is_symlink():  # a person's own
+            names = (link.with_name(f"weights.yours-{k}") for k in count(1))
+            link.rename(next(name for name in names if not os.path.lexists(name)))
+        wanted = self._run.trained(generation).relative_to(link.parent) if generation else None
+        if wanted == (link.readlink() if link.is_symlink() else None):
+            return
+        if wanted:
+            staged.unlink(missing_ok=True)
+            staged.symlink_to(wanted)
+            staged.replace(link)
+        else:
+            link.unlink()
+        _sync(link.parent)
+
+    def _publish(self, generation: int, listed: dict[str, _Entry]) -> None:
+        file = self._list(generation)
+        for folder, _, _ in os.walk(self._run.trained(generation)):
+            _sync(Path(folder))
+        write_file(file.parent, file.name, json.dumps(listed))
+        for path in (file, file.parent, self._run.path):
+            _sync(path)
+
+    def _list(self, generation: int) -> Path:
+        return self._run.trained(generation).with_suffix(".json")
+
+    def _listed(self, generation: int) -> dict[str, _Entry]:
+        try:
+            entries = json.loads(self._list(generation).read_bytes())
+            return {name: _Entry(*entry) for name, entry in entries.items()}
+        except (OSError, ValueError, TypeError, AttributeError):
+            return {}
+
+    def _by_digest(self, generation: int) -> dict[str, Path]:
+        folder = self._run.trained(generation)
+        return {entry.digest: folder / name for name, entry in self._listed(generation).items()}
+
+
+def _files(folder: Path) -> Iterator[tuple[str, Path]]:
+    """Everything but the folders, by name."""
+
+    def fail(error: OSError) -> None:
+        raise error
+
+    for parent, folders, names in os.walk(folder, onerror=fail):
+        for path in (Path(parent, name) for name in folders + names):
+            if path.is_symlink() or not path.is_dir():
+                yield path.relative_to(folder).as_posix(), path
+
+
+def _checked(folder: Path) -> dict[str, Path]:
+    try:
+        files = dict(islice(_files(folder), MAX_FILES + 1))
+        if len(files) > MAX_FILES:
+            raise Unusable(f"it wrote more than {MAX_FILES:,} files")
+        for path in files.values():
+            if problem := unsafe(path, folder):
+                raise Unusable(f"it left {problem}")
+        if not any(path.lstat().st_size for path in files.values() if not path.is_symlink()):
+            raise Unusable("it wrote no weights into --weights_out")
+    except (OSError, RecursionError):
+        raise Unusable("it left folders that cannot be read") from None
+    return files
+
+
+def _secure(path: Path, before: dict[str, Path]) -> _Entry:
+    """Make a file read-only and durable. One that the parent has too is stored once."""
+    if path.is_symlink():
+        digest = _digest(path)
+    else:
+        path.chmod(0o444)
+        digest = _digest(path)
+        if (same := before.get(digest)) and not same.samefile(path):
+            with suppress(OSError):
+                os.link(same, staged := path.with_name(f".{digest}"))
+                staged.replace(path)
+        _sync(path)
+    status = path.lstat()
+    return _Entry(status.st_size, status.st_mtime_ns, digest)
+
+
+def _unchanged(path: Path, entry: _Entry) -> bool:
+    """Weights are too large to read at every look: a copied file alone is read, and once."""
+    status = path.lstat()
+    return status.st_size == entry.size and (
+        status.st_mtime_ns == entry.mtime or _known(path, status.st_ctime_ns) == entry.digest
+    )
+
+
+@lru_cache(maxsize=MAX_FILES)
+def _known(path: Path, ctime: int) -> str:
+    return _digest(path)
+
+
+def _digest(path: Path) -> str:
+    if path.is_symlink():
+        return f"link to {path.readlink()}"
+    with path.open("rb") as file:
+        return file_digest(file, "sha256").hexdigest()
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    except OSError:
+        if not path.is_dir():  # some network file systems cannot, for a folder
+            raise
+    finally:
+        os.close(descriptor)
