@@ -1,11 +1,15 @@
 import re
 import shlex
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import click
 
 from sia_tui.cli.console import say
 from sia_tui.core.bundled import bundled
+
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 @click.group(invoke_without_command=True)
@@ -37,30 +41,102 @@ def new(name: Path) -> None:
     from sia_tui.generations.scaffold import STARTER, copy_task
 
     copy_task(STARTER, name)
-    say(f"Wrote {name}. Make it yours, starting with {name / 'data/public/task.md'}.")
-    _say_how_to_run(name)
+    first = name / "data/public/task.md"
+    _say_how_to_run(name, f"Wrote {name}. Make it yours, starting with {first}.")
 
 
-@tasks.command("import")
-@click.argument("benchmark", type=click.Choice(["gpqa"]))
-@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@click.option(
-    "--dir",
-    "folder",
-    type=click.Path(path_type=Path),
-    default="gpqa-imported",
-    show_default=True,
-    help="A new or empty folder for the task.",
-)
-def import_(benchmark: str, file: Path, folder: Path) -> None:
+@tasks.group("import")
+def import_() -> None:
+    """Build a task from a table, from your copy of GPQA, or from an MLE-bench competition."""
+
+
+def _dir_option(default: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    help = f"A new or empty folder for the task.  [default: {default}]"
+    return click.option("--dir", "folder", type=click.Path(path_type=Path), help=help)
+
+
+@import_.command()
+@click.argument("file", type=_FILE)
+@_dir_option("gpqa-imported")
+def gpqa(file: Path, folder: Path | None) -> None:
     """Build the real GPQA task from FILE, your copy of one of its CSV files."""
     from sia_tui.generations.gpqa_import import import_gpqa
 
-    count = import_gpqa(file, folder)
-    say(f"Wrote {count} {benchmark} question{'s' * (count != 1)} to {folder}.")
-    say("Its authors ask that they not be published, and a run's trajectories hold them too.")
-    _say_how_to_run(folder)
+    folder = folder or Path("gpqa-imported")
+    _say_how_to_run(folder, *import_gpqa(file, folder))
 
 
-def _say_how_to_run(folder: Path) -> None:
-    say(f"Run it with: sia run --task_dir {shlex.quote(str(folder))}")
+@import_.command()
+@click.argument("file", type=_FILE)
+@_dir_option("FILE's name, with -task")
+@click.option(
+    "--label",
+    metavar="COLUMN",
+    help="What to predict.  [default: one named label, target, class or y, else the last]",
+)
+@click.option(
+    "--metric",
+    type=click.Choice(["accuracy", "f1", "rmse", "mae"], case_sensitive=False),
+    help="The first two are for classes, the others for amounts.  [default: by the labels]",
+)
+@click.option(
+    "--test-share",
+    "--test_share",
+    type=click.FloatRange(0.01, 0.5),
+    default=0.2,
+    show_default=True,
+    help="The share of the rows whose labels are hidden.",
+)
+@click.option("--seed", type=int, default=0, show_default=True, help="Chooses the split.")
+@click.option("--drop", multiple=True, metavar="COLUMN", help="Leave it out. Repeats.")
+@click.option(
+    "--keep", multiple=True, metavar="COLUMN", help="Keep what looks like an id. Repeats."
+)
+@click.option(
+    "--decimal",
+    type=click.Choice(["point", "comma"], case_sensitive=False),
+    help="The mark before decimals, where the file leaves it in doubt.",
+)
+def csv(file: Path, folder: Path | None, **choices: Any) -> None:
+    """Turn FILE, a table with a header and a label in each row, into a prediction task."""
+    from sia_tui.generations.csv_import import Choices, import_csv
+
+    folder = folder or Path(f"{file.stem}-task")
+    _say_how_to_run(folder, *import_csv(file, folder, Choices(**choices)))
+
+
+@import_.command()
+@click.argument(
+    "source", metavar="DIR", type=click.Path(exists=True, file_okay=False, path_type=Path)
+)
+@_dir_option("the competition's name, with -task")
+@click.option("--python", type=_FILE, help="The Python that has MLE-bench, if sia cannot find it.")
+@click.option(
+    "--metric",
+    type=click.Choice(
+        ["accuracy", "f1", "auc", "log-loss", "rmse", "mae", "rmsle"], case_sensitive=False
+    ),
+    help="Score by this, in place of MLE-bench's grader.",
+)
+@click.option("--answers", metavar="NAME", help="With --metric: the file in prepared/private.")
+@click.option("--id", metavar="COLUMN", help="With --metric.  [default: the sample's first]")
+@click.option(
+    "--label",
+    "labels",
+    multiple=True,
+    metavar="COLUMN",
+    help="With --metric. Repeats.  [default: the sample's others]",
+)
+@click.option("--sample", metavar="NAME", help="The sample submission, if it has an odd name.")
+def mlebench(source: Path, folder: Path | None, **grading: Any) -> None:
+    """Link a task to DIR, a competition that `mlebench prepare` has made ready."""
+    from sia_tui.generations.mlebench_import import Grading, competition_at, import_mlebench
+
+    source = competition_at(source)
+    folder = folder or Path(f"{source.name}-task")
+    _say_how_to_run(folder, *import_mlebench(source, folder, Grading(**grading)))
+
+
+def _say_how_to_run(folder: Path, *first: str) -> None:
+    for line in (*first, f"Run it with: sia run --task_dir {shlex.quote(str(folder))}"):
+        say(line)

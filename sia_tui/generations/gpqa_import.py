@@ -1,8 +1,6 @@
 """Build the real GPQA task from a user's CSV file. The bundled look-alike lends it the rest."""
 
-import csv
 import hashlib
-import io
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -13,11 +11,11 @@ import yaml
 from sia_tui.core.bundled import bundled
 from sia_tui.core.errors import ConfigError
 from sia_tui.generations.scaffold import copy_task
+from sia_tui.generations.tables import Table, read_table
 
-MAX_BYTES = 50_000_000
 _ANSWERS = ("Correct Answer", "Incorrect Answer 1", "Incorrect Answer 2", "Incorrect Answer 3")
 _COLUMNS = ("Question", *_ANSWERS, "High-level domain", "Subdomain")
-_HINT = f"Give a UTF-8 CSV file whose header has: {', '.join(_COLUMNS)}."
+_HINT = f"Give a CSV file whose header has: {', '.join(_COLUMNS)}."
 
 
 @dataclass(frozen=True)
@@ -37,9 +35,10 @@ class Question:
         return dict(zip("ABCD", shuffled, strict=True))
 
 
-def import_gpqa(file: Path, folder: Path) -> int:
-    """Returns the number of questions. Nothing is written unless every row is good."""
-    questions = list(_read(file))
+def import_gpqa(file: Path, folder: Path) -> list[str]:
+    """Returns what to tell the user. Nothing is written unless every row is good."""
+    table = read_table(file)
+    questions = list(_read(table))
     if not questions:
         raise ConfigError(f"{file} has no questions.", _HINT)
     copy_task(bundled("tasks") / "gpqa", folder)
@@ -48,9 +47,14 @@ def import_gpqa(file: Path, folder: Path) -> int:
     (folder / "README.md").unlink()  # it describes the look-alike
     settings = yaml.safe_load((folder / "task.yaml").read_bytes())
     settings["description"] = f"GPQA, imported from {file.name}"
+    settings["source"] = str(file.resolve())
     settings["limits"]["max_eval_seconds"] = max(3600, 60 * len(questions))
     (folder / "task.yaml").write_text(yaml.safe_dump(settings, sort_keys=False))
-    return len(questions)
+    return [
+        *table.notes,
+        f"Wrote {len(questions)} gpqa question{'s' * (len(questions) != 1)} to {folder}.",
+        "Its authors ask that they not be published, and a run's trajectories hold them too.",
+    ]
 
 
 def write_questions(folder: Path, questions: Sequence[Question]) -> None:
@@ -66,21 +70,13 @@ def write_questions(folder: Path, questions: Sequence[Question]) -> None:
         file.write_text(json.dumps(records, indent=1) + "\n")
 
 
-def _read(file: Path) -> Iterator[Question]:
-    rows = _rows(file)
-    line, header = next(rows, (1, []))
-    names = [name.casefold() for name in header]
-    for column in _COLUMNS:
-        if (count := names.count(column.casefold())) != 1:
-            cause = f"has {count or 'no'} columns named {column!r}"
-            raise ConfigError(f"{file}, line {line}: the header {cause}.", _HINT)
-    for line, row in rows:
+def _read(table: Table) -> Iterator[Question]:
+    places = {column: table.column(column, _HINT) for column in _COLUMNS}
+    for line, row in table.rows:
         try:
-            if len(row) != len(header):
-                raise ValueError(f"it has {len(row)} fields, and the header has {len(header)}")
-            yield _question({column: row[names.index(column.casefold())] for column in _COLUMNS})
+            yield _question({column: row[at] for column, at in places.items()})
         except ValueError as error:
-            raise ConfigError(f"{file}, line {line}: {error}.", "Mend or remove the row.") from None
+            raise table.error(line, str(error), "Mend or remove the row.") from None
 
 
 def _question(cells: dict[str, str]) -> Question:
@@ -91,30 +87,3 @@ def _question(cells: dict[str, str]) -> Question:
     if right in wrong:  # two wrong answers may be equal: GPQA has such rows
         raise ValueError("the correct answer is also among the incorrect ones")
     return Question(text, right, tuple(wrong), domain, subdomain)
-
-
-def _rows(file: Path) -> Iterator[tuple[int, list[str]]]:
-    """The rows that are not blank, each with the line that it starts on."""
-    text = _text(file)
-    delimiter = max(",;\t", key=text.lstrip().partition("\n")[0].count)
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, strict=True)
-    line = 1
-    try:
-        for row in reader:
-            if any(cells := [cell.strip() for cell in row]):
-                yield line, cells
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise ConfigError(f"{file}, line {line}: it is not valid CSV ({error}).", _HINT) from None
-
-
-def _text(file: Path) -> str:
-    with file.open("rb") as stream:
-        data = stream.read(MAX_BYTES + 1)
-    if len(data) > MAX_BYTES:
-        raise ConfigError(f"{file} is over {MAX_BYTES // 10**6} MB: too large for GPQA.", _HINT)
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise ConfigError(f"{file}, line {line}: it is not UTF-8 text.", _HINT) from None

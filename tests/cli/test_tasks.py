@@ -10,7 +10,7 @@ from click.testing import CliRunner
 
 from sia_tui.cli.tasks import tasks
 from sia_tui.core.errors import ConfigError
-from sia_tui.generations import gpqa_import
+from sia_tui.generations import tables
 from sia_tui.generations.gpqa_import import Question
 
 HEADER = (
@@ -75,6 +75,8 @@ def test_nothing_is_overwritten(taken):
     [
         CSV,
         "\ufeff" + CSV.replace("\n", "\r\n"),
+        CSV.encode("latin-1"),
+        CSV.encode("utf-16"),
         CSV.replace(",", ";"),
         CSV.replace(",", "\t"),
         "\n" + HEADER.upper() + ",,,,,,,\n" + ROWS + "\n\n",
@@ -119,7 +121,7 @@ def test_the_order_of_options_does_not_depend_on_which_is_right():
         (CSV.replace("He,Ne", "He,He"), "line 4: the correct answer is also among"),
         (CSV.replace("Which gas", "Which, gas"), "line 4: it has 9 fields, and the header has 8"),
         (CSV + '"never closed,a,b\nc\n', "line 5: it is not valid CSV"),
-        (CSV.encode("latin-1"), "line 3: it is not UTF-8"),
+        (b"PK\x03\x04\0\0", "not a text file"),
     ],
 )
 def test_a_bad_file_is_refused_with_its_line_and_cause(content, message):
@@ -129,6 +131,6 @@ def test_a_bad_file_is_refused_with_its_line_and_cause(content, message):
 
 
 def test_a_huge_file_is_refused(monkeypatch):
-    monkeypatch.setattr(gpqa_import, "MAX_BYTES", 100)
+    monkeypatch.setattr(tables, "MAX_BYTES", 100)
     with pytest.raises(ConfigError, match="too large"):
         import_csv(CSV)
