@@ -113,7 +113,7 @@ def _method(llm: LlmSettings, meta: Profile | None) -> dict[str, str | None]:
         impl = impl_named(llm.agent_impl, "llm.agent_impl")
     else:
         impl = meta.agent_impl if meta else "direct"
-        if command and impl != "command":
+        if llm.agent_command and impl != "command":
             raise ConfigError(
                 f"agent_command is set, but agent_impl is {impl}, which runs no command.",
                 "Set `agent_impl: command`, or give --agent-impl command.",
