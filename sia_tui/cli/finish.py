@@ -1,6 +1,113 @@
+import shutil
+import sys
+from contextlib import suppress
+from pathlib import Path
+
 import click
+
+from sia_tui.cli import flags
+from sia_tui.cli.console import say, warn
+from sia_tui.cli.watch import INTERRUPTED, on_signals, print_notice
+from sia_tui.core.errors import ConfigError
+from sia_tui.core.events import Event, Notice, Working
 
 
 @click.command()
-def finish() -> None:
-    raise NotImplementedError
+@click.option(
+    "--patch", type=click.Path(path_type=Path), metavar="FILE", help="Write a new patch file."
+)
+@click.option("--branch", metavar="NAME", help="Make a new branch; sia-finish-SESSION by default.")
+@click.option("--yes", "-y", is_flag=True, help="Measure without asking first.")
+@flags.session_option
+@flags.config_option
+@flags.json_option
+def finish(
+    patch: Path | None,
+    branch: str | None,
+    yes: bool,
+    session: str | None,
+    config: Path | None,
+    as_json: bool,
+) -> int:
+    """Write the smallest patch that holds the gain, and a summary for a pull request.
+
+    It measures the start and the best afresh, leaves out each kept change in turn, and restores
+    the working files. The summary goes to standard output. Exits 1 if there is no gain.
+    """
+    return _finish(config, session, patch, branch, yes=yes, as_json=as_json)
+
+
+def finish_here(config: Path | None, session: str) -> int:
+    """For a person who picked it on the screen."""
+    return _finish(config, session, None, None, yes=False, as_json=False)
+
+
+def _finish(
+    config: Path | None,
+    session: str | None,
+    patch: Path | None,
+    branch: str | None,
+    *,
+    yes: bool,
+    as_json: bool,
+) -> int:
+    import asyncio
+
+    from sia_tui.report import finish as report
+    from sia_tui.session.finish import Finish, Finished
+
+    async def run() -> Finished | None:
+        task = asyncio.create_task(job.run())
+        loop = task.get_loop()
+        with on_signals(
+            lambda: loop.call_soon_threadsafe(lambda: task.cancelling() or task.cancel())
+        ):
+            await asyncio.wait([task])
+        _show_progress("")
+        return None if task.cancelled() else task.result()
+
+    with Finish.open(config, session, patch and patch.expanduser(), branch, _tell) as job:
+        if forecast := job.forecast:
+            warn(report.forecast(job.id, job.config, forecast))
+            if not (yes or _agrees(as_json=as_json)):
+                warn("Nothing was measured or written.")
+                return 1
+        if not (finished := asyncio.run(run())):
+            warn("Interrupted. The working files are as they were, and nothing was written.")
+            return INTERRUPTED
+        summary = job.mask(report.markdown(finished))
+        saved = job.save(summary)
+    say(report.line(finished, summary) if as_json else summary.rstrip())
+    warn("\n".join(["", *report.next_steps(finished, saved)]))
+    return int(finished.findings.failed)
+
+
+def _agrees(*, as_json: bool) -> bool:
+    answer = ""
+    if sys.stdin and not as_json:
+        print("Go on? [Y/n] ", end="", file=sys.stderr, flush=True)
+        with suppress(OSError):
+            answer = sys.stdin.readline()
+        if not answer.endswith("\n") or not sys.stdin.isatty():
+            warn("")
+    if not answer:
+        raise ConfigError("Nobody is here to agree to the measurements.", "Add --yes.")
+    return answer.strip().lower() in ("", "y", "yes")
+
+
+def _tell(event: Event) -> None:
+    if isinstance(event, Working) and event.n is None:  # a trial's own name no version
+        _show_progress(event.detail)
+    elif isinstance(event, Notice):
+        _show_progress("")
+        print_notice(event)
+
+
+def _show_progress(text: str) -> None:
+    """On a terminal, each line takes the place of the one before."""
+    if sys.stderr.isatty():
+        with suppress(OSError):
+            line = text[: shutil.get_terminal_size().columns - 1]
+            print(f"\r\x1b[K{line}", end="", file=sys.stderr, flush=True)
+    elif text:
+        warn(text)

@@ -1,0 +1,217 @@
+"""Finishing a session, from its journal to a branch or a patch."""
+
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from sia_tui.config.files import locate
+from sia_tui.config.load import restore_config
+from sia_tui.config.schema import Config
+from sia_tui.core.errors import ConfigError, SiaError
+from sia_tui.core.events import Emit, Notice
+from sia_tui.core.experiment import Author, Status
+from sia_tui.engine.bench import Failed
+from sia_tui.engine.ledger import Ledger
+from sia_tui.engine.referee import unusable
+from sia_tui.generations.folders import RunFolder
+from sia_tui.session.access import new_id, take_session
+from sia_tui.session.finish.commits import message, retitled
+from sia_tui.session.finish.courier import Courier
+from sia_tui.session.finish.lineage import Lineage
+from sia_tui.session.finish.reduction import (
+    BEST,
+    PATCH,
+    START,
+    USUAL_PAIRS,
+    Reduction,
+    if_noisy,
+    if_steady,
+    in_question,
+    unreduced,
+)
+from sia_tui.session.finish.result import Fate, Findings, Finished, Forecast, Holdout
+from sia_tui.session.finish.scales import CALIBRATION, Scales
+from sia_tui.session.parts import secrets_of
+from sia_tui.store.export import Step, starting_commit
+from sia_tui.store.files import Files
+from sia_tui.store.head import head
+from sia_tui.store.project import Project
+
+
+class NothingKept(SiaError):
+    exit_code = 1
+
+
+class Finish:
+    """Holds the project's lock until the block of `open` ends. It runs once."""
+
+    @classmethod
+    @contextmanager
+    def open(
+        cls,
+        path: Path | None,
+        prefix: str | None,
+        patch: Path | None,
+        branch: str | None,
+        emit: Emit,
+    ) -> Iterator["Finish"]:
+        project = Project.at(locate(path)[0])
+        with (
+            take_session(project, prefix, even_empty=False) as (session, repairs),
+            # Without a Started event this is no session, but a kill is repaired like any other.
+            closing(Ledger(project, session.journal, f"finish-{new_id()}", emit)) as own,
+        ):
+            project.sign(f"sia finish, of session {session.session}")
+            for notice in repairs:
+                emit(notice)
+            assert session.state.started
+            config = restore_config(path, session.state.started.settings, {})
+            _require_a_gain(config, session)
+            yield cls(config, session, own, patch, branch)
+
+    def __init__(
+        self, config: Config, session: Ledger, own: Ledger, patch: Path | None, branch: str | None
+    ) -> None:
+        self.config, self.id = config, session.session
+        project, state = session.project, session.state
+        line = list(state.lineage())[::-1]
+        self._state, self._own, self._start, self._best = state, own, line[0], line[-1]
+        self._lineage = Lineage(line, session.files)
+        recorded = self._start.commit and starting_commit(project, self.id, self._start.commit)
+        base = recorded or head(project)
+        self._courier = Courier(project, self.id, self._lineage, base, patch, branch)
+        own.secrets = secrets_of(config)
+        has_metric = not config.benchmark or self._best.metric is not None
+        self._scales = Scales(config, own, self._lineage.paths) if has_metric else None
+        evaluator, known = self._scales and self._scales.bench.evaluator(), state.calibration
+        self._usual = known if known and known.evaluator == evaluator else None
+        self._noise = self._best.noise if self._usual else 0.0
+
+    @property
+    def forecast(self) -> Forecast | None:
+        """None if nothing will be measured."""
+        if not self._scales:
+            return None
+        config, changes = self.config, len(in_question(self._lineage))
+        more = 0 if self._usual else CALIBRATION
+        most = more + (if_noisy(changes) if self._noise else if_steady(changes))
+        usual = more + if_noisy(changes, USUAL_PAIRS) if self._noise else most
+        looked = self._noise or (self._usual and config.judge.repeats != 1 and not config.benchmark)
+        worst = None if looked else more + if_steady(0) + if_noisy(changes)
+        runs = {config.benchmark or config.evaluate: usual, config.holdout: 3}
+        runs |= dict.fromkeys(config.checks, changes)
+        known = self._state.calibration
+        slowest = known.seconds if known else {}
+        seconds = sum(each * runs.get(command, 0) for command, each in slowest.items())
+        return Forecast(changes, most, usual, worst, seconds)
+
+    async def run(self) -> Finished:
+        began, lineage, scales = time.monotonic(), self._lineage, self._scales
+        if self._usual:
+            self._own.write(self._usual)
+        if scales:
+            findings = await scales.use(partial(self._find, scales), lineage.best)
+        else:
+            findings = self._unreduced("the gate scripts print no metric to compare")
+        fates = {fate.experiment.n: fate for fate in findings.fates}
+        steps: list[Step] = []
+        for n, before, after in lineage.steps([n for n in fates if fates[n].kept]):
+            fates[n] = retitled(fates[n], before, after, self.mask)
+            steps.append((message(self.id, fates[n]), after))
+        findings = replace(findings, fates=tuple(fates.values()))
+        delivery = self._courier.deliver(steps, self._own.secrets)
+        return Finished(
+            session=self.id,
+            config=self.config,
+            start=self._start,
+            best=self._best,
+            findings=findings,
+            delivery=delivery,
+            caveats=(*self._caveats(findings), *self._courier.caveats),
+            sandbox=scales.sandbox if scales else None,
+            measurements=scales.count if scales else 0,
+            usage=self._own.state.usage,
+            seconds=round(time.monotonic() - began, 3),
+        )
+
+    def mask(self, text: str) -> str:
+        return self._own.secrets.mask(text)
+
+    def save(self, summary: str) -> Path:
+        """Keep the summary where it is in nobody's way."""
+        file = self._own.project.state / f"finish-{self.id}.md"
+        file.write_bytes(summary.encode(errors="replace"))
+        return file
+
+    async def _find(self, scales: Scales) -> Findings:
+        lineage, direction = self._lineage, self.config.direction
+        reduction = Reduction(lineage, direction, self._noise, scales.measure, scales.check)
+        try:
+            if not self._usual:
+                await scales.calibrate(lineage.start, START)
+            whole = await reduction.whole_gain()
+        except Failed as failed:
+            return await self._without_a_comparison(scales, failed)
+        if whole.low <= 0:
+            found = self._unreduced("the gain did not hold when it was measured afresh")
+            found = replace(found, failed=True, gain=whole)
+        else:
+            fates, gain = await reduction.reduce(whole, self._tell)
+            found = Findings(tuple(fates.values()), gain=gain, tolerance=reduction.tolerance(whole))
+        patch = lineage.version({fate.experiment.n for fate in found.fates if fate.kept})
+        holdout = await self._hold_out(scales, patch) if self.config.holdout else None
+        return replace(found, whole=whole, noise=reduction.noise, holdout=holdout)
+
+    async def _without_a_comparison(self, scales: Scales, failed: Failed) -> Findings:
+        try:
+            await scales.measure(self._lineage.best, BEST)
+        except Failed as also:
+            if self.config.benchmark and [m.exit_code for m in scales.trial.measurements] == [0, 0]:
+                return self._unreduced("the benchmark prints no metric to compare")
+            raise unusable("The best cannot be measured", str(also), scales.trial.log) from None
+        return replace(self._unreduced(f"no gain could be measured: {failed}"), failed=True)
+
+    async def _hold_out(self, scales: Scales, patch: Files) -> Holdout:
+        start = await scales.hold_out(self._lineage.start, START)
+        best = await scales.hold_out(self._lineage.best, BEST)
+        same = patch == self._lineage.best
+        return Holdout(start, best, best if same else await scales.hold_out(patch, PATCH))
+
+    def _tell(self, fate: Fate) -> None:
+        verdict = "stays" if fate.kept else "goes"
+        self._own.emit(Notice(f"#{fate.experiment.n} {verdict}: {fate.reason}."))
+
+    def _unreduced(self, why: str) -> Findings:
+        return Findings(tuple(unreduced(self._lineage).values()), why)
+
+    def _caveats(self, findings: Findings) -> Iterator[str]:
+        if self._scales and not self._usual:
+            yield "The evaluation has changed since the session. Every figure here is today's."
+        if self.config.benchmark and findings.gain != findings.whole:
+            yield "Only the benchmark has run on the patch. The gate script has not judged it."
+
+
+def _require_a_gain(config: Config, session: Ledger) -> None:
+    state, name = session.state, session.session
+    if config.has_task:
+        run, best = RunFolder.at(config.root, config.run_id or ""), state.current
+        where = run.generation(best.generation) if best and best.generation else run.path
+        weights = f", and its weights in {run.weights}" * (config.focus == "weights")
+        raise ConfigError(
+            f"Session {name} evolved an agent, which is a folder and not a patch.",
+            f"Its best is in {where}{weights}. `sia report` sums it up.",
+        )
+    line = list(state.lineage())
+    proposed = any(experiment.author != Author.HUMAN for experiment in line)
+    if proposed and session.current_files != session.files(line[-1].version):
+        return
+    keeps = [e.n for e in state.history if e.status == Status.KEPT and e.author != Author.HUMAN]
+    raise NothingKept(
+        f"The current version of session {name} holds no kept change, so there is no patch.",
+        f"`sia rollback --session {name} --to {keeps[-1]}` restores its last keep."
+        if keeps
+        else f"`sia resume --session {name} --max-iterations {state.iterations + 50}` searches on.",
+    )

@@ -1,0 +1,221 @@
+"""Learning which changes matter, by leaving each out in turn. See docs/finish.md."""
+
+import math
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from functools import partial
+
+from sia_tui.config.schema import JudgeSettings
+from sia_tui.core.display import change, number, share
+from sia_tui.core.experiment import Author, Direction, Experiment, Interval
+from sia_tui.engine.bench import Failed
+from sia_tui.engine.judge import BASELINE_REPEATS, FINAL_PAIRS, MAX_PAIRS, MIN_PAIRS, Judge
+from sia_tui.engine.noise import WINDOW, centre, differences, spread, student
+from sia_tui.session.finish.lineage import Lineage
+from sia_tui.session.finish.result import Fate
+from sia_tui.session.finish.undo import BuiltOn
+from sia_tui.store.files import Files
+
+# Each takes a version and its name, and may raise Failed.
+Measure = Callable[[Files, str], Awaitable[float]]
+Check = Callable[[Files, str], Awaitable[None]]
+
+# benchmarks/finish.py shows what a change to any of these does.
+TOLERANCE = 0.1  # of the gain: the most that all the changes left out may cost together
+TOLERANCE_SD = 1.5  # and no more than half of a gain that the judge is built to find
+HARMLESS, HARMFUL = 0.975, 0.995  # one-sided, at each look
+USUAL_PAIRS = 4  # for one change, on a noisy metric
+
+START, BEST, PATCH = "the start", "the best", "the patch"
+_BY_HAND = "an edit by hand, which always stays"
+_OVERWRITTEN = "later changes replaced all of it"
+
+
+def if_steady(changes: int) -> int:
+    """The most measurements that a deterministic metric takes."""
+    return 2 * BASELINE_REPEATS + 2 * changes
+
+
+def if_noisy(changes: int, pairs: int = MAX_PAIRS) -> int:
+    """Pairs for the whole gain and for each change, and at last the start, patch and best."""
+    return 2 * FINAL_PAIRS + 2 * pairs * changes + 3 * FINAL_PAIRS
+
+
+def in_question(lineage: Lineage) -> list[int]:
+    """The changes to leave out in turn. The newest is first, as it may rest on the others."""
+    return [
+        n
+        for n, experiment in reversed(lineage.changes.items())
+        if experiment.author != Author.HUMAN
+        # A model's change comes back if the one that replaced it goes. A number need not.
+        and not (experiment.author == Author.TUNER and lineage.overwritten(n))
+    ]
+
+
+def unreduced(lineage: Lineage, reason: str = "not tested") -> dict[int, Fate]:
+    def fate(experiment: Experiment) -> Fate:
+        if lineage.overwritten(experiment.n):
+            return Fate(experiment, False, _OVERWRITTEN)
+        by_hand = experiment.author == Author.HUMAN
+        return Fate(experiment, True, _BY_HAND if by_hand else reason)
+
+    return {n: fate(experiment) for n, experiment in lineage.changes.items()}
+
+
+class Reduction:
+    """Every version is compared with the best itself, so small losses cannot add up."""
+
+    def __init__(
+        self, lineage: Lineage, direction: Direction, noise: float, measure: Measure, check: Check
+    ) -> None:
+        """`noise` is what the session found; 0 if it found none, or did not look."""
+        self._lineage, self._direction = lineage, direction
+        self._measure, self._check = measure, check
+        self._known_noise = noise
+        self._starts: list[float] = []
+        self._bests: list[float] = []
+
+    @property
+    def noise(self) -> float:
+        """The standard deviation of one measurement. A best that is at a ceiling shows none."""
+        spreads = (spread(differences(values)[-WINDOW:]) for values in (self._bests, self._starts))
+        return next(filter(None, spreads), self._known_noise)
+
+    def tolerance(self, gain: Interval) -> float:
+        whole = self._direction.gain(gain.best, gain.start)
+        return min(TOLERANCE * whole, TOLERANCE_SD * self.noise)
+
+    async def whole_gain(self) -> Interval:
+        """From the start to the best, afresh."""
+        for _ in range(BASELINE_REPEATS):
+            if not self.noise:
+                start, best = await self._start(), await self._best()
+        if self.noise:
+            return await self._judge.verify(self._start, self._best)
+        gain = self._direction.gain(best, start)
+        return Interval(start, best, gain, gain, BASELINE_REPEATS)
+
+    async def reduce(
+        self, gain: Interval, tell: Callable[[Fate], None]
+    ) -> tuple[dict[int, Fate], Interval]:
+        """What becomes of each change, and the gain of those that stay."""
+        lineage, asked = self._lineage, in_question(self._lineage)
+        fates, files, value = unreduced(lineage), lineage.best, gain.best
+        by_hand = (n for n, e in lineage.changes.items() if e.author == Author.HUMAN)
+        kept = {*asked, *by_hand}
+        for n in asked:
+            try:
+                without = lineage.version(kept - {n})
+                if without == files:
+                    stays, reason = False, _OVERWRITTEN
+                else:
+                    stays, reason, found = await self._try(
+                        without, f"the version without #{n}", gain
+                    )
+                    value = value if stays else found
+            except BuiltOn:
+                stays, reason = True, "a later change edits what it wrote"
+            except Failed as failed:
+                stays, reason = True, str(failed)
+            fates[n] = Fate(lineage.changes[n], stays, reason)
+            tell(fates[n])
+            if not stays:
+                kept, files = kept - {n}, without
+        self._settle(fates, kept, files)
+        if files == lineage.best:
+            return fates, gain
+        if not self.noise:
+            whole = self._direction.gain(value, gain.start)
+            return fates, Interval(gain.start, value, whole, whole, gain.pairs)
+        if confirmed := await self._confirm(files, gain):
+            return fates, confirmed
+        back = unreduced(
+            lineage, "put back: without such changes, the patch fell short of the best"
+        )
+        return {n: fates[n] if fates[n].kept and back[n].kept else back[n] for n in back}, gain
+
+    def _settle(self, fates: dict[int, Fate], kept: set[int], files: Files) -> None:
+        """Now that others are gone, a change may leave no trace, and a hand edit may be back."""
+        for n in sorted(kept):
+            experiment = self._lineage.changes[n]
+            if not fates[n].kept:
+                fates[n] = Fate(experiment, True, _BY_HAND)
+            with suppress(BuiltOn):
+                if self._lineage.version(kept - {n}) == files:
+                    kept = kept - {n}
+                    fates[n] = Fate(experiment, False, "nothing of it is in the result")
+
+    async def _try(self, files: Files, name: str, gain: Interval) -> tuple[bool, str, float]:
+        """Whether the change that these files lack must stay, why, and what they measure."""
+        weigh = self._weigh_in_pairs if self.noise else self._weigh_once
+        stays, reason, value = await weigh(partial(self._measure, files, name), gain)
+        if not stays:
+            await self._check(files, name)
+        return stays, f"without it, {reason}", value
+
+    async def _weigh_once(
+        self, sample: Callable[[], Awaitable[float]], gain: Interval
+    ) -> tuple[bool, str, float]:
+        value = await sample()
+        if self._direction.gain(value, gain.best) < 0:
+            return True, f"{number(value)} ({change(value, gain.best)})", value
+        if await sample() != value:
+            return True, "the metric is no longer steady", value
+        same = value == gain.best
+        return False, f"{number(value)}, {'the same as' if same else 'better than'} the best", value
+
+    async def _weigh_in_pairs(
+        self, sample: Callable[[], Awaitable[float]], gain: Interval
+    ) -> tuple[bool, str, float]:
+        """A change goes only once its loss is shown to be small: doubt lets it stay."""
+        values: list[float] = []
+        for pairs in range(1, MAX_PAIRS + 1):
+            values.append(await sample())
+            await self._best()
+            loss, error = self._loss(values)
+            freedom = min(len(self._bests) - 1, WINDOW)
+            most = loss + student(HARMLESS, freedom) * error
+            harmless = pairs >= MIN_PAIRS and most < self.tolerance(gain)
+            harmful = loss > student(HARMFUL, freedom) * error
+            if harmless or harmful or (pairs > MIN_PAIRS and loss > self.tolerance(gain)):
+                break
+        found = f"{share(abs(loss), gain.best)} {'worse' if loss > 0 else 'better'}"
+        found += f" in {pairs} pair{'s' * (pairs > 1)}"
+        if harmless:
+            found += ", which is within noise" if most > 0 else ""
+        elif not harmful:
+            found += ": too close to call"
+        return not harmless, found, values[-1]
+
+    async def _confirm(self, files: Files, gain: Interval) -> Interval | None:
+        """The patch was chosen for measuring well, so only fresh measurements can vouch for it."""
+        values: list[float] = []
+
+        async def patch() -> float:
+            values.append(await self._measure(files, PATCH))
+            await self._best()
+            return values[-1]
+
+        try:
+            fresh = await self._judge.verify(self._start, patch)
+        except Failed:
+            return None
+        return fresh if self._loss(values)[0] <= self.tolerance(gain) and fresh.low > 0 else None
+
+    def _loss(self, values: list[float]) -> tuple[float, float]:
+        """Against the measurements of the best that came in turn with these; and its error."""
+        losses = list(map(self._direction.gain, self._bests[-len(values) :], values))
+        unit = max(self.noise, spread(differences(values))) * math.sqrt(2)
+        return centre(losses, unit), unit / math.sqrt(len(values))
+
+    @property
+    def _judge(self) -> Judge:
+        return Judge(self._direction, JudgeSettings())
+
+    async def _start(self) -> float:
+        self._starts.append(await self._measure(self._lineage.start, START))
+        return self._starts[-1]
+
+    async def _best(self) -> float:
+        self._bests.append(await self._measure(self._lineage.best, BEST))
+        return self._bests[-1]

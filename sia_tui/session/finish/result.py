@@ -1,0 +1,66 @@
+"""What finishing will take, and what came of it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from sia_tui.config.schema import Config
+from sia_tui.core.experiment import Experiment, Interval, Usage
+
+
+@dataclass(frozen=True)
+class Forecast:
+    changes: int  # to leave out in turn
+    most: int  # measurements, if the metric is as noisy or as steady as in the session
+    usual: int
+    if_noisy: int | None  # the most, where the session never looked for noise
+    seconds: float  # for the usual number, with the checks and the hold-out
+
+
+@dataclass(frozen=True)
+class Fate:
+    experiment: Experiment
+    kept: bool
+    reason: str
+
+
+@dataclass(frozen=True)
+class Holdout:
+    start: float | None
+    best: float | None
+    patch: float | None
+
+
+@dataclass(frozen=True)
+class Findings:
+    fates: tuple[Fate, ...]
+    unreduced: str = ""  # why no change was left out in turn
+    failed: bool = False  # a gain was looked for afresh, and not found
+    gain: Interval | None = None  # from the start to the patch
+    whole: Interval | None = None  # from the start to the best
+    noise: float = 0.0
+    tolerance: float = 0.0
+    holdout: Holdout | None = None
+
+
+@dataclass(frozen=True)
+class Delivery:
+    branch: str | None
+    patch: Path | None
+    base: str | None  # the commit that the branch is on
+    applies: bool  # the patch applies to that commit, and not only to the files at the start
+    files: tuple[str, ...]  # that it changes
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finished:
+    session: str
+    config: Config
+    start: Experiment
+    best: Experiment
+    findings: Findings
+    delivery: Delivery
+    caveats: tuple[str, ...]
+    sandbox: str | None  # None if nothing was run
+    measurements: int
+    usage: Usage  # of the model that the evaluation calls
+    seconds: float

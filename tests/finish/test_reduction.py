@@ -1,0 +1,92 @@
+"""Which changes stay, on texts and scores that need no project."""
+
+import asyncio
+import random
+from itertools import accumulate
+
+import pytest
+
+from benchmarks.finish import finish, lineage_of, simulate
+from sia_tui.core.experiment import Author
+from sia_tui.engine.judge import FINAL_PAIRS
+from sia_tui.session.finish.reduction import if_steady, in_question
+
+
+def reduced(texts, score, author=Author.MODEL, noise=0):
+    return asyncio.run(finish(lineage_of(texts, author), score, noise))
+
+
+@pytest.mark.parametrize(
+    ("texts", "score", "kept", "text"),
+    [
+        # Each makes the other redundant, so one must stay.
+        (["a\nb\n", "fast\nb\n", "fast\nfast\n"], lambda t: "fast" in t, [1], "fast\nb\n"),
+        # Overwritten by a change that matters, and by one that does not.
+        (["a\n", "good\n", "goodgood\n"], lambda t: t.count("good"), [2], "goodgood\n"),
+        (["a\n", "good\n", "good # so\n"], lambda t: t.count("good"), [1], "good\n"),
+        # The second edits a part of what the first wrote.
+        (["a\n", "x\ny\n", "x\ngood\n"], lambda t: t.count("good"), [1, 2], "x\ngood\n"),
+        # One only takes back another.
+        (
+            ["a\nb\n", "bad\nb\n", "a\nb\n", "a\nup\n"],
+            lambda t: ("up" in t) - ("bad" in t),
+            [3],
+            "a\nup\n",
+        ),
+        # Numbers in one line.
+        (["f(1, 1)\n", "f(7, 1)\n", "f(7, 5)\n"], lambda t: "5" in t, [2], "f(1, 5)\n"),
+        # A deletion beside an edit.
+        (["a\nb\nc\n", "a\nc\n", "a\nup\n"], lambda t: "up" in t, [2], "a\nb\nup\n"),
+    ],
+)
+def test_changes_that_meet(texts, score, kept, text):
+    assert reduced(texts, lambda t: float(score(t)))[:2] == (kept, text)
+
+
+def test_hundreds_of_the_tuners_keeps_cost_no_more_than_its_constants():
+    values, texts = [0] * 6, []
+    for n in range(301):
+        values[n % 6] = n
+        texts.append(f"WEIGHTS = {values}\n")
+
+    def score(text):
+        return sum(map(int, text[11:-2].split(",")[:4]))
+
+    kept, text, count = reduced(texts, score, Author.TUNER)
+    assert (kept, text) == ([295, 296, 297, 300], "WEIGHTS = [300, 295, 296, 297, 0, 0]\n")
+    assert count <= if_steady(len(in_question(lineage_of(texts, Author.TUNER)))) == if_steady(6)
+
+
+def test_any_choice_of_separate_changes_gives_exactly_those():
+    chance = random.Random(0)
+    for _ in range(50):
+        edits = [chance.choice(["", f"new {c}\n", f"{c}\nmore {c}\r\n"]) for c in "abcdef"]
+
+        def text(kept, edits=edits):
+            rows = enumerate("abcdef", 1)
+            return "".join(f"[{c}]\n" + (edits[n - 1] if n in kept else f"{c}\n") for n, c in rows)
+
+        order = chance.sample(range(1, 7), 6)
+        lineage = lineage_of([text(order[:count]) for count in range(7)])
+        kept = chance.sample(range(1, 7), chance.randrange(7))
+        assert lineage.version(kept)["f"].data.decode() == text([order[n - 1] for n in kept])
+
+
+def test_under_noise_useless_changes_go_and_small_losses_do_not_add_up():
+    clear = simulate([10, 0, 3, 0, 10], spikes=0, runs=40)
+    assert clear["useless dropped"] > 0.75 and clear["3 sd or more dropped"] == 0
+    assert simulate([20, *[0.5] * 10], spikes=0, runs=40)["loss over a tenth"] <= 0.05
+
+
+def test_a_patch_that_falls_short_when_it_is_confirmed_is_not_used():
+    chance, seen = random.Random(0), []
+
+    def score(text):
+        seen.append(text)
+        # It measures well without b until the start is measured once more, after the whole gain.
+        lost = text == "a\n" and seen.count("") > FINAL_PAIRS
+        return 100 + 30 * ("a" in text) - 10 * lost + chance.gauss(0, 1)
+
+    texts = list(accumulate(["", "a\n", "b\n"]))
+    assert reduced(texts, score, noise=1)[0] == [1, 2]
+    assert seen[-2:] == ["a\n", "a\nb\n"]
