@@ -1,0 +1,18 @@
+"""What `sia_tui` exports. Programs depend on it: add to it, and take nothing away."""
+
+from sia_tui.core.errors import SiaError
+from sia_tui.session.api.config import Config, load_config
+from sia_tui.session.api.events import Event, Experiment, Notice, Started, Summary
+from sia_tui.session.api.relay import run
+
+__all__ = [
+    "Config",
+    "Event",
+    "Experiment",
+    "Notice",
+    "SiaError",
+    "Started",
+    "Summary",
+    "load_config",
+    "run",
+]

@@ -1,0 +1,57 @@
+"""Settings from a program, checked as those of sia.yaml are."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from sia_tui.config import load, schema
+from sia_tui.core.errors import ConfigError
+
+Place = str | os.PathLike[str]
+
+
+class Config(schema.Config):
+    """The settings of sia.yaml, as keywords and then as read-only attributes.
+
+    No file is read. `root` is the project's folder. A wrong setting raises SiaError.
+    """
+
+    def __init__(self, *, root: Place = ".", **settings: Any) -> None:
+        folder = Path(root).resolve()
+        if not folder.is_dir():
+            raise ConfigError(f"There is no folder {root}.", "Check `root`.")
+        with _from_a_program():
+            checked = load.build_config(folder, None, {}, [], _plain(settings))
+        self.__setstate__(checked.__getstate__())
+
+
+def load_config(path: Place | None = None, **overrides: Any) -> Config:
+    """Read sia.yaml as `sia run` does, with `overrides` in the place of its flags.
+
+    `path` is the file or its folder. By default it is in the current folder, and need not exist.
+    """
+    with _from_a_program():
+        checked = load.load_config(None if path is None else Path(path), _plain(overrides))
+    return Config.model_construct(checked.model_fields_set, **dict(checked))
+
+
+def _plain(value: Any) -> Any:
+    """As YAML would give it. A section of another Config will do, and so will a Path."""
+    if isinstance(value, schema.Section):
+        return value.model_dump(mode="json")
+    if isinstance(value, Mapping):
+        return {name: _plain(inner) for name, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(inner) for inner in value]
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+@contextmanager
+def _from_a_program() -> Iterator[None]:
+    try:
+        yield
+    except ConfigError as error:
+        message = error.message.removeprefix("The command line: ")
+        raise ConfigError(message, error.hint.replace("--config", "the path")) from None
