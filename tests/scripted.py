@@ -232,7 +232,8 @@ class _OpenAI:
         message["tool_calls"] = self.calls(reply) or None
         finish = last["choices"][0]["finish_reason"]
         choice = {"index": 0, "message": message, "finish_reason": finish}
-        return dict(*usage) | {"id": "c", "choices": [choice]}
+        head = {"id": "c", "object": "chat.completion", "created": 1, "model": "scripted"}
+        return dict(*usage) | head | {"choices": [choice]}
 
     def end(self, reply):
         usual = "tool_calls" if reply.tools else "stop"
@@ -243,6 +244,7 @@ class _OpenAI:
             usage = {
                 "prompt_tokens": reply.input_tokens,
                 "completion_tokens": reply.output_tokens,
+                "total_tokens": reply.input_tokens + reply.output_tokens,
                 "prompt_tokens_details": {"cached_tokens": reply.cached_tokens},
             }
             yield {"id": "c", "choices": [], "usage": usage}

@@ -76,6 +76,8 @@ def test_it_improves_200_files_that_fit_in_no_prompt_and_gets_nothing_private(sh
     )
     for name in (".env", "answers/key.txt", "../outside.txt"):
         shop.write(name, PRIVATE)
+    shop.write(".gitignore", "build\n")
+    shop.write("build/unit_137.py", "WASTE_137 = 9\n")
     shop.commit()
     url = shop.server.url + "/v1" * (provider == "openai")
     shop.server.capabilities.append("tools")

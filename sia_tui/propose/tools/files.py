@@ -15,6 +15,7 @@ from sia_tui.core.text import decode
 from sia_tui.guard import Guard
 from sia_tui.propose.method import Job
 from sia_tui.propose.scratch import Scratch
+from sia_tui.store.project import Project
 
 MOST_BYTES = 4 << 20  # of a file, as for a target
 
@@ -37,10 +38,13 @@ class Files:
         return {path: text for path, text in edits.items() if self._is_target(path)}
 
     def below(self, path: str) -> Iterator[str]:
-        """The files at or under a path. It blocks."""
+        """The files at or under a path, less any that git ignores among others. It blocks."""
         if not self._scratch.locate(path).exists():
             raise Refused(f"there is no {path}")
-        yield from self._scratch.files(path)
+        names = list(self._scratch.files(path))
+        others = [name for name in names if not (self._is_target(name) or name.startswith("/"))]
+        ignored = Project.at(self._job.scratches.sight.root).ignored(others) if others else ()
+        yield from [name for name in names if name not in ignored] or names
 
     def text(self, path: str) -> str:
         # What `hide` takes out beyond secrets could not be put back into an edit.

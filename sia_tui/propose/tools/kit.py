@@ -45,10 +45,13 @@ class Action(BaseModel):
     @classmethod
     def tool(cls) -> Tool:
         schema = cls.model_json_schema()
-        for field in schema["properties"].values():
-            del field["title"]
-        parameters = {"type": "object", "required": schema.get("required", [])}
-        parameters["properties"] = schema["properties"]
+        # Bounds are checked here: a server that makes a grammar of them may choke on one.
+        properties = {
+            name: {key: field[key] for key in ("type", "description", "default") if key in field}
+            for name, field in schema["properties"].items()
+        }
+        required = {"required": schema["required"]} if "required" in schema else {}
+        parameters = {"type": "object", "properties": properties, **required}
         return Tool(cls.__name__.lower(), " ".join(str(cls.__doc__).split()), parameters)
 
     async def do(self, hands: Hands) -> str:
