@@ -58,9 +58,11 @@ class Flight:
         self._abandoned.add(n)
         self._cancel(n, ABANDONED)
 
-    async def movement(self) -> None:
+    async def movement(self, patience: float | None = None) -> None:
         """Wait until there may be room for another. After the last, raise what went wrong."""
-        await self._moved.wait()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(patience):
+                await self._moved.wait()
         self._moved.clear()
         for n in [n for n, task in self._tasks.items() if task.done()]:
             del self._tasks[n]
