@@ -11,6 +11,7 @@ import pytest
 from sia_tui.core.commands import Answer, Choice, Question, Revise, Stop
 from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Decided, Durable, Said, Voice
+from sia_tui.measure.supervisor import landlock
 from sia_tui.session.attached import Attached
 from sia_tui.session.channel import Client, Host, Server, address, running, wire
 from sia_tui.session.channel.wire import Join
@@ -145,6 +146,7 @@ print("stopped at", step); print("score: 1")
     [
         ("bubblewrap", False, ["connect"]),
         ("landlock", False, ["connect", "proof"]),  # by the kernel's age
+        ("old landlock", False, ["connect", "proof"]),  # the second, where namespaces are allowed
         ("none", True, ["greeting"]),
         ("none", False, ["in"]),  # so the caller would get in, if nothing stopped it
     ],
@@ -152,10 +154,14 @@ print("stopped at", step); print("score: 1")
 def test_code_under_measurement_cannot_join(shop, monkeypatch, backend, adopted, steps):
     if not adopted:  # as for the code of another session
         monkeypatch.setattr(address, "started_by_us", lambda pid: False)
+    if backend.startswith("old"):
+        monkeypatch.setattr(landlock, "abi", lambda real=landlock.abi: min(real(), 4))
     monkeypatch.setenv("CHANNEL", str(address.address(shop.root)))
     evaluate = f'"$SIA_PYTHON" -S -c {shlex.quote(CALLER)}'
     llm = {"provider": "tuner", "model": None, "base_url": None}
-    shop.configure(evaluate=evaluate, sandbox={"backend": backend}, judge={"repeats": 1}, llm=llm)
+    shop.configure(
+        evaluate=evaluate, sandbox={"backend": backend.split()[-1]}, judge={"repeats": 1}, llm=llm
+    )
     try:
         run = shop.run()
     except SiaError as error:

@@ -6,7 +6,17 @@ from textual import events
 from sia_tui.core.change import Change
 from sia_tui.core.commands import Answer, Choice, Question, SetReview, Stop
 from sia_tui.core.errors import SiaError
-from sia_tui.core.events import Asked, Decided, Notice, Phase, Proposed, Said, Voice, Working
+from sia_tui.core.events import (
+    Answered,
+    Asked,
+    Decided,
+    Notice,
+    Phase,
+    Proposed,
+    Said,
+    Voice,
+    Working,
+)
 from sia_tui.core.experiment import Level, Record, Review, Verdict
 from sia_tui.tui import run_screen
 from sia_tui.tui.panes.diff import Diff
@@ -139,8 +149,8 @@ async def test_a_question_offers_only_its_own_choices(screen, choices, keys, cho
         assert answers(session) == [(12, chosen)]
 
 
-async def test_working_closes_the_question(screen):
-    session = Told([*until_review(), Working(Phase.RETRYING, "Trying again in 4s")])
+async def test_an_answer_from_elsewhere_closes_the_question(screen):
+    session = Told([*until_review(), Answered(), Working(Phase.RETRYING, "Trying again in 4s")])
     async with screen(session) as pilot:
         await until(pilot, "Trying again in 4s")
         await pilot.press("a")

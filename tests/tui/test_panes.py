@@ -3,7 +3,7 @@
 from textual import events
 
 from sia_tui.core.change import Change
-from sia_tui.core.events import Decided, Phase, Said, Voice, Working
+from sia_tui.core.events import Answered, Decided, Phase, Said, Voice, Working
 from sia_tui.core.experiment import Record
 from sia_tui.tui.transcript import MAX_LINES
 from tests.tui.story import (
@@ -123,7 +123,7 @@ async def test_the_bell_is_for_a_user_who_looks_elsewhere(screen, monkeypatch):
             pilot.app.hear(event)
         await asked(pilot, 13)
         pilot.app.post_message(events.AppBlur())
-        for event in (*proposal(14), Working(Phase.FINISHED, "")):
+        for event in (*proposal(14), Answered(), Working(Phase.FINISHED, "")):
             pilot.app.hear(event)
         await until(pilot, "FINISHED")
         assert written == [f"\a\x1b]9;sia: {news}\x1b\\" for news in ("your turn", "finished")]
