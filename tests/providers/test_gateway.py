@@ -212,6 +212,12 @@ async def test_the_door_opens_the_gateway_and_nothing_else(
         ("openai", "/v1/files", {}, "does not serve"),
         ("ollama", "/api/pull", {}, "does not serve"),
         ("anthropic", MESSAGES, {"tools": [{"type": "web_search_20250305"}]}, "web_search"),
+        (
+            "openai",
+            RESPONSES,
+            {"tools": [{"type": "namespace", "tools": [{"type": "mcp"}]}]},
+            "mcp",
+        ),
         ("openai", RESPONSES, {"background": True}, "background"),
     ],
 )

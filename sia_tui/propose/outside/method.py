@@ -15,9 +15,15 @@ from sia_tui.core.events import Event, Notice, Said, Voice
 from sia_tui.core.experiment import Author, Proposal, Usage
 from sia_tui.measure import Measurement
 from sia_tui.propose.method import Job, Method
-from sia_tui.propose.outside.programs import ADAPTERS, SCRIPTS, command_line, variables
+from sia_tui.propose.outside.programs import (
+    ADAPTERS,
+    SCRIPTS,
+    command_line,
+    missing_program,
+    variables,
+)
 from sia_tui.propose.outside.words import cause, last_words
-from sia_tui.propose.reply import Unusable
+from sia_tui.propose.reply import Unusable, read
 from sia_tui.propose.scratch import Outfit, Scratch
 from sia_tui.providers.client import Caller
 from sia_tui.providers.gateway import AgentTally, Gateway
@@ -27,6 +33,7 @@ MOST_FAILURES, MOST_IDLE = 3, 5  # in a row; an idle run ends well, and changes 
 _NOTES = Path(__file__).with_name("notes.jinja")
 _OWN_CONTEXT = 128_000  # of a model that we know nothing about
 _CANNOT_START = (126, 127)  # the shell's exit codes
+_INSTALL = "Check llm.agent_command, and that its program is installed and on PATH."
 _KEPT = 200_000  # characters of a transcript
 
 
@@ -58,6 +65,9 @@ class Outside(Method):
         return await super().prepare() if llm.provider else llm.context_tokens or _OWN_CONTEXT
 
     async def check(self) -> Usage:
+        """The agent itself is not run, since that may cost as much as a proposal."""
+        if not self._is_adapter and (name := missing_program(self._config)):
+            raise SiaError(f"The agent's command cannot start: {name} is not found.", _INSTALL)
         return await super().check() if self._config.llm.provider else Usage()
 
     def estimate(self, job: Job) -> Usage:
@@ -79,10 +89,14 @@ class Outside(Method):
             text = f"#{job.brief.n} is what the agent had changed when it reached {outing.limit}."
             job.brief.emit(Notice(text, warning=True))
         await self._keep_count(job, outing, problem, bool(edits))
-        prose = "" if problem else last_words(outing.output) or outing.words
+        heard = read(outing.words, job.prompt.files).prose
+        prose = "" if problem else last_words(outing.output, heard)
         proposal = job.proposal(prose, edits, asked, outing.said)
-        hypothesis = proposal.hypothesis or f"From {self._agent}, which gave no hypothesis."
-        return replace(proposal, hypothesis=hypothesis, problem=problem)
+        if edits and not proposal.hypothesis:
+            return replace(
+                proposal, hypothesis=f"A change by {self._agent}, which did not say why."
+            )
+        return replace(proposal, problem=problem)
 
     def _prompt(self, job: Job) -> str:
         request, config = job.prompt.for_agent(), self._config
@@ -163,8 +177,7 @@ class Outside(Method):
         self._failures = self._failures + 1 if problem else 0
         self._idle = 0 if self._has_edited else self._idle + 1
         if outing.exit_code in _CANNOT_START and not self._has_edited:
-            hint = "Check llm.agent_command, and that its program is installed and on PATH."
-            raise SiaError(f"{_sentence(problem)}.", hint)
+            raise SiaError(f"{_sentence(problem)}.", _INSTALL)
         if self._failures >= MOST_FAILURES:
             message = f"{_sentence(problem)}. That is {self._failures} failures in a row."
         elif self._idle >= MOST_IDLE:

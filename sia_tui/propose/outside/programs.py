@@ -1,13 +1,15 @@
 """The command line and the variables that start an outside agent."""
 
 import json
+import re
 import shlex
+import subprocess
 import sys
 from dataclasses import dataclass
 from importlib.machinery import PathFinder
 from pathlib import Path
 
-from sia_tui.config.schema import Config
+from sia_tui.config.schema import Config, LlmSettings
 from sia_tui.measure.policy import CREDENTIALS
 
 SCRIPTS = Path(__file__).resolve().parent / "scripts"
@@ -62,6 +64,25 @@ def command_line(config: Config, prompt: Path) -> str:
     return f"{'; '.join(steps)}\n{program}"
 
 
+def _api(llm: LlmSettings) -> str:
+    """OpenAI's newer models reason and call tools at once only through its responses API."""
+    if llm.provider == "anthropic":
+        return "messages"
+    reasons = llm.provider == "openai" and re.match(r"gpt-([5-9]|\d\d)|o\d", str(llm.model))
+    return "responses" if reasons else "chat"
+
+
+def missing_program(config: Config) -> str | None:
+    """The command's first word, if that is plainly a name, and the shell does not know it."""
+    first = re.match(r"(?:\w+=[\w./:-]*\s+)*([\w.~/+-]+)(?:\s|$)", config.llm.agent_command or "")
+    if not first:
+        return None
+    found = subprocess.run(
+        f"command -v {first[1]}", shell=True, cwd=config.root, capture_output=True
+    )
+    return first[1] if found.returncode else None
+
+
 def variables(config: Config, prompt: Path, context_tokens: int) -> dict[str, str]:
     llm, cap = config.llm, config.limits.max_tokens_per_iteration
     env = {**_QUIET, "SIA_PROMPT_FILE": str(prompt)}
@@ -69,8 +90,11 @@ def variables(config: Config, prompt: Path, context_tokens: int) -> dict[str, st
         env |= dict.fromkeys(_CLAUDE_MODELS, str(llm.model))
         env["CLAUDE_CODE_MAX_OUTPUT_TOKENS"] = str(cap)
     if llm.agent_impl in ADAPTERS:
-        options = {"max_tokens": min(cap, context_tokens // 3), "context_tokens": context_tokens}
-        env["SIA_AGENT_OPTIONS"] = json.dumps(
-            options | {"temperature": llm.temperature, "effort": llm.effort}
-        )
+        options = {
+            "api": _api(llm),
+            "max_tokens": min(cap, context_tokens // 3),
+            "effort": llm.effort,
+            "temperature": llm.temperature,
+        }
+        env["SIA_AGENT_OPTIONS"] = json.dumps(options)
     return env

@@ -10,17 +10,28 @@ _ERROR = re.compile(
 )
 
 
-def last_words(output: str) -> str:
-    """A JSON `result`, else from a `Hypothesis:` to the end of its line, else the last line."""
-    rows = [row.strip() for row in output.split("\n") if re.search(r"\w", row)]
+def last_words(output: str, heard: str = "") -> str:
+    """`heard` is the prose of its model's last reply. A CLI may print its own news after that."""
+    rows = _rows(output)
     for row in reversed(rows[-20:]):
         with suppress(ValueError, TypeError, LookupError, RecursionError):
             if isinstance(result := json.loads(row)["result"], str):
                 return result.strip()
+    if heard and (not rows or _letters(heard)[:40] in _letters(output)):
+        return heard
     labelled = (row for row in reversed(rows) if (at := _LABEL.match(row)) and row[at.end() :])
     return next(labelled, rows[-1] if rows else "")
 
 
 def cause(output: str) -> str:
-    rows = [row.strip() for row in output.split("\n") if re.search(r"\w", row)][-20:]
+    rows = _rows(output)[-20:]
     return next(filter(_ERROR.search, reversed(rows)), rows[-1] if rows else "")
+
+
+def _rows(output: str) -> list[str]:
+    return [row.strip() for row in output.split("\n") if re.search(r"\w", row)]
+
+
+def _letters(text: str) -> str:
+    """What is left of a text however a CLI wraps and styles it."""
+    return re.sub(r"[\W_]+", "", text)

@@ -23,7 +23,9 @@ _PATHS = {
 _VENDORS = {"anthropic": "https://api.anthropic.com", "openai": "https://api.openai.com/v1"}
 # With these the provider would reach the network, another model, or go on after the call.
 _BEYOND = {"mcp_servers", "web_search_options", "plugins", "models", "fallbacks", "background"}
-_OWN_TOOLS = re.compile(r"function|custom|(bash|text_editor|computer|memory)_\d+")
+_OWN_TOOLS = re.compile(
+    r"function|custom|namespace|local_shell|apply_patch|(bash|text_editor|computer|memory)_\d+"
+)
 _CAPS = ("max_tokens", "max_completion_tokens", "max_output_tokens", "num_predict")
 _UNCAPPED = 8192  # the output reckoned with where a request sets no cap
 
@@ -86,8 +88,13 @@ class Upstream:
                     f" {one_line(str(model))}. Take the name from the variable SIA_MODEL.",
                     400,
                 )
-        tools = body["tools"] if isinstance(body.get("tools"), list) else []
-        kinds = [str(tool.get("type") or "custom") for tool in tools if isinstance(tool, dict)]
+        tools = _tools(body)
+        tools += [inner for tool in tools for inner in _tools(tool)]  # those of a namespace
+        kinds = [
+            str(tool.get("type") or "custom")
+            for tool in tools
+            if (tool.get("type"), tool.get("execution")) != ("tool_search", "client")
+        ]
         beyond = [name for name in _BEYOND if body.get(name) not in (None, False)]
         if beyond := beyond + [kind for kind in kinds if not _OWN_TOOLS.fullmatch(kind)]:
             raise Fault(
@@ -95,6 +102,11 @@ class Upstream:
                 " only tools that your own code runs.",
                 400,
             )
+
+
+def _tools(holder: Json) -> list[Json]:
+    tools = holder.get("tools")
+    return [tool for tool in tools if isinstance(tool, dict)] if isinstance(tools, list) else []
 
 
 def worst_case(body: Json) -> Tokens:

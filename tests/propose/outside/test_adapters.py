@@ -4,11 +4,13 @@ import json
 import socket
 import subprocess
 import sys
+from uuid import uuid4
 
 import pytest
 
 from sia_tui.core.events import Said, Voice
 from sia_tui.propose.outside import ADAPTERS
+from tests import scripted
 from tests.scripted import Reply
 
 KEY = "made-up-key-0123456789"
@@ -26,6 +28,19 @@ CLAUDES = (
     ("Read", {"file_path": "knob.txt"}),
     ("Edit", {"file_path": "knob.txt", "old_string": "level = 1", "new_string": "level = 5"}),
 )
+
+
+class FullResponses(scripted._Responses):
+    """With every field that these SDKs validate."""
+
+    def whole(self, reply):
+        whole = super().whole(reply)
+        for item in whole["output"]:
+            item |= {"id": f"{item['type']}_{uuid4().hex}", "status": "completed"}
+        whole["output"][0]["content"][0]["annotations"] = []
+        whole["usage"] |= {"total_tokens": 120, "output_tokens_details": {"reasoning_tokens": 0}}
+        head = {"id": "r", "object": "response", "created_at": 1, "model": "scripted"}
+        return whole | head | {"status": "completed"}
 
 
 def is_offline():
@@ -54,10 +69,16 @@ def test_it_makes_a_kept_change_through_the_gateway(shop, request, monkeypatch, 
         pytest.skip(f"the extra {impl} is not installed")
     if not is_offline():
         return repeat_offline(request)
+    monkeypatch.setitem(scripted._APIS, "/v1/responses", FullResponses())
     monkeypatch.setenv("LAB_KEY", KEY)
     shop.write(".env", "PRIVATE=for-nobody\n")
     url = shop.server.url + "/v1" * (provider == "openai")
     llm = {"provider": provider, "base_url": url, "api_key_env": "LAB_KEY", "agent_impl": impl}
+    # The SDKs ask more of a model that they know.
+    llm["model"] = {"anthropic": "claude-sonnet-5-5", "openai": "gpt-6.1-terra"}.get(
+        provider, "small"
+    )
+    shop.server.models = [llm["model"]]
     shop.configure(llm=llm | {"prices": {"input": 1000, "output": 1000}})
     calls = CLAUDES if impl == "claude" else HANDS
     steps = [Reply("A step.", tools=(call,)) for call in calls]

@@ -175,6 +175,11 @@ def test_an_agent_that_is_of_no_use_stops_the_run_with_its_cause(shop, script, p
     assert shop.last.statuses == ["baseline", *["invalid"] * proposals]
 
 
+def test_a_check_finds_a_missing_program(shop):
+    shop.configure(llm={"agent_impl": "command", "agent_command": "MODE=x no-such-agent --yes"})
+    assert "no-such-agent is not found" in shop.sia("check").out
+
+
 def test_it_proposes_in_gate_mode(shop):
     shop.write("gate.sh", "grep -q 'level = [12]' knob.txt\n")
     agent(shop, level(3), level(2), benchmark="sh measure.sh", evaluate="sh gate.sh")
@@ -200,6 +205,11 @@ def test_at_its_time_limit_it_is_ended_with_all_that_it_started(shop):
 )
 def test_last_words(output, words):
     assert last_words(output) == words
+
+
+def test_the_models_last_words_come_before_a_clis_own_if_it_printed_them():
+    assert last_words("Use a\nsieve.\nApplied edit\n", "Use a *sieve*.") == "Use a *sieve*."
+    assert last_words("Try level 7.\n", "Seven") == "Try level 7."
 
 
 def test_the_cause_is_the_error_and_not_what_follows_it():

@@ -56,12 +56,12 @@ class EditTool(ToolDefinition):  # type: ignore[misc]
 
 def main() -> None:
     given = json.loads(os.environ["SIA_AGENT_OPTIONS"])
-    api = "anthropic" if os.environ["SIA_PROVIDER"] == "anthropic" else "openai"
+    api = "anthropic" if given["api"] == "messages" else "openai"
     llm = LLM(
         model=f"{api}/{os.environ['SIA_MODEL']}",
         base_url=os.environ[f"{api.upper()}_BASE_URL"],
         api_key=os.environ[f"{api.upper()}_API_KEY"],
-        api_mode="chat",
+        api_mode="responses" if given["api"] == "responses" else "chat",
         max_output_tokens=given["max_tokens"],
         temperature=given["temperature"],
         reasoning_effort=given["effort"],

@@ -11,11 +11,11 @@ from pydantic_ai import Agent, Tool, UsageLimits
 def main() -> None:
     given = json.loads(os.environ["SIA_AGENT_OPTIONS"])
     settings = {"max_tokens": given["max_tokens"], "temperature": given["temperature"]}
-    if os.environ["SIA_PROVIDER"] == "anthropic":
+    if given["api"] == "messages":
         api = "anthropic"
         settings |= {"anthropic_effort": given["effort"], "anthropic_cache_messages": True}
     else:
-        api = "openai-chat"
+        api = f"openai-{given['api']}"
         settings |= {"openai_reasoning_effort": given["effort"]}
     agent = Agent(
         f"{api}:{os.environ['SIA_MODEL']}",
