@@ -62,7 +62,7 @@ class Verdict:
         return f"{self.rule}: {place}: {self.detail}" if place else f"{self.rule}: {self.detail}"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Usage:
     input: int = 0  # cached tokens included
     output: int = 0
@@ -108,7 +108,7 @@ class Candidate:
     commit: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, slots=True)  # a session keeps them all in memory
 class Experiment(Candidate):
     """A candidate, and what became of it."""
 

@@ -162,7 +162,7 @@ class Trial:
         order, desk = self.order(command, metric, version, may_write), self._bench.desk
         if self.worker:
             return await self._carry_out(order, doing, with_model=True)
-        desk.show(version or self.candidate.version)
+        desk.show(version or self.candidate.version, Sealed(self._seal))  # one sync for both
         with desk.lend() if may_write else nullcontext():
             measurement = await self._carry_out(order, doing, with_model=True)
         desk.verify()

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from sia_tui.core.errors import ConfigError
-from sia_tui.core.events import Disturbed, Notice, Writing, Written
+from sia_tui.core.events import Disturbed, Durable, Notice, Writing, Written
 from sia_tui.core.experiment import Author, Candidate, Experiment, Record, Status
 from sia_tui.engine.gate_files import claim_gate_files, restore_gate_files
 from sia_tui.engine.ledger import Ledger, Outcome
@@ -41,8 +41,8 @@ class Desk:
         """The experiment that a trial of these files would repeat."""
         return self._state.versions.get(version_name(files))
 
-    def show(self, version: str | None) -> None:
-        """Put a version in the working files, or raise Edited."""
+    def show(self, version: str | None, *also: Durable) -> None:
+        """Put a version in the working files, or raise Edited. `also` rides on any `Writing`."""
         files = self._ledger.files(version)
         if files == self.left:
             return
@@ -52,7 +52,7 @@ class Desk:
                 self.show(self._state.current.version if self._state.current else None)
             way_back = _only(current, differing(files, current))
             self._ledger.project.reserve(len(file.data) for file in way_back.values())
-            self._ledger.write(Writing(version, self._disk.missing_folders(files)))
+            self._ledger.write(Writing(version, self._disk.missing_folders(files)), *also)
         if edited := self._disk.replace(self.left, files):
             raise Edited(edited)
         self.left = files

@@ -56,8 +56,10 @@ class Intake:
         """A candidate that is still open, moved onto the current version if that has changed."""
         parent = self._state.current_n
         base, files = self._ledger.files_of(candidate.parent), self._ledger.files(candidate.version)
-        # A winner has earned a try in place of whatever it collides with.
-        merged = merge(base, self._ledger.current_files, files, force=candidate.n in self.winners)
+        # A winner has earned a try in place of whatever it collides with, and so has one that lost
+        # its worker.
+        earned = candidate.n in self.winners or candidate.n in self._bench.losses
+        merged = merge(base, self._ledger.current_files, files, force=earned)
         record = self._ledger.record(candidate.n)
         try:
             if merged is None:

@@ -25,6 +25,8 @@ from sia_tui.guard import Guard
 from sia_tui.propose.proposer import Brief, Proposer
 from sia_tui.store.files import texts
 
+_GROWTH_SECONDS = 1  # between looks at a pool, which may have gained workers
+
 
 @dataclass(frozen=True)
 class Parts:
@@ -100,7 +102,7 @@ class Engine:
                     self._start()
                 while self._has_room():
                     self._start()
-                await self._flight.movement()
+                await self._flight.movement(_GROWTH_SECONDS if self.parts.bench.pool else None)
                 self._steering.wake()  # a review may be about a version that is replaced now
 
     def _start(self) -> None:

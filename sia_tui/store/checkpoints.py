@@ -4,6 +4,7 @@ Nothing here goes through the index, the work tree, filters, hooks or signing.
 """
 
 import os
+import re
 import shutil
 import tempfile
 import time
@@ -15,7 +16,6 @@ from pathlib import Path
 
 from git import Head, Reference, Repo, SymbolicReference
 from git.objects import Commit
-from git.objects.fun import tree_entries_from_data, tree_to_stream
 from gitdb import IStream, LooseObjectDB
 
 from sia_tui.core.errors import SiaError
@@ -23,7 +23,8 @@ from sia_tui.store.conversions import is_filtered, with_gits_line_ends
 from sia_tui.store.files import File, Files, differing
 from sia_tui.store.project import Project, git
 
-_TREE, _FILE, _EXECUTABLE = 0o40000, 0o100644, 0o100755
+_TREE, _FILE, _EXECUTABLE = b"40000", b"100644", b"100755"
+_ROW = re.compile(rb"((\d+) ([^\0]+)\0.{20})", re.DOTALL)
 _Edits = dict[str, File | None]  # None removes the file
 
 
@@ -40,7 +41,7 @@ class Checkpoints:
         self._repo = Repo(folder, expand_vars=False)
         self._loose = LooseObjectDB(folder / "objects")  # 5 times faster than Repo.odb.store
         self._folder = folder
-        self._entries = lru_cache(maxsize=256)(self._read_entries)
+        self._rows = lru_cache(maxsize=256)(self._read_rows)
         self._tree_of = lru_cache(maxsize=16)(self._read_tree_of)
 
     def close(self) -> None:
@@ -93,32 +94,32 @@ class Checkpoints:
 
     def _write_tree(self, base: bytes | None, edits: _Edits) -> bytes | None:
         """Rewrite only the trees above the edited files. None if nothing is left."""
-        entries = dict(self._entries(base)) if base else {}
-        below: dict[str, _Edits] = {}
+        rows = dict(self._rows(base)) if base else {}
+        below: dict[bytes, _Edits] = {}
         for path, file in edits.items():
-            name, _, rest = path.partition("/")
+            first, _, rest = path.partition("/")
+            name = os.fsencode(first)
             if rest:
                 below.setdefault(name, {})[rest] = file
-            elif file:
+                continue
+            rows.pop(name, None)
+            if file:
+                rows.pop(name + b"/", None)
                 mode = _EXECUTABLE if file.executable else _FILE
-                entries[name] = self._store(b"blob", file.data), mode
-            else:
-                entries.pop(name, None)
+                rows[name] = b"%s %s\0%s" % (mode, name, self._store(b"blob", file.data))
         for name, inner in below.items():
-            old, mode = entries.pop(name, (b"", 0))
-            if tree := self._write_tree(old if mode == _TREE else None, inner):
-                entries[name] = tree, _TREE
-        rows = [(sha, mode, name) for name, (sha, mode) in entries.items()]
-        rows.sort(key=lambda row: os.fsencode(row[2]) + (b"/" if row[1] == _TREE else b""))
-        stream = BytesIO()
-        tree_to_stream(rows, stream.write)
-        return self._store(b"tree", stream.getvalue()) if rows else None
+            if tree := self._write_tree(rows.pop(name + b"/", b"")[-20:] or None, inner):
+                rows.pop(name, None)
+                rows[name + b"/"] = b"%s %s\0%s" % (_TREE, name, tree)
+        return self._store(b"tree", b"".join(map(rows.__getitem__, sorted(rows)))) if rows else None
 
-    def _read_entries(self, tree: bytes) -> dict[str, tuple[bytes, int]]:
-        data = self._repo.odb.stream(tree).read()
-        return {name: (sha, mode) for sha, mode, name in tree_entries_from_data(data)}
+    def _read_rows(self, tree: bytes) -> dict[bytes, bytes]:
+        """Each entry's bytes, under what git sorts it by. A folder may hold thousands."""
+        found = _ROW.findall(self._repo.odb.stream(tree).read())
+        return {name + b"/" * (mode.lstrip(b"0") == _TREE): row for row, mode, name in found}
 
     def _read_tree_of(self, commit: str) -> bytes | None:
+        self._rows.cache_clear()  # those of earlier parents would only pile up
         try:
             return bytes(self._repo.odb.info(self._repo.commit(commit).tree.binsha).binsha)
         except ValueError:

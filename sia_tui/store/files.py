@@ -50,14 +50,14 @@ class WorkingFiles:
         files = {}
         for path in paths:
             with suppress(FileNotFoundError, NotADirectoryError):
-                found = (self.root / path).lstat()
+                found = (file := self.root / path).lstat()
                 # A pipe would hang us, and a link could show the model any file.
                 if not stat.S_ISREG(found.st_mode):
                     raise SiaError(
                         f"{path} is no longer a plain file.",
                         "Move it out of the way. `sia resume` or `sia rollback` then goes on.",
                     )
-                files[path] = File((self.root / path).read_bytes(), bool(found.st_mode & 0o100))
+                files[path] = File(file.read_bytes(), bool(found.st_mode & 0o100))
         return files
 
     def replace(self, old: Files, new: Files) -> list[str]:
@@ -100,11 +100,12 @@ class WorkingFiles:
         self._made = [folder for folder in set(self._made) if folder.exists()]
 
     def _stage(self, path: Path, file: File) -> None:
-        self._made += [folder for folder in reversed(path.parents) if not folder.exists()]
-        path.parent.mkdir(parents=True, exist_ok=True)
-        _staged(path).unlink(missing_ok=True)
+        if not path.parent.is_dir():
+            self._made += [folder for folder in reversed(path.parents) if not folder.exists()]
+            path.parent.mkdir(parents=True, exist_ok=True)
+        (beside := _staged(path)).unlink(missing_ok=True)
         mode = 0o777 if file.executable else 0o666
-        descriptor = os.open(_staged(path), os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
+        descriptor = os.open(beside, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
         with os.fdopen(descriptor, "wb") as staged:
             with suppress(FileNotFoundError, PermissionError):
                 existing = path.stat()
@@ -118,8 +119,8 @@ class WorkingFiles:
         if exists:
             # The kernel's own stamp is coarse, and can tie with a file that make just built.
             now = time.time_ns()
-            os.utime(_staged(path), ns=(now, now))
-            _staged(path).replace(path)
+            os.utime(staged := _staged(path), ns=(now, now))
+            staged.replace(path)
         else:
             path.unlink()
         if path.suffix == ".py":

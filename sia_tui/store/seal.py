@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cache, partial
@@ -125,4 +126,5 @@ class Seal:
 
 
 def fingerprint(digests: Mapping[str, str], *settings: object) -> str:
-    return sha256(json.dumps([digests, settings], sort_keys=True).encode()).hexdigest()[:16]
+    digest = sha256(json.dumps([digests, settings], sort_keys=True).encode()).hexdigest()[:16]
+    return sys.intern(digest)  # every experiment holds it

@@ -1,5 +1,11 @@
+import random
+from contextlib import closing
+
 import pytest
 
+from sia_tui.store.checkpoints import Checkpoints
+from sia_tui.store.files import File
+from sia_tui.store.project import Project
 from tests.workshop import MEASURE, level
 
 
@@ -19,6 +25,21 @@ def test_the_kept_line_is_a_branch_on_top_of_the_users_commit(shop):
     assert shop.git("diff", "--name-only", "main", branch) == "knob.txt"
     assert len(shop.git("for-each-ref", "refs/sia").split("\n")) == 4
     assert not (shop.root / "hooked").exists()
+
+
+def test_files_and_folders_come_go_and_change_places_as_git_would_store_them(shop):
+    shop.commit()
+    rng, parent, old = random.Random(0), shop.git("rev-parse", "HEAD"), {}
+    names = ["a", "a/b", "a/b/c", "a.txt", "a-", "a0", "a/b c", "é\nx"]
+    with closing(Checkpoints(Project.at(shop.root), "s", private=False)) as checkpoints:
+        for n in range(12):
+            some = rng.sample(names, 4)
+            plain = {name for name in some if not any(o.startswith(f"{name}/") for o in some)}
+            new = {name: File(rng.randbytes(4)) for name in plain}
+            parent, old = checkpoints.commit(n, parent, old, new, "Step"), new
+            listed = shop.git("ls-tree", "-rz", "--name-only", parent).split("\0")[:-1]
+            assert set(listed) == plain | {"knob.txt", "measure.sh", "sia.yaml"}
+    shop.git("fsck", "--strict")
 
 
 def no_commit(shop):
