@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from decimal import Decimal
 
 from sia_tui.core.display import one_line
@@ -30,33 +31,43 @@ def is_number(text: str) -> bool:
 
 def read_columns(table: Table, decimal: str | None) -> tuple[list[Column], list[str]]:
     """Each column with its numbers as Python writes them, and notes on what that changed."""
-    columns = [list(column) for column in zip(*(cells for _, cells in table.rows), strict=True)]
-    values = [{cell for cell in set(column) if cell.lower() not in MISSING} for column in columns]
-    styles = [[s for s in _MARKS if all(map(_NUMBER[s].fullmatch, each))] for each in values]
-    _refuse_second_header(table, columns, values)
+    columns = [[cells[at] for _, cells in table.rows] for at in range(len(table.header[1]))]
+    shapes = list(map(_shapes, columns))
+    _refuse_second_header(table, columns)
+    styles = [[s for s in _MARKS if all(map(_NUMBER[s].fullmatch, each))] for each in shapes]
     evident = {fits[0] for fits in styles if len(fits) == 1}
     decimal = decimal or (evident.pop() if len(evident) == 1 else None)
     commas = []
     for at, fits in enumerate(styles):
-        if not (fits and values[at]):
+        if not (fits and shapes[at]):
             continue
-        style = fits[0] if len(fits) == 1 else decimal or _undoubted(table, at, values[at])
+        style = fits[0] if len(fits) == 1 else decimal or _undoubted(table, at, shapes[at])
         mark, group = _MARKS[style]
         spelling = str.maketrans(mark + "\u2212", ".-", f"{group} '\xa0\u202f")
-        written = {value: value.translate(spelling) for value in values[at]}
-        columns[at] = [written.get(cell, "") for cell in columns[at]]
-        commas += [table.header[1][at]] * (mark == "," and any("," in v for v in values[at]))
+        cells = _translated(columns[at], spelling)
+        columns[at] = ["" if cell.lower() in MISSING else cell for cell in cells]
+        commas += [table.header[1][at]] * (mark == "," and any("," in v for v in shapes[at]))
     return columns, [f"Decimal commas became points in {listed(commas)}."] * bool(commas)
 
 
-def _refuse_second_header(table: Table, columns: list[Column], values: list[set[str]]) -> None:
+def _shapes(column: Column) -> set[str]:
+    """The values with 1 for each digit but 0. A million numbers have only some hundred shapes."""
+    shapes = set(_translated(column, str.maketrans("23456789", "1" * 8)))
+    return {shape for shape in shapes if shape.lower() not in MISSING}
+
+
+def _translated(column: Column, table: Mapping[int, int | None]) -> Column:
+    return "\0".join(column).translate(table).split("\0")  # a table with a NUL is refused
+
+
+def _refuse_second_header(table: Table, columns: list[Column]) -> None:
     def numeric(cell: str) -> bool:
         return any(pattern.fullmatch(cell) for pattern in _NUMBER.values())
 
     tops = [
         column[0]
-        for column, each in zip(columns, values, strict=True)
-        if len(each) > 5 and all(numeric(value) for value in each - {column[0]})
+        for column in columns
+        if len(set(below := column[1:1000])) > 5 and all(map(numeric, _shapes(below)))
     ]
     words = [top for top in tops if top.lower() not in MISSING]
     if words and not any(map(numeric, words)):
@@ -64,10 +75,10 @@ def _refuse_second_header(table: Table, columns: list[Column], values: list[set[
         raise table.error(table.rows[0][0], cause, "Leave one line of column names.")
 
 
-def _undoubted(table: Table, at: int, values: set[str]) -> str:
+def _undoubted(table: Table, at: int, shapes: set[str]) -> str:
     """1,234 may be a thousand or about one. So may 1.234, where `;` hints at decimal commas."""
     doubtful = re.compile("[.,]" if table.delimiter == ";" else ",")
-    if not any(map(doubtful.search, values)):
+    if not any(map(doubtful.search, shapes)):
         return "point"
     line, cell = next((line, row[at]) for line, row in table.rows if doubtful.search(row[at]))
     cause = f"{cell!r} in {listed([table.header[1][at]])} may or may not have decimals"
@@ -92,34 +103,34 @@ def _meaning(cell: str) -> object:
     return cell if len(cell) == 1 else plain(cell)  # a single letter's case may be the point
 
 
-def meanings(column: Column) -> list[int]:
+def meanings(column: Column) -> Sequence[object]:
     """Equal for cells that differ only in their spelling."""
-    known: dict[object, int] = {}
-    codes = {cell: known.setdefault(_meaning(cell), len(known)) for cell in dict.fromkeys(column)}
-    return [codes[cell] for cell in column]
+    if all(map(is_number, _shapes(column))):
+        with suppress(ValueError):
+            return [cell and float(cell) for cell in column]
+    return list(map(plain, column))
 
 
 def give_away(name: str, column: Column, labels: Column, *, classes: bool) -> str:
     """Why a column would tell the label without anything being learnt, or ""."""
-    distinct = len(set(column))
-    if _is_id(name, column):
+    values = set(column)
+    if _is_id(name, values, len(column)):
         return "an id"  # in a file that is sorted by label, it is as good as the label
-    if distinct == len(column) and _counts_up(column):
+    if len(values) == len(column) and _counts_up(column):
         return "a row number"
     if classes:
-        same = len(set(zip(column, labels, strict=True))) == distinct == len(set(labels))
+        same = len(values) == len(set(labels)) == len(set(zip(column, labels, strict=True)))
     else:
         same = all(_meaning(a) == _meaning(b) for a, b in zip(column, labels, strict=True))
     return "a copy of the label" if same else ""
 
 
-def _is_id(name: str, column: Column) -> bool:
+def _is_id(name: str, values: set[str], rows: int) -> bool:
     """One that often repeats, such as a shop's, is a feature like any other."""
-    values = set(column)
     if _ID_NAME.fullmatch(name):
-        return 2 * len(values) > len(column)
+        return 2 * len(values) > rows
     # CUSTOMERID is one, and `paid` or `humid` may not be.
-    unique = len(values) == len(column) and not any("." in value for value in values)
+    unique = len(values) == rows and not any("." in value for value in values)
     return bool(_ROW_NAME.fullmatch(plain(name))) or (name.lower().endswith("id") and unique)
 
 

@@ -170,7 +170,7 @@ def _split(
     def chance(row: int, use: str = "order") -> bytes:
         return hashlib.sha256(f"{choices.seed} {use} {row}".encode()).digest()
 
-    alike: dict[tuple[int, ...], list[int]] = defaultdict(list)
+    alike: dict[tuple[object, ...], list[int]] = defaultdict(list)
     for row, cells in enumerate(zip(*map(meanings, features), strict=True)):
         alike[cells].append(row)
     if len(alike) < LEAST_ROWS:
