@@ -26,7 +26,7 @@ _NUMBER = re.compile(r"#?[0-9]{1,9}")
 @flags.config_option
 @flags.json_option
 def status(session: str | None, config: Path | None, as_json: bool) -> None:
-    """Say what the running session is doing, or how the last one ended."""
+    """Say what is running, or how the last session ended."""
     from sia_tui.report import status as report
     from sia_tui.session.status import Status
 
@@ -43,7 +43,7 @@ def status(session: str | None, config: Path | None, as_json: bool) -> None:
 @flags.config_option
 @flags.json_option
 def stop(session: str | None, config: Path | None, as_json: bool) -> int:
-    """End the running session, and wait until the files hold its current version."""
+    """End the running session. It returns when the files hold the current version."""
     from sia_tui.session.attached import Attached
     from sia_tui.session.channel import NotRunning, running
     from sia_tui.session.status import locked
@@ -69,7 +69,7 @@ def stop(session: str | None, config: Path | None, as_json: bool) -> int:
 @flags.session_option
 @flags.config_option
 def note(text: tuple[str, ...], clear: bool, session: str | None, config: Path | None) -> None:
-    """Give the running session's model a note, which is in every prompt from now on."""
+    """Give the running session's model a note. It is in every prompt from now on."""
     from sia_tui.session.channel.wire import AddNote
     from sia_tui.session.status import reach
 
@@ -89,7 +89,7 @@ def note(text: tuple[str, ...], clear: bool, session: str | None, config: Path |
 @flags.session_option
 @flags.config_option
 def approve(n: str | None, session: str | None, config: Path | None) -> None:
-    """Approve the proposal that is waiting; with N, only if it is experiment N."""
+    """Approve the proposal that is waiting. With N, only if it is experiment N."""
     if n is not None and not _NUMBER.fullmatch(n):
         raise ConfigError(f"{n!r} is not an experiment's number.", "`sia status` gives it.")
     _decide(_project(config), session, n, Choice.APPROVE, "")
@@ -100,7 +100,7 @@ def approve(n: str | None, session: str | None, config: Path | None) -> None:
 @flags.session_option
 @flags.config_option
 def reject(words: tuple[str, ...], session: str | None, config: Path | None) -> None:
-    """Reject the proposal that is waiting; with N, only if it is experiment N.
+    """Reject the proposal that is waiting. With N, only if it is experiment N.
 
     The model reads REASON.
     """

@@ -103,7 +103,7 @@ def _standing(status: Status) -> str:
         "ended": "has ended",
         "failed": "ended with an error",
         "unreachable": "has not ended, and the sia that holds the project cannot be reached",
-        "cut_off": "has no result: it was cut off, or failed before its first experiment",
+        "cut_off": "has no result: it was cut off, or failed as it started",
     }[_word(status)]
     if live := status.live:
         screens = f", {live.screens} screen{'s' * (live.screens > 1)} attached" * bool(live.screens)

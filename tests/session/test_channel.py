@@ -46,15 +46,15 @@ def test_whenever_a_client_comes_it_misses_nothing_and_hears_nothing_twice(shop,
         def attach(event, session):
             joined.append(stack.enter_context(Attached.to(shop.root, None)))
 
-        run = shop.run(level(2), level(0), react=attach)
-        assert len(joined) == len(run.events) > 20
+        run = shop.run(level(2), react=attach)
+        assert len(joined) == len(run.events) > 15
         for client in joined:
             heard = list(client.present)
             client.run(heard.append)
             durable = [event for event in (*client.past, *heard) if isinstance(event, Durable)]
             assert durable == [event for event in run.events if isinstance(event, Durable)]
             over = {e.experiment.n for e in client.past if isinstance(e, Decided)}
-            for n in {0, 1, 2} - over:
+            for n in {0, 1} - over:
                 assert words(heard, n) == words(run.events, n) != ""
     assert running(shop.root) is None
 

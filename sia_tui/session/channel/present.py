@@ -64,6 +64,7 @@ class Present:
         match event:
             case Decided(experiment):
                 self._drop(lambda live: live.n in (None, experiment.n))
+                self._notices = deque((n for n in self._notices if n.warning), MAX_NOTICES)
             case Proposed(candidate):
                 self._drop(lambda live: isinstance(live, Working) and live.n == candidate.n)
             case RolledBack():
