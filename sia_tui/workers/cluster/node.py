@@ -3,7 +3,7 @@
 import asyncio
 import os
 import pickle
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -37,6 +37,8 @@ class Node:
     """The workers of one node share its mirror. The driver lets one of them write at a time."""
 
     def __init__(self) -> None:
+        self._held = AsyncExitStack()
+        self._opening = asyncio.Lock()
         self._files: Files = {}
         self._running: asyncio.Task[Measurement] | None = None
         self._cancelled = -1
@@ -55,25 +57,10 @@ class Node:
 
     async def open(self, yard: str, name: str, terms: Terms) -> tuple[Enforcement, bool]:
         """The sandbox, and whether it shows the copy at the project's own path."""
-        self._yard = await asyncio.to_thread(Yard, yard)
-        self._mirror = self._yard.path / "mirror"
-        self._mirror.mkdir(exist_ok=True)
-        # If this node has the project too, an install may point at it: the copy takes its place.
-        self._original = terms.root if os.access(terms.root, os.X_OK) else self._mirror
-        os.environ.update(terms.env)
-        secrets = Secrets(os.environ, also=terms.secret)
-        self._runner = Runner(terms.sandbox, secrets)
-        enforcement = await self._runner.start(self._original)
-        copy = Copy(
-            self._mirror,
-            self._yard.path / name,
-            backend=enforcement.backend,
-            protected=(self._mirror / path for path in terms.protected),
-            writable=(self._mirror / path for path in terms.writable),
-            leave_out=lambda path: path == ".git",  # the node's home may be a repository
-        )
-        self._station = Station(self._runner, copy, {})
-        return enforcement, self._runner.relocates and self._original == terms.root
+        async with self._opening:
+            held = await asyncio.to_thread(Yard, yard)
+            self._held.push_async_callback(asyncio.to_thread, held.close)
+            return await self._open(held.path, name, terms)
 
     async def lacking(self, tree: Tree, stale: set[str]) -> list[str]:
         """Bring the mirror in line with a list, but for the files that have to be sent."""
@@ -133,9 +120,32 @@ class Node:
 
     async def close(self) -> None:
         await self.cancel(self._cancelled + 1)
-        await self._runner.close()
-        await self._station.close()
-        await asyncio.to_thread(self._yard.close)
+        async with self._opening:
+            await self._held.aclose()
+
+    async def _open(self, yard: Path, name: str, terms: Terms) -> tuple[Enforcement, bool]:
+        self._mirror = yard / "mirror"
+        self._mirror.mkdir(exist_ok=True)
+        # If this node has the project too, an install may point at it: the copy takes its place.
+        self._original = terms.root if os.access(terms.root, os.X_OK) else self._mirror
+        os.environ.update(terms.env)
+        secrets = Secrets(os.environ, also=terms.secret)
+        token = filter(None, [os.environ.get("RAY_AUTH_TOKEN_PATH")])
+        sandbox = terms.sandbox.model_copy(update={"hidden": (*terms.sandbox.hidden, *token)})
+        runner = Runner(sandbox, secrets)
+        self._held.push_async_callback(runner.close)
+        enforcement = await runner.start(self._original)
+        copy = Copy(
+            self._mirror,
+            yard / name,
+            backend=enforcement.backend,
+            protected=(self._mirror / path for path in terms.protected),
+            writable=(self._mirror / path for path in terms.writable),
+            leave_out=lambda path: path == ".git",  # the node's home may be a repository
+        )
+        self._station = Station(runner, copy, {})
+        self._held.push_async_callback(self._station.close)
+        return enforcement, runner.relocates and self._original == terms.root
 
     def _hear(self, text: str) -> None:
         self._output.append(text)

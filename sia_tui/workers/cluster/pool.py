@@ -8,7 +8,6 @@ from itertools import count
 from secrets import token_hex
 
 from sia_tui.config.schema import Config
-from sia_tui.config.values import MAX_WORKERS
 from sia_tui.core.display import one_line
 from sia_tui.core.errors import ConfigError, SiaError
 from sia_tui.core.events import Emit, Notice, Phase, Working
@@ -43,6 +42,7 @@ class RayPool:
         self._hosts: dict[str, Host] = {}
         self._posts: dict[str, list[asyncio.Task[None]]] = {}  # by node; each keeps one worker
         self._following: asyncio.Task[None] | None = None
+        self._hired: set[Actor] = set()  # they may have files on their nodes
         self._ready: set[Actor] = set()
         self._free: list[Actor] = []
         self._turn = asyncio.Lock()
@@ -104,7 +104,7 @@ class RayPool:
         if self._following:
             self._following.cancel()
             await asyncio.wait([self._following])
-        closing = asyncio.gather(*(a.call("close") for a in self._ready), return_exceptions=True)
+        closing = asyncio.gather(*(a.call("close") for a in self._hired), return_exceptions=True)
         with suppress(TimeoutError):  # what is left goes with the next run on that node
             await asyncio.wait_for(closing, _CLOSE_SECONDS)
         await self._drop(*self._posts)
@@ -219,9 +219,10 @@ class RayPool:
             for post in filter(asyncio.Task.done, posts):
                 post.result()
             held = sum(not post.done() for posts in self._posts.values() for post in posts)
-            more = min(host.room - len(posts), MAX_WORKERS - held)
+            more = min(host.room - len(posts), self._config.ray.max_workers - held)
             if not host.fault:
-                posts += (asyncio.create_task(self._keep(host)) for _ in range(more))
+                numbers = range(len(posts), len(posts) + more)
+                posts += (asyncio.create_task(self._keep(host, number)) for number in numbers)
 
     async def _drop(self, *nodes: str) -> None:
         posts = [post for node in nodes for post in self._posts.pop(node)]
@@ -231,17 +232,17 @@ class RayPool:
             post.cancel()
         await asyncio.gather(*posts, return_exceptions=True)
 
-    async def _keep(self, host: Host) -> None:
+    async def _keep(self, host: Host, post: int) -> None:
         """One worker, and another whenever it dies while its node lives."""
         while not host.fault:
             actor = Actor(self._link, next(self._keys), host, self._course)
             try:
-                await self._hire(actor)
+                await self._hire(actor, post)
                 self._ready.add(actor)
                 self._free.insert(0, actor)
                 self._stirred.set()
                 if why := await asyncio.shield(actor.gone):
-                    self._emit(Notice(f"Ray's {actor.name} has gone: {one_line(why)}", True))
+                    self._emit(Notice(f"Ray's {actor.name} has gone: {one_line(why, 150)}", True))
             except Lost as error:
                 self._say(f"A worker could not be started on Ray's {host.name}: {error}")
             except SiaError as error:
@@ -249,12 +250,13 @@ class RayPool:
             finally:
                 actor.lose("")
                 self._ready.discard(actor)
+                self._hired.discard(actor)
                 self._stirred.set()
             with suppress(Lost):
                 await actor.link.call("dismiss", actor.key)
             await asyncio.sleep(_REST_SECONDS)
 
-    async def _hire(self, actor: Actor) -> None:
+    async def _hire(self, actor: Actor, post: int) -> None:
         host, asked = actor.host, self._config.ray
         theirs = await actor.link.call("hire", actor.key, host.id, asked.cpus, asked.gpus)
         if theirs != build():
@@ -262,10 +264,9 @@ class RayPool:
                 f"Of sia-tui it has {theirs}, and this machine has {build()}.",
                 "Install the same sia-tui[ray] on every node, in the environment that runs Ray.",
             )
+        self._hired.add(actor)
         yard = f"{self._run}-{host.id[:8]}"
-        self._enforcement, host.in_place = await actor.call(
-            "open", yard, str(actor.key), self._terms
-        )
+        self._enforcement, host.in_place = await actor.call("open", yard, str(post), self._terms)
         backend = self._enforcement.backend
         await actor.catch_up()
         self._say(f"Ray's {host.name} takes up to {host.room} at once, under {backend}.", False)
