@@ -183,7 +183,7 @@ class Generations(Referee):
                 prepare_for_scoring(folder)
             if failure := trial.failure(command, result):
                 raise Failed(Status.CRASHED, f"the agent failed: {failure}")
-            return await self._score(trial, folder, python)
+            return await self._score(trial, folder)
         except NoScore as why:
             raise Failed(Status.CRASHED, str(why)) from None
         finally:
@@ -199,18 +199,12 @@ class Generations(Referee):
         readable = (*task.shown, self._run.venv, *inputs)
         return Workspace(folder, hidden=tuple(filter(None, places)), readable=readable)
 
-    async def _score(self, trial: Trial, folder: Path, python: Path) -> Score | None:
+    async def _score(self, trial: Trial, folder: Path) -> Score | None:
         task = self._task
         if task.evaluator is None:
             return None
-        # The bundled evaluators need only what sia itself has.
-        interpreter = sys.executable if task.folder.is_relative_to(bundled("tasks")) else python
-        result = await trial.measure(
-            command_of(interpreter, task.evaluator, {"--gen-dir": folder}),
-            f"Scoring {folder.name}",
-            Workspace(folder, readable=(*task.hidden, self._run.venv)),
-            with_model=False,
-        )
+        command, workspace = scoring(task, folder, self._run.venv)
+        result = await trial.measure(command, f"Scoring {folder.name}", workspace, with_model=False)
         write_file(folder, "evaluation.log", result.log)
         if result.out_of_memory:
             raise NoScore("the evaluator used more memory than limits.max_memory_mb allows")
@@ -224,6 +218,15 @@ class Generations(Referee):
         score = read_score(task, folder, self._config.metric)
         write_summary(folder, score)
         return score
+
+
+def scoring(task: Task, folder: Path, venv: Path) -> tuple[str, Workspace]:
+    """How the evaluator is run on a generation's folder."""
+    assert task.evaluator
+    # The bundled evaluators need only what sia itself has.
+    python = sys.executable if task.folder.is_relative_to(bundled("tasks")) else venv / "bin/python"
+    command = command_of(python, task.evaluator, {"--gen-dir": folder})
+    return command, Workspace(folder, readable=(*task.hidden, venv))
 
 
 def command_of(python: Path | str, program: Path | str, folders: Mapping[str, Path]) -> str:

@@ -137,6 +137,10 @@ def _notices(
     )
     if config.focus == "weights":
         yield Notice(f"Each trains first. {run.weights} leads to the current one's weights.")
+    yield from cautions(config, task)
+
+
+def cautions(config: Config, task: Task) -> Iterator[Notice]:
     if task.evaluator is None:
         yield Notice(f"{task.name} has no evaluate.py: every generation is kept, unscored.", True)
     elif not task.total:

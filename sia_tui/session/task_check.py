@@ -1,0 +1,87 @@
+"""`sia check` for a task: what a run needs, short of running an agent, which may cost much."""
+
+import re
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from sia_tui.config.schema import Config, LlmSettings
+from sia_tui.core.display import one_line, spend
+from sia_tui.core.errors import SiaError
+from sia_tui.generations.referee import scoring
+from sia_tui.generations.results import NoScore, read_score
+from sia_tui.generations.task import Task
+from sia_tui.generations.venv import provide
+from sia_tui.measure import Runner
+from sia_tui.propose.model import ModelProposer
+from sia_tui.session.parts import runnable, secrets_of
+from sia_tui.session.preflight import Finding, Grade
+from sia_tui.session.roles import Roles
+from sia_tui.session.tasks import cautions, task_of
+from sia_tui.store.project import Project
+
+_SECONDS = 120
+_BROKEN = re.compile(r"^(ModuleNotFound|Import|Syntax|Indentation|Name)Error\b.*", re.MULTILINE)
+
+
+async def check_task(config: Config, tell: Callable[[Finding], None]) -> None:
+    """Raises SiaError if a run could not begin."""
+    roles = runnable(config, Project.at(config.root), attended=True)
+    config, task = roles.config, task_of(config)
+    aim = f"{config.direction} {config.metric or task.metric or 'accuracy'}"
+    items = f" on {task.total:,} items" if task.total else ""
+    tell(Finding("task", Grade.OK, f"{task.name}: {aim}{items}, with the focus on {config.focus}."))
+    for caution in cautions(config, task):
+        tell(Finding("task", Grade.NOTE, caution.text))
+    runner = Runner(config.sandbox, secrets_of(config, roles))
+    try:
+        sandbox = await runner.start(config.root)
+        if roles.target:
+            runner.require_door()
+        tell(Finding("sandbox", Grade.OK, f"{sandbox.backend}. {sandbox.description}"))
+        with tempfile.TemporaryDirectory(prefix="sia-check-") as name:
+            folder = Path(name).resolve()
+            await provide(folder / "venv", task.requirements, lambda _: None)
+            tell(Finding("packages", Grade.OK, ", ".join(task.requirements) or "None are needed."))
+            if task.evaluator:
+                tell(await _score_nothing(runner, config, task, folder))
+    finally:
+        await runner.close()
+    tell(await _ask("proposer", roles, roles.proposer))
+    if roles.target and (roles.meta_profile or roles.target_profile or roles.outside):
+        direct = roles.target.model_copy(update={"agent_impl": "direct"})
+        tell(await _ask("target", roles, direct))
+
+
+async def _score_nothing(runner: Runner, config: Config, task: Task, folder: Path) -> Finding:
+    (empty := folder / "gen").mkdir()
+    result = await runner.measure(
+        *scoring(task, empty, folder / "venv"),
+        metric=None,
+        timeout=_SECONDS,
+        on_output=lambda _: None,
+    )
+    if broken := _BROKEN.search(result.log):
+        return Finding("evaluator", Grade.PROBLEM, one_line(broken[0]))
+    if result.exit_code is None:
+        return Finding("evaluator", Grade.PROBLEM, f"It took over {_SECONDS} s on no answers.")
+    try:
+        score = read_score(task, empty, config.metric).value
+    except NoScore:
+        said = one_line((result.log.strip().splitlines() or ["(nothing)"])[-1])
+        return Finding("evaluator", Grade.OK, f"It gives no answers no score, and says: {said}")
+    # A loss of 0 for no answers would beat every real generation.
+    fair = config.direction.gain(score, 0) < 0 or (score == 0 and config.direction == "maximize")
+    grade = Grade.OK if fair else Grade.PROBLEM
+    return Finding("evaluator", grade, f"It scores {score:g} when there are no answers at all.")
+
+
+async def _ask(topic: str, roles: Roles, llm: LlmSettings) -> Finding:
+    config = roles.config.model_copy(update={"llm": llm})
+    model = ModelProposer(config, secrets_of(config, roles))
+    try:
+        return Finding(topic, Grade.OK, f"{model.name} answers ({spend(await model.check())}).")
+    except SiaError as error:
+        return Finding(topic, Grade.PROBLEM, f"{error.message}\n{error.hint}".strip())
+    finally:
+        await model.close()
