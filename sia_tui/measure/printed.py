@@ -1,6 +1,7 @@
 """Finding the names that a command printed with a number."""
 
 import re
+import sys
 
 from sia_tui.measure import numerals
 
@@ -40,7 +41,7 @@ def printed_metrics(text: str) -> dict[str, float]:
     for name, match in reversed(last.items()):
         value, _, end = numerals.read(match, 3)
         if value is not None and not _JUNK.fullmatch(name) and not _DATE_GOES_ON.match(text, end):
-            found.append((name, value))
+            found.append((sys.intern(name), value))  # every experiment holds it
         if len(found) == MAX_NAMES:
             break
     return dict(reversed(found))

@@ -16,9 +16,9 @@ _BEFORE, _AFTER = '"verdicts": ', ', "version": '  # no string holds these: its 
 
 def encode(event: Durable) -> tuple[str, str]:
     """Its kind and its data."""
-    text = json.dumps(adapter(type(event)).dump_python(event, mode="json"), ensure_ascii=False)
-    # Half a surrogate pair could not be read back.
-    return type(event).__name__, text.encode(errors="replace").decode()
+    kind = type(event).__name__
+    text = json.dumps(adapter(KINDS[kind]).dump_python(event, mode="json"), ensure_ascii=False)
+    return kind, text.encode(errors="replace").decode()  # half a surrogate could not be read back
 
 
 def decode(number: int, kind: str, data: str) -> Any:
