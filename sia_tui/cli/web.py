@@ -37,7 +37,8 @@ def web(
     if runs_dir and not runs.is_dir():
         raise ConfigError(f"There is no folder {runs_dir}.", "Check --runs-dir.")
     with listen(host.strip() or "127.0.0.1", port) as listener:
-        door = Door.at(*listener.getsockname()[:2], os.environ.get(TOKEN_VARIABLE, "").strip())
+        address, number = listener.getsockname()[:2]
+        door = Door.at(address, number, os.environ.get(TOKEN_VARIABLE, "").strip())
         say(f"sia web is at {door.url}\nCtrl+C stops it.")
         if door.token:
             warn("note: whoever has that link can read every session, and HTTP is not encrypted.")

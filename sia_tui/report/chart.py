@@ -3,13 +3,14 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 from sia_tui.core.experiment import Direction, Experiment, Status
 from sia_tui.report.subject import Subject
 from sia_tui.session.inspection import interval
 
-_COLUMNS, _ROWS = 160, 60  # of faint dots, one stands for all in its cell
+_COLUMNS, _ROWS = 120, 40  # of faint dots, one stands for all in its cell
 _LABELS = 6
 _MARGIN = 6  # percent, above and below
 
@@ -43,7 +44,7 @@ class Scale:
             values = [f * 10.0**p for p in powers[:: len(powers) // 8 + 1] for f in factors]
         else:
             values = _round_values(self.low, self.high, 5)
-        values = [value for value in values if 1 < self.y(value) < 99]
+        values = [value for value in values if 1 < self.y(value) < 96]
         for digits in range(4, 17):
             texts = [self._text(value, digits) for value in values]
             if len(set(texts)) == len(texts):
@@ -80,8 +81,6 @@ class Chart:
         # A hold-out in other units would flatten the rest. Its figures are above the chart.
         self.holdout = bool(held) and (self.generations or _is_near(held, values))
         self.scale = Scale([*values, *held * self.holdout], share=subject.share)
-        self.dots = [*self._dots()]
-        self.kinds = {dot.kind for dot in self.dots}
         current = subject.state.current
         self.best = self._steps([e.best for e in self._shown], current.metric if current else None)
         self.held = self._steps([e.holdout if e.adopted else None for e in self._shown], None)
@@ -101,10 +100,10 @@ class Chart:
         keeps = [dot for dot in self.dots if dot.kind == "kept"]
         rises = sorted(pairwise(keeps), key=lambda pair: -abs(pair[0].y - pair[1].y))
         chosen: list[Dot] = []
-        for _, dot in rises:
-            if len(chosen) < _LABELS and all(abs(dot.y - other.y) > 7 for other in chosen):
+        for before, dot in rises:
+            if abs(before.y - dot.y) > 3 and all(abs(dot.y - other.y) > 7 for other in chosen):
                 chosen.append(dot)
-        return chosen
+        return chosen[:_LABELS]
 
     def text(self, width: int = 64, height: int = 14) -> str:
         """The same chart in characters."""
@@ -135,7 +134,12 @@ class Chart:
         margin = 8 if len(self._shown) < 10 else 1.5
         return round(margin + place / max(len(self._shown) - 1, 1) * (100 - 2 * margin), 2)
 
-    def _dots(self) -> Iterator[Dot]:
+    @property
+    def kinds(self) -> set[str]:
+        return {dot.kind for dot in self.dots}
+
+    @cached_property
+    def dots(self) -> list[Dot]:
         cells: dict[object, Dot] = {}
         for place, of in enumerate(self._shown):
             x = self._x(place)
@@ -151,7 +155,7 @@ class Chart:
             for dot in dots:
                 cells[dot.kind, int(x * _COLUMNS / 100), int(dot.y * _ROWS / 100)] = dot
         # Keeps are drawn last, on top of the rest.
-        yield from sorted(cells.values(), key=lambda d: (d.kind == "kept", d.kind == "holdout"))
+        return sorted(cells.values(), key=lambda d: (d.kind == "kept", d.kind == "holdout"))
 
     def _steps(self, values: list[float | None], last: float | None) -> list[tuple[float, float]]:
         corners: list[tuple[float, float]] = []

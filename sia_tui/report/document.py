@@ -12,6 +12,7 @@ MAX_ROWS = 20_000
 MAX_PIECE = 50_000  # characters of one experiment's diff, log, notes or reply
 MAX_DETAILS = 10_000_000  # of all of those
 MAX_COLOURED = 300_000  # of all diffs: colouring is most of the time that a report takes
+EAGER = 300  # experiments whose details a browser reads at once, and that are coloured
 
 
 def document(subject: Subject, *, markdown: bool) -> str:
@@ -28,7 +29,8 @@ def document(subject: Subject, *, markdown: bool) -> str:
         size, diffs = size + sum(map(len, texts.values())), diffs + len(texts["diff"])
         if size > MAX_DETAILS:
             break
-        shown[n] = Shown(Record(**texts), colour=diffs <= MAX_COLOURED)
+        eager = len(shown) < EAGER
+        shown[n] = Shown(Record(**texts), colour=eager and diffs <= MAX_COLOURED, eager=eager)
     return Pages(live=False).render(
         "report.md" if markdown else "subject.html",
         subject,

@@ -23,7 +23,7 @@ def forecast(session: str, config: Config, of: Forecast) -> str:
     also = ["the checks"] * bool(config.checks) + ["the hold-out"] * bool(config.holdout)
     lines = [
         f"Session {session}: the start and the best are measured afresh, then the best without"
-        f" each of {_counted(of.changes, 'change')}.",
+        f" each kept change in turn ({of.changes}).",
         f"That takes {count} measurements{time}" + f" with {' and '.join(also)}" * bool(also) + ".",
     ]
     if of.if_noisy:
@@ -66,7 +66,9 @@ def next_steps(of: Finished, summary: Path) -> Iterator[str]:
         if sent.branch
         else f"git apply {shlex.quote(str(sent.patch and sent.patch.absolute()))}"
     )
-    yield f"The working files are as they were. To have only the patch in them: {undo} && {take}"
+    yield "The working files are as they were."
+    if not of.caveats:  # with uncommitted edits, that would take more
+        yield f"To have only the patch in them: {undo} && {take}"
 
 
 def line(of: Finished, summary: str) -> str:
@@ -126,7 +128,7 @@ def _gain(of: Finished) -> Iterator[str]:
 
 def _interval(gain: Interval) -> str:
     span = f"{gain.low:.3g} to {gain.high:.3g}"
-    if gain.start:
+    if max(-gain.low, gain.high) < abs(gain.start):
         span += f" ({share(gain.low, gain.start)} to {share(gain.high, gain.start)} of the start)"
     return f"The gain's 95% interval is {span}, from {gain.pairs} pairs."
 

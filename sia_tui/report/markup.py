@@ -10,6 +10,8 @@ from typing import Any
 from markupsafe import Markup
 from pygments import lexers, token  # type: ignore[import-untyped]
 
+from sia_tui.core.display import one_line
+
 # Some lexers take quadratic time on a long line.
 MAX_COLOURED, MAX_COLOURED_LINE = 100_000, 1000
 
@@ -42,6 +44,12 @@ def diff(text: str, *, colour: bool = True) -> Markup:
         name = old if new == "/dev/null" else new
         rows += [_row("file", "", escape(name)), *_hunks(body, name if colour else "")]
     return Markup("".join(rows))
+
+
+def gist(notes: str) -> str:
+    """The first paragraph that is no heading."""
+    paragraphs = re.split(r"\n\s*\n", re.sub(r"(?m)^(#|---).*", "", notes).strip())
+    return one_line(paragraphs[0].replace("**", ""), 300)
 
 
 def inline(text: str) -> str:

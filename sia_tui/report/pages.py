@@ -19,6 +19,7 @@ from sia_tui.report import markup, plain
 from sia_tui.report.chart import Chart
 from sia_tui.report.story import Story
 from sia_tui.report.subject import MAX_TEXT, Subject
+from sia_tui.report.trust import Trust
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _STYLE, _SCRIPT = ((_TEMPLATES / name).read_text("utf-8") for name in ("page.css", "page.js"))
@@ -42,6 +43,7 @@ class Shown:
 
     record: Record
     colour: bool = True
+    eager: bool = True  # else the browser parses them only when their row is opened
 
 
 class Pages:
@@ -65,14 +67,16 @@ class Pages:
             auto_reload=False,
             finalize=lambda value: clean(value) if type(value) is str else value,
         )
-        self._jinja.filters |= {
+        filters: dict[str, Callable[..., str]] = {
             "code": cleaned(markup.code),
             "diff": cleaned(markup.diff),
             "prose": cleaned(markup.prose),
-            "inline": lambda text: Markup(markup.inline(clean(str(text)))),
-            "fenced": lambda text, *language: Markup(markup.fenced(clean(text), *language)),
+            "gist": cleaned(markup.gist),
             "short": lambda text, width: one_line(clean(text), width),
+            "inline": lambda text: Markup(markup.inline(clean(text))),
+            "fenced": lambda text, *language: Markup(markup.fenced(clean(text), *language)),
         }
+        self._jinja.filters |= filters
         self._jinja.globals |= {
             "live": live,
             "plain": plain,
@@ -81,6 +85,7 @@ class Pages:
             "script": Markup(_SCRIPT),
             "Chart": Chart,
             "Story": Story,
+            "Trust": Trust,
         }
 
     def render(self, template: str, subject: Subject | None = None, **values: Any) -> str:

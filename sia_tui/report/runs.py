@@ -5,6 +5,7 @@ import re
 from collections.abc import Hashable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 from sia_tui.core.display import one_line
@@ -20,10 +21,12 @@ from sia_tui.core.experiment import (
 )
 from sia_tui.engine.state import State
 from sia_tui.generations.results import NoScore, read_score
-from sia_tui.report.subject import Subject, entries, is_folder
+from sia_tui.report.markup import gist
+from sia_tui.report.subject import MAX_FILES, Subject, entries, is_folder
 from sia_tui.session.inspection import Report, task_from
 
 MAX_GENERATIONS = 1000
+MAX_EVENTS = 500  # of one OpenHands conversation
 
 _RUN = re.compile(r"run_\w[\w.-]{0,63}", re.ASCII)
 _GENERATION = re.compile(r"gen_([1-9]\d{0,5})", re.ASCII)
@@ -87,7 +90,17 @@ class LooseRun(Subject):
             notes="\n".join(self.files(of, "improvement.md").values()),
         )
 
-    def texts(self, of: Candidate) -> dict[str, str]:
+    def logs(self, of: Candidate) -> dict[str, str]:
+        found = super().logs(of)
+        folder = self.folder(of)
+        if folder and is_folder(talks := folder / "openhands_trajectory"):
+            for talk in islice(filter(is_folder, map(Path, entries(talks))), MAX_FILES):
+                events = entries(talk / "events") if is_folder(talk / "events") else ()
+                texts = (self.read(Path(event)) for event in islice(events, MAX_EVENTS))
+                found[f"{talks.name}/{talk.name}"] = "\n".join(texts)
+        return found
+
+    def _texts(self, of: Candidate) -> dict[str, str]:
         return self.files(of, ".py", "requirements.txt")
 
     @property
@@ -109,7 +122,7 @@ class LooseRun(Subject):
             generation=n,
             parent=None,
             author=Author.MODEL,
-            hypothesis=_gist(self.read(notes)) if os.path.lexists(notes) else "",
+            hypothesis=gist(self.read(notes)) if os.path.lexists(notes) else "",
             version=folder.name,
             status=Status.CRASHED,
         )
@@ -119,7 +132,10 @@ class LooseRun(Subject):
             return replace(blank, reason=str(why))
         counts = {name: getattr(score, name) for name in ("correct", "attempted", "total")}
         others = {name: count for name, count in counts.items() if count is not None}
-        return replace(blank, metric=score.value, others=others, status=Status.DISCARDED)
+        reason = ", ".join(f"{count} {name}" for name, count in others.items())
+        return replace(
+            blank, metric=score.value, others=others, reason=reason, status=Status.DISCARDED
+        )
 
     def _fold(self, generations: list[Experiment]) -> None:
         header = self.read(self._path / "context.md").partition("\n## ")[0]
@@ -144,9 +160,3 @@ class LooseRun(Subject):
                 generation, best = replace(generation, status=status, adopted=True), score
             self.state.apply(Decided(replace(generation, parent=parent, best=best)))
             parent = generation.n
-
-
-def _gist(notes: str) -> str:
-    """The first paragraph that is no heading."""
-    paragraphs = re.split(r"\n\s*\n", re.sub(r"(?m)^(#|---).*", "", notes).strip())
-    return one_line(paragraphs[0].replace("**", ""), 300)

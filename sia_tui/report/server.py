@@ -7,8 +7,8 @@ import ipaddress
 import logging
 import secrets
 import socket
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import quote, urlsplit
 
@@ -106,8 +106,8 @@ def _without_token(request: web.Request) -> str:
     return "/" + str(request.rel_url.without_query_params("token")).lstrip("/\\")
 
 
-@asynccontextmanager
-async def serving(site: Site, listener: socket.socket, door: Door) -> AsyncIterator[None]:
+async def serve(site: Site, listener: socket.socket, door: Door) -> None:
+    """Until it is cancelled."""
     boot = secrets.token_hex(4)
 
     def answer(request: web.Request, find: Callable[[web.Request], Page]) -> web.Response:
@@ -152,14 +152,9 @@ async def serving(site: Site, listener: socket.socket, door: Door) -> AsyncItera
     await runner.setup()
     try:
         await web.SockSite(runner, listener).start()
-        yield
+        await asyncio.Event().wait()
     finally:
         await runner.cleanup()
-
-
-async def serve(site: Site, listener: socket.socket, door: Door) -> None:
-    async with serving(site, listener, door):
-        await asyncio.Event().wait()
 
 
 def _html(text: str, status: int = 200, headers: dict[str, str] | None = None) -> web.Response:

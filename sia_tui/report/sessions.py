@@ -45,9 +45,8 @@ class Followed(Subject):
     def record(self, n: int) -> Record:
         return self._journal.record(self.name, n)
 
-    def texts(self, of: Candidate) -> dict[str, str]:
-        found = texts(self._journal.version(of.version)) if of.version else {}
-        return {path: self.secrets.mask(text) for path, text in found.items()}
+    def _texts(self, of: Candidate) -> dict[str, str]:
+        return texts(self._journal.version(of.version)) if of.version else {}
 
     @property
     def run(self) -> Path | None:

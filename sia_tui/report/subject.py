@@ -7,8 +7,8 @@ from collections.abc import Hashable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from sia_tui.core.change import changes, diff
-from sia_tui.core.display import clip, number
+from sia_tui.core.change import Change, changes, diff
+from sia_tui.core.display import change, clip, number
 from sia_tui.core.events import Started
 from sia_tui.core.experiment import Candidate, Experiment, Interval, Record
 from sia_tui.core.secrets import Secrets
@@ -20,8 +20,10 @@ from sia_tui.report import plain
 from sia_tui.session.inspection import Report, inspect, task_from
 
 MAX_FILE_BYTES = 32 * MB
-MAX_FILES = 30  # of one generation's folder
+MAX_FILES = 30  # of code, and of logs, on one page
 MAX_TEXT = 200_000  # characters of one file, log, diff or prompt on a page
+
+Domains = dict[str, tuple[int, int]]  # how many are right, and of how many
 
 _COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 
@@ -38,7 +40,8 @@ class Subject(ABC):
         self.running = False
         self.interval: Interval | None = None  # between the start and the current version
         self.share = False  # its scores are shares of a task's items
-        self._domains: dict[int, dict[str, tuple[int, int]]] = {}
+        self._domains: dict[int, Domains] = {}
+        self._diffed: tuple[Candidate, Candidate, str] | None = None
         self._inspected: tuple[Experiment, Report] | None = None
 
     @abstractmethod
@@ -49,8 +52,8 @@ class Subject(ABC):
     def record(self, n: int) -> Record: ...
 
     @abstractmethod
-    def texts(self, of: Candidate) -> dict[str, str]:
-        """The files of a version, with secrets masked."""
+    def _texts(self, of: Candidate) -> dict[str, str]:
+        """The files of a version."""
 
     @property
     @abstractmethod
@@ -97,8 +100,30 @@ class Subject(ABC):
     def word(self, status: str) -> str:
         return status
 
+    def step(self, new: float | None, old: float | None) -> str:
+        if new is None or old is None:
+            return ""
+        return f"{(new - old) * 100:+.1f} points" if self.share else change(new, old)
+
     def diff(self, old: Candidate, new: Candidate) -> str:
-        return diff(changes(self.texts(old), self.texts(new)))
+        """Of masked texts, as a hunk may begin in the middle of a key."""
+        if not (self._diffed and self._diffed[0] is old and self._diffed[1] is new):
+            masked = (
+                Change(c.path, *(text and self.secrets.mask(text) for text in (c.before, c.after)))
+                for c in changes(self._texts(old), self._texts(new))
+            )
+            self._diffed = old, new, diff(masked)
+        return self._diffed[2]
+
+    def code(self, of: Candidate) -> dict[str, str]:
+        """Its files, with those that it changed first."""
+        parent = None if of.parent is None else self.find(of.parent)
+        old, new = self._texts(parent) if parent else {}, self._texts(of)
+        paths = sorted(new, key=lambda path: old.get(path) == new[path])[:MAX_FILES]
+        return {path: self.secrets.mask(new[path]) for path in paths}
+
+    def logs(self, of: Candidate) -> dict[str, str]:
+        return self.files(of, ".log")
 
     def folder(self, of: Candidate) -> Path | None:
         if not (self.run and isinstance(of, Experiment) and of.generation):
@@ -128,7 +153,7 @@ class Subject(ABC):
             self._inspected = of, self._inspect(of, talks=True)
         return self._inspected[1]
 
-    def domains(self, of: Experiment) -> dict[str, tuple[int, int]]:
+    def domains(self, of: Experiment) -> Domains:
         if of.n not in self._domains:
             self._domains[of.n] = self._inspect(of, talks=False).domains
         return self._domains[of.n]

@@ -97,6 +97,13 @@ async function follow() {
   }
 }
 
+// A long report has most details in <noscript>, which a browser with scripts skips as plain text.
+function unpack({ target }) {
+  const packed = target.querySelector("noscript");
+  if (packed) packed.parentNode.innerHTML = packed.textContent;
+}
+
+addEventListener("toggle", unpack, true);
 addEventListener("hashchange", reveal);
 reveal();
 if ("live" in document.body.dataset) {

@@ -1,0 +1,39 @@
+import asyncio
+from contextlib import ExitStack, closing, contextmanager, suppress
+from threading import Thread
+
+import httpx
+import pytest
+
+from sia_tui.report.server import Door, listen, serve
+from sia_tui.report.site import Site
+from sia_tui.store.project import Project
+
+
+@contextmanager
+def _served(root, token):
+    with listen("127.0.0.1", 0) as listener, closing(Site(Project.at(root), root / "runs")) as site:
+        port, loop = listener.getsockname()[1], asyncio.new_event_loop()
+        task = loop.create_task(serve(site, listener, Door.at("127.0.0.1", port, token)))
+
+        def run():
+            with closing(loop), suppress(asyncio.CancelledError):
+                loop.run_until_complete(task)
+
+        thread = Thread(target=run)
+        thread.start()
+        try:
+            with httpx.Client(
+                base_url=f"http://127.0.0.1:{port}", timeout=60, verify=False
+            ) as client:
+                yield client
+        finally:
+            loop.call_soon_threadsafe(task.cancel)
+            thread.join()
+
+
+@pytest.fixture
+def web():
+    """Serves a project from a thread, and gives a client for it."""
+    with ExitStack() as stack:
+        yield lambda root, token="": stack.enter_context(_served(root, token))

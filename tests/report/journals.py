@@ -1,0 +1,116 @@
+"""Sessions written straight to a journal, for shapes and sizes that a run would take long over."""
+
+import random
+from contextlib import closing, contextmanager
+
+from sia_tui.config.schema import Config
+from sia_tui.core.change import Change
+from sia_tui.core.events import (
+    Calibrated,
+    Decided,
+    Proposed,
+    Sealed,
+    Spent,
+    Started,
+    Writing,
+    Written,
+)
+from sia_tui.core.experiment import (
+    Author,
+    Candidate,
+    Experiment,
+    Level,
+    Record,
+    Review,
+    Status,
+    Usage,
+    Verdict,
+)
+from sia_tui.engine.state import State
+from sia_tui.engine.summary import summarize
+from sia_tui.store.files import File
+from sia_tui.store.journal import Journal
+from sia_tui.store.project import Project
+
+RULES = ("scope", "paths", "secrets", "commands", "metacharacters", "sanity")
+PASSES = tuple(Verdict(rule, Level.PASS) for rule in RULES)
+
+
+class Writer:
+    def __init__(self, journal, name, target):
+        self.journal, self.name, self.target, self.state = journal, name, target, State()
+
+    def write(self, *events):
+        for event in events:
+            self.journal.append(self.name, event)
+            self.state.apply(event)
+
+    def propose(self, hypothesis, log="", verdicts=PASSES):
+        n, current = self.state.next_n, self.state.current
+        old, new = (f"def rate():\n    return {k}\n" for k in (current.n if current else -1, n))
+        candidate = Candidate(
+            n=n,
+            parent=current.n if current else None,
+            author=Author.MODEL if current else Author.HUMAN,
+            hypothesis=hypothesis,
+            verdicts=verdicts if current else (),
+            version=self.journal.put_version({self.target: File(new.encode())}),
+            commit=f"c{n:039x}",
+        )
+        record = Record(diff=Change(self.target, old, new).diff if current else "", log=log)
+        self.journal.put_record(self.name, n, record)
+        self.write(Spent(n, Usage(900, 120, 0.003)), Proposed(candidate))
+        return candidate
+
+    def decide(self, candidate, status, metric, **fields):
+        adopted = status in (Status.BASELINE, Status.KEPT)
+        best = metric if adopted else self.state.current.metric
+        fields = {"measurements": 2, "evaluator": "e", "best": best, "adopted": adopted} | fields
+        experiment = Experiment(**vars(candidate), status=status, metric=metric, **fields)
+        self.write(Writing(candidate.version), Sealed("s"), Decided(experiment), Written())
+
+    def add(self, status, metric, hypothesis="An idea.", **fields):
+        self.decide(self.propose(hypothesis), status, metric, **fields)
+
+    def search(self, count):
+        """A search that closes in on a minimum, with a log of 2 KB for each experiment."""
+        dice = random.Random(0)
+        with self.journal.transaction():
+            self.add(Status.BASELINE, 100.0, "Baseline", holdout=104.0)
+            for n in range(1, count):
+                best = self.state.current.metric
+                metric = round(best + (best - 40) * dice.gauss(0.1, 0.05), 4)
+                log = "".join(f"step {k:4} loss {dice.random():.6f}\n" for k in range(85))
+                candidate = self.propose(f"Idea {n}: weigh the terms of the rate anew", log)
+                if dice.random() < 0.02:
+                    self.decide(candidate, Status.CRASHED, None, reason="exit code 1")
+                elif metric < best:
+                    self.decide(candidate, Status.KEPT, metric, holdout=metric + 4)
+                else:
+                    self.decide(candidate, Status.DISCARDED, metric)
+
+    def end(self, interval=None):
+        self.write(summarize(self.state, "max_iterations", True, 1, interval))
+
+
+@contextmanager
+def writing(root, name="abc123", target="rate.py", sandbox="bubblewrap", **settings):
+    project = Project.at(root)
+    project.make_state_folder()
+    usual = {"target": target, "evaluate": "true", "metric": "loss", "direction": "minimize"}
+    config = Config(root=root, **usual | settings)
+    with closing(Journal(project)) as journal:
+        writer = Writer(journal, name, target)
+        started = Started(
+            session=name,
+            targets=(target,),
+            direction=config.direction,
+            review=Review.NONE,
+            max_iterations=50,
+            proposer="a model",
+            sandbox=sandbox,
+            settings=config.model_dump(mode="json"),
+        )
+        calibrated = Calibrated(evaluator="e", exit_code=0, printed={}, unit="", seconds={})
+        writer.write(started, calibrated)
+        yield writer
