@@ -124,7 +124,7 @@ def protected(workspace: Workspace, hidden: set[Path]) -> list[Path]:
     """Folders first, then files in the order given, for as many as we can afford."""
     covered = [path for path in hidden if not within(workspace.root, [path])]
     named = (workspace.root / ".git", workspace.root / ".sia", *workspace.read_only)
-    present = [path for path in named if os.access(path, os.F_OK)]
+    present = [path for path in dict.fromkeys(named) if os.access(path, os.F_OK)]
     kept: list[Path] = []
     for path in (path.resolve() for path in sorted(present, key=Path.is_file)):
         if len(kept) == MAX_READ_ONLY:
