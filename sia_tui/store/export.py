@@ -66,12 +66,14 @@ def write_branch(project: Project, name: str, parent: str, old: Files, steps: li
     _import(project.root, name, _commits(parent, project.prefix, old, steps, who.strip()))
 
 
-def git_patch(prefix: str, old: Files, new: Files) -> bytes:
+def git_patch(project: Project, old: Files, new: Files) -> bytes:
     """As git prints it, with modes and binary data, whatever the user's settings for diffs are."""
     with TemporaryDirectory() as name:
         folder = Path(name)
-        _git(folder, "init", "--template=")
-        _import(folder, "patch", _commits("", prefix, {}, [("", old), ("", new)], b""))
+        # A patch of a binary file names it by its hash.
+        hashes = git(project.root, "rev-parse", "--show-object-format").stdout.decode().strip()
+        _git(folder, "init", "--template=", f"--object-format={hashes or 'sha1'}")
+        _import(folder, "patch", _commits("", project.prefix, {}, [("", old), ("", new)], b""))
         return _git(folder, "diff-tree", "-p", "--binary", "patch^", "patch")
 
 

@@ -22,7 +22,7 @@ def shop(shop):
     shop.write("knob.txt", START)
     shop.write("measure.sh", SUM)
     shop.write(".gitignore", "luck\n")
-    shop.configure(judge={"repeats": 1})
+    shop.configure(judge={"repeats": 1}, sandbox={"backend": "none"})  # for speed
     return shop
 
 
@@ -51,7 +51,7 @@ def numbers(changes):
 
 
 def test_of_five_keeps_of_which_two_do_nothing_three_are_exported(shop, tmp_path):
-    shop.configure(holdout="sh measure.sh")
+    shop.configure(holdout="sh measure.sh", sandbox={"backend": "auto"})
     shop.commit()
     start = shop.git("rev-parse", "HEAD")
     run = shop.run(
@@ -147,13 +147,12 @@ def test_a_change_stays_if_it_is_needed_or_made_by_hand(shop):
 
 def test_in_a_subfolder_with_crlf_modes_new_files_and_uncommitted_edits(shop, tmp_path):
     shop.write("knob.txt", START.replace("\n", "\r\n")).chmod(0o755)
-    shop.configure(target=["*.txt"], workers=2)
+    shop.configure(target=["*.txt"], sandbox={"backend": "auto"})
     top = ["-C", str(tmp_path)]
     for command in (["init", "-qb", "main"], ["config", "core.autocrlf", "true"], ["add", "-A"]):
         shop.git(*top, *command)
     shop.git("commit", "-qm", "Start")
     shop.write("knob.txt", shop.read().replace("b = 0", "b = 0 "))
-    shop.configure(workers=1)
     shop.run(block("a = 0", "a = 1"), whole("extra.txt", "d = 2\n"))
     shop.sia("resume", "--workers", "2", "--max-iterations", "2")
     files = shop.read(), shop.read("extra.txt")
@@ -211,6 +210,27 @@ def test_gate_mode_without_a_metric_is_exported_as_it_is(shop):
     assert shop.git("rev-list", "--count", "main..clean") == "2" and not shop.git("diff", "clean")
 
 
+def test_gate_mode_with_a_metric_is_reduced_by_its_benchmark_alone(shop):
+    shop.configure(
+        benchmark="sh measure.sh", evaluate="echo >> gate.log", judge={"repeats": "auto"}
+    )
+    shop.run(block("a = 0", "a = 1"), block("# one", "# uno"))
+    log = shop.read("gate.log")
+    result = finished(shop)
+    assert (numbers(result["left_out"]), shop.read("gate.log")) == ([2], log)
+    assert "gate script has not judged it" in result["warnings"][0]
+
+
+def test_the_tuners_commits_name_the_values_that_they_change(shop):
+    shop.write("knob.txt", "size = 10\n")
+    shop.configure(llm={"provider": "tuner", "model": None, "base_url": None})
+    shop.commit()
+    assert shop.run(iterations=4).summary.kept > 1
+    (kept,) = finished(shop, "--branch", "clean")["kept"]
+    subject = f"size 10 → {shop.read().split()[-1]}"
+    assert kept["hypothesis"] == shop.git("log", "--format=%s", "main..clean") == subject
+
+
 def test_it_needs_no_key(shop, monkeypatch):
     monkeypatch.setenv("MADE_UP_KEY", "made-up-0123456789")
     shop.configure(llm={"api_key_env": "MADE_UP_KEY"})
@@ -240,7 +260,6 @@ def test_the_files_come_back_however_it_ends(shop, how):
 
 def test_an_edit_during_a_measurement_is_left_alone(shop):
     shop.write("measure.sh", "[ -e edit ] && echo '# mine' >> knob.txt\n" + SUM)
-    shop.configure(sandbox={"backend": "none"})
     two_gains(shop)
     best = shop.read()
     shop.write("edit", "")

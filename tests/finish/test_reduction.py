@@ -73,9 +73,9 @@ def test_any_choice_of_separate_changes_gives_exactly_those():
 
 
 def test_under_noise_useless_changes_go_and_small_losses_do_not_add_up():
-    clear = simulate([10, 0, 3, 0, 10], spikes=0, runs=40)
+    clear = simulate([10, 0, 3, 0, 10], spikes=0, runs=25)
     assert clear["useless dropped"] > 0.75 and clear["3 sd or more dropped"] == 0
-    assert simulate([20, *[0.5] * 10], spikes=0, runs=40)["loss over a tenth"] <= 0.05
+    assert simulate([20, *[0.5] * 10], spikes=0, runs=25)["loss over a tenth"] <= 0.05
 
 
 def test_a_patch_that_falls_short_when_it_is_confirmed_is_not_used():

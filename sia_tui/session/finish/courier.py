@@ -52,7 +52,7 @@ class Courier:
         if laid:
             old, steps = held, laid
         new = steps[-1][1]
-        patch = git_patch(project.prefix, old, new)
+        patch = git_patch(project, old, new)
         self._look_for_secrets(old, new, secrets)
         file = branch = None
         if self._patch:

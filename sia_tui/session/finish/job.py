@@ -130,7 +130,7 @@ class Finish:
             best=self._best,
             findings=findings,
             delivery=delivery,
-            caveats=(*self._caveats(findings), *self._courier.caveats),
+            caveats=(*self._caveats(steps[-1][1]), *self._courier.caveats),
             sandbox=scales.sandbox if scales else None,
             measurements=scales.count if scales else 0,
             usage=self._own.state.usage,
@@ -187,10 +187,10 @@ class Finish:
     def _unreduced(self, why: str) -> Findings:
         return Findings(tuple(unreduced(self._lineage).values()), why)
 
-    def _caveats(self, findings: Findings) -> Iterator[str]:
+    def _caveats(self, patch: Files) -> Iterator[str]:
         if self._scales and not self._usual:
             yield "The evaluation has changed since the session. Every figure here is today's."
-        if self.config.benchmark and findings.gain != findings.whole:
+        if self.config.benchmark and patch != self._lineage.best:
             yield "Only the benchmark has run on the patch. The gate script has not judged it."
 
 

@@ -4,9 +4,10 @@ import math
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
+from statistics import median
 
 from sia_tui.config.schema import JudgeSettings
-from sia_tui.core.display import change, number, share
+from sia_tui.core.display import change, number
 from sia_tui.core.experiment import Author, Direction, Experiment, Interval
 from sia_tui.engine.bench import Failed
 from sia_tui.engine.judge import BASELINE_REPEATS, FINAL_PAIRS, MAX_PAIRS, MIN_PAIRS, Judge
@@ -179,10 +180,10 @@ class Reduction:
             harmful = loss > student(HARMFUL, freedom) * error
             if harmless or harmful or (pairs > MIN_PAIRS and loss > self.tolerance(gain)):
                 break
-        found = f"{share(abs(loss), gain.best)} {'worse' if loss > 0 else 'better'}"
-        found += f" in {pairs} pair{'s' * (pairs > 1)}"
+        new, old = median(values), median(self._bests[-pairs:])
+        found = f"{number(new)} against {number(old)} in {pairs} pair{'s' * (pairs > 1)}"
         if harmless:
-            found += ", which is within noise" if most > 0 else ""
+            found += ": no loss that matters"
         elif not harmful:
             found += ": too close to call"
         return not harmless, found, values[-1]

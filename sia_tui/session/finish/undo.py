@@ -4,6 +4,7 @@ Git's merge gives up on edits of neighbouring lines, and the tuner's are often i
 """
 
 import re
+import sys
 from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple
@@ -44,12 +45,26 @@ def undo(before: Files, after: Files, later: Files) -> Files:
         elif new and now:
             if not old:
                 raise BuiltOn
-            text = _undo(*(file.data.decode(_BYTES) for file in (old, new, now)))
-            files[path] = File(text.encode(_BYTES), now.executable)
+            files[path] = File(_undo(old.data, new.data, now.data), now.executable)
     return files
 
 
-def _undo(before: str, after: str, later: str) -> str:
+@lru_cache(maxsize=1024)  # the versions of one reduction share most of their way from the best
+def _undo(before: bytes, after: bytes, later: bytes) -> bytes:
+    old, new, now = map(_split, (before, after, later))
+    if not old[::2] == new[::2] == now[::2]:
+        return _undo_edits(*map("".join, (old, new, now))).encode(_BYTES)
+    # The same result much sooner, which counts when the tuner has made hundreds of changes.
+    pieces = [a if b == c else c for a, b, c in zip(old, new, now, strict=True)]
+    return later if pieces == now else "".join(pieces).encode(_BYTES)
+
+
+@lru_cache(maxsize=1024)
+def _split(data: bytes) -> list[str]:
+    return [*map(sys.intern, _NUMBER.split(data.decode(_BYTES)))]
+
+
+def _undo_edits(before: str, after: str, later: str) -> str:
     theirs = _edits(after, later)
     ours = [edit for edit in _edits(after, before) if not any(t.covers(edit) for t in theirs)]
     if any(edit.touches(other) for edit in ours for other in theirs):
@@ -61,7 +76,6 @@ def _undo(before: str, after: str, later: str) -> str:
     return "".join([*pieces, after[at:]])
 
 
-@lru_cache(maxsize=1024)
 def _edits(old: str, new: str) -> list[_Edit]:
     """Runs of whole lines, or single numbers where nothing else differs."""
     if numbers := _numbers(old, new, 0):
