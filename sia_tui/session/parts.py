@@ -58,6 +58,7 @@ def parts_of(roles: Roles, ledger: Ledger) -> Parts:
     config, scope = roles.config, Scope.of(roles.config)
     bench = bench_of(config, ledger, scope, roles)
     unmatched = (pattern for pattern in config.protect if not scope.names_a_file(pattern))
+    in_place = Notice("Candidates appear in your working files while they are measured.")
     return Parts(
         bench,
         proposer_of(roles, ledger.secrets, seed=int(ledger.session, 36)),
@@ -67,7 +68,7 @@ def parts_of(roles: Roles, ledger: Ledger) -> Parts:
         notices=(
             *roles.notices(),
             *(Notice(f"protect: {name} matches no file.", warning=True) for name in unmatched),
-            Notice("Candidates appear in your working files while they are measured."),
+            *[in_place] * (config.workers == 1),
         ),
     )
 

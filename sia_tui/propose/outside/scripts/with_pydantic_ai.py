@@ -4,7 +4,7 @@ import json
 import os
 import sys
 
-from hands import edit, shell
+from hands import edit, shell  # type: ignore[import-not-found]  # beside this script
 from pydantic_ai import Agent, Tool, UsageLimits
 
 
