@@ -182,8 +182,11 @@ def memory() -> None:
         for mark in range(ITERATIONS // 8, ITERATIONS + 1, ITERATIONS // 8):
             while replies() < mark:
                 terminal.drain(0.1)
-            samples.append(f"{terminal.megabytes():.1f}")
-    print(f"memory after every {ITERATIONS // 8} iterations: {', '.join(samples)} MB")
+            samples.append(terminal.megabytes())
+    shown = ", ".join(f"{sample:.1f}" for sample in samples)
+    print(f"memory after every {ITERATIONS // 8} iterations: {shown} MB")
+    each = (samples[-1] - samples[3]) * 1000 / (ITERATIONS // 2)
+    print(f"in the second half, when the caches are full: {each:.1f} KB for each experiment")
 
 
 def show(case: str) -> None:
