@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from sia_tui.core.events import Notice
+from sia_tui.core.events import Durable, Notice
 from sia_tui.core.experiment import Experiment
 from sia_tui.engine.desk import Desk
 from sia_tui.engine.ledger import Ledger
@@ -28,6 +28,11 @@ class WeightsDesk(Desk):
         same = (version_name(files), current.n if current else None)
         twins = (e for e in reversed(self._state.history) if (e.version, e.parent) == same)
         return next((twin for twin in twins if twin.evaluator), None)
+
+    def show(self, version: str | None, *also: Durable) -> None:
+        """Only a generation that is being kept is shown: each runs in a folder of its own."""
+        super().show(version, *also)
+        self._weights.follow(self._state.lineage(), coming=self._state.generations + 1)
 
     def withdraw(self) -> None:
         super().withdraw()

@@ -30,9 +30,10 @@ class Training(Generations):
         owner = self._weights.owner([current])
         return owner is not None and not self._weights.whole(owner)
 
-    def settled(self) -> None:
-        self._weights.follow(self._state.lineage())
-        super().settled()
+    async def establish(self, trial: Trial) -> Outcome:
+        outcome = await super().establish(trial)
+        self._weights.follow(self._state.lineage(), coming=self._state.generations + 1)
+        return outcome
 
     def _inputs(self, generation: int) -> dict[str, Path]:
         return {"--weights_dir": self._run.trained(generation)}

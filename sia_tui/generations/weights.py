@@ -93,9 +93,12 @@ class Weights:
                 _secure(copy, {})
         self._publish(generation, self._listed(parent))
 
-    def follow(self, lineage: Iterable[Experiment]) -> None:
-        """Link to a version's weights, or to none if they are gone: others would pass for them."""
-        owner = self.owner(lineage)
+    def follow(self, lineage: Iterable[Experiment], coming: int | None = None) -> None:
+        """Link to a version's weights, or to none if they are gone: others would pass for them.
+
+        `coming` is a generation that is about to be journaled as current.
+        """
+        owner = coming if coming and self._listed(coming) else self.owner(lineage)
         self._point_at(owner if owner and self.whole(owner) else None)
 
     def _point_at(self, generation: int | None) -> None:

@@ -12,8 +12,9 @@ import pytest
 from sia_tui.core.bundled import bundled
 from sia_tui.core.commands import GoTo, Redo, Stop, Undo
 from sia_tui.core.errors import SiaError
-from sia_tui.core.events import Phase, Working
+from sia_tui.core.events import Decided, Phase, Working
 from sia_tui.engine.desk import Desk
+from sia_tui.engine.ledger import Ledger
 from sia_tui.generations.folders import RunFolder
 from sia_tui.generations.weights import Unusable, Weights
 from sia_tui.session.access import roll_back, take
@@ -195,6 +196,25 @@ def test_undo_redo_go_to_and_a_cut_off_rollback_move_the_weights(sums, monkeypat
     assert held(sums) == 1
     with take(Project.at(sums.root), "any command"):
         assert held(sums) == 11 and "+ 10" in sums.read(f"{RUN}/agent/train.py")
+
+
+def test_a_kill_on_either_side_of_a_keep_leaves_the_journal_s_weights(sums, monkeypatch):
+    def journaled(event, session):
+        if isinstance(event, Decided):  # nothing is repaired from here on
+            assert held(sums) == event.experiment.metric
+
+    evolve(sums, FIRST, train(10), react=journaled)
+    sums.write(f"{RUN}/agent/train.py", trainer(-4))
+    sums.configure(max_gen=3)
+    assert sums.resume(iterations=50, react=journaled).statuses == ["kept"]
+
+    with monkeypatch.context() as killed:
+        killed.setattr(Ledger, "decide", Mock(side_effect=SystemError))
+        killed.setattr("sia_tui.session.access._desk", Mock(side_effect=OSError))
+        go_on(sums, 4, train(100))
+    assert held(sums) == 107
+    with take(Project.at(sums.root), "any command"):
+        assert held(sums) == 7 and "+ -4" in sums.read(f"{RUN}/agent/train.py")
 
 
 def test_lost_weights_are_never_passed_off_and_are_trained_again(sums, monkeypatch):
