@@ -22,8 +22,8 @@ def forecast(session: str, config: Config, of: Forecast) -> str:
     time = f", in about {duration(max(of.seconds, 1))}" * bool(of.seconds)
     also = ["the checks"] * bool(config.checks) + ["the hold-out"] * bool(config.holdout)
     lines = [
-        f"Session {session}: the start and the best are measured afresh, then the best without"
-        f" each kept change in turn ({of.changes}).",
+        f"Session {session} has {_counted(of.changes, 'change')} to test. The start and the best"
+        " are measured afresh, then the best without each.",
         f"That takes {count} measurements{time}" + f" with {' and '.join(also)}" * bool(also) + ".",
     ]
     if of.if_noisy:

@@ -178,7 +178,7 @@ class Reduction:
             most = loss + student(HARMLESS, freedom) * error
             harmless = pairs >= MIN_PAIRS and most < self.tolerance(gain)
             harmful = loss > student(HARMFUL, freedom) * error
-            if harmless or harmful or (pairs > MIN_PAIRS and loss > self.tolerance(gain)):
+            if harmless or harmful or (pairs > MIN_PAIRS and loss - error > self.tolerance(gain)):
                 break
         new, old = median(values), median(self._bests[-pairs:])
         found = f"{number(new)} against {number(old)} in {pairs} pair{'s' * (pairs > 1)}"
