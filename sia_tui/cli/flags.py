@@ -139,7 +139,7 @@ def ignored_options(command: F) -> F:
         if value and option.name != "no_web":
             warn(f"note: {option.opts[0]} has no effect here.")
 
-    for name in ("--no-web", "--web-port", "--web-host", "--log-level"):
+    for name in ("--no-web", "--web-port", "--web-host", "--log-level", "--training-sandbox"):
         switch = name == "--no-web" or None
         command = click.option(
             name, is_flag=switch, hidden=True, expose_value=False, callback=note
