@@ -1,22 +1,23 @@
 """What a table's columns hold: numbers however they are written, a label, or a give-away of it."""
 
 import re
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
+from functools import cache
+from itertools import islice
 
 from sia_tui.core.display import one_line
-from sia_tui.generations.tables import Table, plain
+from sia_tui.generations.tables import Column, Table, plain
 
-Column = list[str]  # with "" for a missing value
-
-MISSING = frozenset(("", "?", "-", "na", "n/a", "#n/a", "nan", "null"))
+_SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!")
+MISSING = frozenset(("", "?", "-", "na", "n/a", "nan", "null", *_SPREADSHEET_ERRORS))
+_ONES = str.maketrans("23456789", "1" * 8)
 _MARKS = {"point": (".", ","), "comma": (",", ".")}  # before the decimals, and between thousands
 _NUMBER = {
     style: re.compile(
         rf"[-+−]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{group} '\xa0\u202f]\d{{3}})+)(?:[{mark}]\d*)?"  # noqa: RUF001
-        rf"|[{mark}]\d+)(?:[eE][-+]?\d{{1,2}})?",
+        rf"|[{mark}]\d+)(?:[eE](?:-\d|[-+]?)\d{{1,2}})?",
         re.ASCII,
     )
     for style, (mark, group) in _MARKS.items()
@@ -29,11 +30,15 @@ def is_number(text: str) -> bool:
     return bool(_NUMBER["point"].fullmatch(text))
 
 
+def _numeric(text: str) -> bool:
+    return any(pattern.fullmatch(text) for pattern in _NUMBER.values())
+
+
 def read_columns(table: Table, decimal: str | None) -> tuple[list[Column], list[str]]:
     """Each column with its numbers as Python writes them, and notes on what that changed."""
-    columns = [[cells[at] for _, cells in table.rows] for at in range(len(table.header[1]))]
-    shapes = list(map(_shapes, columns))
-    _refuse_second_header(table, columns)
+    _refuse_second_header(table)
+    columns, names = list(table.columns), table.header[1]
+    shapes, gaps = zip(*map(_shapes, columns), strict=True)
     styles = [[s for s in _MARKS if all(map(_NUMBER[s].fullmatch, each))] for each in shapes]
     evident = {fits[0] for fits in styles if len(fits) == 1}
     decimal = decimal or (evident.pop() if len(evident) == 1 else None)
@@ -43,49 +48,64 @@ def read_columns(table: Table, decimal: str | None) -> tuple[list[Column], list[
             continue
         style = fits[0] if len(fits) == 1 else decimal or _undoubted(table, at, shapes[at])
         mark, group = _MARKS[style]
+        if gaps[at] - {""}:
+            columns[at] = Column.of("" if cell in gaps[at] else cell for cell in columns[at])
         spelling = str.maketrans(mark + "\u2212", ".-", f"{group} '\xa0\u202f")
-        cells = _translated(columns[at], spelling)
-        columns[at] = ["" if cell.lower() in MISSING else cell for cell in cells]
-        commas += [table.header[1][at]] * (mark == "," and any("," in v for v in shapes[at]))
-    return columns, [f"Decimal commas became points in {listed(commas)}."] * bool(commas)
+        columns[at] = columns[at].translated(spelling)
+        commas += [names[at]] * (mark == "," and any("," in shape for shape in shapes[at]))
+    notes = [f"Decimal commas became points in {listed(commas)}."] * bool(commas)
+    mixed = [at for at, fits in enumerate(styles) if not fits and _many_numbers(shapes[at])]
+    if mixed:
+        number = _NUMBER[decimal or "point"].fullmatch
+        line, cell = table.first(mixed[0], lambda c: not (number(c) or c in gaps[mixed[0]]))
+        notes.append(
+            f"Numbers are mixed with text, and left as they are, in"
+            f" {listed([names[at] for at in mixed])}: line {line} has {listed([cell])}."
+        )
+    return columns, notes
 
 
-def _shapes(column: Column) -> set[str]:
-    """The values with 1 for each digit but 0. A million numbers have only some hundred shapes."""
-    shapes = set(_translated(column, str.maketrans("23456789", "1" * 8)))
-    return {shape for shape in shapes if shape.lower() not in MISSING}
+def _shapes(column: Column) -> tuple[Counter[str], set[str]]:
+    """The values with 1 for each digit but 0, and apart from them the words for a missing one.
+
+    A million numbers have only some hundred shapes.
+    """
+    shapes = Counter(column.translated(_ONES))
+    gaps = {shape for shape in shapes if shape.lower() in MISSING}
+    for gap in gaps:
+        del shapes[gap]
+    return shapes, gaps
 
 
-def _translated(column: Column, table: Mapping[int, int | None]) -> Column:
-    return "\0".join(column).translate(table).split("\0")  # a table with a NUL is refused
+def _many_numbers(shapes: Counter[str]) -> bool:
+    return 4 * sum(shapes[shape] for shape in filter(_numeric, shapes)) > shapes.total()
 
 
-def _refuse_second_header(table: Table, columns: list[Column]) -> None:
-    def numeric(cell: str) -> bool:
-        return any(pattern.fullmatch(cell) for pattern in _NUMBER.values())
-
-    tops = [
-        column[0]
-        for column in columns
-        if len(set(below := column[1:1000])) > 5 and all(map(numeric, _shapes(below)))
+def _refuse_second_header(table: Table) -> None:
+    starts = (list(islice(column, 1000)) for column in table.columns)
+    words = [
+        top
+        for top, *below in filter(None, starts)
+        if top.lower() not in MISSING
+        and len(set(below)) > 5
+        and all(map(_numeric, _shapes(Column.of(below))[0]))
     ]
-    words = [top for top in tops if top.lower() not in MISSING]
-    if words and not any(map(numeric, words)):
+    if words and not any(map(_numeric, words)):
         cause = f"it has {listed(words)} above numbers, like a second header"
-        raise table.error(table.rows[0][0], cause, "Leave one line of column names.")
+        raise table.error(table.lines[0], cause, "Leave one line of column names.")
 
 
-def _undoubted(table: Table, at: int, shapes: set[str]) -> str:
+def _undoubted(table: Table, at: int, shapes: Iterable[str]) -> str:
     """1,234 may be a thousand or about one. So may 1.234, where `;` hints at decimal commas."""
     doubtful = re.compile("[.,]" if table.delimiter == ";" else ",")
     if not any(map(doubtful.search, shapes)):
         return "point"
-    line, cell = next((line, row[at]) for line, row in table.rows if doubtful.search(row[at]))
+    line, cell = table.first(at, doubtful.search)
     cause = f"{cell!r} in {listed([table.header[1][at]])} may or may not have decimals"
     raise table.error(line, cause, "Say which mark comes before them: --decimal point, or comma.")
 
 
-def unify(labels: Column) -> tuple[Column, list[str]]:
+def unify(labels: list[str]) -> tuple[list[str], list[str]]:
     """Give `yes` and `Yes`, or `1` and `1.0`, their commonest spelling."""
     usual: dict[object, str] = {}
     spellings = {
@@ -103,15 +123,28 @@ def _meaning(cell: str) -> object:
     return cell if len(cell) == 1 else plain(cell)  # a single letter's case may be the point
 
 
-def meanings(column: Column) -> Sequence[object]:
-    """Equal for cells that differ only in their spelling."""
-    if all(map(is_number, _shapes(column))):
-        with suppress(ValueError):
-            return [cell and float(cell) for cell in column]
-    return list(map(plain, column))
+def repeats(columns: Iterable[Column], count: int) -> list[Sequence[int]]:
+    """The sets of rows that differ only in their spelling. A few columns tell most rows apart."""
+    groups: list[Sequence[int]] = [range(count)]
+    for column in columns:
+        cells, meaning = list(column), cache(_rough_meaning)
+        parts: dict[tuple[int, object], list[int]] = defaultdict(list)
+        for group, rows in enumerate(groups):
+            for row in rows:
+                parts[group, meaning(cells[row])].append(row)
+        if not (groups := [rows for rows in parts.values() if len(rows) > 1]):
+            break
+    return groups
 
 
-def give_away(name: str, column: Column, labels: Column, *, classes: bool) -> str:
+def _rough_meaning(cell: str) -> object:
+    try:
+        return float(cell)
+    except ValueError:
+        return plain(cell)
+
+
+def give_away(name: str, column: list[str], labels: list[str], *, classes: bool) -> str:
     """Why a column would tell the label without anything being learnt, or ""."""
     values = set(column)
     if _is_id(name, values, len(column)):
@@ -134,7 +167,7 @@ def _is_id(name: str, values: set[str], rows: int) -> bool:
     return bool(_ROW_NAME.fullmatch(plain(name))) or (name.lower().endswith("id") and unique)
 
 
-def _counts_up(column: Column) -> bool:
+def _counts_up(column: list[str]) -> bool:
     """Rows with no label have gone, so there may be gaps."""
     if not all(re.fullmatch(r"[0-9]{1,9}", cell) for cell in column):
         return False

@@ -1,34 +1,34 @@
 """Build a task from a labelled table: a split that leaks nothing, an evaluator and an agent."""
 
 import csv
-import hashlib
 import re
-from bisect import bisect_left
+from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import compress
 from pathlib import Path
+from random import Random
+from types import SimpleNamespace
 
 from sia_tui.core.errors import ConfigError
 from sia_tui.generations.columns import (
     MISSING,
-    Column,
     give_away,
     is_number,
     listed,
-    meanings,
     read_columns,
+    repeats,
     unify,
 )
 from sia_tui.generations.scaffold import TABLE, describe, new_task, write_scoring
-from sia_tui.generations.tables import Table, plain, read_table
+from sia_tui.generations.tables import Column, Table, plain, read_table
 
 MAX_TEST_ROWS = 50_000  # each is an entry in results.json
 LEAST_ROWS = 10
 _MOST_CLASSES = 20  # with more, whole numbers are taken for amounts
 _LABEL_NAMES = ("label", "target", "class", "y")
 _OF_CLASSES = ("accuracy", "f1")
+_TOTAL = re.compile(r"(grand )?(totals?|sum):?")
 
 
 @dataclass(frozen=True)
@@ -46,24 +46,22 @@ def import_csv(file: Path, folder: Path, choices: Choices) -> list[str]:
     """Returns what was decided, for the user to check."""
     table = read_table(file)
     names = _names(table)
-    columns, notes = read_columns(table, choices.decimal)
     at, why = _label_column(table, choices.label)
-    notes = [*table.notes, f"The label is {listed([names[at]])}{why}.", *notes]
-    if absent := Counter(row[at] for _, row in table.rows if row[at].lower() in MISSING):
-        known = [cell.lower() not in MISSING for cell in columns[at]]
-        columns = [list(compress(column, known)) for column in columns]
-        notes.append(f"Rows left out for having no label: {absent.total()} ({listed([*absent])}).")
-    metric = _metric(table, at, columns[at], choices.metric)
-    labels, merged = unify(columns[at]) if metric in _OF_CLASSES else (columns[at], [])
+    table, skipped = _labelled(table, at)
+    columns, changed = read_columns(table, choices.decimal)
+    labels = list(columns[at])
+    metric = _metric(table, at, labels, choices.metric)
+    labels, merged = unify(labels) if metric in _OF_CLASSES else (labels, [])
     kept, dropped = _features(table, at, columns, labels, metric, choices)
     features = {names[each]: columns[each] for each in kept}
-    train, test, repeats = _split(list(features.values()), labels, metric, choices)
+    train, test, again = _split(list(features.values()), labels, metric, choices)
     classes = sorted({labels[row] for row in train}) if metric in _OF_CLASSES else []
 
     with new_task(TABLE, folder):
         public, label = folder / "data" / "public", names[at]
-        _write(public / "train.csv", features | {label: labels}, train)
-        ids = {"id": {row: str(n) for n, row in enumerate(test, 1)}}
+        _write(public / "train.csv", {**features, label: labels}, train)
+        places = {row: str(n) for n, row in enumerate(test, 1)}
+        ids = {"id": [places.get(row, "") for row in range(len(labels))]}
         _write(public / "test.csv", {**ids, **features}, test)
         _write(folder / "data" / "private" / "answers.csv", {**ids, label: labels}, test)
         scoring = {"metric": metric, "answers": "answers.csv", "id": "id", "labels": [label]}
@@ -75,10 +73,13 @@ def import_csv(file: Path, folder: Path, choices: Choices) -> list[str]:
 
     kind = f"classification into {len(set(labels)):,} classes" if classes else "regression"
     return [
-        *notes,
+        *table.notes,
+        f"The label is {listed([names[at]])}{why}.",
+        *skipped,
+        *changed,
         *merged,
         *dropped,
-        *[f"Rows that repeat another stay on its side of the split: {repeats:,}."] * bool(repeats),
+        *[f"Rows that repeat another stay on its side of the split: {again:,}."] * bool(again),
         f"It is a {kind}, scored by {metric}." + " --metric changes that." * (not choices.metric),
         f"Wrote {len(train):,} training and {len(test):,} test rows to {folder}.",
     ]
@@ -87,10 +88,10 @@ def import_csv(file: Path, folder: Path, choices: Choices) -> list[str]:
 def _names(table: Table) -> list[str]:
     """As the task has them, where `id` is taken."""
     line, names = table.header
-    if len(names) < 2 or not table.rows:
+    if len(names) < 2 or not table.lines:
         cause = "there must be a header, and under it rows with a label and one more column"
         raise table.error(line, cause, "Separate columns with commas, semicolons or tabs.")
-    first = table.rows[0][1]
+    first = [next(iter(column)) for column in table.columns]
     numeric = [is_number(name.replace(",", ".")) for name in names]
     counting = [name for name in names if is_number(name)] == list(map(str, range(sum(numeric))))
     if 2 * sum(numeric) >= len(names) > sum(numeric) * counting and any(map(is_number, first)):
@@ -116,7 +117,21 @@ def _label_column(table: Table, name: str | None) -> tuple[int, str]:
     return len(names) - 1, ", the last column; --label names another"
 
 
-def _metric(table: Table, at: int, labels: Column, named: str | None) -> str:
+def _labelled(table: Table, at: int) -> tuple[Table, list[str]]:
+    """Without the rows that have no label, and without a spreadsheet's totals."""
+    labels = list(table.columns[at])
+    wanted, notes = [label.lower() not in MISSING for label in labels], []
+    last = (column.last for column in table.columns)
+    if _TOTAL.fullmatch(plain(next(filter(None, last)))):
+        wanted[-1] = False
+        labels.pop()
+        notes.append(f"Line {table.lines[-1]} looks like totals, and was left out.")
+    if absent := Counter(label for label in labels if label.lower() in MISSING):
+        notes.append(f"Rows left out for having no label: {absent.total()} ({listed([*absent])}).")
+    return table.only(wanted), notes
+
+
+def _metric(table: Table, at: int, labels: list[str], named: str | None) -> str:
     values, name = set(labels), listed([table.header[1][at]])
     if len(values) < 2:
         raise ConfigError(
@@ -126,9 +141,8 @@ def _metric(table: Table, at: int, labels: Column, named: str | None) -> str:
     words = {value for value in values if not is_number(value)}
     many = len(values) > _MOST_CLASSES
     if named not in _OF_CLASSES and words and (named or (many and 2 * len(words) < len(values))):
-        cells = ((line, row[at]) for line, row in table.rows if row[at] in words)
-        odd = (pair for pair in cells if not is_number(pair[1].replace(",", ".")))
-        line, cell = next(odd, (table.header[0], min(words)))
+        odd = {word for word in words if not is_number(word.replace(",", "."))} or words
+        line, cell = table.first(at, odd.__contains__)
         cause = f"{listed([cell])} in {name} is not a number like the others"
         raise table.error(line, cause, "Mend it, or give --metric accuracy if these are classes.")
     if named:
@@ -145,14 +159,19 @@ def _metric(table: Table, at: int, labels: Column, named: str | None) -> str:
 
 
 def _features(
-    table: Table, label: int, columns: list[Column], labels: Column, metric: str, choices: Choices
+    table: Table,
+    label: int,
+    columns: list[Column],
+    labels: list[str],
+    metric: str,
+    choices: Choices,
 ) -> tuple[list[int], list[str]]:
     drop, keep = ({_find(table, name) for name in names} for names in (choices.drop, choices.keep))
     kept, notes = [], []
     for at, name in enumerate(table.header[1]):
         if at == label or at in drop:
             continue
-        why = give_away(name, columns[at], labels, classes=metric in _OF_CLASSES)
+        why = give_away(name, list(columns[at]), labels, classes=metric in _OF_CLASSES)
         if why and at not in keep:
             notes.append(f"Left out {listed([name])}, which looks like {why}; --keep keeps it.")
         else:
@@ -163,50 +182,54 @@ def _features(
 
 
 def _split(
-    features: list[Column], labels: Column, metric: str, choices: Choices
+    features: list[Column], labels: list[str], metric: str, choices: Choices
 ) -> tuple[list[int], list[int], int]:
     """The training rows and the test rows, each shuffled, and how many rows repeat another."""
-
-    def chance(row: int, use: str = "order") -> bytes:
-        return hashlib.sha256(f"{choices.seed} {use} {row}".encode()).digest()
-
-    alike: dict[tuple[object, ...], list[int]] = defaultdict(list)
-    for row, cells in enumerate(zip(*map(meanings, features), strict=True)):
-        alike[cells].append(row)
-    if len(alike) < LEAST_ROWS:
+    alike = {rows[0]: rows for rows in repeats(features, len(labels))}
+    again = {row for rows in alike.values() for row in rows[1:]}
+    if (different := len(labels) - len(again)) < LEAST_ROWS:
         raise ConfigError(
-            f"The table has {len(alike)} different rows with a label.",
+            f"The table has {different} different rows with a label.",
             f"A split needs {LEAST_ROWS} at least.",
         )
-    groups = sorted(alike.values(), key=lambda rows: chance(rows[0], "side"))
+    chance = Random(str(choices.seed))
+
+    def shuffled(without: set[int]) -> list[int]:
+        # Of Random's methods, only `random` is the same in every Python.
+        rows = (row for row in range(len(labels)) if row not in without)
+        return sorted(rows, key=lambda _: chance.random())
+
     share = min(choices.test_share, MAX_TEST_ROWS / len(labels))
-    test: list[int] = []
+    test: set[int] = set()
     seen = 0
-    for stratum in _strata(groups, labels, metric):
-        seen += sum(map(len, stratum))
-        for rows in stratum[1:]:  # a rare class must be there to learn from
-            if len(test) + len(rows) <= round(seen * share):
-                test += rows
+    for stratum in _strata(shuffled(again), labels, metric):
+        seen += sum(len(alike.get(row, [row])) for row in stratum)
+        room = round(seen * share)
+        for row in stratum[1:]:  # a rare class must be there to learn from
+            if len(test) + len(rows := alike.get(row, [row])) <= room:
+                test.update(rows)
     if not test:
         raise ConfigError("No row is left for the test.", "Raise --test-share, or add rows.")
-    train = set(range(len(labels))).difference(test)
-    return sorted(train, key=chance), sorted(test, key=chance), len(labels) - len(alike)
+    order = shuffled(set())
+    return [r for r in order if r not in test], [r for r in order if r in test], len(again)
 
 
-def _strata(groups: list[list[int]], labels: Column, metric: str) -> Iterable[list[list[int]]]:
+def _strata(rows: list[int], labels: list[str], metric: str) -> Iterable[list[int]]:
     """By class, or by tenth of the amounts. Within each, the order stays."""
     amounts = [] if metric in _OF_CLASSES else sorted(map(float, labels))
-    strata: dict[object, list[list[int]]] = defaultdict(list)
-    for rows in groups:
-        label = labels[rows[0]]
-        key = bisect_left(amounts, float(label)) * 10 // len(amounts) if amounts else label
-        strata[key].append(rows)
+    tenths = [amounts[len(amounts) * k // 10] for k in range(1, 10) if amounts]
+    strata: dict[object, list[int]] = defaultdict(list)
+    for row in rows:
+        strata[bisect_right(tenths, float(labels[row])) if amounts else labels[row]].append(row)
     return sorted(strata.values(), key=len)  # the largest makes up for what the others lack
 
 
-def _write(file: Path, columns: Mapping[str, Column | dict[int, str]], rows: list[int]) -> None:
+def _write(file: Path, columns: Mapping[str, Iterable[str]], rows: list[int]) -> None:
+    as_line = csv.writer(SimpleNamespace(write=str), lineterminator="\n").writerow
+    lines = dict.fromkeys(rows, "")
+    for row, cells in enumerate(zip(*columns.values(), strict=True)):
+        if row in lines:
+            lines[row] = as_line(cells)
     file.parent.mkdir(exist_ok=True)
     with file.open("w", encoding="utf-8", newline="") as stream:
-        writer = csv.writer(stream, lineterminator="\n")
-        writer.writerow(columns)
-        writer.writerows([column[row] for column in columns.values()] for row in rows)
+        stream.writelines([as_line(columns), *lines.values()])

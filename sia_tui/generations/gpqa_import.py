@@ -72,7 +72,7 @@ def write_questions(folder: Path, questions: Sequence[Question]) -> None:
 
 def _read(table: Table) -> Iterator[Question]:
     places = {column: table.column(column, _HINT) for column in _COLUMNS}
-    for line, row in table.rows:
+    for line, *row in zip(table.lines, *table.columns, strict=True):
         try:
             yield _question({column: row[at] for column, at in places.items()})
         except ValueError as error:

@@ -4,11 +4,13 @@ import codecs
 import csv
 import io
 import re
+from array import array
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import dropwhile, islice
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain, compress, dropwhile, islice
 from pathlib import Path
+from typing import TypeVar
 
 from sia_tui.core.errors import ConfigError
 
@@ -17,15 +19,50 @@ _DELIMITERS = ",;\t|"
 _HINT = "Give a CSV file with a header, such as a spreadsheet saves."
 
 Row = tuple[int, list[str]]  # the line that it starts on, and its cells
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Column:
+    """Its cells are joined by NULs, as they would take ten times the memory apart."""
+
+    blocks: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, cells: Iterable[str]) -> "Column":
+        return cls(list(map("\0".join, _blocks(cells))))
+
+    def __iter__(self) -> Iterator[str]:
+        return chain.from_iterable(block.split("\0") for block in self.blocks)
+
+    @property
+    def last(self) -> str:
+        return self.blocks[-1].rpartition("\0")[2]
+
+    def translated(self, table: Mapping[int, int | None]) -> "Column":
+        return Column([block.translate(table) for block in self.blocks])
 
 
 @dataclass(frozen=True)
 class Table:
     file: Path
     header: Row
-    rows: list[Row]  # none is blank, and each is as wide as the header
+    lines: Sequence[int]  # that each row starts on. None is blank
+    columns: list[Column]
     delimiter: str
     notes: tuple[str, ...]  # on what had to be assumed
+
+    def only(self, wanted: Sequence[bool]) -> "Table":
+        if all(wanted):
+            return self
+        columns = [Column.of(compress(column, wanted)) for column in self.columns]
+        return replace(self, lines=array("L", compress(self.lines, wanted)), columns=columns)
+
+    def first(self, at: int, test: Callable[[str], object]) -> tuple[int, str]:
+        """The line and the text of the first such cell in a column that has one."""
+        return next(
+            pair for pair in zip(self.lines, self.columns[at], strict=True) if test(pair[1])
+        )
 
     def error(self, line: int, cause: str, hint: str) -> ConfigError:
         return ConfigError(f"{self.file}, line {line}: {cause}.", hint)
@@ -48,25 +85,45 @@ def plain(text: str) -> str:
 def read_table(file: Path) -> Table:
     text, notes = _text(file)
     csv.field_size_limit(MAX_BYTES)
-    if named := re.match(r'"?sep=(.)"?(?=[\r\n])', text, re.IGNORECASE):  # Excel's own first line
-        text = text[named.end() :]
-    delimiter = named[1] if named else max(_DELIMITERS, key=lambda each: _fit(text, each))
-    rows = list(_rows(file, text, delimiter))
-    if rows and (kept := list(dropwhile(_is_title, rows))) and len(kept) < len(rows):
-        rows = kept
-        notes.append(f"The header is on line {kept[0][0]}, and the lines above it were skipped.")
-    (line, names), *rows = rows or [(1, [])]
-    width = len(names)
-    while width and not any(any(cells[width - 1 :]) for _, cells in [(line, names), *rows]):
-        width -= 1
-    rows = [row for row in rows if row[1][:width] != names[:width]]  # from files that were joined
-    table = Table(file, (line, names[:width]), rows, delimiter, tuple(notes))
-    for line, cells in rows:
-        if len(cells) < width or any(cells[width:]):
-            cause = f"it has {len(cells)} fields, and the header has {width}"
-            raise table.error(line, cause, "Mend or remove the row.")
-        del cells[width:]
+    start = list(islice(text, 1000)) or [""]
+    if named := re.fullmatch(r'"?sep=(.)"?\n', start[0], re.IGNORECASE):  # Excel's own first line
+        start[0] = ""
+    delimiter = named[1] if named else max(_DELIMITERS, key=lambda each: _fit(start, each))
+    rows = _rows(file, chain(start, text), delimiter)
+    top = list(islice(rows, 1000))
+    header, *below = list(dropwhile(_is_title, top)) or top or [(1, [])]
+    if len(below) + 1 < len(top):
+        notes.append(f"The header is on line {header[0]}, and the lines above it were skipped.")
+    names, lines = header[1], array("L")
+    table = Table(file, header, lines, [Column() for _ in names], delimiter, tuple(notes))
+    for block in _blocks(_body(table, chain(below, rows))):
+        numbers, cells = zip(*block, strict=True)
+        lines.extend(numbers)
+        for column, part in zip(table.columns, zip(*cells, strict=True), strict=True):
+            column.blocks.append("\0".join(part))
+    while names and not names[-1] and not any(table.columns[-1]):
+        del names[-1], table.columns[-1]
     return table
+
+
+def _body(table: Table, rows: Iterable[Row]) -> Iterator[Row]:
+    """Each as wide as the header. Separators at the end of a line count for nothing."""
+    names = table.header[1]
+    width, named = len(names), max((at for at, name in enumerate(names, 1) if name), default=0)
+    for line, cells in rows:
+        if len(cells) != width:
+            if len(cells) < named or any(cells[width:]):
+                cause = f"it has {len(cells)} fields, and the header has {named}"
+                raise table.error(line, cause, "Mend or remove the row.")
+            cells[:] = (cells + [""] * width)[:width]
+        if cells != names:  # from files that were joined
+            yield line, cells
+
+
+def _blocks(items: Iterable[T]) -> Iterator[list[T]]:
+    rest = iter(items)
+    while block := list(islice(rest, 200)):
+        yield block
 
 
 def _is_title(row: Row) -> bool:
@@ -75,27 +132,26 @@ def _is_title(row: Row) -> bool:
     return bool(cells[0]) and not any(cells[1:])
 
 
-def _fit(text: str, delimiter: str) -> tuple[int, int]:
+def _fit(lines: list[str], delimiter: str) -> tuple[int, int]:
     """How many of the first rows it cuts to one width, and that width."""
-    reader = csv.reader(io.StringIO(text[:1_000_000], newline=None), delimiter=delimiter)
+    reader = csv.reader(lines, delimiter=delimiter)
     widths = Counter(len(row) for row in islice(reader, 100) if len(row) > 1)
     return max(((count, width) for width, count in widths.items()), default=(0, 0))
 
 
-def _rows(file: Path, text: str, delimiter: str) -> Iterator[Row]:
-    lines = io.StringIO(text, newline=None)
+def _rows(file: Path, lines: Iterable[str], delimiter: str) -> Iterator[Row]:
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     line = 1
     try:
         for row in reader:
-            if any(cells := [cell.strip() for cell in row]):
+            if any(cells := list(map(str.strip, row))):
                 yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:
         raise ConfigError(f"{file}, line {line}: it is not valid CSV ({error}).", _HINT) from None
 
 
-def _text(file: Path) -> tuple[str, list[str]]:
+def _text(file: Path) -> tuple[Iterator[str], list[str]]:
     with file.open("rb") as stream:
         data = stream.read(MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
@@ -104,11 +160,12 @@ def _text(file: Path) -> tuple[str, list[str]]:
             "Import a sample of its rows, or write the task by hand: `sia tasks new`.",
         )
     wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    encoding, notes = "utf-16" if wide else "utf-8-sig", []
     try:
-        text, notes = data.decode("utf-16" if wide else "utf-8-sig"), []
+        binary = "\0" in data.decode(encoding)
     except UnicodeDecodeError:
-        text = data.decode("cp1252", errors="replace")
+        encoding, binary = "cp1252", b"\0" in data
         notes = [f"{file} is not UTF-8, so it was read as Latin-1 (Windows-1252)."]
-    if "\0" in text:
+    if binary:
         raise ConfigError(f"{file} is not a text file.", _HINT)
-    return text, notes
+    return io.TextIOWrapper(io.BytesIO(data), encoding, errors="replace"), notes

@@ -43,13 +43,26 @@ def rows(shop, name, task="in-task"):
         "Sales in May\n\n size , town,kind,\n\n" + ROWS + ",,\n" + HEADER,
         CSV + "7.25,Bonn,\n8.25,Bonn,N/A\n",
         CSV.replace(",big", ",BIG ", 1),
+        CSV + "8.25,Bonn,#DIV/0!\nTotal:,40,big\n",
     ],
-    ids=["windows", "utf-16", "german", "sep", "untidy", "no-label", "case"],
+    ids=["windows", "utf-16", "german", "sep", "untidy", "no-label", "case", "sheet"],
 )
 def test_a_table_gives_the_same_task_however_it_was_saved(shop, content):
     import_csv(shop, CSV, "--dir", "clean")
     assert import_csv(shop, content).code == 0
     assert tree(shop.root / "in-task") == tree(shop.root / "clean")
+
+
+def test_a_long_table_keeps_its_rows_whole_and_names_a_cell_that_spoils_a_column(shop):
+    lines = [f"{n},5;{n * 2},5;{n * 3},5" for n in range(450)]
+    lines[7], lines[300] = "#VALUE!;14,5;21,5", "300,5;about 600;900,5"
+    said = import_csv(shop, "\n".join(["a;b;price", *lines])).out
+
+    assert "in 'b': line 302 has 'about 600'" in said
+    pairs = zip(rows(shop, "public/test.csv"), rows(shop, "private/answers.csv"), strict=True)
+    found = rows(shop, "public/train.csv") + [row | answer for row, answer in pairs]
+    expected = {f"{n * 3}.5": "" if n == 7 else f"{n}.5" for n in range(450)}
+    assert len(found) == 450 and {row["price"]: row["a"] for row in found} == expected
 
 
 def test_the_split_is_seeded_stratified_and_gives_nothing_away(shop):

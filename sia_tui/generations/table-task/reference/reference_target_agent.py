@@ -5,11 +5,12 @@ import csv
 import json
 import re
 from collections import Counter
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
-MOST_ROWS, MOST_FEATURES, PENALTY = 20_000, 1000, 1.0
+MOST_ROWS, MOST_FEATURES, MOST_CLASSES, PENALTY = 20_000, 1000, 1000, 1.0
 
 parser = argparse.ArgumentParser()
 for flag in ("--dataset_dir", "--working_dir"):
@@ -20,39 +21,39 @@ scoring = json.loads((args.dataset_dir / "scoring.json").read_bytes())
 csv.field_size_limit(100_000_000)
 
 
-def read(name: str) -> list[dict[str, str]]:
+def read(name: str, most: int | None = None) -> dict[str, tuple[str, ...]]:
     with (args.dataset_dir / name).open(encoding="utf-8", newline="") as file:
-        return list(csv.DictReader(file))
+        rows = csv.reader(file)
+        return dict(zip(next(rows), zip(*islice(rows, most), strict=True), strict=True))
 
 
-train, test = read("train.csv")[:MOST_ROWS], read("test.csv")
-rows: list[dict[tuple[str, str], float]] = [{} for _ in train + test]
-for name in sorted(train[0].keys() - {label}):
-    cells = [row[name] for row in train + test]
+train, test = read("train.csv", MOST_ROWS), read("test.csv")
+labels = train.pop(label)
+numbers = []
+words: list[set[tuple[str, str]]] = [set() for _ in labels + test["id"]]
+for name in list(train)[:MOST_FEATURES]:
+    cells = train[name] + test[name]
     try:
         values = np.array([float(cell or "nan") for cell in cells])
         known = np.isfinite(values)
         if known.any():
             values = (values - values[known].mean()) / (values[known].std() or 1)
-        for row, value in zip(rows, np.where(known, values, 0), strict=True):
-            row[name, ""] = value
+        numbers.append(np.where(known, values, 0))
     except ValueError:
-        for row, cell in zip(rows, cells, strict=True):
-            row.update({(name, word): 1.0 for word in re.findall(r"\w+|\S", cell.lower())})
+        for row, cell in zip(words, cells, strict=True):
+            row.update((name, word) for word in re.findall(r"\w+|\S", cell.lower()))
 
-common = Counter(key for row in rows[: len(train)] for key in row).most_common(MOST_FEATURES)
-place = {key: at for at, (key, _) in enumerate(common)}
-x = np.zeros((len(rows), len(place) + 1))
-x[:, -1] = 1
-for line, row in zip(x, rows, strict=True):
-    for key in row.keys() & place.keys():
-        line[place[key]] = row[key]
+counts = Counter(word for row in words[: len(labels)] for word in sorted(row))
+place = {word: at for at, (word, _) in enumerate(counts.most_common(MOST_FEATURES))}
+present = np.zeros((len(words), len(place)), bool)
+for line, row in zip(present, words, strict=True):
+    line[[place[word] for word in row if word in place]] = True
+x = np.column_stack([*numbers, present, np.ones(len(words))])
 
-labels = np.array([row[label] for row in train])
 classify = scoring["metric"] in ("accuracy", "f1")
-classes = np.unique(labels)
-y = (labels[:, None] == classes).astype(float) if classify else labels.astype(float)
-x_train, x_test, mean = x[: len(train)], x[len(train) :], y.mean(axis=0)
+classes = np.array([name for name, _ in Counter(labels).most_common(MOST_CLASSES)])
+y = np.array(np.array(labels)[:, None] == classes if classify else labels, float)
+x_train, x_test, mean = x[: len(labels)], x[len(labels) :], y.mean(axis=0)
 weights = np.linalg.solve(
     x_train.T @ x_train + PENALTY * np.eye(x.shape[1]), x_train.T @ (y - mean)
 )
@@ -60,5 +61,4 @@ scores = x_test @ weights + mean
 answers = classes[scores.argmax(axis=1)] if classify else scores
 
 with (args.working_dir / "submission.csv").open("w", encoding="utf-8", newline="") as file:
-    ids = [row["id"] for row in test]
-    csv.writer(file).writerows([("id", label), *zip(ids, answers, strict=True)])
+    csv.writer(file).writerows([("id", label), *zip(test["id"], answers, strict=True)])
