@@ -43,7 +43,7 @@ class Builtin(Direct):
         if self._wants_tools and not client.no_tools:
             return True
         try:
-            job.prompt.request()
+            _ = job.prompt.first
         except TooLarge as error:
             if not client.no_tools:
                 return True

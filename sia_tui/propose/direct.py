@@ -19,7 +19,7 @@ _LIKELY_REPLY = 800  # tokens of hypothesis, thinking and blocks
 class Direct(Method):
     async def propose(self, job: Job) -> Proposal:
         client, brief, prompt = await self._open(), job.brief, job.prompt
-        request = first = prompt.request()
+        request = first = prompt.first
         said: list[str] = []
         hypothesis = ""
         for repairs_left in range(self._config.limits.max_repairs, -1, -1):
@@ -51,7 +51,7 @@ class Direct(Method):
     def estimate(self, job: Job) -> Usage:
         assert self._client, "prepare() comes first"
         prompt = job.prompt
-        request = prompt.request()
+        request = prompt.first
         rewritten = max(map(count_tokens, prompt.files.values()), default=0) if prompt.whole else 0
         output = min(_LIKELY_REPLY + rewritten, request.max_tokens)
         return self._client.price(Tokens(request.input_tokens, output), estimated=True)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from functools import cache, cached_property, partial
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
@@ -56,6 +56,10 @@ class Prompt:
     def can_rewrite(self, text: str) -> bool:
         cap = self.config.limits.max_tokens_per_iteration
         return _room_to_rewrite(text) <= min(cap, self.context_tokens // 3)
+
+    @cached_property
+    def first(self) -> Request:
+        return self.request()
 
     def request(self, repair: Repair | None = None) -> Request:
         cap = self.config.limits.max_tokens_per_iteration

@@ -4,7 +4,6 @@ Text reaches Textual only as `Content`, since it would parse a plain string as m
 """
 
 from collections.abc import Iterable
-from functools import lru_cache
 
 from rich.cells import cell_len
 from textual.content import Content
@@ -52,11 +51,6 @@ def folds(text: str, width: int) -> tuple[slice, ...]:
     """Where to wrap a line: after a space if one is near, and without dropping a character."""
     if len(text) <= width and text.isascii():
         return _WHOLE
-    return _folds(text, width)
-
-
-@lru_cache(maxsize=4096)
-def _folds(text: str, width: int) -> tuple[slice, ...]:
     rows: list[slice] = []
     start = 0
     while start < len(text) or not rows:

@@ -1,6 +1,6 @@
 """What was said: live, following the end until the user scrolls, or of one older experiment."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from textual.content import Content
 
@@ -14,6 +14,7 @@ class TranscriptPane(Pane):
     _first = 0  # how many lines the transcript had dropped before these
     _rows: Sequence[tuple[Line, slice]] = ()
     _folded: object = None
+    _folds: Mapping[tuple[str, int], tuple[slice, ...]] = {}  # of these lines, as folding is slow
     _selected: int | None = None
     _following = True
 
@@ -27,10 +28,12 @@ class TranscriptPane(Pane):
             self._catch_up()
         if (self._lines, self.columns) != self._folded:
             self._folded = (self._lines, self.columns)
+            keys = [(line.text, self.columns - len(line.margin)) for line in self._lines]
+            self._folds = {key: self._folds.get(key) or folds(*key) for key in keys}
             self._rows = [
                 (line, row)
-                for line in self._lines
-                for row in folds(line.text, self.columns - len(line.margin))
+                for line, key in zip(self._lines, keys, strict=True)
+                for row in self._folds[key]
             ]
         if self._following:
             self.top = len(self._rows)
