@@ -55,7 +55,7 @@ class SetReview:
 
 @dataclass(frozen=True)
 class SetPaused:
-    """A pause lets the experiment in flight finish, and starts no other."""
+    """A pause lets what is being measured, or else the oldest proposal, finish. The rest waits."""
 
     paused: bool
 
@@ -79,7 +79,7 @@ class GoTo:
 
 @dataclass(frozen=True)
 class Abandon:
-    """Give up the proposal that is being written, reviewed or measured, if it is still `n`."""
+    """Give up the proposal that is being written, reviewed or measured, or that waits."""
 
     n: int
 
@@ -97,5 +97,5 @@ class Stop:
     remote: bool = False  # even in another process; without it, whoever is attached only leaves
 
 
-Interruption = Undo | Redo | GoTo | Abandon | Extend  # these cancel whatever is in flight
-Command = Answer | Revise | SetNotes | SetReview | SetPaused | Interruption | Stop
+Interruption = Undo | Redo | GoTo | Extend  # these cancel whatever is in flight
+Command = Answer | Revise | SetNotes | SetReview | SetPaused | Abandon | Interruption | Stop

@@ -191,6 +191,13 @@ class Working:
 
 
 @dataclass(frozen=True)
+class Shelved:
+    """Work on `n` has ended with no decision. If it was proposed, it waits to be taken up again."""
+
+    n: int
+
+
+@dataclass(frozen=True)
 class Asked:
     question: Question
 
@@ -238,5 +245,5 @@ class Notice:
     warning: bool = False
 
 
-Event = Durable | Working | Asked | Answered | PauseChanged | Said | Called | Notice
+Event = Durable | Working | Shelved | Asked | Answered | PauseChanged | Said | Called | Notice
 Emit = Callable[[Event], None]

@@ -53,7 +53,7 @@ class Artifact(Referee):
             # The recorded metric may be another machine's.
             if ruling.keep and trial.remote and not olds and await again() != current.metric:
                 judge = self._judge()
-                ruling = await judge.compare(candidate, again, olds[0])
+                ruling = await judge.compare(candidate, again, await judge.establish(again))
         if ruling.keep:
             await pass_checks(self._config, trial)
         status = Status.KEPT if ruling.keep else Status.DISCARDED

@@ -4,7 +4,10 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 
-from sia_tui.core.errors import LimitReached
+from sia_tui.core.errors import LimitReached, SiaError
+from sia_tui.core.events import Notice, Shelved
+from sia_tui.core.experiment import Author
+from sia_tui.engine.ledger import Ledger
 
 ABANDONED = "a person abandoned it"
 
@@ -12,20 +15,25 @@ ABANDONED = "a person abandoned it"
 class Flight:
     """What ends one iteration lets the others finish: their work is paid for."""
 
-    def __init__(self) -> None:
+    def __init__(self, ledger: Ledger) -> None:
         self.writing: set[int] = set()  # whose proposals are still being written
+        self._ledger = ledger
         self._tasks: dict[int, asyncio.Task[None]] = {}
         self._abandoned: set[int] = set()
         self._close: Callable[[int], None] = lambda n: None
-        self._error: BaseException | None = None
+        self._error: Exception | None = None
         self._stalled = False
         self._moved = asyncio.Event()
 
     def __len__(self) -> int:
         return len(self._tasks)
 
-    def __contains__(self, n: int) -> bool:
+    def __contains__(self, n: object) -> bool:
         return n in self._tasks
+
+    @property
+    def oldest(self) -> int | None:
+        return next(iter(self._tasks), None)
 
     @property
     def boarding(self) -> bool:
@@ -41,25 +49,34 @@ class Flight:
             for n in self._tasks:
                 self._cancel(n, "interrupted")
             while self._tasks:
-                with suppress(asyncio.CancelledError):  # it would cut their clean-up short
+                # A cancellation would cut their clean-up short, and a limit would hide a Stop.
+                with suppress(asyncio.CancelledError, LimitReached):
                     await self.movement()
 
     def start(self, n: int, iterate: Callable[[int], Awaitable[None]], *, writing: bool) -> None:
         if writing:
             self.writing.add(n)
         self._tasks[n] = asyncio.create_task(self._fly(n, iterate))
-        self._tasks[n].add_done_callback(lambda _: self._moved.set())
+        self._tasks[n].add_done_callback(lambda _: self.stir())
 
     def written(self, n: int) -> None:
         self.writing.discard(n)
+        self.stir()
+
+    def stir(self) -> None:
+        """There may be room for another."""
         self._moved.set()
 
     def abandon(self, n: int) -> None:
-        self._abandoned.add(n)
-        self._cancel(n, ABANDONED)
+        waiting = self._ledger.state.open.get(n)
+        if n in self._tasks:
+            self._abandoned.add(n)
+            self._cancel(n, ABANDONED)
+        elif waiting and waiting.author != Author.HUMAN:
+            self._close(n)
 
     async def movement(self, patience: float | None = None) -> None:
-        """Wait until there may be room for another. After the last, raise what went wrong."""
+        """Wait for a `stir`. After the last, raise what went wrong."""
         with suppress(TimeoutError):
             async with asyncio.timeout(patience):
                 await self._moved.wait()
@@ -73,9 +90,11 @@ class Flight:
                     self._close(n)
                 except Exception as error:
                     self._fail(error)
+            if n not in self._ledger.state.experiments:
+                self._ledger.emit(Shelved(n))
         if self._error and not self._tasks:
-            error, self._error = self._error, None
-            raise error
+            failure, self._error = self._error, None
+            raise failure
 
     async def _fly(self, n: int, iterate: Callable[[int], Awaitable[None]]) -> None:
         try:
@@ -94,7 +113,11 @@ class Flight:
     def _stalled_by_others(self) -> bool:
         return sum(not task.done() for task in self._tasks.values()) > 1
 
-    def _fail(self, error: BaseException) -> None:
+    def _fail(self, error: Exception) -> None:
+        others = (t for n, t in self._tasks.items() if n not in self.writing and not t.done())
+        if isinstance(error, SiaError) and not self._error and {*others} - {asyncio.current_task()}:
+            text = f"{error.message} The run ends when what is under way has been measured."
+            self._ledger.emit(Notice(text, warning=True))
         self._error = self._error or error
         for n in self.writing:
             if self._tasks[n] is not asyncio.current_task():

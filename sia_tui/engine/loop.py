@@ -3,9 +3,10 @@
 import asyncio
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NoReturn
 
 from sia_tui.config.schema import Config, LlmSettings
-from sia_tui.core.commands import Abandon, Extend, GoTo, Interruption, Redo, Undo
+from sia_tui.core.commands import Extend, GoTo, Interruption, Redo, Undo
 from sia_tui.core.errors import LimitReached
 from sia_tui.core.events import Notice, Phase, Working
 from sia_tui.core.experiment import Author, Candidate, Experiment, Interval, Status
@@ -91,7 +92,7 @@ class Engine:
             if isinstance(outdated, Overtaken):
                 self._intake.winners.add(n)
 
-    async def _dispatch(self) -> None:
+    async def _dispatch(self) -> NoReturn:
         """Start iterations as there is room for them, until one cannot start even alone."""
         async with self._flight.under_way(self._abandon):
             while True:
@@ -99,6 +100,8 @@ class Engine:
                     await self._steering.unpaused()
                     await self._catch_up()
                     self._check_limits()
+                    if self._steering.paused:  # meanwhile, as a baseline may take long
+                        continue
                     self._start()
                 while self._has_room():
                     self._start()
@@ -190,8 +193,6 @@ class Engine:
                 self._go_to(state.experiments[state.undone[-1]])
             case GoTo(n):
                 self._go_to(state.experiments.get(n))
-            case Abandon(n) if n in state.open:
-                self._abandon(n)
             case Extend(iterations):
                 self._steering.restart_clock()
                 changes = dict(self._referee.extension(iterations))

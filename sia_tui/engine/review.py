@@ -15,7 +15,7 @@ class Outdated(Exception):
 
 
 class Reviewer:
-    """Its methods return the reason for a rejection, or "" for an approval."""
+    """Its questions return the reason for a rejection, or "" for an approval."""
 
     def __init__(
         self, bench: Bench, intake: Intake, steering: Steering, settings: SettingsFile
@@ -30,6 +30,11 @@ class Reviewer:
     async def before_applying(self, candidate: Candidate) -> str:
         question = f"Apply #{candidate.n} and measure it?"
         return await self._ask(candidate, question, lambda: self._unseen(candidate))
+
+    def holds(self, candidate: Candidate) -> bool:
+        """While it waited for its turn, a person may have paused, or made the rules stricter."""
+        paused = self._steering.holds(candidate.n)
+        return paused or self._unseen(candidate) or self._settings.saved()
 
     async def before_keeping(self, candidate: Candidate, result: str) -> str:
         def needed() -> bool:  # the mode may have become stricter since it was applied

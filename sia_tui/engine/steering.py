@@ -35,7 +35,6 @@ from sia_tui.core.events import (
     ReviewChanged,
     Working,
 )
-from sia_tui.core.experiment import Author
 from sia_tui.engine.flight import Flight
 from sia_tui.engine.ledger import Ledger
 
@@ -47,8 +46,9 @@ class Steering:
         self.attended = attended
         self.stop_reason: str | None = None
         self.paused = False
-        self.flight = ledger.taken = Flight()
+        self.flight = ledger.taken = Flight(ledger)
         self._ledger = ledger
+        self._finishing: int | None = None  # the iteration that a pause lets go on
         self._began = time.monotonic()  # moved on by each wait for a person
         self._timer: asyncio.Timeout | None = None
         self._work: asyncio.Task[None] | None = None
@@ -69,17 +69,22 @@ class Steering:
             case SetReview(mode):
                 self._ledger.write(ReviewChanged(mode))
             case SetPaused(paused):
-                self.paused = paused
+                self.paused, self._finishing = paused, self.flight.oldest
                 self._ledger.emit(PauseChanged(paused))
             case Stop(reason):
                 self.stop_reason = self.stop_reason or reason
                 self._cancel()
-            case Abandon(n) if n in self.flight:
+            case Abandon(n):
                 self.flight.abandon(n)
             case _ if self._interruptions or self._applies(command):
                 self._interruptions.append(command)
                 self._cancel()
         self.wake()
+        self.flight.stir()
+
+    def holds(self, n: int) -> bool:
+        """Whether a pause keeps this iteration from starting to measure."""
+        return self.paused and n != self._finishing
 
     def wake(self) -> None:
         """Have a wait look at its condition again."""
@@ -183,8 +188,6 @@ class Steering:
                 return bool(state.undone)
             case GoTo(n):
                 return n in state.experiments and state.experiments[n].version is not None
-            case Abandon(n):
-                return n in state.open and state.open[n].author != Author.HUMAN
             case Extend(iterations):
                 return iterations > 0
 

@@ -68,7 +68,13 @@ class Trials:
         return bool(self._state.disturbances or changed())
 
     async def contest(self, candidate: Candidate, reviewer: Reviewer) -> None:
-        await self._try(candidate, partial(self._conduct, partial(self._contest, reviewer)))
+        async def in_turn(trial: Trial) -> None:
+            replaced = candidate.parent != self._state.current_n
+            if replaced or reviewer.holds(candidate) or self.behind():
+                raise Outdated
+            await self._conduct(partial(self._contest, reviewer), trial)
+
+        await self._try(candidate, in_turn)
 
     async def verify(self) -> Interval | None:
         """Measure the start and the best afresh: a chain of keeps overstates a noisy gain."""
@@ -139,8 +145,6 @@ class Trials:
 
     async def _contest(self, reviewer: Reviewer, trial: Trial) -> Outcome:
         candidate, current = trial.candidate, self._state.current
-        if self.behind() or candidate.parent != self._state.current_n:
-            raise Outdated
         outcome = await self._referee.contest(trial, current)
         if outcome.status in (Status.KEPT, Status.BASELINE):
             self._require_ahead(trial)

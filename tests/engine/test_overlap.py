@@ -9,9 +9,9 @@ from threading import Event
 import pytest
 
 from sia_tui.config.load import load_config
-from sia_tui.core.commands import Abandon, Answer, Choice, SetPaused, Stop, Undo
+from sia_tui.core.commands import Abandon, Answer, Choice, SetPaused, SetReview, Stop, Undo
 from sia_tui.core.errors import ConfigError, SiaError
-from sia_tui.core.events import Asked, Calibrated, Decided, Phase, Proposed, Working
+from sia_tui.core.events import Asked, Calibrated, Decided, Phase, Proposed, Shelved, Working
 from sia_tui.core.experiment import Review
 from sia_tui.engine.pace import proposes_ahead
 from sia_tui.engine.state import State
@@ -80,12 +80,10 @@ def test_one_that_collides_is_dropped_and_a_twin_is_not_measured(ahead):
 
 
 def test_a_failure_ahead_lets_the_measurement_finish(ahead):
-    def refuse(body):
-        ahead.write("go", "")
-        return Failure(401)
-
+    react = go_when(ahead, lambda event, session: event == Shelved(2))
     with pytest.raises(SiaError):
-        ahead.run(put("a", 5), refuse, iterations=5)
+        ahead.run(put("a", 5), Failure(401), iterations=5, react=react)
+    assert "The run ends when what is under way has been measured" in ahead.last.notices
     assert outcomes(ahead.last) == {1: ("kept", 0, 7)}
     assert len(ahead.server.requests) == 2
 
@@ -99,6 +97,25 @@ def test_abandoning_one_leaves_the_other_alone(ahead):
 
     run = ahead.run(put("a", 5), Stall(), react=react)
     assert outcomes(run) == {1: ("kept", 0, 7), 2: ("void", 0, None)}
+
+
+@pytest.mark.parametrize("how", ["pause", "review", "save"])
+def test_a_proposal_made_ahead_does_not_run_past_a_person(ahead, how):
+    def react(event, session):
+        if proposed(2)(event, session):
+            if how == "save":
+                ahead.configure(limits={"max_iterations": 1})
+            else:
+                session.send(SetPaused(True) if how == "pause" else SetReview(Review.EACH))
+            ahead.write("go", "")
+        if is_working(event, Phase.PAUSED, None):
+            session.send(Stop())
+
+    ahead.configure(review="none")
+    run = ahead.run(put("a", -5), put("c", 3), react=react, answers=[Choice.REJECT])
+    assert outcomes(run).pop(1) == ("discarded", 0, -3)
+    assert not any(is_working(event, Phase.MEASURING, 2) for event in run.events)
+    assert [q.text for q in run.questions] == ["Apply #2 and measure it?"] * (how == "review")
 
 
 def test_a_stop_keeps_the_proposal_made_ahead_for_the_resume(ahead):
@@ -263,6 +280,33 @@ def test_a_number_that_was_skipped_is_used_by_the_resume(shop, farm):
     shop.run(*by_rank(Stall(), put("a", 0)), react=react)
     shop.resume(put("b", 2), iterations=2)
     assert [(line["n"], line["metric"]) for line in shop.history()] == [(0, 3), (1, 4), (2, 2)]
+
+
+def test_abandoning_one_that_waits_costs_no_other_its_measurement(shop, farm):
+    seen = []
+
+    async def before(values):
+        def awaited(event):
+            return event == Working(Phase.MEASURING, "Measuring #3 (worker)", 3)
+
+        def closed(event):
+            return isinstance(event, Decided) and event.experiment.n == (1 if 4 in values else 2)
+
+        while values != (1, 1, 1) and not any(map(awaited if 5 in values else closed, seen)):
+            await asyncio.sleep(0.005)
+
+    def react(event, session):
+        seen.append(event)
+        if isinstance(event, Decided) and event.experiment.n == 1:
+            session.send(SetPaused(True))
+        if event == Shelved(2):
+            session.send(Abandon(2))
+        if is_working(event, Phase.PAUSED, None):
+            session.send(Stop())
+
+    farm.size, farm.before = 3, before
+    run = shop.run(*by_rank(put("a", 5), put("b", 4), put("c", 0)), react=react)
+    assert outcomes(run) == {1: ("kept", 0, 7), 2: ("void", 0, None), 3: ("discarded", 0, 2)}
 
 
 def test_a_lost_worker_costs_a_retry_unless_every_one_is_lost_under_it(shop, farm):

@@ -16,6 +16,7 @@ from sia_tui.core.events import (
     Proposed,
     RolledBack,
     Said,
+    Shelved,
     Working,
 )
 
@@ -48,6 +49,8 @@ class Present:
                 self._weight -= weight(self._flight.popleft())
         elif isinstance(event, Durable):
             self._settle(event)
+        elif isinstance(event, Shelved):
+            self._rest(event.n)
         elif isinstance(event, Notice):
             self._notices.append(event)
         elif isinstance(event, Answered):
@@ -66,9 +69,12 @@ class Present:
                 self._drop(lambda live: live.n in (None, experiment.n))
                 self._notices = deque((n for n in self._notices if n.warning), MAX_NOTICES)
             case Proposed(candidate):
-                self._drop(lambda live: isinstance(live, Working) and live.n == candidate.n)
+                self._rest(candidate.n)
             case RolledBack():
                 self._drop(lambda live: isinstance(live, Working))
+
+    def _rest(self, n: int) -> None:
+        self._drop(lambda live: isinstance(live, Working) and live.n == n)
 
     def _drop(self, over: Callable[[Working | Said | Called], bool]) -> None:
         self._flight = deque(filterfalse(over, self._flight))
