@@ -35,7 +35,7 @@ def open_page(browser: Any, url: str) -> tuple[Any, float, float]:
     tools = page.context.new_cdp_session(page)
     tools.send("Performance.enable", {"timeDomain": "threadTicks"})
     began = time.monotonic()
-    page.goto(url)
+    page.goto(url, timeout=0)
     page.evaluate(PAINTED)
     seconds = time.monotonic() - began
     assert page.locator("#chart circle").count() and page.locator(".row").count()

@@ -25,6 +25,7 @@ _CLASSES = {
 }
 _FILE = re.compile(r"^--- (?:a/)?(.*?)\t?\n\+\+\+ (?:b/)?(.*?)\t?\n(?=@@ )", re.M)
 _HUNK = re.compile(r"@@ -(\d{1,9})\S* \+(\d{1,9})")
+_MARKS = re.compile(r'(<i class="[hs]">)(?:#+ |(\*\*|`))([^<`]+?)(?(2)\2)</i>')
 _SPECIAL = re.compile(r"[\\`*_\[\]<>|&#~!$@]|:(?=//)|(?<=www)\.")
 
 
@@ -34,7 +35,9 @@ def code(text: str, name: str) -> Markup:
 
 
 def prose(text: str) -> Markup:
-    return Markup("\n".join(_coloured(text.strip().split("\n"), "notes.md")))
+    """Markdown with its headings, emphasis and code set off. It can make no link or image."""
+    html = "\n".join(_coloured(text.strip().split("\n"), "notes.md"))
+    return Markup(_MARKS.sub(lambda found: found[1] + found[3] + "</i>", html))
 
 
 def diff(text: str, *, colour: bool = True) -> Markup:

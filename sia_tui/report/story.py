@@ -87,11 +87,13 @@ class Story:
         state = self._state
         if not self.session:
             return {"generations": str(len(state.history))}
+        tokens = f"{'~' * state.usage.estimated}{state.usage.tokens:,}"
         return {
             "kept": f"{state.kept:,} of {state.iterations:,}",
             "measurements": f"{state.measurements:,}",
             "time": duration(self.subject.seconds),
-            "cost": spend(state.usage) if state.usage.tokens else "no tokens",
+            "tokens": tokens,
+            "cost": spend(state.usage).partition(", ")[2].removeprefix("cost "),
         }
 
     @property
@@ -147,6 +149,8 @@ class Story:
                 yield Step("Let the session end, or stop it:", "sia stop")
             text = "Measure afresh, drop the changes that do not matter, and get a clean branch:"
             yield Step(text, f"sia finish {flag}")
+            if subject.running:
+                return
             if self.session.project.git_dir and not subject.started.private:
                 commits = " ".join((e.commit or "")[:12] for e in (self.first, self.best))
                 yield Step("Or take every change, as a patch:", f"git diff {commits}")

@@ -47,7 +47,7 @@ def test_a_report_of_a_real_session_tells_all_and_takes_no_lock(shop, monkeypatc
                 "Yes, the gain holds",
                 "On the hold-out it improved too: 1 to 4",
             ),
-            *(f"sia finish --session {name}", "tokens", "Go down.", "level = 2", "score: 2"),
+            *(f"sia finish --session {name}", "Cost", "Go down.", "level = 2", "score: 2"),
             *("commands: knob.txt:1", "[secret:"),
         ):
             assert part in text
@@ -73,6 +73,16 @@ def test_a_long_report_keeps_the_kept_and_the_latest_and_says_so(shop, monkeypat
         assert "only the kept and the latest have their details: 4" in text and "cut off" in text
 
 
+def test_a_gate_with_no_metric_has_a_report_with_no_chart(shop):
+    with writing(shop.root, benchmark="true", metric=None) as writer:
+        writer.add(Status.BASELINE, None)
+        writer.add(Status.KEPT, None)
+    for kind in ("html", "markdown"):
+        text = shop.sia("report", "--format", kind, "-o", "-").out
+        assert "1 change kept" in text and "Your script decided" in text
+        assert "is better" not in text and "None" not in words(text).replace("None was", "")
+
+
 def test_colouring_changes_no_text():
     source = '\ufeffx = """a\n<b>\x0c\n"""  # &amp;\n\n\ndef f(): ...\n'
     for name in ("a.py", "a.md", "a.html", "unknown"):
@@ -84,4 +94,7 @@ def test_colouring_changes_no_text():
         ("del", "8", "-- b"),
         ("add", "8", "++ b"),
     ]
+    notes = "## Why\n\nA **bold** `<b>` [link](x) ![](y)\n\n```python\n# A comment\n```"
+    assert words(markup.prose(notes)) == notes[3:].replace("**", "").replace("`<b>`", "<b>")
+    assert set(re.findall(r"<(\w+)", markup.prose(notes))) == {"i"}
     assert markup.fenced("````\n<b>") == "`````text\n````\n<b>\n`````"
