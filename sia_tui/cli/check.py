@@ -9,7 +9,7 @@ from sia_tui.cli.watch import INTERRUPTED, on_signals
 
 
 @click.command()
-@flags.options(flags.TASK + flags.METHOD)
+@flags.options(flags.TASK + flags.GENERATIONS + flags.METHOD)
 @flags.config_option
 def check(config: Path | None, **given: Any) -> int:
     """Test the evaluation, the sandbox and the provider. Exits 1 on a problem.
@@ -20,6 +20,7 @@ def check(config: Path | None, **given: Any) -> int:
 
     from sia_tui.config.load import load_config
     from sia_tui.session.preflight import Finding, Grade, preflight
+    from sia_tui.session.task_check import check_task
 
     grades = set()
 
@@ -29,9 +30,8 @@ def check(config: Path | None, **given: Any) -> int:
         say(f"{finding.grade.upper():<9}{finding.topic:<10}{text}")
 
     async def run() -> int:
-        task = asyncio.create_task(
-            preflight(load_config(config, flags.settings(given, config)), tell)
-        )
+        settings = load_config(config, flags.settings(given, config))
+        task = asyncio.create_task((check_task if settings.has_task else preflight)(settings, tell))
         loop = task.get_loop()
         with on_signals(
             lambda: loop.call_soon_threadsafe(lambda: task.cancelling() or task.cancel())

@@ -239,7 +239,10 @@ class _Preflight:
         """The likely usage of one proposal, if there is a proposer that works."""
         brief = brief_of(self._config, self._ledger)
         try:
-            config = Roles.of(self._config).proposing
+            roles = Roles.of(self._config)
+            config = roles.proposing
+            for notice in roles.notices():
+                self._tell(Finding("provider", Grade.NOTE, notice.text))
             if config.llm.provider == "tuner":
                 from sia_tui.propose.tuner import Tuner
 
@@ -251,7 +254,9 @@ class _Preflight:
             model = ModelProposer(config, self._ledger.secrets)
             try:
                 used = await model.check()
-                self._tell(Finding("provider", Grade.OK, f"{model.name} answers ({spend(used)})."))
+                ran = config.llm.provider  # an agent with its own login is only looked for
+                said = f"answers ({spend(used)})" if ran else "is found. It was not run"
+                self._tell(Finding("provider", Grade.OK, f"{model.name} {said}."))
                 return model.estimate(brief)
             finally:
                 await model.close()

@@ -47,23 +47,14 @@ class LocalPool:
         self._latest: tuple[Order, Measurement] | None = None
 
     async def start(self, emit: Emit) -> Enforcement:
-        self._emit, root = emit, self._config.root
-        enforcement = await self._runner.start(root)
+        self._emit = emit
+        enforcement = await self._runner.start(self._config.root)
         self._in_doubt = not self._runner.relocates
         emit(Working(Phase.STARTING, f"Copying the project for {self.size} workers"))
         gpus = await asyncio.to_thread(find_gpus)
         yard = self._yard = await asyncio.to_thread(Yard)
-        protected, writable = await asyncio.to_thread(protected_and_writable, self._config)
-        for index in reversed(range(self.size)):
-            copy = Copy(
-                root,
-                yard.path / str(index + 1),
-                backend=enforcement.backend,
-                protected=(root / path for path in protected),
-                writable=(root / path for path in writable),
-            )
-            if not self._stations:
-                await asyncio.to_thread(copy.require_room, self.size)
+        copies = await asyncio.to_thread(self._plan_copies, yard, enforcement.backend)
+        for index, copy in reversed(list(enumerate(copies))):
             env = gpus.each[index % len(gpus.each)] if len(gpus.each) > 1 else {}
             self._stations.append(station := Station(self._runner, copy, env))
             self._free.put_nowait(
@@ -120,6 +111,22 @@ class LocalPool:
             if order.command == self._config.evaluate:
                 self._latest = order, result
         return result
+
+    def _plan_copies(self, yard: Yard, backend: str) -> list[Copy]:
+        root = self._config.root
+        protected, writable = protected_and_writable(self._config)
+        copies = [
+            Copy(
+                root,
+                yard.path / str(index + 1),
+                backend=backend,
+                protected=(root / path for path in protected),
+                writable=(root / path for path in writable),
+            )
+            for index in range(self.size)
+        ]
+        copies[0].require_room(self.size)
+        return copies
 
     def _cautions(self, gpus: Gpus) -> list[Notice]:
         size, cores, count = self.size, _cores(), len(gpus.each)

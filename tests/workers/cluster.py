@@ -22,6 +22,7 @@ class Cluster:
         token.touch(0o600)
         token.write_text("made-up-token-for-a-test")
         self.env = os.environ | {"RAY_USAGE_STATS_ENABLED": "0", "RAY_TMPDIR": str(temp)}
+        self.env["GRPC_ENABLE_FORK_SUPPORT"] = "0"  # or a first ray:// connection may take 45 s
         self.nodes = {}
 
     def start(self, name, *options):

@@ -16,7 +16,7 @@ from sia_tui.workers.cluster.link import Link
 from sia_tui.workers.pool import Lost, Order
 from sia_tui.workers.vetting import refuse_if_shut_out
 
-_CANCEL_SECONDS = 5
+_CANCEL_SECONDS, _CLOSE_SECONDS = 5, 20
 
 
 @dataclass
@@ -111,6 +111,12 @@ class Actor:
         if not (course.trial or course.proven or self.host.in_place):
             refuse_if_shut_out(order, result)
         return result
+
+    async def close(self) -> None:
+        """Remove its files. What is left goes with the next run on that node."""
+        with suppress(Lost, TimeoutError):
+            closing = self.link.call("call", self.key, pickle.dumps(("close", ())))
+            await asyncio.wait_for(closing, _CLOSE_SECONDS)
 
     async def _ship(self, cargo: Cargo) -> None:
         before = self.host.cargo.tree if self.host.cargo else {}

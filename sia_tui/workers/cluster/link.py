@@ -9,21 +9,19 @@ import sys
 from contextlib import suppress
 from importlib.util import find_spec
 from itertools import count
-from pathlib import Path
 from typing import Any
 
-import sia_tui
 from sia_tui.core.display import one_line
 from sia_tui.core.errors import SiaError
 from sia_tui.core.secrets import Secrets
-from sia_tui.workers.cluster.wire import HEADER, frame
+from sia_tui.workers.cluster.wire import HEADER, PACKAGE, frame
 from sia_tui.workers.pool import Lost
 
 _BOOT = (
     "import sys; sys.path.append(sys.argv[1]);"
     " from sia_tui.workers.cluster.driver import main; main()"
 )
-_CONNECT_SECONDS = 60
+_CONNECT_SECONDS, _ATTEMPTS = 90, 3
 _RAY = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # under `uv run`, Ray would upload a folder by itself
@@ -51,28 +49,20 @@ class Link:
                 "--workers ray needs Ray, which is not installed.",
                 "Install it with `pip install 'sia-tui[ray]'`.",
             )
-        withheld = {name for name in self._secrets.names if not name.startswith("RAY_")}
-        ours, theirs = socket.socketpair()
-        with theirs:
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-c", _BOOT, Path(sia_tui.__file__).parents[1]],
-                stdin=theirs.fileno(),
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                cwd="/",
-                env={k: v for k, v in os.environ.items() if k not in withheld} | _RAY,
-                start_new_session=True,  # out of reach of Ctrl+C
-            )
-        reader, self._writer = await asyncio.open_connection(sock=ours)
-        self._listening = asyncio.create_task(self._listen(reader))
-        try:
-            async with asyncio.timeout(_CONNECT_SECONDS):
-                await self.call("connect", "auto" if address == "ray" else address)
-        except (Lost, TimeoutError) as error:
-            where = "on this machine" if address == "ray" else f"at {address}"
-            why = str(error).rstrip(".") or f"nothing came in {_CONNECT_SECONDS} s"
-            said = self._secrets.mask(f"No Ray cluster answers {where}: {why}.")
-            raise SiaError(said, _HOW) from None
+        for _ in range(_ATTEMPTS):
+            await self._spawn()
+            try:
+                async with asyncio.timeout(_CONNECT_SECONDS):
+                    await self.call("connect", "auto" if address == "ray" else address)
+                return
+            except (Lost, TimeoutError) as error:
+                why = str(error).rstrip(".") or f"nothing came in {_CONNECT_SECONDS} s"
+            await self.close()
+            # Ray's client server forks while gRPC is at work, and now and then its child dies.
+            if "Starting Ray client server failed" not in why:
+                break
+        where = "on this machine" if address == "ray" else f"at {address}"
+        raise SiaError(self._secrets.mask(f"No Ray cluster answers {where}: {why}."), _HOW)
 
     async def call(self, method: str, *arguments: object) -> Any:
         if not self._writer or self._listening.done():
@@ -95,6 +85,22 @@ class Link:
                 await asyncio.to_thread(self._process.wait, 3)
             self._process.kill()
             self._process.wait()
+
+    async def _spawn(self) -> None:
+        withheld = {name for name in self._secrets.names if not name.startswith("RAY_")}
+        ours, theirs = socket.socketpair()
+        with theirs:
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-c", _BOOT, PACKAGE.parent],
+                stdin=theirs.fileno(),
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                cwd="/",
+                env={k: v for k, v in os.environ.items() if k not in withheld} | _RAY,
+                start_new_session=True,  # out of reach of Ctrl+C
+            )
+        reader, self._writer = await asyncio.open_connection(sock=ours)
+        self._listening = asyncio.create_task(self._listen(reader))
 
     async def _listen(self, reader: asyncio.StreamReader) -> None:
         with suppress(OSError, EOFError):

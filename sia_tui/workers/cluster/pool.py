@@ -25,7 +25,6 @@ from sia_tui.workers.vetting import UNCHECKED, refuse_if_shut_out, vet
 _LOOK_SECONDS = 1  # between looks at the cluster's nodes
 _SILENT_SECONDS = 30  # after which the cluster's head counts as gone
 _REST_SECONDS = 5  # before a worker or a connection is made again
-_CLOSE_SECONDS = 20
 
 
 class RayPool:
@@ -104,9 +103,7 @@ class RayPool:
         if self._following:
             self._following.cancel()
             await asyncio.wait([self._following])
-        closing = asyncio.gather(*(a.call("close") for a in self._hired), return_exceptions=True)
-        with suppress(TimeoutError):  # what is left goes with the next run on that node
-            await asyncio.wait_for(closing, _CLOSE_SECONDS)
+        await asyncio.gather(*(actor.close() for actor in self._hired))
         await self._drop(*self._posts)
         await self._link.close()
 
@@ -250,8 +247,10 @@ class RayPool:
             finally:
                 actor.lose("")
                 self._ready.discard(actor)
-                self._hired.discard(actor)
                 self._stirred.set()
+                if host.fault:
+                    await actor.close()
+                self._hired.discard(actor)
             with suppress(Lost):
                 await actor.link.call("dismiss", actor.key)
             await asyncio.sleep(_REST_SECONDS)

@@ -6,8 +6,7 @@ from functools import cache
 from hashlib import sha256
 from pathlib import Path
 
-import sia_tui
-
+PACKAGE = Path(__file__).parents[2]
 HEADER = struct.Struct("!Q")
 _ON_A_NODE = ("config", "core", "measure", "store", "workers")
 
@@ -20,8 +19,8 @@ def frame(message: object) -> bytes:
 @cache
 def build() -> str:
     """Names the code that a node runs. Two checkouts can differ under one version number."""
-    package, digest = Path(sia_tui.__file__).parent, sha256()
+    digest = sha256()
     for part in _ON_A_NODE:
-        for file in sorted((package / part).rglob("*.py")):
+        for file in sorted((PACKAGE / part).rglob("*.py")):
             digest.update(file.read_bytes())
     return f"build {digest.hexdigest()[:8]}"
