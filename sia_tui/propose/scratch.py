@@ -3,7 +3,7 @@
 import asyncio
 import os
 import tempfile
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -20,7 +20,7 @@ from sia_tui.propose.proposer import Brief
 from sia_tui.propose.scratch_copies import Copies, Redacted
 from sia_tui.propose.scratch_edits import Comparison
 from sia_tui.propose.scratch_sight import Sight
-from sia_tui.store.files import File, WorkingFiles
+from sia_tui.store.files import WorkingFiles
 
 
 class Unreadable(Exception):
@@ -67,7 +67,6 @@ class Scratch:
         self.root = draft
         self._owner, self._sight, self._brief = owner, owner.sight, brief
         self._given: dict[str, str] = {}
-        self._drafted: list[str] = []
         self._copy: Redacted | None = None
         self._copying = asyncio.Lock()
         # The working files may hold a candidate, with files of its own.
@@ -150,28 +149,28 @@ class Scratch:
             memory_mb=None if outfit else self._owner.memory_mb,
         )
 
-    async def edits(self) -> dict[str, str]:
-        """What has changed, for a proposal. Raises Unusable."""
-        paths = [*self._drafted, *await self._copy.changed()] if self._copy else self._draft()
-        comparison = Comparison(self.root, self._given, self._sight, self._owner.scope)
-        found = await asyncio.to_thread(comparison.of, paths)
-        secrets, brief = self._owner.secrets, self._brief
+    async def edits(self, written: Iterable[str] | None = None) -> dict[str, str]:
+        """What has changed, with secrets still masked. Raises Unusable.
+
+        Given the paths that were `written` on purpose, it takes no other new file.
+        """
+        absent = self._targets - self._brief.files.keys()
+        comparison = Comparison(self.root, self._given, absent, self._sight, self._owner.scope)
+        if written is None:
+            changed = await (await self._whole()).changed()
+            written = await asyncio.to_thread(comparison.without_litter, changed)
+        found = await asyncio.to_thread(comparison.of, written)
         if found.left_out:
-            names = one_line(secrets.mask(", ".join(found.left_out)))
-            brief.emit(Notice(f"#{brief.n} goes without {names}: only text files can be added."))
-        return {
-            path: secrets.unmask(text, brief.files.get(path, ""))
-            for path, text in found.edits.items()
-        }
+            n, names = self._brief.n, one_line(self._owner.secrets.mask(", ".join(found.left_out)))
+            self._brief.emit(Notice(f"#{n} goes without {names}: only text files can be added."))
+        return found.edits
 
     async def _whole(self) -> Redacted:
         async with self._copying:
             if not self._copy:
                 copy = await self._owner.copies.take()
                 try:
-                    self._drafted = self._draft()
-                    files: dict[str, File] = WorkingFiles(self.root).read(self._drafted)
-                    await copy.renew(files, self._targets)
+                    await copy.renew(WorkingFiles(self.root).read(self._draft()), self._targets)
                 except BaseException:
                     self._owner.copies.give_back(copy)
                     raise

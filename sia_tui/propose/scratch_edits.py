@@ -3,7 +3,7 @@
 import os
 import re
 import stat
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -35,15 +35,16 @@ class Comparison:
 
     copy: Path
     given: Mapping[str, str]  # the targets, as they were laid out
+    absent: Collection[str]  # from that version, though a candidate may have them in the project
     sight: Sight
     scope: Scope
 
     def of(self, paths: Iterable[str]) -> Findings:
-        """`paths` may have changed. It blocks, and raises Unusable."""
+        """The targets, and `paths`, which have changed. It blocks, and raises Unusable."""
         edits = {path: text for path in self.given if (text := self._target(path)) is not None}
         strays: dict[str, str] = {}
         left_out = []
-        for path in self._without_litter(sorted(set(paths) - self.given.keys())):
+        for path in sorted(set(paths) - self.given.keys()):
             is_new, editable = self._is_new(path), self._editable(path)
             try:
                 text = _text(self.copy, path)
@@ -54,6 +55,8 @@ class Comparison:
                 text = f"[The agent {why}.]\n"
             if editable and is_new:
                 edits[path] = text
+            elif editable:
+                raise Unusable(f"{one_line(path)} exists, but is not one of this session's files")
             elif len(strays) < _STRAYS:
                 strays[path] = text[:_STRAY_TEXT]
             if len(edits) > MAX_FILES or sum(map(len, edits.values())) > MAX_TOTAL_BYTES:
@@ -69,8 +72,10 @@ class Comparison:
             raise Unusable(f"{one_line(path)}: the agent {why}, but {rule}") from None
         return None if text == self.given[path] else text
 
-    def _without_litter(self, paths: list[str]) -> list[str]:
-        paths = [path for path in paths if not self._is_litter(path) and self._differs(path)]
+    def without_litter(self, changed: Iterable[str]) -> list[str]:
+        """It blocks."""
+        others = set(changed) - self.given.keys()
+        paths = [path for path in others if not self._is_litter(path) and self._differs(path)]
         if not paths:
             return []
         # Where the targets are ignored themselves, so is a file that belongs with them.
@@ -94,12 +99,13 @@ class Comparison:
     def _differs(self, path: str) -> bool:
         """A formatter or a build may have written the same bytes again."""
         try:
-            return _data(self.copy, path) != _data(self.sight.root, path)
+            data = _data(self.copy, path)
+            return path in self.absent or data != _data(self.sight.root, path)
         except _NoText:
             return os.path.lexists(self.copy / path) or not self._is_new(path)
 
     def _is_new(self, path: str) -> bool:
-        return not os.path.lexists(self.sight.root / path)
+        return path in self.absent or not os.path.lexists(self.sight.root / path)
 
     def _editable(self, path: str) -> bool:
         return self.scope.is_target(path) and not self.scope.is_protected(path)

@@ -3,7 +3,7 @@
 import glob
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,7 +12,7 @@ from sia_tui.config.schema import Config
 from sia_tui.config.scope import Scope
 from sia_tui.config.scripts import executed_scripts
 from sia_tui.core.secrets import is_sensitive_path
-from sia_tui.measure.policy import CREDENTIALS
+from sia_tui.measure.policy import CREDENTIALS, within
 from sia_tui.store.project import Project
 from sia_tui.workers.yard import yards
 
@@ -28,23 +28,34 @@ class Sight:
     root: Path  # the folder that an agent gets a copy of
     hidden: tuple[Path, ...]
     beside: tuple[Path, ...]  # readable too, where they are
+    stems: tuple[Path, ...]  # hidden too is whatever begins so
 
     @classmethod
     def of(
         cls,
         config: Config,
         folder: Path | None = None,
-        hidden: Iterable[Path] = (),
+        hidden: Collection[Path] = (),
         beside: Iterable[Path] = (),
     ) -> "Sight":
         """Of the project, or of a `folder` in it, with the rest of the project then hidden."""
         root, project = config.root, Project.at(config.root)
         # git has every old text of a target, unmasked, and sia's state has the hold-out's values.
         closed = [project.state, project.git_dir, project.common_dir, yards(), *hidden]
+        closed += [Project.at(path).common_dir for path in hidden if path.is_dir()]
         closed += [Path.home() / name for name in CREDENTIALS]
+        above = root.parents[: project.prefix.count("/")]  # in the same repository
+        closed += [file for top in above for file in top.glob(".env*") if file.is_file()]
         closed += [root / _expanded(name) for name in config.sandbox.hidden]
-        closed += [root] if folder else [*_held_out(config), *_runs(root)]
-        return cls(root, _real(folder or root), _each(filter(None, closed)), _each(beside))
+        closed += [root] if folder else _runs(root)
+        stems = []
+        if config.holdout:
+            held = [path for path in _held_out(config) if not _is_editable(config, path)]
+            closed += [root / "sia.yaml", config.file, *held]
+            stems = [path.parent / "__pycache__" / f"{path.stem}." for path in held]
+            stems += [root / ".pytest_cache", root / "sia-report-"]  # its cases, and its values
+        every = _each(filter(None, closed))
+        return cls(root, _real(folder or root), every, _each(beside), _each(stems))
 
     def shows(self, path: str) -> bool:
         """`path` is absolute, and its links are resolved."""
@@ -61,9 +72,22 @@ class Sight:
     def _rules(self) -> list[tuple[str, bool]]:
         rules = [(f"{path}/", True) for path in (self.root, *self.beside)]
         tops = tuple(top.casefold() for top, _ in rules)
-        hidden = (f"{path}/".casefold() for path in self.hidden)
+        starts = (*(f"{path}/" for path in self.hidden), *map(str, self.stems))
+        hidden = map(str.casefold, starts)
         rules += [(top, False) for top in hidden if top.startswith(tops)]
         return sorted(rules, key=lambda rule: (-rule[0].count("/"), rule[1]))
+
+
+def exposed(config: Config, targets: Collection[str]) -> Iterator[str]:
+    """Warnings about what seems meant to be private, and is not, as a target is in the prompt."""
+    hidden = _each(config.root / _expanded(name) for name in config.sandbox.hidden)
+    for setting, paths in (("holdout", _each(_held_out(config))), ("sandbox.hidden", hidden)):
+        for path in paths:
+            if any(within(config.root / target, [path]) for target in targets):
+                yield (
+                    f"`{setting}` names {os.path.relpath(path, config.root)}, which is among the"
+                    " targets. To keep it from the model, list it under `protect` too."
+                )
 
 
 def _is_sensitive(top: str, name: str) -> bool:
@@ -76,21 +100,23 @@ def _is_sensitive(top: str, name: str) -> bool:
 
 
 def _held_out(config: Config) -> Iterator[Path]:
-    """The settings, which name the hold-out's command, and the paths that only that names."""
+    """The paths that only the hold-out's command names."""
     if not config.holdout:
         return
-    yield from filter(None, (config.root / "sia.yaml", config.file))
-    scope = Scope.of(config)
     others = (config.evaluate, config.benchmark, config.recover, *config.checks)
     needed = {path for command in others if command for path in _named(command, config.root)}
-    needed |= {config.root / name for name in (*scope.targets, *config.context)}
+    needed |= {config.root / name for name in (*Scope.of(config).targets, *config.context)}
     for path in _named(config.holdout, config.root):
-        is_target = scope.is_target(name := os.path.relpath(path, config.root))
-        if is_target and not scope.is_protected(name):
-            continue  # it is part of every candidate, and so of the prompt
         is_own = path.is_relative_to(config.root) or _is_data(path)
         if is_own and not any(other.is_relative_to(path) for other in needed):
             yield path
+
+
+def _is_editable(config: Config, path: Path) -> bool:
+    scope, name = Scope.of(config), os.path.relpath(path, config.root)
+    return (
+        path.is_relative_to(config.root) and scope.is_target(name) and not scope.is_protected(name)
+    )
 
 
 def _is_data(path: Path) -> bool:

@@ -20,6 +20,7 @@ from sia_tui.guard import Guard
 from sia_tui.measure import Metric
 from sia_tui.propose.model import ModelProposer
 from sia_tui.propose.proposer import Proposer
+from sia_tui.propose.scratch_sight import exposed
 from sia_tui.propose.share import Shared
 from sia_tui.session.roles import Roles
 from sia_tui.session.tasks import task_of, task_parts, with_task
@@ -68,6 +69,7 @@ def parts_of(roles: Roles, ledger: Ledger) -> Parts:
         notices=(
             *roles.notices(),
             *(Notice(f"protect: {name} matches no file.", warning=True) for name in unmatched),
+            *(Notice(text, warning=True) for text in exposed(config, bench.desk.targets)),
             *[in_place] * (config.workers == 1),
         ),
     )

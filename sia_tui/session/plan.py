@@ -34,10 +34,11 @@ class Plan:
 
 class Planner:
     def __init__(self, config: Config) -> None:
-        scope, self._secrets = Scope.of(config), secrets_of(config)
+        scope = Scope.of(config)
         self.targets = find_targets(Project.at(config.root), scope)
-        self._guard = Guard(scope, config.guard, self._secrets)
         roles = Roles.of(config)
+        self._secrets = secrets_of(config, roles)
+        self._guard = Guard(scope, config.guard, self._secrets)
         self.config, self._outside = roles.proposing, roles.outside
         if self._outside:
             self.config = self.config.model_copy(update={"llm": _own_model(roles.proposer)})

@@ -1,4 +1,5 @@
 import asyncio
+from contextlib import asynccontextmanager
 from types import SimpleNamespace
 
 import pytest
@@ -6,8 +7,9 @@ import pytest
 from sia_tui.config.load import load_config
 from sia_tui.core.secrets import Secrets
 from sia_tui.propose.proposer import Brief
+from sia_tui.propose.reply import Unusable
 from sia_tui.propose.scratch import Scratches, Unreadable
-from sia_tui.propose.scratch_sight import Sight
+from sia_tui.propose.scratch_sight import Sight, exposed
 
 
 def brief(files, waiting=None):
@@ -24,6 +26,15 @@ def brief(files, waiting=None):
     )
 
 
+@asynccontextmanager
+async def opened(config):
+    made = Scratches(config, Secrets({}), Sight.of(config))
+    try:
+        yield made
+    finally:
+        await made.close()
+
+
 @pytest.fixture
 async def scratches(shop):
     shop.write("src/a.txt", "a candidate's\n")
@@ -31,20 +42,21 @@ async def scratches(shop):
     shop.configure(evaluate="sh measure.sh knob.txt", sandbox={"hidden": ["Answers"]})
     for path in ("eval/held.sh", "eval/x.csv", "eval/notes.md", "log", "runs/run_1/profiles.json"):
         shop.write(path, "")
-    config = load_config(shop.root)
-    made = Scratches(config, Secrets({}), Sight.of(config))
-    yield made
-    await made.close()
+    async with opened(load_config(shop.root)) as made:
+        yield made
 
 
 async def test_what_may_be_read(shop, scratches):
     shop.write("lib/credentials/__init__.py", "")
     shop.write("lib/env/site-packages/certifi/cacert.pem", "")
+    traces = ("eval/__pycache__/held.cpython-311.pyc", "sia-report-a1.html", ".pytest_cache/v")
+    for path in traces:
+        shop.write(path, "")
     shop.root.joinpath("link").symlink_to(".env")
     closed = (".env", "link", "src/../.git/config", ".sia", "sia.yaml", "answers/a", "../x", "/etc")
     closed += ("eval/held.sh", "eval/x.csv", "runs/run_1/gen_1/results.json", "a\0b", "key.pem")
     async with scratches.lease(brief({"src/a.txt": "a\n"})) as scratch:
-        assert [path for path in closed if scratch.readable(path)] == []
+        assert [path for path in (*closed, *traces) if scratch.readable(path)] == []
         assert list(scratch.files()) == [
             *("eval/notes.md", "knob.txt", "lib/credentials/__init__.py"),
             *("lib/env/site-packages/certifi/cacert.pem", "log", "measure.sh", "src/a.txt"),
@@ -64,7 +76,8 @@ async def test_each_proposal_in_flight_has_a_copy_at_its_own_version(shop, scrat
             if together:
                 await both.wait()
             assert done.log == f"{text}drafted\n" and not scratch.locate("src/new.txt").exists()
-            assert await scratch.edits() == {"src/a.txt": f"{text}more\n", "src/b.txt": "drafted\n"}
+            edits = await scratch.edits(["src/b.txt"])
+            assert edits == {"src/a.txt": f"{text}more\n", "src/b.txt": "drafted\n"}
             return scratch.root
 
     roots = await asyncio.gather(work("one\n"), work("two\n"))
@@ -72,6 +85,42 @@ async def test_each_proposal_in_flight_has_a_copy_at_its_own_version(shop, scrat
     await scratches.close()
     assert not any(root.exists() for root in roots)
     assert shop.read("src/a.txt") == "a candidate's\n"
+
+
+async def test_a_new_file_is_whole_though_a_candidate_has_put_one_in_its_place(shop, scratches):
+    text = "".join(f"{n}\n" for n in range(1, 1001))
+    waiting = {"src/same.txt": text, "src/other.txt": "1\n"}
+    for path in waiting:
+        shop.write(path, waiting[path])
+    async with scratches.lease(brief({"src/a.txt": "a\n"}, waiting)) as scratch:
+        await scratch.run(f"seq 1000 | tee {' '.join(waiting)}", timeout=60)
+        assert await scratch.edits() == dict.fromkeys(waiting, text)
+
+
+async def test_a_hidden_target_is_warned_of_and_cannot_be_overwritten_unseen(shop):
+    files = {"knob.txt": "1\n", "notes/a.txt": "mine\n", "test.csv": "1,2\n"}
+    for path in files:
+        shop.write(path, files[path])
+    shop.configure(target=".", holdout="sh measure.sh test.csv", sandbox={"hidden": ["notes"]})
+    config = load_config(shop.root)
+    assert [text.split(",")[0] for text in exposed(config, files)] == [
+        "`holdout` names test.csv",
+        "`sandbox.hidden` names notes",
+    ]
+    async with opened(config) as made, made.lease(brief(files)) as scratch:
+        await scratch.run("mkdir notes; echo x > notes/a.txt", timeout=60)
+        with pytest.raises(Unusable, match=r"notes/a\.txt exists"):
+            await scratch.edits()
+
+
+def test_the_repositorys_env_and_the_history_of_a_task_elsewhere_are_hidden(shop, tmp_path):
+    env, task = shop.write(".env.local", ""), tmp_path / "tasks/sums"
+    shop.write("service/sia.yaml", shop.read("sia.yaml"))
+    task.mkdir(parents=True)
+    for folder in (shop.root, task.parent):
+        shop.git("init", "-q", str(folder))
+    sight = Sight.of(load_config(shop.root / "service"), hidden=[task])
+    assert {env, task.parent / ".git"} <= set(sight.hidden)
 
 
 async def test_a_link_that_a_command_left_is_neither_read_nor_written(shop, scratches):

@@ -34,8 +34,7 @@ class Files:
 
     async def edits(self) -> dict[str, str]:
         """A command may edit a target, as a formatter does. What else it leaves is no edit."""
-        edits = await self._scratch.edits()
-        return {path: text for path, text in edits.items() if self._is_target(path)}
+        return await self._scratch.edits(self.written)
 
     def below(self, path: str) -> Iterator[str]:
         """The files at or under a path, less any that git ignores among others. It blocks."""
