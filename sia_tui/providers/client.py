@@ -32,6 +32,7 @@ from sia_tui.providers.protocol import (
 
 PATIENCE_SECONDS = 1800
 _MOST_WASTED = 5  # calls that broke after costing money, or that reached no API at all
+_MOST_IGNORED = 3  # replies with no call, from a model that has never made one
 # For a server that ignores the output cap. No real token is this long on average, or this slow.
 _CHARACTERS_PER_TOKEN, _SECONDS_PER_TOKEN, _LEAST_TOKENS = 16, 1, 2048
 _UNLISTED_CONTEXT, _UNLISTED_CONTEXT_ELSEWHERE = 128_000, 32_768
@@ -81,6 +82,7 @@ class Client:
         self._provider = provider
         self._cost = listing.cost
         self._has_answered = self._has_called = self._reasoning_off = False
+        self._ignored = 0
         self.no_tools = ""  # why the model cannot call tools, once that is known
         self.name = f"{settings.provider} {settings.model}"
         unlisted = _UNLISTED_CONTEXT_ELSEWHERE if settings.base_url else _UNLISTED_CONTEXT
@@ -165,6 +167,14 @@ class Client:
         self._has_answered = True
         calls = heard.calls if end.how is Ending.COMPLETE else None
         self._has_called |= bool(calls)
+        if request.tools and end.how is Ending.COMPLETE and not self._has_called:
+            self._ignored += 1  # some servers drop the tools, and say nothing
+            if self._ignored >= _MOST_IGNORED:
+                self.no_tools = (
+                    f"{self.name} called no tool in {_MOST_IGNORED} replies. Its server may"
+                    " need tool calling turned on."
+                )
+                raise NoTools(self.no_tools)
         return Completion(heard.text(Voice.REPLY), end, usage, calls)
 
     async def _listen(self, request: Request, caller: Caller, heard: _Heard) -> End:

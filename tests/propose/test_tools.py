@@ -187,7 +187,7 @@ async def test_edits_reach_commands_and_the_proposal_but_never_the_project(agent
     agent.start(target=["a.py", "lib"])
     before = tree(agent.root)
     proposal = await agent.propose(
-        calls(TWO, write("lib/new.py", "z = 3\n"), search("[xz] =")),
+        calls(TWO, write("lib/new.py", "z = 3\n"), write("lib/.rc", "1\n"), search("[xz] =")),
         calls(run("cat a.py lib/new.py; sed -i s/5/6/ a.py; echo > lib/out.txt; echo > b; exit 3")),
         calls(read("a.py", start=3), run("sleep 60", seconds=0)),
         "Three changes.",
@@ -196,7 +196,8 @@ async def test_edits_reach_commands_and_the_proposal_but_never_the_project(agent
     assert found == "2 matching lines.\na.py:1: x = 2\nlib/new.py:1: z = 3"
     assert re.fullmatch(r"Exit code 3.\nx = 2\nkey = '\[secret:\w+]'\ny = 5\nz = 3", ran)
     assert (after, faulty[:16]) == ("Lines 3 to 3 of 3.\n3\ty = 6", "Refused: seconds")
-    assert proposal.edits == {"a.py": f"x = 2\nkey = '{SECRET}'\ny = 6\n", "lib/new.py": "z = 3\n"}
+    added = {"lib/new.py": "z = 3\n", "lib/.rc": "1\n"}
+    assert proposal.edits == {"a.py": f"x = 2\nkey = '{SECRET}'\ny = 6\n", **added}
     assert "[run cat a.py" in proposal.reply and "Exit code 3." in proposal.reply
     assert SECRET not in proposal.reply + proposal.prompt + said(agent.events)
     assert tree(agent.root) == before
@@ -330,7 +331,8 @@ async def test_a_cut_call_and_an_end_with_no_edit_are_sent_back_a_few_times(agen
     proposal = await agent.propose(calls(TWO, cut=True), "I did it.", "Really.")
     assert (proposal.edits, proposal.problem) == ({}, "no tool was called")
     assert "smaller steps" in agent.server.prompts[1] and "call edit" in agent.server.prompts[2]
-    proposal = await agent.propose("Hm.", "Hm.", calls(read("a.py")), "Hm.", calls(TWO), Reply(""))
+    look = calls(read("a.py"))
+    proposal = await agent.propose(look, "Hm.", "Hm.", look, "Hm.", calls(TWO), Reply(""))
     assert (proposal.edits, proposal.hypothesis) == ({"a.py": "x = 2\n"}, "Edits to a.py.")
 
 
@@ -343,6 +345,16 @@ async def test_a_model_with_no_tools_goes_direct_or_says_why_it_cannot(agent):
     agent.files = {"a.py": LARGE * 20}
     with pytest.raises(ConfigError, match=r"too large.*does not support tools"):
         await agent.propose()
+
+
+async def test_a_server_that_ignores_tools_costs_no_iteration(agent):
+    agent.start()
+    assert (await agent.propose(*[GOOD] * 4)).edits == {"a.py": "x = 2\n"}
+    assert "called no tool in 3 replies" in agent.of(Notice)[0].text
+    assert ["tools" in body and bool(body["tools"]) for body in agent.server.requests][2:] == [
+        True,
+        False,
+    ]
 
 
 async def test_proposals_in_flight_stay_apart_and_a_cancelled_one_ends_its_command(agent):

@@ -6,11 +6,9 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from jinja2 import Template
-
 from sia_tui.config.schema import Config
 from sia_tui.core.display import clip, duration, one_line
-from sia_tui.core.errors import SiaError
+from sia_tui.core.errors import LimitReached, SiaError
 from sia_tui.core.events import Event, Notice, Said, Voice
 from sia_tui.core.experiment import Author, Proposal, Usage
 from sia_tui.measure import Measurement
@@ -23,6 +21,7 @@ from sia_tui.propose.outside.programs import (
     variables,
 )
 from sia_tui.propose.outside.words import cause, last_words
+from sia_tui.propose.prompt import render
 from sia_tui.propose.reply import Unusable, read
 from sia_tui.propose.scratch import Outfit, Scratch
 from sia_tui.providers.client import Caller
@@ -30,7 +29,6 @@ from sia_tui.providers.gateway import AgentTally, Gateway
 from sia_tui.providers.protocol import Request, Turn
 
 MOST_FAILURES, MOST_IDLE = 3, 5  # in a row; an idle run ends well, and changes nothing
-_NOTES = Path(__file__).with_name("notes.jinja")
 _OWN_CONTEXT = 128_000  # of a model that we know nothing about
 _CANNOT_START = (126, 127)  # the shell's exit codes
 _INSTALL = "Check llm.agent_command, and that its program is installed and on PATH."
@@ -75,14 +73,19 @@ class Outside(Method):
 
     async def propose(self, job: Job) -> Proposal:
         assert not job.prompt.planning, "a plan runs no command"
-        asked, edits = self._prompt(job), {}
+        asked, outing, reached = self._prompt(job), _Outing(), None
         async with job.scratches.lease(job.brief) as scratch:
-            outing = await self._run(job, scratch, asked)
+            try:
+                await self._run(job, scratch, asked, outing)
+            except LimitReached as limit:  # its edits so far are paid for
+                outing.limit, reached = f"the run's limits.{limit.reason}", limit
             problem = self._failure(outing)
             try:
                 edits = {} if problem else await scratch.edits()
             except Unusable as flaw:
                 return Proposal(Author.MODEL, "", {}, flaw.problem, asked, outing.said)
+        if reached and not edits:
+            raise reached
         if outing.limit and not edits:
             problem = f"{self._agent} reached {outing.limit}, and had changed nothing"
         elif outing.limit:
@@ -101,12 +104,11 @@ class Outside(Method):
     def _prompt(self, job: Job) -> str:
         request, config = job.prompt.for_agent(), self._config
         turns = config.llm.provider and config.limits.max_agent_turns
-        template = Template(_NOTES.read_text("utf-8"), trim_blocks=True)
-        notes = template.render(beside=job.scratches.sight.beside, turns=turns)
-        return replace(request, system=f"{request.system}\n\n{notes.strip()}").text
+        notes = render("outside", beside=job.scratches.sight.beside, turns=turns)
+        return replace(request, system=f"{request.system}\n\n{notes}").text
 
-    async def _run(self, job: Job, scratch: Scratch, asked: str) -> _Outing:
-        config, brief, outing = self._config, job.brief, _Outing()
+    async def _run(self, job: Job, scratch: Scratch, asked: str, outing: _Outing) -> None:
+        config, brief = self._config, job.brief
 
         def emit(event: Event) -> None:
             if isinstance(event, Said):
@@ -145,7 +147,6 @@ class Outside(Method):
                 outing.words, outing.refusal = tally.words, tally.refusal
                 outing.limit = tally.limit or outing.limit
                 outing.outage = bool(tally.lost and tally.refusal)
-        return outing
 
     async def _gateway(self, job: Job, stack: AsyncExitStack) -> Gateway:
         await job.scratches.copies.start()

@@ -16,12 +16,12 @@ from sia_tui.propose.tools.allowance import LAST_TURNS, Allowance, UsedUp
 from sia_tui.propose.tools.files import Files, Refused
 from sia_tui.propose.tools.kit import ACTIONS, Hands, Run, action_of
 from sia_tui.propose.tools.talk import Talk
+from sia_tui.providers import shown
 from sia_tui.providers.client import Caller, Client, Completion
 from sia_tui.providers.protocol import Call, Ending, Request, Result, Tokens, count_tokens
 
 _LEAST_WORDS = 3  # "Done." is no hypothesis
 _MOST_CALLS = 32  # in one turn
-_OUTPUT_SHOWN = 600  # characters of a command's output, in the transcript
 
 
 class Agent:
@@ -87,7 +87,7 @@ class Agent:
         return True
 
     async def _carry_out(self, call: Call, index: int) -> Result:
-        title = _plain(self._job.prompt.hide(_title(call)))
+        title = _plain(self._job.prompt.hide(shown.title(call)))
         self._say(Voice.TOOL, one_line(title, 300))
         try:
             if index >= _MOST_CALLS:
@@ -97,10 +97,8 @@ class Agent:
             why = getattr(error, "strerror", None) or error
             text = clip(self._job.prompt.hide(f"Refused: {why}"), self._hands.room)
             result = Result(call, _plain(text), failed=True)
-        head, _, rest = result.text.partition("\n")
-        self._say(Voice.TOOL, f"  {one_line(head, 300)}")
-        if rest and call.name == "run":
-            self._say(Voice.TOOL, "  " + clip(rest, _OUTPUT_SHOWN).replace("\n", "\n  "))
+        outcome = result.text if call.name == "run" else result.text.partition("\n")[0]
+        self._say(Voice.TOOL, shown.excerpt(outcome))
         self._talk.note(f"[{one_line(title, 2000)}]", result.text)
         return result
 
@@ -158,18 +156,6 @@ class Agent:
 
     def _say(self, voice: Voice, text: str) -> None:
         self._job.brief.emit(Said(self._job.brief.n, voice, f"{self._job.secrets.mask(text)}\n"))
-
-
-def _title(call: Call) -> str:
-    """A call, without the texts of an edit: the diff has those."""
-    if (given := call.given) is None:
-        return f"{call.name} {call.arguments}"
-    shown = (
-        str(value) if name in ("path", "pattern", "command") else f"{name}={value}"
-        for name, value in given.items()
-        if name not in ("old", "new", "text")
-    )
-    return " ".join([call.name, *shown])
 
 
 def _plain(text: str) -> str:

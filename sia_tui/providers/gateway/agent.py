@@ -6,18 +6,17 @@ from itertools import takewhile
 from typing import Any
 
 from sia_tui.config.schema import Limits
-from sia_tui.core.display import clip, one_line
+from sia_tui.core.display import one_line
 from sia_tui.core.events import Said, Voice
 from sia_tui.core.experiment import Usage
 from sia_tui.core.secrets import Secrets
 from sia_tui.providers.client import Caller
 from sia_tui.providers.gateway import record
-from sia_tui.providers.gateway.reply import parse
 from sia_tui.providers.gateway.tally import Flight, Tally
 from sia_tui.providers.gateway.upstream import Json, worst_case
-from sia_tui.providers.protocol import Fault, Tokens
+from sia_tui.providers.protocol import Call, Fault, Tokens
+from sia_tui.providers.shown import excerpt, title
 
-_SHOWN = 600  # characters of a tool's result
 _OPAQUE = ("signature", "data", "encrypted_content")  # base64, which can look like a key by chance
 
 
@@ -76,8 +75,7 @@ class AgentTally(Tally):
             self.words = words
             self._say(Voice.REPLY, words)
         for call in answer.get("tool_calls", ()):
-            name, given = call["function"]["name"], call["function"]["arguments"]
-            self._say(Voice.TOOL, one_line(f"{name} {_arguments(given)}", _SHOWN))
+            self._say(Voice.TOOL, one_line(title(Call(call["id"], **call["function"])), 300))
         if self.failure:
             self.over.set()
 
@@ -87,8 +85,7 @@ class AgentTally(Tally):
         turns = record.asked(body, self._secrets)
         news = takewhile(lambda turn: turn["role"] != "assistant", reversed(turns))
         for turn in reversed([turn for turn in news if turn["role"] != "system"]):
-            rows = clip(turn["content"].strip(), _SHOWN).splitlines()
-            self._say(Voice.TOOL, "\n".join(f"  {row}" for row in rows))
+            self._say(Voice.TOOL, excerpt(turn["content"]))
 
     def _say(self, voice: Voice, text: str) -> None:
         if text:
@@ -103,8 +100,3 @@ class AgentTally(Tally):
             case dict():
                 return {k: v if k in _OPAQUE else self._masked(v) for k, v in value.items()}
         return value
-
-
-def _arguments(text: str) -> str:
-    fields = parse(text)
-    return " ".join(f"{name}={one_line(str(value))}" for name, value in fields.items()) or text

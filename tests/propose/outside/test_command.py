@@ -29,10 +29,10 @@ for level in range(2, 99):
     if not message["tool_calls"]:
         break
     open("knob.txt", "w").write(f"level = {level}\\n")
-    messages.append({"role": "tool", "content": f"now {level}"})
+    messages.append({"role": "tool", "content": f"now {level}" + "\\n." * 99})
 print(message["content"])
 """
-STEP = Reply("Turning.", tools=(("turn", {"knob": "up"}),))
+STEP = Reply("Turning.", tools=(("turn", {"path": "knob", "to": "up", "new": "unshown"}),))
 
 
 def level(value):
@@ -141,16 +141,17 @@ def test_its_calls_are_counted_masked_shown_and_limited(shop):
     assert "The key is [secret:" in shop.server.prompts[0] and "at most 2 turns" in str(
         shop.server.requests[0]
     )
-    assert said(run, Voice.TOOL).startswith("turn knob=up\n  now 2\n")
+    assert said(run, Voice.TOOL).startswith("turn knob to=up\n  now 2\n  .\n  […]\n")
     assert "#2 is what the agent had changed when it reached 2 model calls" in run.notices
 
 
-def test_the_runs_budget_ends_the_run_and_the_agents_only_its_proposal(shop):
-    caller(shop, max_agent_tokens=50_000, max_tokens=100_000)
-    shop.server.default = Reply("", input_tokens=49_900, tools=STEP.tools)
-    run = shop.run(iterations=5)
-    assert run.summary.stop_reason == "max_tokens" and len(shop.server.requests) == 2
-    assert "limits.max_agent_tokens" in run.notices and shop.read() == "level = 2\n"
+def test_at_its_own_budget_and_at_the_runs_its_edits_count_and_the_second_ends_the_run(shop):
+    caller(shop, max_agent_tokens=60_000, max_tokens=100_000)
+    steps = (Reply("", input_tokens=n, tools=STEP.tools) for n in (59_900, 100, 39_800))
+    run = shop.run(*steps, iterations=5)
+    assert run.summary.stop_reason == "max_tokens" and len(shop.server.requests) == 3
+    assert run.statuses[:3] == ["baseline", "kept", "kept"] and shop.read() == "level = 3\n"
+    assert "limits.max_agent_tokens" in run.notices and "run's limits.max_tokens" in run.notices
 
 
 def test_an_outage_is_waited_out_and_a_refused_key_stops_the_run(shop):

@@ -1,0 +1,28 @@
+"""A tool call and its result in the transcript, whichever agent made it. Texts come masked."""
+
+import re
+
+from sia_tui.providers.protocol import Call
+
+_PLAIN = re.compile(r"(file_)?path|pattern|command|cmd")  # these need no name
+_LEFT_OUT = re.compile(r"(old|new)(_str(ing)?)?|text|content|description")  # the diff has them
+_FIRST, _LAST, _WIDTH = 2, 4, 160
+
+
+def title(call: Call) -> str:
+    if (given := call.given) is None:
+        return f"{call.name} {call.arguments}"
+    shown = (
+        str(value) if _PLAIN.fullmatch(name) else f"{name}={value}"
+        for name, value in given.items()
+        if not _LEFT_OUT.fullmatch(name)
+    )
+    return " ".join([call.name, *shown])
+
+
+def excerpt(result: str) -> str:
+    """A few lines, indented, so that the calls around it stay in view."""
+    rows = [row for row in result.split("\n") if row.strip()]
+    if len(rows) > _FIRST + _LAST + 1:
+        rows[_FIRST:-_LAST] = ["[…]"]
+    return "\n".join(f"  {row[:_WIDTH]}{'…' * (len(row) > _WIDTH)}" for row in rows)
