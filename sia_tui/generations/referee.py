@@ -46,6 +46,7 @@ class Generations(Referee):
         target: LlmSettings | None,
     ) -> None:
         super().__init__(bench)
+        self._evaluator = bench.evaluator
         self._task = task
         self._run = run
         self._meta, self._target = meta, target  # for context.md

@@ -15,7 +15,7 @@ from sia_tui.generations.folders import MB, remove, write_file, write_sources
 from sia_tui.generations.referee import Generations, command_of
 from sia_tui.generations.results import Score
 from sia_tui.generations.task import AGENT, TRAINER
-from sia_tui.generations.weights import Unusable, Weights
+from sia_tui.generations.weights import Origin, Unusable, Weights
 
 _LARGE = 100 * MB  # weights that a person should know are piling up
 
@@ -39,8 +39,16 @@ class Training(Generations):
         return {"--weights_dir": self._run.trained(generation)}
 
     async def _measure(self, trial: Trial) -> Outcome:
-        self._weights.forget(self._state.generations + 1)
+        weights, generation = self._weights, self._state.generations + 1
+        if weights.origin(generation).recipe != self._recipe(trial) or not weights.whole(
+            generation
+        ):
+            weights.forget(generation)
         return await super()._measure(trial)
+
+    def _recipe(self, trial: Trial) -> str:
+        parent = self._weights.nearest(self._state.lineage())
+        return f"code {trial.candidate.version}, task {self._evaluator()}, parent {parent}"
 
     async def _runs(self, trial: Trial, generation: int, python: Path) -> list[Score | None]:
         """Repeats share one training, since those very weights are what is kept."""
@@ -59,7 +67,13 @@ class Training(Generations):
 
     async def _train(self, trial: Trial, generation: int, python: Path) -> None:
         weights, current, candidate = self._weights, self._state.current, trial.candidate
-        parent = weights.nearest(self._state.lineage())
+        if weights.whole(generation):
+            self._ledger.emit(
+                Notice(f"Generation {generation} had trained, and goes on from there.")
+            )
+            trial.log = weights.origin(generation).log
+            return
+        parent, recipe = weights.nearest(self._state.lineage()), self._recipe(trial)
         again = current and (current.version, current.generation) == (candidate.version, parent)
         if parent and again:
             # Only the task has changed, and a second training would hide what that did.
@@ -70,13 +84,14 @@ class Training(Generations):
             start = f"those of generation {parent}" if parent else "nothing"
             lost = f"{self._run.trained(owner or 0)} is missing or changed"
             self._ledger.emit(Notice(f"{lost}, so training starts from {start}.", warning=True))
-        self._require_room(parent)
         # A folder of its own, or it could change the agent, or write the agent's answers.
         scratch = self._run.path / f"training_gen_{generation}"
-        remove(scratch)
+        remove(scratch)  # what a kill left may be what fills the disk
+        self._require_room(parent)
         try:
             await self._run_trainer(trial, generation, python, parent, scratch)
-            await _to_its_end(weights.store, generation, scratch / ".weights_out", parent)
+            origin = Origin(recipe, trial.log)
+            await _to_its_end(weights.store, generation, scratch / ".weights_out", parent, origin)
         except Unusable as why:
             raise Failed(Status.CRASHED, f"the training failed: {why}") from None
         finally:

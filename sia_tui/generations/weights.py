@@ -30,6 +30,13 @@ class _Entry(NamedTuple):
     digest: str  # or where a link leads
 
 
+class Origin(NamedTuple):
+    """How weights were made, so that an interrupted generation need not train again."""
+
+    recipe: str = ""
+    log: str = ""
+
+
 class Weights:
     def __init__(self, run: RunFolder) -> None:
         self._run = run
@@ -59,12 +66,15 @@ class Weights:
     def size(self, generation: int) -> int:
         return sum(entry.size for entry in self._listed(generation).values())
 
+    def origin(self, generation: int) -> Origin:
+        return self._read(generation)[1]
+
     def forget(self, generation: int) -> None:
         """Remove what a generation left that never came to its end."""
         remove(self._list(generation))
         remove(self._run.trained(generation))
 
-    def store(self, generation: int, written: Path, parent: int | None) -> None:
+    def store(self, generation: int, written: Path, parent: int | None, origin: Origin) -> None:
         """Move a folder into place, durably and read-only. May raise Unusable."""
         folder = self._run.trained(generation)
         if written.is_symlink() or not written.is_dir():
@@ -79,7 +89,7 @@ class Weights:
             raise
         before = self._by_digest(parent) if parent else {}
         listed = {name: _secure(path, before) for name, path in files.items()}
-        self._publish(generation, listed)
+        self._publish(generation, listed, origin)
 
     def inherit(self, generation: int, parent: int) -> None:
         """Give a generation its parent's weights, at no cost in room."""
@@ -91,7 +101,7 @@ class Weights:
             except OSError:  # a file system without hard links
                 shutil.copy2(path, copy, follow_symlinks=False)
                 _secure(copy, {})
-        self._publish(generation, self._listed(parent))
+        self._publish(generation, self._listed(parent), Origin())
 
     def follow(self, lineage: Iterable[Experiment], coming: int | None = None) -> None:
         """Link to a version's weights, or to none if they are gone: others would pass for them.
@@ -118,11 +128,11 @@ class Weights:
             link.unlink()
         _sync(link.parent)
 
-    def _publish(self, generation: int, listed: dict[str, _Entry]) -> None:
+    def _publish(self, generation: int, listed: dict[str, _Entry], origin: Origin) -> None:
         file = self._list(generation)
         for folder, _, _ in os.walk(self._run.trained(generation)):
             _sync(Path(folder))
-        write_file(file.parent, file.name, json.dumps(listed))
+        write_file(file.parent, file.name, json.dumps({"files": listed, "origin": origin}))
         for path in (file, file.parent, self._run.path):
             _sync(path)
 
@@ -130,11 +140,15 @@ class Weights:
         return self._run.trained(generation).with_suffix(".json")
 
     def _listed(self, generation: int) -> dict[str, _Entry]:
+        return self._read(generation)[0]
+
+    def _read(self, generation: int) -> tuple[dict[str, _Entry], Origin]:
         try:
-            entries = json.loads(self._list(generation).read_bytes())
-            return {name: _Entry(*entry) for name, entry in entries.items()}
-        except (OSError, ValueError, TypeError, AttributeError):
-            return {}
+            found = json.loads(self._list(generation).read_bytes())
+            listed = {name: _Entry(*entry) for name, entry in found["files"].items()}
+            return listed, Origin(*found["origin"])
+        except (OSError, ValueError, TypeError, AttributeError, KeyError):
+            return {}, Origin()
 
     def _by_digest(self, generation: int) -> dict[str, Path]:
         folder = self._run.trained(generation)

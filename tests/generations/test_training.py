@@ -16,7 +16,7 @@ from sia_tui.core.events import Decided, Phase, Working
 from sia_tui.engine.desk import Desk
 from sia_tui.engine.ledger import Ledger
 from sia_tui.generations.folders import RunFolder
-from sia_tui.generations.weights import Unusable, Weights
+from sia_tui.generations.weights import Origin, Unusable, Weights
 from sia_tui.session.access import roll_back, take
 from sia_tui.store.project import Project
 from tests.generations.quiz import put
@@ -198,7 +198,7 @@ def test_undo_redo_go_to_and_a_cut_off_rollback_move_the_weights(sums, monkeypat
         assert held(sums) == 11 and "+ 10" in sums.read(f"{RUN}/agent/train.py")
 
 
-def test_a_kill_on_either_side_of_a_keep_leaves_the_journal_s_weights(sums, monkeypatch):
+def test_a_kill_on_either_side_of_a_keep_leaves_the_right_weights(sums, monkeypatch):
     def journaled(event, session):
         if isinstance(event, Decided):  # nothing is repaired from here on
             assert held(sums) == event.experiment.metric
@@ -215,6 +215,23 @@ def test_a_kill_on_either_side_of_a_keep_leaves_the_journal_s_weights(sums, monk
     assert held(sums) == 107
     with take(Project.at(sums.root), "any command"):
         assert held(sums) == 7 and "+ -4" in sums.read(f"{RUN}/agent/train.py")
+
+
+def test_a_finished_training_outlives_a_stop_but_not_a_change_of_the_task(sums):
+    def stop(event, session):
+        if isinstance(event, Working) and event.detail.startswith("The target agent"):
+            session.send(Stop())
+
+    def trainings(run):
+        return sum(isinstance(e, Working) and e.detail.startswith("Training") for e in run.events)
+
+    first = train(1, "print('loss 3')") + whole("target_agent.py", AGENT, "")
+    assert evolve(sums, first, react=stop).experiments == []
+    sums.write("sums/data/public/more.txt", "The task has changed.")
+    assert trainings(sums.resume(iterations=50, react=stop)) == 1
+    run = sums.resume(iterations=50)
+    assert (trainings(run), run.summary.best, held(sums)) == (0, 1, 1)
+    assert "loss 3" in sums.read(f"{RUN}/gen_1/train_stdout.log")
 
 
 def test_lost_weights_are_never_passed_off_and_are_trained_again(sums, monkeypatch):
@@ -249,7 +266,7 @@ def test_what_is_not_weights_is_refused(tmp_path, spoil, why):
     weights = Weights(RunFolder(tmp_path))
     spoil(put(tmp_path / "new", {"w": "1"}))
     with pytest.raises(Unusable, match=why):
-        weights.store(1, tmp_path / "new", None)
+        weights.store(1, tmp_path / "new", None, Origin())
     assert not weights.whole(1) and not (tmp_path / "trained/gen_1").exists()
 
 
@@ -258,7 +275,7 @@ def test_a_file_that_did_not_change_is_stored_once_and_a_copied_run_keeps_its_we
     for generation in (1, 2):
         written = put(run.path / "new", {"base/model": "frozen", "head": str(generation)})
         (written / "latest").symlink_to("base/model")
-        Weights(run).store(generation, written, generation - 1 or None)
+        Weights(run).store(generation, written, generation - 1 or None, Origin())
 
     assert (run.trained(2) / "base/model").samefile(run.trained(1) / "base/model")
     shutil.copytree(run.path, tmp_path / "copy", symlinks=True, copy_function=shutil.copy)
