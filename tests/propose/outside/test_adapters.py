@@ -43,6 +43,18 @@ class FullResponses(scripted._Responses):
         return whole | head | {"status": "completed"}
 
 
+class FreshIds(scripted._Anthropic):
+    """Claude Code takes replies with one id for one reply, and drops a call's second result."""
+
+    def start(self, reply):
+        first, *rest = super().start(reply)
+        first["message"]["id"] = f"msg_{uuid4().hex}"
+        return iter([first, *rest])
+
+    def uses(self, reply):
+        return [use | {"id": f"toolu_{uuid4().hex}"} for use in super().uses(reply)]
+
+
 def is_offline():
     return [name for _, name in socket.if_nameindex()] == ["lo"]
 
@@ -70,6 +82,7 @@ def test_it_makes_a_kept_change_through_the_gateway(shop, request, monkeypatch, 
     if not is_offline():
         return repeat_offline(request)
     monkeypatch.setitem(scripted._APIS, "/v1/responses", FullResponses())
+    monkeypatch.setitem(scripted._APIS, "/v1/messages", FreshIds())
     monkeypatch.setenv("LAB_KEY", KEY)
     shop.write(".env", "PRIVATE=for-nobody\n")
     url = shop.server.url + "/v1" * (provider == "openai")
@@ -93,5 +106,5 @@ def test_it_makes_a_kept_change_through_the_gateway(shop, request, monkeypatch, 
     sent = json.dumps(shop.server.requests)
     assert "API_KEY=sia-gateway" in sent and KEY not in sent and "for-nobody" not in sent
     tools = "".join(e.text for e in run.events if isinstance(e, Said) and e.voice == Voice.TOOL)
-    assert all(f"{name} " in tools for name, _ in calls) and "  level = 1\n" in tools
+    assert all(f"{name} " in tools for name, _ in calls) and tools.count("  level = 1\n") == 1
     return None
