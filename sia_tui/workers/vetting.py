@@ -25,7 +25,7 @@ _POINTERS = ("*.pth", "*.egg-link", "__editable__*.py")
 _GUESS = "An editable install or an absolute path may lead to the project's own files."
 _FIX = (
     "Have the command use paths from the folder that it starts in, as in `PYTHONPATH=src python"
-    " ...` or `uv run ...`. Or install bubblewrap, which shows each copy at the project's own"
+    " ...`. Or install bubblewrap, which shows each copy at the project's own"
     " path. Or use --workers 1."
 )
 
