@@ -49,7 +49,11 @@ class Artifact(Referee):
             value = await judge.establish(candidate)
             ruling = Ruling(True, value, f"it works, and #{current.n} did not")
         else:
+            steady = not judge.noise(current.metric)
             ruling = await judge.compare(candidate, again, current.metric)
+            if steady and self._state.current is current and self._judge().noise(current.metric):
+                judge = self._judge()  # another worker has found noise meanwhile
+                ruling = await judge.compare(candidate, again, current.metric)
             # The recorded metric may be another machine's.
             if ruling.keep and trial.remote and not olds and await again() != current.metric:
                 judge = self._judge()

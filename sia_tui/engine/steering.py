@@ -54,7 +54,7 @@ class Steering:
         self._work: asyncio.Task[None] | None = None
         self._interruptions: list[Interruption] = []
         self._heard = asyncio.Event()
-        self._turn = asyncio.Lock()  # one question at a time
+        self._queue: list[Question] = []  # the first is the one that is asked
         self.question: Question | None = None
         self._reply: Answer | Revise | None = None
         self._serials = count()
@@ -138,17 +138,14 @@ class Steering:
         self, n: int | None, text: str, *choices: Choice, moot: Callable[[], bool] = lambda: False
     ) -> Answer | Revise | None:
         """Wait for a person's reply. None if the question became `moot` first."""
-        async with self._turn:
-            if moot():
-                return None
-            self.question, self._reply = Question(n, next(self._serials), text, choices), None
-            self._ledger.emit(Asked(self.question))
-            try:
-                await self.until(lambda: self._reply is not None or moot())
-            finally:
-                self.question = None
-                self._ledger.emit(Answered())
-            return self._reply
+        self._queue.append(question := Question(n, next(self._serials), text, choices))
+        try:
+            await self._hear(lambda: self._queue[0] is question or moot())
+            asks = self._queue[0] is question and not moot()
+            return await self._put(question, moot) if asks else None
+        finally:
+            self._queue.remove(question)
+            self.wake()
 
     async def choose(self, n: int | None, text: str, *choices: Choice) -> Choice:
         while not isinstance(reply := await self.ask(n, text, *choices), Answer):
@@ -163,16 +160,29 @@ class Steering:
         if timer:
             timer.reschedule(None)
         try:
-            while not done():
-                if self.stop_reason or self._interruptions:  # it came during another cancellation
-                    raise asyncio.CancelledError
-                self._heard.clear()
-                await self._heard.wait()
+            await self._hear(done)
         finally:
             waited = time.monotonic() - began
             self._began += waited
             if timer and deadline is not None:
                 timer.reschedule(deadline + waited)
+
+    async def _hear(self, done: Callable[[], bool]) -> None:
+        while not done():
+            if self.stop_reason or self._interruptions:  # it came during another cancellation
+                raise asyncio.CancelledError
+            self._heard.clear()
+            await self._heard.wait()
+
+    async def _put(self, question: Question, moot: Callable[[], bool]) -> Answer | Revise | None:
+        self.question, self._reply = question, None
+        self._ledger.emit(Asked(question))
+        try:
+            await self.until(lambda: self._reply is not None or moot())
+        finally:
+            self.question = None
+            self._ledger.emit(Answered())
+        return self._reply
 
     def _answers_the_question(self, reply: Answer | Revise) -> bool:
         valid = isinstance(reply, Revise) or reply.choice in reply.question.choices

@@ -5,6 +5,7 @@ import random
 import re
 from contextlib import asynccontextmanager
 from threading import Event
+from unittest.mock import Mock
 
 import pytest
 
@@ -15,6 +16,7 @@ from sia_tui.core.events import Asked, Calibrated, Decided, Phase, Proposed, She
 from sia_tui.core.experiment import Review
 from sia_tui.engine.pace import proposes_ahead
 from sia_tui.engine.state import State
+from sia_tui.engine.steering import Steering
 from sia_tui.measure import Enforcement, Measurement
 from sia_tui.workers.pool import Lost, Spoilt
 from tests.scripted import Failure, Reply, Stall
@@ -261,6 +263,21 @@ def test_a_person_approves_what_is_kept_and_not_what_it_was_before_a_merge(shop,
     assert outcomes(run)[2] == ("rejected", 1, 9)
 
 
+def test_a_question_that_is_moot_does_not_wait_for_its_turn():
+    async def scene():
+        steering, moot = Steering(Mock(), attended=True), []
+        first = asyncio.create_task(steering.ask(1, "Keep?", Choice.APPROVE))
+        second = asyncio.create_task(steering.ask(2, "Apply?", moot=lambda: bool(moot)))
+        await asyncio.sleep(0)
+        moot.append(True)
+        steering.handle(SetReview(Review.KEEPS))
+        assert await asyncio.wait_for(second, 60) is None
+        steering.handle(answer := Answer(steering.question, Choice.APPROVE))
+        assert await first == answer
+
+    asyncio.run(scene())
+
+
 def test_calls_that_overlap_cannot_break_the_budget_together(shop, farm):
     farm.size = 8
     prices = {"input": 0, "output": 300}
@@ -325,6 +342,25 @@ def test_a_lost_worker_costs_a_retry_unless_every_one_is_lost_under_it(shop, far
     assert tries[3:] == [9, 9, 9, 9, 7, 5, 5, 5, 5]  # both of a keep's measurements on one worker
     assert "measure.sh" in run.experiments[2].reason
     assert "is lost, so #3 starts again" in run.notices
+
+
+def test_noise_that_one_worker_finds_holds_for_the_others(shop, farm):
+    shop.write("knob.txt", LINES.replace("c = 1", "c = 100"))
+    flukes, luck, started = [3, -9], [2, 2], asyncio.Event()
+
+    async def before(values):
+        if values[0] == 0:
+            await started.wait()
+            return flukes.pop(0) if flukes else 0
+        while values[1] == 0 and len(shop.last.experiments) < 2:
+            started.set()
+            await asyncio.sleep(0.005)
+        return luck.pop() if values[1] == 0 and luck else 0
+
+    farm.before = before
+    run = shop.run(*by_rank(put("a", 0), put("b", 0)))
+    assert run.statuses == ["baseline", "discarded", "discarded"]
+    assert run.experiments[2].noise > 0
 
 
 def test_a_machine_that_scores_higher_makes_no_keep(shop, farm):
