@@ -1,14 +1,18 @@
 """The public Python API. What these tests pin can never be taken back."""
 
 import asyncio
+import errno
+import json
 import pickle
 import re
 import signal
 import subprocess
 import sys
 import threading
+import traceback
 from dataclasses import asdict
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -51,27 +55,34 @@ def test_settings_come_from_a_file_or_from_keywords(shop):
         (lambda: load_config(shop.root, direction="up"), "^direction: must be"),
         (lambda: load_config(shop.root / "no.yaml"), "no file"),
         (lambda: Config(root=shop.root / "no"), "no folder"),
+        (lambda: load_config(root=shop.root), "where its sia.yaml is"),
         (lambda: run(direct), "No evaluate command"),
         (lambda: run(load_config(shop.root, review="each")), "needs a person"),
     ]:
         with pytest.raises(SiaError, match=said) as raised:
             wrong()
         assert raised.value.exit_code == 2
+        assert raised.value.hint in "".join(traceback.format_exception_only(raised.value))
+    full = mock.patch("sia_tui.session.run.take", side_effect=OSError(errno.ENOSPC, "No space"))
+    with full, pytest.raises(SiaError, match="No space"):
+        run(config)
     with pytest.raises(TypeError, match="load_config"):
         run("sia.yaml")
 
 
 async def test_it_runs_inside_an_event_loop_and_from_a_thread(shop):
     (shop.root / "sia.yaml").unlink()
-    config = Config(root=shop.root, **shop.settings | {"limits": {"max_iterations": 1}})
+    more = {"limits": {"max_iterations": 1}, "holdout": "sh measure.sh"}
+    config = Config(root=shop.root, **shop.settings | more)
     shop.server.script(level(2), level(1))
     events, threads = [], set()
     summary = run(config, lambda e: (events.append(e), threads.add(threading.current_thread())))
     assert threads == {threading.current_thread()}
     assert isinstance(events[0], Started) and events[-1] == summary and summary.improved
     assert all(isinstance(event, sia_tui.Event) for event in events)
-    told = [asdict(event) for event in events if isinstance(event, Experiment)]
-    assert told == [{name: line[name] for name in told[0]} for line in shop.history()]
+    assert summary.holdout == {"baseline": 1, "best": 2, "improved": True}
+    told = [{"event": "experiment", **asdict(e)} for e in events if isinstance(e, Experiment)]
+    assert json.loads(json.dumps(told)) == shop.history()
     assert not (await asyncio.to_thread(run, config)).improved
 
 

@@ -1,13 +1,13 @@
 """Settings from a program, checked as those of sia.yaml are."""
 
 import os
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from sia_tui.config import load, schema
 from sia_tui.core.errors import ConfigError
+from sia_tui.session.api.errors import for_a_program
 
 Place = str | os.PathLike[str]
 
@@ -20,9 +20,9 @@ class Config(schema.Config):
 
     def __init__(self, *, root: Place = ".", **settings: Any) -> None:
         folder = Path(root).resolve()
-        if not folder.is_dir():
-            raise ConfigError(f"There is no folder {root}.", "Check `root`.")
-        with _from_a_program():
+        with for_a_program():
+            if not folder.is_dir():
+                raise ConfigError(f"There is no folder {root}.", "Check `root`.")
             checked = load.build_config(folder, None, {}, [], _plain(settings))
         self.__setstate__(checked.__getstate__())
 
@@ -32,7 +32,9 @@ def load_config(path: Place | None = None, **overrides: Any) -> Config:
 
     `path` is the file or its folder. By default it is in the current folder, and need not exist.
     """
-    with _from_a_program():
+    with for_a_program():
+        if "root" in overrides:
+            raise ConfigError("The project is where its sia.yaml is.", "Call load_config(FOLDER).")
         checked = load.load_config(None if path is None else Path(path), _plain(overrides))
     return Config.model_construct(checked.model_fields_set, **dict(checked))
 
@@ -46,12 +48,3 @@ def _plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_plain(inner) for inner in value]
     return os.fspath(value) if isinstance(value, os.PathLike) else value
-
-
-@contextmanager
-def _from_a_program() -> Iterator[None]:
-    try:
-        yield
-    except ConfigError as error:
-        message = error.message.removeprefix("The command line: ")
-        raise ConfigError(message, error.hint.replace("--config", "the path")) from None

@@ -1,10 +1,11 @@
 """The events that a program hears: the lines of `--json`, apart from the engine's own types."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
+from typing import Any
 
 from sia_tui.core import events
-from sia_tui.core.experiment import Usage
+from sia_tui.core.experiment import Usage, Verdict
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,10 +26,12 @@ class Experiment:
     session: str
     n: int
     parent: int | None
+    generation: int | None
     status: str
     metric: float | None
     best: float | None
     holdout: float | None
+    noise: float | None
     metrics: Mapping[str, float]
     author: str
     hypothesis: str
@@ -38,6 +41,7 @@ class Experiment:
     seconds: float
     tokens: Mapping[str, int]
     cost: float | None
+    guards: tuple[Mapping[str, Any], ...] = field(repr=False)  # one for each rule, so they are long
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,6 +68,8 @@ class Summary:
     seconds: float
     tokens: Mapping[str, int]
     cost: float | None
+    holdout: Mapping[str, Any] | None
+    verified: Mapping[str, float] | None
 
 
 Event = Started | Experiment | Notice | Summary
@@ -84,10 +90,12 @@ def public(session: str, event: events.Event) -> Event | None:
                 session=session,
                 n=of.n,
                 parent=of.parent,
+                generation=of.generation,
                 status=of.status.value,
                 metric=of.metric,
                 best=of.best,
                 holdout=of.holdout,
+                noise=None if of.metric is None else of.noise,
                 metrics=dict(of.others),
                 author=of.author.value,
                 hypothesis=of.hypothesis,
@@ -97,6 +105,7 @@ def public(session: str, event: events.Event) -> Event | None:
                 seconds=of.seconds,
                 tokens=_tokens(of.usage),
                 cost=of.usage.cost,
+                guards=tuple(map(_guard, of.verdicts)),
             )
         case events.Notice(text, warning):
             return Notice(text=text, warning=warning)
@@ -106,6 +115,7 @@ def public(session: str, event: events.Event) -> Event | None:
 
 
 def summary(of: events.Summary) -> Summary:
+    holdout = {"baseline": of.baseline_holdout, "best": of.best_holdout}
     return Summary(
         session=of.session,
         stop_reason=of.stop_reason,
@@ -119,7 +129,14 @@ def summary(of: events.Summary) -> Summary:
         seconds=of.elapsed,
         tokens=_tokens(of.usage),
         cost=of.usage.cost,
+        holdout=None if of.baseline_holdout is None else {**holdout, "improved": of.holdout_rose},
+        verified=asdict(of.interval) if of.interval else None,
     )
+
+
+def _guard(of: Verdict) -> dict[str, Any]:
+    place = {"file": of.file, "line": of.line}
+    return {"rule": of.rule, "verdict": of.level.value, "detail": of.detail, **place}
 
 
 def _tokens(usage: Usage) -> dict[str, int]:

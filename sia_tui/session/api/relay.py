@@ -15,6 +15,7 @@ from sia_tui.core.commands import Stop
 from sia_tui.core.errors import ConfigError
 from sia_tui.core.experiment import Review
 from sia_tui.session.api.config import Config
+from sia_tui.session.api.errors import for_a_program
 from sia_tui.session.api.events import Event, Started, Summary, public, summary
 from sia_tui.session.run import Session
 
@@ -29,10 +30,12 @@ def run(config: Config, on_event: Callable[[Event], object] | None = None) -> Su
         raise TypeError(f"run() takes a Config, not {type(config).__name__}: see load_config()")
     if on_event is not None and (inspect.iscoroutinefunction(on_event) or not callable(on_event)):
         raise TypeError("on_event must be a plain function of one event")
-    if config.review not in (None, Review.NONE):
-        raise ConfigError(
-            f"review: {config.review} needs a person at the screen.", 'Pass review="none".'
-        )
+    with for_a_program():
+        if config.review not in (None, Review.NONE):
+            raise ConfigError(
+                f"review: {config.review} needs a person at the screen.",
+                'Use load_config(review="none").',
+            )
     relay = _Relay(config)
     try:
         for event in relay.start():
@@ -81,7 +84,7 @@ class _Relay:
         if not self.result.set_running_or_notify_cancel():
             return
         try:
-            with Session.new(self._config, attended=False) as session:
+            with for_a_program(), Session.new(self._config, attended=False) as session:
                 with self._turn:
                     self._session = session
                     if self._stopped:

@@ -1,0 +1,21 @@
+"""Errors as a program gets them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sia_tui.core.errors import SiaError
+
+
+@contextmanager
+def for_a_program() -> Iterator[None]:
+    """All that the command would report is a SiaError, whose traceback shows its hint too."""
+    try:
+        yield
+    except OSError as error:
+        raise SiaError(f"{error}.") from error
+    except SiaError as error:
+        error.message = error.message.removeprefix("The command line: ")
+        error.args, error.hint = (error.message,), error.hint.replace("--config", "the path")
+        if error.hint:
+            error.add_note(error.hint)
+        raise
