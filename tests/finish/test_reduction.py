@@ -57,6 +57,14 @@ def test_hundreds_of_the_tuners_keeps_cost_no_more_than_its_constants():
     assert count <= if_steady(len(in_question(lineage_of(texts, Author.TUNER)))) == if_steady(6)
 
 
+def test_a_run_of_the_tuners_changes_is_taken_out_without_aligning_a_line(monkeypatch):
+    texts = [f"{[*range(1, n + 1), *[0] * (200 - n)]}\n" for n in range(201)]
+    monkeypatch.setattr("sia_tui.session.finish.undo._merge", None)
+    steps = list(lineage_of(texts, Author.TUNER).steps(range(2, 201, 2)))
+    assert [n for n, _, _ in steps] == list(range(2, 201, 2))
+    assert steps[-1][2]["f"].data.decode() == f"{[n * (n % 2 == 0) for n in range(1, 201)]}\n"
+
+
 def test_any_choice_of_separate_changes_gives_exactly_those():
     chance = random.Random(0)
     for _ in range(50):

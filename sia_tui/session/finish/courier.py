@@ -11,7 +11,7 @@ from sia_tui.core.errors import ConfigError
 from sia_tui.core.secrets import Secrets
 from sia_tui.session.finish.lineage import Lineage
 from sia_tui.session.finish.result import Delivery
-from sia_tui.session.finish.undo import BuiltOn, undo
+from sia_tui.session.finish.undo import BuiltOn, rewrites, undo
 from sia_tui.store.conversions import is_filtered, with_gits_line_ends
 from sia_tui.store.export import Step, branch_problem, committed, git_patch, write_branch
 from sia_tui.store.files import Files, differing, texts
@@ -69,11 +69,10 @@ class Courier:
 
     def _lay_on(self, base: str, held: Files, start: Files, steps: list[Step]) -> list[Step] | None:
         """The steps without what was uncommitted at the start, if they can do without it."""
-        uncommitted = differing(held, start)
-        before, after = ({p: side[p] for p in uncommitted if p in side} for side in (held, start))
+        uncommitted, edits = differing(held, start), rewrites(held, start)
         said = f"The session began with {', '.join(uncommitted[:5])} not as in {base[:8]}"
         with suppress(BuiltOn):
-            laid = [(text, _moded(undo(before, after, new), start, held)) for text, new in steps]
+            laid = [(text, _moded(undo(edits, new), start, held)) for text, new in steps]
             if laid[-1][1] != held:  # else the commit came after the session, and has it all
                 if uncommitted:
                     self.caveats.append(

@@ -4,8 +4,8 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 
 from sia_tui.core.experiment import Experiment
-from sia_tui.session.finish.undo import BuiltOn, undo
-from sia_tui.store.files import Files, differing
+from sia_tui.session.finish.undo import BuiltOn, Rewrite, rewrites, undo
+from sia_tui.store.files import Files
 
 
 class Lineage:
@@ -14,34 +14,20 @@ class Lineage:
     def __init__(self, line: Sequence[Experiment], files: Callable[[str | None], Files]) -> None:
         """`line` runs from the start to the best."""
         self.start = self.best = files(line[0].version)
+        self.paths = set(self.start)  # every file that any of its versions has
         self.changes: dict[int, Experiment] = {}
-        self._sides: dict[int, tuple[Files, Files]] = {}
+        self._rewrites: dict[int, list[Rewrite]] = {}
         for experiment in line[1:]:
-            old, new = self.best, files(experiment.version)
-            if paths := differing(old, new):
-                before, after = ({p: side[p] for p in paths if p in side} for side in (old, new))
-                self.changes[experiment.n] = experiment
-                self._sides[experiment.n] = before, after
-            self.best = new
-
-    @property
-    def paths(self) -> set[str]:
-        """Every file that any of its versions has."""
-        return set(self.start).union(*(after for _, after in self._sides.values()))
+            old, self.best = self.best, files(experiment.version)
+            self.paths.update(self.best)
+            if made := rewrites(old, self.best):
+                self.changes[experiment.n], self._rewrites[experiment.n] = experiment, made
+        self.overwritten = set(filter(self._is_overwritten, self.changes))
 
     def version(self, kept: Collection[int]) -> Files:
         """The best, without the other changes. May raise BuiltOn."""
-        files = self.best
-        for n in reversed(self.changes):
-            if n not in kept:
-                files = undo(*self._sides[n], files)
-        return files
-
-    def overwritten(self, n: int) -> bool:
-        """Whether later changes have replaced all that this one wrote."""
-        with suppress(BuiltOn):
-            return undo(*self._sides[n], self.best) == self.best
-        return False
+        others = (n for n in reversed(self.changes) if n not in kept)
+        return undo((rewrite for n in others for rewrite in self._rewrites[n]), self.best)
 
     def steps(self, kept: Sequence[int]) -> Iterator[tuple[int, Files, Files]]:
         """The version before and after each. One that cannot stand alone comes with the next."""
@@ -51,3 +37,9 @@ class Lineage:
                 after = self.version(set(kept[:count]))
                 yield n, before, after
                 before = after
+
+    def _is_overwritten(self, n: int) -> bool:
+        """Whether later changes have replaced all that this one wrote."""
+        with suppress(BuiltOn):
+            return undo(self._rewrites[n], self.best) == self.best
+        return False

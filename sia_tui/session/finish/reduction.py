@@ -49,13 +49,13 @@ def in_question(lineage: Lineage) -> list[int]:
         for n, experiment in reversed(lineage.changes.items())
         if experiment.author != Author.HUMAN
         # A model's change comes back if the one that replaced it goes. A number need not.
-        and not (experiment.author == Author.TUNER and lineage.overwritten(n))
+        and not (experiment.author == Author.TUNER and n in lineage.overwritten)
     ]
 
 
 def unreduced(lineage: Lineage, reason: str = "not tested") -> dict[int, Fate]:
     def fate(experiment: Experiment) -> Fate:
-        if lineage.overwritten(experiment.n):
+        if experiment.n in lineage.overwritten:
             return Fate(experiment, False, _OVERWRITTEN)
         by_hand = experiment.author == Author.HUMAN
         return Fate(experiment, True, _BY_HAND if by_hand else reason)

@@ -1,19 +1,20 @@
-"""Taking one change out of a later version.
+"""Taking changes out of a later version.
 
 Git's merge gives up on edits of neighbouring lines, and the tuner's are often in the same line.
 """
 
 import re
 import sys
-from functools import lru_cache
-from itertools import accumulate
+from collections.abc import Iterable, Iterator
+from functools import cached_property, lru_cache
+from itertools import accumulate, groupby
 from typing import NamedTuple
 
 from sia_tui.core.alignment import Alignment
 from sia_tui.core.text import lines
-from sia_tui.store.files import File, Files
+from sia_tui.store.files import File, Files, differing
 
-_NUMBER = re.compile(r"(?<![\w.])(-?\d[\d_]*(?:\.\d+)?(?:[eE][-+]?\d+)?)", re.ASCII)
+_NUMBER = re.compile(r"(?=[-\d])(?<![\w.])(-?\d[\d_]*(?:\.\d+)?(?:[eE][-+]?\d+)?)", re.ASCII)
 _BYTES = "latin-1"  # gives back any bytes unchanged
 
 
@@ -34,60 +35,86 @@ class _Edit(NamedTuple):
         return self.start < other.end and other.start < self.end
 
 
-def undo(before: Files, after: Files, later: Files) -> Files:
-    """`later`, without the change from `before` to `after`. What has replaced any of it stays."""
-    files = dict(later)
-    for path in before.keys() | after.keys():
-        old, new, now = before.get(path), after.get(path), later.get(path)
-        if now == new:
-            files.pop(path, None)
-            files |= {path: old} if old else {}
-        elif new and now:
-            if not old:
-                raise BuiltOn
-            files[path] = File(_undo(old.data, new.data, now.data), now.executable)
-    return files
+class Rewrite:
+    """What one change did to one file."""
+
+    def __init__(self, path: str, old: File | None, new: File | None) -> None:
+        self.path, self.old, self.new = path, old, new
+        self.frame: str | None = None  # the text around its numbers, if only those changed
+        self.moves: list[tuple[int, str, str]] = []  # a place among the pieces, from and to
+        if old and new and _frame(a := _pieces(old)) == (frame := _frame(b := _pieces(new))):
+            self.frame = frame
+            self.moves = [(i, a[i], b[i]) for i in range(1, len(a), 2) if a[i] != b[i]]
+
+    @cached_property
+    def way_back(self) -> list[_Edit]:
+        assert self.old and self.new
+        return list(_edits(_text(self.new), _text(self.old), None))
+
+
+def rewrites(before: Files, after: Files) -> list[Rewrite]:
+    return [Rewrite(path, before.get(path), after.get(path)) for path in differing(before, after)]
+
+
+def undo(newest_first: Iterable[Rewrite], later: Files) -> Files:
+    """`later` without them. What has replaced any of one stays. May raise BuiltOn."""
+    files: dict[str, File | None] = dict(later)
+    by_file = sorted(newest_first, key=lambda rewrite: rewrite.path)
+    for (path, frame), run in groupby(by_file, lambda rewrite: (rewrite.path, rewrite.frame)):
+        now = files.get(path)
+        if now and frame is not None and _frame(pieces := _pieces(now)) == frame:
+            # The same result much sooner, which counts when the tuner has made hundreds of changes.
+            for at, old, new in (move for rewrite in run for move in rewrite.moves):
+                if pieces[at] == new:
+                    pieces[at] = old
+            files[path] = File("".join(pieces).encode(_BYTES), now.executable)
+        else:
+            for rewrite in run:
+                files[path] = now = _undo(rewrite, now)
+    return {path: file for path, file in files.items() if file}
+
+
+def _undo(rewrite: Rewrite, now: File | None) -> File | None:
+    if now == rewrite.new:
+        return rewrite.old
+    if not (now and rewrite.new):
+        return now
+    if not rewrite.old:
+        raise BuiltOn
+    return File(_merge(rewrite, now.data), now.executable)
 
 
 @lru_cache(maxsize=1024)  # the versions of one reduction share most of their way from the best
-def _undo(before: bytes, after: bytes, later: bytes) -> bytes:
-    old, new, now = map(_split, (before, after, later))
-    if not old[::2] == new[::2] == now[::2]:
-        return _undo_edits(*map("".join, (old, new, now))).encode(_BYTES)
-    # The same result much sooner, which counts when the tuner has made hundreds of changes.
-    pieces = [a if b == c else c for a, b, c in zip(old, new, now, strict=True)]
-    return later if pieces == now else "".join(pieces).encode(_BYTES)
-
-
-@lru_cache(maxsize=1024)
-def _split(data: bytes) -> list[str]:
-    return [*map(sys.intern, _NUMBER.split(data.decode(_BYTES)))]
-
-
-def _undo_edits(before: str, after: str, later: str) -> str:
-    theirs = _edits(after, later)
-    ours = [edit for edit in _edits(after, before) if not any(t.covers(edit) for t in theirs)]
+def _merge(rewrite: Rewrite, later: bytes) -> bytes:
+    assert rewrite.new
+    after = _text(rewrite.new)
+    theirs = list(_edits(after, later.decode(_BYTES), rewrite.way_back))
+    ours = [edit for edit in rewrite.way_back if not any(t.covers(edit) for t in theirs)]
     if any(edit.touches(other) for edit in ours for other in theirs):
         raise BuiltOn
     pieces, at = [], 0
     for edit in sorted([*ours, *theirs]):
         pieces += [after[at : edit.start], edit.text]
         at = edit.end
-    return "".join([*pieces, after[at:]])
+    return "".join([*pieces, after[at:]]).encode(_BYTES)
 
 
-def _edits(old: str, new: str) -> list[_Edit]:
+def _edits(old: str, new: str, near: list[_Edit] | None) -> Iterator[_Edit]:
     """Runs of whole lines, or single numbers where nothing else differs."""
-    if numbers := _numbers(old, new, 0):
-        return numbers
     a, b = lines(old), lines(new)
+    if len(a) == len(b) and (numbers := _numbers(old, new, 0)):
+        yield from numbers
+        return
     at = [0, *accumulate(map(len, a))]
-    edits = []
     for tag, i, i_end, j, j_end in Alignment(a, b).get_opcodes():
         if tag != "equal":
             whole = _Edit(at[i], at[i_end], "".join(b[j:j_end]))
-            edits += _numbers(old[whole.start : whole.end], whole.text, whole.start) or [whole]
-    return edits
+            if near is None or any(map(whole.touches, near)):
+                yield from _numbers(old[whole.start : whole.end], whole.text, whole.start) or [
+                    whole
+                ]
+            else:
+                yield whole
 
 
 def _numbers(old: str, new: str, offset: int) -> list[_Edit]:
@@ -96,3 +123,17 @@ def _numbers(old: str, new: str, offset: int) -> list[_Edit]:
         return []
     at = list(accumulate(map(len, a), initial=offset))
     return [_Edit(at[i], at[i + 1], b[i]) for i in range(1, len(a), 2) if a[i] != b[i]]
+
+
+def _text(file: File) -> str:
+    return file.data.decode(_BYTES)
+
+
+def _pieces(file: File) -> list[str]:
+    """Text and numbers, by turns."""
+    return _NUMBER.split(_text(file))
+
+
+def _frame(pieces: list[str]) -> str:
+    """Joined by what no byte decodes to, and shared by all that have it."""
+    return sys.intern("\u0100".join(pieces[::2]))
