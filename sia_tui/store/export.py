@@ -6,7 +6,6 @@
 import os
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import astuple
 from io import BytesIO
 from itertools import pairwise
 from pathlib import Path
@@ -86,12 +85,15 @@ def _commits(
         rows += [f"from {parent}\n".encode()] * bool(parent)
         parent = ""
         for path in sorted(before.keys() | after.keys()):
+            was, file = before.get(path), after.get(path)
+            if was and file and was == file and was.executable == file.executable:
+                continue
             quoted = b"".join(b"\\%03o" % byte for byte in os.fsencode(prefix + path))
-            if not (file := after.get(path)):
-                rows.append(b'D "%b"\n' % quoted)
-            elif not (path in before and astuple(before[path]) == astuple(file)):  # modes count too
+            if file:
                 mode = b"755" if file.executable else b"644"
                 rows += [b'M %b inline "%b"\n' % (mode, quoted), _data(file.data)]
+            else:
+                rows.append(b'D "%b"\n' % quoted)
         yield b"".join(rows)
 
 
