@@ -1,9 +1,9 @@
 """`sia check` on a task."""
 
+import re
+
 import pytest
 
-from sia_tui.config.load import load_config
-from sia_tui.session.task_check import check_task
 from tests.generations.quiz import put
 
 GENEROUS = "import sys; open(sys.argv[2] + '/results.json', 'w').write('{\"accuracy\": 1}')"
@@ -18,15 +18,14 @@ GENEROUS = "import sys; open(sys.argv[2] + '/results.json', 'w').write('{\"accur
     ],
     ids=["strict", "broken", "generous"],
 )
-async def test_the_evaluator_is_tried_on_no_answers(shop, evaluator, grade, text):
+def test_the_evaluator_is_tried_on_no_answers(shop, evaluator, grade, text):
     files = {"data/public/task.md": "Do.", "evaluate.py": evaluator, "requirements.txt": ""}
     put(shop.root / "job", files)
-    shop.configure(target=None, evaluate=None, metric=None, task_dir="job")
+    shop.configure(target=None, evaluate=None, metric=None)
     shop.server.script("OK")
-    found = []
-    await check_task(load_config(shop.root, {}), found.append)
+    done = shop.sia("check", "--task_dir", "job")
 
-    last = {finding.topic: finding for finding in found}
-    assert last["evaluator"].grade == grade and text in last["evaluator"].text
-    assert "no one list of items" in last["task"].text and last["proposer"].grade == "ok"
+    assert re.search(f"{grade.upper()} +evaluator .*{text}", done.out)
+    assert re.search("no one list of items.*OK +proposer", done.out, re.DOTALL)
+    assert done.code == (grade == "problem")
     assert len(shop.server.requests) == 1 and not (shop.root / "runs").exists()

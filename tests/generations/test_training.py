@@ -115,7 +115,12 @@ def test_real_training_gains_on_held_out_digits_and_a_rollback_restores_the_weig
 
 
 def test_training_goes_on_from_the_current_weights_whatever_made_them_current(sums):
-    run = evolve(sums, FIRST, train(-5), train(10), train(-5), train(-5), train(1), generations=5)
+    def journaled(event, session):
+        if isinstance(event, Decided):  # a kill from here on is not repaired
+            assert held(sums) == event.experiment.best
+
+    replies = FIRST, train(-5), train(10), train(-5), train(-5), train(1)
+    run = evolve(sums, *replies, generations=5, react=journaled)
 
     # #3 has #1's files and #5 has #0's, on other weights. #4 repeats #3.
     assert [e.metric for e in run.experiments] == [1, -4, 11, 6, None, 12]
@@ -127,7 +132,8 @@ def test_training_goes_on_from_the_current_weights_whatever_made_them_current(su
     assert go_on(sums, 6, train(100))[0] == [96]
 
     sums.write(f"{RUN}/agent/train.py", trainer(-90))
-    assert go_on(sums, 7)[0] == [6] == [held(sums)]
+    sums.configure(max_gen=7)
+    assert sums.resume(iterations=50, react=journaled).summary.best == 6
 
     sums.write("sums/data/public/more.txt", "The task has changed.")
     assert go_on(sums, 8)[0] == [6] == [held(sums)]
@@ -175,7 +181,7 @@ sys.exit("loss " + "exploded")"""
     ]
 
 
-def test_undo_redo_go_to_and_a_cut_off_rollback_move_the_weights(sums, monkeypatch):
+def test_undo_redo_go_to_and_a_cut_off_rollback_or_keep_move_the_weights(sums, monkeypatch):
     commands, found = [Undo(), Redo(), GoTo(0), Stop()], []
 
     def press(event, session):
@@ -197,24 +203,13 @@ def test_undo_redo_go_to_and_a_cut_off_rollback_move_the_weights(sums, monkeypat
     with take(Project.at(sums.root), "any command"):
         assert held(sums) == 11 and "+ 10" in sums.read(f"{RUN}/agent/train.py")
 
-
-def test_a_kill_on_either_side_of_a_keep_leaves_the_right_weights(sums, monkeypatch):
-    def journaled(event, session):
-        if isinstance(event, Decided):  # nothing is repaired from here on
-            assert held(sums) == event.experiment.metric
-
-    evolve(sums, FIRST, train(10), react=journaled)
-    sums.write(f"{RUN}/agent/train.py", trainer(-4))
-    sums.configure(max_gen=3)
-    assert sums.resume(iterations=50, react=journaled).statuses == ["kept"]
-
-    with monkeypatch.context() as killed:
-        killed.setattr(Ledger, "decide", Mock(side_effect=SystemError))
-        killed.setattr("sia_tui.session.access._desk", Mock(side_effect=OSError))
-        go_on(sums, 4, train(100))
-    assert held(sums) == 107
+    with monkeypatch.context() as cut:
+        cut.setattr(Ledger, "decide", Mock(side_effect=SystemError))
+        cut.setattr("sia_tui.session.access._desk", Mock(side_effect=OSError))
+        go_on(sums, 3, train(100))
+    assert held(sums) == 111
     with take(Project.at(sums.root), "any command"):
-        assert held(sums) == 7 and "+ -4" in sums.read(f"{RUN}/agent/train.py")
+        assert held(sums) == 11 and "+ 10" in sums.read(f"{RUN}/agent/train.py")
 
 
 def test_a_finished_training_outlives_a_stop_but_not_a_change_of_the_task(sums):

@@ -40,7 +40,8 @@ def stand_in_for_uv(folder, code):
 async def test_a_wheel_is_installed_once_and_outlives_a_failed_update(tmp_path):
     said = []
     python = await provide(tmp_path / "venv", ["tiny>=1  # small"], said.append)
-    with pytest.raises(SiaError, match="No matching distribution found for absent"):
+    stand_in_for_uv(tmp_path, "sys.exit('absent is not there')")
+    with pytest.raises(SiaError, match="absent is not there"):
         await provide(tmp_path / "venv", ["tiny>=1", "absent"], print)
     assert await provide(tmp_path / "venv", ["tiny>=1"], said.append) == python
     assert len(said) == 1
