@@ -116,7 +116,7 @@ class Flight:
     def _fail(self, error: Exception) -> None:
         others = (t for n, t in self._tasks.items() if n not in self.writing and not t.done())
         if isinstance(error, SiaError) and not self._error and {*others} - {asyncio.current_task()}:
-            text = f"{error.message} The run ends when what is under way has been measured."
+            text = f"The run ends when what is under way has been measured: {error.message}"
             self._ledger.emit(Notice(text, warning=True))
         self._error = self._error or error
         for n in self.writing:

@@ -167,7 +167,7 @@ class Trials:
         """A winner is kept only on top of the very version that it beat."""
         candidate, now = trial.candidate, self._state.current_n
         if candidate.parent != now:
-            text = f"#{candidate.n} beat #{candidate.parent}, and now meets #{now}."
+            text = f"#{candidate.n} beat #{candidate.parent}, and is tried again on top of #{now}."
             self._ledger.emit(Notice(text))
             raise Overtaken
         if not self._state.stray and self.behind():  # otherwise the desk notices an edit

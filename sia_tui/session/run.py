@@ -13,7 +13,7 @@ from sia_tui.config.schema import Config
 from sia_tui.core.commands import Command
 from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Emit, Event, Notice, Phase, Started, Summary, Working
-from sia_tui.core.experiment import Review
+from sia_tui.core.experiment import Author, Review
 from sia_tui.engine.ledger import Ledger
 from sia_tui.engine.loop import Engine
 from sia_tui.engine.settings import Reconfigure, SettingsFile
@@ -143,6 +143,8 @@ class Session(Recording):
             seconds = time.monotonic() - began
             improved = self._engine.parts.referee.improved(self.state.history[earlier:])
             summary = summarize(self.state, reason, improved, seconds, self._engine.interval)
+            if left := [f"#{c.n}" for c in self.state.open.values() if c.author != Author.HUMAN]:
+                ledger.emit(Notice(f"Not decided yet, and left for a resume: {', '.join(left)}."))
             ledger.write(summary)
             return summary
 

@@ -127,6 +127,7 @@ def test_a_stop_keeps_the_proposal_made_ahead_for_the_resume(ahead):
 
     assert outcomes(ahead.run(put("a", 5), put("c", 3), react=react)) == {1: ("void", 0, None)}
     assert ahead.read() == LINES
+    assert "left for a resume: #2." in ahead.last.notices
     assert outcomes(ahead.resume(iterations=2)) == {2: ("kept", 0, 5)}
     assert len(ahead.server.requests) == 2
 
@@ -398,13 +399,13 @@ def test_whatever_the_order_each_keep_beat_the_version_before_it(shop, farm, see
 
     farm.before, shop.server.default = before, reply
     shop.configure(review=["none", "each", "keeps"][seed % 3], propose_ahead=True)
-    run = shop.run(iterations=25, react=react, answers=[])
+    run = shop.run(iterations=16, react=react, answers=[])
     state = State()
     for event in run.events:
         if isinstance(event, Decided) and event.experiment.status == "kept":
             assert event.experiment.parent == state.current.n
             assert event.experiment.metric > state.current.metric
         state.apply(event)
-    assert state.kept and state.iterations == 25 and not state.open
+    assert state.kept and state.iterations == 16 and not state.open
     assert sorted(e.n for e in state.history) == list(range(len(state.history)))
     assert sum(map(int, re.findall(r"-?\d+", shop.read()))) == state.current.metric

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import filterfalse
 from time import monotonic
 
@@ -85,5 +86,5 @@ class Present:
         flight = list(self._flight)
         working = self._working
         if working and not any(isinstance(event, Working) for event in flight):
-            flight.insert(0, working)
+            flight.insert(0, replace(working, n=None))  # that work is over
         return [*self._notices, *flight, *self._last.values()]
