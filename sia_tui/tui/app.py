@@ -198,7 +198,8 @@ class SiaApp(App[None], inherit_bindings=False):
     def _next_frame(self) -> None:
         kinds, self._unpainted = self._unpainted, set()
         if kinds == {Said}:  # a stream must not take the processor from a measurement
-            self.query_one(TranscriptPane).redraw()
+            for pane in self.query(TranscriptPane):  # there is none while the app closes
+                pane.redraw()
         else:
             self.redraw()
 

@@ -12,7 +12,7 @@ def offers(view: View) -> set[str]:
     state, subject = view.state, view.subject
     choices = view.question.choices if view.question and view.live else ()
     running = view.started is not None and not view.finished
-    several = len(state.history) + bool(view.pending) > 1
+    several = len(state.history) + len(state.open) > 1
     conditions: dict[str, object] = {
         **{choice: choice in choices for choice in Choice},
         "reason": view.live and view.reviewing,
@@ -20,7 +20,7 @@ def offers(view: View) -> set[str]:
         "review": running,
         "note": view.started,
         "pause": running,
-        "abandon": view.live and in_flight(view) is not None,
+        "abandon": in_flight(view) is not None,
         "more": view.finished,
         "finish": view.finished and state.kept and state.can_undo and not view.task,
         "stop": view.attached,
@@ -44,10 +44,10 @@ def offers(view: View) -> set[str]:
 
 
 def in_flight(view: View) -> int | None:
-    """The proposal that is being written, reviewed or measured. A person's own files are none."""
-    if view.question:
+    """The undecided proposal that the bar is about, or that is selected; never a person's files."""
+    if view.question and view.live:
         return view.question.n if view.reviewing else None
-    n, state = view.working.n, view.state
+    n, state = view.working.n if view.live else view.selected, view.state
     if n is None or n in state.experiments or not (state.baseline or view.task):
         return None
     return None if n in state.open and state.open[n].author is Author.HUMAN else n

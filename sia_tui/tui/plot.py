@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from statistics import median
 
 from textual.content import Content
@@ -131,9 +131,15 @@ class Plot:
 
     def _draw_best(self, history: Sequence[Experiment], now: float | None) -> None:
         # One step for each column is all that can be seen, however long the session.
-        # A candidate can be decided after a later hand edit, but the line never runs backwards.
-        reached = zip(accumulate((e.n for e in history), max), history, strict=True)
-        steps = {self._x(n): (e.best, e.noise) for n, e in reached if e.best is not None}
+        steps: dict[int, tuple[float, float]] = {}
+        turn, level = 0, None
+        for e in history:
+            if e.best is None:
+                continue
+            if e.best != level:  # they are decided in any order, but the line never runs backwards
+                turn, level = max(turn, self._x(e.n)), e.best
+                steps = {x: step for x, step in steps.items() if x < turn}
+            steps[max(turn, self._x(e.n))] = (e.best, e.noise)
         if now is not None and steps:
             steps[self._x(max(e.n for e in history) + 1)] = (now, 0.0)
         dots: set[Cell] = set()

@@ -36,6 +36,7 @@ class Transcript:
     def __init__(self) -> None:
         self.lines: deque[Line] = deque()
         self.dropped = 0
+        self._lead: int | None = None
         self._unended: dict[int, Voice | None] = {}  # and whose line has not ended yet, in each
 
     def __iter__(self) -> Iterator[Line]:
@@ -59,6 +60,13 @@ class Transcript:
         if n is not None:
             self._unended[n] = None
 
+    def lead(self, n: int | None) -> None:
+        """Keep this experiment's lines last, where the pane follows them."""
+        last = next((line.n for line in reversed(self.lines) if line.n is not None), n)
+        if n != last and n in self._unended:
+            self.lines = deque(sorted(self.lines, key=lambda line: line.n == n))
+        self._lead = n
+
     def end(self, n: int) -> None:
         """Anything more about it starts under a new heading."""
         self._unended.pop(n, None)
@@ -72,12 +80,15 @@ class Transcript:
     def _at_the_end_of(self, n: int | None) -> Iterator[None]:
         """Lift off the lines of later experiments, while lines are added."""
         later: list[Line] = []
-        if n in self._unended and any(line.n == n for line in reversed(self.lines)):
+        if begun := n in self._unended and any(line.n == n for line in reversed(self.lines)):
             while self.lines[-1].n != n:
                 later.append(self.lines.pop())
-            while later and later[-1].n is None:
-                self.lines.append(later.pop())
-        elif n is not None:
+        elif self._lead in self._unended and n is not None:
+            while self.lines and self.lines[-1].n in (self._lead, None):
+                later.append(self.lines.pop())
+        while later and later[-1].n is None:
+            self.lines.append(later.pop())
+        if not begun and n is not None:
             self._unended[n] = None
             self.lines.append(Line(n, HEADING, "$frame", f"#{n}"))
         yield

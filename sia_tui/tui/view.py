@@ -16,6 +16,7 @@ from sia_tui.core.events import (
     Proposed,
     RolledBack,
     Said,
+    Shelved,
     Started,
     Voice,
     Working,
@@ -40,6 +41,7 @@ class View:
         self.started = self.state.started if stored else None  # an earlier run had its own sandbox
         self.working = Working(Phase.FINISHED if stored else Phase.STARTING, "")
         self.busy: dict[int, Working] = {}  # for each experiment; `working` is the chief of them
+        self._began: dict[int, float] = {}  # when each of those came
         self.activity = Activity()
         self.question: Question | None = None
         self.shown_at: float | None = None  # when it was painted, on the clock that stamps keys
@@ -72,15 +74,14 @@ class View:
             case Started():
                 self.started, self.review = event, event.review
             case Working():
-                self.busy = {} if event.n is None else self.busy | {event.n: event}
-                self._follow(event)
+                self._work(event)
             case Asked(question):
                 self.ask(question)
             case Answered():
                 self.ask(None)
-            case Proposed(candidate):
+            case Proposed(Candidate(n=n)) | Shelved(n):
                 self._record = (None, Record())
-                self._rest(candidate.n)
+                self._rest(n)
             case Said(n, voice, text):
                 self.transcript.say(n, voice, text)
             case Called():
@@ -102,23 +103,34 @@ class View:
                 self.transcript.note(None, "· ", "$muted", text)
         return None
 
+    def _work(self, working: Working) -> None:
+        if working.n is None:
+            self.busy = {}
+        else:
+            self.busy[working.n], self._began[working.n] = working, monotonic()
+        self._follow(working)
+
     def _follow(self, latest: Working) -> None:
         def urgency(working: Working) -> int:
             return _URGENCY.index(working.phase) if working.phase in _URGENCY else 0
 
         chief = min(self.busy.values(), key=urgency, default=latest)
-        if chief is not self.working:
-            self.working = chief
-            self.activity.begin(chief, self.transcript)
+        before, self.working = self.working, chief
+        self.transcript.lead(self._chief)
+        if chief is not before:
             if not self.question:
                 self.ask(None)
+                self.since = self.since if chief.n is None else self._began[chief.n]
+            self.activity.begin(chief, self.transcript)
 
     def _rest(self, n: int) -> None:
         self.busy.pop(n, None)
+        self._began.pop(n, None)
         self._follow(self.working)
 
     def ask(self, question: Question | None) -> None:
         self.question, self.shown_at, self.since = question, None, monotonic()
+        self.transcript.lead(self._chief)
         self.bring_forward()
 
     def replay(self) -> Transcript:
@@ -160,17 +172,25 @@ class View:
         return self.state.started.settings.get("max_gen", 0) if self.state.started else 0
 
     @property
+    def _chief(self) -> int | None:
+        """The experiment that is asked about, or else has been measured for longest."""
+        measured = (n for n, working in self.busy.items() if working.phase is Phase.MEASURING)
+        return self.question.n if self.question else next(measured, self.working.n)
+
+    @property
     def pending(self) -> Candidate | None:
         """The undecided candidate: of several, the one that is asked about or worked on."""
-        n = self.question.n if self.question else self.working.n
+        n = self._chief
         return self.state.open.get(-1 if n is None else n) or self.state.pending
 
     @property
     def rows(self) -> list[Candidate]:
-        """Every experiment, newest first."""
-        pending = [self.pending] if self.pending else []
-        pending += [each for each in self.state.open.values() if each not in pending]
-        return [*pending, *reversed(self.state.history)]
+        """Every experiment, newest first. The pending one on show is next to the results."""
+        pending, busy = self.pending, self.busy
+        undecided = sorted(
+            self.state.open.values(), key=lambda each: (each is pending, each.n in busy, -each.n)
+        )
+        return [*undecided, *reversed(self.state.history)]
 
     @property
     def subject(self) -> Candidate | None:
@@ -179,6 +199,10 @@ class View:
             return self.preview
         if self.selected is not None:
             return self.state.open.get(self.selected) or self.state.experiments[self.selected]
+        return self._latest
+
+    @property
+    def _latest(self) -> Candidate | None:
         return self.pending or next(reversed(self.state.history), None)
 
     @property
@@ -273,8 +297,8 @@ class View:
             self.picked = None
 
     def select(self, n: int | None) -> None:
-        """Show an experiment. The newest is the live one."""
-        self.selected = None if n is None or n == self.rows[0].n else n
+        """Show an experiment. The one that the loop is at is the live one."""
+        self.selected = None if self._latest and n == self._latest.n else n
         self.preview = None
         if self.selected is not None:
             self.shown_at = None

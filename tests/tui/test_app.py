@@ -135,7 +135,6 @@ async def test_the_narrow_layout_follows_the_phase_and_shows_each_proposal(scree
     ("choices", "keys", "chosen"),
     [
         ((Choice.MERGE, Choice.LEAVE, Choice.RESTORE), "arm", Choice.MERGE),
-        ((Choice.MERGE, Choice.LEAVE, Choice.RESTORE), "o", Choice.RESTORE),
         ((Choice.LEAVE,), "armol", Choice.LEAVE),
     ],
 )

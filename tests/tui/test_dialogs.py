@@ -46,19 +46,15 @@ async def test_pasted_text_is_one_literal_line(screen):
         assert [(type(c), c.reason) for c in session.sent] == [(Answer, "[/dim] one ␛[31mtwo")]
 
 
-@pytest.mark.parametrize(
-    ("editor", "notice"),
-    [("true", "as it was"), ("false", "exit code 1"), ("no-such-editor", "Could not edit")],
-)
-async def test_an_editor_that_changes_nothing_leaves_the_question(
-    screen, monkeypatch, editor, notice
-):
-    monkeypatch.setenv("VISUAL", editor)
+async def test_an_editor_that_changes_nothing_leaves_the_question(screen, monkeypatch):
+    notices = {"true": "as it was", "no-such-editor": "Could not edit", "false": "exit code 1"}
     session = Told(until_review())
     async with screen(session) as pilot:
-        await asked(pilot, 13)
-        await pilot.press("e")
-        await until(pilot, notice)
+        for editor, notice in notices.items():
+            monkeypatch.setenv("VISUAL", editor)
+            await asked(pilot, 13)
+            await pilot.press("e")
+            await until(pilot, notice)
         await asked(pilot, 13)
         assert session.sent == []
 

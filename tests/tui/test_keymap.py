@@ -4,7 +4,7 @@ from textual.events import Key
 from sia_tui.core.commands import Choice
 from sia_tui.core.errors import ConfigError
 from sia_tui.tui import run_screen
-from sia_tui.tui.keymap import ACTIONS, pressed
+from sia_tui.tui.keymap import ACTIONS, Keymap, pressed
 from tests.tui.story import Told, asked, footer, until, until_review, worker_of
 
 
@@ -19,10 +19,15 @@ from tests.tui.story import Told, asked, footer, until, until_review, worker_of
         ({"approve": ["j"]}, "both `approve` and `down`", "another key"),
     ],
 )
-def test_a_wrong_keymap_is_refused_before_the_session_runs(headless, keymap, message, hint):
+def test_a_wrong_keymap_says_what_to_do(keymap, message, hint):
     with pytest.raises(ConfigError, match=message) as caught:
-        run_screen(worker_of(Told([], keymap=keymap)))
+        Keymap(keymap)
     assert hint in caught.value.hint
+
+
+def test_a_wrong_keymap_is_refused_before_the_session_runs(headless):
+    with pytest.raises(ConfigError, match="aprove"):
+        run_screen(worker_of(Told([], keymap={"aprove": ["z"]})))
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,5 @@
 import random
+from dataclasses import replace
 
 import pytest
 
@@ -22,6 +23,14 @@ def test_failures_have_a_row_of_their_own():
     _, lines = drawn(METRICS)
     assert [line.strip()[:4] for line in lines if "✗" in line] == ["fail"]
     assert lines[9].count("✗") == 2
+
+
+def test_the_best_steps_up_at_a_keep_that_was_decided_late():
+    start, kept, lost = experiments([1, 3, 0.5])
+    late = [start, replace(lost, n=9, best=1), kept]
+    in_order = [start, kept, replace(lost, n=9)]
+    plots = [Plot(each, Scale.fit(0.5, 3, 9), 60, 9, 3).lines(None) for each in (late, in_order)]
+    assert plots[0] == plots[1]
 
 
 def test_ticks_are_round():

@@ -10,6 +10,17 @@ def test_pieces_join_into_lines_by_voice():
     assert [line.text for line in transcript] == ["#1", "hm", "one", "", "two"]
 
 
+def test_experiments_that_overlap_stay_whole_and_the_lead_comes_last():
+    transcript = Transcript()
+    transcript.lead(1)
+    for n, text in [(1, "a"), (2, "b"), (1, "a"), (3, "c"), (2, "b")]:
+        transcript.say(n, Voice.REPLY, text)
+    assert [line.text for line in transcript] == ["#2", "bb", "#3", "c", "#1", "aa"]
+    transcript.end(1)
+    transcript.lead(2)
+    assert [line.text for line in transcript] == ["#3", "c", "#1", "aa", "#2", "bb"]
+
+
 def test_a_flood_is_bounded_and_keeps_its_end():
     transcript = Transcript()
     transcript.say(1, Voice.OUTPUT, "line\n" * 100_000 + "x" * 3_000_000 + "end")

@@ -12,7 +12,7 @@ from sia_tui.core.experiment import Review
 from sia_tui.tui.dialogs import Dialog
 from sia_tui.tui.keymap import ACTIONS, Keymap, shown
 from sia_tui.tui.lines import Lines
-from sia_tui.tui.offers import offers
+from sia_tui.tui.offers import in_flight, offers
 from sia_tui.tui.panes.pane import Pane
 from sia_tui.tui.scores import accuracy, progress, result, sparkline
 from sia_tui.tui.view import PANES, View
@@ -192,7 +192,8 @@ class QuestionBar(Bar):
             return Content.styled("No experiment starts until you go on.", "$muted")
         calls = self._calls() if view.activity.calls and not view.question else Content()
         if view.paused:
-            return spaced([calls, Content.styled("Pausing after this experiment.", "$warning")])
+            last = "what is being measured" if len(view.busy) > 1 else "this experiment"
+            return spaced([calls, Content.styled(f"Pausing after {last}.", "$warning")])
         if view.pending:
             return spaced([calls, phrase(view.pending.hypothesis, "$muted" if calls else "")])
         return Content.styled(REVIEWS[view.review], "$muted")
@@ -238,6 +239,7 @@ class Footer(Bar):
             "quit": "Detach" if view.attached else "",
             "approve": "Try again" if view.broken else "",
             "more": "More generations" if view.task else "",
+            "abandon": f"Abandon #{in_flight(view)}" * (len({*view.busy, *view.state.open}) > 1),
             "older": "Browse",
             "down": "Scroll",
         }

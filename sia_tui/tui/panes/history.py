@@ -17,21 +17,31 @@ class History(Pane):
     _traced: Experiment | None = None
     _revealed: object = None
     _metric_width = 0
+    _home = 0  # the top, until the user scrolls: pending rows take half the room at most
 
     def lay_out(self) -> int:
         state, before = self.view.state, len(self._rows)
+        in_sight = self._rows[self.top : self.top + self.size.height]
         self._rows = self.view.rows
         if state.current is not self._traced:
             self._traced, self._lineage = state.current, frozenset(e.n for e in state.lineage())
-        if self.top:  # new rows come in above, and must not push along the ones being read
+        home = max(len(state.open) - max(self.size.height // 2, 1), 0)
+        if self.top == self._home and self.view.selected is None:
+            self.top = home
+        elif self.top:  # new rows come in above, and must not push along the ones being read
             self.top += len(self._rows) - before
+        self._home = min(home, max(len(self._rows) - self.size.height, 0))
         if state.current:
+            pending = f", {len(state.open)} pending" * (len(state.open) > 1)
             self.entitle(
-                Content.styled(f"{state.kept} kept", "not bold $muted"),
+                Content.styled(f"{state.kept} kept{pending}", "not bold $muted"),
                 below=Content.assemble(CURRENT, f" {name(state.current)} is current"),
             )
         if (self.view.selected, self.size) != self._revealed:
             self._revealed = (self.view.selected, self.size)
+            self.top = home if self.view.selected is None else self.top
+            self.reveal(self.position)
+        elif any(row.n == self.view.selected for row in in_sight):
             self.reveal(self.position)
         for row in self._rows[self.top : self.top + 100]:
             if isinstance(row, Experiment):
@@ -41,6 +51,9 @@ class History(Pane):
     def line(self, y: int) -> Content:
         row, state = self._rows[y], self.view.state
         status, style, metric, difference = "… pending", "$primary", "", ""
+        if len(state.open) > 1 and row is not self.view.reviewing:
+            busy = row.n in self.view.busy
+            status, style = ("… measuring", style) if busy else ("… waiting", "$muted")
         if isinstance(row, Experiment):
             mark, style = MARKS[row.status]
             status = f"{mark} {row.status}"

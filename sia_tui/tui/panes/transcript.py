@@ -22,12 +22,16 @@ class TranscriptPane(Pane):
         view = self.view
         if view.selected != self._selected:
             self._selected, self._following, self.top = view.selected, view.selected is None, 0
+            self._rows, self._folded = (), None
             if view.selected is not None:
                 self._lines = view.transcript.about(view.selected) or list(view.replay())
         if view.selected is None:
             self._catch_up()
+        else:  # it may still be under way
+            self._lines = view.transcript.about(view.selected) or self._lines
         if (self._lines, self.columns) != self._folded:
             self._folded = (self._lines, self.columns)
+            read = [] if self._following else self._rows[self.top : self.top + 1]
             keys = [(line.text, self.columns - len(line.margin)) for line in self._lines]
             self._folds = {key: self._folds.get(key) or folds(*key) for key in keys}
             self._rows = [
@@ -35,6 +39,9 @@ class TranscriptPane(Pane):
                 for line, key in zip(self._lines, keys, strict=True)
                 for row in self._folds[key]
             ]
+            for line, row in read:  # other experiments' lines may have come in above it
+                found = (y for y, (at, part) in enumerate(self._rows) if at is line and part == row)
+                self.top = next(found, self.top)
         if self._following:
             self.top = len(self._rows)
         held = not self._following and view.selected is None
