@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from sia_tui.core.events import Proposed
-from tests.workshop import block, level, tree, wait_for, whole
+from tests.workshop import block, tree, wait_for, whole
 
 START = "a = 0\nb = 0\nc = 0\n# one\n# two\n"
 SUM = "cat knob.txt luck extra.txt 2>/dev/null | awk '/=/ {s += $NF} END {print \"score:\", s}'\n"
@@ -51,7 +51,7 @@ def numbers(changes):
 
 
 def test_of_five_keeps_of_which_two_do_nothing_three_are_exported(shop, tmp_path):
-    shop.configure(holdout="sh measure.sh", sandbox={"backend": "auto"})
+    shop.configure(holdout="sh measure.sh")
     shop.commit()
     start = shop.git("rev-parse", "HEAD")
     run = shop.run(
@@ -114,11 +114,9 @@ def test_it_asks_first_and_overwrites_nothing(shop, monkeypatch):
     }
     monkeypatch.setattr("sys.stdin", io.StringIO("\n"))
     assert shop.sia("finish").code == 0
-    second = finished(shop)
-    assert second["branch"] == f"sia-finish-{second['session']}-2"
-
     shop.sia("rollback", "--to", "1")
-    assert numbers(finished(shop)["kept"]) == [1]
+    second = finished(shop)
+    assert (second["branch"], numbers(second["kept"])) == (f"sia-finish-{second['session']}-2", [1])
     shop.sia("rollback")
     assert "--to 2` restores" in finished(shop, code=1)["hint"]
 
@@ -175,15 +173,18 @@ def test_in_a_subfolder_with_crlf_modes_new_files_and_uncommitted_edits(shop, tm
     assert os.access(shop.root / "knob.txt", os.X_OK)
 
 
-def test_a_target_that_was_never_committed_comes_first_on_the_branch(shop):
+def test_with_no_key_a_target_that_was_never_committed_comes_first_on_the_branch(shop, monkeypatch):
+    monkeypatch.setenv("MADE_UP_KEY", "made-up-0123456789")
+    shop.configure(llm={"api_key_env": "MADE_UP_KEY"}, sandbox={"backend": "auto"})
     (shop.root / "knob.txt").unlink()
     shop.commit()
     shop.write("knob.txt", START)
-    two_gains(shop)
+    shop.run(block("a = 0", "a = 1"))
+    monkeypatch.delenv("MADE_UP_KEY")
     result = finished(shop, "--branch", "clean")
     assert not result["applies"] and "not to that commit" in result["warnings"][0]
-    assert shop.git("show", "clean~2:knob.txt") == START.strip()
-    assert shop.git("rev-parse", "clean~3") == shop.git("rev-parse", "main")
+    assert shop.git("show", "clean~1:knob.txt") == START.strip()
+    assert shop.git("rev-parse", "clean~2") == shop.git("rev-parse", "main")
 
 
 def test_a_gain_that_a_changed_evaluation_does_not_show_is_labelled(shop):
@@ -229,14 +230,6 @@ def test_the_tuners_commits_name_the_values_that_they_change(shop):
     (kept,) = finished(shop, "--branch", "clean")["kept"]
     subject = f"size 10 → {shop.read().split()[-1]}"
     assert kept["hypothesis"] == shop.git("log", "--format=%s", "main..clean") == subject
-
-
-def test_it_needs_no_key(shop, monkeypatch):
-    monkeypatch.setenv("MADE_UP_KEY", "made-up-0123456789")
-    shop.configure(llm={"api_key_env": "MADE_UP_KEY"})
-    shop.run(level(2))
-    monkeypatch.delenv("MADE_UP_KEY")
-    assert finished(shop)["confirmed"]
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])

@@ -57,6 +57,15 @@ def test_hundreds_of_the_tuners_keeps_cost_no_more_than_its_constants():
     assert count <= if_steady(len(in_question(lineage_of(texts, Author.TUNER)))) == if_steady(6)
 
 
+def test_the_tuners_numbers_are_left_out_one_by_one():
+    values = ["111", "191", "157", "557", "757"]
+    texts = [f"\ufeffa = {a}\r\nb = {b}, c = {c}\r\n" for a, b, c in values]
+    titles = [change.hypothesis for change in lineage_of(texts, Author.TUNER).changes.values()]
+    assert titles == ["", "b 9 → 5", "c 1 → 7", "", ""]
+    kept, text, _ = reduced(texts, lambda t: t.count("7"), Author.TUNER)
+    assert (kept, text) == ([3, 5], "\ufeffa = 7\r\nb = 1, c = 7\r\n")
+
+
 def test_a_run_of_the_tuners_changes_is_taken_out_without_aligning_a_line(monkeypatch):
     texts = [f"{[*range(1, n + 1), *[0] * (200 - n)]}\n" for n in range(201)]
     monkeypatch.setattr("sia_tui.session.finish.undo._merge", None)

@@ -79,11 +79,11 @@ class Finish:
         project, state = session.project, session.state
         line = list(state.lineage())[::-1]
         self._state, self._own, self._start, self._best = state, own, line[0], line[-1]
-        self._lineage = Lineage(line, session.files)
+        own.secrets = secrets_of(config)
+        self._lineage = Lineage(line, session.files, self.mask)
         recorded = self._start.commit and starting_commit(project, self.id, self._start.commit)
         base = recorded or head(project)
         self._courier = Courier(project, self.id, self._lineage, base, patch, branch)
-        own.secrets = secrets_of(config)
         has_metric = not config.benchmark or self._best.metric is not None
         self._scales = Scales(config, own, self._lineage.paths) if has_metric else None
         evaluator, known = self._scales and self._scales.bench.evaluator(), state.calibration
@@ -116,7 +116,7 @@ class Finish:
             findings = await scales.use(partial(self._find, scales), lineage.best)
         else:
             findings = self._unreduced("the gate scripts print no metric to compare")
-        fates = {fate.experiment.n: fate for fate in findings.fates}
+        fates = dict(enumerate(findings.fates, 1))
         steps: list[Step] = []
         for n, before, after in lineage.steps([n for n in fates if fates[n].kept]):
             fates[n] = retitled(fates[n], before, after, self.mask)
@@ -161,7 +161,7 @@ class Finish:
         else:
             fates, gain = await reduction.reduce(whole, self._tell)
             found = Findings(tuple(fates.values()), gain=gain, tolerance=reduction.tolerance(whole))
-        patch = lineage.version({fate.experiment.n for fate in found.fates if fate.kept})
+        patch = lineage.version({n for n, fate in enumerate(found.fates, 1) if fate.kept})
         holdout = await self._hold_out(scales, patch) if self.config.holdout else None
         return replace(found, whole=whole, noise=reduction.noise, holdout=holdout)
 
@@ -180,9 +180,9 @@ class Finish:
         same = patch == self._lineage.best
         return Holdout(start, best, best if same else await scales.hold_out(patch, PATCH))
 
-    def _tell(self, fate: Fate) -> None:
+    def _tell(self, n: int, fate: Fate) -> None:
         verdict = "stays" if fate.kept else "goes"
-        self._own.emit(Notice(f"#{fate.experiment.n} {verdict}: {fate.reason}."))
+        self._own.emit(Notice(f"{self._lineage.name(n)} {verdict}: {fate.reason}."))
 
     def _unreduced(self, why: str) -> Findings:
         return Findings(tuple(unreduced(self._lineage).values()), why)

@@ -2,27 +2,46 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
-from sia_tui.core.experiment import Experiment
+from sia_tui.core.display import one_line
+from sia_tui.core.experiment import Author, Experiment
+from sia_tui.session.finish.moves import moves
 from sia_tui.session.finish.undo import BuiltOn, Rewrite, rewrites, undo
 from sia_tui.store.files import Files
 
 
 class Lineage:
-    """A change goes by its experiment's number."""
+    """A change goes by its place, from 1. It is a keep, or one number of a keep of the tuner's."""
 
-    def __init__(self, line: Sequence[Experiment], files: Callable[[str | None], Files]) -> None:
+    def __init__(
+        self,
+        line: Sequence[Experiment],
+        files: Callable[[str | None], Files],
+        mask: Callable[[str], str] = str,
+    ) -> None:
         """`line` runs from the start to the best."""
-        self.start = self.best = files(line[0].version)
+        self.start, self.best = files(line[0].version), files(line[-1].version)
         self.paths = set(self.start)  # every file that any of its versions has
         self.changes: dict[int, Experiment] = {}
+        self.overwritten: set[int] = set()  # later changes have replaced all that these wrote
         self._rewrites: dict[int, list[Rewrite]] = {}
+        old = self.start
         for experiment in line[1:]:
-            old, self.best = self.best, files(experiment.version)
-            self.paths.update(self.best)
-            if made := rewrites(old, self.best):
-                self.changes[experiment.n], self._rewrites[experiment.n] = experiment, made
-        self.overwritten = set(filter(self._is_overwritten, self.changes))
+            new = files(experiment.version)
+            self.paths.update(new)
+            made = rewrites(old, new)
+            several = sum(len(rewrite.moves) for rewrite in made) > 1
+            if experiment.author == Author.TUNER and several and self._shows(made):
+                for title, after in moves(old, new):
+                    self._add(replace(experiment, hypothesis=mask(title)), rewrites(old, after))
+                    old, made = after, []
+            self._add(experiment, made)
+            old = new
+
+    def name(self, n: int) -> str:
+        of = self.changes[n]
+        return f"#{of.n}" + f" ({one_line(of.hypothesis, 60)})" * (of.author == Author.TUNER)
 
     def version(self, kept: Collection[int]) -> Files:
         """The best, without the other changes. May raise BuiltOn."""
@@ -38,8 +57,15 @@ class Lineage:
                 yield n, before, after
                 before = after
 
-    def _is_overwritten(self, n: int) -> bool:
-        """Whether later changes have replaced all that this one wrote."""
+    def _add(self, experiment: Experiment, made: list[Rewrite]) -> None:
+        if made:
+            n = len(self.changes) + 1
+            self.changes[n], self._rewrites[n] = experiment, made
+            if not self._shows(made):
+                self.overwritten.add(n)
+
+    def _shows(self, made: list[Rewrite]) -> bool:
+        """Whether the best has anything of these."""
         with suppress(BuiltOn):
-            return undo(self._rewrites[n], self.best) == self.best
-        return False
+            return undo(made, self.best) != self.best
+        return True

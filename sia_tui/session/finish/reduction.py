@@ -30,6 +30,7 @@ USUAL_PAIRS = 4  # for one change, on a noisy metric
 START, BEST, PATCH = "the start", "the best", "the patch"
 _BY_HAND = "an edit by hand, which always stays"
 _OVERWRITTEN = "later changes replaced all of it"
+_NO_TRACE = "nothing of it is in the result"
 
 
 def if_steady(changes: int) -> int:
@@ -54,13 +55,13 @@ def in_question(lineage: Lineage) -> list[int]:
 
 
 def unreduced(lineage: Lineage, reason: str = "not tested") -> dict[int, Fate]:
-    def fate(experiment: Experiment) -> Fate:
-        if experiment.n in lineage.overwritten:
+    def fate(n: int, experiment: Experiment) -> Fate:
+        if n in lineage.overwritten:
             return Fate(experiment, False, _OVERWRITTEN)
         by_hand = experiment.author == Author.HUMAN
         return Fate(experiment, True, _BY_HAND if by_hand else reason)
 
-    return {n: fate(experiment) for n, experiment in lineage.changes.items()}
+    return {n: fate(n, experiment) for n, experiment in lineage.changes.items()}
 
 
 class Reduction:
@@ -97,7 +98,7 @@ class Reduction:
         return Interval(start, best, gain, gain, BASELINE_REPEATS)
 
     async def reduce(
-        self, gain: Interval, tell: Callable[[Fate], None]
+        self, gain: Interval, tell: Callable[[int, Fate], None]
     ) -> tuple[dict[int, Fate], Interval]:
         """What becomes of each change, and the gain of those that stay."""
         lineage, asked = self._lineage, in_question(self._lineage)
@@ -108,10 +109,10 @@ class Reduction:
             try:
                 without = lineage.version(kept - {n})
                 if without == files:
-                    stays, reason = False, _OVERWRITTEN
+                    stays, reason = False, _OVERWRITTEN if n in lineage.overwritten else _NO_TRACE
                 else:
                     stays, reason, found = await self._try(
-                        without, f"the version without #{n}", gain
+                        without, f"the version without {lineage.name(n)}", gain
                     )
                     value = value if stays else found
             except BuiltOn:
@@ -119,7 +120,7 @@ class Reduction:
             except Failed as failed:
                 stays, reason = True, str(failed)
             fates[n] = Fate(lineage.changes[n], stays, reason)
-            tell(fates[n])
+            tell(n, fates[n])
             if not stays:
                 kept, files = kept - {n}, without
         self._settle(fates, kept, files)
@@ -144,7 +145,7 @@ class Reduction:
             with suppress(BuiltOn):
                 if self._lineage.version(kept - {n}) == files:
                     kept = kept - {n}
-                    fates[n] = Fate(experiment, False, "nothing of it is in the result")
+                    fates[n] = Fate(experiment, False, _NO_TRACE)
 
     async def _try(self, files: Files, name: str, gain: Interval) -> tuple[bool, str, float]:
         """Whether the change that these files lack must stay, why, and what they measure."""

@@ -32,7 +32,7 @@ class Holdout:
 
 @dataclass(frozen=True)
 class Findings:
-    fates: tuple[Fate, ...]
+    fates: tuple[Fate, ...]  # one for each of the lineage's changes, in their order
     unreduced: str = ""  # why no change was left out in turn
     failed: bool = False  # a gain was looked for afresh, and not found
     gain: Interval | None = None  # from the start to the patch

@@ -1,0 +1,36 @@
+"""A change of the tuner's, which may have moved several constants at once, as one for each."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from sia_tui.core.text import decode, encode
+from sia_tui.propose.tuner.constants import NUMBER, find_constants
+from sia_tui.store.files import Files, differing
+
+
+class Move(NamedTuple):
+    title: str
+    files: Files  # after it, and those before it
+
+
+def moves(before: Files, after: Files) -> list[Move]:
+    """The way from one to the other, number by number. Empty if anything else differs."""
+    found: list[Move] = []
+    for path in differing(before, after):
+        if path in before and path in after:
+            found += _in_file(path, found[-1].files if found else before, after)
+    return found if found and found[-1].files == after else []
+
+
+def _in_file(path: str, files: Files, after: Files) -> Iterator[Move]:
+    file = files[path]
+    old, new = NUMBER.split(text := decode(file.data)), NUMBER.split(decode(after[path].data))
+    if old[::2] != new[::2]:
+        return
+    names = {2 * constant.index + 1: constant.name for constant in find_constants(path, text)}
+    for at in range(1, len(old), 2):
+        if old[at] != new[at]:
+            title, old[at] = f"{names.get(at, path)} {old[at]} → {new[at]}", new[at]
+            data = encode("".join(old), file.data)
+            yield Move(title, {**files, path: replace(file, data=data)})
