@@ -105,6 +105,7 @@ class Copy:
         in_reach = tuple(f"{path}/" for path in (*self._shared, *self._environments))
         withheld = (self.original / path for path in self._left_out if path.startswith(in_reach))
         hidden = [path for path in like.hidden if path != like.root]
+        seen = like.root if self._backend == "bubblewrap" else self.root
         return replace(
             like,
             root=self.root,
@@ -113,7 +114,7 @@ class Copy:
             read_only=here(like.read_only),
             hidden=(*hidden, *here(hidden), *withheld),
             readable=(*here(like.readable), *environments),
-            env={**_private_caches(like.root), **like.env},
+            env={**_private_caches(like.root, seen), **like.env},
         )
 
     def changed(self, under: Iterable[str] | None = None) -> list[str]:
@@ -125,7 +126,7 @@ class Copy:
         if under is None:
             found = self._files.scan()
         else:
-            tops = set(under) - {".git"}
+            tops = {path for path in under if path != ".git" and not _behind_a_link(path, left)}
             found = scan(self.root, lambda p: p not in tops and _is_cache(p), tops) if tops else {}
             known = {path: left[path] for path in tops if path in left}
             if folders := tuple(f"{path}/" for path in known if known[path].is_folder):
@@ -207,10 +208,11 @@ class Copy:
         self._git.sync(common, portable(common, tree), lambda _: None)
         (top / "objects/info").mkdir(parents=True, exist_ok=True)
         (top / "objects/info/alternates").write_bytes(os.fsencode(f"{common}/objects\n"))
-        for name in ("HEAD", "index") if own != common else ():
+        # A worktree has its own of the first two, and the last may be a link to the user's.
+        for file in (own / "HEAD", own / "index", common / "config"):
             with suppress(FileNotFoundError):
-                erase(top / name)
-                (top / name).write_bytes((own / name).read_bytes())
+                erase(top / file.name)
+                (top / file.name).write_bytes(file.read_bytes())
         for setting in ("core.worktree", "core.bare"):
             git(Path("/"), "config", "--file", str(top / "config"), "--unset-all", setting)
 
@@ -228,15 +230,22 @@ class Copy:
                 return
 
 
+def _behind_a_link(path: str, tree: Tree) -> bool:
+    while path := path.rpartition("/")[0]:
+        if tree.get(path, FOLDER).link:
+            return True
+    return False
+
+
 def _is_cache(path: str) -> bool:
     return not CACHE_FOLDERS.isdisjoint(path.split("/"))
 
 
-def _private_caches(project: Path) -> dict[str, str]:
-    """These caches go by a file's path, so copies that share a path would run each other's code."""
-    private = {"PYTHONPYCACHEPREFIX": "", "CARGO_TARGET_DIR": str(project / "target")}
-    return {
-        name: value
-        for name, value in private.items()
-        if os.environ.get(name) and not within(project / os.environ[name], [project])
-    }
+def _private_caches(project: Path, seen: Path) -> dict[str, str]:
+    """These go by a file's path or a module's name, so copies would run each other's code."""
+    private = {"TORCH_EXTENSIONS_DIR": str(seen / "__pycache__/torch_extensions")}
+    if os.environ.get("PYTHONPYCACHEPREFIX"):
+        private["PYTHONPYCACHEPREFIX"] = ""
+    if (built := os.environ.get("CARGO_TARGET_DIR")) and not within(project / built, [project]):
+        private["CARGO_TARGET_DIR"] = str(seen / "target")
+    return private

@@ -68,15 +68,19 @@ def portable(top: Path, tree: Tree) -> Tree:
     kept = {path: entry for path, entry in tree.items() if entry.is_file or entry.is_folder}
     for path, entry in tree.items():
         if entry.link:
-            folder = (top / path).parent
-            target = Path(os.path.normpath(folder / entry.link))
-            inside, absolute = target.is_relative_to(top), entry.link.startswith("/")
-            if inside and absolute:
-                entry = link_to(os.path.relpath(target, folder))
-            elif not inside and not absolute:
-                entry = link_to(os.path.realpath(folder / entry.link))
-            kept[path] = entry
+            kept[path] = link_to(_redirected(top, Path(path).parent, entry.link))
     return kept
+
+
+def _redirected(top: Path, folder: Path, link: str) -> str:
+    if Path(os.path.normpath(folder / link)).parts[:1] not in (("/",), ("..",)):
+        return link
+    start = top / folder
+    real = os.path.realpath(start / link)
+    for target in (os.path.normpath(start / link), real):  # the project may have other names
+        if Path(target).is_relative_to(top):
+            return os.path.relpath(target, start)
+    return link if link.startswith("/") else real
 
 
 def size_of(entries: Iterable[Entry]) -> int:
@@ -109,6 +113,8 @@ class Replica:
 
     def sync(self, source: Path, wanted: Tree, reserve: Callable[[Tree], None]) -> None:
         """`reserve` is told what is about to be written."""
+        if self.top.is_symlink() or self.top.is_file():  # we would empty what a link leads to
+            self.top.unlink()
         self.top.mkdir(parents=True, exist_ok=True)
         found = self.scan()
         good = {
@@ -151,11 +157,13 @@ class Replica:
             reader = source.open("rb") if entry.size else None
         except (FileNotFoundError, PermissionError):  # a command could not read it either
             return
+        mtime = entry.mtime
         with place.open("xb") as writer:
             if reader:
                 with reader:
                     self._fill(reader, writer)
-        finish(place, entry)
+                    mtime = os.fstat(reader.fileno()).st_mtime_ns
+        finish(place, entry.mode, mtime)
 
     def _fill(self, reader: BinaryIO, writer: BinaryIO) -> None:
         if not clone(reader, writer):
@@ -172,10 +180,10 @@ def make(place: Path, entry: Entry) -> None:
         place.chmod(stat.S_IMODE(entry.mode) | 0o700)
 
 
-def finish(file: Path, entry: Entry) -> None:
-    """Build tools go by mtimes, so a cache stays valid only if they are kept."""
-    file.chmod(entry.mode & 0o777)
-    os.utime(file, ns=(entry.mtime, entry.mtime))
+def finish(file: Path, mode: int, mtime: int) -> None:
+    """Build tools go by the mtime: give that of the bytes read, which a listing's may predate."""
+    file.chmod(mode & 0o777)
+    os.utime(file, ns=(mtime, mtime))
 
 
 def clone(reader: BinaryIO, writer: BinaryIO) -> bool:

@@ -1,17 +1,17 @@
 """Where copies are kept: outside the project, and outside the caches that commands may write."""
 
 import fcntl
-import os
 import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
+from typing import TextIO
 
 from platformdirs import user_state_path
 
 from sia_tui.core.errors import SiaError
 from sia_tui.workers.tree import erase
 
+_GATE, _HELD = "CACHEDIR.TAG", "held"
 # The standard mark by which backup tools pass a folder over.
 _TAG = "Signature: 8a477f597d28d172789f06886806bc55\n# sia's temporary copies of projects.\n"
 
@@ -28,11 +28,11 @@ class Yard:
         self.path = yards() / (name or secrets.token_hex(4))
         try:
             self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            (self.path.parent / "CACHEDIR.TAG").write_text(_TAG)
-            with _locked(self.path.parent, fcntl.LOCK_EX):
+            with _lock(self.path.parent / _GATE, fcntl.LOCK_EX) as gate:
+                gate.truncate(0)
+                gate.write(_TAG)
                 self.path.mkdir(mode=0o700, exist_ok=True)
-                self._held: int | None = os.open(self.path, os.O_RDONLY)
-                fcntl.flock(self._held, fcntl.LOCK_SH)
+                self._held = _lock(self.path / _HELD, fcntl.LOCK_SH)
             _sweep(self.path.parent)
         except OSError as error:
             raise SiaError(
@@ -41,24 +41,24 @@ class Yard:
             ) from error
 
     def close(self) -> None:
-        if self._held is not None:
-            os.close(self._held)
-            self._held = None
-            _sweep(self.path.parent)
+        self._held.close()
+        _sweep(self.path.parent)
 
 
 def _sweep(home: Path) -> None:
-    with suppress(OSError), _locked(home, fcntl.LOCK_EX):
+    with suppress(OSError), _lock(home / _GATE, fcntl.LOCK_EX):
         for folder in filter(Path.is_dir, list(home.iterdir())):
-            with suppress(OSError), _locked(folder, fcntl.LOCK_EX | fcntl.LOCK_NB):
+            with suppress(OSError):
+                _lock(folder / _HELD, fcntl.LOCK_EX | fcntl.LOCK_NB).close()
                 erase(folder)
 
 
-@contextmanager
-def _locked(folder: Path, how: int) -> Iterator[None]:
-    handle = os.open(folder, os.O_RDONLY)
+def _lock(path: Path, how: int) -> TextIO:
+    """Of a file: on NFS, a folder's lock is not seen by other machines that share the home."""
+    file = path.open("a+")
     try:
-        fcntl.flock(handle, how)
-        yield
-    finally:
-        os.close(handle)
+        fcntl.flock(file, how)
+    except OSError:
+        file.close()
+        raise
+    return file

@@ -125,6 +125,7 @@ async def test_the_project_is_shipped_once_and_without_secrets(shop, wires, monk
 
 async def test_the_pool_follows_the_cluster_and_waits_when_it_is_empty(shop, wires):
     shop.configure(sandbox={"backend": "none"})
+    os.utime(shop.write("late.txt", "as listed"), (1, 1))
     async with aclosing(Trying(shop)) as trying:
         pool = trying.pool
         await pool.start(trying.events.append)
@@ -142,9 +143,23 @@ async def test_the_pool_follows_the_cluster_and_waits_when_it_is_empty(shop, wir
         wires.cpus["older"] = 8
         await trying.until(lambda: "has build 00000000" in trying.said(Notice))
         assert (waiting.done(), pool.size) == (False, 1)
+        kept = shop.write("late.txt", "changed since it was listed").stat().st_mtime_ns
         wires.cpus["newer"] = 3
         assert (await waiting).value == 7
         await trying.until(lambda: pool.size == 3)
+        # With its old time, a build tool would take what was built from the old text for it.
+        assert {file.stat().st_mtime_ns for file in yards().glob("*-newer/**/late.txt")} == {kept}
+
+
+async def test_a_node_whose_last_worker_died_gets_the_project_again(shop, wires, monkeypatch):
+    monkeypatch.setattr(ray_pool, "_REST_SECONDS", 0)
+    shop.configure(sandbox={"backend": "none"}, ray={"cpus": 2})
+    async with aclosing(Trying(shop)) as trying:
+        await trying.pool.start(trying.events.append)
+        async with trying.pool.lease() as worker:
+            await wires.actors[worker.key].close()  # as any other run would sweep its files
+            worker.lose("killed")
+        assert (await trying.measure()).value == 7
 
 
 def test_a_cluster_that_cannot_serve_is_refused_before_any_model_call(shop, wires):

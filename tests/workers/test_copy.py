@@ -24,6 +24,11 @@ def test_a_copy_follows_the_original_and_knows_what_was_done_to_it(shop, tmp_pat
     shop.write("../outside.txt", "outside")
     (shop.root / "far").symlink_to("../outside.txt")
     (shop.root / "near").symlink_to(shop.root / "knob.txt")
+    (tmp_path / "alias").symlink_to(shop.root)
+    (shop.root / "aliased").symlink_to(tmp_path / "alias/knob.txt")
+    (shop.root / "round").symlink_to(f"../{shop.root.name}/knob.txt")
+    shop.write("../store/cases", "cases")
+    (shop.root / "data").symlink_to("../store")
     os.mkfifo(shop.root / "pipe")
     copy = Copy(shop.root, tmp_path / "copy")
     copy.refresh()
@@ -32,7 +37,8 @@ def test_a_copy_follows_the_original_and_knows_what_was_done_to_it(shop, tmp_pat
     assert built.st_mode & 0o777 == 0o751
     assert built.st_mtime_ns == (shop.root / "build/cache.o").stat().st_mtime_ns
     assert (root / "far").read_text() == "outside"
-    assert (root / "near").resolve() == root / "knob.txt"
+    assert {(root / name).resolve() for name in ("near", "aliased", "round")} == {root / "knob.txt"}
+    assert copy.changed(["data/cases"]) == []
     assert not (root / ".sia").exists()
 
     copy.show({"knob.txt": File(b"level = 2\n"), "new/a.py": File(b"")})
@@ -58,13 +64,20 @@ def test_a_copy_follows_the_original_and_knows_what_was_done_to_it(shop, tmp_pat
 
 def test_a_link_that_a_command_left_is_not_written_through(shop, tmp_path):
     shop.write("src/a.py", "mine")
+    shop.commit()
+    settings = shop.root / ".git/config"
+    settings.symlink_to(settings.rename(tmp_path / "settings"))
+    before = tree(shop.root)
     copy = Copy(shop.root, tmp_path / "copy")
     copy.refresh()
+    shutil.rmtree(copy.root / ".git")
+    (copy.root / ".git").symlink_to(shop.root / ".git")
     for step in (lambda: copy.show({"src/a.py": File(b"candidate")}), copy.refresh):
         shutil.rmtree(copy.root / "src")
         (copy.root / "src").symlink_to(shop.root / "src")
         step()
-        assert (shop.read("src/a.py"), (copy.root / "src").is_symlink()) == ("mine", False)
+        assert not (copy.root / "src").is_symlink()
+    assert tree(shop.root) == before
 
 
 @pytest.mark.parametrize("backend", ["bubblewrap", "landlock", "none"])
@@ -76,6 +89,7 @@ async def test_what_a_command_sees_in_a_copy(shop, tmp_path, monkeypatch, backen
     shop.commit()
     monkeypatch.setattr(copying, "SHARED_BYTES", 1000)
     monkeypatch.setenv("PYTHONPATH", str(project / "src"))
+    monkeypatch.setenv("PYTHONPYCACHEPREFIX", str(project / "bytecode"))
     hidden = ["private", "data/answers"]
     settings = SandboxSettings(backend=backend, hidden=hidden, writable=["results"])
     runner = Runner(settings, Secrets({}))
@@ -96,6 +110,7 @@ async def test_what_a_command_sees_in_a_copy(shop, tmp_path, monkeypatch, backen
     tries = f"cat {project}/knob.txt private data/answers data/key; echo x > {project}/results/out"
     result = await runner.measure(
         "pwd; echo $PYTHONPATH; cat data/big; git log --format=%s; git status -s .; git tag mine;"
+        " echo bytecode:$PYTHONPYCACHEPREFIX; echo $TORCH_EXTENSIONS_DIR;"
         f" echo x > data/big; {'' if backend == 'none' else tries}",
         copy.workspace(Workspace(project, hidden=(project,))),
         metric=None,
@@ -107,6 +122,8 @@ async def test_what_a_command_sees_in_a_copy(shop, tmp_path, monkeypatch, backen
     seen = project if runner.relocates else copy.root
     assert result.log.splitlines()[:4] == [str(seen), f"{seen}/src", "data/big", "Start"]
     assert " M knob.txt" in result.log
+    assert f"bytecode:\n{seen}/" in result.log
+    assert copy.changed(["data/big"]) == ["data/big"] * (backend == "none")
     assert not {"level = 1", "data/key", *hidden} & set(result.log.splitlines())
     assert ("level = 2" in result.log) == (backend == "bubblewrap") == runner.relocates
     assert ("data/big" in tree(copy.root)) == (backend == "none")

@@ -21,6 +21,7 @@ class Piece(NamedTuple):
     path: str
     data: bytes
     offset: int
+    mtime: int
 
 
 class Cargo:
@@ -90,5 +91,5 @@ class Cargo:
         with file:
             offset = 0
             while (data := file.read(_LOAD_BYTES)) or not offset:
-                yield Piece(path, data, offset)
+                yield Piece(path, data, offset, os.fstat(file.fileno()).st_mtime_ns)
                 offset += len(data) or 1

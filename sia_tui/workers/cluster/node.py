@@ -169,13 +169,13 @@ class Node:
         return [path for path in missing if tree[path].is_file]
 
     def _write(self, load: list[Piece]) -> None:
-        for path, data, offset in load:
-            file, entry = self._mirror / path, self._tree[path]
+        for path, data, offset, mtime in load:
+            file = self._mirror / path
             if offset:
                 file.chmod(0o600)
             with file.open("ab" if offset else "wb") as writer:
                 writer.write(data)
-            finish(file, entry)
+            finish(file, self._tree[path].mode, mtime)
 
 
 def _same(found: Entry, wanted: Entry) -> bool:

@@ -251,6 +251,8 @@ class RayPool:
                 if host.fault:
                     await actor.close()
                 self._hired.discard(actor)
+                if all(other.host is not host for other in self._hired):
+                    host.cargo = None  # nobody holds its mirror, so another run may remove it
             with suppress(Lost):
                 await actor.link.call("dismiss", actor.key)
             await asyncio.sleep(_REST_SECONDS)
