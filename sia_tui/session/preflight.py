@@ -281,5 +281,7 @@ class _Preflight:
                 None if each.cost is None else each.cost * calls,
                 estimated=True,
             )
-            text += f", and {calls} model calls ({spend(total)}, before repairs and caching)"
+            text += (
+                f", and {calls} proposals by the model ({spend(total)}, before repairs and caching)"
+            )
         self._tell(Finding("forecast", Grade.OK, f"{text}."))

@@ -15,7 +15,7 @@ def test_a_sound_project_passes_and_is_left_as_it_was(shop):
         "With knob.txt broken, there is no metric",
         "OK       sandbox",
         "openai scripted answers",
-        "50 model calls",
+        "50 proposals by the model",
         "$",
     ):
         assert part in done.out

@@ -76,7 +76,7 @@ def test_flags_alone_make_a_run_and_no_gain_is_exit_1(shop):
         ({"review": "each"}, [], 2, "--review none"),
         ({"limits": {"max_memory_mb": 0}}, [], 2, "limits.max_memory_mb"),
         ({}, ["--max-cost", "--review=none"], 2, "max_cost"),
-        ({}, ["--workers", 2], 2, "--workers"),
+        ({}, ["--workers", "many"], 2, "workers"),
         ({"evaluate": "echo boom; exit 7"}, [], 3, "exit code 7: boom"),
         ({"evaluate": "echo accuracy 3"}, [], 3, "| accuracy 3"),
     ],
