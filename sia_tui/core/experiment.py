@@ -1,6 +1,6 @@
 """The vocabulary of the loop. The journal stores these as JSON: a new field needs a default."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -148,3 +148,10 @@ class Interval:
     low: float  # in the metric's units; positive is better
     high: float
     pairs: int
+
+
+def lineage(newest: Experiment | None, known: Mapping[int, Experiment]) -> Iterator[Experiment]:
+    """An experiment and its ancestors, newest first."""
+    while newest:
+        yield newest
+        newest = None if newest.parent is None else known[newest.parent]

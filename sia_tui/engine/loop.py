@@ -212,6 +212,7 @@ def brief_of(config: Config, ledger: Ledger) -> Brief:
         files=texts(ledger.current_files),
         current=ledger.state.current,
         history=ledger.state.history,
+        experiments=ledger.state.experiments,
         waiting=ledger.state.open.values(),
         notes=ledger.state.notes,
         record=ledger.record,

@@ -21,7 +21,7 @@ from sia_tui.core.events import (
     Writing,
     Written,
 )
-from sia_tui.core.experiment import Author, Candidate, Experiment, Review, Status, Usage
+from sia_tui.core.experiment import Author, Candidate, Experiment, Review, Status, Usage, lineage
 
 
 class State:
@@ -85,10 +85,7 @@ class State:
 
     def lineage(self) -> Iterator[Experiment]:
         """The current version and its ancestors, newest first."""
-        experiment = self.current
-        while experiment:
-            yield experiment
-            experiment = None if experiment.parent is None else self.experiments[experiment.parent]
+        return lineage(self.current, self.experiments)
 
     def apply(self, event: Event) -> None:  # noqa: C901 - one flat case for each event
         match event:

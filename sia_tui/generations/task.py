@@ -23,6 +23,7 @@ from sia_tui.core.experiment import Direction
 from sia_tui.core.secrets import is_sensitive_path
 from sia_tui.core.text import decode, is_text
 from sia_tui.measure.policy import CREDENTIALS, within
+from sia_tui.store.project import Project
 
 Record = Mapping[str, Any]
 
@@ -74,8 +75,10 @@ class Task:
 
     @property
     def hidden(self) -> tuple[Path, ...]:
-        """What no agent may read, but for `shown`."""
-        return (self.folder, self.private, *filter(None, [self.source]))
+        """What no agent may read, but for `shown`. A repository that holds it has copies."""
+        places = (self.folder, self.private, *filter(None, [self.source]))
+        folders = {path if path.is_dir() else path.parent for path in places if path.exists()}
+        return (*places, *filter(None, {Project.at(folder).common_dir for folder in folders}))
 
     @property
     def links(self) -> list[Path]:

@@ -1,17 +1,16 @@
 """What a model is told of the past. It takes as long to gather however long the session is."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import islice, takewhile
 
 from sia_tui.core.display import number
-from sia_tui.core.experiment import Experiment, Status
+from sia_tui.core.experiment import Experiment, Status, lineage
 from sia_tui.propose.proposer import Brief
 
 CUT = "the reply was cut off"  # begins the reason of an attempt that says nothing about its idea
 _RECENT, _OLDER_KEEPS = 20, 6
 _STUCK_AFTER = 5
-_OUT_OF_ORDER = 64  # how far from its number an experiment may stand in the history
 
 
 @dataclass(frozen=True)
@@ -54,7 +53,8 @@ def recall(brief: Brief, hide: Callable[[str], str]) -> Memory:
         failed = brief.history[-_RECENT:]  # proposals for a first version
         return Memory(recent=[_attempt(each, False, hide) for each in failed], notes=notes)
     latest = list(islice(reversed(brief.history), _RECENT))
-    line = {kept.n: kept for kept in islice(_lineage(brief), _RECENT + _OLDER_KEEPS)}
+    ancestors = islice(lineage(current, brief.experiments), _RECENT + _OLDER_KEEPS)
+    line = {kept.n: kept for kept in ancestors}
     older = [kept for kept in line.values() if kept not in latest][:_OLDER_KEEPS]
     misses = list(takewhile(lambda experiment: not experiment.adopted, latest))
     ideas = [miss for miss in misses if miss.status != Status.VOID and CUT not in miss.reason]
@@ -85,16 +85,6 @@ def recall(brief: Brief, hide: Callable[[str], str]) -> Memory:
 def _attempt(experiment: Experiment, in_line: bool, hide: Callable[[str], str]) -> Attempt:
     outcome = _outcome(experiment, in_line)
     return Attempt(experiment.n, outcome, hide(experiment.hypothesis), hide(experiment.reason))
-
-
-def _lineage(brief: Brief) -> Iterator[Experiment]:
-    experiment = brief.current
-    while experiment:
-        yield experiment
-        if (n := experiment.parent) is None:
-            return
-        nearby = brief.history[max(n - _OUT_OF_ORDER, 0) : n + _OUT_OF_ORDER]
-        experiment = next((each for each in nearby if each.n == n), None)
 
 
 def _latest_miss(brief: Brief, misses: list[Experiment], hide: Callable[[str], str]) -> Miss | None:

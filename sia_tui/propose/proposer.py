@@ -1,7 +1,7 @@
 """What the engine gives a proposer, and what it expects back."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from sia_tui.core.events import Emit
@@ -14,6 +14,7 @@ class Brief:
     files: Mapping[str, str]  # the current version's text, by path, secrets and all
     current: Experiment | None  # None when nothing has been measured, as in `sia plan`
     history: Sequence[Experiment]  # the whole session, in the order of its decisions
+    experiments: Mapping[int, Experiment] = field(default_factory=dict)  # the same, by number
     notes: Sequence[str] = ()  # from the person who watches
     waiting: Collection[Candidate] = ()  # proposed, and not yet decided
     rank: int = 0  # how many others are being written on the same knowledge

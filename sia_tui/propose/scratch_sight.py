@@ -42,7 +42,6 @@ class Sight:
         root, project = config.root, Project.at(config.root)
         # git has every old text of a target, unmasked, and sia's state has the hold-out's values.
         closed = [project.state, project.git_dir, project.common_dir, yards(), *hidden]
-        closed += [Project.at(path).common_dir for path in hidden if path.is_dir()]
         closed += [Path.home() / name for name in CREDENTIALS]
         above = root.parents[: project.prefix.count("/")]  # in the same repository
         closed += [file for top in above for file in top.glob(".env*") if file.is_file()]

@@ -192,6 +192,16 @@ def test_five_proposals_that_never_run_stop_the_session(shop):
     assert (summary.stop_reason, summary.iterations, summary.improved) == ("stalled", 5, False)
 
 
+def test_an_agent_cannot_read_the_answers_from_the_repository_that_holds_its_task(shop, tmp_path):
+    tasks = tmp_path / "tasks"
+    shutil.copytree(shop.root / "sums", tasks / "sums")
+    shop.git("init", "-q", tasks)
+    shop.configure(task_dir=str(tasks / "sums"), sandbox={"backend": "landlock"})
+    snoop = f"open({str(tasks / '.git/HEAD')!r})"
+    run = evolve(shop, agent(1, snoop), generations=1)
+    assert "PermissionError" in run.experiments[0].reason
+
+
 def test_the_reference_agent_stands_in_for_a_model_that_cannot_write_one(shop):
     shop.write("sums/reference/reference_target_agent.py", source(5))
     run = evolve(shop, "No.", "Still no.", generations=1)

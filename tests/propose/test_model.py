@@ -48,6 +48,7 @@ class Bench:
             "files": self.files,
             "current": next((each for each in reversed(self.history) if each.adopted), None),
             "history": self.history,
+            "experiments": {each.n: each for each in self.history},
             "record": lambda n: self.records.get(n, Record()),
             "files_of": lambda version: {},
             "emit": self.events.append,
@@ -266,7 +267,7 @@ async def test_a_long_history_is_read_no_more_than_a_short_one(bench):
 
     short, long = History(500), History(5000)
     for history in (short, long):
-        await bench.propose(GOOD, history=history, current=history[-1])
+        await bench.propose(GOOD, history=history, experiments=history, current=history[-1])
     assert long.reads == short.reads
 
 

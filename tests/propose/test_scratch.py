@@ -113,14 +113,11 @@ async def test_a_hidden_target_is_warned_of_and_cannot_be_overwritten_unseen(sho
             await scratch.edits()
 
 
-def test_the_repositorys_env_and_the_history_of_a_task_elsewhere_are_hidden(shop, tmp_path):
-    env, task = shop.write(".env.local", ""), tmp_path / "tasks/sums"
+def test_the_env_at_the_top_of_the_repository_is_hidden(shop):
+    env = shop.write(".env.local", "")
     shop.write("service/sia.yaml", shop.read("sia.yaml"))
-    task.mkdir(parents=True)
-    for folder in (shop.root, task.parent):
-        shop.git("init", "-q", str(folder))
-    sight = Sight.of(load_config(shop.root / "service"), hidden=[task])
-    assert {env, task.parent / ".git"} <= set(sight.hidden)
+    shop.git("init", "-q")
+    assert env in Sight.of(load_config(shop.root / "service")).hidden
 
 
 async def test_a_link_that_a_command_left_is_neither_read_nor_written(shop, scratches):
