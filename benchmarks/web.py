@@ -18,7 +18,7 @@ from sia_tui.core.experiment import Status
 from tests.report.browser import chromium
 from tests.report.journals import Writer, writing
 
-ROUNDS = 5
+ROUNDS = 3
 SIA = (sys.executable, "-m", "sia_tui")
 PAINTED = "new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
 
@@ -29,17 +29,19 @@ def cpu_of(pid: int) -> float:
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
-def open_page(browser: Any, url: str) -> tuple[Any, float, float]:
-    """The page, the seconds until it was painted, and the CPU seconds of its main thread."""
+def open_page(browser: Any, url: str, rows: int = 0) -> tuple[Any, float, float]:
+    """The page, the seconds until it was painted with `rows`, and its main thread's CPU seconds."""
     page = browser.new_page()
     tools = page.context.new_cdp_session(page)
     tools.send("Performance.enable", {"timeDomain": "threadTicks"})
     began = time.monotonic()
     page.goto(url, timeout=0)
     page.evaluate(PAINTED)
+    while rows and page.evaluate("document.getElementsByClassName('row').length") < rows:
+        time.sleep(0.1)
     seconds = time.monotonic() - began
-    assert page.locator("#chart circle").count() and page.locator(".row").count()
     metrics = {m["name"]: m["value"] for m in tools.send("Performance.getMetrics")["metrics"]}
+    assert page.evaluate("['#chart circle', '.row'].every((part) => document.querySelector(part))")
     return page, seconds, metrics["TaskDuration"]
 
 
@@ -67,18 +69,18 @@ def served(browser: Any, root: Path, writer: Writer) -> dict[str, tuple[float, f
     return found
 
 
-def reported(browser: Any, root: Path) -> dict[str, tuple[float, float]]:
+def reported(browser: Any, root: Path, count: int) -> dict[str, tuple[float, float]]:
     file = root / "report.html"
     before, began = resource.getrusage(resource.RUSAGE_CHILDREN), time.monotonic()
     subprocess.run([*SIA, "report", "-o", file], cwd=root, check=True, capture_output=True)
     wall, after = time.monotonic() - began, resource.getrusage(resource.RUSAGE_CHILDREN)
-    page, seconds, cpu = open_page(browser, file.as_uri())
-    page.close()
-    size = f"{file.stat().st_size / 1e6:.0f} MB"
-    return {
-        "`sia report` writes its file": (wall, sum(after[:2]) - sum(before[:2])),
-        f"That file ({size}) opens": (seconds, cpu),
-    }
+    found = {"`sia report` writes its file": (wall, sum(after[:2]) - sum(before[:2]))}
+    opens = f"That file ({file.stat().st_size / 1e6:.0f} MB) opens"
+    for name, rows in ((opens, 0), ("It opens and fills in its last row", count)):
+        page, seconds, cpu = open_page(browser, file.as_uri(), rows)
+        found[name] = seconds, cpu
+        page.close()
+    return found
 
 
 def main() -> None:
@@ -86,7 +88,9 @@ def main() -> None:
     with TemporaryDirectory() as folder, writing(Path(folder)) as writer, chromium() as browser:
         writer.search(count)
         root = Path(folder)
-        rounds = [served(browser, root, writer) | reported(browser, root) for _ in range(ROUNDS)]
+        rounds = [
+            served(browser, root, writer) | reported(browser, root, count) for _ in range(ROUNDS)
+        ]
     print(f"| {count:,} experiments, median of {ROUNDS} | Seconds | CPU seconds |\n|---|--:|--:|")
     for name, *results in zip(rounds[0], *(each.values() for each in rounds), strict=True):
         seconds, cpu = map(median, zip(*results, strict=True))

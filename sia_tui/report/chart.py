@@ -31,10 +31,10 @@ class Scale:
             low, high = low - (abs(low) / 20 or 1), high + (abs(high) / 20 or 1)
         self.low, self.high, self._share = low, high, share
         self.log = not share and low > 0 and high / low > 30
+        self._foot, self._height = self._flat(low), self._flat(high) - self._flat(low) or 1
 
     def y(self, value: float) -> float:
-        low, high, at = (self._flat(v) for v in (self.low, self.high, value))
-        part = (at - low) / (high - low or 1)
+        part = (self._flat(value) - self._foot) / self._height
         return round(min(max(100 - _MARGIN - part * (100 - 2 * _MARGIN), 0), 100), 2)
 
     def ticks(self) -> Iterator[tuple[float, str]]:
@@ -159,10 +159,12 @@ class Chart:
 
     def _steps(self, values: list[float | None], last: float | None) -> list[tuple[float, float]]:
         corners: list[tuple[float, float]] = []
-        places = [*((self._x(k), value) for k, value in enumerate(values)), (100, last)]
-        for x, value in places:
-            if value is not None and not (corners and corners[-1][1] == self.scale.y(value)):
-                corners.append((x, self.scale.y(value)))
+        level = None
+        for place, value in enumerate([*values, last]):
+            if value not in (None, level):
+                level, y = value, self.scale.y(value or 0)
+                if not corners or corners[-1][1] != y:
+                    corners.append((self._x(place) if place < len(values) else 100, y))
         return corners
 
 

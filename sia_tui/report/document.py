@@ -12,7 +12,7 @@ MAX_ROWS = 20_000
 MAX_PIECE = 50_000  # characters of one experiment's diff, log, notes or reply
 MAX_DETAILS = 10_000_000  # of all of those
 MAX_COLOURED = 300_000  # of all diffs: colouring is most of the time that a report takes
-EAGER = 300  # experiments whose details a browser reads at once, and that are coloured
+EAGER = 300  # experiments whose details are coloured, and can be searched in a closed row
 
 
 def document(subject: Subject, *, markdown: bool) -> str:

@@ -8,6 +8,7 @@ from itertools import pairwise
 
 from sia_tui.core.display import duration, one_line, spend
 from sia_tui.core.experiment import Candidate, Experiment
+from sia_tui.generations.folders import RunFolder
 from sia_tui.report import plain
 from sia_tui.report.sessions import Followed
 from sia_tui.report.subject import Domains, Subject
@@ -37,11 +38,16 @@ class Story:
         self.session = subject if isinstance(subject, Followed) else None
         self._settings = subject.started.settings
         self.first, self.best = self._state.baseline, subject.best
-        self.changed = bool(self.first and self.best and self.first.version != self.best.version)
+        self.trains = self._settings.get("focus") == "weights"
+        self.changed = bool(self.first and self.best and self._differ(self.first, self.best))
         start = self._state.start if self.session else self.first
         self.old, self.new = (e.metric if e else None for e in (start, self.best))
         if subject.interval:  # the recorded value was chosen for being good
             self.old, self.new = subject.interval.start, subject.interval.best
+
+    def _differ(self, old: Experiment, new: Experiment) -> bool:
+        """The same files score otherwise on other weights."""
+        return old.n != new.n if self.trains else old.version != new.version
 
     @property
     def standing(self) -> str:
@@ -55,7 +61,7 @@ class Story:
     def line(self) -> list[Experiment]:
         """The changes that lead to the current version, oldest first."""
         steps = pairwise(reversed([*self._state.lineage()]))
-        return [new for old, new in steps if old.version != new.version]
+        return [new for old, new in steps if self._differ(old, new)]
 
     @property
     def headline(self) -> str:
@@ -74,6 +80,18 @@ class Story:
             return f"{subject.metric} is unchanged"
         verb = "rose" if self.new > self.old else "fell"
         return f"{subject.metric} {verb} {subject.step(self.new, self.old).lstrip('+-')}"
+
+    @property
+    def unscored(self) -> str:
+        """What stands for the best's value where it has none."""
+        return "Passes the gate" if self.changed and self._settings.get("benchmark") else "No score"
+
+    @property
+    def whole(self) -> str:
+        """The diff from the start to the best."""
+        if not (self.changed and self.first and self.best):
+            return ""
+        return self.subject.diff(self.first, self.best)
 
     @property
     def aim(self) -> str:
@@ -114,6 +132,7 @@ class Story:
         return {
             "started": self.subject.began,
             "task": task,
+            "focus": "weights" * self.trains,
             "targets": "" if task else one_line(", ".join(started.targets), 500),
             **{key.replace("_", " "): self._settings.get(key) or "" for key in named},
             "constraints": " ".join(self._settings.get("constraints") or ()),
@@ -164,8 +183,9 @@ class Story:
             where = folder.relative_to(self.session.project.root) if self.session else folder
             title = self.subject.title(self.best)
             yield Step(f"The best agent is {title}, in", shlex.quote(str(where)))
-            if self._settings.get("focus") == "weights":
-                yield Step("The current weights are in", shlex.quote(f"{where.parent}/weights"))
+            if self.trains:  # with `--keep always`, the current ones may be another's
+                weights = RunFolder(where.parent).trained(self.best.generation or 0)
+                yield Step("Its weights are in", shlex.quote(str(weights)))
 
     def _more(self) -> str:
         match self._state.summary.stop_reason if self._state.summary else None:

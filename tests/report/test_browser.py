@@ -33,7 +33,7 @@ def test_the_pages_in_chromium(shop, web, monkeypatch):
         assert all(url.startswith(f"{base}/") for url in requests)
         requests.clear()
         monkeypatch.setattr(document, "EAGER", 3)
-        file = the_report_works_as_a_file(page, shop)
+        file = the_report_works_as_a_file(page, shop, writer)
 
         assert (set(requests), complaints) == ({file}, [])
         page.evaluate("document.body.insertAdjacentHTML('beforeend', '<img src=x onerror=ran=1>')")
@@ -91,9 +91,19 @@ def hostile_text_stays_text(page, base, root):
         inert(page, *shown)
 
 
-def the_report_works_as_a_file(page, shop):
+def the_report_works_as_a_file(page, shop, writer):
+    late = f"Late </noscript></sia-later>{EVIL}"
+    with writer.journal.transaction():
+        for _ in range(170):
+            writer.decide(writer.propose(late, f"{late} log"), Status.DISCARDED, 70.0)
     assert shop.sia("report", "-o", "report.html").code == 0
-    page.goto(file := (shop.root / "report.html").as_uri())
+    file = (shop.root / "report.html").as_uri()
+    page.goto(f"{file}#e150")
+    page.wait_for_selector("#e150[open] pre.text")
+    assert 0 <= page.locator("#e150").evaluate(TOP) + 1 < 700
+    page.wait_for_selector("#e206", state="attached")
+    assert page.locator(".row").count() == 207 and not page.locator("#e151 pre").count()
+    assert page.locator("#e150 pre.text").text_content() == f"{late} log"
     page.locator("#chart .crashed").last.dispatch_event("click")
     page.wait_for_selector("#e30[open] pre.text")
     inert(page, f"Slow {EVIL}", f"Log {EVIL}", NAME, "sia finish --session abc123")

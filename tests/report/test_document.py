@@ -80,6 +80,7 @@ def test_a_gate_with_no_metric_has_a_report_with_no_chart(shop):
     for kind in ("html", "markdown"):
         text = shop.sia("report", "--format", kind, "-o", "-").out
         assert "1 change kept" in text and "Your script decided" in text
+        assert "No score" not in text
         assert "is better" not in text and "None" not in words(text).replace("None was", "")
 
 

@@ -113,7 +113,7 @@ def test_a_session_of_generations_has_its_folder_with_or_without_its_task(shop, 
 
     assert "/run/run_7" not in client.get("/").text
     for page in (client.get("/session/abc123").text, shop.sia("report", "-o", "-").out):
-        for part in ("rose 40.0 points", "runs/run_7/gen_2", "runs/run_7/weights", "odd", "3/5"):
+        for part in ("rose 40.0 points", "runs/run_7/gen_2", "run_7/trained/gen_2", "odd", "3/5"):
             assert part in page
     assert "| 2 | 3/5 | 3/5 |" in shop.sia("report", "--format", "markdown", "-o", "-").out
     page = client.get("/session/abc123/1").text

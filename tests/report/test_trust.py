@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from sia_tui.core.events import Disturbed, RolledBack, Writing
@@ -69,6 +71,22 @@ def test_an_interval_belongs_to_its_version_and_doubts_are_told(tmp_path):
             assert part in words
         writer.write(RolledBack(0))
         assert told(subject)[0] == "The files are back at the baseline"
+
+
+def test_a_gain_in_the_weights_alone_is_a_gain(tmp_path):
+    task = {"task": "digits", "focus": "weights", "keep": "always", "run_id": "1"}
+    (tmp_path / "runs/run_1/gen_2").mkdir(parents=True)
+    with writing(tmp_path, **task) as writer:
+        first = writer.propose("Train.")
+        writer.decide(first, Status.BASELINE, 10, generation=1)
+        again = replace(writer.propose("Train on."), version=first.version)
+        writer.decide(again, Status.KEPT, 5, generation=2)
+        writer.add(Status.KEPT, 7, generation=3)
+        story = Story(follow(tmp_path, writer))
+        assert (story.headline, story.whole) == ("loss fell 50.0%", "")
+    assert [step.command for step in story.steps][:2] == [
+        *("runs/run_1/gen_2", "runs/run_1/trained/gen_2")
+    ]
 
 
 @pytest.mark.parametrize(

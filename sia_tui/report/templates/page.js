@@ -2,10 +2,27 @@
 
 const all = (selector) => [...document.querySelectorAll(selector)];
 
+// A long report has most of its rows in <noscript>, which a browser with scripts skips as plain
+// text. They are unpacked once the top is on the screen, and their <sia-later> when they are opened.
+function unpack(packed) {
+  packed.parentNode.innerHTML = packed.textContent.replaceAll("sia-later>", "noscript>");
+}
+
+function unpackRows() {
+  const packed = document.querySelector(".far > noscript");
+  if (!packed) return;
+  unpack(packed);
+  setTimeout(unpackRows);
+}
+
 // A link to an experiment opens its row.
 function reveal() {
-  const target = document.getElementById(location.hash.slice(1));
+  const id = location.hash.slice(1);
+  const packed = id && all(".far > noscript").find((rows) => rows.textContent.includes(` id="${id}"`));
+  if (packed) unpack(packed);
+  const target = document.getElementById(id);
   if (target?.matches("details")) target.open = true;
+  if (packed) target?.scrollIntoView();
 }
 
 // Make `old` like `fresh`, touching only what differs, so that focus, selection and the scroll
@@ -97,13 +114,8 @@ async function follow() {
   }
 }
 
-// A long report has most details in <noscript>, which a browser with scripts skips as plain text.
-function unpack({ target }) {
-  const packed = target.querySelector("noscript");
-  if (packed) packed.parentNode.innerHTML = packed.textContent;
-}
-
-addEventListener("toggle", unpack, true);
+addEventListener("toggle", ({ target }) => target.querySelectorAll("noscript").forEach(unpack), true);
+addEventListener("load", () => requestAnimationFrame(() => setTimeout(unpackRows, 100)));
 addEventListener("hashchange", reveal);
 reveal();
 if ("live" in document.body.dataset) {
