@@ -1,16 +1,13 @@
-"""Three-way merges, by git."""
+"""Three-way merges."""
 
-from pathlib import Path
-from tempfile import TemporaryDirectory
-
+from sia_tui.core.splices import BYTES, Splice, spliced, splices
 from sia_tui.store.files import File, Files, differing
-from sia_tui.store.project import git
 
 
 def merge(base: Files, one: Files, other: Files, *, force: bool = False) -> dict[str, File] | None:
     """`one`, with what `other` changed since `base`. None if the two collide.
 
-    With `force`, the lines of `other` win where they collide.
+    With `force`, the edits of `other` win where they collide.
     """
     merged = dict(one)
     for path in differing(base, other):
@@ -29,9 +26,15 @@ def merge(base: Files, one: Files, other: Files, *, force: bool = False) -> dict
 
 
 def _merge_file(ours: File, common: File, theirs: File, force: bool) -> File | None:
-    with TemporaryDirectory() as folder:
-        sides = {"ours": ours, "common": common, "theirs": theirs}
-        for name, file in sides.items():
-            Path(folder, name).write_bytes(file.data)
-        done = git(Path(folder), "merge-file", "--stdout", *["--theirs"] * force, *sides)
-    return None if done.returncode else File(done.stdout, ours.executable)
+    if b"\0" in common.data:  # its lines may not end where its characters do
+        return None
+    base, one, other = (file.data.decode(BYTES) for file in (common, ours, theirs))
+    own, added = set(splices(base, one)), set(splices(base, other))
+    beaten = {edit for edit in own - added if any(_collide(edit, new) for new in added)}
+    if beaten and not force:
+        return None
+    return File(spliced(base, own - beaten | added).encode(BYTES), ours.executable)
+
+
+def _collide(one: Splice, other: Splice) -> bool:
+    return one.touches(other) or one[:2] == other[:2]  # two insertions at one place touch nothing

@@ -48,3 +48,23 @@ def test_a_merge_takes_both_sides_or_nothing():
     assert merge(base, one, other) == {"f": File(b"one\n2\n3\n4\nfive\n"), "new": File(b"n")}
     assert merge(base, one, base | {"f": File(b"uno\n2\n3\n4\n5\n")}) is None
     assert merge(base, one, {"gone": File(b"")}) is None
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "merged", "forced"),
+    [
+        ("A\nb\nf(1, 2)\n", "a\nB\nf(1, 2)\n", "A\nB\nf(1, 2)\n", None),
+        ("a\nb\nf(7, 2)\n", "a\nb\nf(1, 8)\n", "a\nb\nf(7, 8)\n", None),
+        ("A\nb\nf(7, 2)\n", "A\nb\nf(1, 2)\nz\n", "A\nb\nf(7, 2)\nz\n", None),
+        ("a\nb\nf(7, 3)\n", "a\nb\nf(1, 8)\n", None, "a\nb\nf(7, 8)\n"),
+        ("A\nb\nf(7, 2)\n", "a\nb\ng(1, 2)\n", None, "A\nb\ng(1, 2)\n"),
+        ("x\na\nb\nf(1, 2)\n", "y\na\nb\nf(1, 2)\n", None, "y\na\nb\nf(1, 2)\n"),
+    ],
+)
+def test_edits_collide_only_where_they_overlap(one, other, merged, forced):
+    def files(text):
+        return text and {"f": File(text.encode())}
+
+    sides = files("a\nb\nf(1, 2)\n"), files(one), files(other)
+    assert merge(*sides) == files(merged)
+    assert merge(*sides, force=True) == files(merged or forced)

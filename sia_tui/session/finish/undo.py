@@ -1,38 +1,16 @@
-"""Taking changes out of a later version.
+"""Taking changes out of a later version."""
 
-Git's merge gives up on edits of neighbouring lines, and the tuner's are often in the same line.
-"""
-
-import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cached_property, lru_cache
-from itertools import accumulate, groupby
-from typing import NamedTuple
+from itertools import groupby
 
-from sia_tui.core.alignment import Alignment
-from sia_tui.core.text import lines
+from sia_tui.core.splices import BYTES, NUMBER, Splice, spliced, splices
 from sia_tui.store.files import File, Files, differing
-
-_NUMBER = re.compile(r"(?=[-\d])(?<![\w.])(-?\d[\d_]*(?:\.\d+)?(?:[eE][-+]?\d+)?)", re.ASCII)
-_BYTES = "latin-1"  # gives back any bytes unchanged
 
 
 class BuiltOn(Exception):
     """A later change has edited a part of what this one wrote."""
-
-
-class _Edit(NamedTuple):
-    start: int
-    end: int
-    text: str
-
-    def covers(self, other: "_Edit") -> bool:
-        inside = self.start <= other.start and other.end <= self.end
-        return self[:2] == other[:2] or (inside and self.touches(other))
-
-    def touches(self, other: "_Edit") -> bool:
-        return self.start < other.end and other.start < self.end
 
 
 class Rewrite:
@@ -47,9 +25,9 @@ class Rewrite:
             self.moves = [(i, a[i], b[i]) for i in range(1, len(a), 2) if a[i] != b[i]]
 
     @cached_property
-    def way_back(self) -> list[_Edit]:
+    def way_back(self) -> list[Splice]:
         assert self.old and self.new
-        return list(_edits(_text(self.new), _text(self.old), None))
+        return list(splices(_text(self.new), _text(self.old)))
 
 
 def rewrites(before: Files, after: Files) -> list[Rewrite]:
@@ -67,7 +45,7 @@ def undo(newest_first: Iterable[Rewrite], later: Files) -> Files:
             for at, old, new in (move for rewrite in run for move in rewrite.moves):
                 if pieces[at] == new:
                     pieces[at] = old
-            files[path] = File("".join(pieces).encode(_BYTES), now.executable)
+            files[path] = File("".join(pieces).encode(BYTES), now.executable)
         else:
             for rewrite in run:
                 files[path] = now = _undo(rewrite, now)
@@ -88,50 +66,20 @@ def _undo(rewrite: Rewrite, now: File | None) -> File | None:
 def _merge(rewrite: Rewrite, later: bytes) -> bytes:
     assert rewrite.new
     after = _text(rewrite.new)
-    theirs = list(_edits(after, later.decode(_BYTES), rewrite.way_back))
+    theirs = list(splices(after, later.decode(BYTES), rewrite.way_back))
     ours = [edit for edit in rewrite.way_back if not any(t.covers(edit) for t in theirs)]
     if any(edit.touches(other) for edit in ours for other in theirs):
         raise BuiltOn
-    pieces, at = [], 0
-    for edit in sorted([*ours, *theirs]):
-        pieces += [after[at : edit.start], edit.text]
-        at = edit.end
-    return "".join([*pieces, after[at:]]).encode(_BYTES)
-
-
-def _edits(old: str, new: str, near: list[_Edit] | None) -> Iterator[_Edit]:
-    """Runs of whole lines, or single numbers where nothing else differs."""
-    a, b = lines(old), lines(new)
-    if len(a) == len(b) and (numbers := _numbers(old, new, 0)):
-        yield from numbers
-        return
-    at = [0, *accumulate(map(len, a))]
-    for tag, i, i_end, j, j_end in Alignment(a, b).get_opcodes():
-        if tag != "equal":
-            whole = _Edit(at[i], at[i_end], "".join(b[j:j_end]))
-            if near is None or any(map(whole.touches, near)):
-                yield from _numbers(old[whole.start : whole.end], whole.text, whole.start) or [
-                    whole
-                ]
-            else:
-                yield whole
-
-
-def _numbers(old: str, new: str, offset: int) -> list[_Edit]:
-    a, b = _NUMBER.split(old), _NUMBER.split(new)
-    if a[::2] != b[::2]:
-        return []
-    at = list(accumulate(map(len, a), initial=offset))
-    return [_Edit(at[i], at[i + 1], b[i]) for i in range(1, len(a), 2) if a[i] != b[i]]
+    return spliced(after, [*ours, *theirs]).encode(BYTES)
 
 
 def _text(file: File) -> str:
-    return file.data.decode(_BYTES)
+    return file.data.decode(BYTES)
 
 
 def _pieces(file: File) -> list[str]:
     """Text and numbers, by turns."""
-    return _NUMBER.split(_text(file))
+    return NUMBER.split(_text(file))
 
 
 def _frame(pieces: list[str]) -> str:

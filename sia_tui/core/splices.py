@@ -1,0 +1,64 @@
+"""The difference of two texts as replacements, as fine as is safe: lines, or numbers in them.
+
+Git's merge gives up on edits of neighbouring lines, and the tuner's are often in the same line.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import accumulate
+from typing import NamedTuple
+
+from sia_tui.core.alignment import Alignment
+from sia_tui.core.text import lines
+
+NUMBER = re.compile(r"(?=[-\d])(?<![\w.])(-?\d[\d_]*(?:\.\d+)?(?:[eE][-+]?\d+)?)", re.ASCII)
+BYTES = "latin-1"  # gives back any bytes unchanged
+
+
+class Splice(NamedTuple):
+    start: int
+    end: int
+    text: str
+
+    def covers(self, other: "Splice") -> bool:
+        inside = self.start <= other.start and other.end <= self.end
+        return self[:2] == other[:2] or (inside and self.touches(other))
+
+    def touches(self, other: "Splice") -> bool:
+        return self.start < other.end and other.start < self.end
+
+
+def splices(old: str, new: str, near: list[Splice] | None = None) -> Iterator[Splice]:
+    """Runs of whole lines, or single numbers where nothing else differs.
+
+    With `near`, only runs that touch one of those are searched for numbers, which is quicker.
+    """
+    a, b = lines(old), lines(new)
+    if len(a) == len(b) and (numbers := _numbers(old, new, 0)):
+        yield from numbers
+        return
+    at = [0, *accumulate(map(len, a))]
+    for tag, i, i_end, j, j_end in Alignment(a, b).get_opcodes():
+        if tag != "equal":
+            whole = Splice(at[i], at[i_end], "".join(b[j:j_end]))
+            fine = near is None or any(map(whole.touches, near))
+            numbers = (
+                _numbers(old[whole.start : whole.end], whole.text, whole.start) if fine else []
+            )
+            yield from numbers or [whole]
+
+
+def spliced(text: str, apart: Iterable[Splice]) -> str:
+    pieces, at = [], 0
+    for splice in sorted(apart):
+        pieces += [text[at : splice.start], splice.text]
+        at = splice.end
+    return "".join([*pieces, text[at:]])
+
+
+def _numbers(old: str, new: str, offset: int) -> list[Splice]:
+    a, b = NUMBER.split(old), NUMBER.split(new)
+    if a[::2] != b[::2]:
+        return []
+    at = list(accumulate(map(len, a), initial=offset))
+    return [Splice(at[i], at[i + 1], b[i]) for i in range(1, len(a), 2) if a[i] != b[i]]
