@@ -6,18 +6,28 @@ from pathlib import Path
 
 import pytest
 
+from sia_tui.store.journal import FORMAT
 from tests.workshop import level
+
+
+def restore(shop, number):
+    (shop.root / "sia.yaml").unlink()
+    (shop.root / ".sia").mkdir()
+    with closing(sqlite3.connect(shop.root / ".sia/journal.db")) as db:
+        db.executescript(Path(__file__).with_name(f"format-{number}.sql").read_text())
+    shop.write("knob.txt", "level = 4\n")
+    return shop
+
+
+def format_of(shop):
+    with closing(sqlite3.connect(shop.root / ".sia/journal.db")) as db:
+        return db.execute("PRAGMA user_version").fetchone()[0]
 
 
 @pytest.fixture
 def old(shop):
     """A gate session that was rolled back, then one that was quit with a proposal waiting."""
-    (shop.root / "sia.yaml").unlink()
-    (shop.root / ".sia").mkdir()
-    with closing(sqlite3.connect(shop.root / ".sia/journal.db")) as db:
-        db.executescript(Path(__file__).with_name("format-1.sql").read_text())
-    shop.write("knob.txt", "level = 4\n")
-    return shop
+    return restore(shop, 1)
 
 
 def test_format_1_is_listed_shown_and_rolled_back(old):
@@ -30,8 +40,10 @@ def test_format_1_is_listed_shown_and_rolled_back(old):
         ("rejected", None),
     ]
     assert "+level = 9" in old.sia("show", 4).out
+    assert format_of(old) == 1  # its own release can still open it
     assert old.sia("rollback", "--session", gate, "--to", 1).code == 0
     assert (old.read(), old.read("best.json")) == ("level = 5\n", "5\n")
+    assert format_of(old) == FORMAT
 
 
 def test_format_1_is_resumed_with_its_proposal_notes_and_spend(old):
@@ -41,3 +53,13 @@ def test_format_1_is_resumed_with_its_proposal_notes_and_spend(old):
     assert [(line["n"], line["metric"]) for line in (waiting, new)] == [(5, 8), (6, 10)]
     assert summary["tokens"]["input"] == 600
     assert "Prefer even numbers" in old.server.prompts[0]
+
+
+def test_format_2_is_resumed_and_fills_the_number_that_it_skipped(shop):
+    """It holds a session that an edit disturbed, then one stopped while #1 was being written."""
+    disturbed, _ = (line["session"] for line in restore(shop, 2).history("--sessions"))
+    assert shop.history("--session", disturbed)[1]["status"] == "void"
+    shop.server.script(level(9))
+    done = shop.sia("resume", "--json", "--base-url", f"{shop.server.url}/v1")
+    assert done.code == 0
+    assert [(line["n"], line["metric"]) for line in shop.history()] == [(0, 1), (1, 9), (2, 4)]
