@@ -12,6 +12,7 @@ from contextlib import suppress
 import pytest
 
 from sia_tui.core.errors import SiaError
+from sia_tui.core.events import Working
 from sia_tui.session.attached import Attached
 from sia_tui.session.channel import Client
 from sia_tui.store.project import Project
@@ -175,7 +176,7 @@ def test_status_tells_a_session_that_was_cut_off_from_one_it_cannot_reach(shop):
     assert (shop.sia("status").code, shop.sia("stop").code) == (2, 0)
 
     def die(event, session):
-        if getattr(event, "n", None) == 1:
+        if isinstance(event, Working) and event.n == 1:
             raise KeyboardInterrupt  # which leaves no summary
 
     with pytest.raises(KeyboardInterrupt):
