@@ -111,7 +111,8 @@ class Trials:
             self._vetted = True
 
     async def _adopt(self, candidate: Candidate) -> None:
-        if self._bench.pool:
+        copied = None  # the evaluation may be saved again while it is being copied
+        while self._bench.pool and copied != (copied := self._bench.evaluator()):
             await self._bench.pool.refresh()
         try:
             await self._try(candidate, partial(self._conduct, self._establish))
