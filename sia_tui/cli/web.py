@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 from contextlib import closing, suppress
@@ -44,6 +45,7 @@ def web(
             warn("note: whoever has that link can read every session, and HTTP is not encrypted.")
         if not no_browser:
             _open(door.url)
+        gc.set_threshold(100_000)  # a long journal leaves no garbage, and looking costs a fifth
         with closing(Site(project, runs)) as site, suppress(KeyboardInterrupt):
             asyncio.run(serve(site, listener, door))
 

@@ -47,9 +47,12 @@ class Trust:
         old, new, best = self._story.old, self._story.new, self._story.best
         assert best
         if fresh := self._subject.interval:
-            low, high = (_amount(end, fresh.start) for end in (fresh.low, fresh.high))
-            text = f"Measured afresh in {fresh.pairs} pairs, the gain is {low} to {high}"
-            return _spanning(text, fresh.low)
+            span = " to ".join(_amount(end, fresh.start) for end in (fresh.low, fresh.high))
+            if 0 <= fresh.best < fresh.start <= fresh.high:  # no time falls by 110%
+                span = f"{fresh.low:.4g} to {fresh.high:.4g} in {self._subject.metric}"
+            return _spanning(
+                f"Measured afresh in {fresh.pairs} pairs, the gain is {span}", fresh.low
+            )
         if self._settings.get("benchmark"):
             return Check(Tone.WARN, "Your script decided each keep. None was checked for noise.")
         if new is None:

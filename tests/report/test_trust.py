@@ -33,6 +33,7 @@ def told(subject):
         ({}, {"holdout": 99, "noise": 2}, Interval(100, 80, 15, 25, 8), CARE, "within the noise"),
         ({}, {"holdout": 70, "noise": 2}, Interval(100, 80, 15, 25, 8), YES, "15.0% to 25.0%"),
         ({}, {"holdout": 70, "noise": 2}, Interval(100, 80, -5, 45, 8), NO, "may be chance"),
+        ({}, {"holdout": 70, "noise": 2}, Interval(100, 80, -70, 110, 2), NO, "to 110 in loss"),
         ({}, {"holdout": 70, "noise": 2}, None, CARE, "not been compared afresh"),
         ({"judge": {"repeats": 1}}, {"holdout": 90}, None, CARE, "measured once"),
         ({"benchmark": "true"}, {"holdout": 90}, None, CARE, "Your script decided"),
