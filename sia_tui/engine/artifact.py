@@ -5,10 +5,11 @@ from functools import partial
 from sia_tui.core.display import number
 from sia_tui.core.events import Notice
 from sia_tui.core.experiment import Experiment, Interval, Status
-from sia_tui.engine.bench import Bench, Failed, Trial
+from sia_tui.engine.bench import Bench
 from sia_tui.engine.judge import FINAL_PAIRS, Judge, Ruling
 from sia_tui.engine.ledger import Outcome
 from sia_tui.engine.referee import Referee, hold_to_bounds, pass_checks
+from sia_tui.engine.trial import Failed, Trial
 from sia_tui.measure import Measurement, Metric
 
 

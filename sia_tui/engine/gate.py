@@ -5,10 +5,11 @@ from contextlib import nullcontext
 from sia_tui.config.scope import Scope
 from sia_tui.core.events import Notice
 from sia_tui.core.experiment import Experiment, Status
-from sia_tui.engine.bench import Bench, Failed, Trial
+from sia_tui.engine.bench import Bench
 from sia_tui.engine.gate_files import restore_gate_files, save_gate_files, watching_gate_files
 from sia_tui.engine.ledger import Outcome
 from sia_tui.engine.referee import Referee, ending, hold_to_bounds, pass_checks, unusable
+from sia_tui.engine.trial import Failed, Trial
 from sia_tui.measure import Metric
 
 _BY_SCRIPT = "the script's decision, not checked for noise"

@@ -32,6 +32,10 @@ def proposes_ahead(config: Config, llm: LlmSettings | None, state: State) -> boo
         return config.propose_ahead
     if not llm or state.review != Review.NONE or not state.calibration:
         return False
+    limits = config.limits
+    # What a proposal sets aside could be missing to a measurement that calls a model.
+    if config.target_agent_profile and (limits.max_cost is not None or limits.max_tokens):
+        return False
     # What computes on this machine would slow the measurement, and a timing would show it.
     computes_here = llm.provider == "ollama" or llm.agent_impl not in (None, "direct")
     if llm.provider == "tuner" or (computes_here and not isinstance(config.workers, str)):

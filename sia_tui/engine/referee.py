@@ -8,8 +8,9 @@ from sia_tui.core.display import number
 from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Emit, Notice, Said, Voice
 from sia_tui.core.experiment import Author, Experiment, Interval, Status
-from sia_tui.engine.bench import Bench, Failed, Trial
+from sia_tui.engine.bench import Bench
 from sia_tui.engine.ledger import Outcome
+from sia_tui.engine.trial import Failed, Trial
 from sia_tui.measure import Metric, sandbox_hint
 
 _CANNOT_RUN = (126, 127)  # the shell's codes for a command that is missing or not executable

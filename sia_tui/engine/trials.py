@@ -10,7 +10,7 @@ from sia_tui.core.commands import Choice
 from sia_tui.core.display import number
 from sia_tui.core.events import Notice, Written
 from sia_tui.core.experiment import Candidate, Experiment, Interval, Status
-from sia_tui.engine.bench import Bench, Failed, Trial
+from sia_tui.engine.bench import Bench
 from sia_tui.engine.desk import Edited
 from sia_tui.engine.flight import ABANDONED
 from sia_tui.engine.gate_files import restore_gate_files
@@ -25,6 +25,7 @@ from sia_tui.engine.referee import (
 from sia_tui.engine.review import Outdated, Reviewer
 from sia_tui.engine.steering import Steering
 from sia_tui.engine.tampering import Tampered
+from sia_tui.engine.trial import Failed, Trial
 from sia_tui.engine.untangle import untangle
 from sia_tui.measure import Metric
 from sia_tui.store.files import differing

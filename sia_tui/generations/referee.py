@@ -15,9 +15,10 @@ from sia_tui.core.display import change, number
 from sia_tui.core.errors import LimitReached, SiaError
 from sia_tui.core.events import Notice, Phase, Said, Voice, Working
 from sia_tui.core.experiment import Author, Experiment, Status
-from sia_tui.engine.bench import Bench, Failed, Trial
+from sia_tui.engine.bench import Bench
 from sia_tui.engine.ledger import Outcome
 from sia_tui.engine.referee import Referee
+from sia_tui.engine.trial import Failed, Trial
 from sia_tui.generations.folders import RunFolder, write_file
 from sia_tui.generations.requirements import REQUIREMENTS, names
 from sia_tui.generations.results import (

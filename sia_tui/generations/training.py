@@ -9,8 +9,8 @@ from pathlib import Path
 from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Notice
 from sia_tui.core.experiment import Experiment, Status
-from sia_tui.engine.bench import Failed, Trial
 from sia_tui.engine.ledger import Outcome
+from sia_tui.engine.trial import Failed, Trial
 from sia_tui.generations.folders import MB, remove, write_file, write_sources
 from sia_tui.generations.referee import Generations, command_of
 from sia_tui.generations.results import Score

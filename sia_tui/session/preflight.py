@@ -15,7 +15,6 @@ from sia_tui.core.display import duration, number, share, spend
 from sia_tui.core.errors import LimitReached, SiaError
 from sia_tui.core.events import Event, Notice
 from sia_tui.core.experiment import Author, Experiment, Record, Status, Usage
-from sia_tui.engine.bench import Failed, Trial
 from sia_tui.engine.desk import Edited
 from sia_tui.engine.gate_files import restore_gate_files
 from sia_tui.engine.judge import Judge
@@ -24,6 +23,7 @@ from sia_tui.engine.loop import brief_of
 from sia_tui.engine.referee import unusable
 from sia_tui.engine.steering import Steering
 from sia_tui.engine.tampering import Tampered
+from sia_tui.engine.trial import Failed, Trial
 from sia_tui.engine.trials import Trials
 from sia_tui.guard import Guard
 from sia_tui.measure import Enforcement, Measurement, Metric, suggest_metrics

@@ -18,8 +18,8 @@ from sia_tui.core.errors import ConfigError, SiaError
 from sia_tui.core.experiment import Direction
 from sia_tui.core.secrets import is_sensitive_path
 from sia_tui.core.text import decode
-from sia_tui.engine.bench import BASELINE_SECONDS
 from sia_tui.engine.state import State
+from sia_tui.engine.trial import BASELINE_SECONDS
 from sia_tui.measure import Measurement, Metric, Runner, Workspace
 from sia_tui.measure.readers import Reading
 from sia_tui.propose.tuner.constants import find_constants

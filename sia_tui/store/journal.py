@@ -198,7 +198,7 @@ class Journal:
         """Read-only, since a writer would fold half a WAL in, and delete the rest."""
         if not self.path.stat().st_size:  # even a reader would delete its WAL
             raise ValueError("it is empty")
-        with closing(sqlite3.connect(f"{self.path.as_uri()}?mode=ro", 30, uri=True)) as db:
+        with closing(sqlite3.connect(f"{self.path.as_uri()}?mode=ro", timeout=30, uri=True)) as db:
             count = (
                 db.execute("SELECT count(*) FROM events").fetchone()[0] if self._format(db) else 0
             )

@@ -141,6 +141,7 @@ def test_a_stop_keeps_the_proposal_made_ahead_for_the_resume(ahead):
         ({"propose_ahead": False}, 9, Review.NONE, False),
         ({"llm": {"provider": "ollama"}}, 9, Review.NONE, False),
         ({"llm": {"provider": "ollama"}, "workers": "ray"}, 9, Review.NONE, True),
+        ({"target_agent_profile": "llm", "limits": {"max_cost": 1}}, 9, Review.NONE, False),
         ({"llm": {"provider": "tuner"}}, 9, Review.NONE, False),
         ({"llm": {"agent_impl": "tools"}}, 9, Review.NONE, False),
     ],

@@ -1,7 +1,6 @@
 import asyncio
 import fcntl
 import os
-import select
 import signal
 import subprocess
 import sys
@@ -141,12 +140,17 @@ async def test_a_sandbox_started_ahead_sees_the_files_as_they_are_now(backend, s
     assert (await measure("echo other")).log == "other\n"
 
 
+def ended(pid):
+    try:
+        return "State:\tZ" in Path(f"/proc/{pid}/status").read_text()
+    except OSError:
+        return True
+
+
 async def test_a_sandbox_started_ahead_runs_nothing_if_its_supervisor_dies(backend, start, project):
     supervisor, waiting = await started_ahead(await start(backend), "echo run >> runs")
     await until(lambda: backend != "bubblewrap" or children(waiting))
-    handles = [os.pidfd_open(pid) for pid in (waiting, *children(waiting))]
+    processes = (waiting, *children(waiting))
     os.kill(supervisor, signal.SIGKILL)
-    await until(lambda: select.select(handles, [], [], 0)[0] == handles)
-    for handle in handles:
-        os.close(handle)
+    await until(lambda: all(map(ended, processes)))
     assert (project / "runs").read_text() == "run\n" * 2

@@ -13,9 +13,9 @@ from sia_tui.config.schema import Config
 from sia_tui.core.errors import ConfigError, SiaError
 from sia_tui.core.events import Emit, Notice
 from sia_tui.core.experiment import Author, Status
-from sia_tui.engine.bench import Failed
 from sia_tui.engine.ledger import Ledger
 from sia_tui.engine.referee import unusable
+from sia_tui.engine.trial import Failed
 from sia_tui.generations.folders import RunFolder
 from sia_tui.session.access import new_id, take_session
 from sia_tui.session.finish.commits import message, retitled

@@ -9,9 +9,9 @@ from statistics import median
 from sia_tui.config.schema import JudgeSettings
 from sia_tui.core.display import change, number
 from sia_tui.core.experiment import Author, Direction, Experiment, Interval
-from sia_tui.engine.bench import Failed
 from sia_tui.engine.judge import BASELINE_REPEATS, FINAL_PAIRS, MAX_PAIRS, MIN_PAIRS, Judge
 from sia_tui.engine.noise import WINDOW, centre, differences, spread, student
+from sia_tui.engine.trial import Failed
 from sia_tui.session.finish.lineage import Lineage
 from sia_tui.session.finish.result import Fate
 from sia_tui.session.finish.undo import BuiltOn

@@ -10,11 +10,11 @@ from sia_tui.config.scope import Scope
 from sia_tui.core.errors import LimitReached, SiaError
 from sia_tui.core.events import Decided, Notice, Phase, Working
 from sia_tui.core.experiment import Author, Candidate, Experiment, Status
-from sia_tui.engine.bench import Failed, Trial
 from sia_tui.engine.desk import Edited
 from sia_tui.engine.ledger import Ledger
 from sia_tui.engine.referee import hold_out, hold_to_bounds, pass_checks
 from sia_tui.engine.tampering import Tampered
+from sia_tui.engine.trial import Failed, Trial
 from sia_tui.measure import Metric
 from sia_tui.session.finish.undo import BuiltOn, Rewrite, undo
 from sia_tui.session.parts import bench_of, secrets_of
