@@ -3,7 +3,8 @@
 Run from the repository root: python -m benchmarks.parallel
 
 The model takes 2 s for a reply, and a measurement sleeps for 2 s and logs its own start and end.
-Every tenth proposal is a gain; each changes one of 20 constants, chosen at random.
+A fixed share of the proposals are gains; each changes one of 20 constants, chosen at random.
+The runs mostly sleep, so they go side by side.
 """
 
 import json
@@ -13,6 +14,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -34,14 +36,14 @@ class Result(NamedTuple):
     dropped: int
 
 
-def run(iterations: int, workers: int, ahead: str | bool) -> Result:
+def run(every: int, workers: int, ahead: str | bool, iterations: int) -> Result:
     rng, serials, asked = random.Random(0), count(1), []
 
     def reply(body: dict) -> Reply:
         asked.append(time.time())
         serial, name = next(serials), f"k{rng.randrange(20):02}"
         old = re.search(rf"{name} = (-?\d+)", json.dumps(body))
-        new = int(old[1]) + (1 if serial % 10 == 5 else -serial)
+        new = int(old[1]) + (1 if serial % every == every // 2 else -serial)
         edit = f"<<<<<<< SEARCH\n{old[0]}\n=======\n{name} = {new}\n>>>>>>> REPLACE\n"
         return Reply(f"Move {name}.\n\nknobs.txt\n{edit}", delay=SECONDS)
 
@@ -76,18 +78,21 @@ def run(iterations: int, workers: int, ahead: str | bool) -> Result:
 
 
 def table() -> Iterator[str]:
-    yield "| Run | Iterations | Evaluator busy | Experiments a minute | Against one | Dropped |"
-    yield "|---|---|---|---|---|---|"
-    runs = {
-        "In turn (`propose_ahead: false`)": (10, 1, False),
-        "One worker, the default": (30, 1, "auto"),
-        "`--workers 8`": (240, 8, "auto"),
-    }
-    results = {name: run(*settings) for name, settings in runs.items()}
-    one = results["One worker, the default"].rate
-    for name, (busy, rate, dropped) in results.items():
-        cells = (name, runs[name][0], f"{busy:.0%}", f"{rate:.1f}", f"{rate / one:.2f}", dropped)
-        yield f"| {' | '.join(map(str, cells))} |"
+    runs = [(10, 1, False, 20)]
+    for every in (10, 50):
+        runs += [(every, 1, "auto", 50), (every, 8, "auto", 300)]
+    with ThreadPoolExecutor(len(runs)) as threads:
+        results = list(threads.map(lambda settings: run(*settings), runs))
+    heads = "Gains | Workers | Ahead | Iterations | Busy | Experiments a minute | Against one"
+    yield from (f"| {heads} | Dropped |", "|---" * 8 + "|")
+    for (every, workers, ahead, iterations), (busy, rate, dropped) in zip(
+        runs, results, strict=True
+    ):
+        if workers == 1:
+            one = rate
+        cells = (f"1 in {every}", workers, "yes" if ahead else "no", iterations, f"{busy:.0%}")
+        figures = (f"{rate:.1f}", f"{rate / one:.1f} times" * (workers > 1), dropped)
+        yield f"| {' | '.join(map(str, (*cells, *figures)))} |"
 
 
 if __name__ == "__main__":

@@ -36,11 +36,11 @@ def history(
     with read(Project.at(locate(config)[0])) as journal:
         if sessions:
             for name, at in list(journal.sessions().items())[-(last or 0) :]:
-                state = State(journal.events(name))
+                state = State(journal.digest(name))
                 say(jsonl.overview(state, at) if as_json else plain.overview(state, at))
             return
         name = journal.find(session)
-        state = State(journal.events(name))
+        state = State(journal.digest(name))
     shown = sorted(state.history, key=lambda experiment: experiment.n)[-(last or 0) :]
     if as_tsv:
         from sia_tui.report import tsv

@@ -9,6 +9,7 @@ from sia_tui.engine.bench import Bench
 from sia_tui.engine.judge import FINAL_PAIRS, Judge, Ruling
 from sia_tui.engine.ledger import Outcome
 from sia_tui.engine.referee import Referee, hold_to_bounds, pass_checks
+from sia_tui.engine.review import Overtaken
 from sia_tui.engine.trial import Failed, Trial
 from sia_tui.measure import Measurement, Metric
 
@@ -38,6 +39,9 @@ class Artifact(Referee):
         judge, olds = self._judge(), list[float]()
 
         async def candidate() -> float:
+            confirming = trial.measurements and self._config.judge.repeats == "auto"
+            if confirming and self._state.current_n != current.n:
+                raise Overtaken  # to confirm it against the old version would prove nothing
             value = await self._sample(trial)
             hold_to_bounds(self._config, trial, value)
             return value

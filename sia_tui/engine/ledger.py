@@ -45,7 +45,7 @@ class Ledger:
         self.secrets = Secrets(os.environ)  # a Config may name one more
         self.listener = listener
         self.taken: Container[int] = ()  # the numbers of proposals that are being written
-        self.past = journal.events(session)
+        self.past = journal.digest(session)
         self.state = State(self.past)
         since = takewhile(lambda event: not isinstance(event, Started), reversed(self.past))
         self._untold = [event for event in since if isinstance(event, Decided) and event.late]

@@ -1,6 +1,7 @@
 """The loop: propose, guard, checkpoint, review, apply, measure, judge, keep or revert."""
 
 import asyncio
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NoReturn
@@ -17,10 +18,10 @@ from sia_tui.engine.intake import Intake
 from sia_tui.engine.ledger import Ledger, Outcome
 from sia_tui.engine.pace import proposes_ahead
 from sia_tui.engine.referee import Referee
-from sia_tui.engine.review import Outdated, Reviewer
+from sia_tui.engine.review import Outdated, Overtaken, Reviewer
 from sia_tui.engine.settings import Reconfigure, SettingsFile
 from sia_tui.engine.steering import Steering
-from sia_tui.engine.trials import Overtaken, Trials
+from sia_tui.engine.trials import Trials
 from sia_tui.engine.watch import watch_files
 from sia_tui.guard import Guard
 from sia_tui.propose.proposer import Brief, Proposer
@@ -54,6 +55,7 @@ class Engine:
         self._steering = steering
         self._settings = settings
         self._flight = steering.flight
+        self._rematch = asyncio.Lock()
         self._config, self._ledger, self._desk = bench.config, bench.ledger, bench.desk
         self._state = bench.ledger.state
         self._intake = Intake(bench, parts.guard)
@@ -90,7 +92,14 @@ class Engine:
                 await self._trials.contest(candidate, self._reviewer)
         except Outdated as outdated:  # it stays open, and is the next to be taken up
             if isinstance(outdated, Overtaken):
+                text = f"#{n} did better than #{candidate.parent}, and is tried again on top of"
+                self._ledger.emit(Notice(f"{text} #{self._state.current_n}."))
                 self._intake.winners.add(n)
+
+    async def _iterate_in_turn(self, n: int) -> None:
+        """Of winners that meet one version, only one can be kept: the others would be wasted."""
+        async with self._rematch if n in self._intake.winners else nullcontext():
+            await self._iterate(n)
 
     async def _dispatch(self) -> NoReturn:
         """Start iterations as there is room for them, until one cannot start even alone."""
@@ -111,7 +120,7 @@ class Engine:
     def _start(self) -> None:
         waiting = self._waiting()
         n = waiting.n if waiting else self._ledger.free_number
-        self._flight.start(n, self._iterate, writing=not waiting)
+        self._flight.start(n, self._iterate_in_turn, writing=not waiting)
 
     def _waiting(self) -> Candidate | None:
         idle = (c for c in self._state.open.values() if c.n not in self._flight)

@@ -14,6 +14,10 @@ class Outdated(Exception):
     """The candidate, the files or the settings have changed. It stays open for the next round."""
 
 
+class Overtaken(Outdated):
+    """It was winning, but against a version that has been replaced."""
+
+
 class Reviewer:
     """Its questions return the reason for a rejection, or "" for an approval."""
 

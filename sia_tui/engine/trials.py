@@ -22,7 +22,7 @@ from sia_tui.engine.referee import (
     unusable,
     warn_of_unmet_conditions,
 )
-from sia_tui.engine.review import Outdated, Reviewer
+from sia_tui.engine.review import Outdated, Overtaken, Reviewer
 from sia_tui.engine.steering import Steering
 from sia_tui.engine.tampering import Tampered
 from sia_tui.engine.trial import Failed, Trial
@@ -33,10 +33,6 @@ from sia_tui.store.head import HeadWatch
 from sia_tui.workers.pool import Lost
 
 T = TypeVar("T")
-
-
-class Overtaken(Outdated):
-    """It won, but against a version that has been replaced."""
 
 
 class Trials:
@@ -167,10 +163,7 @@ class Trials:
 
     def _require_ahead(self, trial: Trial) -> None:
         """A winner is kept only on top of the very version that it beat."""
-        candidate, now = trial.candidate, self._state.current_n
-        if candidate.parent != now:
-            text = f"#{candidate.n} beat #{candidate.parent}, and is tried again on top of #{now}."
-            self._ledger.emit(Notice(text))
+        if trial.candidate.parent != self._state.current_n:
             raise Overtaken
         if not self._state.stray and self.behind():  # otherwise the desk notices an edit
             raise Outdated

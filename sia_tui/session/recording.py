@@ -25,14 +25,14 @@ class Recording:
     def open(path: Path | None, prefix: str | None, flags: Settings) -> Iterator["Recording"]:
         with read(Project.at(locate(path)[0])) as journal:
             name = journal.find(prefix)
-            past = journal.events(name)
+            past = journal.digest(name)
             started = next(event for event in reversed(past) if isinstance(event, Started))
             yield Recording(restore_config(path, started.settings, flags), journal, name, past)
 
     def __init__(self, config: Config, journal: Journal, name: str, past: Sequence[Event]) -> None:
         self.id = name
         self.config = config
-        self.past = past  # the durable events up to its opening
+        self.past = past  # the events that its State at its opening is a fold of
         self._journal = journal
 
     def record(self, n: int) -> Record:

@@ -129,7 +129,7 @@ class Session(Recording):
             watched=remote.watched,
         )
         try:
-            self._server.listen(host, len(self.past))
+            self._server.listen(host, self._ledger.journal.count(self.id))
         except OSError as error:
             text = f"`sia attach` and `sia stop` cannot reach this session: {error}."
             if remote.detached:

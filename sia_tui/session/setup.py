@@ -67,7 +67,7 @@ class Overview:
             config, problem = restore_config(None, {}, {}), error
         sessions = []
         with suppress(ConfigError), read(Project.at(config.root)) as journal:  # if there is one
-            sessions = [(State(journal.events(s)), at) for s, at in journal.sessions().items()]
+            sessions = [(State(journal.digest(s)), at) for s, at in journal.sessions().items()]
         return cls(config, problem, sessions[::-1])
 
 

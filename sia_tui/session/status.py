@@ -57,7 +57,7 @@ class Status:
             return cls(name, State(journal.events(name)[: standing.count]), live, log)
         with read(project) as journal:
             name = journal.find(prefix, even_empty=True)
-            state, starts = State(journal.events(name)), journal.sessions()
+            state, starts = State(journal.digest(name)), journal.sessions()
             log = log_of(project, name)
             if not (log.exists() and log.stat().st_mtime > starts[name] - 1):
                 log = None

@@ -1,6 +1,7 @@
 """Durable events as the JSON that the journal stores, and back."""
 
 import json
+from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
 from typing import Any, get_args
 
@@ -34,6 +35,22 @@ def decode(number: int, kind: str, data: str) -> Any:
         return event
     except (ValueError, KeyError) as error:
         raise ValueError(f"event {number} cannot be read") from error
+
+
+def needed(newest_first: Iterable[tuple[int, str, str]]) -> Iterator[Durable]:
+    """Passes over the start of what has ended since, unread: reading is most of a long resume."""
+    decided, written = set(), False
+    for number, kind, data in newest_first:
+        if kind in _CANDIDATES:
+            n = data[data.find("{", 1) : data.find(",")]  # its first field
+            if kind == "Decided":
+                decided.add(n)
+            elif n in decided:
+                continue
+        elif written and (kind in ("Sealed", "Written") or data.endswith('"folders": []}')):
+            continue
+        written = written or kind == "Written"
+        yield decode(number, kind, data)
 
 
 @cache

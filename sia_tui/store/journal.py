@@ -102,6 +102,15 @@ class Journal:
         with self._mutex, self._errors(), closing(self._db.execute(sql, [session])) as rows:
             return [codec.decode(*row) for row in rows]
 
+    def digest(self, session: str) -> list[Durable]:
+        """The events that a State needs: two thirds of all are overtaken by later ones."""
+        sql = "SELECT id, kind, data FROM events WHERE session = ? ORDER BY id DESC"
+        with self._mutex, self._errors(), closing(self._db.execute(sql, [session])) as rows:
+            return [*codec.needed(rows)][::-1]
+
+    def count(self, session: str) -> int:
+        return int(self._query("SELECT count(*) FROM events WHERE session = ?", session)[0][0])
+
     def events_after(self, session: str, after: int) -> list[tuple[int, float, Durable]]:
         """The events whose id is above `after`, each with its id and its time."""
         sql = "SELECT id, at, kind, data FROM events WHERE session = ? AND id > ? ORDER BY id"

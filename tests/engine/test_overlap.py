@@ -244,7 +244,7 @@ def race(shop, farm, first, second, **more):
 def test_a_winner_against_an_old_version_is_measured_again_on_the_current_one(shop, farm):
     run = race(shop, farm, put("a", 5), put("c", 3))
     assert outcomes(run) == {1: ("kept", 0, 7), 2: ("kept", 1, 9)}
-    assert farm.measured[-4:] == [(1, 1, 3), (1, 1, 3), (5, 1, 3), (5, 1, 3)]
+    assert farm.measured[-4:] == [(5, 1, 1), (1, 1, 3), (5, 1, 3), (5, 1, 3)]
     assert run.summary.measurements == len(farm.measured)
     assert "a = 5" in shop.read() and "c = 3" in shop.read()
 

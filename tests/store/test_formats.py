@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from sia_tui.engine.state import State
+from sia_tui.store import codec
 from sia_tui.store.journal import FORMAT
 from tests.workshop import level
 
@@ -63,3 +65,15 @@ def test_format_2_is_resumed_and_fills_the_number_that_it_skipped(shop):
     done = shop.sia("resume", "--json", "--base-url", f"{shop.server.url}/v1")
     assert done.code == 0
     assert [(line["n"], line["metric"]) for line in shop.history()] == [(0, 1), (1, 9), (2, 4)]
+
+
+@pytest.mark.parametrize("number", range(1, FORMAT + 1))
+def test_a_digest_folds_to_the_same_state_wherever_the_journal_ends(shop, number):
+    with closing(sqlite3.connect(restore(shop, number).root / ".sia/journal.db")) as db:
+        for (session,) in db.execute("SELECT DISTINCT session FROM events").fetchall():
+            sql = "SELECT id, kind, data FROM events WHERE session = ? ORDER BY id"
+            rows = db.execute(sql, [session]).fetchall()
+            for end in range(len(rows) + 1):
+                digest = [*codec.needed(reversed(rows[:end]))][::-1]
+                assert vars(State(digest)) == vars(State(codec.decode(*r) for r in rows[:end]))
+            assert len(digest) < len(rows)
