@@ -211,8 +211,10 @@ async def test_a_broken_evaluation_asks_to_try_again_and_a_new_one_is_not_compar
     async with run(1, evaluate="sh judge.sh", protect=["judge.sh"], review="none") as pilot:
         await until(pilot, "best 1 (+1)")
         await until(pilot, "FINISHED")
-        script.write_text("echo half written; exit 3\n")
-        target.write_text("score: 2\n")
+        # One change, by rename: the engine may look at any moment, and would see half of two.
+        draft = put(target.parent, {"draft": "echo half written; exit 3\n"}) / "draft"
+        draft.replace(script)
+        target.touch()
         await until(pilot, "The evaluation is broken. Try again?")
         assert "half written" in text(pilot.app)
         assert footer(pilot).startswith(" a Try again")
