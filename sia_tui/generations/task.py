@@ -152,10 +152,6 @@ def find_task(name: str | None, folder: Path | None) -> Task:
     )
 
 
-def item_records(task: Task) -> dict[str, Record]:
-    return dict(task.records)
-
-
 def item_id(record: Record) -> str | None:
     """As text, since one file says 7 where another says "7"."""
     values = (record.get(key) for key in _ID_KEYS)

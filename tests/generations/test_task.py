@@ -4,7 +4,7 @@ from sia_tui.config.profiles import Reference
 from sia_tui.core.errors import ConfigError
 from sia_tui.core.experiment import Direction
 from sia_tui.generations import task as module
-from sia_tui.generations.task import DEFAULT_REQUIREMENTS, find_task, item_records, reference_files
+from sia_tui.generations.task import DEFAULT_REQUIREMENTS, find_task, reference_files
 from tests.generations.quiz import put, quiz
 
 
@@ -67,7 +67,7 @@ def test_the_public_evaluator_comes_first(tmp_path):
 )
 def test_items_come_only_from_a_list_that_is_plainly_theirs(tmp_path, files, ids):
     task = quiz(tmp_path, 0, {f"data/public/{name}": data for name, data in files.items()})
-    assert task.ids == ids == tuple(item_records(task))
+    assert task.ids == ids == tuple(task.records)
 
 
 def test_the_listing_shows_every_field_of_a_long_record_and_nothing_private(tmp_path):
