@@ -46,6 +46,13 @@ def wait_for(condition, seconds=60):
     return result
 
 
+def save(file, text):
+    """By rename. A session may look at any moment, and would take half a file for an edit."""
+    draft = file.with_name(".draft")
+    draft.write_text(text)
+    draft.replace(file)
+
+
 def alive(marker):
     """Whether a process has this marker in its command line."""
     for command in Path("/proc").glob("[0-9]*/cmdline"):

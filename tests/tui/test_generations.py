@@ -16,7 +16,7 @@ from sia_tui.tui.board import board
 from tests.generations.quiz import put
 from tests.tui.real import answer
 from tests.tui.story import asked, footer, text, until
-from tests.workshop import whole
+from tests.workshop import save, whole
 
 FEN = "6k1/5ppp/8/8/8/8/8/R3K3 w - - 0 1"
 ITEMS = [
@@ -211,10 +211,8 @@ async def test_a_broken_evaluation_asks_to_try_again_and_a_new_one_is_not_compar
     async with run(1, evaluate="sh judge.sh", protect=["judge.sh"], review="none") as pilot:
         await until(pilot, "best 1 (+1)")
         await until(pilot, "FINISHED")
-        # One change, by rename: the engine may look at any moment, and would see half of two.
-        draft = put(target.parent, {"draft": "echo half written; exit 3\n"}) / "draft"
-        draft.replace(script)
-        target.touch()
+        save(script, "echo half written; exit 3\n")
+        target.touch()  # which wakes the engine
         await until(pilot, "The evaluation is broken. Try again?")
         assert "half written" in text(pilot.app)
         assert footer(pilot).startswith(" a Try again")

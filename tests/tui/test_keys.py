@@ -9,7 +9,7 @@ from sia_tui.tui.panes.diff import Diff
 from tests.scripted import Stall
 from tests.tui.real import answer, journaled, measuring, reply, statuses
 from tests.tui.story import asked, text, until
-from tests.workshop import block
+from tests.workshop import block, save
 
 
 async def test_approve_applies_and_reject_does_not(run, target):
@@ -98,7 +98,7 @@ async def test_an_edit_during_a_measurement_is_the_users_to_decide(
 async def test_an_edit_after_the_end_survives_a_rollback(run, target):
     async with run(iterations=1, review="none") as pilot:
         await until(pilot, "FINISHED")
-        target.write_text("score: 7\n")
+        save(target, "score: 7\n")
         await until(pilot, "The current version is #2: 7")
         await pilot.press("u")
         await until(pilot, "#1 is current")

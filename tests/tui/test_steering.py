@@ -13,6 +13,7 @@ from sia_tui.tui.app import SiaApp
 from tests.scripted import Stall
 from tests.tui.real import answer, journaled, measuring, statuses
 from tests.tui.story import asked, burst, footer, text, until
+from tests.workshop import save
 
 
 async def test_a_reason_reaches_the_model_and_its_letters_decide_nothing(run, server, target):
@@ -53,7 +54,7 @@ async def test_an_edit_that_comes_too_late_is_not_sent_and_not_lost(run, target)
         await asked(pilot, 1)
         view = pilot.app.view
         late = view.reviewing, Revise(view.question, {target.name: "score: 8\n"})
-        target.write_text("score: -1\n")
+        save(target, "score: -1\n")
         await asked(pilot, 3)
         pilot.app.controls._revise(*late)
         await until(pilot, "not sent")
@@ -152,7 +153,7 @@ async def test_saved_settings_change_the_theme_and_the_keys_and_ask_about_comman
         await asked(pilot, 1)
         file = target.with_name("sia.yaml")
         new = {"theme": "light", "keymap": {"approve": "z"}, "checks": ["true " * 300 + "LAST"]}
-        file.write_text(yaml.safe_dump(yaml.safe_load(file.read_text()) | new))
+        save(file, yaml.safe_dump(yaml.safe_load(file.read_text()) | new))
         await asked(pilot, None)
         await pilot.press("G")
         await until(pilot, "LAST")
