@@ -11,6 +11,7 @@ from sia_tui.core.display import duration, one_line
 from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Calibrated, Notice, Phase, Said, Sealed, Voice, Working
 from sia_tui.core.experiment import Author, Candidate, Status
+from sia_tui.core.paths import joined
 from sia_tui.engine.ledger import Outcome
 from sia_tui.engine.tampering import Breach, Tampered
 from sia_tui.measure import (
@@ -106,8 +107,8 @@ class Trial:
         may_write: bool = False,
     ) -> Order:
         config, files = self._bench.config, self._ledger.files(version or self.candidate.version)
-        targets = [] if may_write else [config.root / path for path in files]
-        workspace = Workspace(config.root, (*self._bench.seal.read_only(), *targets))
+        targets = () if may_write else tuple(joined(config.root, path) for path in files)
+        workspace = Workspace(config.root, (*self._bench.seal.read_only(), *targets), targets)
         timeout, memory_mb = self._timeout(command), config.limits.max_memory_mb
         return Order(command, files, workspace, metric, timeout, memory_mb)
 

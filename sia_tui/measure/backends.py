@@ -37,7 +37,7 @@ class Launch:
     argv: list[str]
     temp: Path  # the private temp folder, as the command sees it
     rules: Rules | None = None
-    reads_gate: bool = False
+    mounted: list[str] | None = None
 
 
 class Backend(Protocol):
@@ -51,9 +51,9 @@ class Bubblewrap:
     program: str
 
     def launch(self, command: str, policy: Policy, space: Workspace, scratch: Path) -> Launch:
-        options = bubblewrap.arguments(policy, space, scratch, command)
+        options, mounted = bubblewrap.arguments(policy, space, scratch, command)
         shell = _shell(command, None if policy.network else space.door)
-        return Launch([self.program, *options, *shell], bubblewrap.TMP, reads_gate=True)
+        return Launch([self.program, *options, *shell], bubblewrap.TMP, mounted=mounted)
 
     def enforcement(self, policy: Policy, root: Path) -> Enforcement:
         return Enforcement(

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from sia_tui.core.paths import joined, resolved
 from sia_tui.measure.policy import (
     Policy,
     Workspace,
@@ -18,30 +19,39 @@ from sia_tui.measure.policy import (
 from sia_tui.measure.supervisor.job import GATE
 
 TMP, RUN = Path("/tmp"), Path("/run")  # replaced, since the host's sockets live there
+_ROOT, _DEV, _PROC = Path("/"), Path("/dev"), Path("/proc")
 _SYSTEM = (Path("/run/current-system"), Path("/run/opengl-driver"))  # NixOS keeps its tools here
 _TERMINALS = {Path("/dev/ptmx"), Path("/dev/pts")}  # the sandbox has its own
 
 Mount = tuple[Path, tuple[str, ...]]  # a place, and the options that come before it
+_GATE: Mount = (RUN / "sia-gate", ("--file", str(GATE)))  # bubblewrap reads it to its end
 
 
-def arguments(policy: Policy, workspace: Workspace, scratch: Path, command: str) -> list[str]:
+def arguments(
+    policy: Policy, workspace: Workspace, scratch: Path, command: str
+) -> tuple[list[str], list[str]]:
+    """bubblewrap's options, and the host's paths that it mounts before it waits at the gate."""
     words = ["--die-with-parent", "--new-session", "--unshare-pid", "--unshare-ipc"]
     words += ["--cap-drop", "ALL"]
     if os.geteuid() == 0:
         words += ["--cap-add", "CAP_DAC_OVERRIDE"]  # for a project that another user owns
     if not policy.network:
         words.append("--unshare-net")
-    # A later mount covers an earlier one, so the rule for the deepest path wins.
-    mounts = _as_seen(_mounts(policy, workspace, scratch, command), workspace)
-    mounts.sort(key=lambda mount: len(mount[0].parts))
+    mounts, rewritten = _mounts(policy, workspace, scratch, command), real(workspace.rewritten)
+    early: list[Mount] = []
+    late: list[Mount] = []
+    for mount in mounts:
+        (late if within(mount[0], rewritten) else early).append(mount)
     # These come last, since deeper mounts have to be made in them.
     folders = filter(Path.is_dir, real(workspace.hidden))
-    mounts += _as_seen([(folder, ("--remount-ro",)) for folder in folders], workspace)
-    # What comes after the gate is mounted as it is when the command starts.
-    mounts.insert(mounts.index((RUN, ("--tmpfs",))) + 1, (RUN / "sia-gate", ("--file", str(GATE))))
-    for place, options in mounts:
-        words += [*options, str(place)]
-    return [*words, "--chdir", str(workspace.original or workspace.root)]
+    closing: list[Mount] = [(folder, ("--remount-ro",)) for folder in folders]
+    for group in (early, [_GATE], late, closing):
+        # A later mount covers an earlier one, so the rule for the deepest path wins.
+        for place, options in sorted(_as_seen(group, workspace), key=lambda m: len(m[0].parts)):
+            words += [*options, str(place)]
+    start = str(workspace.original or workspace.root)
+    touched = {str(path) for place, options in early for path in (place, *options[1:])}
+    return [*words, "--chdir", start], sorted({start, *touched})
 
 
 def _as_seen(mounts: list[Mount], workspace: Workspace) -> list[Mount]:
@@ -61,7 +71,7 @@ def _as_seen(mounts: list[Mount], workspace: Workspace) -> list[Mount]:
 def _mounts(policy: Policy, workspace: Workspace, scratch: Path, command: str) -> list[Mount]:
     root, hidden = workspace.root, real([*policy.hidden, *workspace.hidden])
     writable = {root, *policy.writable}
-    devices = {path for path in writable if within(path, [Path("/dev")])}
+    devices = {path for path in writable if within(path, [_DEV])}
     wanted = {*policy.tools, *workspace.readable, *repository(workspace.original or root), *_SYSTEM}
     wanted |= {path for path in paths_named(command) if within(path, [TMP])}
     if policy.network:
@@ -74,16 +84,16 @@ def _mounts(policy: Policy, workspace: Workspace, scratch: Path, command: str) -
     sockets = {
         path
         for path in _host_sockets()
-        if (within(path, shown | writable) or not within(path, (TMP, RUN, Path("/dev"))))
+        if (within(path, shown | writable) or not within(path, (TMP, RUN, _DEV)))
         and not within(path, {root, *policy.sockets, *hidden})
     }
     if workspace.door:
         shown.add(workspace.door.socket)
         sockets.discard(workspace.door.socket)
     return [
-        *_bind("--ro-bind", [Path("/")]),
-        (Path("/dev"), ("--dev",)),
-        (Path("/proc"), ("--proc",)),
+        *_bind("--ro-bind", [_ROOT]),
+        (_DEV, ("--dev",)),
+        (_PROC, ("--proc",)),
         (RUN, ("--tmpfs",)),
         (TMP, ("--bind", str(scratch))),
         *links,
@@ -100,11 +110,11 @@ def _mounts(policy: Policy, workspace: Workspace, scratch: Path, command: str) -
 def _host_sockets() -> set[Path]:
     """Those bound by a full path. A read-only mount does not stop a connection to one."""
     try:
-        table = os.fsdecode(Path("/proc/net/unix").read_bytes())
+        table = os.fsdecode(joined("/proc/net/unix").read_bytes())
     except OSError:
         return set()
     names = set(re.findall(r"(?m)^(?:\S+ +){7}(/.*)", table))
-    return set(filter(Path.is_socket, real(map(Path, names))))
+    return set(filter(Path.is_socket, real(map(joined, names))))
 
 
 def _from_the_host(
@@ -116,7 +126,7 @@ def _from_the_host(
         masked = within(path, (TMP, RUN)) and path not in (TMP, RUN)
         return masked and not within(path, writable | hidden)
 
-    targets = {path: path.resolve() for path in wanted if lost(path) and os.access(path, os.F_OK)}
+    targets = {path: resolved(path) for path in wanted if lost(path) and os.access(path, os.F_OK)}
     shown = _outermost(path for path in targets.values() if lost(path) and not path.is_socket())
     links = _outermost(path for path in targets if path != targets[path])
     return set(shown), [

@@ -7,11 +7,13 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 
 from sia_tui.config.schema import SandboxSettings
 from sia_tui.core.door import Door
 from sia_tui.core.errors import ConfigError
+from sia_tui.core.paths import joined, resolved
 
 # Both relative to the home folder.
 CREDENTIALS = (
@@ -44,6 +46,7 @@ class Workspace:
 
     root: Path
     read_only: tuple[Path, ...] = ()  # absolute files or folders, which need not exist
+    rewritten: tuple[Path, ...] = ()  # those of them that are replaced between commands
     hidden: tuple[Path, ...] = ()
     readable: tuple[Path, ...] = ()  # and not writable; even under /tmp or in a hidden folder
     env: Mapping[str, str] = field(default_factory=dict)
@@ -112,21 +115,22 @@ def moved_variables(env: Mapping[str, str], old: Path, new: Path) -> dict[str, s
 
 def real(paths: Iterable[Path]) -> set[Path]:
     """Those that exist now, with links resolved."""
-    return {path.resolve() for path in paths if os.access(path, os.F_OK)}
+    return {resolved(path) for path in paths if os.access(path, os.F_OK)}
 
 
 def within(path: Path, folders: Iterable[Path]) -> bool:
     # is_relative_to is ten times slower, which shows with hundreds of paths.
-    return f"{path}/".startswith(tuple(f"{folder}/".replace("//", "/") for folder in folders))
+    inside = str(path) + "/"
+    return any(name == "/" or inside.startswith(name + "/") for name in map(str, folders))
 
 
 def protected(workspace: Workspace, hidden: set[Path]) -> list[Path]:
     """Folders first, then files in the order given, for as many as we can afford."""
     covered = [path for path in hidden if not within(workspace.root, [path])]
-    named = (workspace.root / ".git", workspace.root / ".sia", *workspace.read_only)
+    named = (joined(workspace.root, ".git"), joined(workspace.root, ".sia"), *workspace.read_only)
     present = [path for path in dict.fromkeys(named) if os.access(path, os.F_OK)]
     kept: list[Path] = []
-    for path in (path.resolve() for path in sorted(present, key=Path.is_file)):
+    for path in map(resolved, sorted(present, key=os.path.isfile)):
         if len(kept) == MAX_READ_ONLY:
             break
         # A mount would show a path that lies beside the root in a hidden folder.
@@ -137,14 +141,15 @@ def protected(workspace: Workspace, hidden: set[Path]) -> list[Path]:
 
 def repository(root: Path) -> Iterator[Path]:
     """The folders that git reads when it runs in `root`."""
-    for top in (root, *root.parents):
-        if not os.access(top / ".git", os.F_OK):
+    for top in chain([root], root.parents):
+        if not os.access(git := joined(top, ".git"), os.F_OK):
             continue
-        yield from (top, top / ".git")
-        with suppress(OSError, ValueError):  # only a linked worktree or a submodule has these
-            linked = top / (top / ".git").read_text().removeprefix("gitdir:").strip()
-            yield linked.resolve()
-            yield (linked / (linked / "commondir").read_text().strip()).resolve()
+        yield from (top, git)
+        if git.is_file():  # in a linked worktree or a submodule
+            with suppress(OSError, ValueError):
+                linked = top / git.read_text().removeprefix("gitdir:").strip()
+                yield linked.resolve()
+                yield (linked / (linked / "commondir").read_text().strip()).resolve()
         return
 
 

@@ -56,7 +56,7 @@ class Supervisor:
         try:
             socket.send_fds(self._socket, [b"\0"], [sink.fileno(), self._next_pipe[1].fileno()])
             await loop.sock_sendall(self._socket, json.dumps(job).encode() + b"\n")
-            ending = Ending(*json.loads(await loop.sock_recv(self._socket, 256)))
+            answer = json.loads(await loop.sock_recv(self._socket, 1 << 13))
         except (OSError, json.JSONDecodeError) as error:
             self.close()
             raise SiaError(
@@ -67,8 +67,11 @@ class Supervisor:
             self.close()
             raise
         else:
+            if isinstance(answer, str):
+                self.close()
+                raise unstarted(answer)
             read()  # one read empties a pipe
-            return ending
+            return Ending(*answer)
         finally:
             loop.remove_reader(source)
             source.close()
@@ -82,6 +85,11 @@ class Supervisor:
             self._process.wait(1)
         for end in (self._socket, *self._next_pipe):
             end.close()
+
+
+def unstarted(why: object) -> SiaError:
+    hint = "Check that the temp folder has room."
+    return SiaError(f"A measurement could not be started: {why}", hint)
 
 
 def _pipe() -> tuple[FileIO, FileIO]:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from sia_tui.config.schema import SandboxSettings
 from sia_tui.core.errors import SiaError
+from sia_tui.core.paths import resolved
 from sia_tui.core.secrets import Secrets
 from sia_tui.measure.backends import (
     WITHOUT,
@@ -26,9 +27,9 @@ from sia_tui.measure.output import Output
 from sia_tui.measure.policy import Policy, Workspace, moved_variables
 from sia_tui.measure.printed import printed_metrics
 from sia_tui.measure.probe import probe
-from sia_tui.measure.process import Supervisor
+from sia_tui.measure.process import Supervisor, unstarted
 from sia_tui.measure.readers import Reader, Reading
-from sia_tui.measure.supervisor.job import Ending, Job
+from sia_tui.measure.supervisor.job import Ending, Job, scratch_name
 
 _REFRESH_SECONDS = 0.1
 _PROBE_SECONDS = 30
@@ -53,6 +54,7 @@ class Runner:
 
     _backend: Backend
     _policy: Policy
+    _temp: Path
 
     def __init__(self, settings: SandboxSettings, secrets: Secrets) -> None:
         self._settings = settings
@@ -66,7 +68,7 @@ class Runner:
         self._idle: list[Supervisor] = []
 
     async def start(self, root: Path) -> Enforcement:
-        root = root.resolve()
+        root, self._temp = root.resolve(), resolved(tempfile.gettempdir())
         self._policy = Policy.of(self._settings, root, self._env)
         try:
             self._backend, faults = await self._choose(root)
@@ -143,8 +145,8 @@ class Runner:
             self._idle.pop().close()
 
     def _view(self, workspace: Workspace) -> tuple[Policy, Workspace]:
-        root = workspace.root.resolve()
-        original = workspace.original and workspace.original.resolve()
+        root = resolved(workspace.root)
+        original = workspace.original and resolved(workspace.original)
         workspace = replace(workspace, root=root, original=original)
         if not original:
             return self._policy, workspace
@@ -200,12 +202,11 @@ class Runner:
     ) -> Ending:
         self._idle = [supervisor for supervisor in self._idle if supervisor.alive]
         try:
-            scratch = Path(tempfile.mkdtemp(prefix="sia-")).resolve()
+            scratch = self._temp / scratch_name()
             launch = backend.launch(command, policy, workspace, scratch)
             supervisor = self._idle.pop() if self._idle else Supervisor(self._env)
         except OSError as error:
-            hint = "Check that the temp folder has room."
-            raise SiaError(f"A measurement could not be started: {error}", hint) from error
+            raise unstarted(error) from error
         door = workspace.door.env if workspace.door else {}
         temp = dict.fromkeys(("TMPDIR", "TMP", "TEMP"), str(launch.temp))
         job = Job(
@@ -216,7 +217,7 @@ class Runner:
             memory_mb=memory_mb,
             scratch=str(scratch),
             rules=launch.rules,
-            reads_gate=launch.reads_gate,
+            mounted=launch.mounted,
         )
         result = await supervisor.run(job, output.feed)
         self._idle.append(supervisor)

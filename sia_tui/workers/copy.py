@@ -112,6 +112,7 @@ class Copy:
             original=like.root,
             shared=shared,
             read_only=here(like.read_only),
+            rewritten=here(like.rewritten),
             hidden=(*hidden, *here(hidden), *withheld),
             readable=(*here(like.readable), *environments),
             env={**_private_caches(like.root, seen), **like.env},

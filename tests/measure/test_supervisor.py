@@ -1,14 +1,17 @@
 import asyncio
 import fcntl
 import os
+import shutil
 import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from sia_tui.measure.supervisor.tree import children
+from tests.workshop import save
 
 pytestmark = [
     pytest.mark.skipif(sys.platform != "linux", reason="only Linux has subreapers"),
@@ -119,25 +122,58 @@ async def started_ahead(measure, command, **view):
 
 
 async def test_a_sandbox_started_ahead_sees_the_files_as_they_are_now(backend, start, project):
-    measure, target, key = await start(backend), project / "target", project.parent / "key"
-    view = {"read_only": [target], "hidden": (key,)}
-    command = f'cat target {key}; echo spoilt >> target; ls "$TMPDIR" /dev/fd/; touch "$TMPDIR/old"'
-
-    def renew(text):
-        for file in (target, key):
-            (project / "new").write_text(f"{text}-{file.name}\n")
-            (project / "new").replace(file)
-
-    renew("first")
-    await started_ahead(measure, command, **view)
-    renew("second")
+    measure, target = await start(backend), project / "target"
+    view = {"read_only": [target], "rewritten": (target,)}
+    command = 'cat target; echo spoilt >> target; ls "$TMPDIR" /dev/fd/; touch "$TMPDIR/old"'
+    save(target, "first\n")
+    _, waiting = await started_ahead(measure, command, **view)
+    save(target, "second\n")
     words = (await measure(command, **view)).log.split()
-    assert "second-target" in words
-    assert ("second-key" in words) == (backend == "none")
+    assert "second" in words
     assert ("spoilt" in target.read_text()) == (backend != "bubblewrap")
     assert "old" not in words
     assert [word for word in words if word.isdigit()] == ["0", "1", "2", "3"]  # the last is ls's
+    assert ended(waiting)
     assert (await measure("echo other")).log == "other\n"
+
+
+def relink(file):
+    os.link(file, other := file.with_name("other"))
+    file.unlink()
+    other.rename(file)
+
+
+def make_again(file):
+    shutil.rmtree(file.parent)
+    file.parent.mkdir()
+    file.write_text("secret\n")
+
+
+async def test_a_path_that_is_replaced_while_a_sandbox_waits_stays_closed(backend, start, project):
+    measure = await start(backend)
+    rules, key, inner = project / "rules", project.parent / "key", project.parent / "keys/inner"
+    inner.parent.mkdir()
+    view = {"read_only": [rules], "hidden": (key, inner.parent)}
+    command = f"cat {key} {inner}; echo spoilt >> rules; true"
+    for file in (rules, key, inner):
+        save(file, "secret\n")
+    for change in (
+        lambda: save(rules, "new\n"),
+        lambda: save(key, "secret\n"),
+        lambda: relink(key),
+        lambda: make_again(inner),
+    ):
+        _, waiting = await started_ahead(measure, command, **view)
+        await until(partial(at_the_gate, backend, waiting))
+        change()
+        assert ("secret" in (await measure(command, **view)).log) == (backend == "none")
+        assert ("spoilt" in rules.read_text()) == (backend != "bubblewrap")
+
+
+def at_the_gate(backend, pid):
+    """`rules` is the deepest mount, and so the last."""
+    tables = (Path(f"/proc/{child}/mountinfo").read_text() for child in children(pid))
+    return backend != "bubblewrap" or any("/rules " in table for table in tables)
 
 
 def ended(pid):

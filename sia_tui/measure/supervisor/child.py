@@ -9,7 +9,7 @@ import shutil
 import signal
 import socket
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import NoReturn
 
@@ -19,27 +19,28 @@ from .kernel import SET_PDEATHSIG, prctl
 from .tree import LINUX, children
 
 _LOOKS, _LOOK_SECONDS = 5000, 0.0002
+_IGNORED_BY_PYTHON = (signal.SIGPIPE, signal.SIGXFSZ)
 
 
 class Child:
     def __init__(self, job: Job, output: int, wakeup: int) -> None:
         """`wakeup` turns readable when a child of ours ends."""
-        self._scratch, self._wakeup, self._mounts = job["scratch"], wakeup, _mounts()
+        self._wakeup = wakeup
         while self._stirred(0):
             os.read(wakeup, 4096)
-        self._gate, self._theirs = socket.socketpair()
-        # bubblewrap goes on at the end of the stream. If we die with this byte unread, it gets an
-        # error instead, and so no command runs that nobody watches.
-        self._theirs.send(b"\0")
-        self._gate.send(b"\0")  # and this one is gone once it stands at the gate
-        self.pid = os.fork()
-        if self.pid == 0:
-            self._become(job, output)
-
-    @property
-    def fresh(self) -> bool:
-        """Whether it is as a new one would be. A mount that came later would be writable."""
-        return not self._stirred(0) and self._mounts == _mounts() and Path(self._scratch).is_dir()
+        with ExitStack() as undo:
+            Path(job["scratch"]).mkdir(0o700)
+            undo.callback(_remove, job["scratch"])
+            self._prepare(job, undo)
+            self._gate, self._theirs = socket.socketpair()
+            # bubblewrap goes on at the end of the stream. If we die with this byte unread, it
+            # gets an error instead, and so no command runs that nobody watches.
+            self._theirs.send(b"\0")
+            self._gate.send(b"\0")  # and this one is gone once it stands at the gate
+            self.pid = self._spawn(job, output) or os.fork()
+            if self.pid == 0:
+                self._become(job, output)
+            self._after = undo.pop_all()  # what can wait until sia has its answer
 
     def release(self) -> float:
         """Returns when, by the monotonic clock."""
@@ -50,6 +51,9 @@ class Child:
         now = time.monotonic()
         self._gate.send(b"\0")
         self._gate.close()
+        with suppress(OSError):  # whoever holds its mounts last spends a millisecond on them
+            for pid in children(self.pid) if LINUX else ():
+                self._after.callback(os.close, os.open(f"/proc/{pid}/ns/mnt", os.O_RDONLY))
         return now
 
     def end(self) -> None:
@@ -69,7 +73,8 @@ class Child:
                         os.kill(pid, signal.SIGKILL)
                         if group != os.getpid():  # ours, if the child has not got as far as setsid
                             os.killpg(group, signal.SIGKILL)
-                time.sleep(_LOOK_SECONDS)
+                if self._stirred(_LOOK_SECONDS):
+                    os.read(self._wakeup, 4096)
         self._gate.close()
         self._theirs.close()
 
@@ -77,10 +82,34 @@ class Child:
         """End it if that is still to do, and remove its temp folder."""
         if self._theirs.fileno() >= 0:
             self.end()
-        remove(self._scratch)
+        self._after.close()
+
+    def _prepare(self, job: Job, undo: ExitStack) -> None:
+        """Before the process starts."""
 
     def _stirred(self, seconds: float) -> bool:
         return bool(select.select([self._wakeup], [], [], seconds)[0])
+
+    def _spawn(self, job: Job, output: int) -> int | None:
+        """A third of the cost of a fork, for a program that does its own set-up.
+
+        If it fails, so does `_become`, which can say why.
+        """
+        if job["mounted"] is not None:
+            ends = {1: output, 2: output, GATE: self._theirs.fileno()}
+            with suppress(OSError, ValueError):
+                return os.posix_spawn(
+                    job["argv"][0],
+                    job["argv"],
+                    job["env"],
+                    file_actions=[
+                        (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
+                        *((os.POSIX_SPAWN_DUP2, ours, theirs) for theirs, ours in ends.items()),
+                    ],
+                    setpgroup=0,
+                    setsigdef=_IGNORED_BY_PYTHON,
+                )
+        return None
 
     def _become(self, job: Job, output: int) -> NoReturn:
         try:
@@ -89,12 +118,12 @@ class Child:
             os.dup2(output, 2)
             os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
             os.setsid()
-            for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
-                signal.signal(ignored_by_python, signal.SIG_DFL)
+            for number in _IGNORED_BY_PYTHON:
+                signal.signal(number, signal.SIG_DFL)
             rules = job["rules"]
             if rules and rules["network"] == "namespace":
                 leave_the_network()
-            if job["reads_gate"]:
+            if job["mounted"] is not None:
                 os.dup2(self._theirs.fileno(), GATE)
             elif not (self._theirs.recv(1) and self._theirs.recv(1)):
                 raise OSError("its supervisor has ended")
@@ -110,7 +139,7 @@ class Child:
             os._exit(126)
 
 
-def remove(scratch: str) -> None:
+def _remove(scratch: str) -> None:
     with suppress(OSError):
         Path(scratch).rmdir()
         return
@@ -122,10 +151,3 @@ def remove(scratch: str) -> None:
                 if not folder.is_symlink():
                     folder.chmod(0o700)
     shutil.rmtree(scratch, ignore_errors=True)
-
-
-def _mounts() -> bytes:
-    try:
-        return Path("/proc/self/mountinfo").read_bytes()
-    except OSError:
-        return b""

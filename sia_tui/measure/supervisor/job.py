@@ -1,5 +1,6 @@
-"""What sia asks of the supervisor, and its answer. Each travels as one line of JSON."""
+"""What sia asks of the supervisor, and its answer: an Ending, or why there is none. All is JSON."""
 
+import os
 from typing import Literal, NamedTuple, TypedDict
 
 Network = Literal["open", "namespace", "seccomp"]
@@ -25,12 +26,17 @@ class Job(TypedDict):
     env: dict[str, str]
     timeout: float
     memory_mb: int | None
-    scratch: str  # removed afterwards
+    scratch: str  # a folder that is made for it, and removed afterwards
     rules: Rules | None
-    reads_gate: bool  # the program waits for the end of GATE by itself, halfway through its set-up
+    # Of a program that waits for the end of GATE by itself: the paths that it has mounted by then.
+    mounted: list[str] | None
 
 
 class Ending(NamedTuple):
     exit_code: int | None  # as a shell would give it; None at the deadline
     seconds: float
     out_of_memory: bool
+
+
+def scratch_name() -> str:
+    return f"sia-{os.urandom(6).hex()}"

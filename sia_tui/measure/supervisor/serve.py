@@ -10,9 +10,10 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from .child import Child, remove
-from .job import Ending, Job
+from .child import Child
+from .job import Ending, Job, scratch_name
 from .kernel import SET_CHILD_SUBREAPER, prctl
+from .spare import Spare
 from .tree import LINUX, MemoryWatch
 
 
@@ -32,7 +33,7 @@ def main() -> None:
 
 def _serve(sia: socket.socket, wakeup: int) -> None:
     """Once a job has come twice in a row, its next child is started ahead."""
-    lines, last, scratch = sia.makefile("rb"), b"", ""
+    lines, last = sia.makefile("rb"), b""
     child: Child | None = None
     try:
         while pipes := socket.recv_fds(sia, 1, 2)[1]:
@@ -40,10 +41,9 @@ def _serve(sia: socket.socket, wakeup: int) -> None:
                 os.set_inheritable(pipe, False)
             (output, next_output), line = pipes, lines.readline()
             job: Job = json.loads(line)
-            scratch = job["scratch"]
-            name = Path(scratch).name.encode()  # it is random, and all that differs
+            name = Path(job["scratch"]).name.encode()  # it is random, and all that differs
             repeated, last = line.replace(name, b"") == last, line.replace(name, b"")
-            if child and not (repeated and child.fresh):
+            if isinstance(child, Spare) and not (repeated and child.fresh):
                 child.clear()
                 child = None
             child = child or Child(job, output, wakeup)
@@ -52,19 +52,17 @@ def _serve(sia: socket.socket, wakeup: int) -> None:
             sia.sendall(json.dumps(ending).encode())
             child.clear()
             child = None
-            remove(scratch)
             if repeated and ending.exit_code == 0:
-                job = json.loads(line.replace(name, f"sia-{os.urandom(4).hex()}".encode()))
+                job = json.loads(line.replace(name, scratch_name().encode()))
                 with suppress(OSError):
-                    Path(job["scratch"]).mkdir(0o700)
-                    child = Child(job, next_output, wakeup)
+                    child = Spare(job, next_output, wakeup)
             for pipe in pipes:
                 os.close(pipe)
+    except OSError as error:
+        sia.sendall(json.dumps(str(error)).encode())
     finally:
         if child:
             child.clear()
-        if scratch:
-            remove(scratch)
 
 
 def _wait(child: int, job: Job, started: float, wakeup: int) -> Ending:

@@ -90,7 +90,8 @@ class Node:
         like = order.workspace
         fixed = (os.path.relpath(path, like.root) for path in like.read_only)
         here = tuple(self._original / path for path in fixed if not path.startswith("../"))
-        workspace = replace(like, root=self._original, read_only=here)
+        rewritten = tuple(self._original / path for path in paths)
+        workspace = replace(like, root=self._original, read_only=here, rewritten=rewritten)
         order = replace(
             order,
             files=self._files,
