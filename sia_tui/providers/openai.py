@@ -8,8 +8,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import openai
-from openai.types.chat import ChatCompletionChunk
-from openai.types.chat.chat_completion_chunk import ChoiceDelta, ChoiceDeltaToolCall
 
 from sia_tui.config.schema import LlmSettings
 from sia_tui.core.events import Voice
@@ -35,6 +33,7 @@ _VOICES = {
     **dict.fromkeys(("reasoning_content", "reasoning"), Voice.THINKING),
     **dict.fromkeys(("content", "refusal"), Voice.REPLY),
 }
+_CALL_FIELDS = ("index", "id", "type", "function")
 
 
 class OpenAI:
@@ -48,7 +47,6 @@ class OpenAI:
             max_retries=0,
             timeout=openai.Timeout(SILENCE_SECONDS, connect=CONNECT_SECONDS),
         )
-        self._completions = self._client.chat.completions  # a slow import hides behind this
         self.url = str(self._client.base_url)
         self.options: dict[str, Any] = {"stream_options": {"include_usage": True}}
         if self._client.base_url.host != "api.openai.com":
@@ -64,18 +62,23 @@ class OpenAI:
 
     async def stream(self, request: Request) -> AsyncGenerator[Chunk]:
         cap = "max_tokens" if "max_tokens" in self.options else "max_completion_tokens"
+        messages = request.messages(lambda call: {"tool_call_id": call.id})
+        body = {"model": self._model, "messages": messages, "stream": True, **self.options}
+        body |= {"tools": request.functions} if request.functions else {}
         message = _Message()
         with _faults():
-            events = await self._completions.create(
-                model=self._model,
-                messages=request.messages(lambda call: {"tool_call_id": call.id}),
-                tools=request.functions or openai.omit,
+            # Plain JSON, since building the SDK's classes is most of what each token costs.
+            events = await self._client.post(
+                "/chat/completions",
+                body=body | {cap: request.max_tokens},
+                options={"security": {"bearer_auth": True}},  # and never an admin key
+                cast_to=object,
                 stream=True,
-                extra_body=self.options | {cap: request.max_tokens},
+                stream_cls=openai.AsyncStream[object],
             )
             async with events:
                 async for event in events:
-                    for chunk in _chunks(event, message):
+                    for chunk in _chunks(_fields(event), message):
                         yield chunk
         yield message.calls()
 
@@ -106,18 +109,19 @@ class _Message:
         self._details: list[Any] = []  # OpenRouter's signed thinking
         self._drafts: list[_Draft] = []
 
-    def add(self, delta: ChoiceDelta | None) -> Iterator[Piece]:
+    def add(self, delta: dict[str, Any]) -> Iterator[Piece]:
         for name, voice in _VOICES.items():
-            if (text := getattr(delta, name, None)) and isinstance(text, str):
+            if (text := delta.get(name)) and isinstance(text, str):
                 self._texts.setdefault(name, []).append(text)
                 yield Piece(voice, text)
-        self._details += getattr(delta, "reasoning_details", None) or ()
-        for part in getattr(delta, "tool_calls", None) or ():
-            draft = self._draft(part)
-            draft.name = draft.name or getattr(part.function, "name", None) or ""
-            given = getattr(part.function, "arguments", None) or ""
+        self._details += delta.get("reasoning_details") or ()
+        for part in map(_fields, delta.get("tool_calls") or ()):
+            function = _fields(part.get("function"))
+            draft = self._draft(part.get("index"), part.get("id") or "", function.get("name"))
+            draft.name = draft.name or function.get("name") or ""
+            given = function.get("arguments") or ""
             draft.arguments.append(given if isinstance(given, str) else json.dumps(given))
-            draft.extra |= part.model_extra or {}
+            draft.extra |= {name: part[name] for name in part if name not in _CALL_FIELDS}
             yield Piece(Voice.TOOL, draft.arguments[-1])
 
     def calls(self) -> Calls:
@@ -132,30 +136,33 @@ class _Message:
         details = {"reasoning_details": self._details} if self._details else {}
         return Calls(tuple(calls), {"role": "assistant", **texts, **details, "tool_calls": sent})
 
-    def _draft(self, part: ChoiceDeltaToolCall) -> _Draft:
+    def _draft(self, index: int | None, id: str, name: str | None) -> _Draft:
         """Some servers give every call the same index, or none, and some give no id."""
-        named = part.id and getattr(part.function, "name", None)
         for draft in reversed(self._drafts):
-            if draft.index == part.index and not (named and part.id != draft.id):
+            if draft.index == index and not (id and name and id != draft.id):
                 return draft
-        self._drafts.append(_Draft(part.index, part.id or ""))
+        self._drafts.append(_Draft(index, id))
         return self._drafts[-1]
 
 
-def _chunks(event: ChatCompletionChunk, message: _Message) -> Iterator[Chunk]:
-    # The SDK does not validate what a server sends, so any field may be missing.
-    for choice in event.choices or ():
-        yield from message.add(choice.delta)
-        if reason := choice.finish_reason:
+def _chunks(event: dict[str, Any], message: _Message) -> Iterator[Chunk]:
+    for choice in map(_fields, event.get("choices") or ()):
+        yield from message.add(_fields(choice.get("delta")))
+        if reason := choice.get("finish_reason"):
             yield End(_ENDINGS.get(reason, Ending.CUT), reason)
-    if usage := event.usage:
-        cache = usage.prompt_tokens_details
+    if usage := _fields(event.get("usage")):
+        cache = _fields(usage.get("prompt_tokens_details"))
         yield Tokens(
-            usage.prompt_tokens or 0,
-            usage.completion_tokens or 0,
-            (cache and cache.cached_tokens) or 0,
-            (cache and cache.cache_write_tokens) or 0,
+            usage.get("prompt_tokens") or 0,
+            usage.get("completion_tokens") or 0,
+            cache.get("cached_tokens") or 0,
+            cache.get("cache_write_tokens") or 0,
         )
+
+
+def _fields(value: object) -> dict[str, Any]:
+    """Nothing validates what a server sends, so any part may be missing or null."""
+    return value if isinstance(value, dict) else {}
 
 
 @contextmanager

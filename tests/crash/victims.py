@@ -30,7 +30,7 @@ NOTE = "Mind the note."
 _OPERATIONS = ("os.rename", "os.remove", "os.mkdir", "os.rmdir", "os.link")
 _SET_CHILD_SUBREAPER = 36
 _LATE_IMPORTS = (
-    *("sia_tui.providers.openai", "sia_tui.providers.gateway.server", "openai.resources.chat"),
+    *("sia_tui.providers.openai", "sia_tui.providers.gateway.server"),
     *("genai_prices.data", "anyio._backends._asyncio", "httpcore"),
 )
 

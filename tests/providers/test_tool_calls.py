@@ -3,7 +3,6 @@ import json
 from dataclasses import replace
 
 import pytest
-from openai.types.chat.chat_completion_chunk import ChoiceDelta
 
 from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Notice, Spent, Voice
@@ -119,7 +118,7 @@ def test_calls_with_no_index_or_no_id_stay_apart_and_keep_their_signatures():
     ]
     message = _Message()
     for part in parts:
-        list(message.add(ChoiceDelta.construct(tool_calls=[part])))
+        list(message.add({"tool_calls": [part]}))
     made = message.calls()
     assert [call.given for call in made.calls] == [{"path": "x"}, {"path": "y"}, {}]
     assert len({call.id for call in made.calls} - {""}) == 3
