@@ -5,6 +5,7 @@ import re
 import string
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 
 # These two see a name as upper-case words with one underscore between them.
 _SECRET_NAME = re.compile(
@@ -89,6 +90,7 @@ _PATTERNS = [
 _UNBROKEN = string.ascii_letters + string.digits + "_-+/=.\\"  # what keys are made of
 _OPEN_KEY = re.compile(r"-----BEGIN (?:[^-]|-(?!----END [A-Z\d ]{0,40}-----))*+\Z")
 _LONGEST_KEY = 16_200
+_SHORT = 1000  # characters; such texts come again and again, as in each prompt's memory
 _PLACEHOLDER = re.compile(r"\[secret:[0-9a-f]{6}\]")
 
 
@@ -124,6 +126,7 @@ class Secrets:
             (f"the value of ${name}", value.split()[0], _pattern_of(value))
             for name, value in self._values.items()
         ] + _PATTERNS
+        self._mask_short = lru_cache(maxsize=128)(self._mask)
 
     def find(self, text: str) -> Iterator[Found]:
         """The secrets in the order of the text. Those that overlap count as one."""
@@ -143,6 +146,9 @@ class Secrets:
 
     def mask(self, text: str) -> str:
         """Put a placeholder for each secret. One secret always gets the same one."""
+        return self._mask_short(text) if len(text) <= _SHORT else self._mask(text)
+
+    def _mask(self, text: str) -> str:
         pieces, position = [], 0
         for found in self.find(text):
             pieces += [text[position : found.start], _placeholder(text[found.start : found.end])]

@@ -129,9 +129,7 @@ class Ledger:
         return candidate
 
     def put_record(self, n: int, record: Record) -> None:
-        safe = {
-            name: clip(self.secrets.mask(text), _MAX_TEXT) for name, text in vars(record).items()
-        }
+        safe = {name: self._safe(text) for name, text in vars(record).items()}
         self.journal.put_record(self.session, n, Record(**safe))
 
     def decide(
@@ -151,7 +149,8 @@ class Ledger:
 
         def store() -> None:
             if outcome.log:
-                self.put_record(candidate.n, replace(self.record(candidate.n), log=outcome.log))
+                record = replace(self.record(candidate.n), log=self._safe(outcome.log))
+                self.journal.put_record(self.session, candidate.n, record)
 
         if outcome.adopted:
             self.move_branch(experiment)  # first: a kill is repaired only until `Written`
@@ -169,6 +168,9 @@ class Ledger:
 
         if to.commit and (obstacle := self._checkpoints.move_branch(to.commit, is_ours)):
             self.emit(Notice(f"The branch sia/{self.session} was not moved: {obstacle}."))
+
+    def _safe(self, text: str) -> str:
+        return clip(self.secrets.mask(text), _MAX_TEXT)
 
     def _warn_of_secrets(self, old: Files, new: Files) -> None:
         """The guard stops a model's. The user's own bytes are checkpointed whatever they hold."""

@@ -55,7 +55,8 @@ def recall(brief: Brief, hide: Callable[[str], str]) -> Memory:
     latest = list(islice(reversed(brief.history), _RECENT))
     ancestors = islice(lineage(current, brief.experiments), _RECENT + _OLDER_KEEPS)
     line = {kept.n: kept for kept in ancestors}
-    older = [kept for kept in line.values() if kept not in latest][:_OLDER_KEEPS]
+    recent = {experiment.n for experiment in latest}
+    older = [kept for kept in line.values() if kept.n not in recent][:_OLDER_KEEPS]
     misses = list(takewhile(lambda experiment: not experiment.adopted, latest))
     ideas = [miss for miss in misses if miss.status != Status.VOID and CUT not in miss.reason]
 

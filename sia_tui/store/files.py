@@ -7,10 +7,12 @@ import time
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 from sia_tui.core.change import changes, diff
 from sia_tui.core.errors import SiaError
+from sia_tui.core.paths import joined
 from sia_tui.core.text import decode
 
 
@@ -50,7 +52,7 @@ class WorkingFiles:
         files = {}
         for path in paths:
             with suppress(FileNotFoundError, NotADirectoryError):
-                found = (file := self.root / path).lstat()
+                found = (file := joined(self.root, path)).lstat()
                 # A pipe would hang us, and a link could show the model any file.
                 if not stat.S_ISREG(found.st_mode):
                     raise SiaError(
@@ -69,13 +71,13 @@ class WorkingFiles:
         try:
             for path in paths:
                 if path in new:
-                    self._stage(self.root / path, new[path])
+                    self._stage(joined(self.root, path), new[path])
             found = self.read(paths)
             if edited := [path for path in paths if found.get(path) != old.get(path)]:
                 return edited
             for path in paths:
-                self._publish(self.root / path, exists=path in new)
-            for folder in {(self.root / path).parent for path in paths}:
+                self._publish(joined(self.root, path), exists=path in new)
+            for folder in {joined(self.root, path).parent for path in paths}:
                 _sync(folder)
             return []
         finally:
@@ -83,7 +85,7 @@ class WorkingFiles:
 
     def missing_folders(self, paths: Iterable[str]) -> tuple[str, ...]:
         """Those that a write of these paths would make."""
-        folders = {folder for path in paths for folder in Path(path).parents}
+        folders = {folder for path in paths for folder in joined(path).parents[:-1]}
         return tuple(str(folder) for folder in sorted(folders) if not (self.root / folder).exists())
 
     def tidy(self, paths: Iterable[str], made: Iterable[str] = ()) -> None:
@@ -91,7 +93,7 @@ class WorkingFiles:
         self._made += [self.root / folder for folder in made]
         for path in paths:
             with suppress(OSError):
-                _staged(self.root / path).unlink()
+                _staged(joined(self.root, path)).unlink()
         for folder in sorted(self._made, reverse=True):
             with suppress(OSError):
                 (folder / "__pycache__").rmdir()
@@ -127,16 +129,17 @@ class WorkingFiles:
             _forget_bytecode(path)
 
 
+@lru_cache(maxsize=256)
 def _staged(path: Path) -> Path:
     return path.with_name(f".{path.name[:200]}.sia-new")
 
 
 def _forget_bytecode(source: Path) -> None:
     """Python trusts a .pyc whose source has the same size and the same mtime in whole seconds."""
-    caches = [source.parent / "__pycache__"]
+    caches = [joined(source.parent, "__pycache__")]
     if prefix := os.environ.get("PYTHONPYCACHEPREFIX"):
         caches.append(Path(prefix, *source.parent.parts[1:]))
-    for cache in caches:
+    for cache in filter(os.path.isdir, caches):
         for bytecode in cache.glob(f"{glob.escape(source.stem)}.*.pyc"):
             bytecode.unlink(missing_ok=True)
 

@@ -34,4 +34,5 @@ class HeadWatch:
 
     def _stat(self) -> list[Stamp | None]:
         folder = self._project.git_dir
-        return [stamp(folder / name) for name in ("HEAD", "logs/HEAD", "index")] if folder else []
+        names = ("HEAD", "logs/HEAD", "index") if folder else ()
+        return [stamp(f"{folder}/{name}") for name in names]

@@ -7,6 +7,7 @@ import subprocess
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
 
@@ -113,7 +114,7 @@ class Project:
         with suppress(OSError):  # a courtesy, which must not stand in the way of a repair
             self._note.write_text(f"{holder} (process {os.getpid()})")
 
-    @property
+    @cached_property
     def _reserve(self) -> Path:
         return self._note.with_suffix(".reserve")
 

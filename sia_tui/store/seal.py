@@ -10,6 +10,7 @@ from hashlib import file_digest, sha256
 from pathlib import Path
 
 from sia_tui.config.scope import Scope
+from sia_tui.core.paths import joined
 from sia_tui.core.secrets import is_sensitive_path
 from sia_tui.store.journal import Journal
 from sia_tui.store.project import Project
@@ -70,11 +71,10 @@ class Seal:
 
     def read_only(self) -> list[Path]:
         """What no evaluation may write, the targets aside."""
-        root = self._project.root
-        paths = [root / ".git", root / ".sia", self._project.git_dir, self._project.common_dir]
+        here, project = partial(joined, self._project.root), self._project
+        paths = [here(".git"), here(".sia"), project.git_dir, project.common_dir]
         for pattern in self._scope.protected:
-            found = [pattern] if (root / pattern).exists() else self._scope.expand(pattern)
-            paths += (root / path for path in found)
+            paths += map(here, [pattern] if here(pattern).exists() else self._scope.expand(pattern))
         return [path for path in dict.fromkeys(paths) if path]
 
     def protected(self) -> dict[str, str]:
