@@ -151,10 +151,11 @@ def make_again(file):
 
 async def test_a_path_that_is_replaced_while_a_sandbox_waits_stays_closed(backend, start, project):
     measure = await start(backend)
-    rules, key, inner = project / "rules", project.parent / "key", project.parent / "keys/inner"
+    rules, key, inner = project / "deep/rules", project / "key", project / "keys/inner"
     inner.parent.mkdir()
+    rules.parent.mkdir()
     view = {"read_only": [rules], "hidden": (key, inner.parent)}
-    command = f"cat {key} {inner}; echo spoilt >> rules; true"
+    command = f"cat {key} {inner}; echo spoilt >> deep/rules; true"
     for file in (rules, key, inner):
         save(file, "secret\n")
     for change in (
