@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from sia_tui.tui.worker import Opener, Running
 
 INTERRUPTED = 130
+_YOUNG_OBJECTS = 10_000  # between collections; an SDK's import and each iteration pay for more
 
 
 def has_screen(*, headless: bool, as_json: bool) -> bool:
@@ -110,13 +111,16 @@ def in_lines(opener: "Opener", *, as_json: bool, also: Emit = lambda _: None) ->
         except OSError:  # the pipe or the terminal is closed
             interrupt()
 
+    thresholds = gc.get_threshold()
     gc.disable()  # while the past is read, which leaves no garbage: it halves a long resume
     try:
         with opener() as session, on_signals(interrupt):
             gc.freeze()
+            gc.set_threshold(_YOUNG_OBJECTS)
             gc.enable()
             summary = session.run(emit)
     finally:
+        gc.set_threshold(*thresholds)
         gc.enable()
         gc.unfreeze()
     return INTERRUPTED if interrupted else _exit_code(summary)
