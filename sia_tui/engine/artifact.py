@@ -21,6 +21,7 @@ class Artifact(Referee):
         assert config.evaluate and config.metric
         self._command = config.evaluate
         self._metric = Metric(config.metric, config.metric_pick)
+        self._rehearsals: dict[int, Trial] = {}
 
     async def establish(self, trial: Trial) -> Outcome:
         # What an earlier evaluator's noise was says nothing now.
@@ -68,6 +69,12 @@ class Artifact(Referee):
         status = Status.KEPT if ruling.keep else Status.DISCARDED
         return _outcome(judge, status, ruling.reason, ruling.metric)
 
+    async def rehearse(self, trial: Trial) -> None:
+        candidate = trial.candidate
+        doing = f"Measuring #{candidate.n} on top of #{candidate.parent}, in case that is kept"
+        trial.measurements.append(await trial.run(self._command, doing, metric=self._metric))
+        self._rehearsals[candidate.n] = trial
+
     async def verify(self, trial: Trial, start: Experiment) -> Interval | None:
         best = self._state.experiments[trial.candidate.n]
         if not self._in_doubt(start, best):
@@ -95,7 +102,12 @@ class Artifact(Referee):
     async def _sample(self, trial: Trial) -> float:
         again = " again" if trial.measurements else ""
         doing = f"Measuring #{trial.candidate.n}{again}"
-        measurement = await trial.run(self._command, doing, metric=self._metric)
+        if (rehearsal := self._rehearsals.pop(trial.candidate.n, None)) and trial.repeats(
+            rehearsal
+        ):
+            measurement = rehearsal.measurements.pop()
+        else:
+            measurement = await trial.run(self._command, doing, metric=self._metric)
         trial.log, trial.others = measurement.log, measurement.others
         return self._value(trial, measurement)
 

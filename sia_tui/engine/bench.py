@@ -3,7 +3,7 @@
 import asyncio
 from collections import Counter
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
 
 from sia_tui.config.schema import Config, LlmSettings
 from sia_tui.core.errors import ConfigError
@@ -40,7 +40,8 @@ class Bench:
         self.purse = Purse(config, ledger.state)
         self.model = model
         self.losses: Counter[int] = Counter()  # of workers, under each candidate
-        self._in_place = asyncio.Lock()
+        self.winners: set[int] = set()  # that beat a version which was replaced meanwhile
+        self._in_place, self._queue = asyncio.Lock(), asyncio.Lock()
         self._gateways: list[Gateway] = []  # that no measurement is using
         self._advised = {""}
 
@@ -69,7 +70,11 @@ class Bench:
     @asynccontextmanager
     async def trial(self, candidate: Candidate) -> AsyncIterator[Trial]:
         """Waits for a worker, or for the working files, and has them to itself."""
-        async with self.pool.lease() if self.pool else self._in_place as worker:
+        async with AsyncExitStack() as stack:
+            # Winners go first: until one is kept, the others build on a lesser version.
+            async with nullcontext() if candidate.n in self.winners else self._queue:
+                place = self.pool.lease() if self.pool else self._in_place
+                worker = await stack.enter_async_context(place)
             yield Trial(self, candidate, worker)
 
     @asynccontextmanager

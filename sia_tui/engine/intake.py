@@ -31,7 +31,6 @@ class Refused(Exception):
 
 class Intake:
     def __init__(self, bench: Bench, guard: Guard) -> None:
-        self.winners: set[int] = set()  # that beat a version which was replaced meanwhile
         self._bench = bench
         self._ledger = bench.ledger
         self._state = bench.ledger.state
@@ -55,11 +54,7 @@ class Intake:
     def carry_over(self, candidate: Candidate) -> Candidate | None:
         """A candidate that is still open, moved onto the current version if that has changed."""
         parent = self._state.current_n
-        base, files = self._ledger.files_of(candidate.parent), self._ledger.files(candidate.version)
-        # A winner has earned a try in place of whatever it collides with, and so has one that lost
-        # its worker.
-        earned = candidate.n in self.winners or candidate.n in self._bench.losses
-        merged = merge(base, self._ledger.current_files, files, force=earned)
+        merged = self._merged(candidate, self._ledger.current_files)
         record = self._ledger.record(candidate.n)
         try:
             if merged is None:
@@ -70,6 +65,21 @@ class Intake:
         except Refused as refused:
             self._refuse(candidate, record, refused)
             return None
+
+    def foresee(self, n: int, leader: int) -> Candidate | None:
+        """What `carry_over` will make of one open candidate if another is kept, if that passes."""
+        candidate, other = self._state.open.get(n), self._state.open.get(leader)
+        if not (candidate and other):
+            return None
+        onto = self._ledger.files(other.version)
+        merged = self._merged(candidate, onto)
+        if not (merged and (changed := changes(texts(onto), texts(merged)))):
+            return None
+        verdicts = self._guard.judge(changed)
+        if any(verdict.level == Level.BLOCK for verdict in verdicts):
+            return None
+        version = self._ledger.journal.put_version(merged)
+        return replace(candidate, parent=leader, verdicts=verdicts, version=version)
 
     def revise(self, candidate: Candidate, edits: Mapping[str, str]) -> bool:
         """Put a person's text into an open candidate. If it is refused, the candidate stays."""
@@ -92,6 +102,13 @@ class Intake:
         elif n not in self._state.experiments:
             unfinished = self._ledger.number(author, "An unfinished proposal")
             self._ledger.decide(replace(unfinished, n=n), outcome)
+
+    def _merged(self, candidate: Candidate, onto: Files) -> Files | None:
+        base, files = self._ledger.files_of(candidate.parent), self._ledger.files(candidate.version)
+        # A winner has earned a try in place of whatever it collides with, and so has one that lost
+        # its worker.
+        earned = candidate.n in self._bench.winners or candidate.n in self._bench.losses
+        return merge(base, onto, files, force=earned)
 
     def _open(self, candidate: Candidate, files: Files, record: Record) -> Candidate:
         changed = changes(texts(self._ledger.files_of(candidate.parent)), texts(files))

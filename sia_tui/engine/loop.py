@@ -18,6 +18,7 @@ from sia_tui.engine.intake import Intake
 from sia_tui.engine.ledger import Ledger, Outcome
 from sia_tui.engine.pace import proposes_ahead
 from sia_tui.engine.referee import Referee
+from sia_tui.engine.rematch import Rematches
 from sia_tui.engine.review import Outdated, Overtaken, Reviewer
 from sia_tui.engine.settings import Reconfigure, SettingsFile
 from sia_tui.engine.steering import Steering
@@ -55,7 +56,7 @@ class Engine:
         self._steering = steering
         self._settings = settings
         self._flight = steering.flight
-        self._rematch = asyncio.Lock()
+        self._rematches = Rematches(self._rehearse)
         self._config, self._ledger, self._desk = bench.config, bench.ledger, bench.desk
         self._state = bench.ledger.state
         self._intake = Intake(bench, parts.guard)
@@ -94,12 +95,15 @@ class Engine:
             if isinstance(outdated, Overtaken):
                 text = f"#{n} did better than #{candidate.parent}, and is tried again on top of"
                 self._ledger.emit(Notice(f"{text} #{self._state.current_n}."))
-                self._intake.winners.add(n)
+                self.parts.bench.winners.add(n)
 
     async def _iterate_in_turn(self, n: int) -> None:
-        """Of winners that meet one version, only one can be kept: the others would be wasted."""
-        async with self._rematch if n in self._intake.winners else nullcontext():
+        async with self._rematches.turn(n) if n in self.parts.bench.winners else nullcontext():
             await self._iterate(n)
+
+    async def _rehearse(self, n: int, leader: int) -> None:
+        if self._trials.can_rehearse(n) and (likely := self._intake.foresee(n, leader)):
+            await self._trials.rehearse(likely, self._reviewer)
 
     async def _dispatch(self) -> NoReturn:
         """Start iterations as there is room for them, until one cannot start even alone."""

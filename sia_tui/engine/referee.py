@@ -36,6 +36,9 @@ class Referee(ABC):
     async def contest(self, trial: Trial, current: Experiment | None) -> Outcome:
         """Keep or discard a candidate."""
 
+    async def rehearse(self, trial: Trial) -> None:  # noqa: B027 - optional
+        """Do what a `contest` of the same version can take over."""
+
     async def verify(self, trial: Trial, start: Experiment) -> Interval | None:
         """Measure the whole gain afresh, if the recorded one cannot be taken at its word."""
         return None

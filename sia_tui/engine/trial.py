@@ -164,6 +164,11 @@ class Trial:
             self._ledger.emit(Notice(f"{self.worker.name} is lost, so #{n} starts again.", True))
             raise
 
+    def repeats(self, other: "Trial") -> bool:
+        """Whether it measures the same version in the same way."""
+        same_version = self.candidate.version == other.candidate.version
+        return same_version and self._evaluator == other._evaluator
+
     def failure(self, command: str, measurement: Measurement, allowed: int = 0) -> str:
         """Why a command did not end well, or ""."""
         if measurement.out_of_memory:

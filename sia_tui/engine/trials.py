@@ -73,6 +73,26 @@ class Trials:
 
         await self._try(candidate, in_turn)
 
+    def can_rehearse(self, n: int) -> bool:
+        """With noise, most winners lose their rematch. And one machine may score unlike another."""
+        current, trials = self._state.current, self._earlier.get(n, [])
+        return bool(current and not current.noise) and not any(trial.remote for trial in trials)
+
+    async def rehearse(self, likely: Candidate, reviewer: Reviewer) -> None:
+        """Begin to measure a candidate as it will be if its parent, which is open, is kept."""
+
+        async def if_still_likely(trial: Trial) -> None:
+            awaited = likely.parent in (self._state.current_n, *self._state.open)
+            if awaited and not (reviewer.holds(likely) or self.behind()):
+                self._earlier.setdefault(likely.n, []).append(trial)
+                await self._referee.rehearse(trial)
+
+        try:
+            with suppress(Failed, Tampered):  # its turn will show
+                await self._try(likely, if_still_likely)
+        finally:
+            self._desk.clear()
+
     async def verify(self) -> Interval | None:
         """Measure the start and the best afresh: a chain of keeps overstates a noisy gain."""
         start, best = self._state.baseline, self._state.current
