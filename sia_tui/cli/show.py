@@ -25,7 +25,7 @@ def show(n: int, session: str | None, as_patch: bool, config: Path | None) -> No
     with read(Project.at(locate(config)[0])) as journal:
         name = journal.find(session)
         state = State(journal.digest(name))
-        experiments = state.open | state.experiments
+        experiments = {**state.open, **state.experiments}
         if n not in experiments:
             raise no_experiment(name, n)
         experiment = experiments[n]

@@ -39,7 +39,7 @@ class Desk:
 
     def measured(self, files: Files) -> Experiment | None:
         """The experiment that a trial of these files would repeat."""
-        return self._state.versions.get(version_name(files))
+        return self._state.history.holding(version_name(files))
 
     def show(self, version: str | None, *also: Durable) -> None:
         """Put a version in the working files, or raise Edited. `also` rides on any `Writing`."""
@@ -126,7 +126,7 @@ class Desk:
 
     def save(self, files: Files, hypothesis: str) -> Experiment:
         """Make sure that some experiment holds these bytes, so that a rollback can restore them."""
-        known = self._state.versions.get(version_name(files))
+        known = self.measured(files)
         return known or self._ledger.decide(self.open_edit(files, hypothesis), _UNMEASURED)
 
     def note_edit(self, edit: Edited, version: str | None) -> None:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Container
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from itertools import chain, count, takewhile
 from typing import Any
 
@@ -46,7 +46,7 @@ class Ledger:
         self.listener = listener
         self.taken: Container[int] = ()  # the numbers of proposals that are being written
         self.past = journal.digest(session)
-        self.state = State(self.past)
+        self.state = State(self.past, partial(journal.experiment, session))
         since = takewhile(lambda event: not isinstance(event, Started), reversed(self.past))
         self._untold = [event for event in since if isinstance(event, Decided) and event.late]
         self.folder = project.root / (self.state.started.folder if self.state.started else ".")

@@ -9,7 +9,7 @@ from typing import NoReturn
 from sia_tui.config.schema import Config, LlmSettings
 from sia_tui.core.commands import Extend, GoTo, Interruption, Redo, Undo
 from sia_tui.core.errors import LimitReached
-from sia_tui.core.events import Notice, Phase, Working
+from sia_tui.core.events import Notice, Phase, Shelved, Working
 from sia_tui.core.experiment import Author, Candidate, Experiment, Interval, Status
 from sia_tui.engine.bench import Bench
 from sia_tui.engine.budget import check_limits, check_spending
@@ -104,6 +104,7 @@ class Engine:
     async def _rehearse(self, n: int, leader: int) -> None:
         if self._trials.can_rehearse(n) and (likely := self._intake.foresee(n, leader)):
             await self._trials.rehearse(likely, self._reviewer)
+            self._ledger.emit(Shelved(n))
 
     async def _dispatch(self) -> NoReturn:
         """Start iterations as there is room for them, until one cannot start even alone."""

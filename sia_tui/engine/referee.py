@@ -60,7 +60,7 @@ class Referee(ABC):
         return {"limits.max_iterations": self._state.iterations + count}
 
     def improved(self, fresh: list[Experiment]) -> bool:
-        """Whether a run that decided these experiments found what it was after."""
+        """Whether a run that adopted these experiments found what it was after."""
         keeps = {e.n for e in fresh if e.status == Status.KEPT and e.author != Author.HUMAN}
         return any(experiment.n in keeps for experiment in self._state.lineage())
 

@@ -22,17 +22,18 @@ from sia_tui.core.events import (
     Written,
 )
 from sia_tui.core.experiment import Author, Candidate, Experiment, Review, Status, Usage, lineage
+from sia_tui.engine.history import History, Recall
 
 
 class State:
-    def __init__(self, events: Iterable[Event] = ()) -> None:
+    def __init__(self, events: Iterable[Event] = (), recall: Recall | None = None) -> None:
         self.started: Started | None = None
         self.summary: Summary | None = None  # of the last run, if that has ended
         self.review = Review.NONE
         self.notes: tuple[str, ...] = ()
-        self.history: list[Experiment] = []  # in the order of their decisions
-        self.experiments: dict[int, Experiment] = {}
-        self.versions: dict[str, Experiment] = {}  # of each, the last that was measured, or any
+        self.history = History(recall)
+        self.experiments = self.history.experiments
+        self.milestones: dict[int, Experiment] = {}  # all that have been the current version
         self.open: dict[int, Candidate] = {}  # checkpointed, and not yet decided
         self.baseline: Experiment | None = None
         self.current: Experiment | None = None
@@ -70,7 +71,7 @@ class State:
     def start(self) -> Experiment | None:
         """The baseline, unless the evaluation has changed so that its score no longer compares."""
         evaluator = self.calibration.evaluator if self.calibration else None
-        same = self.versions.get(self.baseline.version or "") if self.baseline else None
+        same = self.history.holding(self.baseline.version or "") if self.baseline else None
         return next((e for e in (self.baseline, same) if e and e.evaluator == evaluator), None)
 
     @property
@@ -138,14 +139,11 @@ class State:
 
     def _decide(self, experiment: Experiment) -> None:
         self.history.append(experiment)
-        self.experiments[experiment.n] = experiment
         self._use(experiment.n)
         self.measurements += experiment.measurements
         self.generations = max(self.generations, experiment.generation or 0)
         self.open.pop(experiment.n, None)
         self.spent.pop(experiment.n, None)
-        if experiment.version and (experiment.evaluator or experiment.version not in self.versions):
-            self.versions[experiment.version] = experiment
         if experiment.status == Status.BASELINE:
             self.baseline = experiment
         if experiment.author != Author.HUMAN:
@@ -155,12 +153,13 @@ class State:
         if experiment.adopted:
             if self.current and self.current.version != experiment.version:
                 self.undone.clear()
-            self.current, self.since_keep = experiment, 0
+            self.current = self.milestones[experiment.n] = experiment
+            self.since_keep = 0
 
     def _roll_back(self, to: int) -> None:
         if self.undone and self.undone[-1] == to:
             self.undone.pop()
         elif self.current and self.current.n != to:
             self.undone.append(self.current.n)
-        self.current = self.experiments[to]
+        self.current = self.milestones[to] = self.experiments[to]
         self.disturbances = [event for event in self.disturbances if not event.version]

@@ -42,7 +42,8 @@ async def _tampering(bench: Bench, steering: Steering, disturbance: Disturbed) -
 
 async def _edit(bench: Bench, steering: Steering, disturbance: Disturbed) -> None:
     ledger, desk = bench.ledger, bench.desk
-    during = ledger.state.versions[disturbance.version or ""]
+    during = ledger.state.history.holding(disturbance.version or "")
+    assert during
     files, current = ledger.files(during.version), ledger.current_files
     while (found := desk.read(files)) != current:
         saved = desk.save(found, f"Your edit, made during #{during.n}")

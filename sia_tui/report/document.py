@@ -18,7 +18,7 @@ EAGER = 300  # experiments whose details are coloured, and can be searched in a 
 def document(subject: Subject, *, markdown: bool) -> str:
     state = subject.state
     kept = [experiment.n for experiment in state.lineage()]
-    wanted = [*dict.fromkeys(kept + sorted(state.open | state.experiments, reverse=True))]
+    wanted = [*dict.fromkeys(kept + sorted({*state.open, *state.experiments}, reverse=True))]
     shown: dict[int, Shown] = {}
     size = diffs = 0
     for n in wanted[:MAX_ROWS]:

@@ -85,7 +85,7 @@ class Site:
 
     def _overview(self, subject: Subject, query: Mapping[str, str]) -> str:
         """`low` and `open` are what the reader has on the screen, which must stay there."""
-        everything = subject.state.open | subject.state.experiments
+        everything = {**subject.state.open, **subject.state.experiments}
         only, before, low = query.get("only"), *(_numbers(query, k) for k in ("before", "low"))
         rows = [everything[n] for n in sorted(everything, reverse=True)]
         rows = [of for of in rows if not only or plain.status(of) == only]

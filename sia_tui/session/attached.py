@@ -41,7 +41,7 @@ class Attached(Recording):
         config = restore_config(path, client.standing.settings, {})
         past = journal.events(client.session)[: client.standing.count]
         super().__init__(config, journal, client.session, past)
-        self.state = State(past)  # read it only from `emit`, or after `run`
+        self.state = State(past, self.experiment)  # read it only from `emit`, or after `run`
         self.present = client.present  # live events, which come between the past and `run`'s
         self.waited = client.standing.waited
         self._client, self._retell = client, retell

@@ -10,7 +10,7 @@ from sia_tui.config.load import Settings, restore_config
 from sia_tui.config.schema import Config
 from sia_tui.core.change import changes, diff
 from sia_tui.core.events import Event, Started
-from sia_tui.core.experiment import Record
+from sia_tui.core.experiment import Experiment, Record
 from sia_tui.core.secrets import Secrets
 from sia_tui.store.files import texts
 from sia_tui.store.journal import Journal, read
@@ -37,6 +37,9 @@ class Recording:
 
     def record(self, n: int) -> Record:
         return self._journal.record(self.id, n)
+
+    def experiment(self, n: int) -> Experiment:
+        return self._journal.experiment(self.id, n)
 
     def texts(self, version: str) -> dict[str, str]:
         """The targets' text in a version, secrets and all."""

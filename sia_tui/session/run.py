@@ -138,10 +138,12 @@ class Session(Recording):
 
     async def _run(self) -> Summary:
         began, earlier, ledger = time.monotonic(), len(self.state.history), self._ledger
+        known = set(self.state.milestones)
 
         def conclude(reason: str) -> Summary:
             seconds = time.monotonic() - began
-            improved = self._engine.parts.referee.improved(self.state.history[earlier:])
+            fresh = [e for n, e in self.state.milestones.items() if e.adopted and n not in known]
+            improved = self._engine.parts.referee.improved(fresh)
             summary = summarize(self.state, reason, improved, seconds, self._engine.interval)
             if left := [f"#{c.n}" for c in self.state.open.values() if c.author != Author.HUMAN]:
                 ledger.emit(Notice(f"Not decided yet, and left for a resume: {', '.join(left)}."))

@@ -42,7 +42,7 @@ def needed(newest_first: Iterable[tuple[int, str, str]]) -> Iterator[Durable]:
     decided, written = set(), False
     for number, kind, data in newest_first:
         if kind in _CANDIDATES:
-            n = data[data.find("{", 1) : data.find(",")]  # its first field
+            n = number_in(data)
             if kind == "Decided":
                 decided.add(n)
             elif n in decided:
@@ -51,6 +51,11 @@ def needed(newest_first: Iterable[tuple[int, str, str]]) -> Iterator[Durable]:
             continue
         written = written or kind == "Written"
         yield decode(number, kind, data)
+
+
+def number_in(data: str) -> int:
+    """Of the candidate or experiment in an event, from the start of its data: `n` comes first."""
+    return int(data[: data.find(",")].rpartition(":")[2])
 
 
 @cache

@@ -146,7 +146,7 @@ class SiaApp(App[None], inherit_bindings=False):
         """On the engine's thread, where a wrong keymap or theme keeps the session from running."""
         Keymap(session.config.keymap)
         load_theme(session.config.theme)
-        self._call(self._opened, session, State(session.past))
+        self._call(self._opened, session, State(session.past, session.experiment))
 
     def _opened(self, session: Running, past: State) -> None:
         self.recording = session

@@ -3,12 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from statistics import median
 
 from textual.content import Content
 
-from sia_tui.core.experiment import Experiment
+from sia_tui.core.experiment import Experiment, Status
 from sia_tui.tui.words import MARKS
 
 HOLDOUT = ("◇", "$accent")
@@ -17,7 +18,24 @@ _DOTS = ((0x01, 0x02, 0x04, 0x40), (0x08, 0x10, 0x20, 0x80))  # braille bits by 
 Cell = tuple[int, int]
 
 
-def extent(history: Sequence[Experiment]) -> tuple[float, float] | None:
+@dataclass(slots=True)
+class Point:
+    """What a chart needs of an experiment. The screen holds one for each, however long it runs."""
+
+    n: int
+    status: Status
+    adopted: bool
+    metric: float | None
+    best: float | None
+    noise: float
+    holdout: float | None
+
+    @classmethod
+    def of(cls, e: Experiment) -> "Point":
+        return cls(e.n, e.status, e.adopted, e.metric, e.best, e.noise, e.holdout)
+
+
+def extent(history: Sequence[Point]) -> tuple[float, float] | None:
     """The values to make room for: every version that was current, and all but far outliers."""
     core = [e.metric for e in history if e.adopted and e.metric is not None]
     values = {v for e in history for v in (e.metric, e.holdout) if v is not None}
@@ -89,7 +107,7 @@ class Plot:
 
     def __init__(
         self,
-        history: Sequence[Experiment],
+        history: Sequence[Point],
         scale: Scale,
         width: int,
         rows: int,
@@ -102,12 +120,17 @@ class Plot:
         self.margin = max(map(len, self.labels)) + 1
         self.columns = max(width - self.margin, 2)
         self.first, self.last = span or (0, max(10, *(e.n + 1 for e in history)))
-        self.points: dict[int, Cell] = {}  # by experiment
+        self._history = history[:]
         self._cells: dict[Cell, tuple[str, str]] = {}
         self._band: set[Cell] = set()
         self._draw_best(history, best)
         self._draw_points(history)
         self._lines = [*(self._line(y, None) for y in range(rows + 1)), *self._axis()]
+
+    @cached_property
+    def points(self) -> dict[int, Cell]:
+        """By experiment."""
+        return {e.n: (self._x(e.n), self._row(e.metric)[0]) for e in self._history}
 
     def lines(self, selected: int | None) -> list[Content]:
         lines = self._lines.copy()
@@ -129,7 +152,7 @@ class Plot:
         """In braille dots from the top; there are four to a row."""
         return math.floor((self.rows - 0.5 - self.scale.row(value)) * 4)
 
-    def _draw_best(self, history: Sequence[Experiment], now: float | None) -> None:
+    def _draw_best(self, history: Sequence[Point], now: float | None) -> None:
         # One step for each column is all that can be seen, however long the session.
         steps: dict[int, tuple[float, float]] = {}
         turn, level = 0, None
@@ -158,20 +181,24 @@ class Plot:
             so_far = ord(self._cells[cell][0]) if cell in self._cells else 0x2800
             self._cells[cell] = (chr(so_far | _DOTS[x % 2][y % 4]), "$success")
 
-    def _draw_points(self, history: Sequence[Experiment]) -> None:
+    def _draw_points(self, history: Sequence[Point]) -> None:
         # Where points share a cell, the later here wins.
         for e in history:
             if e.holdout is not None:
                 self._put(e.n, e.holdout, *HOLDOUT)
         for e in sorted(history, key=lambda e: e.adopted):
-            self.points[e.n] = self._put(e.n, e.metric, *MARKS[e.status])
+            self._put(e.n, e.metric, *MARKS[e.status])
 
-    def _put(self, n: int, value: float | None, mark: str, style: str) -> Cell:
-        y = self.rows if value is None else self._y(value) // 4
-        if value is not None and not 0 <= y < self.rows:
-            y, mark = (0, "↑") if y < 0 else (self.rows - 1, "↓")
-        self._cells[self._x(n), y] = (mark, style)
-        return self._x(n), y
+    def _put(self, n: int, value: float | None, mark: str, style: str) -> None:
+        y, arrow = self._row(value)
+        self._cells[self._x(n), y] = (arrow or mark, style)
+
+    def _row(self, value: float | None) -> tuple[int, str]:
+        """With an arrow, for a value that lies beyond it."""
+        if value is None:
+            return self.rows, ""
+        y = self._y(value) // 4
+        return (0, "↑") if y < 0 else (self.rows - 1, "↓") if y >= self.rows else (y, "")
 
     def _line(self, y: int, chosen: Cell | None) -> Content:
         label = self.labels[y]

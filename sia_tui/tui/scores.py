@@ -7,6 +7,7 @@ from textual.content import Content
 from sia_tui.core.display import change
 from sia_tui.core.experiment import Experiment
 from sia_tui.engine.state import State
+from sia_tui.tui.plot import Point
 from sia_tui.tui.words import figure, name
 
 
@@ -59,7 +60,7 @@ def result(state: State) -> Content:
     return Content(f"The current version is {name(current)}{figures}.")
 
 
-def sparkline(history: Sequence[Experiment], width: int) -> Content:
+def sparkline(history: Sequence[Point], width: int) -> Content:
     if width < 2 or not history:
         return Content()
     count = min(width, len(history))

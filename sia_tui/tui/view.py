@@ -24,6 +24,8 @@ from sia_tui.core.events import (
 from sia_tui.core.experiment import Author, Candidate, Experiment, Record
 from sia_tui.engine.state import State
 from sia_tui.tui.activity import Activity, introduce
+from sia_tui.tui.plot import Point
+from sia_tui.tui.rows import Rows
 from sia_tui.tui.transcript import Transcript
 from sia_tui.tui.words import MARKS, name, outcome
 
@@ -38,6 +40,7 @@ class View:
         self.stored = stored  # there is no engine
         self.attached = False  # the engine is in another process, and outlives this screen
         self.state = State(past)
+        self._points: list[Point] = []
         self.started = self.state.started if stored else None  # an earlier run had its own sandbox
         self.working = Working(Phase.FINISHED if stored else Phase.STARTING, "")
         self.busy: dict[int, Working] = {}  # for each experiment; `working` is the chief of them
@@ -65,6 +68,7 @@ class View:
     def load(self, past: State) -> None:
         """Take in a session that opened after the first frame."""
         self.state, self.review, self.notes = past, past.review, past.notes
+        self._points = []
         self.transcript = self.replay()
 
     def apply(self, event: Event) -> Notice | None:
@@ -164,6 +168,11 @@ class View:
         return PurePath(task).name or task
 
     @property
+    def points(self) -> list[Point]:
+        self._points += map(Point.of, self.state.history[len(self._points) :])
+        return self._points
+
+    @property
     def generations(self) -> list[Experiment]:
         return [experiment for experiment in self.state.history if experiment.generation]
 
@@ -184,13 +193,13 @@ class View:
         return self.state.open.get(-1 if n is None else n) or self.state.pending
 
     @property
-    def rows(self) -> list[Candidate]:
-        """Every experiment, newest first. The pending one on show is next to the results."""
+    def rows(self) -> Rows:
+        """The pending one on show is next to the results."""
         pending, busy = self.pending, self.busy
         undecided = sorted(
             self.state.open.values(), key=lambda each: (each is pending, each.n in busy, -each.n)
         )
-        return [*undecided, *reversed(self.state.history)]
+        return Rows(undecided, self.state.history)
 
     @property
     def subject(self) -> Candidate | None:
@@ -306,8 +315,8 @@ class View:
 
     def step(self, older: int) -> None:
         if subject := self.subject:
-            order = [row.n for row in self.rows]
-            self.select(order[max(0, min(order.index(subject.n) + older, len(order) - 1))])
+            rows = self.rows
+            self.select(rows[max(0, min(rows.index(subject.n) + older, len(rows) - 1))].n)
 
     def pick(self, pane: str) -> None:
         self.picked = pane

@@ -258,6 +258,38 @@ def test_a_winner_that_collides_must_beat_what_was_kept(shop, farm, value, outco
     assert shop.read().startswith(f"a = {left}\n")
 
 
+@pytest.mark.parametrize(
+    ("flop", "last", "measured"),
+    [
+        (0, ("kept", 2, 12), [(5, 3, 4), (5, 3, 1), (5, 3, 1), (5, 3, 4)]),
+        (-9, ("kept", 1, 10), [(5, 3, 4), (5, 3, 1), (5, 1, 4), (5, 1, 4)]),
+    ],
+)
+def test_the_next_winner_is_measured_on_top_of_one_that_may_be_kept(
+    shop, farm, flop, last, measured
+):
+    begun = set()
+    ready = {
+        (5, 1, 1): lambda: {(1, 3, 1), (1, 1, 4)} <= begun,
+        (1, 3, 1): lambda: len(shop.last.experiments) > 1,
+        (1, 1, 4): lambda: (5, 3, 1) in begun,
+        (5, 3, 1): lambda: (5, 3, 4) in farm.measured,
+    }
+
+    async def before(values):
+        begun.add(values)
+        async with asyncio.timeout(60):
+            while values in ready and not ready[values]():
+                await asyncio.sleep(0.005)
+        return flop * (values == (5, 3, 1))
+
+    farm.size, farm.before = 3, before
+    run = shop.run(*by_rank(put("a", 5), put("b", 3), put("c", 4)))
+    assert outcomes(run)[3] == last
+    assert farm.measured[-4:] == measured
+    assert run.summary.measurements == len(farm.measured)
+
+
 def test_a_person_approves_what_is_kept_and_not_what_it_was_before_a_merge(shop, farm):
     shop.configure(review="keeps")
     run = race(shop, farm, put("a", 5), put("c", 3), answers=[Choice.APPROVE, Choice.REJECT])

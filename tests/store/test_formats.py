@@ -8,7 +8,8 @@ import pytest
 
 from sia_tui.engine.state import State
 from sia_tui.store import codec
-from sia_tui.store.journal import FORMAT
+from sia_tui.store.journal import FORMAT, read
+from sia_tui.store.project import Project
 from tests.workshop import level
 
 
@@ -67,6 +68,18 @@ def test_format_2_is_resumed_and_fills_the_number_that_it_skipped(shop):
     assert [(line["n"], line["metric"]) for line in shop.history()] == [(0, 1), (1, 9), (2, 4)]
 
 
+def facts(state):
+    return vars(state) | {"history": list(state.history)}
+
+
+@pytest.mark.parametrize("number", range(1, FORMAT + 1))
+def test_each_experiment_of_a_released_journal_is_found_by_its_number(shop, number):
+    with read(Project.at(restore(shop, number).root)) as journal:
+        for session in journal.sessions():
+            history = list(State(journal.events(session)).history)
+            assert [journal.experiment(session, e.n) for e in history] == history != []
+
+
 @pytest.mark.parametrize("number", range(1, FORMAT + 1))
 def test_a_digest_folds_to_the_same_state_wherever_the_journal_ends(shop, number):
     with closing(sqlite3.connect(restore(shop, number).root / ".sia/journal.db")) as db:
@@ -75,5 +88,5 @@ def test_a_digest_folds_to_the_same_state_wherever_the_journal_ends(shop, number
             rows = db.execute(sql, [session]).fetchall()
             for end in range(len(rows) + 1):
                 digest = [*codec.needed(reversed(rows[:end]))][::-1]
-                assert vars(State(digest)) == vars(State(codec.decode(*r) for r in rows[:end]))
+                assert facts(State(digest)) == facts(State(codec.decode(*r) for r in rows[:end]))
             assert len(digest) < len(rows)

@@ -33,6 +33,7 @@ from sia_tui.core.experiment import (
     Usage,
     Verdict,
 )
+from sia_tui.engine.state import State
 from sia_tui.tui import Worker
 
 RULES = ("scope", "paths", "secrets", "commands", "metacharacters", "sanity")
@@ -129,6 +130,7 @@ class Told:
         self.past, self.events, self.sent = list(past), events, []
         self.texts = lambda version: {"agent.py": BEFORE if version == "11" else AFTER}
         self.record = lambda n: record
+        self.experiment = lambda n: State([*self.past, *events]).experiments[n]
         self.diff = lambda old, new: Change("agent.py", AFTER, BEFORE).diff
         self._stops = queue.Queue()
 

@@ -8,7 +8,7 @@ from sia_tui.core.events import ReviewChanged, RolledBack
 from sia_tui.tui.panes.diff import Diff
 from tests.scripted import Stall
 from tests.tui.real import answer, journaled, measuring, reply, statuses
-from tests.tui.story import asked, text, until
+from tests.tui.story import asked, burst, text, until
 from tests.workshop import block, save
 
 
@@ -46,6 +46,25 @@ async def test_undo_and_redo_work_after_the_end(run, target):
         await pilot.press("U")
         await until(pilot, lambda: target.read_text() == "score: 1\n")
         assert [event.to for event in journaled(target, RolledBack)] == [0, 1]
+
+
+async def test_experiments_that_have_left_the_memory_are_shown_found_and_restored(
+    run, target, server, monkeypatch
+):
+    monkeypatch.setattr("sia_tui.engine.history.HELD", 1)
+    server.script(*(reply(-n, f"Idea {name}.") for n, name in enumerate("ABCD", 1)))
+    async with run(iterations=4, review="none") as pilot:
+        await until(pilot, "FINISHED")
+        await until(pilot, "Idea A.")
+        burst(pilot, *"/idea b", "enter")
+        await until(pilot, "Showing #2")
+        await pilot.press("left")
+        await until(pilot, "Showing #1")
+        await pilot.press("b")
+        await until(pilot, lambda: pilot.app.view.preview and pilot.app.view.diff)
+        await pilot.press("y")
+        await until(pilot, lambda: target.read_text() == "score: -1\n")
+        await until(pilot, "#1 is current")
 
 
 async def test_a_pause_lets_the_experiment_finish_and_starts_no_other(run, target, server):

@@ -18,12 +18,12 @@ class Chart(Pane):
     _plot: Plot | None = None
     _plotted: object = None
     _lines: Sequence[Content] = ()
-    _places: Mapping[int, int] = {}  # on the axis, by experiment
+    _places: Mapping[int, int] = {}  # on the axis, of the experiments that are generations
 
     def switch_scale(self) -> None:
         if self.view.single:
             self.view.pick("metric")
-        values = extent(self.view.state.history)
+        values = extent(self.view.points)
         if values and values[0] <= 0:
             self.notify("A log scale needs values above zero.")
         elif values:
@@ -36,7 +36,9 @@ class Chart(Pane):
             self._plotted = key
             self._replot()
         if self._plot:
-            self._lines = self._plot.lines(None if selected is None else self._places.get(selected))
+            if selected is not None and self.view.task:
+                selected = self._places.get(selected)
+            self._lines = self._plot.lines(selected)
         else:
             why = "Too small for the chart." if self._values else "No metric yet."
             if state.baseline and state.baseline.metric is None and not self._values:
@@ -56,26 +58,25 @@ class Chart(Pane):
     def touch(self, x: int, y: int, at: float) -> None:
         if self._plot:
             place = self._plot.nearest(x, y)
-            self.view.select(next(n for n, at in self._places.items() if at == place))
+            self.view.select(next((n for n, at in self._places.items() if at == place), place))
 
     def _replot(self) -> None:
         state, rows = self.view.state, self.size.height - 3
-        self._plot, self._values = None, extent(state.history)
+        self._plot, self._values = None, extent(self.view.points)
         if self._values is None or state.current is None or state.started is None or rows < 2:
             return
         scale = Scale.fit(*self._values, rows, self._log)
-        points, span = state.history, None
-        self._places = {e.n: e.n for e in points}
+        points, span = self.view.points, None
         if task := self.view.task:
-            self._places = {e.n: e.generation for e in points if e.generation}
-            points = [replace(e, n=self._places[e.n]) for e in self.view.generations]
+            self._places = {e.n: e.generation or 0 for e in self.view.generations}
+            points = [replace(e, n=self._places[e.n]) for e in points if e.n in self._places]
             span = (1, max(self.view.max_gen, state.generations, 2))
         self._plot = Plot(points, scale, self.columns, rows, state.current.metric, span)
         way = "higher" if state.started.direction is Direction.MAXIMIZE else "lower"
         title = f"{way} is better{', log scale' if scale.log else ''}"
         title = f"by generation, {title}" if task else title
         marks = [(MARKS[status], str(status)) for status in (Status.KEPT, Status.DISCARDED)]
-        if any(e.holdout is not None for e in state.history):
+        if any(e.holdout is not None for e in self.view.points):
             marks.append((HOLDOUT, "unseen" if task else "hold-out"))
         legend = spaced(Content.assemble(mark, f" {name}") for mark, name in marks)
         self.entitle(Content.styled(title, "not bold $muted"), below=legend)
