@@ -35,13 +35,13 @@ class Enforcement:
 @dataclass(frozen=True)
 class Launch:
     argv: list[str]
-    temp: Path  # the private temp folder, as the command sees it
+    temp: str  # the private temp folder, as the command sees it
     rules: Rules | None = None
     mounted: list[str] | None = None
 
 
 class Backend(Protocol):
-    def launch(self, command: str, policy: Policy, space: Workspace, scratch: Path) -> Launch: ...
+    def launch(self, command: str, policy: Policy, space: Workspace, scratch: str) -> Launch: ...
 
     def enforcement(self, policy: Policy, root: Path) -> Enforcement: ...
 
@@ -50,10 +50,10 @@ class Backend(Protocol):
 class Bubblewrap:
     program: str
 
-    def launch(self, command: str, policy: Policy, space: Workspace, scratch: Path) -> Launch:
+    def launch(self, command: str, policy: Policy, space: Workspace, scratch: str) -> Launch:
         options, mounted = bubblewrap.arguments(policy, space, scratch, command)
         shell = _shell(command, None if policy.network else space.door)
-        return Launch([self.program, *options, *shell], bubblewrap.TMP, mounted=mounted)
+        return Launch([self.program, *options, *shell], str(bubblewrap.TMP), mounted=mounted)
 
     def enforcement(self, policy: Policy, root: Path) -> Enforcement:
         return Enforcement(
@@ -79,7 +79,7 @@ class Landlock:
     def _tells_sockets_apart(self) -> bool:
         return self.abi >= landlock.UNIX_SOCKET_ABI
 
-    def launch(self, command: str, policy: Policy, space: Workspace, scratch: Path) -> Launch:
+    def launch(self, command: str, policy: Policy, space: Workspace, scratch: str) -> Launch:
         devices = {*policy.gpus, *(Path("/dev", name) for name in _DEVICES)}
         door = space.door if self.network == "namespace" else None
         writable = [space.root, scratch, *policy.writable, *devices]
@@ -116,7 +116,7 @@ class Landlock:
 
 
 class Seatbelt:
-    def launch(self, command: str, policy: Policy, space: Workspace, scratch: Path) -> Launch:
+    def launch(self, command: str, policy: Policy, space: Workspace, scratch: str) -> Launch:
         profile = seatbelt.profile(policy, space, scratch)
         return Launch([seatbelt.PROGRAM, "-p", profile, *_SHELL, command], scratch)
 
@@ -130,7 +130,7 @@ class Seatbelt:
 
 
 class Unconfined:
-    def launch(self, command: str, policy: Policy, space: Workspace, scratch: Path) -> Launch:
+    def launch(self, command: str, policy: Policy, space: Workspace, scratch: str) -> Launch:
         return Launch([*_SHELL, command], scratch)
 
     def enforcement(self, policy: Policy, root: Path) -> Enforcement:

@@ -28,7 +28,7 @@ _GATE: Mount = (RUN / "sia-gate", ("--file", str(GATE)))  # bubblewrap reads it 
 
 
 def arguments(
-    policy: Policy, workspace: Workspace, scratch: Path, command: str
+    policy: Policy, workspace: Workspace, scratch: str, command: str
 ) -> tuple[list[str], list[str]]:
     """bubblewrap's options, and the host's paths that it mounts before it waits at the gate."""
     words = ["--die-with-parent", "--new-session", "--unshare-pid", "--unshare-ipc"]
@@ -68,7 +68,7 @@ def _as_seen(mounts: list[Mount], workspace: Workspace) -> list[Mount]:
     return seen
 
 
-def _mounts(policy: Policy, workspace: Workspace, scratch: Path, command: str) -> list[Mount]:
+def _mounts(policy: Policy, workspace: Workspace, scratch: str, command: str) -> list[Mount]:
     root, hidden = workspace.root, real([*policy.hidden, *workspace.hidden])
     writable = {root, *policy.writable}
     devices = {path for path in writable if within(path, [_DEV])}
@@ -95,7 +95,7 @@ def _mounts(policy: Policy, workspace: Workspace, scratch: Path, command: str) -
         (_DEV, ("--dev",)),
         (_PROC, ("--proc",)),
         (RUN, ("--tmpfs",)),
-        (TMP, ("--bind", str(scratch))),
+        (TMP, ("--bind", scratch)),
         *links,
         *_bind("--ro-bind-try", shown),
         *_bind("--dev-bind-try", (policy.gpus | devices) - _TERMINALS),

@@ -202,20 +202,20 @@ class Runner:
     ) -> Ending:
         self._idle = [supervisor for supervisor in self._idle if supervisor.alive]
         try:
-            scratch = self._temp / scratch_name()
+            scratch = f"{self._temp}/{scratch_name()}"
             launch = backend.launch(command, policy, workspace, scratch)
             supervisor = self._idle.pop() if self._idle else Supervisor(self._env)
         except OSError as error:
             raise unstarted(error) from error
         door = workspace.door.env if workspace.door else {}
-        temp = dict.fromkeys(("TMPDIR", "TMP", "TEMP"), str(launch.temp))
+        temp = dict.fromkeys(("TMPDIR", "TMP", "TEMP"), launch.temp)
         job = Job(
             argv=launch.argv,
             cwd=str(workspace.root),
             env={**self._env, **temp, **workspace.env, **door},
             timeout=timeout,
             memory_mb=memory_mb,
-            scratch=str(scratch),
+            scratch=scratch,
             rules=launch.rules,
             mounted=launch.mounted,
         )

@@ -43,10 +43,10 @@ _NETWORK = """(allow system-socket)
     "com.apple.trustd" "com.apple.trustd.agent" "com.apple.ocspd"))"""
 
 
-def profile(policy: Policy, workspace: Workspace, scratch: Path) -> str:
+def profile(policy: Policy, workspace: Workspace, scratch: str) -> str:
     """Seatbelt compares paths with their links resolved, as /private/tmp for /tmp."""
     root, hidden = workspace.root, real([*policy.hidden, *workspace.hidden])
-    writable = {root, scratch, *policy.writable}
+    writable = {root, Path(scratch), *policy.writable}
     shown = {path for path in policy.python if not within(path, [root])} | real(workspace.readable)
     read_only = protected(workspace, hidden)
     places = [
@@ -65,7 +65,7 @@ def profile(policy: Policy, workspace: Workspace, scratch: Path) -> str:
     above = {folder for path in (*hidden, *read_only, *shown) for folder in path.parents}
     if movable := [folder for folder in above if within(folder, writable)]:
         rules.append(f"(deny file-write-unlink {_filters('literal', movable)})")
-    sockets = _filters("subpath", [root, scratch, *policy.sockets])
+    sockets = _filters("subpath", [root, Path(scratch), *policy.sockets])
     rules.append(f"(allow network-bind network-inbound network-outbound {sockets})")
     if policy.network:
         rules.append(_NETWORK)

@@ -11,16 +11,14 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
-from io import BytesIO
 from pathlib import Path
 
-from git import Head, Reference, Repo, SymbolicReference
-from git.objects import Commit
-from gitdb import IStream, LooseObjectDB
+from git import Repo, SymbolicReference
 
 from sia_tui.core.errors import SiaError
 from sia_tui.store.conversions import is_filtered, with_gits_line_ends
 from sia_tui.store.files import File, Files, differing
+from sia_tui.store.loose import Loose
 from sia_tui.store.project import Project, git
 
 _TREE, _FILE, _EXECUTABLE = b"40000", b"100644", b"100755"
@@ -39,7 +37,7 @@ class Checkpoints:
         self._project = None if private else project
         self._prefix = "" if private else project.prefix
         self._repo = Repo(folder, expand_vars=False)
-        self._loose = LooseObjectDB(folder / "objects")  # 5 times faster than Repo.odb.store
+        self._loose = Loose(folder)
         self._folder = folder
         self._rows = lru_cache(maxsize=256)(self._read_rows)
         self._tree_of = lru_cache(maxsize=16)(self._read_tree_of)
@@ -56,25 +54,26 @@ class Checkpoints:
         if self._project:
             new = with_gits_line_ends(self._project, {p: new[p] for p in paths if p in new})
         edits = {self._prefix + path: new.get(path) for path in paths}
-        tree = self._write_tree(base, edits) or self._store(b"tree", b"")
+        tree = self._write_tree(base, edits) or self._loose.store(b"tree", b"")
         if parent and tree == base:
             commit = parent
         else:
             who = f"sia <sia@localhost> {int(time.time())} +0000"
             head = [f"tree {tree.hex()}", *([f"parent {parent}"] if parent else [])]
             text = "\n".join([*head, f"author {who}", f"committer {who}", "", message, ""])
-            commit = self._store(b"commit", text.replace("\0", "").encode(errors="replace")).hex()
+            data = text.replace("\0", "").encode(errors="replace")
+            commit = self._loose.store(b"commit", data).hex()
         self.pin(str(n), commit)
         return commit
 
     def pin(self, name: str, commit: str) -> None:
-        self._point(Reference(self._repo, f"refs/sia/{self._session}/{name}"), commit)
+        self._loose.point(f"refs/sia/{self._session}/{name}", commit)
 
     def move_branch(self, commit: str, is_ours: Callable[[str], bool]) -> str:
         """Point sia/SESSION at a commit. Returns why it was not moved, or ""."""
-        branch = Head(self._repo, f"refs/heads/sia/{self._session}")
+        branch = f"refs/heads/sia/{self._session}"
         heads = [self._folder / "HEAD", *self._folder.glob("worktrees/*/HEAD")]
-        if any(head.read_bytes().strip() == f"ref: {branch.path}".encode() for head in heads):
+        if any(head.read_bytes().strip() == f"ref: {branch}".encode() for head in heads):
             return "it is checked out"
         packed = self._folder / "packed-refs"
         if (self._folder / "refs/heads/sia").is_file() or (
@@ -82,15 +81,10 @@ class Checkpoints:
         ):
             return "a branch named sia is in its way"
         with suppress(ValueError):  # there is no such branch yet
-            if not is_ours(SymbolicReference.dereference_recursive(self._repo, branch.path)):
+            if not is_ours(SymbolicReference.dereference_recursive(self._repo, branch)):
                 return "it has commits of yours"
-        self._point(branch, commit)
+        self._loose.point(branch, commit)
         return ""
-
-    def _point(self, ref: SymbolicReference, commit: str) -> None:
-        # The project's lock is ours, so a lock on our own ref was left by a kill.
-        Path(f"{ref.abspath}.lock").unlink(missing_ok=True)
-        ref.set_reference(Commit(self._repo, bytes.fromhex(commit)))
 
     def _write_tree(self, base: bytes | None, edits: _Edits) -> bytes | None:
         """Rewrite only the trees above the edited files. None if nothing is left."""
@@ -106,12 +100,16 @@ class Checkpoints:
             if file:
                 rows.pop(name + b"/", None)
                 mode = _EXECUTABLE if file.executable else _FILE
-                rows[name] = b"%s %s\0%s" % (mode, name, self._store(b"blob", file.data))
+                rows[name] = b"%s %s\0%s" % (mode, name, self._loose.store(b"blob", file.data))
         for name, inner in below.items():
             if tree := self._write_tree(rows.pop(name + b"/", b"")[-20:] or None, inner):
                 rows.pop(name, None)
                 rows[name + b"/"] = b"%s %s\0%s" % (_TREE, name, tree)
-        return self._store(b"tree", b"".join(map(rows.__getitem__, sorted(rows)))) if rows else None
+        return (
+            self._loose.store(b"tree", b"".join(map(rows.__getitem__, sorted(rows))))
+            if rows
+            else None
+        )
 
     def _read_rows(self, tree: bytes) -> dict[bytes, bytes]:
         """Each entry's bytes, under what git sorts it by. A folder may hold thousands."""
@@ -125,12 +123,9 @@ class Checkpoints:
         except ValueError:
             return None
 
-    def _store(self, kind: bytes, data: bytes) -> bytes:
-        return bytes(self._loose.store(IStream(kind, len(data), BytesIO(data))).binsha)
-
 
 def needs_private_repository(project: Project, targets: list[str]) -> bool:
-    """Ignored and filtered files stay out of the user's, and GitPython writes only some kinds."""
+    """Ignored and filtered files stay out of the user's, and we write only some kinds."""
     if not project.git_dir or project.ignored(targets) or is_filtered(project, targets):
         return True
     found = git(project.root, "config", "--get-regexp", r"^extensions\.(objectformat|refstorage)$")

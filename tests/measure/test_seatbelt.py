@@ -21,7 +21,7 @@ STRING = r'"((?:[^"\\]|\\.)*)"'
 def profile(project, tmp_path):
     def profile(root=project, view=None, **settings):
         policy = Policy.of(SandboxSettings(**settings), root, {})
-        return seatbelt.profile(policy, Workspace(root, **view or {}), tmp_path / "scratch")
+        return seatbelt.profile(policy, Workspace(root, **view or {}), f"{tmp_path}/scratch")
 
     return profile
 
