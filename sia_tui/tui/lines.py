@@ -22,7 +22,7 @@ class Lines(Widget):
         self.columns = self.count = self.top = 0
         self._drawn: Sequence[Content] = ()
         self._drawn_size: Size | None = None
-        self._strip = lru_cache(maxsize=256)(self._paint)
+        self._strip = lru_cache(maxsize=128)(self._paint)
 
     def lay_out(self) -> int:
         """Catch up with what is to be shown, and say how many lines there are."""

@@ -1,49 +1,35 @@
 """The chart as a grid of characters. Pure, so that it is worked out only when the data changes."""
 
 import math
-from collections.abc import Sequence
+from array import array
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import compress, pairwise, repeat
 from statistics import median
 
 from textual.content import Content
 
-from sia_tui.core.experiment import Experiment, Status
+from sia_tui.tui.points import Points
 from sia_tui.tui.words import MARKS
 
 HOLDOUT = ("◇", "$accent")
+_SAMPLE = 500  # about as many experiments tell what is usual
 _DOTS = ((0x01, 0x02, 0x04, 0x40), (0x08, 0x10, 0x20, 0x80))  # braille bits by column and row
 
 Cell = tuple[int, int]
 
 
-@dataclass(slots=True)
-class Point:
-    """What a chart needs of an experiment. The screen holds one for each, however long it runs."""
-
-    n: int
-    status: Status
-    adopted: bool
-    metric: float | None
-    best: float | None
-    noise: float
-    holdout: float | None
-
-    @classmethod
-    def of(cls, e: Experiment) -> "Point":
-        return cls(e.n, e.status, e.adopted, e.metric, e.best, e.noise, e.holdout)
-
-
-def extent(history: Sequence[Point]) -> tuple[float, float] | None:
+def extent(points: Points) -> tuple[float, float] | None:
     """The values to make room for: every version that was current, and all but far outliers."""
-    core = [e.metric for e in history if e.adopted and e.metric is not None]
-    values = {v for e in history for v in (e.metric, e.holdout) if v is not None}
+    core = list(filter(math.isfinite, compress(points.metric, points.adopted)))
     if not core:
         return None
-    low, high, middle = min(core), max(core), median(values)
-    reach = max((high - low) / 2, 5 * median(abs(v - middle) for v in values))
-    near = [v for v in values if low - reach <= v <= high + reach]
+    values = points.metric + points.holdout
+    step = len(points.n) // _SAMPLE | 1
+    sample = {*filter(math.isfinite, values[::step]), core[0]}
+    low, high, middle = min(core), max(core), median(sample)
+    reach = max((high - low) / 2, 5 * median(abs(v - middle) for v in sample))
+    near = array("d", (v for v in values if low - reach <= v <= high + reach))
     return min(near), max(near)
 
 
@@ -107,7 +93,7 @@ class Plot:
 
     def __init__(
         self,
-        history: Sequence[Point],
+        points: Points,
         scale: Scale,
         width: int,
         rows: int,
@@ -119,18 +105,19 @@ class Plot:
         self.labels = [scale.label(rows - 1 - y) for y in range(rows)] + ["fail"]
         self.margin = max(map(len, self.labels)) + 1
         self.columns = max(width - self.margin, 2)
-        self.first, self.last = span or (0, max(10, *(e.n + 1 for e in history)))
-        self._history = history[:]
+        self.first, self.last = span or (0, max(10, max(points.n) + 1))
+        self._points = points
         self._cells: dict[Cell, tuple[str, str]] = {}
         self._band: set[Cell] = set()
-        self._draw_best(history, best)
-        self._draw_points(history)
+        self._draw_best(points, best)
+        self._draw_points(points)
         self._lines = [*(self._line(y, None) for y in range(rows + 1)), *self._axis()]
 
     @cached_property
     def points(self) -> dict[int, Cell]:
         """By experiment."""
-        return {e.n: (self._x(e.n), self._row(e.metric)[0]) for e in self._history}
+        values = zip(self._points.n, self._points.metric, strict=True)
+        return {n: (self._x(n), self._row(value)[0]) for n, value in values}
 
     def lines(self, selected: int | None) -> list[Content]:
         lines = self._lines.copy()
@@ -152,19 +139,19 @@ class Plot:
         """In braille dots from the top; there are four to a row."""
         return math.floor((self.rows - 0.5 - self.scale.row(value)) * 4)
 
-    def _draw_best(self, history: Sequence[Point], now: float | None) -> None:
+    def _draw_best(self, points: Points, now: float | None) -> None:
         # One step for each column is all that can be seen, however long the session.
         steps: dict[int, tuple[float, float]] = {}
         turn, level = 0, None
-        for e in history:
-            if e.best is None:
+        for n, best, noise in zip(points.n, points.best, points.noise, strict=True):
+            if math.isnan(best):
                 continue
-            if e.best != level:  # they are decided in any order, but the line never runs backwards
-                turn, level = max(turn, self._x(e.n)), e.best
+            if best != level:  # they are decided in any order, but the line never runs backwards
+                turn, level = max(turn, self._x(n)), best
                 steps = {x: step for x, step in steps.items() if x < turn}
-            steps[max(turn, self._x(e.n))] = (e.best, e.noise)
+            steps[max(turn, self._x(n))] = (best, noise)
         if now is not None and steps:
-            steps[self._x(max(e.n for e in history) + 1)] = (now, 0.0)
+            steps[self._x(max(points.n) + 1)] = (now, 0.0)
         dots: set[Cell] = set()
         floor = self.rows * 4 - 1
         for (x, (best, noise)), (to, (then, _)) in pairwise(sorted(steps.items())):
@@ -181,21 +168,23 @@ class Plot:
             so_far = ord(self._cells[cell][0]) if cell in self._cells else 0x2800
             self._cells[cell] = (chr(so_far | _DOTS[x % 2][y % 4]), "$success")
 
-    def _draw_points(self, history: Sequence[Point]) -> None:
+    def _draw_points(self, points: Points) -> None:
         # Where points share a cell, the later here wins.
-        for e in history:
-            if e.holdout is not None:
-                self._put(e.n, e.holdout, *HOLDOUT)
-        for e in sorted(history, key=lambda e: e.adopted):
-            self._put(e.n, e.metric, *MARKS[e.status])
+        for n, value in zip(points.n, points.holdout, strict=True):
+            if not math.isnan(value):
+                self._put(n, value, *HOLDOUT)
+        for chosen in (repeat(True), points.adopted):
+            each = zip(points.n, points.metric, points.status, strict=True)
+            for n, value, status in compress(each, chosen):
+                self._put(n, value, *MARKS[status])
 
-    def _put(self, n: int, value: float | None, mark: str, style: str) -> None:
+    def _put(self, n: int, value: float, mark: str, style: str) -> None:
         y, arrow = self._row(value)
         self._cells[self._x(n), y] = (arrow or mark, style)
 
-    def _row(self, value: float | None) -> tuple[int, str]:
+    def _row(self, value: float) -> tuple[int, str]:
         """With an arrow, for a value that lies beyond it."""
-        if value is None:
+        if math.isnan(value):
             return self.rows, ""
         y = self._y(value) // 4
         return (0, "↑") if y < 0 else (self.rows - 1, "↓") if y >= self.rows else (y, "")

@@ -1,13 +1,13 @@
 """How the current version stands, for the status line and for the end of a run."""
 
 from collections.abc import Sequence
+from math import isfinite
 
 from textual.content import Content
 
 from sia_tui.core.display import change
 from sia_tui.core.experiment import Experiment
 from sia_tui.engine.state import State
-from sia_tui.tui.plot import Point
 from sia_tui.tui.words import figure, name
 
 
@@ -60,12 +60,12 @@ def result(state: State) -> Content:
     return Content(f"The current version is {name(current)}{figures}.")
 
 
-def sparkline(history: Sequence[Point], width: int) -> Content:
-    if width < 2 or not history:
+def sparkline(bests: Sequence[float], width: int) -> Content:
+    if width < 2 or not bests:
         return Content()
-    count = min(width, len(history))
-    sampled = (history[i * (len(history) - 1) // max(count - 1, 1)] for i in range(count))
-    values = [e.best for e in sampled if e.best is not None]
+    count = min(width, len(bests))
+    sampled = (bests[i * (len(bests) - 1) // max(count - 1, 1)] for i in range(count))
+    values = list(filter(isfinite, sampled))
     low, high = min(values, default=0), max(values, default=0)
     levels = (round((v / 2 - low / 2) / (high / 2 - low / 2 or 1) * 7) for v in values)
     return Content.styled("".join("▁▂▃▄▅▆▇█"[level] for level in levels), "$success")

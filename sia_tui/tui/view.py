@@ -24,7 +24,7 @@ from sia_tui.core.events import (
 from sia_tui.core.experiment import Author, Candidate, Experiment, Record
 from sia_tui.engine.state import State
 from sia_tui.tui.activity import Activity, introduce
-from sia_tui.tui.plot import Point
+from sia_tui.tui.points import Points
 from sia_tui.tui.rows import Rows
 from sia_tui.tui.transcript import Transcript
 from sia_tui.tui.words import MARKS, name, outcome
@@ -40,7 +40,7 @@ class View:
         self.stored = stored  # there is no engine
         self.attached = False  # the engine is in another process, and outlives this screen
         self.state = State(past)
-        self._points: list[Point] = []
+        self._points = Points()
         self.started = self.state.started if stored else None  # an earlier run had its own sandbox
         self.working = Working(Phase.FINISHED if stored else Phase.STARTING, "")
         self.busy: dict[int, Working] = {}  # for each experiment; `working` is the chief of them
@@ -68,7 +68,7 @@ class View:
     def load(self, past: State) -> None:
         """Take in a session that opened after the first frame."""
         self.state, self.review, self.notes = past, past.review, past.notes
-        self._points = []
+        self._points = Points()
         self.transcript = self.replay()
 
     def apply(self, event: Event) -> Notice | None:
@@ -168,8 +168,8 @@ class View:
         return PurePath(task).name or task
 
     @property
-    def points(self) -> list[Point]:
-        self._points += map(Point.of, self.state.history[len(self._points) :])
+    def points(self) -> Points:
+        self._points.extend(self.state.history[len(self._points.n) :])
         return self._points
 
     @property

@@ -108,7 +108,7 @@ class Tabs(Bar):
 
     def draw(self, width: int) -> Content:
         tabs = spaced(self._tabs(named=width >= 62), "")
-        return spread(tabs, sparkline(self.view.points, width - len(tabs) - 2), width)
+        return spread(tabs, sparkline(self.view.points.best, width - len(tabs) - 2), width)
 
     def touch(self, x: int, y: int, at: float) -> None:
         for pane, tab in zip(PANES, self._tabs(named=self.columns >= 62), strict=True):

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from math import isfinite
 
 from textual.content import Content
 
@@ -9,6 +10,7 @@ from sia_tui.core.experiment import Direction, Status
 from sia_tui.tui.panes.history import summary
 from sia_tui.tui.panes.pane import Pane
 from sia_tui.tui.plot import HOLDOUT, Plot, Scale, extent
+from sia_tui.tui.points import Points
 from sia_tui.tui.words import MARKS, spaced
 
 
@@ -69,14 +71,14 @@ class Chart(Pane):
         points, span = self.view.points, None
         if task := self.view.task:
             self._places = {e.n: e.generation or 0 for e in self.view.generations}
-            points = [replace(e, n=self._places[e.n]) for e in points if e.n in self._places]
+            points = Points(replace(e, n=self._places[e.n]) for e in self.view.generations)
             span = (1, max(self.view.max_gen, state.generations, 2))
         self._plot = Plot(points, scale, self.columns, rows, state.current.metric, span)
         way = "higher" if state.started.direction is Direction.MAXIMIZE else "lower"
         title = f"{way} is better{', log scale' if scale.log else ''}"
         title = f"by generation, {title}" if task else title
         marks = [(MARKS[status], str(status)) for status in (Status.KEPT, Status.DISCARDED)]
-        if any(e.holdout is not None for e in self.view.points):
+        if any(map(isfinite, self.view.points.holdout)):
             marks.append((HOLDOUT, "unseen" if task else "hold-out"))
         legend = spaced(Content.assemble(mark, f" {name}") for mark, name in marks)
         self.entitle(Content.styled(title, "not bold $muted"), below=legend)

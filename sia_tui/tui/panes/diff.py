@@ -138,7 +138,7 @@ class Diff(Pane):
             yield Content.styled("The files are the same.", "$muted")
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=128)
 def _code(kind: str, text: str, other: str | None, path: str) -> Content:
     if len(text) > LONG:
         return Content(text)
