@@ -8,6 +8,7 @@ has only loopback.
 
 import argparse
 import fcntl
+import json
 import os
 import socket
 import struct
@@ -19,11 +20,11 @@ from pathlib import Path
 from statistics import fmean, median
 from tempfile import TemporaryDirectory
 
-from peers_tools import PACKAGES, Project, Run, install
+from peers_tools import AHEAD, PACKAGES, Project, Run, install
 
 SHORT, LONG, LATE, HISTORY, FILES = 1000, 3000, 5000, 10_000, 20_000
 EARLY, AROUND = 100, 80  # the cost at an iteration is the mean of so many on each side
-SECTIONS = ("race", "growth", "repository", "commands", "resume", "parallel")
+SECTIONS = ("race", "profile", "growth", "repository", "commands", "resume", "parallel")
 _HEAD = ("| Figure | Measured | Target | Met |", "|---|---|---|---|")
 
 
@@ -36,18 +37,29 @@ class Sections:
     def race(self) -> Iterator[str]:
         yield f"| | {SHORT:,} iterations | {LONG:,} iterations | First call | Peak memory |"
         yield "|---|---|---|---|---|"
-        runs = {}
-        for tool in ("bare", "floor", "sia", *PACKAGES, "GEPA with run_dir"):
-            length = SHORT if tool.endswith("run_dir") else LONG  # it slows down as it goes
-            run = runs[tool] = self._long[1] if tool == "sia" else self._warm(tool, length + 1)[1]
-            times = (f"{run.until(n):.1f} s" if n <= length else "" for n in (SHORT, LONG, 0))
-            yield f"| {tool} | {' | '.join(times)} | {max(run.peaks):.0f} MB |"
+        tools, saving = ("bare", "floor", "sia", AHEAD, *PACKAGES), "GEPA with run_dir"
+        # In turns, since a machine's speed drifts.
+        timers = (partial(self._time, tool, SHORT) for tool in tools)
+        times = {SHORT: dict(zip(tools, _medians(3, *timers), strict=True)), LONG: {}}
+        for tool in tools:
+            run = self._long[1] if tool == "sia" else self._warm(tool, LONG + 1)[1]
+            times[LONG][tool] = run.until(LONG)
+            yield _entry(tool, run, times[SHORT][tool], times[LONG][tool])
+        run = self._warm(saving, SHORT + 1)[1]  # it slows down as it goes
+        yield _entry(saving, run, run.until(SHORT), None)
         yield from ("", *_HEAD)
         for n, target in ((SHORT, 1), (LONG, 0.5)):
-            ours = runs["sia"].until(n)
-            theirs, peer = min((runs[peer].until(n), peer) for peer in PACKAGES)
-            yield _row(f"{n:,} iterations, against the faster peer ({peer})", ours / theirs, target)
-            yield _row(f"{n:,} iterations, against the floor", ours / runs["floor"].until(n))
+            theirs, peer = min((times[n][peer], peer) for peer in PACKAGES)
+            for tool in ("sia", AHEAD):
+                ours, what = times[n][tool], f"{n:,} iterations of {tool}, against the"
+                yield _row(f"{what} faster peer ({peer})", ours / theirs, target)
+                yield _row(f"{what} floor", ours / times[n]["floor"])
+
+    def profile(self) -> Iterator[str]:
+        parts = json.loads(self._warm("sia, profiled", SHORT)[0].profile.read_text())
+        yield from ("| Part | Share |", "|---|---|")
+        for part in sorted(parts, key=parts.get, reverse=True):
+            yield f"| {part} | {parts[part] / sum(parts.values()):.0%} |"
 
     def growth(self) -> Iterator[str]:
         run = self._long[1]
@@ -101,6 +113,9 @@ class Sections:
     def _long(self) -> tuple[Project, Run]:
         return self._warm("sia", LATE + AROUND + 1)
 
+    def _time(self, tool: str, iterations: int) -> float:
+        return self._warm(tool, iterations + 1)[1].until(iterations)
+
     def _warm(self, tool: str, iterations: int) -> tuple[Project, Run]:
         self._project().run(tool, 2)  # so that its bytecode is compiled, and its files are cached
         project = self._project()
@@ -109,6 +124,11 @@ class Sections:
 
 def _medians(rounds: int, *timers: Callable[[], float]) -> Iterator[float]:
     return map(median, zip(*([timer() for timer in timers] for _ in range(rounds)), strict=True))
+
+
+def _entry(tool: str, run: Run, short: float, long: float | None) -> str:
+    times = (f"{seconds:.1f} s" if seconds else "" for seconds in (short, long, run.until(0)))
+    return f"| {tool} | {' | '.join(times)} | {max(run.peaks):.0f} MB |"
 
 
 def _row(what: str, value: float, target: float | None = None, unit: str = "times") -> str:

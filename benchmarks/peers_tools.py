@@ -13,6 +13,8 @@ from tempfile import mkdtemp
 from peers_model import model
 
 LOOPS = str(Path(__file__).with_name("peers_loops.py"))
+PROFILE = str(Path(__file__).with_name("peers_profile.py"))
+AHEAD = "sia, proposing ahead"
 PACKAGES = {"OpenEvolve": ["openevolve==0.4.1"], "GEPA": ["gepa==0.1.4", "litellm"]}
 KEEP_EVERY = 10
 
@@ -53,6 +55,7 @@ class Project:
 
     def __init__(self, scratch: Path, peers: Path, other_files: int = 0) -> None:
         self.root = Path(mkdtemp(dir=scratch))
+        self.profile = self.root / ".git/profile.json"
         self._peers = peers
         self._asked = 0
         self._env = {"HOME": mkdtemp(dir=scratch), "PATH": os.defpath, "LANG": "C.UTF-8"}
@@ -78,6 +81,8 @@ class Project:
     def run(self, tool: str, iterations: int, *flags: str) -> Run:
         """Run so many iterations. sia resumes its session, if it has one here."""
         run, earlier = Run(), self._asked
+        if tool == AHEAD:
+            (self.root / "sia.yaml").write_text(_FILES["sia.yaml"] + "propose_ahead: true\n")
 
         def answer(prompt: str) -> str:
             run.calls.append(time.perf_counter() - began)
@@ -111,10 +116,12 @@ class Project:
 
     def _command(self, tool: str, url: str, iterations: int) -> list[str | Path]:
         match tool:
-            case "sia":
+            case _ if tool.startswith("sia"):
                 flags = f"--provider openai --model scripted --base-url {url} --max-iterations"
-                verb = "resume" if self._asked else "run"
-                return [self.program(tool), verb, *flags.split(), str(iterations)]
+                words = ["resume" if self._asked else "run", *flags.split(), str(iterations)]
+                if tool == "sia, profiled":
+                    return [sys.executable, PROFILE, self.profile, *words]
+                return [self.program(tool), *words]
             case "OpenEvolve":
                 flags = f"program.py evaluator.py --primary-model scripted --api-base {url} -i"
                 return [self.program(tool), *flags.split(), str(iterations)]
