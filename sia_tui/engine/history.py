@@ -62,21 +62,22 @@ class History(Sequence[Experiment]):
 
     def __init__(self, recall: Recall | None) -> None:
         self.experiments = Experiments(recall)
-        self._marks = bytearray()  # a hash of each one's version
+        self._marks = bytearray()  # for each, a hash of its version and whether it was measured
 
     def append(self, experiment: Experiment) -> None:
         self.experiments.add(experiment)
-        self._marks += _MARK.pack(hash(experiment.version))
+        self._marks += _mark(experiment.version, measured=bool(experiment.evaluator))
 
     def holding(self, version: str) -> Experiment | None:
-        """Of those with this version, the last that was measured, or else the first."""
-        found, mark, at = None, _MARK.pack(hash(version)), len(self._marks)
-        while (at := self._marks.rfind(mark, 0, at)) >= 0:
-            if (experiment := self[at // _MARK.size]).version == version:
-                if experiment.evaluator:
-                    return experiment
-                found = experiment
-        return found
+        """Of those with this version, the last that was measured, or else the first.
+
+        It reads no other: every frame asks, and a model may repeat a version all night.
+        """
+        at = self._marks.rfind(_mark(version, measured=True))
+        if at < 0:
+            at = self._marks.find(_mark(version, measured=False))
+        found = None if at < 0 else self[at // _MARK.size]
+        return found if found and found.version == version else None
 
     @overload
     def __getitem__(self, place: int) -> Experiment: ...
@@ -93,3 +94,7 @@ class History(Sequence[Experiment]):
 
     def __len__(self) -> int:
         return len(self.experiments)
+
+
+def _mark(version: str | None, *, measured: bool) -> bytes:
+    return _MARK.pack(hash((version, measured)))

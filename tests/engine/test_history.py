@@ -34,7 +34,8 @@ def test_it_answers_as_a_list_would_and_holds_only_the_latest(seed):
         for n in rng.sample(range(40), 30)
     ]
     stored = {e.n: e for e in plain}
-    history, given = History(lambda n: replace(stored[n])), []
+    given, read = [], []
+    history = History(lambda n: read.append(n) or replace(stored[n]))
     for experiment in map(replace, plain):
         history.append(experiment)
         given.append(weakref.ref(experiment))
@@ -47,7 +48,9 @@ def test_it_answers_as_a_list_would_and_holds_only_the_latest(seed):
     for version in versions:
         same = [e for e in plain if e.version == version]
         expected = [*(e for e in reversed(same) if e.evaluator), *same, None][0]
+        read.clear()
         assert history.holding(version) == expected
+        assert len(read) <= 1
 
 
 def test_an_old_discard_is_not_repeated_and_can_be_gone_back_to(shop):
