@@ -122,6 +122,16 @@ def doubts(state: State) -> Iterator[str]:
         yield f"Warning: {disturbance.reason}{mixed}. `sia resume` asks what to do."
 
 
+def higher_limit(state: State) -> str:
+    """The flag without which a resume would stop at once, after a space, or nothing."""
+    match state.summary.stop_reason if state.summary else None:
+        case "max_iterations":
+            return f" --max-iterations {max(2 * state.iterations, 10)}"
+        case "max_gen":
+            return f" --max_gen {2 * state.generations}"
+    return ""
+
+
 def _verified(interval: Interval) -> str:
     span = f"{interval.low:.3g} to {interval.high:.3g}"
     verdict = "" if interval.low > 0 else ", so the gain is not confirmed"

@@ -33,7 +33,7 @@ def commands(status: Status) -> dict[str, str]:
     live, session = status.live, f"--session {status.session}"
     if not live:
         ended = {
-            f"resume {session}": "go on",
+            f"resume {session}{plain.higher_limit(status.state)}": "go on",
             f"rollback {session}": "restore the files to before this session",
         }
         return {} if status.unreachable else ended

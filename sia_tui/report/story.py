@@ -176,7 +176,7 @@ class Story:
             yield Step("To put the files back instead:", f"sia rollback {flag}")
         if self.session and not subject.running and not (self.changed and self._state.summary):
             text = "To go on:" if self.changed else "There is no change to take. To go on:"
-            yield Step(text, f"sia resume {flag}{self._more()}")
+            yield Step(text, f"sia resume {flag}{plain.higher_limit(self._state)}")
 
     def _agent(self) -> Iterator[Step]:
         if self.best and (folder := self.subject.folder(self.best)):
@@ -186,11 +186,3 @@ class Story:
             if self.trains:  # with `--keep always`, the current ones may be another's
                 weights = RunFolder(where.parent).trained(self.best.generation or 0)
                 yield Step("Its weights are in", shlex.quote(str(weights)))
-
-    def _more(self) -> str:
-        match self._state.summary.stop_reason if self._state.summary else None:
-            case "max_iterations":
-                return f" --max-iterations {max(2 * self._state.iterations, 10)}"
-            case "max_gen":
-                return f" --max_gen {2 * self._state.generations}"
-        return ""
