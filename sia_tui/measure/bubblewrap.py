@@ -24,7 +24,8 @@ _SYSTEM = (Path("/run/current-system"), Path("/run/opengl-driver"))  # NixOS kee
 _TERMINALS = {Path("/dev/ptmx"), Path("/dev/pts")}  # the sandbox has its own
 
 Mount = tuple[Path, tuple[str, ...]]  # a place, and the options that come before it
-_GATE: Mount = (RUN / "sia-gate", ("--file", str(GATE)))  # bubblewrap reads it to its end
+# bubblewrap copies it to its end. Any other place could be the host's, by `writable`.
+_GATE: Mount = (Path(os.devnull), ("--file", str(GATE)))
 
 
 def arguments(

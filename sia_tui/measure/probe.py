@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from sia_tui.core.display import one_line
-from sia_tui.measure.policy import Policy, Workspace
+from sia_tui.measure.policy import Policy, Workspace, within
 
 _SCRIPT = """
 import _socket, os, sys
@@ -45,6 +45,8 @@ _LEAKS = {
     "read": "credential folders stay readable",
     "environ": "sia's own environment stays readable",
 }
+# A write to /dev/shm or /run is allowed, or stays inside, unless the place is named as readable.
+_OPEN = (Path("/dev"), Path("/run"))
 
 Run = Callable[[str, Policy, Workspace], Awaitable[tuple[int | None, str]]]
 
@@ -66,7 +68,7 @@ async def probe(run: Run, policy: Policy) -> str:
             f'"$SIA_PYTHON" -I -S -c {shlex.join([_SCRIPT, *facts])}',
             # The user may have made the temp folder writable, and then it would not be outside.
             replace(policy, writable=frozenset(), hidden=policy.hidden | {hidden}),
-            Workspace(project),
+            Workspace(project, readable=(folder,) if within(folder, _OPEN) else ()),
         )
     if exit_code != 0:
         return one_line(log[-300:], 300) or "a test command did not finish"

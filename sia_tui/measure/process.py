@@ -52,6 +52,7 @@ class Supervisor:
             with suppress(BlockingIOError):
                 feed(os.read(source.fileno(), _PIPE_BYTES))
 
+        source.read(_PIPE_BYTES)  # from a sandbox that failed as it was started ahead
         loop.add_reader(source, read)
         try:
             socket.send_fds(self._socket, [b"\0"], [sink.fileno(), self._next_pipe[1].fileno()])
@@ -88,7 +89,7 @@ class Supervisor:
 
 
 def unstarted(why: object) -> SiaError:
-    hint = "Check that the temp folder has room."
+    hint = "Check that the temp folder exists and has room."
     return SiaError(f"A measurement could not be started: {why}", hint)
 
 

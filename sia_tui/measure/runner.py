@@ -68,9 +68,10 @@ class Runner:
         self._idle: list[Supervisor] = []
 
     async def start(self, root: Path) -> Enforcement:
-        root, self._temp = root.resolve(), resolved(tempfile.gettempdir())
+        root = root.resolve()
         self._policy = Policy.of(self._settings, root, self._env)
         try:
+            self._temp = resolved(tempfile.gettempdir())
             self._backend, faults = await self._choose(root)
         except OSError as error:
             raise SiaError(f"The sandbox could not be tested: {error}", WITHOUT) from error

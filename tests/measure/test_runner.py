@@ -1,4 +1,5 @@
 import asyncio
+import tempfile
 import tracemalloc
 from pathlib import Path
 
@@ -105,6 +106,22 @@ async def test_measurements_leave_no_descriptor_or_temp_folder(start):
     await measure("true")
     assert len(list(Path("/dev/fd").iterdir())) <= held
     assert not Path(temp.strip()).exists()
+
+
+async def test_a_missing_temp_folder_is_named_and_can_come_back(start, tmp_path, monkeypatch):
+    (temp := tmp_path / "temp").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(temp))
+    measure = await start()
+    temp.rmdir()
+    with pytest.raises(SiaError, match=f"could not be started.*{temp}") as raised:
+        await measure("true")
+    assert "temp folder" in raised.value.hint
+    temp.mkdir()
+    assert (await measure("true")).exit_code == 0
+
+    monkeypatch.setattr(tempfile, "gettempdir", (tmp_path / "none").read_text)
+    with pytest.raises(SiaError, match="could not be tested"):
+        await start()
 
 
 async def test_a_lost_supervisor_is_an_error_and_is_replaced(start):

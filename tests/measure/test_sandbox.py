@@ -1,9 +1,11 @@
 import os
 import select
 import shlex
+import shutil
 import socket
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -11,6 +13,8 @@ import pytest
 from sia_tui.core.errors import SiaError
 from sia_tui.measure import backends, bubblewrap, runner, sandbox_hint
 from sia_tui.measure.policy import MAX_READ_ONLY
+from sia_tui.measure.supervisor.tree import children
+from tests.measure.test_supervisor import ended, until
 
 everywhere = pytest.mark.parametrize(
     "backend", ["bubblewrap", "landlock", "landlock-4", "landlock-1"]
@@ -216,6 +220,39 @@ async def test_the_probe_refuses_a_sandbox_that_does_not_hold(start, monkeypatch
     with pytest.raises(SiaError, match=r"network.*writes.*credential.*environment") as refusal:
         await start("auto")
     assert "--sandbox none" in refusal.value.hint
+
+
+@pytest.mark.parametrize("backend", ["bubblewrap", "landlock"])
+async def test_the_temp_folder_may_be_in_shared_memory(backend, start, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", "/dev/shm")
+    assert (await (await start(backend))('touch "$TMPDIR/new"')).exit_code == 0
+
+
+async def test_bubblewrap_makes_no_file_in_run_which_may_be_the_hosts(start):
+    result = await (await start("bubblewrap"))("test -c /dev/null && ls -A /run")
+    assert (result.exit_code, "sia" in result.log) == (0, False)
+
+
+async def test_a_bubblewrap_that_cannot_start_says_why_and_only_then(start, tmp_path, monkeypatch):
+    await start("bubblewrap")
+    fails = tmp_path / "fails"
+    script = f'[ -e {fails} ] && echo early && rm {fails} || exec {shutil.which("bwrap")} "$@"'
+    (program := plant(tmp_path / "bin/bwrap", f"#!/bin/sh\n{script}")).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{program.parent}:{os.environ['PATH']}")
+    measure = await start("bubblewrap", writable=[str(tmp_path)])
+    command = f"[ -e first ] && [ ! -e second ] && touch second {fails}; touch first; echo ran"
+    for _ in range(2):
+        await measure(command)
+    await until(lambda: not fails.exists() and not any(map(alive_below, children(os.getpid()))))
+    assert (await measure(command)).log == "ran\n"
+
+    program.chmod(0o644)
+    result = await measure("true")
+    assert (result.exit_code, "sia could not start the command" in result.log) == (126, True)
+
+
+def alive_below(supervisor):
+    return not all(map(ended, children(supervisor)))
 
 
 @pytest.mark.parametrize("backend", ["bubblewrap", "landlock"])

@@ -31,8 +31,8 @@ class Child:
         with ExitStack() as undo:
             Path(job["scratch"]).mkdir(0o700)
             undo.callback(_remove, job["scratch"])
+            self._gate, self._theirs = socket.socketpair()  # first, for numbers below GATE
             self._prepare(job, undo)
-            self._gate, self._theirs = socket.socketpair()
             # bubblewrap goes on at the end of the stream. If we die with this byte unread, it
             # gets an error instead, and so no command runs that nobody watches.
             self._theirs.send(b"\0")
