@@ -105,11 +105,8 @@ class Checkpoints:
             if tree := self._write_tree(rows.pop(name + b"/", b"")[-20:] or None, inner):
                 rows.pop(name, None)
                 rows[name + b"/"] = b"%s %s\0%s" % (_TREE, name, tree)
-        return (
-            self._loose.store(b"tree", b"".join(map(rows.__getitem__, sorted(rows))))
-            if rows
-            else None
-        )
+        data = b"".join(map(rows.__getitem__, sorted(rows)))
+        return self._loose.store(b"tree", data) if data else None
 
     def _read_rows(self, tree: bytes) -> dict[bytes, bytes]:
         """Each entry's bytes, under what git sorts it by. A folder may hold thousands."""
@@ -127,6 +124,8 @@ class Checkpoints:
 def needs_private_repository(project: Project, targets: list[str]) -> bool:
     """Ignored and filtered files stay out of the user's, and we write only some kinds."""
     if not project.git_dir or project.ignored(targets) or is_filtered(project, targets):
+        return True
+    if project.common_dir and (project.common_dir / "refs").is_symlink():  # as git-new-workdir's is
         return True
     found = git(project.root, "config", "--get-regexp", r"^extensions\.(objectformat|refstorage)$")
     return b"sha256" in found.stdout or b"reftable" in found.stdout

@@ -11,6 +11,8 @@ from pathlib import Path
 
 from sia_tui.core.errors import SiaError
 
+_TRIES = 3
+
 
 class Loose:
     def __init__(self, git_dir: Path) -> None:
@@ -36,8 +38,16 @@ class Loose:
 
 
 def _publish(draft: str, path: str, data: bytes, mode: int) -> None:
-    if not os.path.isdir(folder := os.path.dirname(path)):
-        os.makedirs(folder, exist_ok=True)
+    """A `git gc` beside us removes empty folders, and locks that it takes for its own."""
+    for _ in range(_TRIES):
+        with suppress(FileNotFoundError):
+            return _write(draft, path, data, mode)
+        with suppress(FileNotFoundError):
+            os.makedirs(os.path.dirname(path), exist_ok=True)
+    return _write(draft, path, data, mode)
+
+
+def _write(draft: str, path: str, data: bytes, mode: int) -> None:
     descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
     try:
         with os.fdopen(descriptor, "wb") as file:

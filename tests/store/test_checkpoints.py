@@ -1,10 +1,14 @@
+import os
 import random
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
-from sia_tui.store.checkpoints import Checkpoints
+from sia_tui.core.errors import SiaError
+from sia_tui.store.checkpoints import Checkpoints, needs_private_repository
 from sia_tui.store.files import File
+from sia_tui.store.loose import Loose
 from sia_tui.store.project import Project
 from tests.workshop import MEASURE, level
 
@@ -139,3 +143,31 @@ def test_the_branch_stays_put_once_the_user_has_committed_to_it(shop):
     shop.git("branch", "-f", branch, mine)
     assert "commits of yours" in shop.resume(level(3), iterations=2).notices
     assert shop.git("rev-parse", branch) == mine
+
+
+def test_no_ref_is_written_through_a_link_that_leads_out(shop, tmp_path):
+    shop.commit()
+    refs, outside = shop.root / ".git/refs", tmp_path / "outside"
+    outside.mkdir()
+    (refs / "sia").symlink_to(outside)
+    with pytest.raises(SiaError, match="A link leads refs/sia/s/0 out"):
+        Loose(refs.parent).point("refs/sia/s/0", shop.git("rev-parse", "HEAD"))
+    assert not list(outside.iterdir())
+
+    assert not needs_private_repository(Project.at(shop.root), ["knob.txt"])
+    refs.symlink_to(refs.rename(outside / "refs"))
+    assert needs_private_repository(Project.at(shop.root), ["knob.txt"])
+
+
+def test_a_ref_is_written_although_git_removes_its_new_folder(shop, monkeypatch):
+    shop.commit()
+    head, loose, makedirs = shop.git("rev-parse", "HEAD"), Loose(shop.root / ".git"), os.makedirs
+
+    def pruned(folder, **options):
+        monkeypatch.setattr(os, "makedirs", makedirs)
+        makedirs(folder, **options)
+        Path(folder).rmdir()
+
+    monkeypatch.setattr(os, "makedirs", pruned)
+    loose.point("refs/sia/s/0", head)
+    assert shop.git("rev-parse", "refs/sia/s/0") == head
