@@ -114,14 +114,15 @@ class _Message:
             if (text := delta.get(name)) and isinstance(text, str):
                 self._texts.setdefault(name, []).append(text)
                 yield Piece(voice, text)
-        self._details += delta.get("reasoning_details") or ()
-        for part in map(_fields, delta.get("tool_calls") or ()):
+        self._details += _objects(delta.get("reasoning_details"))
+        for part in _objects(delta.get("tool_calls")):
             function = _fields(part.get("function"))
-            draft = self._draft(part.get("index"), part.get("id") or "", function.get("name"))
-            draft.name = draft.name or function.get("name") or ""
+            id, name = str(part.get("id") or ""), str(function.get("name") or "")
+            draft = self._draft(_count(part.get("index")), id, name)
+            draft.name = draft.name or name
             given = function.get("arguments") or ""
             draft.arguments.append(given if isinstance(given, str) else json.dumps(given))
-            draft.extra |= {name: part[name] for name in part if name not in _CALL_FIELDS}
+            draft.extra |= {key: part[key] for key in part if key not in _CALL_FIELDS}
             yield Piece(Voice.TOOL, draft.arguments[-1])
 
     def calls(self) -> Calls:
@@ -136,7 +137,7 @@ class _Message:
         details = {"reasoning_details": self._details} if self._details else {}
         return Calls(tuple(calls), {"role": "assistant", **texts, **details, "tool_calls": sent})
 
-    def _draft(self, index: int | None, id: str, name: str | None) -> _Draft:
+    def _draft(self, index: int | None, id: str, name: str) -> _Draft:
         """Some servers give every call the same index, or none, and some give no id."""
         for draft in reversed(self._drafts):
             if draft.index == index and not (id and name and id != draft.id):
@@ -146,23 +147,35 @@ class _Message:
 
 
 def _chunks(event: dict[str, Any], message: _Message) -> Iterator[Chunk]:
-    for choice in map(_fields, event.get("choices") or ()):
+    for choice in _objects(event.get("choices")):
         yield from message.add(_fields(choice.get("delta")))
-        if reason := choice.get("finish_reason"):
+        if reason := str(choice.get("finish_reason") or ""):
             yield End(_ENDINGS.get(reason, Ending.CUT), reason)
     if usage := _fields(event.get("usage")):
         cache = _fields(usage.get("prompt_tokens_details"))
         yield Tokens(
-            usage.get("prompt_tokens") or 0,
-            usage.get("completion_tokens") or 0,
-            cache.get("cached_tokens") or 0,
-            cache.get("cache_write_tokens") or 0,
+            _count(usage.get("prompt_tokens")) or 0,
+            _count(usage.get("completion_tokens")) or 0,
+            _count(cache.get("cached_tokens")) or 0,
+            _count(cache.get("cache_write_tokens")) or 0,
         )
 
 
 def _fields(value: object) -> dict[str, Any]:
     """Nothing validates what a server sends, so any part may be missing or null."""
     return value if isinstance(value, dict) else {}
+
+
+def _objects(value: object) -> list[dict[str, Any]]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def _count(value: Any) -> int | None:
+    """It may come as "12" or 12.0."""
+    try:
+        return max(0, int(value))
+    except (TypeError, ValueError, OverflowError):
+        return None
 
 
 @contextmanager

@@ -7,8 +7,8 @@ import pytest
 from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Notice, Spent, Voice
 from sia_tui.providers.client import Caller, NoTools
-from sia_tui.providers.openai import _Message
-from sia_tui.providers.protocol import Ending, Exchange, Result, Tool
+from sia_tui.providers.openai import _chunks, _Message
+from sia_tui.providers.protocol import End, Ending, Exchange, Result, Tokens, Tool
 from tests.providers.test_client import REQUEST, each_sdk, line  # noqa: F401
 from tests.scripted import Failure, calls
 
@@ -123,6 +123,16 @@ def test_calls_with_no_index_or_no_id_stay_apart_and_keep_their_signatures():
     assert [call.given for call in made.calls] == [{"path": "x"}, {"path": "y"}, {}]
     assert len({call.id for call in made.calls} - {""}) == 3
     assert made.message["tool_calls"][0]["extra_content"] == signed["extra_content"]
+
+
+def test_numbers_may_come_as_text_and_parts_of_the_wrong_shape_are_passed_over():
+    parts = [None, {"index": "0", "id": 7, "function": {"name": "read"}}, {"index": 0}]
+    deltas = [{"tool_calls": parts}, {"tool_calls": {"id": "a"}, "reasoning_details": 5}, "x"]
+    choices = [*({"delta": delta} for delta in deltas), None, {"finish_reason": ["odd"]}]
+    usage = {"prompt_tokens": "12", "completion_tokens": 3.0, "prompt_tokens_details": 5}
+    *_, end, tokens = _chunks({"choices": choices, "usage": usage}, message := _Message())
+    assert (end, repr(tokens)) == (End(Ending.CUT, "['odd']"), repr(Tokens(12, 3)))
+    assert [(call.id, call.name) for call in message.calls().calls] == [("7", "read")]
 
 
 def test_tools_and_their_results_count_towards_a_request():
