@@ -21,7 +21,6 @@ class Artifact(Referee):
         assert config.evaluate and config.metric
         self._command = config.evaluate
         self._metric = Metric(config.metric, config.metric_pick)
-        self._rehearsals: dict[int, Trial] = {}
 
     async def establish(self, trial: Trial) -> Outcome:
         # What an earlier evaluator's noise was says nothing now.
@@ -41,8 +40,9 @@ class Artifact(Referee):
 
         async def candidate() -> float:
             confirming = trial.measurements and self._config.judge.repeats == "auto"
-            if confirming and self._state.current_n != current.n:
-                raise Overtaken  # to confirm it against the old version would prove nothing
+            replaced = self._state.current_n != current.n
+            if confirming and (replaced or self._must_queue(trial, current)):
+                raise Overtaken  # to confirm it against an old version would prove nothing
             value = await self._sample(trial)
             hold_to_bounds(self._config, trial, value)
             return value
@@ -72,8 +72,9 @@ class Artifact(Referee):
     async def rehearse(self, trial: Trial) -> None:
         candidate = trial.candidate
         doing = f"Measuring #{candidate.n} on top of #{candidate.parent}, in case that is kept"
-        trial.measurements.append(await trial.run(self._command, doing, metric=self._metric))
-        self._rehearsals[candidate.n] = trial
+        measurement = await trial.run(self._command, doing, metric=self._metric)
+        trial.measurements.append(measurement)
+        trial.attempts.rehearsal = trial.conditions, measurement
 
     async def verify(self, trial: Trial, start: Experiment) -> Interval | None:
         best = self._state.experiments[trial.candidate.n]
@@ -94,6 +95,12 @@ class Artifact(Referee):
         """One for each trial, since trials overlap. What it learns goes into its outcome."""
         return Judge(self._config.direction, self._config.judge, self._state.memory)
 
+    def _must_queue(self, trial: Trial, current: Experiment) -> bool:
+        """Whether an earlier winner is likely to be kept first. With noise, most are not."""
+        fresh = trial.worker and len(trial.measurements) == 1 and not trial.attempts.won
+        winners = (n for n, attempts in self._ledger.attempts.items() if attempts.won)
+        return bool(fresh and not current.noise) and any(n in self._ledger.taken for n in winners)
+
     def _in_doubt(self, start: Experiment, best: Experiment) -> bool:
         if best.metric is None or start.version == best.version:
             return False
@@ -102,10 +109,10 @@ class Artifact(Referee):
     async def _sample(self, trial: Trial) -> float:
         again = " again" if trial.measurements else ""
         doing = f"Measuring #{trial.candidate.n}{again}"
-        if (rehearsal := self._rehearsals.pop(trial.candidate.n, None)) and trial.repeats(
-            rehearsal
-        ):
-            measurement = rehearsal.measurements.pop()
+        rehearsal, trial.attempts.rehearsal = trial.attempts.rehearsal, None
+        if rehearsal and rehearsal[0] == trial.conditions:
+            measurement = rehearsal[1]
+            trial.attempts.measurements -= 1  # this trial counts it now
         else:
             measurement = await trial.run(self._command, doing, metric=self._metric)
         trial.log, trial.others = measurement.log, measurement.others

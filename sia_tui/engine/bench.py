@@ -1,7 +1,6 @@
 """Where commands run, and what the trials of one run share."""
 
 import asyncio
-from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
 
@@ -39,8 +38,6 @@ class Bench:
         self.pool = pool_of(config, ledger.secrets)
         self.purse = Purse(config, ledger.state)
         self.model = model
-        self.losses: Counter[int] = Counter()  # of workers, under each candidate
-        self.winners: set[int] = set()  # that beat a version which was replaced meanwhile
         self._in_place, self._queue = asyncio.Lock(), asyncio.Lock()
         self._gateways: list[Gateway] = []  # that no measurement is using
         self._advised = {""}
@@ -72,10 +69,10 @@ class Bench:
         """Waits for a worker, or for the working files, and has them to itself."""
         async with AsyncExitStack() as stack:
             # Winners go first: until one is kept, the others build on a lesser version.
-            async with nullcontext() if candidate.n in self.winners else self._queue:
+            async with nullcontext() if self.ledger.attempts[candidate.n].won else self._queue:
                 place = self.pool.lease() if self.pool else self._in_place
                 worker = await stack.enter_async_context(place)
-            yield Trial(self, candidate, worker)
+            yield Trial(self, candidate, worker, stack)
 
     @asynccontextmanager
     async def gateway(self, model: LlmSettings) -> AsyncIterator[Gateway]:

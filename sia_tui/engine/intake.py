@@ -66,20 +66,17 @@ class Intake:
             self._refuse(candidate, record, refused)
             return None
 
-    def foresee(self, n: int, leader: int) -> Candidate | None:
-        """What `carry_over` will make of one open candidate if another is kept, if that passes."""
-        candidate, other = self._state.open.get(n), self._state.open.get(leader)
-        if not (candidate and other):
+    def foresee(self, candidate: Candidate, leader: Candidate) -> Candidate | None:
+        """What `carry_over` will make of a candidate if `leader` is kept, unless it is refused."""
+        onto = self._ledger.files(leader.version)
+        if (merged := self._merged(candidate, onto)) is None:
             return None
-        onto = self._ledger.files(other.version)
-        merged = self._merged(candidate, onto)
-        if not (merged and (changed := changes(texts(onto), texts(merged)))):
-            return None
-        verdicts = self._guard.judge(changed)
-        if any(verdict.level == Level.BLOCK for verdict in verdicts):
+        try:
+            verdicts = self._judge(candidate.n, onto, merged)
+        except Refused:
             return None
         version = self._ledger.journal.put_version(merged)
-        return replace(candidate, parent=leader, verdicts=verdicts, version=version)
+        return replace(candidate, parent=leader.n, verdicts=verdicts, version=version)
 
     def revise(self, candidate: Candidate, edits: Mapping[str, str]) -> bool:
         """Put a person's text into an open candidate. If it is refused, the candidate stays."""
@@ -107,22 +104,27 @@ class Intake:
         base, files = self._ledger.files_of(candidate.parent), self._ledger.files(candidate.version)
         # A winner has earned a try in place of whatever it collides with, and so has one that lost
         # its worker.
-        earned = candidate.n in self._bench.winners or candidate.n in self._bench.losses
-        return merge(base, onto, files, force=earned)
+        attempts = self._ledger.attempts[candidate.n]
+        return merge(base, onto, files, force=attempts.won or attempts.losses > 0)
 
     def _open(self, candidate: Candidate, files: Files, record: Record) -> Candidate:
-        changed = changes(texts(self._ledger.files_of(candidate.parent)), texts(files))
+        verdicts = self._judge(candidate.n, self._ledger.files_of(candidate.parent), files)
+        candidate = replace(candidate, verdicts=verdicts, version=version_name(files))
+        if candidate == self._state.open.get(candidate.n):
+            return candidate
+        return self._ledger.checkpoint(candidate, files, record)
+
+    def _judge(self, n: int, old: Files, files: Files) -> tuple[Verdict, ...]:
+        """The warnings about a change. Raises Refused if it may not run."""
+        changed = changes(texts(old), texts(files))
         if not changed:
             raise Refused(Status.INVALID, "it changes nothing")
         verdicts = self._guard.judge(changed)
         if blocks := [verdict for verdict in verdicts if verdict.level == Level.BLOCK]:
             raise Refused(Status.BLOCKED, "; ".join(map(str, blocks[:3])), verdicts, diff(changed))
-        if objection := self._objection(candidate.n, changed, files):
+        if objection := self._objection(n, changed, files):
             raise Refused(Status.INVALID, objection, verdicts, diff(changed))
-        candidate = replace(candidate, verdicts=verdicts, version=version_name(files))
-        if candidate == self._state.open.get(candidate.n):
-            return candidate
-        return self._ledger.checkpoint(candidate, files, record)
+        return verdicts
 
     def _objection(self, n: int, changed: list[Change], files: Files) -> str:
         for change in changed:

@@ -1,6 +1,7 @@
 """The one way to change a session: write it durably, fold it into the state, then tell."""
 
 import os
+from collections import defaultdict
 from collections.abc import Callable, Container
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache, partial
@@ -12,6 +13,7 @@ from sia_tui.core.display import clip, one_line
 from sia_tui.core.events import Decided, Durable, Emit, Event, Notice, Proposed, RolledBack, Started
 from sia_tui.core.experiment import Author, Candidate, Experiment, Record, Status, Usage
 from sia_tui.core.secrets import Secrets
+from sia_tui.engine.attempts import Attempts
 from sia_tui.engine.state import State
 from sia_tui.store.checkpoints import Checkpoints
 from sia_tui.store.files import Files, texts
@@ -44,7 +46,8 @@ class Ledger:
         self.session = session
         self.secrets = Secrets(os.environ)  # a Config may name one more
         self.listener = listener
-        self.taken: Container[int] = ()  # the numbers of proposals that are being written
+        self.taken: Container[int] = ()  # the numbers of the iterations under way
+        self.attempts: defaultdict[int, Attempts] = defaultdict(Attempts)
         self.past = journal.digest(session)
         self.state = State(self.past, partial(journal.experiment, session))
         since = takewhile(lambda event: not isinstance(event, Started), reversed(self.past))
@@ -135,10 +138,12 @@ class Ledger:
     def decide(
         self, candidate: Candidate, outcome: Outcome, *then: Durable, late: bool = False
     ) -> Experiment:
-        current = self.state.current
+        current, attempts = self.state.current, self.attempts.pop(candidate.n, Attempts())
         experiment = Experiment(
             **vars(candidate),
             **outcome.details,
+            measurements=attempts.measurements,
+            seconds=round(attempts.seconds, 3),
             status=outcome.status,
             reason=self.secrets.mask(outcome.reason),
             adopted=outcome.adopted,

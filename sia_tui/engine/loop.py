@@ -9,7 +9,7 @@ from typing import NoReturn
 from sia_tui.config.schema import Config, LlmSettings
 from sia_tui.core.commands import Extend, GoTo, Interruption, Redo, Undo
 from sia_tui.core.errors import LimitReached
-from sia_tui.core.events import Notice, Phase, Shelved, Working
+from sia_tui.core.events import Notice, Phase, Working
 from sia_tui.core.experiment import Author, Candidate, Experiment, Interval, Status
 from sia_tui.engine.bench import Bench
 from sia_tui.engine.budget import check_limits, check_spending
@@ -93,18 +93,23 @@ class Engine:
                 await self._trials.contest(candidate, self._reviewer)
         except Outdated as outdated:  # it stays open, and is the next to be taken up
             if isinstance(outdated, Overtaken):
-                text = f"#{n} did better than #{candidate.parent}, and is tried again on top of"
-                self._ledger.emit(Notice(f"{text} #{self._state.current_n}."))
-                self.parts.bench.winners.add(n)
+                old, new = candidate.parent, self._state.current_n
+                when = "after the winners before it" if old == new else f"on top of #{new}"
+                self._ledger.emit(
+                    Notice(f"#{n} did better than #{old}, and is tried again {when}.")
+                )
+                self._ledger.attempts[n].won = True
 
     async def _iterate_in_turn(self, n: int) -> None:
-        async with self._rematches.turn(n) if n in self.parts.bench.winners else nullcontext():
+        async with self._rematches.turn(n) if self._ledger.attempts[n].won else nullcontext():
             await self._iterate(n)
 
-    async def _rehearse(self, n: int, leader: int) -> None:
-        if self._trials.can_rehearse(n) and (likely := self._intake.foresee(n, leader)):
-            await self._trials.rehearse(likely, self._reviewer)
-            self._ledger.emit(Shelved(n))
+    async def _rehearse(self, n: int, first: int) -> None:
+        leader = self._state.open.get(first)
+        if not (leader and self._trials.can_rehearse):
+            return
+        if likely := self._intake.foresee(self._state.open[n], leader):
+            await self._trials.rehearse(likely, leader, self._reviewer)
 
     async def _dispatch(self) -> NoReturn:
         """Start iterations as there is room for them, until one cannot start even alone."""

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from sia_tui.core.commands import Answer, Choice, Revise
+from sia_tui.core.events import Shelved
 from sia_tui.core.experiment import Candidate, Level, Review
 from sia_tui.engine.bench import Bench
 from sia_tui.engine.intake import Intake
@@ -15,7 +16,7 @@ class Outdated(Exception):
 
 
 class Overtaken(Outdated):
-    """It was winning, but against a version that has been replaced."""
+    """It was winning, but against a version that has been replaced, or is about to be."""
 
 
 class Reviewer:
@@ -47,6 +48,7 @@ class Reviewer:
         if not needed():
             return ""
         self._bench.desk.clear()  # a review may take hours: wait with the current version in place
+        self._bench.ledger.emit(Shelved(candidate.n))
         return await self._ask(candidate, f"Keep #{candidate.n}? {result}", needed)
 
     def _unseen(self, candidate: Candidate) -> bool:

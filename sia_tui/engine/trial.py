@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import AsyncExitStack, nullcontext
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -12,6 +12,7 @@ from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Calibrated, Notice, Phase, Said, Sealed, Voice, Working
 from sia_tui.core.experiment import Author, Candidate, Status
 from sia_tui.core.paths import joined
+from sia_tui.engine.attempts import Attempts
 from sia_tui.engine.ledger import Outcome
 from sia_tui.engine.tampering import Breach, Tampered
 from sia_tui.measure import (
@@ -44,7 +45,13 @@ class Failed(Exception):
 class Trial:
     """The commands run for one candidate, and what they came to."""
 
-    def __init__(self, bench: "Bench", candidate: Candidate, worker: Worker | None = None) -> None:
+    def __init__(
+        self,
+        bench: "Bench",
+        candidate: Candidate,
+        worker: Worker | None = None,
+        lease: AsyncExitStack | None = None,
+    ) -> None:
         """With no `worker`, its commands run in the project itself."""
         self.candidate = candidate
         self.worker = worker
@@ -55,6 +62,7 @@ class Trial:
         self.measurements: list[Measurement] = []  # of the main command, on any version
         self.calls: list[Call] = []  # that the last command made to its model
         self._bench = bench
+        self._lease = lease
         self._ledger = bench.ledger
         self._sealed = bench.seal.everything()
         self._seal = bench.seal.keep(bench.ledger.journal, self._sealed)
@@ -138,7 +146,7 @@ class Trial:
         return measurement
 
     async def _launch(self, order: Order) -> Measurement:
-        n, losses = self.candidate.n, self._bench.losses
+        n = self.candidate.n
 
         def say(text: str) -> None:
             self._ledger.emit(Said(n, Voice.OUTPUT, text))
@@ -158,16 +166,26 @@ class Trial:
             paths = ", ".join(spoilt.paths[:5])
             raise Failed(Status.VOID, f"it wrote to {paths} in its copy of the project") from None
         except Lost:
-            losses[n] += 1
-            if losses[n] > MOST_LOSSES:
-                raise Failed(Status.CRASHED, f"{losses[n]} workers were lost under it") from None
+            self.attempts.losses += 1
+            if (losses := self.attempts.losses) > MOST_LOSSES:
+                raise Failed(Status.CRASHED, f"{losses} workers were lost under it") from None
             self._ledger.emit(Notice(f"{self.worker.name} is lost, so #{n} starts again.", True))
             raise
 
-    def repeats(self, other: "Trial") -> bool:
-        """Whether it measures the same version in the same way."""
-        same_version = self.candidate.version == other.candidate.version
-        return same_version and self._evaluator == other._evaluator
+    @property
+    def attempts(self) -> Attempts:
+        return self._ledger.attempts[self.candidate.n]
+
+    @property
+    def conditions(self) -> object:
+        """Equal for two trials if a measurement of one can stand for the other's."""
+        machine = self if self.remote else None
+        return self.candidate.version, self._evaluator, self._bench, machine
+
+    async def release(self) -> None:
+        """Let others have its worker. It runs nothing after this."""
+        if self.worker and self._lease:
+            await self._lease.aclose()
 
     def failure(self, command: str, measurement: Measurement, allowed: int = 0) -> str:
         """Why a command did not end well, or ""."""
@@ -227,12 +245,14 @@ class Trial:
                 )
         return ""
 
-    def complete(self, outcome: Outcome, earlier: Iterable["Trial"] = ()) -> Outcome:
-        """`earlier` trials of the same candidate decided nothing, but they count."""
-        trials = (self, *earlier)
+    def count(self) -> None:
+        """Add what it took to the candidate's decision, whichever trial comes to that."""
+        self.attempts.measurements += len(self.measurements)
+        self.attempts.seconds += self.seconds
+
+    def complete(self, outcome: Outcome) -> Outcome:
+        self.count()
         details = {
-            "measurements": sum(len(trial.measurements) for trial in trials),
-            "seconds": round(sum(trial.seconds for trial in trials), 3),
             "others": self.others,
             "evaluator": "" if outcome.status == Status.VOID else self._evaluator,
         }

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from sia_tui.core.commands import Choice
 from sia_tui.core.display import number
-from sia_tui.core.events import Notice, Written
+from sia_tui.core.events import Notice, Shelved, Written
 from sia_tui.core.experiment import Candidate, Experiment, Interval, Status
 from sia_tui.engine.bench import Bench
 from sia_tui.engine.desk import Edited
@@ -43,7 +43,7 @@ class Trials:
         self._config, self._ledger, self._desk = bench.config, bench.ledger, bench.desk
         self._state = bench.ledger.state
         self._head = HeadWatch(bench.ledger.project)
-        self._earlier: dict[int, list[Trial]] = {}  # of candidates that had to start again
+        self._alike = False  # there are workers, and each is known to score as the others do
         self._vetted = False
 
     async def adopt(self) -> None:
@@ -73,25 +73,28 @@ class Trials:
 
         await self._try(candidate, in_turn)
 
-    def can_rehearse(self, n: int) -> bool:
-        """With noise, most winners lose their rematch. And one machine may score unlike another."""
-        current, trials = self._state.current, self._earlier.get(n, [])
-        return bool(current and not current.noise) and not any(trial.remote for trial in trials)
+    @property
+    def can_rehearse(self) -> bool:
+        """With noise, most winners lose their rematch."""
+        return self._alike and bool(self._state.current and not self._state.current.noise)
 
-    async def rehearse(self, likely: Candidate, reviewer: Reviewer) -> None:
-        """Begin to measure a candidate as it will be if its parent, which is open, is kept."""
+    async def rehearse(self, likely: Candidate, leader: Candidate, reviewer: Reviewer) -> None:
+        """Begin to measure a candidate as it will be if `leader` is kept."""
 
         async def if_still_likely(trial: Trial) -> None:
-            awaited = likely.parent in (self._state.current_n, *self._state.open)
-            if awaited and not (reviewer.holds(likely) or self.behind()):
-                self._earlier.setdefault(likely.n, []).append(trial)
+            awaited = leader.n == self._state.current_n or leader == self._state.open.get(leader.n)
+            # It runs the leader's change too, which a person may not have approved yet.
+            if not awaited or reviewer.holds(likely) or reviewer.holds(leader) or self.behind():
+                return
+            try:
                 await self._referee.rehearse(trial)
+            finally:
+                trial.count()
+                self._desk.clear()
+                self._ledger.emit(Shelved(likely.n))
 
-        try:
-            with suppress(Failed, Tampered):  # its turn will show
-                await self._try(likely, if_still_likely)
-        finally:
-            self._desk.clear()
+        with suppress(Failed, Tampered):  # its turn will show
+            await self._try(likely, if_still_likely)
 
     async def verify(self) -> Interval | None:
         """Measure the start and the best afresh: a chain of keeps overstates a noisy gain."""
@@ -167,9 +170,15 @@ class Trials:
         if outcome.status in (Status.KEPT, Status.BASELINE):
             self._require_ahead(trial)
             outcome = await self._with_holdout(trial, outcome)
+            await trial.release()  # a review may take hours
             self._require_ahead(trial)
             score = "" if outcome.metric is None else f"{number(outcome.metric)}, "
-            if rejection := await reviewer.before_keeping(candidate, score + outcome.reason):
+            try:
+                rejection = await reviewer.before_keeping(candidate, score + outcome.reason)
+            except Outdated:
+                self._require_ahead(trial)  # it is a winner still, if another was approved first
+                raise
+            if rejection:
                 details = outcome.details | {"gate_files": None}
                 return replace(outcome, status=Status.REJECTED, reason=rejection, details=details)
             self._require_ahead(trial)
@@ -197,6 +206,7 @@ class Trials:
         while True:
             with suppress(Lost):
                 async with self._bench.trial(candidate) as trial:
+                    self._alike = bool(trial.worker) and not trial.remote
                     return await steps(trial)
 
     async def _conduct(self, steps: Callable[[Trial], Awaitable[Outcome]], trial: Trial) -> None:
@@ -216,7 +226,7 @@ class Trials:
                 reason = ABANDONED if error.args == (ABANDONED,) else "interrupted"
                 self._settle(trial, Outcome(Status.VOID, reason))
             else:
-                self._earlier.setdefault(candidate.n, []).append(trial)
+                trial.count()
             self._desk.clear()
             raise
         else:
@@ -232,7 +242,7 @@ class Trials:
             self._desk.withdraw()
             current = self._state.current
             restore_gate_files(self._ledger, current.gate_files if current else None)
-        outcome = trial.complete(outcome, self._earlier.pop(trial.candidate.n, []))
+        outcome = trial.complete(outcome)
         self._follow_head(self._ledger.decide(trial.candidate, outcome, Written()))
         self._referee.settled()
 

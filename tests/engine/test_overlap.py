@@ -220,6 +220,19 @@ def by_rank(*replies):
     return [reply] * len(replies)
 
 
+def gated(begun, ready, extra=None):
+    """A `before` that notes each version in `begun`, and holds it until it is `ready`."""
+
+    async def before(values):
+        begun.add(values)
+        async with asyncio.timeout(60):
+            while values in ready and not ready[values]():
+                await asyncio.sleep(0.005)
+        return (extra or {}).get(values)
+
+    return before
+
+
 def race(shop, farm, first, second, **more):
     """Both are measured against the baseline, and the first is decided first."""
     started, kept = Event(), Event()
@@ -276,18 +289,66 @@ def test_the_next_winner_is_measured_on_top_of_one_that_may_be_kept(
         (5, 3, 1): lambda: (5, 3, 4) in farm.measured,
     }
 
-    async def before(values):
-        begun.add(values)
-        async with asyncio.timeout(60):
-            while values in ready and not ready[values]():
-                await asyncio.sleep(0.005)
-        return flop * (values == (5, 3, 1))
-
-    farm.size, farm.before = 3, before
+    farm.size, farm.before = 3, gated(begun, ready, {(5, 3, 1): flop})
     run = shop.run(*by_rank(put("a", 5), put("b", 3), put("c", 4)))
     assert outcomes(run)[3] == last
     assert farm.measured[-4:] == measured
     assert run.summary.measurements == len(farm.measured)
+
+
+def test_a_change_that_awaits_approval_is_not_run_under_the_next_winner(shop, farm):
+    """#2 is risky, and the mode is stricter by its rematch."""
+    begun = set()
+    ready = {
+        (5, 1, 1): lambda: {(1, 3, 1), (1, 1, 4)} <= begun,
+        (1, 3, 1): lambda: len(shop.last.experiments) > 1,
+        (1, 1, 4): lambda: shop.last.questions,
+    }
+
+    def react(event, session):
+        if isinstance(event, Decided) and event.experiment.n == 1:
+            session.send(SetReview(Review.RISKY))
+        if event == Shelved(3) and len(shop.last.experiments) == 2:  # it is next, in a moment
+            answer = Answer(shop.last.questions[0], Choice.REJECT)
+            asyncio.get_running_loop().call_later(0.05, session.send, answer)
+        return isinstance(event, Asked)
+
+    farm.size, farm.before = 3, gated(begun, ready)
+    shop.write("extra.py", "pass\n")
+    shop.configure(target=["knob.txt", "extra.py"], review="none")
+    risky = put("b", 3) + block("pass", "import os\nos.system(x)", "extra.py", "")
+    run = shop.run(*by_rank(put("a", 5), risky, put("c", 4)), react=react, answers=[])
+    assert outcomes(run) == {1: ("kept", 0, 7), 2: ("rejected", 1, None), 3: ("kept", 1, 10)}
+    assert (5, 3, 4) not in begun
+    assert run.summary.measurements == len(farm.measured)  # also the one of #2
+
+
+def test_a_fresh_winner_is_not_confirmed_while_an_earlier_one_has_its_turn(shop, farm):
+    begun = set()
+    ready = {
+        (5, 1, 1): lambda: (1, 3, 1) in begun,
+        (1, 3, 1): lambda: (5, 1, 4) in begun,
+        (5, 1, 4): lambda: (5, 3, 1) in begun,
+        (5, 3, 1): lambda: (5, 3, 4) in begun,
+    }
+    farm.before = gated(begun, ready)
+    run = shop.run(*by_rank(put("a", 5), put("b", 3)), put("c", 4))
+    assert outcomes(run)[3] == ("kept", 2, 12)
+    assert farm.measured.count((5, 1, 4)) == 1
+    assert "#3 did better than #1, and is tried again after the winners before it." in run.notices
+
+
+def test_a_winner_under_review_frees_its_worker_and_the_next_stays_a_winner(shop, farm):
+    def react(event, session):
+        questions = shop.last.questions
+        if isinstance(event, Shelved) and len(questions) == 1 and event.n != questions[0].n:
+            session.send(Answer(questions[0], Choice.APPROVE))
+        return isinstance(event, Asked) and len(questions) == 1
+
+    farm.size = 1
+    shop.configure(review="keeps", propose_ahead=True)
+    run = shop.run(put("a", 5), put("a", 9), react=react, answers=[Choice.APPROVE])
+    assert outcomes(run) == {1: ("kept", 0, 7), 2: ("kept", 1, 11)}
 
 
 def test_a_person_approves_what_is_kept_and_not_what_it_was_before_a_merge(shop, farm):
@@ -439,6 +500,7 @@ def test_whatever_the_order_each_keep_beat_the_version_before_it(shop, farm, see
             assert event.experiment.parent == state.current.n
             assert event.experiment.metric > state.current.metric
         state.apply(event)
+    assert run.summary.measurements == len(farm.measured)
     assert state.kept and state.iterations == 16 and not state.open
     assert sorted(e.n for e in state.history) == list(range(len(state.history)))
     assert sum(map(int, re.findall(r"-?\d+", shop.read()))) == state.current.metric
