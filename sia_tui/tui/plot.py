@@ -3,7 +3,6 @@
 import math
 from array import array
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import compress, pairwise, repeat
 from statistics import median
 
@@ -108,29 +107,26 @@ class Plot:
         self.first, self.last = span or (0, max(10, max(points.n) + 1))
         self._points = points
         self._cells: dict[Cell, tuple[str, str]] = {}
+        self.shown: dict[Cell, int] = {}  # the experiment whose mark is in a cell
         self._band: set[Cell] = set()
         self._draw_best(points, best)
         self._draw_points(points)
         self._lines = [*(self._line(y, None) for y in range(rows + 1)), *self._axis()]
 
-    @cached_property
-    def points(self) -> dict[int, Cell]:
-        """By experiment."""
-        values = zip(self._points.n, self._points.metric, strict=True)
-        return {n: (self._x(n), self._row(value)[0]) for n, value in values}
+    def cell(self, n: int) -> Cell:
+        return self._x(n), self._row(self._points.metric[self._points.n.index(n)])[0]
 
     def lines(self, selected: int | None) -> list[Content]:
         lines = self._lines.copy()
-        if selected is not None and (chosen := self.points.get(selected)):
+        if selected is not None and selected in self._points.n:
+            chosen = self.cell(selected)
             lines[chosen[1]] = self._line(chosen[1], chosen)
         return lines
 
     def nearest(self, x: int, y: int) -> int:
-        """The experiment closest to a cell of the whole chart. Cells are twice as tall as wide."""
-        away = {
-            n: math.hypot(px + self.margin - x, 2 * (py - y)) for n, (px, py) in self.points.items()
-        }
-        return min(away, key=away.__getitem__)
+        """The experiment drawn closest to a cell of the whole chart. Cells are tall: 2 to 1."""
+        at = min(self.shown, key=lambda at: math.hypot(at[0] + self.margin - x, 2 * (at[1] - y)))
+        return self.shown[at]
 
     def _x(self, n: int) -> int:
         return round(min((n - self.first) / (self.last - self.first), 1) * (self.columns - 1))
@@ -180,7 +176,8 @@ class Plot:
 
     def _put(self, n: int, value: float, mark: str, style: str) -> None:
         y, arrow = self._row(value)
-        self._cells[self._x(n), y] = (arrow or mark, style)
+        cell = self._x(n), y
+        self._cells[cell], self.shown[cell] = (arrow or mark, style), n
 
     def _row(self, value: float) -> tuple[int, str]:
         """With an arrow, for a value that lies beyond it."""

@@ -127,7 +127,14 @@ async def test_only_proposals_that_ran_are_generations_and_more_can_be_asked_for
         await until(pilot, "i More generations")
         for shown in ("#2 gen 2 ○ discarded", "#1       - rejected", "gen 2 against gen 1"):
             assert shown in text(pilot.app)
-        assert set(pilot.app.chart._plot.points) == {1, 2}
+        lines = text(pilot.app).splitlines()
+        y = next(y for y, line in enumerate(lines) if "○" in line[:50])
+        await pilot.click(offset=(lines[y].index("○"), y))
+        assert pilot.app.view.subject.n == 2
+        y = next(y for y, line in enumerate(lines) if "■" in line[:50])
+        await pilot.click(offset=(lines[y].index("■"), y))
+        await until(pilot, "Showing gen 1")
+        await pilot.press("escape")
         await pilot.press("i", "1", "enter")
         await answer(pilot, 3, "a")
         await until(pilot, "Reached the limit of 3 generations")
@@ -141,6 +148,7 @@ async def test_a_first_agent_can_be_edited_and_may_crash(evolve, monkeypatch):
         await until(pilot, "+ 1/0")
         await answer(pilot, 0, "a")
         await until(pilot, "The current version is gen 1, which has no score.")
+        pilot.app.clear_notifications()  # a warning lies over the heading for seconds
         await pilot.press("d", "s", "t")
         await until(pilot, "Trajectories of generation 1")
         await until(pilot, "the agent failed: exit code 1: ZeroDivisionError")
@@ -149,6 +157,8 @@ async def test_a_first_agent_can_be_edited_and_may_crash(evolve, monkeypatch):
 async def test_a_task_without_a_score_says_so_and_its_calls_can_be_read(evolve, tmp_path):
     (tmp_path / "quiz/data/public/evaluate.py").unlink()
     async with evolve(CALLER, "Ra8#", "2", "4") as pilot:
+        await until(pilot, "FINISHED")
+        pilot.app.clear_notifications()  # a warning lies over the chart for seconds
         await until(pilot, "This task has no score.")
         await pilot.press("t")
         await until(pilot, "not graded  item 1")

@@ -16,7 +16,7 @@ def drawn(metrics, width=60, rows=9):
 
 def test_one_outlier_does_not_flatten_the_chart():
     plot, lines = drawn([10, 11, -1e9, 12, 10.5, 13])
-    assert len({plot.points[n][1] for n in (0, 1, 3, 5)}) == 4
+    assert len({plot.cell(n)[1] for n in (0, 1, 3, 5)}) == 4
     assert "↓" in lines[8]
 
 
@@ -70,6 +70,13 @@ def test_any_finite_values_fit_the_width(metrics):
 def test_the_nearest_point_is_found():
     plot, lines = drawn(METRICS)
     assert plot.nearest(lines[9].index("✗"), 9) == 3
+
+
+def test_of_the_points_in_one_cell_a_click_takes_the_one_that_shows():
+    plot, lines = drawn([0, *[-1] * 300, -0.001, 0.001, -0.001, *[-1] * 300])
+    assert plot.cell(301) == plot.cell(302)
+    [(y, line)] = [row for row in enumerate(lines) if "●" in row[1]]
+    assert plot.nearest(line.index("●"), y) == 302
 
 
 def test_a_chosen_log_scale_fills_the_height_with_short_labels():
