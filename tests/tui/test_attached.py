@@ -12,7 +12,7 @@ from sia_tui.tui import Worker
 from sia_tui.tui.app import SiaApp
 from sia_tui.tui.keymap import Keymap
 from tests.background import detached, waiting
-from tests.tui.story import Told, asked, footer, until, until_review
+from tests.tui.story import Told, asked, footer, text, until, until_review
 from tests.workshop import level
 
 
@@ -69,6 +69,9 @@ async def test_finish_is_offered_only_at_the_end_and_leaves_the_screen(screen):
         assert (pilot.app.worker.then_finish, pilot.app.controls.dialog) == (False, None)
         pilot.app.hear(Working(Phase.FINISHED, "Reached the limit"))
         await until(pilot, lambda: "f Finish" in footer(pilot))
+        await until(pilot, "f makes a clean patch of it.")
+        await pilot.resize_terminal(80, 24)
+        await until(pilot, lambda: "f makes" not in text(pilot.app))  # it would be cut off
         await pilot.press("f")
         await until(pilot, lambda: not pilot.app.is_running)
         assert pilot.app.worker.then_finish

@@ -37,6 +37,13 @@ async def test_a_search_in_the_history_selects_each_match_in_turn(screen):
         await until(pilot, "no match")
 
 
+async def test_a_large_change_keeps_the_history_in_columns(screen):
+    async with screen(Told([started(), *map(Decided, experiments([1, 0.5, 2000]))])) as pilot:
+        await until(pilot, "+199900.0%")
+        history = pilot.app.query_one("#history")
+        assert len({history.line(y).plain.index("Give") for y in (0, 1)}) == 1
+
+
 async def test_a_search_in_the_diff_scrolls_there_and_wraps_around(screen):
     async with screen(Told(until_review(), LONG)) as pilot:
         await asked(pilot, 13)

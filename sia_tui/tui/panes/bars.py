@@ -187,7 +187,8 @@ class QuestionBar(Bar):
             if "finish" not in offers(view):
                 return result(view.state)
             offer = f"{self.keymap.key('finish')} makes a clean patch of it."
-            return spaced([result(view.state), Content.styled(offer, "$muted")])
+            both = spaced([result(view.state), Content.styled(offer, "$muted")])
+            return both if both.cell_length <= self.columns else result(view.state)
         if view.working.phase is Phase.PAUSED:
             return Content.styled("No experiment starts until you go on.", "$muted")
         calls = self._calls() if view.activity.calls and not view.question else Content()

@@ -19,7 +19,7 @@ class History(Pane):
     _lineage: frozenset[int] = frozenset()
     _traced: Experiment | None = None
     _revealed: object = None
-    _metric_width = 0
+    _metric_width, _change_width = 0, 7
     _home = 0  # the top, until the user scrolls: pending rows take half the room at most
 
     def lay_out(self) -> int:
@@ -50,6 +50,7 @@ class History(Pane):
         for row in self._rows.some(self.top, 100):
             if isinstance(row, Experiment):
                 self._metric_width = max(self._metric_width, len(figure(row, row.metric)))
+                self._change_width = max(self._change_width, len(versus_parent(row, state)))
         return len(self._rows)
 
     def line(self, y: int) -> Content:
@@ -73,7 +74,7 @@ class History(Pane):
             self._generation(row),
             (f" {status:<11} ", style),
             (f"{metric:>{self._metric_width}} ", "" if row.n in self._lineage else "$muted"),
-            (f"{difference:>7} ", style),
+            (f"{difference:>{self._change_width}} ", style),
             phrase(row.hypothesis),
         ).truncate(self.columns, ellipsis=True, pad=True)
         return line.stylize_before("bold on $selection") if chosen else line
