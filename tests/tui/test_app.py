@@ -107,6 +107,8 @@ async def test_the_history_scrolls_to_its_selection_and_takes_clicks(screen):
         await until(pilot, "13 … pending")
         await pilot.click("#history", offset=(5, 3))
         assert pilot.app.view.selected == 11
+        await pilot.press("pagedown", "k")
+        assert pilot.app.view.selected == 11 - pilot.app.pane.page + 1
 
 
 @pytest.mark.parametrize("size", [(120, 36), (80, 24)])
@@ -118,6 +120,8 @@ async def test_digits_and_tab_reach_every_pane(screen, size):
                 await pilot.press(key)
                 await until(pilot, f"┏━ {PANES.index(pane) + 1} {pane.title()}")
                 assert pilot.app.pane.id == pane
+        await pilot.press("shift+tab")
+        assert pilot.app.pane.id == "diff"
 
 
 async def test_the_narrow_layout_follows_the_phase_and_shows_each_proposal(screen):
