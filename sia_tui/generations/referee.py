@@ -83,7 +83,8 @@ class Generations(Referee):
         if self._state.generations >= self._config.max_gen:
             count = f"{self._config.max_gen} generation" + "s" * (self._config.max_gen > 1)
             raise LimitReached("max_gen", f"Reached the limit of {count}")
-        latest = self._state.history[self._earlier :][-MOST_MISSES:]
+        history = self._state.history
+        latest = history[max(self._earlier, len(history) - MOST_MISSES) :]
         if len([*takewhile(lambda e: e.generation is None, latest)]) == MOST_MISSES:
             raise LimitReached("stalled", f"{MOST_MISSES} proposals in a row never ran")
 

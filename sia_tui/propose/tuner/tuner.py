@@ -25,7 +25,7 @@ class Tuner:
         self._seed = seed
         self._programs = Programs()
         self._seen = 0  # how much of the history
-        self._points: dict[int, tuple[Point, Experiment]] = {}
+        self._points: dict[int, tuple[Point, float | None]] = {}  # each with its metric
         self._unstored: set[tuple[int | None, str]] = set()  # parent and hypothesis
 
     async def prepare(self) -> None:
@@ -72,7 +72,7 @@ class Tuner:
         )
 
     def _learn(self, experiment: Experiment, brief: Brief) -> None:
-        before, parent = self._points.get(
+        before, metric = self._points.get(
             -1 if experiment.parent is None else experiment.parent, (None, None)
         )
         ours = experiment.author is Author.TUNER
@@ -82,9 +82,9 @@ class Tuner:
                 _blame(before, experiment)
             return
         point = self._programs.locate(brief.files_of(experiment.version), before)
-        self._points[experiment.n] = point, experiment
+        self._points[experiment.n] = point, experiment.metric
         point.program.tried.add(point.key)
-        search, outcome = point.program.search, self._outcome(experiment, parent)
+        search, outcome = point.program.search, self._outcome(experiment, metric)
         if experiment.status is Status.VOID:
             return  # it says nothing about the constants
         loss = self._loss(experiment)
@@ -96,13 +96,13 @@ class Tuner:
     def _loss(self, experiment: Experiment) -> float | None:
         return None if experiment.metric is None else self._direction.gain(0, experiment.metric)
 
-    def _outcome(self, experiment: Experiment, parent: Experiment | None) -> Outcome:
+    def _outcome(self, experiment: Experiment, parents_metric: float | None) -> Outcome:
         if experiment.adopted:
             return Outcome.KEPT
         if experiment.status is not Status.DISCARDED or experiment.metric is None:
             return Outcome.FAILED
         # `best` is the current version's latest metric, which follows a drifting machine.
-        rival = parent.metric if experiment.best is None and parent else experiment.best
+        rival = parents_metric if experiment.best is None else experiment.best
         gain = 0 if rival is None else self._direction.gain(experiment.metric, rival)
         if gain < -2 * experiment.noise:
             return Outcome.WORSE
