@@ -23,8 +23,10 @@ class Loose:
         whole = b"%s %d\0%s" % (kind, len(data), data)
         name = sha1(whole, usedforsecurity=False).hexdigest()
         folder = f"{self._top}/objects/{name[:2]}"
-        draft = f"{folder}/tmp_obj_{os.urandom(6).hex()}"  # git passes over such names
-        _publish(draft, f"{folder}/{name[2:]}", zlib.compress(whole, 1), 0o444)
+        # One that is there may be the user's. Ours is not synced, so a power cut could empty it.
+        if not _size(path := f"{folder}/{name[2:]}"):
+            draft = f"{folder}/tmp_obj_{os.urandom(6).hex()}"  # git passes over such names
+            _publish(draft, path, zlib.compress(whole, 1), 0o444)
         return bytes.fromhex(name)
 
     def point(self, ref: str, commit: str) -> None:
@@ -35,6 +37,13 @@ class Loose:
         with suppress(FileNotFoundError):
             os.unlink(f"{path}.lock")
         _publish(f"{path}.lock", path, f"{commit}\n".encode(), 0o666)
+
+
+def _size(path: str) -> int:
+    try:
+        return os.path.getsize(path)
+    except FileNotFoundError:
+        return 0
 
 
 def _publish(draft: str, path: str, data: bytes, mode: int) -> None:

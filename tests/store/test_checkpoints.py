@@ -31,6 +31,19 @@ def test_the_kept_line_is_a_branch_on_top_of_the_users_commit(shop):
     assert not (shop.root / "hooked").exists()
 
 
+def test_an_object_that_is_there_is_left_alone_unless_it_is_empty(shop):
+    shop.commit()
+    name = shop.git("rev-parse", "HEAD:knob.txt")
+    file, loose = shop.root / ".git/objects" / name[:2] / name[2:], Loose(shop.root / ".git")
+    theirs = file.stat().st_ino
+    assert loose.store(b"blob", b"level = 1\n").hex() == name
+    assert file.stat().st_ino == theirs
+    file.unlink()
+    file.touch()
+    loose.store(b"blob", b"level = 1\n")
+    assert shop.git("cat-file", "blob", name) == "level = 1"
+
+
 def test_files_and_folders_come_go_and_change_places_as_git_would_store_them(shop):
     shop.commit()
     rng, parent, old = random.Random(0), shop.git("rev-parse", "HEAD"), {}
