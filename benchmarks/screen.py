@@ -135,10 +135,11 @@ def start() -> None:
             *times("-c", EMPTY, texts=("Metric",)),
             *times("-m", "sia_tui", "run", "--evaluate", "sleep 9", texts=("Metric", "MEASURING")),
         )
-        for _ in range(11)
+        for _ in range(31)
     ]
     empty, paint, baseline = map(median, zip(*rounds, strict=True))
-    print(f"first paint: {paint:.0f} ms, {paint / empty:.2f} times an empty app's {empty:.0f} ms")
+    ratio = median(ours / theirs for theirs, ours, _ in rounds)  # in pairs, as the machine drifts
+    print(f"first paint: {paint:.0f} ms, {ratio:.2f} times an empty app's {empty:.0f} ms")
     print(f"baseline starts: {baseline:.0f} ms, {baseline / empty:.2f} times the same")
 
 

@@ -11,7 +11,6 @@ from sia_tui.cli.console import warn
 from sia_tui.cli.launch import Launch, detach_option
 from sia_tui.core.bundled import bundled
 from sia_tui.core.errors import ConfigError, SiaError
-from sia_tui.store.project import Project, git
 
 _NEED_A_MODEL = ("primes", "primes-js")  # their gains are in the algorithm, not in its numbers
 
@@ -52,6 +51,8 @@ def demo(
 
 
 def _fresh_folder(name: str) -> Path:
+    from sia_tui.store.project import Project
+
     temp = Path(tempfile.gettempdir())
     return Path(
         tempfile.mkdtemp(prefix=f"sia-{name}-", dir="/tmp" if Project.at(temp).git_dir else temp)
@@ -59,6 +60,8 @@ def _fresh_folder(name: str) -> Path:
 
 
 def _copy(name: str, folder: Path) -> Path:
+    from sia_tui.store.project import git
+
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise ConfigError(f"{folder} is not an empty folder.", "Give --dir a new one.")
     skip = shutil.ignore_patterns("__pycache__")

@@ -108,7 +108,7 @@ class Candidate:
     commit: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)  # a session keeps them all in memory
+@dataclass(frozen=True, kw_only=True, slots=True)  # a resume or a report reads them all
 class Experiment(Candidate):
     """A candidate, and what became of it."""
 

@@ -57,7 +57,7 @@ class Guard:
 
 @lru_cache(maxsize=16)
 def _shared(verdicts: tuple[Verdict, ...]) -> tuple[Verdict, ...]:
-    """A session keeps every experiment's in memory, and nearly all are the same."""
+    """A session holds many experiments' in memory, and nearly all are the same."""
     return verdicts
 
 

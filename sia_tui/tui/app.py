@@ -90,7 +90,10 @@ class SiaApp(App[None], inherit_bindings=False):
     def _dress(self, looks: Looks) -> None:
         self.keymap = Keymap(looks.keymap)
         self.register_theme(theme := load_theme(looks.theme))
-        self.theme, self._configured_theme = theme.name, looks.theme
+        self._configured_theme = looks.theme
+        # Assigning it would have the styles parsed twice before the first frame.
+        self.set_reactive(App.theme, theme.name)
+        self.stylesheet.set_variables(self.get_css_variables())
 
     def compose(self) -> ComposeResult:
         yield StatusLine(self.view, self.keymap)

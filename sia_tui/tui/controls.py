@@ -25,7 +25,6 @@ from sia_tui.core.commands import (
 from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Event, NotesChanged, Notice, PauseChanged, ReviewChanged
 from sia_tui.core.experiment import Candidate, Review
-from sia_tui.tui.browser import Browser
 from sia_tui.tui.dialogs import Confirm, Dialog, Entry, Help, Notes, Palette, Prompt, Search
 from sia_tui.tui.editor import edit
 from sia_tui.tui.keymap import ACTIONS, GROUPS, shown
@@ -263,6 +262,8 @@ class Controls:
         return None
 
     def _browse(self) -> None:
+        from sia_tui.tui.browser import Browser  # the first paint does not wait for it
+
         self._open(Browser(self.view, lambda: self._inspection, self.app.keymap))
 
     def _search(self) -> None:
