@@ -190,14 +190,10 @@ def _print(session: "Running", event: Event, *, as_json: bool) -> None:
 
 def _next_steps(session: "Running") -> dict[str, str]:
     state, config, named = session.state, session.config, f"--session {session.id}"
-    done = state.iterations
-    more = f" --max-iterations {done * 2 or 50}" * (done >= config.limits.max_iterations)
-    if config.has_task:
-        more = f" --max_gen {state.generations * 2}" * (state.generations >= config.max_gen)
     gained = state.kept and state.can_undo and not config.has_task
     return {
         **({f"finish {named}": "make a clean patch of the gain"} if gained else {}),
-        f"resume {named}{more}": "go on",
+        f"resume {named}{plain.higher_limit(state)}": "go on",
         f"history {named}": "list the experiments",
         f"rollback {named}": "restore the files to before this session",
     }
