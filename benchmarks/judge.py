@@ -15,7 +15,7 @@ from itertools import count
 
 from sia_tui.config.schema import JudgeSettings
 from sia_tui.core.experiment import Direction
-from sia_tui.engine.judge import Judge, Sample
+from sia_tui.search.sequential import Sample, SequentialTest
 
 RULES = {"judge": JudgeSettings(), "keep-if-better": JudgeSettings(repeats=1)}
 CANDIDATES = 100
@@ -97,7 +97,7 @@ async def session(
         value = version + next(errors)
         return math.exp(SD * (2 * round(value / 2) if metric.rounded else value))
 
-    judge, current = Judge(Direction.MINIMIZE, settings), rng.uniform(0, 2)
+    judge, current = SequentialTest(Direction.MINIMIZE, settings), rng.uniform(0, 2)
     reference = await judge.establish(partial(measure, current))
     better = set(rng.sample(range(CANDIDATES), CANDIDATES // 10))
     for n in range(CANDIDATES):
@@ -150,7 +150,7 @@ async def time_for_real(sessions: int) -> None:
     for rule, settings in RULES.items():
         false, found, cost = [0] * sessions, 0, 0
         for n in range(sessions):
-            judge, taken = Judge(Direction.MINIMIZE, settings), 0
+            judge, taken = SequentialTest(Direction.MINIMIZE, settings), 0
             reference = await judge.establish(slow)
             for _ in range(50):
                 ruling = await judge.compare(slow, slow, reference)

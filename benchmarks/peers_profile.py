@@ -23,7 +23,7 @@ PARTS = {
     "The openai SDK": ("/providers/openai.py",),
     "Writing, reverting and comparing the target": ("/store/files.py",),
     "The git commit": ("/store/checkpoints.py",),
-    "The sandbox's rules, and the command's output": ("/sia_tui/measure/",),
+    "The sandbox's rules, and the command's output": ("/sia_tui/sandbox/",),
     "The guard": ("/sia_tui/guard/",),
     "The prompt and the reply": ("/sia_tui/propose/",),
     REST: ("/sia_tui/engine/",),

@@ -86,7 +86,7 @@ def unit_cell(rng: Random) -> Problem:
     )
     cells = [(atoms, edge), (6 - atoms, edge), (1, edge), (atoms, 2), (1, 2)]
     right, *wrong = (n * mass / AVOGADRO / (a * radius * 1e-10) ** 3 for n, a in cells)
-    return Problem("Solid State", text, "g/cm^3", right, wrong)
+    return Problem("Solid Archive", text, "g/cm^3", right, wrong)
 
 
 def dissociation(rng: Random) -> Problem:

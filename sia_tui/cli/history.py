@@ -6,8 +6,8 @@ from sia_tui.cli import flags
 from sia_tui.cli.console import say
 from sia_tui.core.display import number
 from sia_tui.core.errors import ConfigError
-from sia_tui.engine.state import State
 from sia_tui.report import jsonl, plain
+from sia_tui.store.archive import Archive
 
 
 @click.command()
@@ -36,11 +36,11 @@ def history(
     with read(Project.at(locate(config)[0])) as journal:
         if sessions:
             for name, at in list(journal.sessions().items())[-(last or 0) :]:
-                state = State(journal.digest(name))
+                state = Archive(journal.events(name))
                 say(jsonl.overview(state, at) if as_json else plain.overview(state, at))
             return
         name = journal.find(session)
-        state = State(journal.digest(name))
+        state = Archive(journal.events(name))
     shown = sorted(state.history, key=lambda experiment: experiment.n)[-(last or 0) :]
     if as_tsv:
         from sia_tui.report import tsv
@@ -51,6 +51,6 @@ def history(
     for experiment in shown:
         say(jsonl.experiment(name, experiment) if as_json else plain.experiment(experiment))
     if not as_json:
-        current = state.current
+        current = state.best
         where = f"at #{current.n}, {number(current.metric)}" if current else "without a baseline"
         say("\n".join([f"Session {name} is {where}.", *plain.doubts(state)]))

@@ -14,7 +14,7 @@ def init(force: bool, **given: Any) -> None:
     from sia_tui.config import starter
     from sia_tui.config.files import locate
     from sia_tui.config.load import restore_config
-    from sia_tui.measure import Metric
+    from sia_tui.evaluate.metric import Metric
 
     settings = flags.settings(given)
     config = restore_config(None, {}, settings)  # checks the flags, without the file they replace

@@ -6,8 +6,8 @@ import click
 from sia_tui.cli import flags
 from sia_tui.cli.console import say
 from sia_tui.core.errors import ConfigError
-from sia_tui.engine.state import State
 from sia_tui.report import plain
+from sia_tui.store.archive import Archive
 
 
 @click.command()
@@ -24,7 +24,7 @@ def show(n: int, session: str | None, as_patch: bool, config: Path | None) -> No
 
     with read(Project.at(locate(config)[0])) as journal:
         name = journal.find(session)
-        state = State(journal.digest(name))
+        state = Archive(journal.events(name))
         experiments = {**state.open, **state.experiments}
         if n not in experiments:
             raise no_experiment(name, n)

@@ -29,7 +29,7 @@ def web(
     import asyncio
 
     from sia_tui.config.files import locate
-    from sia_tui.report.server import TOKEN_VARIABLE, Door, listen, serve
+    from sia_tui.report.server import TOKEN_VARIABLE, Address, listen, serve
     from sia_tui.report.site import Site
     from sia_tui.store.project import Project
 
@@ -39,15 +39,15 @@ def web(
         raise ConfigError(f"There is no folder {runs_dir}.", "Check --runs-dir.")
     with listen(host.strip() or "127.0.0.1", port) as listener:
         address, number = listener.getsockname()[:2]
-        door = Door.at(address, number, os.environ.get(TOKEN_VARIABLE, "").strip())
-        say(f"sia web is at {door.url}\nCtrl+C stops it.")
-        if door.token:
+        site_address = Address.at(address, number, os.environ.get(TOKEN_VARIABLE, "").strip())
+        say(f"sia web is at {site_address.url}\nCtrl+C stops it.")
+        if site_address.token:
             warn("note: whoever has that link can read every session, and HTTP is not encrypted.")
         if not no_browser:
-            _open(door.url)
+            _open(site_address.url)
         gc.set_threshold(100_000)  # a long journal leaves no garbage, and looking costs a fifth
         with closing(Site(project, runs)) as site, suppress(KeyboardInterrupt):
-            asyncio.run(serve(site, listener, door))
+            asyncio.run(serve(site, listener, site_address))
 
 
 def _open(url: str) -> None:

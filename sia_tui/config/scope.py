@@ -11,7 +11,6 @@ from pathlib import Path
 from sia_tui.config.schema import Config
 from sia_tui.config.scripts import executed_scripts
 from sia_tui.core.errors import ConfigError
-from sia_tui.core.paths import joined
 
 CACHE_FOLDERS = frozenset(
     {".git", ".sia", ".venv", "node_modules", "__pycache__"}
@@ -48,7 +47,7 @@ class Scope:
 
     def expand(self, pattern: str) -> list[str]:
         """The files that a pattern names now, caches and links aside."""
-        if joined(self.root, pattern).is_file():
+        if Path(self.root, pattern).is_file():
             return [pattern]
         fixed = re.split(r"[^/]*[*?[]", pattern)[0]
         return sorted(path for path in self._walk(self.root / fixed) if self._names(pattern, path))

@@ -6,12 +6,13 @@ from sia_tui.core.display import number
 from sia_tui.core.events import Notice
 from sia_tui.core.experiment import Experiment, Interval, Status
 from sia_tui.engine.bench import Bench
-from sia_tui.engine.judge import FINAL_PAIRS, Judge, Ruling
 from sia_tui.engine.ledger import Outcome
 from sia_tui.engine.referee import Referee, hold_to_bounds, pass_checks
 from sia_tui.engine.review import Overtaken
 from sia_tui.engine.trial import Failed, Trial
-from sia_tui.measure import Measurement, Metric
+from sia_tui.evaluate.metric import Metric
+from sia_tui.sandbox import CommandResult
+from sia_tui.search.sequential import FINAL_PAIRS, Ruling, SequentialTest
 
 
 class Artifact(Referee):
@@ -27,7 +28,7 @@ class Artifact(Referee):
         judge = (
             self._judge()
             if trial.calibration
-            else Judge(self._config.direction, self._config.judge)
+            else SequentialTest(self._config.direction, self._config.judge)
         )
         value = await judge.establish(partial(self._sample, trial))
         if not trial.calibration:
@@ -40,7 +41,7 @@ class Artifact(Referee):
 
         async def candidate() -> float:
             confirming = trial.measurements and self._config.judge.repeats == "auto"
-            replaced = self._state.current_n != current.n
+            replaced = self._state.best_n != current.n
             if confirming and (replaced or self._must_queue(trial, current)):
                 raise Overtaken  # to confirm it against an old version would prove nothing
             value = await self._sample(trial)
@@ -57,7 +58,7 @@ class Artifact(Referee):
         else:
             steady = not judge.noise(current.metric)
             ruling = await judge.compare(candidate, again, current.metric)
-            if steady and self._state.current is current and self._judge().noise(current.metric):
+            if steady and self._state.best is current and self._judge().noise(current.metric):
                 judge = self._judge()  # another worker has found noise meanwhile
                 ruling = await judge.compare(candidate, again, current.metric)
             # The recorded metric may be another machine's.
@@ -91,9 +92,9 @@ class Artifact(Referee):
         # The three spare ones let the iteration that starts now finish too.
         return (2 * FINAL_PAIRS + 3) * calibration.seconds.get(self._command, 0)
 
-    def _judge(self) -> Judge:
+    def _judge(self) -> SequentialTest:
         """One for each trial, since trials overlap. What it learns goes into its outcome."""
-        return Judge(self._config.direction, self._config.judge, self._state.memory)
+        return SequentialTest(self._config.direction, self._config.judge, self._state.memory)
 
     def _must_queue(self, trial: Trial, current: Experiment) -> bool:
         """Whether an earlier winner is likely to be kept first. With noise, most are not."""
@@ -128,7 +129,7 @@ class Artifact(Referee):
         except Failed as failed:
             raise Failed(Status.VOID, f"#{older.n} failed when measured again: {failed}") from None
 
-    def _value(self, trial: Trial, measurement: Measurement) -> float:
+    def _value(self, trial: Trial, measurement: CommandResult) -> float:
         trial.measurements.append(measurement)
         usual = trial.calibration or trial.measurements[0]
         # A test suite with failing tests exits non-zero, and still has a metric.
@@ -142,7 +143,7 @@ class Artifact(Referee):
             raise Failed(Status.VOID, irregularity)
         return measurement.value
 
-    def _describe(self, first: Measurement) -> None:
+    def _describe(self, first: CommandResult) -> None:
         if first.matches > 1:
             values = ", ".join(map(number, first.seen)) + ", ..." * (
                 first.matches > len(first.seen)
@@ -160,6 +161,6 @@ class Artifact(Referee):
             )
 
 
-def _outcome(judge: Judge, status: Status, reason: str, value: float) -> Outcome:
+def _outcome(judge: SequentialTest, status: Status, reason: str, value: float) -> Outcome:
     details = {"noise": judge.noise(value)}
     return Outcome(status, reason, value, memory=judge.memory, details=details)

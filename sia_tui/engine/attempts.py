@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:  # `sia rollback` has a ledger, and measures nothing
-    from sia_tui.measure import Measurement
+    from sia_tui.sandbox import CommandResult
 
 
 @dataclass
@@ -13,4 +13,6 @@ class Attempts:
     seconds: float = 0
     losses: int = 0  # of workers under it
     won: bool = False  # but it could not be kept on top of the version that it beat
-    rehearsal: "tuple[object, Measurement] | None" = None  # with the conditions that it holds under
+    rehearsal: "tuple[object, CommandResult] | None" = (
+        None  # with the conditions that it holds under
+    )

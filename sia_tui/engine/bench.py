@@ -13,14 +13,10 @@ from sia_tui.engine.desk import Desk
 from sia_tui.engine.ledger import Ledger
 from sia_tui.engine.pace import require_parallel
 from sia_tui.engine.trial import Trial
-from sia_tui.measure import (
-    Enforcement,
-    Runner,
-    sandbox_hint,
-)
 from sia_tui.providers.gateway import Gateway
+from sia_tui.sandbox import Enforcement, Runner, sandbox_hint
 from sia_tui.store.seal import Seal, fingerprint
-from sia_tui.workers import pool_of
+from sia_tui.workspace import pool_of
 
 
 class Bench:
@@ -47,7 +43,7 @@ class Bench:
             return await self.pool.start(self.ledger.emit)
         enforcement = await self.runner.start(self.config.root)
         if self.model:
-            self.runner.require_door()
+            self.runner.require_gateway()
             async with self.gateway(self.model) as gateway:
                 if self.config.limits.max_cost is not None and not gateway.priced:
                     raise ConfigError(

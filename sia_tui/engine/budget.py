@@ -7,13 +7,13 @@ from sia_tui.config.schema import Config
 from sia_tui.core.display import number
 from sia_tui.core.errors import LimitReached
 from sia_tui.core.experiment import Usage
-from sia_tui.engine.state import State
+from sia_tui.store.archive import Archive
 
 
-def check_limits(config: Config, state: State, under_way: int) -> None:
+def check_limits(config: Config, state: Archive, under_way: int) -> None:
     """Raise LimitReached if no further iteration may start, should those under way gain nothing."""
     limits = config.limits
-    best = state.current.metric if state.current else None
+    best = state.best.metric if state.best else None
     stop_at = limits.stop_at
     if stop_at is not None and best is not None and config.direction.gain(best, stop_at) >= 0:
         raise LimitReached("stop_at", f"Reached {number(best)}; the aim was {number(stop_at)}")
@@ -25,7 +25,7 @@ def check_limits(config: Config, state: State, under_way: int) -> None:
         raise LimitReached("patience", f"Nothing was kept in the last {limits.patience} iterations")
 
 
-def check_spending(config: Config, state: State, worst: Usage) -> None:
+def check_spending(config: Config, state: Archive, worst: Usage) -> None:
     """Raise LimitReached if a model call that uses `worst` could break a limit."""
     limits, spent = config.limits, state.usage
     advice = "A lower output cap (for proposals, limits.max_tokens_per_iteration) makes that less"
@@ -47,7 +47,7 @@ def check_spending(config: Config, state: State, worst: Usage) -> None:
 class Purse:
     """Model calls that overlap share the budget: each holds the most that it could take."""
 
-    def __init__(self, config: Config, state: State) -> None:
+    def __init__(self, config: Config, state: Archive) -> None:
         self._config = config
         self._state = state
         self._held: dict[object, Usage] = {}

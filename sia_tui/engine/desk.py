@@ -39,7 +39,7 @@ class Desk:
 
     def measured(self, files: Files) -> Experiment | None:
         """The experiment that a trial of these files would repeat."""
-        return self._state.history.holding(version_name(files))
+        return self._state.holding(version_name(files))
 
     def show(self, version: str | None, *also: Durable) -> None:
         """Put a version in the working files, or raise Edited. `also` rides on any `Writing`."""
@@ -49,7 +49,7 @@ class Desk:
         current = self._ledger.current_files
         if version and version != self._state.stray and files != current:
             if self._state.stray:  # a repair knows of one stray version only
-                self.show(self._state.current.version if self._state.current else None)
+                self.show(self._state.best.version if self._state.best else None)
             way_back = _only(current, differing(files, current))
             self._ledger.project.reserve(len(file.data) for file in way_back.values())
             self._ledger.write(Writing(version, self._disk.missing_folders(files)), *also)
@@ -98,7 +98,7 @@ class Desk:
     def clear(self) -> None:
         """Leave nothing of ours but the current version, and journal that."""
         self.withdraw()
-        current = self._state.current
+        current = self._state.best
         restore_gate_files(self._ledger, current.gate_files if current else None)
         if self._state.stray or self._state.seal:
             self._ledger.write(Written())
@@ -163,8 +163,8 @@ class Desk:
             breach.note(Tampered(breach.paths, "in a measurement that was cut off, or since"))
         for candidate in cut:
             self._ledger.decide(candidate, Outcome(Status.VOID, "interrupted"), late=True)
-        if self._state.current:
-            self._ledger.move_branch(self._state.current)
+        if self._state.best:
+            self._ledger.move_branch(self._state.best)
         doing = "a measurement" if self._state.seal else "a write"
         self.clear()
         what = f"experiment #{cut[0].n}" if cut else doing

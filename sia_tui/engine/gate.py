@@ -10,7 +10,7 @@ from sia_tui.engine.gate_files import restore_gate_files, save_gate_files, watch
 from sia_tui.engine.ledger import Outcome
 from sia_tui.engine.referee import Referee, ending, hold_to_bounds, pass_checks, unusable
 from sia_tui.engine.trial import Failed, Trial
-from sia_tui.measure import Metric
+from sia_tui.evaluate.metric import Metric
 
 _BY_SCRIPT = "the script's decision, not checked for noise"
 

@@ -53,7 +53,7 @@ class Intake:
 
     def carry_over(self, candidate: Candidate) -> Candidate | None:
         """A candidate that is still open, moved onto the current version if that has changed."""
-        parent = self._state.current_n
+        parent = self._state.best_n
         merged = self._merged(candidate, self._ledger.current_files)
         record = self._ledger.record(candidate.n)
         try:

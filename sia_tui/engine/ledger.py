@@ -4,7 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Container
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, lru_cache
 from itertools import chain, count, takewhile
 from typing import Any
 
@@ -14,7 +14,7 @@ from sia_tui.core.events import Decided, Durable, Emit, Event, Notice, Proposed,
 from sia_tui.core.experiment import Author, Candidate, Experiment, Record, Status, Usage
 from sia_tui.core.secrets import Secrets
 from sia_tui.engine.attempts import Attempts
-from sia_tui.engine.state import State
+from sia_tui.store.archive import Archive
 from sia_tui.store.checkpoints import Checkpoints
 from sia_tui.store.files import Files, texts
 from sia_tui.store.head import head
@@ -48,8 +48,8 @@ class Ledger:
         self.listener = listener
         self.taken: Container[int] = ()  # the numbers of the iterations under way
         self.attempts: defaultdict[int, Attempts] = defaultdict(Attempts)
-        self.past = journal.digest(session)
-        self.state = State(self.past, partial(journal.experiment, session))
+        self.past = journal.events(session)
+        self.state = Archive(self.past)
         since = takewhile(lambda event: not isinstance(event, Started), reversed(self.past))
         self._untold = [event for event in since if isinstance(event, Decided) and event.late]
         self.folder = project.root / (self.state.started.folder if self.state.started else ".")
@@ -67,7 +67,7 @@ class Ledger:
 
     @property
     def current_files(self) -> Files:
-        return self.files(self.state.current.version if self.state.current else None)
+        return self.files(self.state.best.version if self.state.best else None)
 
     def record(self, n: int) -> Record:
         return self.journal.record(self.session, n)
@@ -102,7 +102,7 @@ class Ledger:
         """The next candidate, on top of the current version."""
         return Candidate(
             n=self.free_number,
-            parent=self.state.current_n,
+            parent=self.state.best_n,
             author=author,
             hypothesis=one_line(self.secrets.mask(hypothesis), 500),
         )
@@ -138,7 +138,7 @@ class Ledger:
     def decide(
         self, candidate: Candidate, outcome: Outcome, *then: Durable, late: bool = False
     ) -> Experiment:
-        current, attempts = self.state.current, self.attempts.pop(candidate.n, Attempts())
+        current, attempts = self.state.best, self.attempts.pop(candidate.n, Attempts())
         experiment = Experiment(
             **vars(candidate),
             **outcome.details,

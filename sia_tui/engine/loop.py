@@ -93,7 +93,7 @@ class Engine:
                 await self._trials.contest(candidate, self._reviewer)
         except Outdated as outdated:  # it stays open, and is the next to be taken up
             if isinstance(outdated, Overtaken):
-                old, new = candidate.parent, self._state.current_n
+                old, new = candidate.parent, self._state.best_n
                 when = "after the winners before it" if old == new else f"on top of #{new}"
                 self._ledger.emit(
                     Notice(f"#{n} did better than #{old}, and is tried again {when}.")
@@ -157,9 +157,9 @@ class Engine:
         self._ledger.emit(Working(Phase.FINISHED, self.limit.detail))
         while self._steering.attended:
             await self._steering.until(lambda: self._trials.behind() or self._settings.saved())
-            current = self._state.current
+            current = self._state.best
             await self._catch_up()
-            self.interval = self.interval if self._state.current is current else None
+            self.interval = self.interval if self._state.best is current else None
             self._ledger.emit(Working(Phase.FINISHED, self.limit.detail))
 
     async def _search(self) -> LimitReached:
@@ -185,14 +185,14 @@ class Engine:
     def _check_limits(self) -> None:
         self._referee.check_limits()
         check_limits(self._config, self._state, len(self._flight))
-        start, best = self._state.baseline, self._state.current
+        start, best = self._state.baseline, self._state.best
         reserve = self._referee.verify_seconds(start, best) if start and best else 0
         self._steering.check_time(self._config.limits.timeout_seconds, reserve)
 
     async def _propose(self, n: int) -> Candidate | None:
         self._ledger.emit(Working(Phase.PROPOSING, f"Asking {self._proposer.name} for #{n}", n))
         await asyncio.shield(self._prepared)
-        parent, rank = self._state.current_n, sum(other < n for other in self._flight.writing)
+        parent, rank = self._state.best_n, sum(other < n for other in self._flight.writing)
         with self.parts.bench.purse.share() as afford:
             brief = replace(brief_of(self._config, self._ledger), n=n, rank=rank, afford=afford)
             proposal = await self._proposer.propose(brief)
@@ -229,7 +229,7 @@ def brief_of(config: Config, ledger: Ledger) -> Brief:
     return Brief(
         n=ledger.state.next_n,
         files=texts(ledger.current_files),
-        current=ledger.state.current,
+        current=ledger.state.best,
         history=ledger.state.history,
         experiments=ledger.state.experiments,
         waiting=ledger.state.open.values(),

@@ -3,7 +3,7 @@
 from sia_tui.config.schema import Config, LlmSettings
 from sia_tui.core.errors import ConfigError
 from sia_tui.core.experiment import Review
-from sia_tui.engine.state import State
+from sia_tui.store.archive import Archive
 
 _WORTH_SECONDS = 1
 
@@ -27,7 +27,7 @@ def require_parallel(config: Config) -> None:
         )
 
 
-def proposes_ahead(config: Config, llm: LlmSettings | None, state: State) -> bool:
+def proposes_ahead(config: Config, llm: LlmSettings | None, state: Archive) -> bool:
     if config.propose_ahead != "auto":
         return config.propose_ahead
     if not llm or state.review != Review.NONE or not state.calibration:

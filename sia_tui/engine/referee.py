@@ -11,7 +11,8 @@ from sia_tui.core.experiment import Author, Experiment, Interval, Status
 from sia_tui.engine.bench import Bench
 from sia_tui.engine.ledger import Outcome
 from sia_tui.engine.trial import Failed, Trial
-from sia_tui.measure import Metric, sandbox_hint
+from sia_tui.evaluate.metric import Metric
+from sia_tui.sandbox import sandbox_hint
 
 _CANNOT_RUN = (126, 127)  # the shell's codes for a command that is missing or not executable
 

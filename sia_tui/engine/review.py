@@ -59,7 +59,7 @@ class Reviewer:
 
     async def _ask(self, candidate: Candidate, question: str, needed: Callable[[], bool]) -> str:
         def outdated() -> bool:
-            replaced = candidate.parent != self._state.current_n
+            replaced = candidate.parent != self._state.best_n
             return replaced or bool(self._bench.desk.foreign()) or self._settings.saved()
 
         while needed():

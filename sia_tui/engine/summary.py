@@ -4,14 +4,14 @@ import math
 
 from sia_tui.core.events import Summary
 from sia_tui.core.experiment import Direction, Experiment, Interval
-from sia_tui.engine.state import State
+from sia_tui.store.archive import Archive
 
 
 def summarize(
-    state: State, reason: str, improved: bool, seconds: float, interval: Interval | None
+    state: Archive, reason: str, improved: bool, seconds: float, interval: Interval | None
 ) -> Summary:
     assert state.started
-    start, best = state.start, state.current
+    start, best = state.start, state.best
     old, new = (experiment.holdout if experiment else None for experiment in (start, best))
     return Summary(
         session=state.started.session,

@@ -5,24 +5,21 @@ import time
 from collections.abc import Mapping
 from contextlib import AsyncExitStack, nullcontext
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sia_tui.core.display import duration, one_line
 from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Calibrated, Notice, Phase, Said, Sealed, Voice, Working
 from sia_tui.core.experiment import Author, Candidate, Status
-from sia_tui.core.paths import joined
 from sia_tui.engine.attempts import Attempts
 from sia_tui.engine.ledger import Outcome
 from sia_tui.engine.tampering import Breach, Tampered
-from sia_tui.measure import (
-    Measurement,
-    Metric,
-    Workspace,
-    times_printed,
-)
+from sia_tui.evaluate.metric import Metric
+from sia_tui.evaluate.printed import times_printed
 from sia_tui.providers.gateway import Call
-from sia_tui.workers.pool import Lost, Order, Spoilt, Worker
+from sia_tui.sandbox import CommandResult, SandboxView
+from sia_tui.workspace.pool import Lost, Order, Spoilt, Worker
 
 if TYPE_CHECKING:
     from sia_tui.engine.bench import Bench
@@ -59,7 +56,7 @@ class Trial:
         self.seconds = 0.0
         self.log = ""
         self.others: Mapping[str, float] = {}
-        self.measurements: list[Measurement] = []  # of the main command, on any version
+        self.measurements: list[CommandResult] = []  # of the main command, on any version
         self.calls: list[Call] = []  # that the last command made to its model
         self._bench = bench
         self._lease = lease
@@ -80,7 +77,7 @@ class Trial:
         metric: Metric | None = None,
         version: str | None = None,
         may_write: bool = False,
-    ) -> Measurement:
+    ) -> CommandResult:
         """Run a command in the project or a copy, on the candidate or on `version`.
 
         May raise Edited, Tampered or Lost.
@@ -98,11 +95,11 @@ class Trial:
         self,
         command: str,
         doing: str,
-        workspace: Workspace,
+        workspace: SandboxView,
         *,
         metric: Metric | None = None,
         with_model: bool = True,
-    ) -> Measurement:
+    ) -> CommandResult:
         """Run a command in any workspace. May raise Tampered."""
         order = replace(self.order(command, metric), workspace=workspace)
         return await self._carry_out(order, doing, with_model)
@@ -115,12 +112,12 @@ class Trial:
         may_write: bool = False,
     ) -> Order:
         config, files = self._bench.config, self._ledger.files(version or self.candidate.version)
-        targets = () if may_write else tuple(joined(config.root, path) for path in files)
-        workspace = Workspace(config.root, (*self._bench.seal.read_only(), *targets), targets)
+        targets = () if may_write else tuple(Path(config.root, path) for path in files)
+        workspace = SandboxView(config.root, (*self._bench.seal.read_only(), *targets))
         timeout, memory_mb = self._timeout(command), config.limits.max_memory_mb
         return Order(command, files, workspace, metric, timeout, memory_mb)
 
-    async def _carry_out(self, order: Order, doing: str, with_model: bool) -> Measurement:
+    async def _carry_out(self, order: Order, doing: str, with_model: bool) -> CommandResult:
         bench, n, emit, began = self._bench, self.candidate.n, self._ledger.emit, time.monotonic()
         if self._ledger.state.seal != self._seal:
             emit(Sealed(self._seal))
@@ -131,7 +128,9 @@ class Trial:
                     gateway = await stack.enter_async_context(bench.gateway(bench.model))
                     afford = stack.enter_context(bench.purse.share())
                     self.calls = await stack.enter_async_context(gateway.serving(n, emit, afford))
-                    order = replace(order, workspace=replace(order.workspace, door=gateway.door))
+                    order = replace(
+                        order, workspace=replace(order.workspace, endpoint=gateway.endpoint)
+                    )
                 measurement = await self._launch(order)
         finally:
             self.seconds += time.monotonic() - began
@@ -145,7 +144,7 @@ class Trial:
         self._slowest[command] = max(measurement.seconds, self._slowest.get(command, 0))
         return measurement
 
-    async def _launch(self, order: Order) -> Measurement:
+    async def _launch(self, order: Order) -> CommandResult:
         n = self.candidate.n
 
         def say(text: str) -> None:
@@ -187,7 +186,7 @@ class Trial:
         if self.worker and self._lease:
             await self._lease.aclose()
 
-    def failure(self, command: str, measurement: Measurement, allowed: int = 0) -> str:
+    def failure(self, command: str, measurement: CommandResult, allowed: int = 0) -> str:
         """Why a command did not end well, or ""."""
         if measurement.out_of_memory:
             limit = self._bench.config.limits.max_memory_mb
@@ -227,7 +226,7 @@ class Trial:
             )
         )
 
-    def irregularity(self, measurement: Measurement) -> str:
+    def irregularity(self, measurement: CommandResult) -> str:
         """How a candidate's output differs from the baseline's, so that it cannot be trusted."""
         usual = self.calibration
         if not usual or self.candidate.author == Author.HUMAN:
@@ -265,7 +264,7 @@ class Trial:
         Breach(self._ledger, self._seal).note(tampered)
         return tampered
 
-    def _printed(self, measurement: Measurement) -> dict[str, int]:
+    def _printed(self, measurement: CommandResult) -> dict[str, int]:
         bounds = (bound.name for bound in self._bench.config.require)
         counts = {name: times_printed(measurement.log, name) for name in bounds}
         return {"the metric": measurement.matches, **counts}

@@ -27,10 +27,10 @@ from sia_tui.engine.steering import Steering
 from sia_tui.engine.tampering import Tampered
 from sia_tui.engine.trial import Failed, Trial
 from sia_tui.engine.untangle import untangle
-from sia_tui.measure import Metric
+from sia_tui.evaluate.metric import Metric
 from sia_tui.store.files import differing
 from sia_tui.store.head import HeadWatch
-from sia_tui.workers.pool import Lost
+from sia_tui.workspace.pool import Lost
 
 T = TypeVar("T")
 
@@ -66,7 +66,7 @@ class Trials:
 
     async def contest(self, candidate: Candidate, reviewer: Reviewer) -> None:
         async def in_turn(trial: Trial) -> None:
-            replaced = candidate.parent != self._state.current_n
+            replaced = candidate.parent != self._state.best_n
             if replaced or reviewer.holds(candidate) or self.behind():
                 raise Outdated
             await self._conduct(partial(self._contest, reviewer), trial)
@@ -76,13 +76,13 @@ class Trials:
     @property
     def can_rehearse(self) -> bool:
         """With noise, most winners lose their rematch."""
-        return self._alike and bool(self._state.current and not self._state.current.noise)
+        return self._alike and bool(self._state.best and not self._state.best.noise)
 
     async def rehearse(self, likely: Candidate, leader: Candidate, reviewer: Reviewer) -> None:
         """Begin to measure a candidate as it will be if `leader` is kept."""
 
         async def if_still_likely(trial: Trial) -> None:
-            awaited = leader.n == self._state.current_n or leader == self._state.open.get(leader.n)
+            awaited = leader.n == self._state.best_n or leader == self._state.open.get(leader.n)
             # It runs the leader's change too, which a person may not have approved yet.
             if not awaited or reviewer.holds(likely) or reviewer.holds(leader) or self.behind():
                 return
@@ -98,7 +98,7 @@ class Trials:
 
     async def verify(self) -> Interval | None:
         """Measure the start and the best afresh: a chain of keeps overstates a noisy gain."""
-        start, best = self._state.baseline, self._state.current
+        start, best = self._state.baseline, self._state.best
         if not (start and best) or self._desk.edited():
             return None
         try:
@@ -110,7 +110,7 @@ class Trials:
             self._desk.clear()
 
     def _reason_to_adopt(self) -> str:
-        current = self._state.current
+        current = self._state.best
         if current is None:
             return "Baseline" if self._desk.read() else ""  # generations start with no file
         if edited := differing(self._desk.read(), self._ledger.current_files):
@@ -122,7 +122,7 @@ class Trials:
         return ""
 
     async def _vet_copies(self) -> None:
-        pool, current, config = self._bench.pool, self._state.current, self._config
+        pool, current, config = self._bench.pool, self._state.best, self._config
         if pool and current and config.evaluate and config.metric and not self._vetted:
             metric = Metric(config.metric, config.metric_pick)
             await pool.vet(
@@ -165,7 +165,7 @@ class Trials:
         return replace(outcome, status=Status.BASELINE, adopted=True)
 
     async def _contest(self, reviewer: Reviewer, trial: Trial) -> Outcome:
-        candidate, current = trial.candidate, self._state.current
+        candidate, current = trial.candidate, self._state.best
         outcome = await self._referee.contest(trial, current)
         if outcome.status in (Status.KEPT, Status.BASELINE):
             self._require_ahead(trial)
@@ -183,7 +183,7 @@ class Trials:
                 return replace(outcome, status=Status.REJECTED, reason=rejection, details=details)
             self._require_ahead(trial)
             outcome = replace(outcome, adopted=True)
-        elif self._state.current is not current:  # what its judge learnt is about the old one
+        elif self._state.best is not current:  # what its judge learnt is about the old one
             outcome = replace(outcome, memory=())
         if outcome.adopted:
             self._desk.show(candidate.version)
@@ -192,7 +192,7 @@ class Trials:
 
     def _require_ahead(self, trial: Trial) -> None:
         """A winner is kept only on top of the very version that it beat."""
-        if trial.candidate.parent != self._state.current_n:
+        if trial.candidate.parent != self._state.best_n:
             raise Overtaken
         if not self._state.stray and self.behind():  # otherwise the desk notices an edit
             raise Outdated
@@ -240,7 +240,7 @@ class Trials:
             self._desk.withdraw()  # what gate scripts note of their own discard is theirs to keep
         else:
             self._desk.withdraw()
-            current = self._state.current
+            current = self._state.best
             restore_gate_files(self._ledger, current.gate_files if current else None)
         outcome = trial.complete(outcome)
         self._follow_head(self._ledger.decide(trial.candidate, outcome, Written()))

@@ -42,7 +42,7 @@ async def _tampering(bench: Bench, steering: Steering, disturbance: Disturbed) -
 
 async def _edit(bench: Bench, steering: Steering, disturbance: Disturbed) -> None:
     ledger, desk = bench.ledger, bench.desk
-    during = ledger.state.history.holding(disturbance.version or "")
+    during = ledger.state.holding(disturbance.version or "")
     assert during
     files, current = ledger.files(during.version), ledger.current_files
     while (found := desk.read(files)) != current:
@@ -52,7 +52,7 @@ async def _edit(bench: Bench, steering: Steering, disturbance: Disturbed) -> Non
                 f"{disturbance.reason} of #{during.n}, so it may still hold that change. It is"
                 f" left as it is, and saved as #{saved.n}.",
                 f"`sia resume` goes on from it, and `sia rollback --to"
-                f" {(ledger.state.current or during).n}` restores the version before. A file that"
+                f" {(ledger.state.best or during).n}` restores the version before. A file that"
                 " the evaluation writes cannot be a target.",
             )
         results = {

@@ -14,7 +14,7 @@ from sia_tui.generations.task import PROGRAMS, Task
 from sia_tui.propose.model import ModelProposer
 from sia_tui.propose.prompt import Prompt
 from sia_tui.propose.proposer import Brief
-from sia_tui.propose.scratch_sight import Sight
+from sia_tui.propose.visible_paths import VisiblePaths
 
 _META_TRIES = 2  # unusable proposals, before the reference agent stands in
 _OPENAI = "Call it through the OpenAI chat completions API at OPENAI_BASE_URL"
@@ -35,9 +35,9 @@ class Agents(ModelProposer):
         reference: Mapping[str, str],
         target_provider: str | None,
     ) -> None:
-        sight = Sight.of(config, run.agent, (*task.hidden, bundled("tasks")), task.shown)
+        visible = VisiblePaths.of(config, run.agent, (*task.hidden, bundled("tasks")), task.shown)
         own = config.model_copy(update={"root": run.agent, "target": (".",)})
-        super().__init__(own, secrets, sight)
+        super().__init__(own, secrets, visible)
         self._needed = PROGRAMS[config.focus]
         self._task = task
         self._run = run

@@ -24,7 +24,7 @@ class WeightsDesk(Desk):
 
     def measured(self, files: Files) -> Experiment | None:
         """The same train.py makes other weights from another parent."""
-        current = self._state.current
+        current = self._state.best
         same = (version_name(files), current.n if current else None)
         twins = (e for e in reversed(self._state.history) if (e.version, e.parent) == same)
         return next((twin for twin in twins if twin.evaluator), None)

@@ -31,7 +31,7 @@ from sia_tui.generations.results import (
 from sia_tui.generations.task import AGENT, Task
 from sia_tui.generations.trajectories import read_trajectories, write_trajectory
 from sia_tui.generations.venv import provide, requirement_problem
-from sia_tui.measure import Workspace
+from sia_tui.sandbox import SandboxView
 from sia_tui.store.files import texts
 
 MOST_MISSES = 5  # proposals in a row that never run
@@ -195,12 +195,12 @@ class Generations(Referee):
             if problem := read_trajectories(folder, task)[1]:
                 self._ledger.emit(Notice(f"Generation {generation}: {problem}", warning=True))
 
-    def _workspace(self, folder: Path, *inputs: Path) -> Workspace:
+    def _workspace(self, folder: Path, *inputs: Path) -> SandboxView:
         """It hides wherever answers or keys may be: a .env, a task's source, git's copies."""
         project, task = self._ledger.project, self._task
         places = (project.root, project.state, project.common_dir, *task.hidden, bundled("tasks"))
         readable = (*task.shown, self._run.venv, *inputs)
-        return Workspace(folder, hidden=tuple(filter(None, places)), readable=readable)
+        return SandboxView(folder, hidden=tuple(filter(None, places)), readable=readable)
 
     async def _score(self, trial: Trial, folder: Path) -> Score | None:
         task = self._task
@@ -223,13 +223,13 @@ class Generations(Referee):
         return score
 
 
-def scoring(task: Task, folder: Path, venv: Path) -> tuple[str, Workspace]:
+def scoring(task: Task, folder: Path, venv: Path) -> tuple[str, SandboxView]:
     """How the evaluator is run on a generation's folder."""
     assert task.evaluator
     # The bundled evaluators need only what sia itself has.
     python = sys.executable if task.folder.is_relative_to(bundled("tasks")) else venv / "bin/python"
     command = command_of(python, task.evaluator, {"--gen-dir": folder})
-    return command, Workspace(folder, readable=(*task.hidden, venv))
+    return command, SandboxView(folder, readable=(*task.hidden, venv))
 
 
 def command_of(python: Path | str, program: Path | str, folders: Mapping[str, Path]) -> str:

@@ -22,7 +22,7 @@ from sia_tui.core.errors import ConfigError
 from sia_tui.core.experiment import Direction
 from sia_tui.core.secrets import is_sensitive_path
 from sia_tui.core.text import decode, is_text
-from sia_tui.measure.policy import CREDENTIALS, within
+from sia_tui.sandbox.policy import CREDENTIALS, within
 from sia_tui.store.project import Project
 
 Record = Mapping[str, Any]

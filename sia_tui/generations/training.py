@@ -66,7 +66,7 @@ class Training(Generations):
             trial.log = _labelled({TRAINER: training, AGENT: trial.log})
 
     async def _train(self, trial: Trial, generation: int, python: Path) -> None:
-        weights, current, candidate = self._weights, self._state.current, trial.candidate
+        weights, current, candidate = self._weights, self._state.best, trial.candidate
         if weights.whole(generation):
             self._ledger.emit(
                 Notice(f"Generation {generation} had trained, and goes on from there.")

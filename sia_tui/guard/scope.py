@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence, Set
 from pathlib import Path, PurePosixPath
 
 from sia_tui.config.scope import CACHE_FOLDERS, Scope
-from sia_tui.core.paths import joined, resolved
 from sia_tui.guard.edit import Edit, Hit
 from sia_tui.guard.rule import Context, Rule
 
@@ -52,15 +51,15 @@ def _spelling(path: str) -> Hit | None:
 
 def _on_disk(path: str, root: Path, proposed: Set[str]) -> Hit | None:
     try:
-        root = resolved(root)
-        real = resolved(named := joined(root, path))
+        root = root.resolve()
+        real = Path(os.path.realpath(named := root / path))
         if real != named or real.is_symlink():
             if not real.is_relative_to(root):
                 return Hit("outside-project", "a symbolic link leads out of the project")
             return Hit("bad-path", f"a symbolic link leads to {real.relative_to(root)}")
         if real.exists() and not real.is_file():
             return Hit("bad-path", "it is a folder or a special file")
-        for parent in joined(path).parents[:-1]:
+        for parent in Path(path).parents[:-1]:
             above = root / parent
             if str(parent) in proposed or (above.exists() and not above.is_dir()):
                 return Hit("bad-path", f"{parent} is a file, not a folder")

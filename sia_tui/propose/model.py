@@ -11,12 +11,14 @@ from sia_tui.propose.methods import method_of
 from sia_tui.propose.prompt import Prompt
 from sia_tui.propose.proposer import Brief
 from sia_tui.propose.scratch import Scratches
-from sia_tui.propose.scratch_sight import Sight
+from sia_tui.propose.visible_paths import VisiblePaths
 
 
 class ModelProposer:
-    def __init__(self, config: Config, secrets: Secrets, sight: Sight | None = None) -> None:
-        """`config.llm` must be resolved. `sight` is what an agent may see, if not the project."""
+    def __init__(
+        self, config: Config, secrets: Secrets, visible: VisiblePaths | None = None
+    ) -> None:
+        """`config.llm` must be resolved. `visible` is what an agent may see, if not the project."""
         self._method = method_of(config)
         self.name = self._method.name
         self._secrets = secrets
@@ -26,7 +28,7 @@ class ModelProposer:
             path: self._hide(text) for path, text in read_context(config, self._scope).items()
         }
         self._context_tokens = 0
-        self._scratches = Scratches(config, secrets, sight or Sight.of(config))
+        self._scratches = Scratches(config, secrets, visible or VisiblePaths.of(config))
 
     async def prepare(self) -> None:
         self._context_tokens = await self._method.prepare()

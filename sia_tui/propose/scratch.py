@@ -11,15 +11,15 @@ from pathlib import Path
 from sia_tui.config.schema import Config
 from sia_tui.config.scope import CACHE_FOLDERS, Scope
 from sia_tui.core.display import one_line
-from sia_tui.core.door import Door
+from sia_tui.core.endpoint import GatewayEndpoint
 from sia_tui.core.events import Notice
 from sia_tui.core.secrets import Secrets
-from sia_tui.measure import Measurement
-from sia_tui.measure.policy import moved, within
 from sia_tui.propose.proposer import Brief
 from sia_tui.propose.scratch_copies import Copies, Redacted
 from sia_tui.propose.scratch_edits import Comparison
-from sia_tui.propose.scratch_sight import Sight
+from sia_tui.propose.visible_paths import VisiblePaths
+from sia_tui.sandbox import CommandResult
+from sia_tui.sandbox.policy import moved, within
 from sia_tui.store.files import WorkingFiles
 
 
@@ -28,23 +28,23 @@ class Unreadable(Exception):
 
 
 @dataclass(frozen=True)
-class Outfit:
+class AgentEnv:
     """What an outside agent's own program needs in the sandbox."""
 
     env: Mapping[str, str]
     readable: tuple[Path, ...]
-    door: Door | None
+    endpoint: GatewayEndpoint | None
 
 
 class Scratches:
     """One for a proposer. It does nothing slow until a command is run."""
 
-    def __init__(self, config: Config, secrets: Secrets, sight: Sight) -> None:
-        self.sight = sight
+    def __init__(self, config: Config, secrets: Secrets, visible: VisiblePaths) -> None:
+        self.visible = visible
         self.secrets = secrets
         self.scope = Scope.of(config)
         self.memory_mb = config.limits.max_memory_mb
-        self.copies = Copies(config, secrets, sight, self.scope)
+        self.copies = Copies(config, secrets, visible, self.scope)
 
     @asynccontextmanager
     async def lease(self, brief: Brief) -> AsyncIterator["Scratch"]:
@@ -65,7 +65,7 @@ class Scratch:
 
     def __init__(self, owner: Scratches, brief: Brief, draft: Path) -> None:
         self.root = draft
-        self._owner, self._sight, self._brief = owner, owner.sight, brief
+        self._owner, self._visible, self._brief = owner, owner.visible, brief
         self._given: dict[str, str] = {}
         self._copy: Redacted | None = None
         self._copying = asyncio.Lock()
@@ -75,7 +75,7 @@ class Scratch:
 
     async def lay_out(self) -> None:
         for count, (path, text) in enumerate(self._brief.files.items(), 1):
-            if self._sight.shows(f"{self._sight.root}/{path}"):
+            if self._visible.shows(f"{self._visible.root}/{path}"):
                 self._given[path] = masked = self._owner.secrets.mask(text)
                 (self.root / path).parent.mkdir(parents=True, exist_ok=True)
                 (self.root / path).write_bytes(masked.encode())
@@ -96,9 +96,9 @@ class Scratch:
     def locate(self, path: str) -> Path:
         """Where to read a file or folder, which need not exist."""
         real = self._resolved(path)
-        if not within(real, [self._sight.root]):
+        if not within(real, [self._visible.root]):
             return real
-        name = real.relative_to(self._sight.root).as_posix()
+        name = real.relative_to(self._visible.root).as_posix()
         own = self.root / name
         if os.path.realpath(own) != str(own):
             raise Unreadable(f"{one_line(path)} is behind a link that a command made")
@@ -108,7 +108,7 @@ class Scratch:
     def place(self, path: str) -> Path:
         """Where to write a target. Its folder need not exist."""
         real, scope = self._resolved(path), self._owner.scope
-        name = os.path.relpath(real, self._sight.root)
+        name = os.path.relpath(real, self._visible.root)
         if name.split("/")[0] in (".", "..") or not scope.is_target(name):
             targets = one_line(", ".join(scope.targets))
             raise Unreadable(f"{one_line(path)} is not among the targets: {targets}")
@@ -120,7 +120,7 @@ class Scratch:
 
     def files(self, path: str = ".") -> Iterator[str]:
         """The readable files at or below a path, in order. It blocks."""
-        real, top = self._resolved(path), self._sight.root
+        real, top = self._resolved(path), self._visible.root
         if not within(real, [top]):
             return iter(sorted(self._walk(real, real)))
         own = moved(real, top, self.root)
@@ -134,19 +134,21 @@ class Scratch:
         *,
         timeout: float,
         on_output: Callable[[str], None] = lambda _: None,
-        outfit: Outfit | None = None,
-    ) -> Measurement:
+        agent_env: AgentEnv | None = None,
+    ) -> CommandResult:
         """In the sandbox. The limit on memory is for the project's code, not for an agent's own."""
-        workspace = (await self._whole()).workspace(outfit.readable if outfit else ())
-        if outfit:
-            workspace = replace(workspace, door=outfit.door, env={**workspace.env, **outfit.env})
+        workspace = (await self._whole()).workspace(agent_env.readable if agent_env else ())
+        if agent_env:
+            workspace = replace(
+                workspace, endpoint=agent_env.endpoint, env={**workspace.env, **agent_env.env}
+            )
         return await self._owner.copies.runner.measure(
             command,
             workspace,
             metric=None,
             timeout=timeout,
             on_output=on_output,
-            memory_mb=None if outfit else self._owner.memory_mb,
+            memory_mb=None if agent_env else self._owner.memory_mb,
         )
 
     async def edits(self, written: Iterable[str] | None = None) -> dict[str, str]:
@@ -155,7 +157,7 @@ class Scratch:
         Given the paths that were `written` on purpose, it takes no other new file.
         """
         absent = self._targets - self._brief.files.keys()
-        comparison = Comparison(self.root, self._given, absent, self._sight, self._owner.scope)
+        comparison = Comparison(self.root, self._given, absent, self._visible, self._owner.scope)
         if written is None:
             changed = await (await self._whole()).changed()
             written = await asyncio.to_thread(comparison.without_litter, changed)
@@ -183,13 +185,13 @@ class Scratch:
 
     def _resolved(self, path: str) -> Path:
         """The path in the project, or beside it, with no link in it."""
-        top = self._sight.root
+        top = self._visible.root
         try:
             real = moved(Path(os.path.realpath(top / path)), self.root, top)
         except (OSError, ValueError):
             raise Unreadable(f"{one_line(path)!r} is not a usable path") from None
-        if not self._sight.shows(str(real)):
-            inside = within(real, [top, *self._sight.beside])
+        if not self._visible.shows(str(real)):
+            inside = within(real, [top, *self._visible.beside])
             why = "private" if inside else "outside the project"
             raise Unreadable(f"{one_line(path)} is {why}")
         return real
@@ -207,12 +209,12 @@ class Scratch:
             subfolders[:] = [
                 name
                 for name in subfolders
-                if name not in CACHE_FOLDERS and self._sight.shows(f"{there}/{name}")
+                if name not in CACHE_FOLDERS and self._visible.shows(f"{there}/{name}")
             ]
             for name in names:
                 file = Path(folder, name)
                 if (
-                    self._sight.shows(f"{there}/{name}")
+                    self._visible.shows(f"{there}/{name}")
                     and file.is_file()
                     and not file.is_symlink()
                 ):

@@ -9,11 +9,11 @@ from typing import TypeVar
 from sia_tui.config.schema import Config
 from sia_tui.config.scope import Scope
 from sia_tui.core.secrets import Secrets
-from sia_tui.measure import Runner, Workspace
-from sia_tui.propose.scratch_sight import Sight
+from sia_tui.propose.visible_paths import VisiblePaths
+from sia_tui.sandbox import Runner, SandboxView
 from sia_tui.store.files import Files
-from sia_tui.workers.copy import Copy
-from sia_tui.workers.yard import Yard
+from sia_tui.workspace.copy import Copy
+from sia_tui.workspace.yard import Yard
 
 T = TypeVar("T")
 
@@ -21,11 +21,13 @@ T = TypeVar("T")
 class Redacted:
     """A copy that lacks what an agent may not see."""
 
-    def __init__(self, sight: Sight, folder: Path, backend: str, protected: list[Path]) -> None:
-        self._sight = sight
+    def __init__(
+        self, visible: VisiblePaths, folder: Path, backend: str, protected: list[Path]
+    ) -> None:
+        self._visible = visible
         self._withheld: set[Path] = set()
         self._copy = Copy(
-            sight.root, folder, backend=backend, protected=protected, leave_out=self._withholds
+            visible.root, folder, backend=backend, protected=protected, leave_out=self._withholds
         )
         self.root = self._copy.root
         # A thread cannot be cancelled, so what comes next has to queue behind it.
@@ -41,11 +43,13 @@ class Redacted:
     async def changed(self) -> list[str]:
         return await self._call(self._copy.changed)
 
-    def workspace(self, readable: Iterable[Path]) -> Workspace:
+    def workspace(self, readable: Iterable[Path]) -> SandboxView:
         # Those that were not copied may lie in a large folder that is shared with the project.
-        hidden = tuple({*self._sight.hidden, *self._withheld})
-        readable = (*self._sight.beside, *readable)
-        return self._copy.workspace(Workspace(self._sight.root, hidden=hidden, readable=readable))
+        hidden = tuple({*self._visible.hidden, *self._withheld})
+        readable = (*self._visible.beside, *readable)
+        return self._copy.workspace(
+            SandboxView(self._visible.root, hidden=hidden, readable=readable)
+        )
 
     async def close(self) -> None:
         self._copy.stop()
@@ -53,9 +57,9 @@ class Redacted:
         self._thread.shutdown()
 
     def _withholds(self, name: str) -> bool:
-        if self._sight.shows(f"{self._sight.root}/{name}"):
+        if self._visible.shows(f"{self._visible.root}/{name}"):
             return False
-        self._withheld.add(self._sight.root / name)
+        self._withheld.add(self._visible.root / name)
         return True
 
     async def _call(self, work: Callable[[], T]) -> T:
@@ -63,10 +67,12 @@ class Redacted:
 
 
 class Copies:
-    def __init__(self, config: Config, secrets: Secrets, sight: Sight, scope: Scope) -> None:
+    def __init__(
+        self, config: Config, secrets: Secrets, visible: VisiblePaths, scope: Scope
+    ) -> None:
         self.runner = Runner(config.sandbox, secrets)
-        self._sight = sight
-        self._protected = [sight.root / pattern for pattern in scope.protected]
+        self._visible = visible
+        self._protected = [visible.root / pattern for pattern in scope.protected]
         self._backend = ""
         self._starting = asyncio.Lock()
         self._yard: Yard | None = None
@@ -75,7 +81,9 @@ class Copies:
 
     async def start(self) -> None:
         async with self._starting:
-            self._backend = self._backend or (await self.runner.start(self._sight.project)).backend
+            self._backend = (
+                self._backend or (await self.runner.start(self._visible.project)).backend
+            )
 
     async def take(self) -> Redacted:
         await self.start()
@@ -83,7 +91,7 @@ class Copies:
             return self._idle.pop()
         self._yard = self._yard or Yard()
         folder = self._yard.path / f"agent-{len(self._all) + 1}"
-        self._all.append(copy := Redacted(self._sight, folder, self._backend, self._protected))
+        self._all.append(copy := Redacted(self._visible, folder, self._backend, self._protected))
         return copy
 
     def give_back(self, copy: Redacted) -> None:

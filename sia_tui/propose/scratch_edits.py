@@ -11,7 +11,7 @@ from sia_tui.config.scope import CACHE_FOLDERS, Scope
 from sia_tui.core.display import one_line
 from sia_tui.core.text import decode
 from sia_tui.propose.reply import Unusable
-from sia_tui.propose.scratch_sight import Sight
+from sia_tui.propose.visible_paths import VisiblePaths
 from sia_tui.store.project import Project
 from sia_tui.store.targets import MAX_FILE_BYTES, MAX_FILES, MAX_TOTAL_BYTES
 
@@ -36,7 +36,7 @@ class Comparison:
     copy: Path
     given: Mapping[str, str]  # the targets, as they were laid out
     absent: Collection[str]  # from that version, though a candidate may have them in the project
-    sight: Sight
+    visible: VisiblePaths
     scope: Scope
 
     def of(self, paths: Iterable[str]) -> Findings:
@@ -79,7 +79,7 @@ class Comparison:
         if not paths:
             return []
         # Where the targets are ignored themselves, so is a file that belongs with them.
-        ignored = Project.at(self.sight.root).ignored([*paths, *self.given])
+        ignored = Project.at(self.visible.root).ignored([*paths, *self.given])
         spared = ignored >= self.given.keys()
         return [path for path in paths if path not in ignored or (spared and self._editable(path))]
 
@@ -87,7 +87,7 @@ class Comparison:
         *folders, _ = parts = path.split("/")
         if not CACHE_FOLDERS.isdisjoint(folders):
             return True
-        if not self.sight.shows(str(self.sight.root / path)):  # as it was absent, it is made up
+        if not self.visible.shows(str(self.visible.root / path)):  # as it was absent, it is made up
             return self._is_new(path) and any(part.startswith(".") for part in parts)
         above = (self.copy.joinpath(*folders[: depth + 1]) for depth in range(len(folders)))
         if any(os.path.lexists(folder / "CACHEDIR.TAG") for folder in above):
@@ -100,12 +100,12 @@ class Comparison:
         """A formatter or a build may have written the same bytes again."""
         try:
             data = _data(self.copy, path)
-            return path in self.absent or data != _data(self.sight.root, path)
+            return path in self.absent or data != _data(self.visible.root, path)
         except _NoText:
             return os.path.lexists(self.copy / path) or not self._is_new(path)
 
     def _is_new(self, path: str) -> bool:
-        return path in self.absent or not os.path.lexists(self.sight.root / path)
+        return path in self.absent or not os.path.lexists(self.visible.root / path)
 
     def _editable(self, path: str) -> bool:
         return self.scope.is_target(path) and not self.scope.is_protected(path)

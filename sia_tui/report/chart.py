@@ -81,7 +81,7 @@ class Chart:
         # A hold-out in other units would flatten the rest. Its figures are above the chart.
         self.holdout = bool(held) and (self.generations or _is_near(held, values))
         self.scale = Scale([*values, *held * self.holdout], share=subject.share)
-        current = subject.state.current
+        current = subject.state.best
         self.best = self._steps([e.best for e in self._shown], current.metric if current else None)
         self.held = self._steps([e.holdout if e.adopted else None for e in self._shown], None)
 

@@ -8,7 +8,7 @@ from typing import Any
 from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Started, Summary
 from sia_tui.core.experiment import Experiment, Level, Usage, Verdict
-from sia_tui.engine.state import State
+from sia_tui.store.archive import Archive
 
 
 def session(started: Started) -> str:
@@ -72,7 +72,7 @@ def summary(of: Summary) -> str:
     )
 
 
-def overview(state: State, started_at: float) -> str:
+def overview(state: Archive, started_at: float) -> str:
     assert state.started
     return _line(
         "session",
@@ -82,7 +82,7 @@ def overview(state: State, started_at: float) -> str:
         started=datetime.fromtimestamp(started_at, UTC).isoformat(timespec="seconds"),
         stop_reason=state.summary.stop_reason if state.summary else None,
         baseline=state.start.metric if state.start else None,
-        best=state.current.metric if state.current else None,
+        best=state.best.metric if state.best else None,
         iterations=state.iterations,
         kept=state.kept,
         **_spend(state.usage),

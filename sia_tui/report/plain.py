@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from sia_tui.core.display import change, duration, number, one_line, spend
 from sia_tui.core.events import Started, Summary
 from sia_tui.core.experiment import Candidate, Experiment, Interval, Level, Record, Verdict
-from sia_tui.engine.state import State
+from sia_tui.store.archive import Archive
 
 
 def session(started: Started) -> str:
@@ -26,9 +26,9 @@ def session(started: Started) -> str:
     )
 
 
-def overview(state: State, started_at: float) -> str:
+def overview(state: Archive, started_at: float) -> str:
     assert state.started
-    start, best = (number(e.metric if e else None) for e in (state.start, state.current))
+    start, best = (number(e.metric if e else None) for e in (state.start, state.best))
     folder = state.started.folder
     where = ", ".join(state.started.targets) if folder == "." else folder
     return (
@@ -115,14 +115,14 @@ def summary(of: Summary) -> Iterator[str]:
         yield f"Hold-out: {step}: {verdict}"
 
 
-def doubts(state: State) -> Iterator[str]:
+def doubts(state: Archive) -> Iterator[str]:
     """Why the files may not be the current version."""
     for disturbance in state.disturbances:
         mixed = ", and may still hold the change that was measured" * bool(disturbance.version)
         yield f"Warning: {disturbance.reason}{mixed}. `sia resume` asks what to do."
 
 
-def higher_limit(state: State) -> str:
+def higher_limit(state: Archive) -> str:
     """The flag without which a resume would stop at once, after a space, or nothing."""
     match state.summary.stop_reason if state.summary else None:
         case "max_iterations":

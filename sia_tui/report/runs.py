@@ -19,11 +19,11 @@ from sia_tui.core.experiment import (
     Review,
     Status,
 )
-from sia_tui.engine.state import State
 from sia_tui.generations.results import NoScore, read_score
 from sia_tui.report.markup import gist
 from sia_tui.report.subject import MAX_FILES, Subject, entries, is_folder
 from sia_tui.session.inspection import Report, task_from
+from sia_tui.store.archive import Archive
 
 MAX_GENERATIONS = 1000
 MAX_EVENTS = 500  # of one OpenHands conversation
@@ -151,7 +151,7 @@ class LooseRun(Subject):
             sandbox="",
             settings={"task": facts.get("task", "an unknown task")},
         )
-        self.state = State([started])
+        self.state = Archive([started])
         best = parent = None
         for generation in generations:
             score = generation.metric

@@ -52,7 +52,7 @@ def listen(host: str, port: int | None) -> socket.socket:
 
 
 @dataclass(frozen=True)
-class Door:
+class Address:
     """Who is let in: with a token, whoever has it; without, whoever calls us by a local name."""
 
     host: str
@@ -60,7 +60,7 @@ class Door:
     token: str
 
     @classmethod
-    def at(cls, host: str, port: int, token: str = "") -> "Door":
+    def at(cls, host: str, port: int, token: str = "") -> "Address":
         """`host` is the address that was bound, whatever name the user gave it."""
         if token and len(token) < 16:
             raise ConfigError(f"${TOKEN_VARIABLE} is too short.", "Use 16 characters or more.")
@@ -106,7 +106,7 @@ def _without_token(request: web.Request) -> str:
     return "/" + str(request.rel_url.without_query_params("token")).lstrip("/\\")
 
 
-async def serve(site: Site, listener: socket.socket, door: Door) -> None:
+async def serve(site: Site, listener: socket.socket, site_address: Address) -> None:
     """Until it is cancelled."""
     boot = secrets.token_hex(4)
 
@@ -142,7 +142,7 @@ async def serve(site: Site, listener: socket.socket, door: Door) -> None:
     for path, find in routes.items():
 
         async def handle(request: web.Request, find: Callable[..., Page] = find) -> web.Response:
-            refusal = door.refusal(request)
+            refusal = site_address.refusal(request)
             response = answer(request, find) if refusal is None else refusal
             response.headers.update(_HEADERS)
             return response

@@ -38,7 +38,7 @@ class Followed(Subject):
         self._catch_up()
         self.running = not self.state.summary and running(self.project.root) == self.name
         self._catch_up()  # or one that ended just now would seem cut off
-        current = self.state.current
+        current = self.state.best
         self.interval = self._intervals.get(current.n) if current else None
         return self._last, self.running
 

@@ -53,7 +53,7 @@ def commands(status: Status) -> dict[str, str]:
 
 def as_json(status: Status) -> str:
     state, live = status.state, status.live
-    started, best, usage = state.started, state.current, state.usage
+    started, best, usage = state.started, state.best, state.usage
     question = live.question if live else None
     fields = {
         "event": "status",
@@ -126,7 +126,7 @@ def _now(status: Status, live: Live) -> Iterator[tuple[str, str]]:
 
 def _so_far(status: Status) -> Iterator[tuple[str, str]]:
     state = status.state
-    start, best = state.start, state.current
+    start, best = state.start, state.best
     if best and best.metric is not None:
         before = start.metric if start and start is not best else None
         gain = "" if before is None else f" ({change(best.metric, before)} on {number(before)})"

@@ -13,11 +13,11 @@ from sia_tui.core.events import Started
 from sia_tui.core.experiment import Candidate, Experiment, Interval, Record
 from sia_tui.core.secrets import Secrets
 from sia_tui.core.text import decode, is_text
-from sia_tui.engine.state import State
 from sia_tui.generations.folders import MB, Unreadable, read_file
 from sia_tui.generations.task import Task
 from sia_tui.report import plain
 from sia_tui.session.inspection import Report, inspect, task_from
+from sia_tui.store.archive import Archive
 
 MAX_FILE_BYTES = 32 * MB
 MAX_FILES = 30  # of code, and of logs, on one page
@@ -33,7 +33,7 @@ class Subject(ABC):
 
     def __init__(self, name: str) -> None:
         self.name = name
-        self.state = State()
+        self.state = Archive()
         self.secrets = Secrets(os.environ)
         self.began = ""
         self.seconds = 0.0
@@ -83,9 +83,9 @@ class Subject(ABC):
         """With `--keep always`, the current version is only the latest."""
         scored = (e for e in self.state.history if e.metric is not None)
         if self.started.settings.get("keep") != "always":
-            return self.state.current
+            return self.state.best
         gain = self.started.direction.gain
-        return max(scored, key=lambda e: gain(e.metric or 0, 0), default=self.state.current)
+        return max(scored, key=lambda e: gain(e.metric or 0, 0), default=self.state.best)
 
     def find(self, n: int) -> Candidate | None:
         return self.state.experiments.get(n) or self.state.open.get(n)

@@ -106,7 +106,7 @@ def roll_back(project: Project, prefix: str | None, to: int, emit: Emit) -> Roll
             emit(notice)
         desk, state = _desk(ledger), ledger.state
         desk.drop_open_edits()
-        before, after = state.current, state.experiments.get(to)
+        before, after = state.best, state.experiments.get(to)
         if after is None:
             raise no_experiment(ledger.session, to)
         return Rollback(ledger.session, before, after, desk.roll_back(after))

@@ -8,10 +8,10 @@ from sia_tui.config.files import locate
 from sia_tui.config.load import restore_config
 from sia_tui.core.commands import Command, Stop
 from sia_tui.core.events import Decided, Emit, Summary
-from sia_tui.engine.state import State
 from sia_tui.session.channel import Client
 from sia_tui.session.recording import Recording
 from sia_tui.session.status import reach
+from sia_tui.store.archive import Archive
 from sia_tui.store.journal import Journal, read
 from sia_tui.store.project import Project
 
@@ -41,7 +41,7 @@ class Attached(Recording):
         config = restore_config(path, client.standing.settings, {})
         past = journal.events(client.session)[: client.standing.count]
         super().__init__(config, journal, client.session, past)
-        self.state = State(past, self.experiment)  # read it only from `emit`, or after `run`
+        self.state = Archive(past)  # read it only from `emit`, or after `run`
         self.present = client.present  # live events, which come between the past and `run`'s
         self.waited = client.standing.waited
         self._client, self._retell = client, retell

@@ -16,12 +16,12 @@ from sia_tui.engine.gate import Gate
 from sia_tui.engine.ledger import Ledger
 from sia_tui.engine.loop import Parts
 from sia_tui.engine.referee import Referee
+from sia_tui.evaluate.metric import Metric
 from sia_tui.guard import Guard
-from sia_tui.measure import Metric
 from sia_tui.propose.model import ModelProposer
 from sia_tui.propose.proposer import Proposer
-from sia_tui.propose.scratch_sight import exposed
 from sia_tui.propose.share import Shared
+from sia_tui.propose.visible_paths import exposed
 from sia_tui.session.roles import Roles
 from sia_tui.session.tasks import task_of, task_parts, with_task
 from sia_tui.store.project import Project

@@ -11,13 +11,13 @@ from sia_tui.core.errors import ConfigError, LimitReached, SiaError
 from sia_tui.core.events import Emit, Event, Notice, Said
 from sia_tui.core.experiment import Proposal, Record, Usage, Verdict
 from sia_tui.engine.budget import check_spending
-from sia_tui.engine.state import State
 from sia_tui.guard import Guard
 from sia_tui.propose.model import ModelProposer
 from sia_tui.propose.proposer import Brief
 from sia_tui.providers import resolve
 from sia_tui.session.parts import secrets_of
 from sia_tui.session.roles import Roles
+from sia_tui.store.archive import Archive
 from sia_tui.store.files import WorkingFiles, texts
 from sia_tui.store.project import Project
 from sia_tui.store.targets import find_targets
@@ -44,7 +44,7 @@ class Planner:
             self.config = self.config.model_copy(update={"llm": _own_model(roles.proposer)})
 
     def run(self, listener: Emit) -> Plan:
-        state, said = State(), []
+        state, said = Archive(), []
 
         def emit(event: Event) -> None:
             state.apply(event)

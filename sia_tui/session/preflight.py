@@ -17,7 +17,6 @@ from sia_tui.core.events import Event, Notice
 from sia_tui.core.experiment import Author, Experiment, Record, Status, Usage
 from sia_tui.engine.desk import Edited
 from sia_tui.engine.gate_files import restore_gate_files
-from sia_tui.engine.judge import Judge
 from sia_tui.engine.ledger import Ledger, Outcome
 from sia_tui.engine.loop import brief_of
 from sia_tui.engine.referee import unusable
@@ -25,16 +24,19 @@ from sia_tui.engine.steering import Steering
 from sia_tui.engine.tampering import Tampered
 from sia_tui.engine.trial import Failed, Trial
 from sia_tui.engine.trials import Trials
+from sia_tui.evaluate.metric import Metric
+from sia_tui.evaluate.suggest import suggest_metrics
 from sia_tui.guard import Guard
-from sia_tui.measure import Enforcement, Measurement, Metric, suggest_metrics
 from sia_tui.propose.model import ModelProposer
+from sia_tui.sandbox import CommandResult, Enforcement
+from sia_tui.search.sequential import SequentialTest
 from sia_tui.session.access import new_id, take
 from sia_tui.session.parts import bench_of, referee_of, secrets_of
 from sia_tui.session.roles import Roles
 from sia_tui.store.project import Project
 from sia_tui.store.targets import find_targets
-from sia_tui.workers import vetting
-from sia_tui.workers.pool import Lost
+from sia_tui.workspace import vetting
+from sia_tui.workspace.pool import Lost
 
 _NOISE_SECONDS, _NOISE_ROUNDS = 10, 3  # further baselines, for a better estimate of the noise
 _NOISY_MEASUREMENTS = 2.2  # for each candidate; see docs/judge.md
@@ -126,7 +128,7 @@ class _Preflight:
         referee = referee_of(self._bench, self._scope)
         nobody = Steering(self._ledger, attended=False)
         await Trials(self._bench, referee, nobody).adopt()
-        baseline, calibration = self._ledger.state.current, self._ledger.state.calibration
+        baseline, calibration = self._ledger.state.best, self._ledger.state.calibration
         assert baseline and calibration
         self._report_metric(baseline)
         if self._bench.pool:
@@ -182,7 +184,9 @@ class _Preflight:
             return result.value
 
         deadline = time.monotonic() + _NOISE_SECONDS
-        judge = Judge(self._config.direction, self._config.judge, self._ledger.state.memory)
+        judge = SequentialTest(
+            self._config.direction, self._config.judge, self._ledger.state.memory
+        )
         for _ in range(_NOISE_ROUNDS):
             if time.monotonic() + baseline.seconds < deadline:
                 await judge.establish(sample)
@@ -223,7 +227,7 @@ class _Preflight:
             self._tell(Finding("target", Grade.PROBLEM, text))
 
     def _reaction(
-        self, baseline: Experiment, trial: Trial, result: Measurement, margin: float
+        self, baseline: Experiment, trial: Trial, result: CommandResult, margin: float
     ) -> str:
         assert trial.calibration
         if result.exit_code != trial.calibration.exit_code:

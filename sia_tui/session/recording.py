@@ -10,7 +10,7 @@ from sia_tui.config.load import Settings, restore_config
 from sia_tui.config.schema import Config
 from sia_tui.core.change import changes, diff
 from sia_tui.core.events import Event, Started
-from sia_tui.core.experiment import Experiment, Record
+from sia_tui.core.experiment import Record
 from sia_tui.core.secrets import Secrets
 from sia_tui.store.files import texts
 from sia_tui.store.journal import Journal, read
@@ -25,21 +25,18 @@ class Recording:
     def open(path: Path | None, prefix: str | None, flags: Settings) -> Iterator["Recording"]:
         with read(Project.at(locate(path)[0])) as journal:
             name = journal.find(prefix)
-            past = journal.digest(name)
+            past = journal.events(name)
             started = next(event for event in reversed(past) if isinstance(event, Started))
             yield Recording(restore_config(path, started.settings, flags), journal, name, past)
 
     def __init__(self, config: Config, journal: Journal, name: str, past: Sequence[Event]) -> None:
         self.id = name
         self.config = config
-        self.past = past  # the events that its State at its opening is a fold of
+        self.past = past  # the events that its Archive at its opening is a fold of
         self._journal = journal
 
     def record(self, n: int) -> Record:
         return self._journal.record(self.id, n)
-
-    def experiment(self, n: int) -> Experiment:
-        return self._journal.experiment(self.id, n)
 
     def texts(self, version: str) -> dict[str, str]:
         """The targets' text in a version, secrets and all."""

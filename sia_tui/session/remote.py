@@ -7,17 +7,17 @@ from contextlib import suppress
 from sia_tui.core.commands import Answer, Extend, Revise, SetNotes, Stop
 from sia_tui.core.events import Event, Phase, ReviewChanged, Started, Working
 from sia_tui.core.experiment import Review
-from sia_tui.engine.state import State
 from sia_tui.engine.steering import Steering
 from sia_tui.session.channel import Server
 from sia_tui.session.channel.wire import AddNote, Request
+from sia_tui.store.archive import Archive
 
 
 class Remote:
     """Lives on the engine's event loop. `steer`, `watched` and `ending` are safe on any thread."""
 
     def __init__(
-        self, server: Server, steering: Steering, state: State, loop: asyncio.AbstractEventLoop
+        self, server: Server, steering: Steering, state: Archive, loop: asyncio.AbstractEventLoop
     ) -> None:
         self.detached = False
         self._server, self._steering, self._state, self._loop = server, steering, state, loop

@@ -17,10 +17,9 @@ from sia_tui.core.experiment import Author, Review
 from sia_tui.engine.ledger import Ledger
 from sia_tui.engine.loop import Engine
 from sia_tui.engine.settings import Reconfigure, SettingsFile
-from sia_tui.engine.state import State
 from sia_tui.engine.steering import Steering
 from sia_tui.engine.summary import summarize
-from sia_tui.measure import Enforcement
+from sia_tui.sandbox import Enforcement
 from sia_tui.session.access import new_id, take, take_session
 from sia_tui.session.channel import Host, Server
 from sia_tui.session.parts import parts_of, runnable
@@ -28,6 +27,7 @@ from sia_tui.session.recording import Recording
 from sia_tui.session.remote import Remote
 from sia_tui.session.roles import Roles
 from sia_tui.session.tasks import run_folder
+from sia_tui.store.archive import Archive
 from sia_tui.store.checkpoints import needs_private_repository
 from sia_tui.store.project import Project
 
@@ -222,7 +222,7 @@ class Session(Recording):
         )
 
 
-def _review(state: State, attended: bool) -> Settings:
+def _review(state: Archive, attended: bool) -> Settings:
     """What to change of the stored review mode, when a session goes on."""
     changed_by_key = state.started and state.review != state.started.review
     possible = attended or state.review == Review.NONE

@@ -18,13 +18,14 @@ from sia_tui.core.errors import ConfigError, SiaError
 from sia_tui.core.experiment import Direction
 from sia_tui.core.secrets import is_sensitive_path
 from sia_tui.core.text import decode
-from sia_tui.engine.state import State
 from sia_tui.engine.trial import BASELINE_SECONDS
-from sia_tui.measure import Measurement, Metric, Runner, Workspace
-from sia_tui.measure.readers import Reading
+from sia_tui.evaluate.metric import Metric
+from sia_tui.evaluate.readers import Reading
 from sia_tui.propose.tuner.constants import find_constants
 from sia_tui.providers.choose import api_key, key_name, ollama_models, resolve
+from sia_tui.sandbox import CommandResult, Runner, SandboxView
 from sia_tui.session.parts import secrets_of
+from sia_tui.store.archive import Archive
 from sia_tui.store.files import WorkingFiles, differing
 from sia_tui.store.journal import read
 from sia_tui.store.project import Project, git
@@ -57,7 +58,7 @@ class Overview:
 
     config: Config
     problem: SiaError | None  # with its sia.yaml; `config` then has only the user's own settings
-    sessions: list[tuple[State, float]]  # and when each last started, the latest first
+    sessions: list[tuple[Archive, float]]  # and when each last started, the latest first
 
     @classmethod
     def read(cls) -> "Overview":
@@ -67,7 +68,7 @@ class Overview:
             config, problem = restore_config(None, {}, {}), error
         sessions = []
         with suppress(ConfigError), read(Project.at(config.root)) as journal:  # if there is one
-            sessions = [(State(journal.digest(s)), at) for s, at in journal.sessions().items()]
+            sessions = [(Archive(journal.events(s)), at) for s, at in journal.sessions().items()]
         return cls(config, problem, sessions[::-1])
 
 
@@ -146,7 +147,7 @@ async def try_command(
     on_sandbox: Callable[[str], None],
     on_output: Callable[[str], None],
     on_warning: Callable[[str], None],
-) -> Measurement:
+) -> CommandResult:
     """Run `evaluate` once, as a session would. However it ends, its processes are gone."""
     root, targets = config.root, targets_of(config)
     sealed = Seal(Project.at(root), Scope.of(config), None).read_only()
@@ -159,7 +160,7 @@ async def try_command(
         with _restoring(root, targets, on_warning):
             return await runner.measure(
                 config.evaluate or "",
-                Workspace(root, (*sealed, *(root / path for path in targets))),
+                SandboxView(root, (*sealed, *(root / path for path in targets))),
                 metric=None,
                 timeout=BASELINE_SECONDS,
                 on_output=on_output,
@@ -168,7 +169,7 @@ async def try_command(
         await runner.close()
 
 
-def read_metric(spec: str, root: Path, result: Measurement) -> Reading:
+def read_metric(spec: str, root: Path, result: CommandResult) -> Reading:
     """What a metric would have read from a try. Raises ConfigError if it is not one."""
     reader = Metric(spec).reader(root)
     reader.feed(result.log)

@@ -11,8 +11,8 @@ from pathlib import Path
 from sia_tui.core.commands import Question
 from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Working
-from sia_tui.engine.state import State
 from sia_tui.session.channel import Client, NotRunning
+from sia_tui.store.archive import Archive
 from sia_tui.store.journal import read
 from sia_tui.store.project import Project
 
@@ -33,7 +33,7 @@ class Live:
 @dataclass(frozen=True)
 class Status:
     session: str
-    state: State
+    state: Archive
     live: Live | None = None
     log: Path | None = None  # if it runs detached, or last did
     error: str = ""  # that its log ends with
@@ -54,10 +54,10 @@ class Status:
                 standing.waited,
             )
             log = log_of(project, name) if standing.detached else None
-            return cls(name, State(journal.events(name)[: standing.count]), live, log)
+            return cls(name, Archive(journal.events(name)[: standing.count]), live, log)
         with read(project) as journal:
             name = journal.find(prefix, even_empty=True)
-            state, starts = State(journal.digest(name)), journal.sessions()
+            state, starts = Archive(journal.events(name)), journal.sessions()
             log = log_of(project, name)
             if not (log.exists() and log.stat().st_mtime > starts[name] - 1):
                 log = None

@@ -12,8 +12,8 @@ from sia_tui.generations.referee import scoring
 from sia_tui.generations.results import NoScore, read_score
 from sia_tui.generations.task import Task
 from sia_tui.generations.venv import provide
-from sia_tui.measure import Runner
 from sia_tui.propose.model import ModelProposer
+from sia_tui.sandbox import Runner
 from sia_tui.session.parts import runnable, secrets_of
 from sia_tui.session.preflight import Finding, Grade
 from sia_tui.session.roles import Roles
@@ -37,7 +37,7 @@ async def check_task(config: Config, tell: Callable[[Finding], None]) -> None:
     try:
         sandbox = await runner.start(config.root)
         if roles.target:
-            runner.require_door()
+            runner.require_gateway()
         tell(Finding("sandbox", Grade.OK, f"{sandbox.backend}. {sandbox.description}"))
         with tempfile.TemporaryDirectory(prefix="sia-check-") as name:
             folder = Path(name).resolve()

@@ -12,7 +12,6 @@ from pathlib import Path
 
 from sia_tui.core.change import changes, diff
 from sia_tui.core.errors import SiaError
-from sia_tui.core.paths import joined
 from sia_tui.core.text import decode
 
 
@@ -52,7 +51,7 @@ class WorkingFiles:
         files = {}
         for path in paths:
             with suppress(FileNotFoundError, NotADirectoryError):
-                found = (file := joined(self.root, path)).lstat()
+                found = (file := Path(self.root, path)).lstat()
                 # A pipe would hang us, and a link could show the model any file.
                 if not stat.S_ISREG(found.st_mode):
                     raise SiaError(
@@ -71,13 +70,13 @@ class WorkingFiles:
         try:
             for path in paths:
                 if path in new:
-                    self._stage(joined(self.root, path), new[path])
+                    self._stage(Path(self.root, path), new[path])
             found = self.read(paths)
             if edited := [path for path in paths if found.get(path) != old.get(path)]:
                 return edited
             for path in paths:
-                self._publish(joined(self.root, path), exists=path in new)
-            for folder in {joined(self.root, path).parent for path in paths}:
+                self._publish(Path(self.root, path), exists=path in new)
+            for folder in {Path(self.root, path).parent for path in paths}:
                 _sync(folder)
             return []
         finally:
@@ -85,7 +84,7 @@ class WorkingFiles:
 
     def missing_folders(self, paths: Iterable[str]) -> tuple[str, ...]:
         """Those that a write of these paths would make."""
-        folders = {folder for path in paths for folder in joined(path).parents[:-1]}
+        folders = {folder for path in paths for folder in Path(path).parents[:-1]}
         return tuple(str(folder) for folder in sorted(folders) if not (self.root / folder).exists())
 
     def tidy(self, paths: Iterable[str], made: Iterable[str] = ()) -> None:
@@ -93,7 +92,7 @@ class WorkingFiles:
         self._made += [self.root / folder for folder in made]
         for path in paths:
             with suppress(OSError):
-                _staged(joined(self.root, path)).unlink()
+                _staged(Path(self.root, path)).unlink()
         for folder in sorted(self._made, reverse=True):
             with suppress(OSError):
                 (folder / "__pycache__").rmdir()
@@ -136,7 +135,7 @@ def _staged(path: Path) -> Path:
 
 def _forget_bytecode(source: Path) -> None:
     """Python trusts a .pyc whose source has the same size and the same mtime in whole seconds."""
-    caches = [joined(source.parent, "__pycache__")]
+    caches = [Path(source.parent, "__pycache__")]
     if prefix := os.environ.get("PYTHONPYCACHEPREFIX"):
         caches.append(Path(prefix, *source.parent.parts[1:]))
     for cache in filter(os.path.isdir, caches):

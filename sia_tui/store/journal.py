@@ -10,7 +10,6 @@ import shlex
 import sqlite3
 import time
 import zlib
-from array import array
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from hashlib import sha256
@@ -19,7 +18,7 @@ from typing import Any
 
 from sia_tui.core.errors import ConfigError, SiaError
 from sia_tui.core.events import Durable
-from sia_tui.core.experiment import Experiment, Record
+from sia_tui.core.experiment import Record
 from sia_tui.store import codec
 from sia_tui.store.files import File, Files
 from sia_tui.store.project import Project
@@ -53,7 +52,6 @@ class Journal:
         # Without its WAL, or cut to nothing, a database is sound and only shorter. This tells.
         self._tally = project.state / "journal.count"
         self._last = 0
-        self._decisions: dict[str, array[int]] = {}  # their events' ids, for each session
         if not self.path.exists():
             self._tally.unlink(missing_ok=True)
         with self._errors():
@@ -103,29 +101,6 @@ class Journal:
         sql = "SELECT id, kind, data FROM events WHERE session = ? ORDER BY id"
         with self._mutex, self._errors(), closing(self._db.execute(sql, [session])) as rows:
             return [codec.decode(*row) for row in rows]
-
-    def digest(self, session: str) -> list[Durable]:
-        """The events that a State needs: two thirds of all are overtaken by later ones."""
-        sql = "SELECT id, kind, data FROM events WHERE session = ? ORDER BY id DESC"
-        with self._mutex, self._errors(), closing(self._db.execute(sql, [session])) as rows:
-            return [*codec.needed(rows)][::-1]
-
-    def experiment(self, session: str, n: int) -> Experiment:
-        """One that is decided."""
-        sql = (
-            "SELECT id, substr(data, 1, 40) FROM events"
-            " WHERE session = ? AND id > ? AND kind = 'Decided' ORDER BY id"
-        )
-        with self._mutex, self._errors():
-            ids = self._decisions.setdefault(session, array("q"))  # by number
-            if n >= len(ids) or not ids[n]:
-                for event, start in self._query(sql, session, max(ids, default=0)):
-                    decided = codec.number_in(start)
-                    ids.extend([0] * (decided + 1 - len(ids)))
-                    ids[decided] = event
-            [row] = self._query("SELECT id, kind, data FROM events WHERE id = ?", ids[n])
-            found: Experiment = codec.decode(*row).experiment
-            return found
 
     def count(self, session: str) -> int:
         return int(self._query("SELECT count(*) FROM events WHERE session = ?", session)[0][0])
@@ -194,7 +169,9 @@ class Journal:
     def record(self, session: str, n: int) -> Record:
         rows = self._query("SELECT data FROM records WHERE session = ? AND n = ?", session, n)
         with self._errors():
-            return Record(**json.loads(zlib.decompress(rows[0][0]))) if rows else Record()
+            stored = json.loads(zlib.decompress(rows[0][0])) if rows else {}
+            found: Record = codec.adapter(Record).validate_python(stored)
+            return found
 
     def put(self, data: bytes) -> str:
         name = sha256(data).hexdigest()

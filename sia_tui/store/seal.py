@@ -10,7 +10,6 @@ from hashlib import file_digest, sha256
 from pathlib import Path
 
 from sia_tui.config.scope import Scope
-from sia_tui.core.paths import joined
 from sia_tui.core.secrets import is_sensitive_path
 from sia_tui.store.journal import Journal
 from sia_tui.store.project import Project
@@ -71,7 +70,7 @@ class Seal:
 
     def read_only(self) -> list[Path]:
         """What no evaluation may write, the targets aside."""
-        here, project = partial(joined, self._project.root), self._project
+        here, project = partial(Path, self._project.root), self._project
         paths = [here(".git"), here(".sia"), project.git_dir, project.common_dir]
         for pattern in self._scope.protected:
             paths += map(here, [pattern] if here(pattern).exists() else self._scope.expand(pattern))

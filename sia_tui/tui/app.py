@@ -21,7 +21,7 @@ from sia_tui.core.commands import Question
 from sia_tui.core.display import clip, visible
 from sia_tui.core.errors import ConfigError
 from sia_tui.core.events import Asked, Event, Notice, Said, Started, Summary
-from sia_tui.engine.state import State
+from sia_tui.store.archive import Archive
 from sia_tui.tui.controls import Controls
 from sia_tui.tui.dialogs import Dialog
 from sia_tui.tui.keymap import Keymap, pressed
@@ -149,9 +149,9 @@ class SiaApp(App[None], inherit_bindings=False):
         """On the engine's thread, where a wrong keymap or theme keeps the session from running."""
         Keymap(session.config.keymap)
         load_theme(session.config.theme)
-        self._call(self._opened, session, State(session.past, session.experiment))
+        self._call(self._opened, session, Archive(session.past))
 
-    def _opened(self, session: Running, past: State) -> None:
+    def _opened(self, session: Running, past: Archive) -> None:
         self.recording = session
         self.view.load(past)
         if self.view.attached:

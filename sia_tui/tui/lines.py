@@ -1,4 +1,4 @@
-"""The widget that all others are made of: it draws only the lines in sight that have changed."""
+"""The widget that all others are made of: it draws only the visible lines that have changed."""
 
 from collections.abc import Sequence
 from functools import lru_cache

@@ -28,7 +28,7 @@ def offers(view: View) -> set[str]:
         "redo": state.undone,
         "back": isinstance(subject, Experiment)
         and subject.version
-        and state.current not in (None, subject)
+        and state.best not in (None, subject)
         and not view.settings,
         "older": several,
         "newer": several,

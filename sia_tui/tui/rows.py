@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 
-from sia_tui.core.experiment import Candidate
-from sia_tui.engine.history import History
+from sia_tui.core.experiment import Candidate, Experiment
 
 
 class Rows:
     """The undecided, and then the decided, newest first. Later decisions do not change it."""
 
-    def __init__(self, undecided: Sequence[Candidate], history: History) -> None:
+    def __init__(self, undecided: Sequence[Candidate], history: Sequence[Experiment]) -> None:
         self._undecided, self._history = undecided, history
         self._count = len(undecided) + len(history)
 
@@ -25,7 +24,4 @@ class Rows:
         return [self[y] for y in range(self._count)[top : top + count]]
 
     def index(self, n: int) -> int:
-        numbers = [row.n for row in self._undecided]
-        if n in numbers:
-            return numbers.index(n)
-        return self._count - 1 - self._history.experiments.place(n)
+        return next(y for y in range(self._count) if self[y].n == n)

@@ -7,16 +7,16 @@ from textual.content import Content
 
 from sia_tui.core.display import change
 from sia_tui.core.experiment import Experiment
-from sia_tui.engine.state import State
+from sia_tui.store.archive import Archive
 from sia_tui.tui.words import figure, name
 
 
-def progress(state: State, label: str, field: str) -> Content:
+def progress(state: Archive, label: str, field: str) -> Content:
     """A figure of the current version, and how it compares with the start's."""
-    now, start = getattr(state.current, field, None), getattr(state.start, field, None)
-    if now is None or state.current is None:
+    now, start = getattr(state.best, field, None), getattr(state.start, field, None)
+    if now is None or state.best is None:
         return Content()
-    shown = Content.assemble((f"{label} ", "$muted"), (figure(state.current, now), "bold"))
+    shown = Content.assemble((f"{label} ", "$muted"), (figure(state.best, now), "bold"))
     if start is None or start == now or state.started is None:
         return shown
     style = "$success" if state.started.direction.gain(now, start) > 0 else "$error"
@@ -44,8 +44,8 @@ def accuracy(current: Experiment) -> tuple[Content, Content, Content]:
     return score, counts, unseen
 
 
-def result(state: State) -> Content:
-    current, start = state.current, state.start
+def result(state: Archive) -> Content:
+    current, start = state.best, state.start
     if current is None:
         return Content()
     if current is state.baseline and not current.generation:

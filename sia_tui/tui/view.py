@@ -22,7 +22,7 @@ from sia_tui.core.events import (
     Working,
 )
 from sia_tui.core.experiment import Author, Candidate, Experiment, Record
-from sia_tui.engine.state import State
+from sia_tui.store.archive import Archive
 from sia_tui.tui.activity import Activity, introduce
 from sia_tui.tui.points import Points
 from sia_tui.tui.rows import Rows
@@ -39,7 +39,7 @@ class View:
     def __init__(self, past: Iterable[Event], read: Callable[[int], Record], stored: bool) -> None:
         self.stored = stored  # there is no engine
         self.attached = False  # the engine is in another process, and outlives this screen
-        self.state = State(past)
+        self.state = Archive(past)
         self._points = Points()
         self.started = self.state.started if stored else None  # an earlier run had its own sandbox
         self.working = Working(Phase.FINISHED if stored else Phase.STARTING, "")
@@ -65,7 +65,7 @@ class View:
 
     # What the engine says
 
-    def load(self, past: State) -> None:
+    def load(self, past: Archive) -> None:
         """Take in a session that opened after the first frame."""
         self.state, self.review, self.notes = past, past.review, past.notes
         self._points = Points()
@@ -225,7 +225,7 @@ class View:
     def base(self) -> Experiment | None:
         """What the subject is compared with, if that is not its parent."""
         subject, state = self.subject, self.state
-        base = state.current if self.preview else state.baseline if self.against_start else None
+        base = state.best if self.preview else state.baseline if self.against_start else None
         return base if base and subject and subject.version and subject.parent != base.n else None
 
     @property

@@ -10,7 +10,7 @@ from textual.content import Content
 
 from sia_tui.core.display import change, number, one_line, visible
 from sia_tui.core.experiment import Candidate, Experiment, Status
-from sia_tui.engine.state import State
+from sia_tui.store.archive import Archive
 
 # Each outcome has a shape of its own, so that it can be told without colour.
 MARKS = {
@@ -84,14 +84,14 @@ def figure(experiment: Experiment, value: float | None) -> str:
     return f"{value:.3f}" if share and value is not None else number(value)
 
 
-def versus_parent(experiment: Experiment, state: State) -> str:
+def versus_parent(experiment: Experiment, state: Archive) -> str:
     parent = None if experiment.parent is None else state.experiments.get(experiment.parent)
     if experiment.metric is None or parent is None or parent.metric is None:
         return ""
     return change(experiment.metric, parent.metric)
 
 
-def outcome(experiment: Experiment, state: State) -> str:
+def outcome(experiment: Experiment, state: Archive) -> str:
     """Such as `● kept 0.82 (+5.1%)`, without a difference that its reason gives too."""
     parts = [MARKS[experiment.status][0], str(experiment.status)]
     if experiment.metric is not None:

@@ -8,8 +8,8 @@ from itertools import count
 from pathlib import Path
 
 from sia_tui.core.events import Decided, RolledBack
-from sia_tui.engine.state import State
 from sia_tui.session.access import take
+from sia_tui.store.archive import Archive
 from sia_tui.store.journal import Journal
 from sia_tui.store.project import Project, git
 from tests.crash.victims import NOTE, Fault
@@ -47,7 +47,7 @@ class World:
         self.gains = iter(())  # of the next proposals, over the last good level; then 1, -1, ...
         self._serials, self._level, self._edits = count(1), 100, {}
         self._files, self._current, self._unmeasured = {}, None, None  # the model
-        self._events, self._state, self._reported, self._kills = [], State(), {}, 0
+        self._events, self._state, self._reported, self._kills = [], Archive(), {}, 0
         self._session = None
         server.requests.clear()
         server.default = self._propose
@@ -167,14 +167,14 @@ class World:
             assert events[: len(self._events)] == self._events, "the journal changed its mind"
             for event in events[len(self._events) :]:
                 self._follow(event, journal)
-        self._events, before, self._state = events, self._state, State(events)
+        self._events, before, self._state = events, self._state, Archive(events)
         self._check_history(before)
         if not self._session:
             return
         if not ending.killed:
             self._check_files(root)
         with take(project, "a test") as (journal, repairs):
-            state = State(journal.events(self._session))
+            state = Archive(journal.events(self._session))
         assert not state.disturbances
         self._check_files(root)
         self._check_git(project, state)
@@ -233,10 +233,10 @@ class World:
         if private.exists() or project.git_dir:
             checked = git(repository, "fsck", "--strict", "--no-dangling")
             assert not checked.returncode and b"error" not in checked.stderr, checked.stderr
-        if state.current:
+        if state.best:
             branch = repository / ("" if private.exists() else ".git") / "refs/heads/sia"
-            assert tree(branch) == {self._session: f"{state.current.commit}\n".encode()}
-        if self.mode == "gate" and state.current and state.current.adopted and not self._unmeasured:
+            assert tree(branch) == {self._session: f"{state.best.commit}\n".encode()}
+        if self.mode == "gate" and state.best and state.best.adopted and not self._unmeasured:
             assert (project.root / "best.txt").read_bytes() == self._expected["knob.txt"]
         assert self._users_own(project.root) == self._users
 

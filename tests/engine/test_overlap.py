@@ -15,10 +15,10 @@ from sia_tui.core.errors import ConfigError, SiaError
 from sia_tui.core.events import Asked, Calibrated, Decided, Phase, Proposed, Shelved, Working
 from sia_tui.core.experiment import Review
 from sia_tui.engine.pace import proposes_ahead
-from sia_tui.engine.state import State
 from sia_tui.engine.steering import Steering
-from sia_tui.measure import Enforcement, Measurement
-from sia_tui.workers.pool import Lost, Spoilt
+from sia_tui.sandbox import CommandResult, Enforcement
+from sia_tui.store.archive import Archive
+from sia_tui.workspace.pool import Lost, Spoilt
 from tests.scripted import Failure, Reply, Stall
 from tests.workshop import block
 
@@ -149,7 +149,7 @@ def test_a_stop_keeps_the_proposal_made_ahead_for_the_resume(ahead):
 def test_when_it_proposes_ahead(shop, settings, seconds, review, expected):
     config = load_config(shop.root, settings)
     slowest = {config.evaluate: seconds}
-    state = State([Calibrated(evaluator="", exit_code=0, printed={}, unit="", seconds=slowest)])
+    state = Archive([Calibrated(evaluator="", exit_code=0, printed={}, unit="", seconds=slowest)])
     state.review = review
     assert proposes_ahead(config, config.llm, state) is expected
 
@@ -198,7 +198,7 @@ class Farm:
         values = tuple(map(int, re.findall(r"-?\d+", order.files["knob.txt"].data.decode())))
         value = sum(values) + (await self.before(values) or 0)
         self.measured.append(values)
-        return Measurement(0, 0.01, value, "", 1, (value,), {}, f"score: {value}")
+        return CommandResult(0, 0.01, value, "", 1, (value,), {}, f"score: {value}")
 
 
 @pytest.fixture
@@ -494,13 +494,13 @@ def test_whatever_the_order_each_keep_beat_the_version_before_it(shop, farm, see
     farm.before, shop.server.default = before, reply
     shop.configure(review=["none", "each", "keeps"][seed % 3], propose_ahead=True)
     run = shop.run(iterations=16, react=react, answers=[])
-    state = State()
+    state = Archive()
     for event in run.events:
         if isinstance(event, Decided) and event.experiment.status == "kept":
-            assert event.experiment.parent == state.current.n
-            assert event.experiment.metric > state.current.metric
+            assert event.experiment.parent == state.best.n
+            assert event.experiment.metric > state.best.metric
         state.apply(event)
     assert run.summary.measurements == len(farm.measured)
     assert state.kept and state.iterations == 16 and not state.open
     assert sorted(e.n for e in state.history) == list(range(len(state.history)))
-    assert sum(map(int, re.findall(r"-?\d+", shop.read()))) == state.current.metric
+    assert sum(map(int, re.findall(r"-?\d+", shop.read()))) == state.best.metric

@@ -8,7 +8,7 @@ import pytest
 
 from benchmarks.finish import finish, lineage_of, simulate
 from sia_tui.core.experiment import Author
-from sia_tui.engine.judge import FINAL_PAIRS
+from sia_tui.search.sequential import FINAL_PAIRS
 from sia_tui.session.finish.reduction import if_steady, in_question
 
 

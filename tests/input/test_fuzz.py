@@ -12,8 +12,8 @@ from sia_tui.config.profiles import load_profile
 from sia_tui.config.scope import Scope
 from sia_tui.core.errors import ConfigError
 from sia_tui.core.text import decode, encode
-from sia_tui.measure import Metric
-from sia_tui.measure.printed import printed_metrics
+from sia_tui.evaluate.metric import Metric
+from sia_tui.evaluate.printed import printed_metrics
 from sia_tui.propose.edits import new_texts
 from sia_tui.propose.reply import Unusable, read
 from tests.workshop import block, whole

@@ -9,7 +9,7 @@ from sia_tui.core.secrets import Secrets
 from sia_tui.propose.proposer import Brief
 from sia_tui.propose.reply import Unusable
 from sia_tui.propose.scratch import Scratches, Unreadable
-from sia_tui.propose.scratch_sight import Sight, exposed
+from sia_tui.propose.visible_paths import VisiblePaths, exposed
 
 
 def brief(files, waiting=None):
@@ -28,7 +28,7 @@ def brief(files, waiting=None):
 
 @asynccontextmanager
 async def opened(config):
-    made = Scratches(config, Secrets({}), Sight.of(config))
+    made = Scratches(config, Secrets({}), VisiblePaths.of(config))
     try:
         yield made
     finally:
@@ -117,7 +117,7 @@ def test_the_env_at_the_top_of_the_repository_is_hidden(shop):
     env = shop.write(".env.local", "")
     shop.write("service/sia.yaml", shop.read("sia.yaml"))
     shop.git("init", "-q")
-    assert env in Sight.of(load_config(shop.root / "service")).hidden
+    assert env in VisiblePaths.of(load_config(shop.root / "service")).hidden
 
 
 async def test_a_link_that_a_command_left_is_neither_read_nor_written(shop, scratches):

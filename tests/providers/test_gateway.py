@@ -16,7 +16,7 @@ from sia_tui.core.events import Called, Spent
 from sia_tui.core.experiment import Usage
 from sia_tui.core.secrets import Secrets
 from sia_tui.providers.gateway import Gateway, tally
-from tests.measure import conftest as sandboxes
+from tests.sandbox import conftest as sandboxes
 from tests.scripted import Broken, Failure, Reply, ScriptedServer, Stall
 
 project, start = sandboxes.project, sandboxes.start  # fixtures
@@ -56,7 +56,7 @@ class Rig:
             Secrets(os.environ, also=["OURS"]),
         )
         await self.gateway.start()
-        self.url = self.gateway.door.env["OLLAMA_HOST"]
+        self.url = self.gateway.endpoint.env["OLLAMA_HOST"]
 
     @asynccontextmanager
     async def serving(self, provider="openai", **settings):
@@ -157,7 +157,7 @@ async def test_the_real_sdks_work_in_the_sandbox_unconfigured(
     )
     measure = await start(backend)
     async with rig.serving(provider):
-        result = await measure('"$SIA_PYTHON" agent.py', door=rig.gateway.door)
+        result = await measure('"$SIA_PYTHON" agent.py', endpoint=rig.gateway.endpoint)
     assert result.log.splitlines() == ["scripted", ANSWER.text, ANSWER.text, "weather"]
     assert rig.spent == Usage(300, 60, 420)
 
@@ -193,7 +193,7 @@ async def test_the_door_opens_the_gateway_and_nothing_else(
                 f'"$SIA_PYTHON" -S agent.py {listener.getsockname()[1]}; cat {private}/answers'
                 f" 2> /dev/null; cat /proc/{os.getpid()}/environ /proc/$PPID/environ 2>&1"
                 f" | grep -c '{KEY[:9]}[{KEY[9]}]'; exit 5",
-                door=rig.gateway.door,
+                endpoint=rig.gateway.endpoint,
                 hidden=(private,),
                 env={"http_proxy": f"http://127.0.0.1:{dead_port}"},
             )
@@ -232,13 +232,13 @@ async def test_only_plain_calls_to_the_one_model_pass(rig, provider, path, body,
 
 async def test_it_serves_only_its_own_address_and_only_in_a_measurement(rig):
     async with rig.serving():
-        guess = f"http://127.0.0.1:{rig.gateway.door.port}{CHAT}"
+        guess = f"http://127.0.0.1:{rig.gateway.endpoint.port}{CHAT}"
         assert (await rig.client.post(guess, json={"model": "scripted"})).status_code == 403
     assert (await rig.post()).status_code == 403
     assert not rig.server.requests and not rig.events
-    assert rig.gateway.door.socket.parent.stat().st_mode & 0o077 == 0
+    assert rig.gateway.endpoint.socket.parent.stat().st_mode & 0o077 == 0
     await rig.gateway.close()
-    assert not rig.gateway.door.socket.parent.exists()
+    assert not rig.gateway.endpoint.socket.parent.exists()
 
 
 async def test_odd_requests_get_an_answer_and_a_record(rig):
@@ -348,5 +348,5 @@ async def test_the_prompt_example_is_measured_with_each_provider(rig, start, pro
     measure = await start()
     async with rig.serving(provider):
         command = '"$SIA_PYTHON" measure.py cases.csv'
-        result = await measure(command, "success_rate", door=rig.gateway.door)
+        result = await measure(command, "success_rate", endpoint=rig.gateway.endpoint)
     assert result.value == 0.25

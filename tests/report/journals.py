@@ -26,8 +26,8 @@ from sia_tui.core.experiment import (
     Usage,
     Verdict,
 )
-from sia_tui.engine.state import State
 from sia_tui.engine.summary import summarize
+from sia_tui.store.archive import Archive
 from sia_tui.store.files import File
 from sia_tui.store.journal import Journal
 from sia_tui.store.project import Project
@@ -38,7 +38,7 @@ PASSES = tuple(Verdict(rule, Level.PASS) for rule in RULES)
 
 class Writer:
     def __init__(self, journal, name, target):
-        self.journal, self.name, self.target, self.state = journal, name, target, State()
+        self.journal, self.name, self.target, self.state = journal, name, target, Archive()
 
     def write(self, *events):
         for event in events:
@@ -46,7 +46,7 @@ class Writer:
             self.state.apply(event)
 
     def propose(self, hypothesis, log="", verdicts=PASSES):
-        n, current = self.state.next_n, self.state.current
+        n, current = self.state.next_n, self.state.best
         old, new = (f"def rate():\n    return {k}\n" for k in (current.n if current else -1, n))
         candidate = Candidate(
             n=n,
@@ -64,7 +64,7 @@ class Writer:
 
     def decide(self, candidate, status, metric, **fields):
         adopted = status in (Status.BASELINE, Status.KEPT)
-        best = metric if adopted else self.state.current.metric
+        best = metric if adopted else self.state.best.metric
         fields = {"measurements": 2, "evaluator": "e", "best": best, "adopted": adopted} | fields
         experiment = Experiment(**vars(candidate), status=status, metric=metric, **fields)
         self.write(Writing(candidate.version), Sealed("s"), Decided(experiment), Written())
@@ -78,7 +78,7 @@ class Writer:
         with self.journal.transaction():
             self.add(Status.BASELINE, 100.0, "Baseline", holdout=104.0)
             for n in range(1, count):
-                best = self.state.current.metric
+                best = self.state.best.metric
                 metric = round(best + (best - 40) * dice.gauss(0.1, 0.05), 4)
                 log = "".join(f"step {k:4} loss {dice.random():.6f}\n" for k in range(85))
                 candidate = self.propose(f"Idea {n}: weigh the terms of the rate anew", log)

@@ -11,10 +11,10 @@ import pytest
 from sia_tui.core.commands import Answer, Choice, Question, Revise, Stop
 from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Asked, Decided, Durable, Phase, Said, Shelved, Voice, Working
-from sia_tui.measure.supervisor import landlock
+from sia_tui.sandbox.supervisor import landlock
 from sia_tui.session.attached import Attached
 from sia_tui.session.channel import Client, Host, Server, address, running, wire
-from sia_tui.session.channel.present import Present
+from sia_tui.session.channel.live_events import LiveEventBuffer
 from sia_tui.session.channel.wire import Join
 from tests.background import detached, waiting
 from tests.workshop import level, wait_for
@@ -181,7 +181,7 @@ def test_text_that_is_not_unicode_crosses_as_it_is(tmp_path):
 
 
 def test_a_newcomer_hears_of_no_work_that_is_over():
-    present, question = Present(0), Question(1, 0, "Apply?", (Choice.APPROVE,))
+    present, question = LiveEventBuffer(0), Question(1, 0, "Apply?", (Choice.APPROVE,))
     for event in (Asked(question), Working(Phase.PROPOSING, "Asking", 2), Shelved(2)):
         present.apply(event)
     with socket.socket(socket.AF_UNIX) as unused:

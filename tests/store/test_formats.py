@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from sia_tui.engine.state import State
 from sia_tui.store import codec
+from sia_tui.store.archive import Archive
 from sia_tui.store.journal import FORMAT, read
 from sia_tui.store.project import Project
 from tests.workshop import level
@@ -76,7 +76,7 @@ def facts(state):
 def test_each_experiment_of_a_released_journal_is_found_by_its_number(shop, number):
     with read(Project.at(restore(shop, number).root)) as journal:
         for session in journal.sessions():
-            history = list(State(journal.events(session)).history)
+            history = list(Archive(journal.events(session)).history)
             assert [journal.experiment(session, e.n) for e in history] == history != []
 
 
@@ -88,5 +88,7 @@ def test_a_digest_folds_to_the_same_state_wherever_the_journal_ends(shop, number
             rows = db.execute(sql, [session]).fetchall()
             for end in range(len(rows) + 1):
                 digest = [*codec.needed(reversed(rows[:end]))][::-1]
-                assert facts(State(digest)) == facts(State(codec.decode(*r) for r in rows[:end]))
+                assert facts(Archive(digest)) == facts(
+                    Archive(codec.decode(*r) for r in rows[:end])
+                )
             assert len(digest) < len(rows)

@@ -33,7 +33,7 @@ from sia_tui.core.experiment import (
     Usage,
     Verdict,
 )
-from sia_tui.engine.state import State
+from sia_tui.store.archive import Archive
 from sia_tui.tui import Worker
 
 RULES = ("scope", "paths", "secrets", "commands", "metacharacters", "sanity")
@@ -130,7 +130,7 @@ class Told:
         self.past, self.events, self.sent = list(past), events, []
         self.texts = lambda version: {"agent.py": BEFORE if version == "11" else AFTER}
         self.record = lambda n: record
-        self.experiment = lambda n: State([*self.past, *events]).experiments[n]
+        self.experiment = lambda n: Archive([*self.past, *events]).experiments[n]
         self.diff = lambda old, new: Change("agent.py", AFTER, BEFORE).diff
         self._stops = queue.Queue()
 

@@ -47,7 +47,7 @@ async def test_a_screen_follows_others_and_holds_a_run_open_at_its_limit(shop):
             await until(pilot, "FINISHED")
             await pilot.press("q")
         left = Status.after_leaving(Project.at(shop.root), pilot.app.recording.id)
-        assert (result.result().stop_reason, left.state.current.metric) == ("max_iterations", 3)
+        assert (result.result().stop_reason, left.state.best.metric) == ("max_iterations", 3)
 
 
 async def test_stopping_from_an_attached_screen_asks_first(shop):

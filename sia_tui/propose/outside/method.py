@@ -11,7 +11,6 @@ from sia_tui.core.display import clip, duration, one_line
 from sia_tui.core.errors import LimitReached, SiaError
 from sia_tui.core.events import Event, Notice, Said, Voice
 from sia_tui.core.experiment import Author, Proposal, Usage
-from sia_tui.measure import Measurement
 from sia_tui.propose.method import Job, Method
 from sia_tui.propose.outside.programs import (
     ADAPTERS,
@@ -23,10 +22,11 @@ from sia_tui.propose.outside.programs import (
 from sia_tui.propose.outside.words import cause, last_words
 from sia_tui.propose.prompt import render
 from sia_tui.propose.reply import Unusable, read
-from sia_tui.propose.scratch import Outfit, Scratch
+from sia_tui.propose.scratch import AgentEnv, Scratch
 from sia_tui.providers.client import Caller
 from sia_tui.providers.gateway import AgentTally, Gateway
 from sia_tui.providers.protocol import Request, Turn
+from sia_tui.sandbox import CommandResult
 
 MOST_FAILURES, MOST_IDLE = 3, 5  # in a row; an idle run ends well, and changes nothing
 _OWN_CONTEXT = 128_000  # of a model that we know nothing about
@@ -104,7 +104,7 @@ class Outside(Method):
     def _prompt(self, job: Job) -> str:
         request, config = job.prompt.for_agent(), self._config
         turns = config.llm.provider and config.limits.max_agent_turns
-        notes = render("outside", beside=job.scratches.sight.beside, turns=turns)
+        notes = render("outside", beside=job.scratches.visible.beside, turns=turns)
         return replace(request, system=f"{request.system}\n\n{notes}").text
 
     async def _run(self, job: Job, scratch: Scratch, asked: str, outing: _Outing) -> None:
@@ -128,16 +128,19 @@ class Outside(Method):
         async with AsyncExitStack() as stack:
             folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="sia-prompt-"))
             (prompt := Path(folder).resolve() / "prompt.md").write_text(f"{asked}\n", "utf-8")
-            door = tally = None
+            endpoint = tally = None
             if config.llm.provider:
                 gateway = await self._gateway(job, stack)
-                caller, door = Caller(brief.n, relay, brief.afford), gateway.door
+                caller, endpoint = Caller(brief.n, relay, brief.afford), gateway.endpoint
                 tally = stack.enter_context(gateway.serving_agent(caller, config.limits))
             env = variables(config, prompt, job.prompt.context_tokens)
-            line, outfit = command_line(config, prompt), Outfit(env, (prompt, SCRIPTS), door)
+            line, agent_env = (
+                command_line(config, prompt),
+                AgentEnv(env, (prompt, SCRIPTS), endpoint),
+            )
             seconds = config.limits.max_agent_seconds
             running = asyncio.create_task(
-                scratch.run(line, timeout=seconds, on_output=hear, outfit=outfit)
+                scratch.run(line, timeout=seconds, on_output=hear, agent_env=agent_env)
             )
             if result := await _unless_over(running, tally):
                 outing.output, outing.exit_code = result.log, result.exit_code
@@ -150,7 +153,7 @@ class Outside(Method):
 
     async def _gateway(self, job: Job, stack: AsyncExitStack) -> Gateway:
         await job.scratches.copies.start()
-        job.scratches.copies.runner.require_door()
+        job.scratches.copies.runner.require_gateway()
         gateway = Gateway(self._config.llm, job.secrets)
         stack.push_async_callback(gateway.close)
         await gateway.start()
@@ -202,8 +205,8 @@ class Outside(Method):
 
 
 async def _unless_over(
-    running: asyncio.Task[Measurement], tally: AgentTally | None
-) -> Measurement | None:
+    running: asyncio.Task[CommandResult], tally: AgentTally | None
+) -> CommandResult | None:
     """An agent that gets no more calls might go on trying for minutes."""
     over = asyncio.create_task((tally.over if tally else asyncio.Event()).wait())
     try:

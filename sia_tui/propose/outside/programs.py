@@ -10,7 +10,7 @@ from importlib.machinery import PathFinder
 from pathlib import Path
 
 from sia_tui.config.schema import Config, LlmSettings
-from sia_tui.measure.policy import CREDENTIALS
+from sia_tui.sandbox.policy import CREDENTIALS
 
 SCRIPTS = Path(__file__).resolve().parent / "scripts"
 

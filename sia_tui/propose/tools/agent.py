@@ -34,7 +34,7 @@ class Agent:
         # With no sandbox, nothing would keep a command from what is private, or from the project.
         runs = not job.prompt.planning and config.sandbox.backend != "none"
         self._actions = [action for action in ACTIONS if runs or action is not Run]
-        rules = render("tools", config=config, runs=runs, extra=job.scratches.sight.beside)
+        rules = render("tools", config=config, runs=runs, extra=job.scratches.visible.beside)
         self._talk = Talk(job.prompt, tuple(action.tool() for action in self._actions), rules)
         self._files = Files(job, scratch)
         self._hands = Hands(self._files, self._talk.result_room, job.prompt.examples)

@@ -42,7 +42,7 @@ class Files:
             raise Refused(f"there is no {path}")
         names = list(self._scratch.files(path))
         others = [name for name in names if not (self._is_target(name) or name.startswith("/"))]
-        ignored = Project.at(self._job.scratches.sight.root).ignored(others) if others else ()
+        ignored = Project.at(self._job.scratches.visible.root).ignored(others) if others else ()
         yield from [name for name in names if name not in ignored] or names
 
     def text(self, path: str) -> str:

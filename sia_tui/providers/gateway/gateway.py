@@ -1,4 +1,4 @@
-"""The gateway's life: starting, the door that it offers, and the times when it serves."""
+"""The gateway's life: starting, the endpoint that it offers, and the times when it serves."""
 
 import asyncio
 import os
@@ -11,7 +11,7 @@ from secrets import token_hex
 from typing import TYPE_CHECKING
 
 from sia_tui.config.schema import Limits, LlmSettings
-from sia_tui.core.door import Door
+from sia_tui.core.endpoint import GatewayEndpoint
 from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Emit, Notice
 from sia_tui.core.experiment import Usage
@@ -30,7 +30,7 @@ _STAND_IN = "sia-gateway"
 
 
 class Gateway:
-    door: Door
+    endpoint: GatewayEndpoint
     priced: bool
 
     def __init__(self, settings: LlmSettings, secrets: Secrets) -> None:
@@ -48,7 +48,7 @@ class Gateway:
         self._server = await asyncio.to_thread(_load, upstream, password)
         self._opened.push_async_callback(self._server.close)
         try:
-            folder = self._opened.enter_context(tempfile.TemporaryDirectory(prefix="sia-door-"))
+            folder = self._opened.enter_context(tempfile.TemporaryDirectory(prefix="sia-endpoint-"))
             path = Path(folder).resolve() / "socket"
             loopback = self._opened.enter_context(socket.create_server(("127.0.0.1", 0)))
             unix = self._opened.enter_context(socket.socket(socket.AF_UNIX))
@@ -59,7 +59,9 @@ class Gateway:
             hint = "Check that TMPDIR is a folder with a short path, and that it has room."
             raise SiaError(f"The model gateway could not start: {error}", hint) from error
         port = loopback.getsockname()[1]
-        self.door = Door(port, path, self._variables(f"http://127.0.0.1:{port}/{password}"))
+        self.endpoint = GatewayEndpoint(
+            port, path, self._variables(f"http://127.0.0.1:{port}/{password}")
+        )
 
     async def close(self) -> None:
         await self._opened.aclose()

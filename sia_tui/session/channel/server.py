@@ -15,7 +15,7 @@ from typing import IO, Any
 from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Event
 from sia_tui.session.channel import address, wire
-from sia_tui.session.channel.present import Present, weight
+from sia_tui.session.channel.live_events import LiveEventBuffer, weight
 from sia_tui.session.channel.wire import Done, Ended, Greeting, Join, Message, Request, Standing
 
 MAX_CLIENTS = 32
@@ -40,7 +40,7 @@ class Host:
 
 class Server:
     _host: Host
-    _present: Present
+    _present: LiveEventBuffer
 
     def __init__(self) -> None:
         self._mutex = Lock()  # a newcomer falls between two events, never into one
@@ -67,7 +67,7 @@ class Server:
 
     def listen(self, host: Host, count: int) -> None:
         """Only with the project's lock. After an OSError, all else works and nobody hears."""
-        self._host, self._present = host, Present(count)
+        self._host, self._present = host, LiveEventBuffer(count)
         address.folder().mkdir(mode=0o700, exist_ok=True)
         address.check_folder()
         path = address.address(host.root)

@@ -19,7 +19,7 @@ from sia_tui.engine.trial import Failed
 from sia_tui.generations.folders import RunFolder
 from sia_tui.session.access import new_id, take_session
 from sia_tui.session.finish.commits import message, retitled
-from sia_tui.session.finish.courier import Courier
+from sia_tui.session.finish.exporter import PatchExporter
 from sia_tui.session.finish.lineage import Lineage
 from sia_tui.session.finish.reduction import (
     BEST,
@@ -83,7 +83,7 @@ class Finish:
         self._lineage = Lineage(line, session.files, self.mask)
         recorded = self._start.commit and starting_commit(project, self.id, self._start.commit)
         base = recorded or head(project)
-        self._courier = Courier(project, self.id, self._lineage, base, patch, branch)
+        self._exporter = PatchExporter(project, self.id, self._lineage, base, patch, branch)
         has_metric = not config.benchmark or self._best.metric is not None
         self._scales = Scales(config, own, self._lineage.paths) if has_metric else None
         evaluator, known = self._scales and self._scales.bench.evaluator(), state.calibration
@@ -122,7 +122,7 @@ class Finish:
             fates[n] = retitled(fates[n], before, after, self.mask)
             steps.append((message(self.id, fates[n]), after))
         findings = replace(findings, fates=tuple(fates.values()))
-        delivery = self._courier.deliver(steps, self._own.secrets)
+        delivery = self._exporter.deliver(steps, self._own.secrets)
         return Finished(
             session=self.id,
             config=self.config,
@@ -130,7 +130,7 @@ class Finish:
             best=self._best,
             findings=findings,
             delivery=delivery,
-            caveats=(*self._caveats(steps[-1][1]), *self._courier.caveats),
+            caveats=(*self._caveats(steps[-1][1]), *self._exporter.caveats),
             sandbox=scales.sandbox if scales else None,
             measurements=scales.count if scales else 0,
             usage=self._own.state.usage,
@@ -197,7 +197,7 @@ class Finish:
 def _require_a_gain(config: Config, session: Ledger) -> None:
     state, name = session.state, session.session
     if config.has_task:
-        run, best = RunFolder.at(config.root, config.run_id or ""), state.current
+        run, best = RunFolder.at(config.root, config.run_id or ""), state.best
         where = run.generation(best.generation) if best and best.generation else run.path
         weights = f", and its weights in {run.weights}" * (config.focus == "weights")
         raise ConfigError(

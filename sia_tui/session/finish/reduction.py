@@ -9,9 +9,15 @@ from statistics import median
 from sia_tui.config.schema import JudgeSettings
 from sia_tui.core.display import change, number
 from sia_tui.core.experiment import Author, Direction, Experiment, Interval
-from sia_tui.engine.judge import BASELINE_REPEATS, FINAL_PAIRS, MAX_PAIRS, MIN_PAIRS, Judge
-from sia_tui.engine.noise import WINDOW, centre, differences, spread, student
 from sia_tui.engine.trial import Failed
+from sia_tui.search.noise import WINDOW, centre, differences, spread, student
+from sia_tui.search.sequential import (
+    BASELINE_REPEATS,
+    FINAL_PAIRS,
+    MAX_PAIRS,
+    MIN_PAIRS,
+    SequentialTest,
+)
 from sia_tui.session.finish.lineage import Lineage
 from sia_tui.session.finish.result import Fate
 from sia_tui.session.finish.undo import BuiltOn
@@ -211,8 +217,8 @@ class Reduction:
         return centre(losses, unit), unit / math.sqrt(len(values))
 
     @property
-    def _judge(self) -> Judge:
-        return Judge(self._direction, JudgeSettings())
+    def _judge(self) -> SequentialTest:
+        return SequentialTest(self._direction, JudgeSettings())
 
     async def _start(self) -> float:
         self._starts.append(await self._measure(self._lineage.start, START))

@@ -15,12 +15,12 @@ from sia_tui.engine.ledger import Ledger
 from sia_tui.engine.referee import hold_out, hold_to_bounds, pass_checks
 from sia_tui.engine.tampering import Tampered
 from sia_tui.engine.trial import Failed, Trial
-from sia_tui.measure import Metric
+from sia_tui.evaluate.metric import Metric
 from sia_tui.session.finish.undo import BuiltOn, Rewrite, undo
 from sia_tui.session.parts import bench_of, secrets_of
 from sia_tui.session.roles import Roles
 from sia_tui.store.files import Files, differing
-from sia_tui.workers.pool import Lost
+from sia_tui.workspace.pool import Lost
 
 T = TypeVar("T")
 

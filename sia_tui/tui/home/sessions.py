@@ -10,8 +10,8 @@ from textual.widgets import Static
 
 from sia_tui.core.display import change, number, spend
 from sia_tui.core.errors import SiaError
-from sia_tui.engine.state import State
 from sia_tui.session.setup import Overview
+from sia_tui.store.archive import Archive
 from sia_tui.tui.home.frame import Frame, block, explained, facts
 from sia_tui.tui.words import MARKS, phrase, spaced
 
@@ -53,12 +53,12 @@ class SessionsApp(Frame[Pick]):
         self._width = 0
 
     @property
-    def state(self) -> State | None:
+    def state(self) -> Archive | None:
         """Of the highlighted session. The first row is for a new one."""
         index = self.menu.highlighted
         return self._overview.sessions[index - 1][0] if index else None
 
-    def _runs(self, state: State | None) -> bool:
+    def _runs(self, state: Archive | None) -> bool:
         return bool(state and state.started and state.started.session == self._running_session)
 
     def compose(self) -> ComposeResult:
@@ -152,7 +152,7 @@ def _asked(question: str, hint: Content) -> Content:
     return spaced([block(question, "bold"), hint], "\n")
 
 
-def _cells(state: State, at: float, runs: bool) -> list[Content]:
+def _cells(state: Archive, at: float, runs: bool) -> list[Content]:
     assert state.started
     targets = state.started.targets
     reason = "running" if runs else state.summary.stop_reason if state.summary else "unfinished"
@@ -166,15 +166,15 @@ def _cells(state: State, at: float, runs: bool) -> list[Content]:
     ]
 
 
-def _progress(state: State) -> Content:
-    start, best = (e.metric if e else None for e in (state.start, state.current))
+def _progress(state: Archive) -> Content:
+    start, best = (e.metric if e else None for e in (state.start, state.best))
     if start is None or best is None or start == best or not state.started:
         return block(number(best))
     style = "$success" if state.started.direction.gain(best, start) > 0 else "$error"
     return Content.assemble(f"{start:.4g} → {best:.4g} ", (f"({change(best, start)})", style))
 
 
-def _details(state: State, width: int) -> tuple[str, Content]:
+def _details(state: Archive, width: int) -> tuple[str, Content]:
     assert state.started
     started, settings = state.started, state.started.settings
     spent = f", {spend(state.usage)}" if state.usage.tokens else ""

@@ -14,7 +14,8 @@ from sia_tui.core.display import number
 from sia_tui.core.errors import SiaError
 from sia_tui.core.experiment import Direction
 from sia_tui.core.text import is_text
-from sia_tui.measure import Measurement, sandbox_hint, suggest_metrics
+from sia_tui.evaluate.suggest import suggest_metrics
+from sia_tui.sandbox import CommandResult, sandbox_hint
 from sia_tui.session import setup
 from sia_tui.session.parts import secrets_of
 from sia_tui.tui.home.frame import block, explained, facts
@@ -39,7 +40,7 @@ class Try:
     """The last run of the command."""
 
     output: str = ""
-    result: Measurement | None = None  # None while it runs, or if it was stopped
+    result: CommandResult | None = None  # None while it runs, or if it was stopped
     error: SiaError | None = None
 
     @property
@@ -134,7 +135,7 @@ def _metrics(draft: Draft, typed: str) -> Iterator[Row]:
 
 
 def _metric(draft: Draft, tried: Try, spec: str) -> Row:
-    partial = Measurement(None, 0, None, "", 0, (), {}, tried.output)
+    partial = CommandResult(None, 0, None, "", 0, (), {}, tried.output)
     try:
         reading = setup.read_metric(spec, draft.own.root, tried.result or partial)
     except SiaError as error:

@@ -99,8 +99,8 @@ class StatusLine(Bar):
         under_way = view.reviewing or (n is not None and n not in state.experiments)
         yield 7, phrase(view.task, "bold $primary")
         yield 1, Content(f"gen {state.generations + bool(under_way)}/{view.max_gen}")
-        if state.current:
-            yield from zip((0, 3, 3), accuracy(state.current), strict=True)
+        if state.best:
+            yield from zip((0, 3, 3), accuracy(state.best), strict=True)
 
 
 class Tabs(Bar):

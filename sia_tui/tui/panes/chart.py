@@ -33,7 +33,7 @@ class Chart(Pane):
 
     def lay_out(self) -> int:
         state, selected = self.view.state, self.view.selected
-        key = (len(state.history), state.current, self.size, self._log, self.view.max_gen)
+        key = (len(state.history), state.best, self.size, self._log, self.view.max_gen)
         if key != self._plotted:
             self._plotted = key
             self._replot()
@@ -65,7 +65,7 @@ class Chart(Pane):
     def _replot(self) -> None:
         state, rows = self.view.state, self.size.height - 3
         self._plot, self._values = None, extent(self.view.points)
-        if self._values is None or state.current is None or state.started is None or rows < 2:
+        if self._values is None or state.best is None or state.started is None or rows < 2:
             return
         scale = Scale.fit(*self._values, rows, self._log)
         points, span = self.view.points, None
@@ -73,7 +73,7 @@ class Chart(Pane):
             self._places = {e.n: e.generation or 0 for e in self.view.generations}
             points = Points(replace(e, n=self._places[e.n]) for e in self.view.generations)
             span = (1, max(self.view.max_gen, state.generations, 2))
-        self._plot = Plot(points, scale, self.columns, rows, state.current.metric, span)
+        self._plot = Plot(points, scale, self.columns, rows, state.best.metric, span)
         way = "higher" if state.started.direction is Direction.MAXIMIZE else "lower"
         title = f"{way} is better{', log scale' if scale.log else ''}"
         title = f"by generation, {title}" if task else title

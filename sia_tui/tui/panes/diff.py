@@ -106,8 +106,8 @@ class Diff(Pane):
 
     def _comparison(self, subject: Candidate) -> str:
         view, state = self.view, self.view.state
-        if view.preview and state.current:
-            return f"from {name(state.current)} to {name(subject)}"
+        if view.preview and state.best:
+            return f"from {name(state.best)} to {name(subject)}"
         if view.against_start and state.baseline and subject.version:
             start = name(state.baseline) if view.task else "the start"
             return name(subject) + f" against {start}" * (subject is not state.baseline)

@@ -6,7 +6,7 @@ from textual.content import Content
 
 from sia_tui.core.display import visible
 from sia_tui.core.experiment import Candidate, Experiment
-from sia_tui.engine.state import State
+from sia_tui.store.archive import Archive
 from sia_tui.tui.panes.pane import Pane
 from sia_tui.tui.rows import Rows
 from sia_tui.tui.view import View
@@ -14,7 +14,7 @@ from sia_tui.tui.words import CURRENT, MARKS, figure, name, outcome, phrase, ver
 
 
 class History(Pane):
-    _rows = Rows((), State().history)
+    _rows = Rows((), Archive().history)
     _searched: Sequence[Candidate] = ()  # held, or each key would read them from the journal
     _lineage: frozenset[int] = frozenset()
     _traced: Experiment | None = None
@@ -27,19 +27,19 @@ class History(Pane):
         in_sight = self._rows.some(self.top, self.size.height)
         self._rows = self.view.rows
         self._searched = self._searched if self.view.query else ()
-        if state.current is not self._traced:
-            self._traced, self._lineage = state.current, frozenset(e.n for e in state.lineage())
+        if state.best is not self._traced:
+            self._traced, self._lineage = state.best, frozenset(e.n for e in state.lineage())
         home = max(len(state.open) - max(self.size.height // 2, 1), 0)
         if self.top == self._home and self.view.selected is None:
             self.top = home
         elif self.top:  # new rows come in above, and must not push along the ones being read
             self.top += len(self._rows) - before
         self._home = min(home, max(len(self._rows) - self.size.height, 0))
-        if state.current:
+        if state.best:
             pending = f", {len(state.open)} pending" * (len(state.open) > 1)
             self.entitle(
                 Content.styled(f"{state.kept} kept{pending}", "not bold $muted"),
-                below=Content.assemble(CURRENT, f" {name(state.current)} is current"),
+                below=Content.assemble(CURRENT, f" {name(state.best)} is current"),
             )
         if (self.view.selected, self.size) != self._revealed:
             self._revealed = (self.view.selected, self.size)
@@ -69,7 +69,7 @@ class History(Pane):
         sign = "#" if self.view.task else ""  # to tell it from the generation's number
         number = f"{sign}{row.n}".rjust(len(f"{sign}{state.next_n - 1}"))
         line = Content.assemble(
-            CURRENT if row is state.current else " ",
+            CURRENT if row is state.best else " ",
             (number, "reverse" if chosen else "$muted"),
             self._generation(row),
             (f" {status:<11} ", style),

@@ -9,7 +9,7 @@ import pytest
 from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Said, Voice
 from sia_tui.propose.outside.words import cause, last_words
-from sia_tui.workers.yard import yards
+from sia_tui.workspace.yard import yards
 from tests.scripted import Failure, Reply
 from tests.workshop import alive, tree
 

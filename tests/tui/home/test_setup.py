@@ -14,7 +14,7 @@ from tests.workshop import alive
 
 @pytest.fixture
 def no_sandbox(monkeypatch):
-    monkeypatch.setattr("sia_tui.measure.runner.candidates", lambda _: ([], ["none is here"]))
+    monkeypatch.setattr("sia_tui.sandbox.runner.candidates", lambda _: ([], ["none is here"]))
 
 
 async def click(pilot, text, times=1):

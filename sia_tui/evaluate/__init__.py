@@ -1,0 +1,1 @@
+"""Turning a version into a score: running its commands, and reading the metric."""

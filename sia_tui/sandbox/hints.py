@@ -1,0 +1,65 @@
+"""Which sandbox setting would mend a failure, going by the command's output."""
+
+import re
+
+from sia_tui.config.schema import SandboxSettings
+from sia_tui.core.secrets import is_secret_name
+
+_NETWORK = re.compile(
+    r"network is unreachable|name resolution|name or service not known|could(?: not|n't) resolve"
+    r"|ENETUNREACH|EAI_AGAIN|ENOTFOUND|ECONNREFUSED|connection refused|dns error"
+    r"|failed to connect|couldn't connect|APIConnectionError|nodename nor servname",
+    re.I,
+)
+_MISSING = re.compile(r"KeyError|not set|unset|unbound|missing|must be set|required|environ", re.I)
+_REFUSED = re.compile(
+    r"read-only file system|permission denied|not permitted|EROFS|EACCES|EPERM", re.I
+)
+_UNIX_SOCKET = re.compile(r"Protocol not available|ENOPROTOOPT")  # as our seccomp filter fails
+_PATH = re.compile(r"(?<![\w.])/[^\s'\"`:,)\u2019]+")
+
+
+def sandbox_hint(log: str, settings: SandboxSettings | None = None) -> str:
+    """Which setting may mend a failure that looks like the sandbox's doing, or ""."""
+    settings = settings or SandboxSettings()
+    confined, hints = settings.backend != "none", []
+    if confined and not settings.network and _NETWORK.search(log):
+        hints.append(
+            "The sandbox has no network: allow it with --allow-network, or sandbox.network: true."
+        )
+    if confined and not settings.unix_sockets and _UNIX_SOCKET.search(log):
+        hints.append(
+            "The sandbox refuses Unix sockets on this kernel: allow them, and so the host's too,"
+            " with sandbox.unix_sockets: true."
+        )
+    lines = log.splitlines()[::-1]
+    for line in filter(_MISSING.search, lines):
+        names = filter(is_secret_name, re.findall(r"\b[A-Z]+_[A-Z\d_]+\b", line))
+        if name := next((name for name in names if name not in settings.env), None):
+            hints.append(
+                f"The sandbox withholds secret variables: pass this one with --env {name},"
+                f" or sandbox.env: [{name}]."
+            )
+            break
+    if confined and (line := next(filter(_REFUSED.search, lines), "")):
+        hints.append(_about_writing(line))
+    if "cross-device link" in log:
+        hints.append(
+            "Landlock before Linux 5.19 refuses to rename a file into another folder: install"
+            " bubblewrap. Under bubblewrap, $TMPDIR and the project are separate mounts."
+        )
+    return " ".join(filter(None, hints))
+
+
+def _about_writing(line: str) -> str:
+    if paths := [path for path in _PATH.findall(line) if path != "/bin/sh"]:
+        return (
+            "The sandbox allows writes only to the project, $TMPDIR and tool caches: if the"
+            f" command has to write {paths[-1]}, add it or its folder to sandbox.writable."
+        )
+    if re.search(r"read-only|EROFS", line, re.I):
+        return (
+            "The targets, protected files and .git are read-only during a measurement, and so is"
+            " everything outside the project that sandbox.writable does not name."
+        )
+    return ""

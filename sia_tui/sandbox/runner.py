@@ -1,0 +1,229 @@
+"""Taking a measurement: a command, a sandbox and a metric, put together."""
+
+import asyncio
+import os
+import sys
+import tempfile
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from sia_tui.config.schema import SandboxSettings
+from sia_tui.core.errors import SiaError
+from sia_tui.core.secrets import Secrets
+from sia_tui.evaluate.metric import Metric
+from sia_tui.evaluate.printed import printed_metrics
+from sia_tui.evaluate.readers import Reader, Reading
+from sia_tui.sandbox.backends import (
+    WITHOUT,
+    Backend,
+    Bubblewrap,
+    Enforcement,
+    Landlock,
+    Unconfined,
+    candidates,
+)
+from sia_tui.sandbox.output import Output
+from sia_tui.sandbox.policy import Policy, SandboxView, moved_variables
+from sia_tui.sandbox.probe import probe
+from sia_tui.sandbox.process import Supervisor, unstarted
+from sia_tui.sandbox.supervisor.job import Ending, Job
+
+_REFRESH_SECONDS = 0.1
+_PROBE_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class CommandResult:
+    exit_code: int | None  # None: it timed out
+    seconds: float
+    value: float | None  # finite, or None
+    problem: str  # why there is no value, although a metric was asked for
+    matches: int
+    seen: tuple[float, ...]  # the first few matched values
+    others: Mapping[str, float]  # every name printed with a number, and its last value
+    log: str
+    unit: str = ""  # such as "ms", if one follows the value
+    out_of_memory: bool = False  # it was killed for holding more than it was allowed
+
+
+class Runner:
+    """Measurements may overlap; each then has a supervisor to itself."""
+
+    _backend: Backend
+    _policy: Policy
+    _temp: Path
+
+    def __init__(self, settings: SandboxSettings, secrets: Secrets) -> None:
+        self._settings = settings
+        self._secrets = secrets
+        withheld = secrets.names - set(settings.env)
+        self._env = {
+            "PYTHONUNBUFFERED": "1",  # or a time-out would take the last output with it
+            **{name: value for name, value in os.environ.items() if name not in withheld},
+            "SIA_PYTHON": sys.executable,
+        }
+        self._idle: list[Supervisor] = []
+
+    async def start(self, root: Path) -> Enforcement:
+        root = root.resolve()
+        self._policy = Policy.of(self._settings, root, self._env)
+        try:
+            self._temp = Path(tempfile.gettempdir()).resolve()
+            self._backend, faults = await self._choose(root)
+        except OSError as error:
+            raise SiaError(f"The sandbox could not be tested: {error}", WITHOUT) from error
+        chosen = self._backend.enforcement(self._policy, root)
+        passed = [f"Not {fault}." for fault in faults if not fault.startswith(chosen.backend)]
+        return replace(chosen, description=" ".join([chosen.description, *passed]))
+
+    @property
+    def relocates(self) -> bool:
+        """Whether a copy appears at its original's path. Known after `start`."""
+        return isinstance(self._backend, Bubblewrap)
+
+    def require_gateway(self) -> None:
+        """Raises SiaError unless a command can be given the gateway, and nothing else with it."""
+        if isinstance(self._backend, Landlock) and self._backend.network == "seccomp":
+            raise SiaError(
+                "This machine allows no network namespace, so the sandbox could open the model"
+                " gateway only by opening other hosts too.",
+                "Install bubblewrap, or allow user namespaces (in Docker: --security-opt"
+                " seccomp=unconfined). Or open the whole network with --allow-network: the key"
+                " stays out of the sandbox even then.",
+            )
+
+    async def measure(
+        self,
+        command: str,
+        view: SandboxView,
+        *,
+        metric: Metric | None,
+        timeout: float,
+        on_output: Callable[[str], None],
+        memory_mb: int | None = None,
+    ) -> CommandResult:
+        policy, view = self._view(view)
+        reader = metric.reader(view.root) if metric else Reader()
+        await reader.prepare()
+        output = Output(self._secrets, reader.feed)
+        running = asyncio.create_task(
+            self._run(self._backend, command, policy, view, output, timeout, memory_mb)
+        )
+        try:
+            while not running.done():
+                await asyncio.wait([running], timeout=_REFRESH_SECONDS)
+                if text := output.news():
+                    on_output(text)
+        finally:
+            if running.cancel():
+                await asyncio.wait([running])
+        exit_code, seconds, out_of_memory = running.result()
+        if metric and exit_code is None:
+            reading = Reading(problem=f"the command timed out after {timeout:.3g} s")
+        elif metric and out_of_memory:
+            reading = Reading(problem="the command was killed")
+        else:
+            reading = reader.finish(exit_code, seconds, output.tail)
+        others = printed_metrics(output.tail) | dict(reading.others)
+        return CommandResult(
+            exit_code,
+            seconds,
+            reading.value,
+            self._secrets.mask(reading.problem),
+            reading.matches,
+            reading.seen,
+            {name: value for name, value in others.items() if self._secrets.mask(name) == name},
+            output.log(),
+            reading.unit,
+            out_of_memory,
+        )
+
+    async def close(self) -> None:
+        while self._idle:
+            self._idle.pop().close()
+
+    def _view(self, view: SandboxView) -> tuple[Policy, SandboxView]:
+        root = view.root.resolve()
+        original = view.original and view.original.resolve()
+        view = replace(view, root=root, original=original)
+        if not original:
+            return self._policy, view
+        if not self.relocates:
+            view = replace(
+                view,
+                hidden=(*view.hidden, original),
+                readable=(*view.readable, *view.shared.values()),
+                env={
+                    **view.env,
+                    **moved_variables({**self._env, **view.env}, original, root),
+                },
+            )
+        return self._policy.for_copy(original, root), view
+
+    async def _choose(self, root: Path) -> tuple[Backend, list[str]]:
+        """The best that holds, and what is wrong with the others."""
+        if self._settings.backend == "none":
+            self._idle.append(Supervisor(self._env))
+            return Unconfined(), []
+        backends, faults = candidates(self._settings)
+        for backend in backends:
+            fault = await probe(partial(self._try, backend), self._policy)
+            if not fault:
+                return backend, faults
+            faults.append(f"{backend.enforcement(self._policy, root).backend}: {fault}")
+        await self.close()
+        mend = "Install bubblewrap, or use Linux 5.13 or later with Landlock enabled. "
+        if self._settings.backend != "auto":
+            mend = "--sandbox auto tries every back end. "
+        elif sys.platform != "linux":
+            mend = ""
+        raise SiaError(f"No sandbox works here ({'; '.join(faults)}).", mend + WITHOUT)
+
+    async def _try(
+        self, backend: Backend, command: str, policy: Policy, view: SandboxView
+    ) -> tuple[int | None, str]:
+        output = Output(self._secrets, lambda _: None)
+        ending = await self._run(backend, command, policy, view, output, _PROBE_SECONDS)
+        return ending.exit_code, output.log()
+
+    async def _run(
+        self,
+        backend: Backend,
+        command: str,
+        policy: Policy,
+        view: SandboxView,
+        output: Output,
+        timeout: float,
+        memory_mb: int | None = None,
+        *,
+        retry: bool = True,
+    ) -> Ending:
+        self._idle = [supervisor for supervisor in self._idle if supervisor.alive]
+        try:
+            scratch = f"{self._temp}/sia-{os.urandom(6).hex()}"
+            launch = backend.launch(command, policy, view, scratch)
+            supervisor = self._idle.pop() if self._idle else Supervisor(self._env)
+        except OSError as error:
+            raise unstarted(error) from error
+        endpoint = view.endpoint.env if view.endpoint else {}
+        temp = dict.fromkeys(("TMPDIR", "TMP", "TEMP"), launch.temp)
+        job = Job(
+            argv=launch.argv,
+            cwd=str(view.root),
+            env={**self._env, **temp, **view.env, **endpoint},
+            timeout=timeout,
+            memory_mb=memory_mb,
+            scratch=scratch,
+            rules=launch.rules,
+            waits=launch.waits,
+        )
+        result = await supervisor.run(job, output.feed)
+        self._idle.append(supervisor)
+        output.close()
+        # A socket that was to be masked has just gone, so the command has not started.
+        if retry and result.exit_code == 1 and output.tail.startswith("bwrap: Can't"):
+            again = partial(self._run, backend, command, policy, view, output, retry=False)
+            return await again(timeout, memory_mb)
+        return result

@@ -1,0 +1,146 @@
+"""A job's first process. It waits until its sandbox is set up, so that no timing includes that."""
+
+import os
+import select
+import shutil
+import signal
+import socket
+import time
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import NoReturn
+
+from .confine import confine, leave_the_network
+from .job import GATE, Job
+from .kernel import SET_PDEATHSIG, prctl
+from .tree import LINUX, children
+
+_LOOKS, _LOOK_SECONDS = 5000, 0.0002
+_IGNORED_BY_PYTHON = (signal.SIGPIPE, signal.SIGXFSZ)
+
+
+class Child:
+    def __init__(self, job: Job, output: int, wakeup: int) -> None:
+        """`wakeup` turns readable when a child of ours ends."""
+        self._wakeup = wakeup
+        while self._child_ended(0):
+            os.read(wakeup, 4096)
+        with ExitStack() as undo:
+            Path(job["scratch"]).mkdir(0o700)
+            undo.callback(_remove, job["scratch"])
+            self._gate, self._theirs = socket.socketpair()  # first, for numbers below GATE
+            # bubblewrap goes on at the end of the stream. If we die with this byte unread, it
+            # gets an error instead, and so no command runs that nobody watches.
+            self._theirs.send(b"\0")
+            self._gate.send(b"\0")  # and this one is gone once it stands at the gate
+            self.pid = self._spawn(job, output) or os.fork()
+            if self.pid == 0:
+                self._become(job, output)
+            self._after = undo.pop_all()  # what can wait until sia has its answer
+
+    def release(self) -> float:
+        """Returns when, by the monotonic clock."""
+        for _ in range(_LOOKS):
+            if not select.select([self._theirs], [], [], 0)[0] or self._child_ended(_LOOK_SECONDS):
+                break
+        self._gate.recv(1)
+        now = time.monotonic()
+        self._gate.send(b"\0")
+        self._gate.close()
+        with suppress(OSError):  # whoever holds its mounts last spends a millisecond on them
+            for pid in children(self.pid) if LINUX else ():
+                self._after.callback(os.close, os.open(f"/proc/{pid}/ns/mnt", os.O_RDONLY))
+        return now
+
+    def end(self) -> None:
+        """Kill our children until there are none: each death hands us the next generation."""
+        with suppress(OSError):
+            os.killpg(self.pid, signal.SIGKILL)
+        if not LINUX and self._gate.fileno() >= 0:  # it may not have got as far as setsid
+            with suppress(OSError):
+                os.kill(self.pid, signal.SIGKILL)
+        with suppress(ChildProcessError):
+            while True:
+                if os.waitpid(-1, os.WNOHANG)[0]:
+                    continue
+                for pid in children(os.getpid()) if LINUX else ():
+                    with suppress(OSError):
+                        group = os.getpgid(pid)
+                        os.kill(pid, signal.SIGKILL)
+                        if group != os.getpid():  # ours, if the child has not got as far as setsid
+                            os.killpg(group, signal.SIGKILL)
+                if self._child_ended(_LOOK_SECONDS):
+                    os.read(self._wakeup, 4096)
+        self._gate.close()
+        self._theirs.close()
+
+    def close(self) -> None:
+        """End it if that is still to do, and remove its temp folder."""
+        if self._theirs.fileno() >= 0:
+            self.end()
+        self._after.close()
+
+    def _child_ended(self, seconds: float) -> bool:
+        return bool(select.select([self._wakeup], [], [], seconds)[0])
+
+    def _spawn(self, job: Job, output: int) -> int | None:
+        """A third of the cost of a fork, for a program that does its own set-up.
+
+        If it fails, so does `_become`, which can say why.
+        """
+        if job["waits"]:
+            ends = {1: output, 2: output, GATE: self._theirs.fileno()}
+            with suppress(OSError, ValueError):
+                return os.posix_spawn(
+                    job["argv"][0],
+                    job["argv"],
+                    job["env"],
+                    file_actions=[
+                        (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
+                        *((os.POSIX_SPAWN_DUP2, ours, theirs) for theirs, ours in ends.items()),
+                    ],
+                    setpgroup=0,
+                    setsigdef=_IGNORED_BY_PYTHON,
+                )
+        return None
+
+    def _become(self, job: Job, output: int) -> NoReturn:
+        try:
+            self._gate.close()
+            os.dup2(output, 1)
+            os.dup2(output, 2)
+            os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+            os.setsid()
+            for number in _IGNORED_BY_PYTHON:
+                signal.signal(number, signal.SIG_DFL)
+            rules = job["rules"]
+            if rules and rules["network"] == "namespace":
+                leave_the_network()
+            if job["waits"]:
+                os.dup2(self._theirs.fileno(), GATE)
+            elif not (self._theirs.recv(1) and self._theirs.recv(1)):
+                raise OSError("its supervisor has ended")
+            os.chdir(job["cwd"])
+            if rules:
+                confine(rules)
+            if LINUX:
+                prctl(SET_PDEATHSIG, signal.SIGKILL)
+            os.execve(job["argv"][0], job["argv"], job["env"])
+        except Exception as error:
+            os.write(2, f"sia could not start the command: {error}\n".encode(errors="replace"))
+        finally:
+            os._exit(126)
+
+
+def _remove(scratch: str) -> None:
+    with suppress(OSError):
+        Path(scratch).rmdir()
+        return
+    shutil.rmtree(scratch, ignore_errors=True)
+    # What is left lies in folders that the command made read-only.
+    for parent, names, _ in os.walk(scratch):
+        for folder in (Path(parent, name) for name in names):
+            with suppress(OSError):
+                if not folder.is_symlink():
+                    folder.chmod(0o700)
+    shutil.rmtree(scratch, ignore_errors=True)

@@ -1,0 +1,90 @@
+"""What a newcomer must be told beside the journal."""
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import filterfalse
+from time import monotonic
+
+from sia_tui.core.events import (
+    Answered,
+    Asked,
+    Called,
+    Decided,
+    Durable,
+    Event,
+    Notice,
+    Proposed,
+    RolledBack,
+    Said,
+    Shelved,
+    Working,
+)
+
+MAX_KEPT = 1 << 20  # by `weight`, which is more than a transcript shows
+MAX_NOTICES = 20
+
+
+def weight(message: object) -> int:
+    """Roughly its bytes in memory."""
+    return 100 + len(message.text) if isinstance(message, Said) else 500
+
+
+class LiveEventBuffer:
+    """A fold that keeps the live events of undecided experiments, and the last of other kinds."""
+
+    def __init__(self, count: int) -> None:
+        self.count = count  # of durable events
+        self.since = monotonic()
+        self._notices: deque[Notice] = deque(maxlen=MAX_NOTICES)
+        self._flight: deque[Working | Said | Called] = deque()
+        self._weight = 0
+        self._working: Working | None = None
+        self._last: dict[type, Event] = {}
+
+    def apply(self, event: Event) -> None:
+        if isinstance(event, Working | Said | Called):
+            self._flight.append(event)
+            self._weight += weight(event)
+            while self._weight > MAX_KEPT and len(self._flight) > 1:
+                self._weight -= weight(self._flight.popleft())
+        elif isinstance(event, Durable):
+            self._settle(event)
+        elif isinstance(event, Shelved):
+            self._rest(event.n)
+        elif isinstance(event, Notice):
+            self._notices.append(event)
+        elif isinstance(event, Answered):
+            self._last.pop(Asked, None)
+        else:
+            self._last[type(event)] = event
+        if isinstance(event, Working):
+            self._working = event
+        if isinstance(event, Asked) or (isinstance(event, Working) and Asked not in self._last):
+            self.since = monotonic()
+
+    def _settle(self, event: Durable) -> None:
+        self.count += not (isinstance(event, Decided) and event.late)  # that one is only retold
+        match event:
+            case Decided(experiment):
+                self._drop(lambda live: live.n in (None, experiment.n))
+                self._notices = deque((n for n in self._notices if n.warning), MAX_NOTICES)
+            case Proposed(candidate):
+                self._rest(candidate.n)
+            case RolledBack():
+                self._drop(lambda live: isinstance(live, Working))
+
+    def _rest(self, n: int) -> None:
+        self._drop(lambda live: isinstance(live, Working) and live.n == n)
+
+    def _drop(self, over: Callable[[Working | Said | Called], bool]) -> None:
+        self._flight = deque(filterfalse(over, self._flight))
+        self._weight = sum(map(weight, self._flight))
+
+    def events(self) -> list[Event]:
+        """In an order that leaves a screen as the whole run would have."""
+        flight = list(self._flight)
+        working = self._working
+        if working and not any(isinstance(event, Working) for event in flight):
+            flight.insert(0, replace(working, n=None))  # that work is over
+        return [*self._notices, *flight, *self._last.values()]

@@ -1,0 +1,134 @@
+"""Where the patch goes, and what it can be laid on."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from sia_tui.core.change import changes
+from sia_tui.core.errors import ConfigError
+from sia_tui.core.secrets import Secrets
+from sia_tui.session.finish.lineage import Lineage
+from sia_tui.session.finish.result import Delivery
+from sia_tui.session.finish.undo import BuiltOn, rewrites, undo
+from sia_tui.store.conversions import is_filtered, with_gits_line_ends
+from sia_tui.store.export import Step, branch_problem, committed, git_patch, write_branch
+from sia_tui.store.files import Files, differing, texts
+from sia_tui.store.project import Project
+
+
+class PatchExporter:
+    def __init__(
+        self,
+        project: Project,
+        session: str,
+        lineage: Lineage,
+        base: str | None,
+        patch: Path | None,
+        branch: str | None,
+    ) -> None:
+        """Refuses a place that cannot be written now, before anything is measured."""
+        self.caveats: list[str] = []
+        self._project, self._start = project, lineage.start
+        obstacle = _obstacle(project, base, differing(lineage.start, lineage.best))
+        self._base = None if obstacle else base
+        if branch is not None and (problem := obstacle or branch_problem(project, branch)):
+            advice = "Use --patch FILE." if obstacle else "Give --branch a new name."
+            raise ConfigError(f"Cannot make a branch {branch!r}: {problem}.", advice)
+        if patch and (problem := _file_problem(patch)):
+            raise ConfigError(f"Cannot write {patch}: {problem}.", "Give --patch a new file.")
+        if not (patch or branch):
+            name = f"sia-finish-{session}"
+            patch, branch = (project.root / f"{name}.patch", None) if obstacle else (None, name)
+        self._patch, self._branch = patch, branch
+
+    def deliver(self, steps: list[Step], secrets: Secrets) -> Delivery:
+        project, base = self._project, self._base
+        old = self._stored(self._start)
+        steps = [(message, self._stored(files)) for message, files in steps]
+        held = committed(project, base, [*old, *steps[-1][1]]) if base else {}
+        laid = self._lay_on(base, held, old, steps) if base else None
+        if laid:
+            old, steps = held, laid
+        new = steps[-1][1]
+        patch = git_patch(project, old, new)
+        self._look_for_secrets(old, new, secrets)
+        file = branch = None
+        if self._patch:
+            paths = (self._patch.with_stem(self._patch.stem + ending) for ending in _endings())
+            file = next((path for path in paths if not os.path.lexists(path)), self._patch)
+            with file.open("xb") as opened:
+                opened.write(patch)
+        if self._branch and base:
+            names = (f"{self._branch}{ending}" for ending in _endings())
+            branch = next((name for name in names if not branch_problem(project, name)), "")
+            first = [] if laid else [("Edits that were not committed when sia began\n", old)]
+            write_branch(project, branch, base, held, [*first, *steps])
+        return Delivery(branch, file, base, bool(laid), tuple(differing(old, new)))
+
+    def _lay_on(self, base: str, held: Files, start: Files, steps: list[Step]) -> list[Step] | None:
+        """The steps without what was uncommitted at the start, if they can do without it."""
+        uncommitted, edits = differing(held, start), rewrites(held, start)
+        said = f"The session began with {', '.join(uncommitted[:5])} not as in {base[:8]}"
+        with suppress(BuiltOn):
+            laid = [(text, _moded(undo(edits, new), start, held)) for text, new in steps]
+            if laid[-1][1] != held:  # else the commit came after the session, and has it all
+                if uncommitted:
+                    self.caveats.append(
+                        f"{said}. The patch leaves that difference out, but was measured with it."
+                    )
+                return laid
+        self.caveats.append(
+            f"{said}, and the changes rest on that. So the patch applies to the files as they were"
+            " then, and not to that commit."
+            + " The branch commits them first."
+            * bool(self._branch)
+        )
+        return None
+
+    def _stored(self, files: Files) -> Files:
+        return with_gits_line_ends(self._project, files) if self._base else files
+
+    def _look_for_secrets(self, old: Files, new: Files, secrets: Secrets) -> None:
+        """Masking would break the patch. A hand edit may hold one, and so may the context."""
+        for change in changes(texts(old), texts(new)):
+            if found := next(secrets.find(change.diff), None):
+                text = f"The patch of {change.path} holds {found.kind}. Do not publish it."
+                self.caveats.append(text)
+
+
+def _obstacle(project: Project, base: str | None, paths: list[str]) -> str:
+    """Why the changes cannot be commits, or ""."""
+    if not project.git_dir:
+        return "the project is not in a git repository"
+    if not base:
+        return "the repository has no commit"
+    if ignored := project.ignored(paths):
+        return f"git ignores {min(ignored)}"
+    return "git stores a target through a filter" * is_filtered(project, paths)
+
+
+def _file_problem(path: Path) -> str:
+    if os.path.lexists(path):
+        return "it exists"
+    if str(path) == "-":
+        return "standard output is for the summary"
+    writable = path.parent.is_dir() and os.access(path.parent, os.W_OK)
+    return "" if writable else f"{path.parent} is not a folder that can be written"
+
+
+def _moded(files: Files, start: Files, held: Files) -> Files:
+    """With the commit's modes, but for those that the session changed. A disk may have none."""
+    same = (
+        p
+        for p in files.keys() & start.keys() & held.keys()
+        if files[p].executable == start[p].executable
+    )
+    return {**files, **{p: replace(files[p], executable=held[p].executable) for p in same}}
+
+
+def _endings() -> Iterator[str]:
+    """For a name that is taken, perhaps since the measuring began."""
+    yield ""
+    yield from (f"-{number}" for number in range(2, 1000))

@@ -1,0 +1,127 @@
+"""A real cluster of two nodes. The test runs itself again where there is only a loopback."""
+
+import asyncio
+import json
+import os
+import shlex
+import socket
+import subprocess
+import sys
+import tempfile
+from contextlib import closing
+from importlib.util import find_spec
+from itertools import islice
+from pathlib import Path
+
+import pytest
+
+from sia_tui.config.load import load_config
+from sia_tui.core.secrets import Secrets
+from sia_tui.evaluate.metric import Metric
+from sia_tui.sandbox import SandboxView
+from sia_tui.store.files import File
+from sia_tui.workspace import pool_of
+from sia_tui.workspace.pool import Order
+from tests.workshop import alive, level, wait_for, whole
+from tests.workspace.cluster import CLIENT, Cluster
+
+# With process ids of its own, Ray finds no other cluster, and nothing of it outlives the test.
+UNSHARE = "unshare --net --pid --fork --mount-proc --kill-child" + " -r" * bool(os.geteuid())
+LOOPBACK_UP = (
+    "import fcntl, socket, struct;"
+    " fcntl.ioctl(socket.socket(), 0x8914, struct.pack('16sH22x', b'lo', 1))"
+)
+# The baseline waits for both nodes, and a candidate for the kill, which finds both measuring.
+MEASURE = """\
+level=$(sed -n 's/^level = //p' knob.txt); bonus=$(sed -n 's/^bonus = //p' bonus.txt)
+until [ -e {board}/staffed ]; do sleep 0.05; done
+if [ "$level" -lt 50 ]; then
+    echo "$level" >> {board}/$NODE
+    until [ -e {board}/killed ]; do sleep 0.05; done
+fi
+[ "$level" -ge 0 ] && [ "$bonus" -ge 0 ] && echo "score: $((level + bonus))"
+"""
+
+
+def test_a_run_outlives_a_node(request):
+    if not find_spec("ray"):
+        pytest.skip("needs sia-tui[ray]")
+    if os.environ.get("IN_A_NAMESPACE") and len(socket.if_nameindex()) == 1:
+        # Ray's sockets need a short path.
+        with tempfile.TemporaryDirectory() as temp, closing(Cluster(Path(temp))) as cluster:
+            shop = request.getfixturevalue("shop")
+            lose_a_node(shop, cluster)
+            asyncio.run(measure_as_a_client(shop))
+        return
+    up = shlex.join([sys.executable, "-c", LOOPBACK_UP])
+    if subprocess.run(f"{UNSHARE} {up}", shell=True, capture_output=True).returncode:
+        pytest.skip("needs unshare, and the right to use it")
+    again = shlex.join([sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", __file__])
+    done = subprocess.run(
+        [*UNSHARE.split(), "sh", "-c", f"{up} && {again}; exit $?"],
+        env=os.environ | {"IN_A_NAMESPACE": "1"},
+        cwd=request.config.rootpath,
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
+    assert (done.returncode, "1 passed" in done.stdout) == (0, True), done.stdout + done.stderr
+
+
+def lose_a_node(shop, cluster):
+    board = shop.root.parent / "board"
+    shop.write("knob.txt", "level = 50\n")
+    shop.write("bonus.txt", "bonus = 0\n")
+    shop.write("measure.sh", MEASURE.format(board=board))
+    shop.configure(target=["knob.txt", "bonus.txt"], sandbox={"writable": [str(board)]})
+    shop.configure(limits={"max_eval_seconds": 400})
+    shop.commit()
+    shop.server.script(*map(level, range(1, 6)), whole("bonus.txt", "bonus = 7\n"))
+    cluster.start("head", "--num-cpus=1")
+    cluster.start("second", "--num-cpus=1")
+
+    with shop.spawn("run", "--json", "--workers", "ray", "--max-iterations", 6) as sia:
+        joined = (line for line in sia.stderr if b"takes up to 1 at once" in line)
+        assert len(list(islice(joined, 2))) == 2
+        (board / "staffed").touch()
+
+        def both_are_measuring():
+            assert sia.poll() is None, sia.stderr.read()
+            return all((board / name).exists() for name in cluster.nodes)
+
+        wait_for(both_are_measuring, 300)
+        cluster.kill("second")
+        (board / "killed").touch()
+        out, err = sia.communicate(timeout=300)
+
+    assert (sia.returncode, b"starts again" in err) == (0, True), err
+    told = [line for line in map(json.loads, out.splitlines()) if line["event"] == "experiment"]
+    assert sorted(line["n"] for line in told) == list(range(7))
+    assert sorted(line["status"] for line in told) == ["baseline", *["discarded"] * 5, "kept"]
+    assert sorted(shop.history(), key=str) == sorted(told, key=str)
+    assert len(shop.server.requests) == 6
+    (cut_off,) = (board / "second").read_text().split()
+    assert cut_off in (board / "head").read_text().split()
+    assert (shop.read("knob.txt"), shop.read("bonus.txt")) == ("level = 50\n", "bonus = 7\n")
+
+
+async def measure_as_a_client(shop):
+    pool = pool_of(load_config(shop.root, {"workers": CLIENT}), Secrets({}))
+
+    def order(command):
+        files = {"knob.txt": File(b"level = 60\n")}
+        return Order(command, files, SandboxView(shop.root), Metric("score"), 300, None)
+
+    try:
+        assert (await pool.start(lambda _: None)).backend != "none"
+        async with pool.lease() as worker:
+            marker = f"{shop.root}-sleeper"
+            sleeper = order(f"echo go; sleep 300; : {marker}")
+            cut = asyncio.create_task(worker.measure(sleeper, lambda _: cut.cancel()))
+            await asyncio.wait([cut])
+            assert cut.cancelled()
+            wait_for(lambda: not alive(marker))
+            result = await worker.measure(order("sh measure.sh; cat ~/.ray/auth_token"), len)
+        assert (result.value, "made-up" in result.log) == (67, False)
+    finally:
+        await pool.close()
