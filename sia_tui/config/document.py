@@ -39,15 +39,10 @@ class Document:
     @classmethod
     def read(cls, path: Path) -> "Document":
         document = cls(path)
+        data = read_settings_file(path)
         try:
-            with path.open("rb") as file:
-                data = file.read(MAX_BYTES + 1)
-            if len(data) > MAX_BYTES:
-                raise ConfigError(f"{path} is larger than {MAX_BYTES // 1024} KB.")
             # Text pasted from a web page has no-break spaces, which neither YAML nor sh splits at.
             node = yaml.compose(decode(data).replace("\xa0", " "), _Loader)
-        except OSError as error:
-            raise ConfigError(f"Cannot read {path}: {error.strerror}.") from error
         except (yaml.YAMLError, ValueError, OverflowError, RecursionError) as error:
             raise _syntax_error(path, error) from error
         if node and not isinstance(node, yaml.MappingNode):
@@ -86,6 +81,17 @@ class Document:
             if (value := self._plain(value_node, inner)) is not None:
                 values[name] = value
         return values
+
+
+def read_settings_file(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise ConfigError(f"Cannot read {path}: {error.strerror}.") from error
+    if len(data) > MAX_BYTES:
+        raise ConfigError(f"{path} is larger than {MAX_BYTES // 1024} KB.")
+    return data
 
 
 def _syntax_error(path: Path, error: Exception) -> ConfigError:

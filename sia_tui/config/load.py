@@ -77,13 +77,16 @@ def _without_other_provider(under: Settings, over: Settings) -> Settings:
     old, new = under.get("llm"), over.get("llm")
     if not (isinstance(old, Mapping) and isinstance(new, Mapping)):
         return under
-    if (
-        len({llm["provider"].lower() for llm in (old, new) if isinstance(llm.get("provider"), str)})
-        < 2
-    ):
+    named = {llm["provider"].lower() for llm in (old, new) if isinstance(llm.get("provider"), str)}
+    if len(named) < 2:
         return under
     tied = ("model", "base_url", "api_key_env", "prices", "context_tokens")
     return {**under, "llm": {name: value for name, value in old.items() if name not in tied}}
+
+
+def validation_problem(error: ErrorDetails) -> str:
+    """A pydantic error's message, reworded to follow the setting's name."""
+    return error["msg"].removeprefix("Value error, ").replace("Input should", "must")
 
 
 def _explain(error: ErrorDetails, documents: list[Document], flags: Settings) -> ConfigError:
@@ -93,7 +96,7 @@ def _explain(error: ErrorDetails, documents: list[Document], flags: Settings) ->
         return _unknown(key, where)
     known = set(_names(Config))
     name = next(name for size in (3, 2, 1) if (name := _dotted(key[:size])) in known)
-    problem = error["msg"].removeprefix("Value error, ").replace("Input should", "must")
+    problem = validation_problem(error)
     if error["type"] == "model_type":
         problem = "must hold settings of its own, each as `name: value`"
     shown = isinstance(error["input"], str) and name != "llm.api_key_env"  # that may be a key

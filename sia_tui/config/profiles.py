@@ -11,7 +11,8 @@ from typing import Any, Literal
 from pydantic import ValidationError
 
 from sia_tui.config.agents import impl_named
-from sia_tui.config.document import MAX_BYTES
+from sia_tui.config.document import read_settings_file
+from sia_tui.config.load import validation_problem
 from sia_tui.config.schema import LlmSettings
 from sia_tui.core.errors import ConfigError
 from sia_tui.core.secrets import is_secret_name
@@ -88,7 +89,11 @@ def load_profile(name_or_path: str, role: Literal["meta", "target"], root: Path)
 def load_provider(name_or_path: str, root: Path) -> Provider:
     path = _find("provider", name_or_path, root)
     fields = _read(path)
-    kind = _choice(fields, "client_kind", path, tuple(_KEYS))
+    kind = _text(fields, "client_kind", path).lower()
+    if kind not in _KEYS:
+        raise ConfigError(
+            f"{path}: `client_kind` cannot be {kind!r}.", f"Choose from: {', '.join(_KEYS)}."
+        )
     url = _text(fields, "base_url", path, "")
     values = {
         "provider": "openai" if kind == "google" else kind,
@@ -120,13 +125,7 @@ def _find(kind: Kind, name: str, root: Path) -> Path:
 
 def _read(path: Path) -> dict[str, Any]:
     try:
-        with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
-        if len(data) > MAX_BYTES:
-            raise ConfigError(f"{path} is larger than {MAX_BYTES // 1024} KB.")
-        fields = json.loads(decode(data), object_hook=_tidy)
-    except OSError as error:
-        raise ConfigError(f"Cannot read {path}: {error.strerror}.") from error
+        fields = json.loads(decode(read_settings_file(path)), object_hook=_tidy)
     except (ValueError, RecursionError) as error:
         raise ConfigError(f"{path} is not valid JSON: {error}.") from error
     if not isinstance(fields, dict):
@@ -155,22 +154,13 @@ def _text(fields: Mapping[str, Any], name: str, path: Path, default: str | None 
     return text
 
 
-def _choice(fields: Mapping[str, Any], name: str, path: Path, choices: tuple[str, ...]) -> str:
-    value = _text(fields, name, path).lower()
-    if value not in choices:
-        raise ConfigError(
-            f"{path}: `{name}` cannot be {value!r}.", f"Choose from: {', '.join(choices)}."
-        )
-    return value
-
-
 def _settings(values: Mapping[str, Any], path: Path) -> LlmSettings:
     try:
         return LlmSettings.model_validate(values)
     except ValidationError as error:
         first = error.errors()[0]
-        problem = first["msg"].removeprefix("Value error, ").replace("Input should", "must")
-        raise ConfigError(f"{path}: `{'.'.join(map(str, first['loc']))}`: {problem}.") from None
+        name = ".".join(map(str, first["loc"]))
+        raise ConfigError(f"{path}: `{name}`: {validation_problem(first)}.") from None
 
 
 def _served_as(model: str, provider: Provider) -> str:

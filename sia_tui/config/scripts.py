@@ -17,6 +17,7 @@ _INTERPRETER = re.compile(
     r"(python|pypy)[\d.]*|\$\{?SIA_PYTHON\}?|pytest|node|deno|bun|tsx|ts-node|(ba|da|z)?sh"
     r"|source|\.|ruby|perl|php|lua|julia|Rscript"
 )
+_OPTIONS_WITH_VALUE = ("-W", "-X", "-k", "-p", "-r", "--require", "--import", "--loader")
 
 
 def executed_scripts(command: str, root: Path, folder: Path | None = None) -> Iterator[str]:
@@ -76,10 +77,7 @@ def _scripts(words: list[str]) -> list[str]:
             return [f"{module}.py", f"{module}/__main__.py", *_scripts(rest)]
         if argument == "-c" and rest and program.endswith("sh"):
             return [name for inner in _simple_commands(rest[0]) for name in _scripts(inner)]
-        if not argument.startswith("-") and not _takes_value(words[index]) and argument != "run":
+        is_value = words[index] in _OPTIONS_WITH_VALUE
+        if not argument.startswith("-") and not is_value and argument != "run":
             return [argument]
     return []
-
-
-def _takes_value(option: str) -> bool:
-    return option in ("-W", "-X", "-k", "-p", "-r", "--require", "--import", "--loader")

@@ -41,11 +41,10 @@ def splices(old: str, new: str, near: list[Splice] | None = None) -> Iterator[Sp
     for tag, i, i_end, j, j_end in Alignment(a, b).get_opcodes():
         if tag != "equal":
             whole = Splice(at[i], at[i_end], "".join(b[j:j_end]))
-            fine = near is None or any(map(whole.touches, near))
-            numbers = (
-                _numbers(old[whole.start : whole.end], whole.text, whole.start) if fine else []
-            )
-            yield from numbers or [whole]
+            if near is None or any(map(whole.touches, near)):
+                yield from _numbers(old[whole.start : whole.end], whole.text, at[i]) or [whole]
+            else:
+                yield whole
 
 
 def spliced(text: str, apart: Iterable[Splice]) -> str:

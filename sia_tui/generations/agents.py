@@ -66,9 +66,8 @@ class Agents(ModelProposer):
     async def _speak(self, role: str, brief: Brief) -> Proposal:
         def emit(event: Event) -> None:
             if isinstance(event, Working) and event.phase == Phase.PROPOSING:
-                event = replace(
-                    event, detail=f"The {role} agent, {self.name}, is writing #{brief.n}"
-                )
+                detail = f"The {role} agent, {self.name}, is writing #{brief.n}"
+                event = replace(event, detail=detail)
             brief.emit(event)
 
         proposal = await super().propose(replace(brief, emit=emit))

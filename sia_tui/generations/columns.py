@@ -52,8 +52,9 @@ def read_columns(table: Table, decimal: str | None) -> tuple[list[Column], list[
             columns[at] = Column.of("" if cell in gaps[at] else cell for cell in columns[at])
         spelling = str.maketrans(mark + "\u2212", ".-", f"{group} '\xa0\u202f")
         columns[at] = columns[at].translated(spelling)
-        commas += [names[at]] * (mark == "," and any("," in shape for shape in shapes[at]))
-    notes = [f"Decimal commas became points in {listed(commas)}."] * bool(commas)
+        if mark == "," and any("," in shape for shape in shapes[at]):
+            commas.append(names[at])
+    notes = [f"Decimal commas became points in {listed(commas)}."] if commas else []
     mixed = [at for at, fits in enumerate(styles) if not fits and _many_numbers(shapes[at])]
     if mixed:
         number = _NUMBER[decimal or "point"].fullmatch
@@ -113,7 +114,7 @@ def unify(labels: list[str]) -> tuple[list[str], list[str]]:
         for label, _ in Counter(labels).most_common()
     }
     merged = [label for label in spellings if spellings[label] != label]
-    notes = [f"Taken for other spellings of a label: {listed(merged)}."] * bool(merged)
+    notes = [f"Taken for other spellings of a label: {listed(merged)}."] if merged else []
     return [spellings[label] for label in labels], notes
 
 
@@ -177,4 +178,4 @@ def _counts_up(column: list[str]) -> bool:
 
 def listed(names: Sequence[str], most: int = 12) -> str:
     shown = ", ".join(repr(one_line(name, 60)) for name in names[:most])
-    return shown + f" and {len(names) - most:,} more" * (len(names) > most)
+    return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown

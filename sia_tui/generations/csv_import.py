@@ -79,8 +79,8 @@ def import_csv(file: Path, folder: Path, choices: Choices) -> list[str]:
         *changed,
         *merged,
         *dropped,
-        *[f"Rows that repeat another stay on its side of the split: {again:,}."] * bool(again),
-        f"It is a {kind}, scored by {metric}." + " --metric changes that." * (not choices.metric),
+        *([f"Rows that repeat another stay on its side of the split: {again:,}."] if again else []),
+        f"It is a {kind}, scored by {metric}.{'' if choices.metric else ' --metric changes that.'}",
         f"Wrote {len(train):,} training and {len(test):,} test rows to {folder}.",
     ]
 
@@ -94,7 +94,8 @@ def _names(table: Table) -> list[str]:
     first = [next(iter(column)) for column in table.columns]
     numeric = [is_number(name.replace(",", ".")) for name in names]
     counting = [name for name in names if is_number(name)] == list(map(str, range(sum(numeric))))
-    if 2 * sum(numeric) >= len(names) > sum(numeric) * counting and any(map(is_number, first)):
+    mostly_data = 2 * sum(numeric) >= len(names) and not (counting and all(numeric))
+    if mostly_data and any(map(is_number, first)):
         raise table.error(line, "this looks like data", "Put a line of column names above it.")
     names = [" ".join(name.split()) or f"column {at}" for at, name in enumerate(names, 1)]
     names = ["original id" if plain(name) == "id" else name for name in names]

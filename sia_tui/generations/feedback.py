@@ -40,7 +40,7 @@ def gather(task: Task, folder: Path, metric: str | None, hide: Callable[[str], s
     return Evidence(
         right=tuple(hide(item.id) for item in seen.values() if item.correct),
         wrong=tuple(
-            hide(item.id) + " (unanswered)" * (not item.attempted)
+            hide(item.id) + ("" if item.attempted else " (unanswered)")
             for item in seen.values()
             if not item.correct
         ),

@@ -159,6 +159,17 @@ def write_sources(folder: Path, files: Mapping[str, bytes]) -> None:
         (folder / name).write_bytes(data)
 
 
+def walk_files(folder: Path) -> Iterator[Path]:
+    """Every entry under `folder` except real folders. Raises OSError if one cannot be listed."""
+
+    def fail(error: OSError) -> None:
+        raise error
+
+    for parent, folders, names in os.walk(folder, onerror=fail):
+        paths = (Path(parent, name) for name in folders + names)
+        yield from (path for path in paths if path.is_symlink() or not path.is_dir())
+
+
 def unsafe(path: Path, folder: Path) -> str:
     """Names a path, unless it is a file, a folder, or a link that stays in `folder`."""
     mode = path.lstat().st_mode

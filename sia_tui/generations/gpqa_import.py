@@ -52,7 +52,7 @@ def import_gpqa(file: Path, folder: Path) -> list[str]:
     (folder / "task.yaml").write_text(yaml.safe_dump(settings, sort_keys=False))
     return [
         *table.notes,
-        f"Wrote {len(questions)} gpqa question{'s' * (len(questions) != 1)} to {folder}.",
+        f"Wrote {len(questions)} gpqa question{'' if len(questions) == 1 else 's'} to {folder}.",
         "Its authors ask that they not be published, and a run's trajectories hold them too.",
     ]
 

@@ -76,7 +76,7 @@ def import_mlebench(source: Path, folder: Path, grading: Grading) -> list[str]:
         settings: dict[str, object] = {"items": _rows(sample)}
         if lower := tried.get("lower_is_better"):
             settings["direction"] = "minimize"
-        names = [entry.name + "/" * entry.is_dir() for entry in entries]
+        names = [f"{entry.name}/" if entry.is_dir() else entry.name for entry in entries]
         facts = {"name": source.name, "files": listed(names, 30), "sample": sample.name}
         facts |= {"labels": labels, "description": decode(about.read_bytes())}
         grader = {"grader": tried.get("grader"), "lower": lower}

@@ -10,7 +10,15 @@ from pathlib import Path
 from typing import Any
 
 from sia_tui.core.display import one_line
-from sia_tui.generations.folders import MB, Unreadable, read_json, remove, unsafe, write_file
+from sia_tui.generations.folders import (
+    MB,
+    Unreadable,
+    read_json,
+    remove,
+    unsafe,
+    walk_files,
+    write_file,
+)
 from sia_tui.generations.task import Record, Task, item_id
 
 NAMES = ("results.json", "evaluation_results.json")
@@ -53,16 +61,12 @@ class Score:
 def prepare_for_scoring(folder: Path) -> None:
     """Leave nothing that passes for the evaluator's verdict, or leads it to its own answers."""
 
-    def fail(error: OSError) -> None:
-        raise error
-
     try:
         for name in NAMES:
             remove(folder / name)
-        for parent, folders, files in os.walk(folder, onerror=fail):
-            for name in folders + files:
-                if problem := unsafe(Path(parent, name), folder):
-                    raise NoScore(f"The agent left {problem}.")
+        for path in walk_files(folder):
+            if problem := unsafe(path, folder):
+                raise NoScore(f"The agent left {problem}.")
     except OSError as error:
         raise NoScore(f"The agent's folder cannot be checked: {error.strerror}.") from None
     except RecursionError:

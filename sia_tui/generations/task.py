@@ -14,6 +14,7 @@ from typing import Annotated, Any, Literal
 from pydantic import ValidationError
 
 from sia_tui.config.document import Document
+from sia_tui.config.load import validation_problem
 from sia_tui.config.profiles import REFERENCE_AGENT, Reference
 from sia_tui.config.schema import Count, Keyword, Seconds, Section, Text
 from sia_tui.core.bundled import bundled
@@ -58,16 +59,16 @@ class Task:
     folder: Path
     public: Path
     private: Path
-    description: str
-    samples: str
-    evaluator: Path | None
-    requirements: tuple[str, ...]
-    metric: str | None
-    direction: Direction
-    max_eval_seconds: float | None
-    ids: tuple[str, ...]
-    total: int | None
-    listing: str
+    description: str = ""
+    samples: str = ""
+    evaluator: Path | None = None
+    requirements: tuple[str, ...] = ()
+    metric: str | None = None
+    direction: Direction = Direction.MAXIMIZE
+    max_eval_seconds: float | None = None
+    ids: tuple[str, ...] = ()
+    total: int | None = None
+    listing: str = ""
     focus: str = "harness"  # unless the user sets one
     calls_model: bool = True
     source: Path | None = None  # what it was imported from, answers and all
@@ -237,8 +238,7 @@ def _settings(file: Path | None) -> _Settings:
             "The keys are description, metric, direction, items, focus, calls_model, source and"
             " limits.max_eval_seconds.",
         )
-    problem = first["msg"].removeprefix("Value error, ").replace("Input should", "must")
-    raise ConfigError(f"{where}: {problem}.")
+    raise ConfigError(f"{where}: {validation_problem(first)}.")
 
 
 def _requirements(folder: Path) -> tuple[str, ...]:
@@ -291,7 +291,7 @@ def _listing(public: Path, files: list[Path], tables: Mapping[Path, list[Any]]) 
             first = json.dumps(_shortened(rows[0]), ensure_ascii=False)
             line += f": {len(rows):,} records, the first like {one_line(first, 600)}"
         lines.append(line)
-    return "\n".join(lines + ["and more files"] * (len(files) > MAX_LISTED))
+    return "\n".join([*lines, "and more files"] if len(files) > MAX_LISTED else lines)
 
 
 def _shortened(value: object, depth: int = 4) -> object:

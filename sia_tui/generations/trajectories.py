@@ -39,7 +39,7 @@ class Trajectory:
 
 def read_trajectories(folder: Path, task: Task) -> tuple[list[Trajectory], str]:
     """Those that can be read, and what was wrong with the rest ("" if nothing)."""
-    questions = _questions(task)
+    questions = questions_by_item(task)
     found, problems = _read_numbered(_numbered(folder), task, questions)
     if not found and os.path.lexists(folder / FILE):
         try:
@@ -51,7 +51,7 @@ def read_trajectories(folder: Path, task: Task) -> tuple[list[Trajectory], str]:
             problems.append(str(error))
     if task.calls_model and not found and not problems:
         problems.append(f"The agent left no {FILE} and no {FOLDER}/execution_qN.json")
-    more = [f"{len(problems) - 3} more files have problems"] * (len(problems) > 3)
+    more = [f"{len(problems) - 3} more files have problems"] if len(problems) > 3 else []
     return found, " ".join(f"{problem}." for problem in problems[:3] + more)
 
 
@@ -166,18 +166,21 @@ def _text(content: object) -> str:
     return json.dumps(content, ensure_ascii=False, default=str)
 
 
-def _questions(task: Task) -> dict[str, str]:
-    questions = {}
-    for key, record in task.records.items():
-        texts = (record.get(name) for name in _QUESTION_KEYS)
-        if text := next((" ".join(text.split()) for text in texts if isinstance(text, str)), ""):
-            questions[key] = text
-    return questions
+def question_of(record: Mapping[str, Any]) -> str:
+    return next((text for key in _QUESTION_KEYS if isinstance(text := record.get(key), str)), "")
+
+
+def questions_by_item(task: Task) -> dict[str, str]:
+    texts = {key: " ".join(question_of(record).split()) for key, record in task.records.items()}
+    return {key: text for key, text in texts.items() if text}
+
+
+def item_asked_in(text: str, questions: Mapping[str, str]) -> str | None:
+    """The item whose question ends last in `text`, since worked examples come before it."""
+    found = [(text.rfind(q) + len(q), len(q), key) for key, q in questions.items() if q in text]
+    return max(found)[2] if found else None
 
 
 def _asked(messages: Sequence[Message], questions: Mapping[str, str]) -> str | None:
-    """The item whose question comes last, as worked examples come first; the longest of a tie."""
-    asked = (word for m in messages if m.role != "assistant" for word in m.text.split())
-    text = " ".join(asked)[: 2 * MAX_MESSAGE_CHARS]
-    held = [(text.rfind(q) + len(q), len(q), key) for key, q in questions.items() if q in text]
-    return max(held)[2] if held else None
+    words = (word for m in messages if m.role != "assistant" for word in m.text.split())
+    return item_asked_in(" ".join(words)[: 2 * MAX_MESSAGE_CHARS], questions)

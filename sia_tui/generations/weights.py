@@ -6,7 +6,7 @@ A generation has weights once their list is on the disk, and that is written las
 import json
 import os
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import lru_cache
 from hashlib import file_digest
@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sia_tui.core.experiment import Experiment, Status
-from sia_tui.generations.folders import RunFolder, remove, unsafe, write_file
+from sia_tui.generations.folders import RunFolder, remove, unsafe, walk_files, write_file
 
 MAX_FILES = 100_000
 
@@ -155,21 +155,10 @@ class Weights:
         return {entry.digest: folder / name for name, entry in self._listed(generation).items()}
 
 
-def _files(folder: Path) -> Iterator[tuple[str, Path]]:
-    """Everything but the folders, by name."""
-
-    def fail(error: OSError) -> None:
-        raise error
-
-    for parent, folders, names in os.walk(folder, onerror=fail):
-        for path in (Path(parent, name) for name in folders + names):
-            if path.is_symlink() or not path.is_dir():
-                yield path.relative_to(folder).as_posix(), path
-
-
 def _checked(folder: Path) -> dict[str, Path]:
     try:
-        files = dict(islice(_files(folder), MAX_FILES + 1))
+        paths = islice(walk_files(folder), MAX_FILES + 1)
+        files = {path.relative_to(folder).as_posix(): path for path in paths}
         if len(files) > MAX_FILES:
             raise Unusable(f"it wrote more than {MAX_FILES:,} files")
         for path in files.values():

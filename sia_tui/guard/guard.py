@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from difflib import get_close_matches
-from functools import lru_cache
 
 from sia_tui.config.schema import GuardSettings
 from sia_tui.config.scope import Scope
@@ -29,7 +28,7 @@ class Guard:
     def judge(self, changes: Sequence[Change]) -> tuple[Verdict, ...]:
         """For each rule in turn, its findings with the blocks first, or else one pass."""
         edits = [Edit(change) for change in changes]
-        return _shared(tuple(verdict for rule in RULES for verdict in self._apply(rule, edits)))
+        return tuple(verdict for rule in RULES for verdict in self._apply(rule, edits))
 
     def _apply(self, rule: Rule, edits: Sequence[Edit]) -> list[Verdict]:
         allowed, mask = self._context.settings.allow, self._context.secrets.mask
@@ -53,12 +52,6 @@ class Guard:
             )
             for path, line, finding in standing[:MAX_VERDICTS]
         ]
-
-
-@lru_cache(maxsize=16)
-def _shared(verdicts: tuple[Verdict, ...]) -> tuple[Verdict, ...]:
-    """A session holds many experiments' in memory, and nearly all are the same."""
-    return verdicts
 
 
 def _check_allowed(name: str) -> None:

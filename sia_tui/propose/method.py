@@ -18,6 +18,7 @@ from sia_tui.propose.scratch import Scratches
 from sia_tui.providers.client import Caller, Client
 from sia_tui.providers.protocol import Request, Tokens, Turn
 
+PING = Request("Be brief.", (Turn("user", "Say OK."),), max_tokens=64)
 _CHECK_PATIENCE, _CHECK_SECONDS = 1, 120  # a local model may have to be loaded first
 _LIKELY_TURNS, _LIKELY_RESULT, _LIKELY_CALL = 12, 1500, 300  # the last two in tokens for a turn
 
@@ -77,11 +78,10 @@ class Method(ABC):
     async def check(self) -> Usage:
         """Make one tiny call. Raises SiaError if the model does not answer."""
         client = await self._open()
-        request = Request("Be brief.", (Turn("user", "Say OK."),), max_tokens=64)
         nobody = Caller(0, emit=lambda event: None, afford=lambda usage: None)
         try:
             async with asyncio.timeout(_CHECK_SECONDS):
-                return (await client.complete(request, nobody, _CHECK_PATIENCE)).usage
+                return (await client.complete(PING, nobody, _CHECK_PATIENCE)).usage
         except TimeoutError:
             message = f"{self.name} did not answer in {_CHECK_SECONDS} seconds."
             raise SiaError(message, "Check the server and llm.base_url.") from None
@@ -97,10 +97,8 @@ class Method(ABC):
     async def _open(self) -> Client:
         async with self._opening:
             self._client = self._client or await Client.open(self._config.llm)
-        if (
-            self._config.limits.max_cost is not None
-            and self._client.price(Tokens(0, 0)).cost is None
-        ):
+        has_budget = self._config.limits.max_cost is not None
+        if has_budget and self._client.price(Tokens(0, 0)).cost is None:
             raise ConfigError(
                 f"limits.max_cost cannot be kept, as the price of {self.name} is unknown.",
                 "Set llm.prices, in dollars for a million tokens: {input: 3, output: 15}.",

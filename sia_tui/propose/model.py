@@ -4,10 +4,11 @@ from sia_tui.config.schema import Config
 from sia_tui.config.scope import Scope
 from sia_tui.core.experiment import Proposal, Usage
 from sia_tui.core.secrets import Secrets
+from sia_tui.propose.builtin import Builtin
 from sia_tui.propose.context import read_context
 from sia_tui.propose.memory import recall
 from sia_tui.propose.method import Job
-from sia_tui.propose.methods import method_of
+from sia_tui.propose.outside import ADAPTERS, Outside
 from sia_tui.propose.prompt import Prompt
 from sia_tui.propose.proposer import Brief
 from sia_tui.propose.scratch import Scratches
@@ -19,7 +20,9 @@ class ModelProposer:
         self, config: Config, secrets: Secrets, visible: VisiblePaths | None = None
     ) -> None:
         """`config.llm` must be resolved. `visible` is what an agent may see, if not the project."""
-        self._method = method_of(config)
+        impl = config.llm.agent_impl or "direct"
+        is_outside = impl == "command" or (impl in ADAPTERS and ADAPTERS[impl].installed)
+        self._method = Outside(config) if is_outside else Builtin(config)
         self.name = self._method.name
         self._secrets = secrets
         self._scope = Scope.of(config)

@@ -25,4 +25,4 @@ def excerpt(result: str) -> str:
     rows = [row for row in result.split("\n") if row.strip()]
     if len(rows) > _FIRST + _LAST + 1:
         rows[_FIRST:-_LAST] = ["[…]"]
-    return "\n".join(f"  {row[:_WIDTH]}{'…' * (len(row) > _WIDTH)}" for row in rows)
+    return "\n".join(f"  {row[:_WIDTH]}{'…' if len(row) > _WIDTH else ''}" for row in rows)

@@ -12,17 +12,22 @@ from pathlib import Path
 
 from sia_tui.config.schema import Config
 from sia_tui.core.display import clip
-from sia_tui.core.experiment import Direction, Experiment
+from sia_tui.core.experiment import Experiment
 from sia_tui.core.secrets import Secrets
 from sia_tui.generations.folders import RunFolder, Unreadable, read_json
 from sia_tui.generations.results import MAX_BYTES, NAMES, Item, NoScore, read_score, wilson
 from sia_tui.generations.task import Record, Task, item_id
-from sia_tui.generations.trajectories import Message, read_trajectories
+from sia_tui.generations.trajectories import (
+    Message,
+    item_asked_in,
+    question_of,
+    questions_by_item,
+    read_trajectories,
+)
 from sia_tui.session.tasks import task_of
 
 MAX_SHOWN = 100_000  # characters of one item's messages
 
-_QUESTION_KEYS = ("Question", "question", "prompt", "text", "input", "problem")
 _FEN = re.compile(r"(?:[1-8pnbrqkPNBRQK]{1,8}/){7}[1-8pnbrqkPNBRQK]{1,8} [wb]\b")
 
 
@@ -68,20 +73,12 @@ class Inspection:
         self._task = task_of(config)
         self._run = RunFolder.at(config.root, config.run_id or "")
         self._metric = config.metric
-        self._questions = {
-            key: text
-            for key, record in self._task.records.items()
-            if (text := " ".join(_question(record).split()))
-        }
+        self._questions = questions_by_item(self._task)
         self.total = self._task.total
 
     def item_in(self, message: str) -> str | None:
-        """The item that a message asks about: the last, as worked examples come first."""
-        text = " ".join(message.split())
-        held = [
-            (text.rfind(q) + len(q), len(q), k) for k, q in self._questions.items() if q in text
-        ]
-        return max(held)[2] if held else None
+        """The id of the item that a message asks about."""
+        return item_asked_in(" ".join(message.split()), self._questions)
 
     def report(self, experiment: Experiment) -> Report:
         folder = self._run.generation(experiment.generation or 0)
@@ -114,22 +111,7 @@ def inspect(
 
 def task_from(folder: Path) -> Task:
     """What a generation's own results tell of a task that is not at hand."""
-    blank = Task(
-        name="",
-        folder=folder,
-        public=folder,
-        private=folder,
-        description="",
-        samples="",
-        evaluator=None,
-        requirements=(),
-        metric=None,
-        direction=Direction.MAXIMIZE,
-        max_eval_seconds=None,
-        ids=(),
-        total=None,
-        listing="",
-    )
+    blank = Task(name="", folder=folder, public=folder, private=folder)
     domains: dict[str, object] = {}
     # Our summary has every item, where the evaluator's file may have only those with an answer.
     with suppress(Unreadable, TypeError, KeyError, AttributeError):
@@ -172,12 +154,8 @@ def _grade(item: Item | None) -> Grade:
     return Grade.RIGHT if item.correct else Grade.WRONG if item.attempted else Grade.UNANSWERED
 
 
-def _question(record: Record) -> str:
-    return next((text for key in _QUESTION_KEYS if isinstance(text := record.get(key), str)), "")
-
-
 def _wording(record: Record) -> Iterator[str]:
     if record.keys() - {"domain"}:
-        yield _question(record) or json.dumps(record, ensure_ascii=False)
-    if _question(record) and isinstance(options := record.get("options"), dict):
+        yield question_of(record) or json.dumps(record, ensure_ascii=False)
+    if question_of(record) and isinstance(options := record.get("options"), dict):
         yield from (f"{letter}) {text}" for letter, text in options.items())

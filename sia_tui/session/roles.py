@@ -73,7 +73,7 @@ class Roles:
             yield (
                 f"agent_impl: {impl} is not installed, so sia's own `tools` is used, or `direct` if"
                 f" the model cannot call tools. Get it with `pip install 'sia-tui[{impl}]'`"
-                f"{', under Python 3.12 or later' * old}."
+                f"{', under Python 3.12 or later' if old else ''}."
             )
         if self._can_bypass:
             past = "past sia's gateway" if llm.provider else "itself"

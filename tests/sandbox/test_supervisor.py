@@ -1,17 +1,11 @@
 import asyncio
 import fcntl
 import os
-import shutil
 import signal
 import subprocess
 import sys
-from functools import partial
-from pathlib import Path
 
 import pytest
-
-from sia_tui.sandbox.supervisor.tree import children
-from tests.workshop import save
 
 pytestmark = [
     pytest.mark.skipif(sys.platform != "linux", reason="only Linux has subreapers"),
@@ -106,89 +100,3 @@ async def test_ctrl_c_at_the_terminal_does_not_reach_the_evaluation(backend, sta
         os.killpg(sia.pid, signal.SIGINT)
         (project / "go").touch()
     assert sia.returncode == 0
-
-
-async def started_ahead(measure, command, **view):
-    """Run a command twice. Gives the supervisor, and the process that waits to run it again."""
-    others = set(children(os.getpid()))
-    for _ in range(2):
-        assert (await measure(command, **view)).exit_code == 0
-
-    def waiting():
-        ours = (pid for pid in others if b"supervisor" in Path(f"/proc/{pid}/cmdline").read_bytes())
-        return [(pid, child) for pid in ours for child in children(pid)]
-
-    await until(waiting)
-    return waiting()[-1]
-
-
-async def test_a_sandbox_started_ahead_sees_the_files_as_they_are_now(backend, start, project):
-    measure, target = await start(backend), project / "target"
-    view = {"read_only": [target], "rewritten": (target,)}
-    command = 'cat target; echo spoilt >> target; ls "$TMPDIR" /dev/fd/; touch "$TMPDIR/old"'
-    save(target, "first\n")
-    _, waiting = await started_ahead(measure, command, **view)
-    save(target, "second\n")
-    words = (await measure(command, **view)).log.split()
-    assert "second" in words
-    assert ("spoilt" in target.read_text()) == (backend != "bubblewrap")
-    assert "old" not in words
-    assert [word for word in words if word.isdigit()] == ["0", "1", "2", "3"]  # the last is ls's
-    assert ended(waiting)
-    assert (await measure("echo other")).log == "other\n"
-
-
-def relink(file):
-    os.link(file, other := file.with_name("other"))
-    file.unlink()
-    other.rename(file)
-
-
-def make_again(file):
-    shutil.rmtree(file.parent)
-    file.parent.mkdir()
-    file.write_text("secret\n")
-
-
-async def test_a_path_that_is_replaced_while_a_sandbox_waits_stays_closed(backend, start, project):
-    measure = await start(backend)
-    rules, key, inner = project / "deep/rules", project / "key", project / "keys/inner"
-    inner.parent.mkdir()
-    rules.parent.mkdir()
-    view = {"read_only": [rules], "hidden": (key, inner.parent)}
-    command = f"cat {key} {inner}; echo spoilt >> deep/rules; true"
-    for file in (rules, key, inner):
-        save(file, "secret\n")
-    for change in (
-        lambda: save(rules, "new\n"),
-        lambda: save(key, "secret\n"),
-        lambda: relink(key),
-        lambda: make_again(inner),
-    ):
-        _, waiting = await started_ahead(measure, command, **view)
-        await until(partial(at_the_gate, backend, waiting))
-        change()
-        assert ("secret" in (await measure(command, **view)).log) == (backend == "none")
-        assert ("spoilt" in rules.read_text()) == (backend != "bubblewrap")
-
-
-def at_the_gate(backend, pid):
-    """`rules` is the deepest mount, and so the last."""
-    tables = (Path(f"/proc/{child}/mountinfo").read_text() for child in children(pid))
-    return backend != "bubblewrap" or any("/rules " in table for table in tables)
-
-
-def ended(pid):
-    try:
-        return "State:\tZ" in Path(f"/proc/{pid}/status").read_text()
-    except OSError:
-        return True
-
-
-async def test_a_sandbox_started_ahead_runs_nothing_if_its_supervisor_dies(backend, start, project):
-    supervisor, waiting = await started_ahead(await start(backend), "echo run >> runs")
-    await until(lambda: backend != "bubblewrap" or children(waiting))
-    processes = (waiting, *children(waiting))
-    os.kill(supervisor, signal.SIGKILL)
-    await until(lambda: all(map(ended, processes)))
-    assert (project / "runs").read_text() == "run\n" * 2

@@ -11,7 +11,7 @@ from sia_tui.core.display import clip, duration, one_line
 from sia_tui.core.errors import LimitReached, SiaError
 from sia_tui.core.events import Event, Notice, Said, Voice
 from sia_tui.core.experiment import Author, Proposal, Usage
-from sia_tui.propose.method import Job, Method
+from sia_tui.propose.method import PING, Job, Method
 from sia_tui.propose.outside.programs import (
     ADAPTERS,
     SCRIPTS,
@@ -25,7 +25,6 @@ from sia_tui.propose.reply import Unusable, read
 from sia_tui.propose.scratch import AgentEnv, Scratch
 from sia_tui.providers.client import Caller
 from sia_tui.providers.gateway import AgentTally, Gateway
-from sia_tui.providers.protocol import Request, Turn
 from sia_tui.sandbox import CommandResult
 
 MOST_FAILURES, MOST_IDLE = 3, 5  # in a row; an idle run ends well, and changes nothing
@@ -96,9 +95,8 @@ class Outside(Method):
         prose = "" if problem else last_words(outing.output, heard)
         proposal = job.proposal(prose, edits, asked, outing.said)
         if edits and not proposal.hypothesis:
-            return replace(
-                proposal, hypothesis=f"A change by {self._agent}, which did not say why."
-            )
+            hypothesis = f"A change by {self._agent}, which did not say why."
+            return replace(proposal, hypothesis=hypothesis)
         return replace(proposal, problem=problem)
 
     def _prompt(self, job: Job) -> str:
@@ -134,10 +132,8 @@ class Outside(Method):
                 caller, endpoint = Caller(brief.n, relay, brief.afford), gateway.endpoint
                 tally = stack.enter_context(gateway.serving_agent(caller, config.limits))
             env = variables(config, prompt, job.prompt.context_tokens)
-            line, agent_env = (
-                command_line(config, prompt),
-                AgentEnv(env, (prompt, SCRIPTS), endpoint),
-            )
+            line = command_line(config, prompt)
+            agent_env = AgentEnv(env, (prompt, SCRIPTS), endpoint)
             seconds = config.limits.max_agent_seconds
             running = asyncio.create_task(
                 scratch.run(line, timeout=seconds, on_output=hear, agent_env=agent_env)
@@ -170,13 +166,13 @@ class Outside(Method):
         """Raises SiaError if the agent is of no use, so that it does not use up the iterations."""
         if outing.outage and not edited:
             # Our own client waits for the provider to come back, or says why it never will.
-            brief, hello = job.brief, Request("Be brief.", (Turn("user", "Say OK."),), 64)
+            brief = job.brief
 
             def tell(event: Event) -> None:
                 if not isinstance(event, Said):
                     brief.emit(event)
 
-            await (await self._open()).complete(hello, Caller(brief.n, tell, brief.afford))
+            await (await self._open()).complete(PING, Caller(brief.n, tell, brief.afford))
         self._has_edited |= edited
         self._failures = self._failures + 1 if problem else 0
         self._idle = 0 if self._has_edited else self._idle + 1

@@ -14,7 +14,7 @@ from sia_tui.propose.reply import Unusable, read
 from sia_tui.propose.scratch import Scratch, Unreadable
 from sia_tui.propose.tools.allowance import LAST_TURNS, Allowance, UsedUp
 from sia_tui.propose.tools.files import Files, Refused
-from sia_tui.propose.tools.kit import ACTIONS, Hands, Run, action_of
+from sia_tui.propose.tools.kit import ACTIONS, Hands, action_of
 from sia_tui.propose.tools.talk import Talk
 from sia_tui.providers import shown
 from sia_tui.providers.client import Caller, Client, Completion
@@ -33,9 +33,10 @@ class Agent:
         self._client = client
         # With no sandbox, nothing would keep a command from what is private, or from the project.
         runs = not job.prompt.planning and config.sandbox.backend != "none"
-        self._actions = [action for action in ACTIONS if runs or action is not Run]
+        self._actions = {name: tool for name, tool in ACTIONS.items() if runs or name != "run"}
         rules = render("tools", config=config, runs=runs, extra=job.scratches.visible.beside)
-        self._talk = Talk(job.prompt, tuple(action.tool() for action in self._actions), rules)
+        specs = tuple(tool.spec(name) for name, tool in self._actions.items())
+        self._talk = Talk(job.prompt, specs, rules)
         self._files = Files(job, scratch)
         self._hands = Hands(self._files, self._talk.result_room, job.prompt.examples)
         self._allowance = Allowance(config.limits)

@@ -63,7 +63,7 @@ class Files:
             data = codecs.BOM_UTF8 + data.removeprefix(codecs.BOM_UTF8)
         if "\0" in (text := decode(data)):
             raise Refused(f"{path} is not a text file")
-        return text + f"[only the first {MOST_BYTES >> 20} MB are read]\n" * is_cut
+        return f"{text}[only the first {MOST_BYTES >> 20} MB are read]\n" if is_cut else text
 
     def editable(self, path: str) -> str:
         """The text of a target, which is empty if it is a new one."""

@@ -6,7 +6,7 @@ import os
 import re
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatch
@@ -43,7 +43,7 @@ class Action(BaseModel):
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
     @classmethod
-    def tool(cls) -> Tool:
+    def spec(cls, tool_name: str) -> Tool:
         schema = cls.model_json_schema()
         # Bounds are checked here: a server that makes a grammar of them may choke on one.
         properties = {
@@ -52,7 +52,7 @@ class Action(BaseModel):
         }
         required = {"required": schema["required"]} if "required" in schema else {}
         parameters = {"type": "object", "properties": properties, **required}
-        return Tool(cls.__name__.lower(), " ".join(str(cls.__doc__).split()), parameters)
+        return Tool(tool_name, " ".join(str(cls.__doc__).split()), parameters)
 
     async def do(self, hands: Hands) -> str:
         """The first line of the result says what came of it. It raises as `Files` does."""
@@ -154,7 +154,7 @@ class Edit(Action):
         if count * (len(self.new) - len(old)) > MOST_BYTES:
             raise Refused("that would make the file too large")
         hands.files.put(name, text.replace(old, self.new.replace("\r\n", "\n")))
-        return f"Edited at line{'s' * (count > 1)} {numbers}{', ...' * (count > 10)}."
+        return f"Edited at line{'s' if count > 1 else ''} {numbers}{', ...' if count > 10 else ''}."
 
 
 class Write(Action):
@@ -183,12 +183,18 @@ class Run(Action):
         return f"{head}\n{clip(log, hands.room)}".rstrip()
 
 
-ACTIONS: tuple[type[Action], ...] = (List, Read, Search, Edit, Write, Run)
+ACTIONS: Mapping[str, type[Action]] = {
+    "list": List,
+    "read": Read,
+    "search": Search,
+    "edit": Edit,
+    "write": Write,
+    "run": Run,
+}
 
 
-def action_of(call: Call, offered: Iterable[type[Action]]) -> Action:
-    """Raises Refused, with what is wrong."""
-    named = {action.__name__.lower(): action for action in offered}
+def action_of(call: Call, named: Mapping[str, type[Action]]) -> Action:
+    """Validates a call against the offered tools. Raises ToolRefused."""
     if call.name not in named:
         raise Refused(f"there is no such tool; you have {', '.join(named)}")
     if (given := call.given) is None:
@@ -232,7 +238,7 @@ def _matches(pattern: "regex.Pattern[str]", text: str) -> Iterator[str]:
 
 def _listing(head: str, rows: Iterable[str], room: int) -> str:
     shown = _fitting(rows := list(rows), room)
-    rest = [f"[{len(rows) - len(shown)} more left out]"] * (len(shown) < len(rows))
+    rest = [f"[{len(rows) - len(shown)} more left out]"] if len(shown) < len(rows) else []
     return "\n".join([head, *shown, *rest])
 
 
@@ -250,4 +256,4 @@ def _cut(row: str, width: int) -> str:
 
 
 def _count(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'s' * (count != 1)}"
+    return f"{count:,} {thing}{'' if count == 1 else 's'}"

@@ -30,7 +30,7 @@ class Step:
     @property
     def brief(self) -> str:
         head, _, rest = self.text.strip().partition("\n")
-        return f"{self.title} {one_line(head, 300)}{' [the rest is left out]' * bool(rest)}"
+        return f"{self.title} {one_line(head, 300)}{' [the rest is left out]' if rest else ''}"
 
 
 class Talk:

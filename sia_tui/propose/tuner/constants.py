@@ -74,7 +74,7 @@ def find_constants(path: str, text: str) -> list[Constant]:
     constants = []
     for constant in found:
         seen[name := constant.name] += 1
-        constants.append(replace(constant, name=name + f"#{seen[name]}" * (seen[name] > 1)))
+        constants.append(replace(constant, name=f"{name}#{seen[name]}" if seen[name] > 1 else name))
     return constants
 
 

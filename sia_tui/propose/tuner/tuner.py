@@ -72,9 +72,8 @@ class Tuner:
         )
 
     def _learn(self, experiment: Experiment, brief: Brief) -> None:
-        before, metric = self._points.get(
-            -1 if experiment.parent is None else experiment.parent, (None, None)
-        )
+        parent = -1 if experiment.parent is None else experiment.parent
+        before, metric = self._points.get(parent, (None, None))
         ours = experiment.author is Author.TUNER
         if experiment.version is None:
             self._unstored.add((experiment.parent, experiment.hypothesis))

@@ -59,9 +59,8 @@ class Gateway:
             hint = "Check that TMPDIR is a folder with a short path, and that it has room."
             raise SiaError(f"The model gateway could not start: {error}", hint) from error
         port = loopback.getsockname()[1]
-        self.endpoint = GatewayEndpoint(
-            port, path, self._variables(f"http://127.0.0.1:{port}/{password}")
-        )
+        url = f"http://127.0.0.1:{port}/{password}"
+        self.endpoint = GatewayEndpoint(port, path, self._variables(url))
 
     async def close(self) -> None:
         await self._opened.aclose()

@@ -16,7 +16,6 @@ from .kernel import SET_PDEATHSIG, prctl
 from .tree import LINUX, children
 
 _LOOKS, _LOOK_SECONDS = 5000, 0.0002
-_IGNORED_BY_PYTHON = (signal.SIGPIPE, signal.SIGXFSZ)
 
 
 class Child:
@@ -33,10 +32,10 @@ class Child:
             # gets an error instead, and so no command runs that nobody watches.
             self._theirs.send(b"\0")
             self._gate.send(b"\0")  # and this one is gone once it stands at the gate
-            self.pid = self._spawn(job, output) or os.fork()
+            self.pid = os.fork()
             if self.pid == 0:
                 self._become(job, output)
-            self._after = undo.pop_all()  # what can wait until sia has its answer
+            self._cleanup = undo.pop_all()
 
     def release(self) -> float:
         """Returns when, by the monotonic clock."""
@@ -47,18 +46,12 @@ class Child:
         now = time.monotonic()
         self._gate.send(b"\0")
         self._gate.close()
-        with suppress(OSError):  # whoever holds its mounts last spends a millisecond on them
-            for pid in children(self.pid) if LINUX else ():
-                self._after.callback(os.close, os.open(f"/proc/{pid}/ns/mnt", os.O_RDONLY))
         return now
 
     def end(self) -> None:
         """Kill our children until there are none: each death hands us the next generation."""
         with suppress(OSError):
             os.killpg(self.pid, signal.SIGKILL)
-        if not LINUX and self._gate.fileno() >= 0:  # it may not have got as far as setsid
-            with suppress(OSError):
-                os.kill(self.pid, signal.SIGKILL)
         with suppress(ChildProcessError):
             while True:
                 if os.waitpid(-1, os.WNOHANG)[0]:
@@ -78,31 +71,10 @@ class Child:
         """End it if that is still to do, and remove its temp folder."""
         if self._theirs.fileno() >= 0:
             self.end()
-        self._after.close()
+        self._cleanup.close()
 
     def _child_ended(self, seconds: float) -> bool:
         return bool(select.select([self._wakeup], [], [], seconds)[0])
-
-    def _spawn(self, job: Job, output: int) -> int | None:
-        """A third of the cost of a fork, for a program that does its own set-up.
-
-        If it fails, so does `_become`, which can say why.
-        """
-        if job["waits"]:
-            ends = {1: output, 2: output, GATE: self._theirs.fileno()}
-            with suppress(OSError, ValueError):
-                return os.posix_spawn(
-                    job["argv"][0],
-                    job["argv"],
-                    job["env"],
-                    file_actions=[
-                        (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
-                        *((os.POSIX_SPAWN_DUP2, ours, theirs) for theirs, ours in ends.items()),
-                    ],
-                    setpgroup=0,
-                    setsigdef=_IGNORED_BY_PYTHON,
-                )
-        return None
 
     def _become(self, job: Job, output: int) -> NoReturn:
         try:
@@ -111,7 +83,7 @@ class Child:
             os.dup2(output, 2)
             os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
             os.setsid()
-            for number in _IGNORED_BY_PYTHON:
+            for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these
                 signal.signal(number, signal.SIG_DFL)
             rules = job["rules"]
             if rules and rules["network"] == "namespace":
@@ -133,9 +105,6 @@ class Child:
 
 
 def _remove(scratch: str) -> None:
-    with suppress(OSError):
-        Path(scratch).rmdir()
-        return
     shutil.rmtree(scratch, ignore_errors=True)
     # What is left lies in folders that the command made read-only.
     for parent, names, _ in os.walk(scratch):

@@ -22,6 +22,6 @@ def retitled(fate: Fate, before: Files, after: Files, mask: Callable[[str], str]
 def message(session: str, fate: Fate) -> str:
     n, whole = fate.experiment.n, fate.experiment.hypothesis
     subject = one_line(whole, _SUBJECT) or f"Experiment {n}"
-    rest = [whole] * (len(whole) > _SUBJECT)
+    rest = [whole] if len(whole) > _SUBJECT else []
     why = f"Experiment {n} of sia session {session}: {fate.reason}."
     return visible("\n\n".join([subject, *rest, why])) + "\n"

@@ -79,11 +79,10 @@ class PatchExporter:
                         f"{said}. The patch leaves that difference out, but was measured with it."
                     )
                 return laid
+        ending = " The branch commits them first." if self._branch else ""
         self.caveats.append(
             f"{said}, and the changes rest on that. So the patch applies to the files as they were"
-            " then, and not to that commit."
-            + " The branch commits them first."
-            * bool(self._branch)
+            f" then, and not to that commit.{ending}"
         )
         return None
 
@@ -120,11 +119,8 @@ def _file_problem(path: Path) -> str:
 
 def _moded(files: Files, start: Files, held: Files) -> Files:
     """With the commit's modes, but for those that the session changed. A disk may have none."""
-    same = (
-        p
-        for p in files.keys() & start.keys() & held.keys()
-        if files[p].executable == start[p].executable
-    )
+    shared = files.keys() & start.keys() & held.keys()
+    same = (p for p in shared if files[p].executable == start[p].executable)
     return {**files, **{p: replace(files[p], executable=held[p].executable) for p in same}}
 
 

@@ -41,7 +41,8 @@ class Lineage:
 
     def name(self, n: int) -> str:
         of = self.changes[n]
-        return f"#{of.n}" + f" ({one_line(of.hypothesis, 60)})" * (of.author == Author.TUNER)
+        detail = f" ({one_line(of.hypothesis, 60)})" if of.author == Author.TUNER else ""
+        return f"#{of.n}{detail}"
 
     def version(self, kept: Collection[int]) -> Files:
         """The best, without the other changes. May raise BuiltOn."""

@@ -9,10 +9,10 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from hands import edit, shell  # type: ignore[import-not-found]  # beside this script
 from openhands.sdk import LLM, Action, Agent, Conversation, Observation, Tool, register_tool
 from openhands.sdk.conversation import get_agent_final_response
 from openhands.sdk.tool import ToolDefinition, ToolExecutor
+from sdk_tools import edit, shell  # type: ignore[import-not-found]  # beside this script
 
 
 class ShellAction(Action):  # type: ignore[misc]

@@ -4,8 +4,8 @@ import json
 import os
 import sys
 
-from hands import edit, shell  # type: ignore[import-not-found]  # beside this script
 from pydantic_ai import Agent, Tool, UsageLimits
+from sdk_tools import edit, shell  # type: ignore[import-not-found]  # beside this script
 
 
 def main() -> None:
