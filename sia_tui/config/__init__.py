@@ -1,1 +1,1 @@
-"""sia.yaml, the flags and the user's own file, made into one validated Config."""
+"""Builds one validated Config from sia.yaml, the flags and the user's config file."""

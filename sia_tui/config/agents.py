@@ -1,4 +1,4 @@
-"""The ways to make a proposal, as `agent_impl` names them."""
+"""The valid values of `agent_impl`."""
 
 from difflib import get_close_matches
 

@@ -1,4 +1,4 @@
-"""Reading a YAML settings file as people write it, remembering each key's line."""
+"""Reads a YAML settings file leniently, and records the line of each key."""
 
 import re
 import string

@@ -1,4 +1,4 @@
-"""Where the settings are, and a glance at them that does not wait for pydantic to be imported."""
+"""Finds the settings files, and reads the screen's settings without importing pydantic."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -37,7 +37,7 @@ def locate(path: Path | None) -> tuple[Path, Path | None]:
 
 
 def glance(path: Path | None, flags: Mapping[str, Any]) -> Looks:
-    """Passes over whatever is wrong, which `load_config` will explain."""
+    """Ignores invalid settings, which `load_config` reports later."""
     layers: list[Mapping[str, Any]] = []
     for file in filter(None, (user_folder() / "config.yaml", locate(path)[1])):
         with suppress(ConfigError):

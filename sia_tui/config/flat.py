@@ -7,7 +7,7 @@ Flat = Mapping[str, Any]
 
 
 def nested(flat: Flat) -> dict[str, Any]:
-    """As in sia.yaml."""
+    """Turns dotted names into the sections of sia.yaml."""
     settings: dict[str, Any] = {}
     for key, value in flat.items():
         section, _, name = key.rpartition(".")

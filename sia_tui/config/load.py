@@ -1,4 +1,4 @@
-"""Layering the sources of settings, and saying exactly where one is wrong."""
+"""Merges the sources of settings, and reports errors with their file and line."""
 
 from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
@@ -20,7 +20,7 @@ _LOCATION_KEYS = ("root", "file")
 
 
 def load_config(path: Path | None = None, flags: Settings | None = None) -> Config:
-    """Flags beat sia.yaml (`path`, else the current folder's), which beats the user's own file."""
+    """Precedence: flags, then sia.yaml (`path`, or the current folder's), then the user's file."""
     root, file = locate(path)
     documents = [*_user_document(), *([Document.read(file)] if file else [])]
     return build_config(root, file, {}, documents, flags or {})
@@ -29,7 +29,7 @@ def load_config(path: Path | None = None, flags: Settings | None = None) -> Conf
 def restore_config(path: Path | None, stored: Settings, flags: Settings) -> Config:
     """A session's stored settings, with flags on top."""
     documents = list(_user_document())
-    for document in documents:  # the user's keys and colours are today's, but not their provider
+    for document in documents:  # use the current theme and keymap, but the session's provider
         document.values.pop("llm", None)
     return build_config(*locate(path), stored, documents, flags)
 

@@ -1,4 +1,4 @@
-"""Profiles and providers: the JSON files that say which model plays a role, and who serves it."""
+"""Profiles and providers: JSON files that name a role's model and its server."""
 
 import json
 import os
@@ -46,7 +46,7 @@ class Reference:
 @dataclass(frozen=True)
 class Profile:
     id: str
-    llm: LlmSettings  # only Ollama's may lack a model: it then takes the one that the server has
+    llm: LlmSettings  # only Ollama may have no model; the server's only model is then used
     agent_impl: str
     reference: Reference | None  # None for the task's own
     raw: Mapping[str, Any]  # as read, with the provider's fields under "provider"
@@ -104,7 +104,7 @@ def load_provider(name_or_path: str, root: Path) -> Provider:
 
 
 def available(kind: Kind, root: Path) -> dict[str, Path]:
-    """The files by lower-case name. The user's own hide bundled ones."""
+    """The files by lower-case name. The user's files override bundled ones."""
     own = Path(os.environ.get(f"SIA_{kind.upper()}S_DIR") or f"{kind}s").expanduser()
     folders = (BUNDLED / f"{kind}s", root / own)
     files = (file for folder in folders for file in sorted(folder.glob("*.[jJ][sS][oO][nN]")))
@@ -134,7 +134,7 @@ def _read(path: Path) -> dict[str, Any]:
 
 
 def _tidy(fields: dict[str, Any]) -> dict[str, Any]:
-    """With lower-case names, and without a key that was pasted in: these go into profiles.json."""
+    """Lower-cases the names and drops pasted API keys, since the fields go into profiles.json."""
     return {
         name.lower(): value
         for name, value in fields.items()
@@ -164,7 +164,7 @@ def _settings(values: Mapping[str, Any], path: Path) -> LlmSettings:
 
 
 def _served_as(model: str, provider: Provider) -> str:
-    """Agent SDKs put the vendor before a model's name, which the vendor's own server refuses."""
+    """Strips a vendor prefix such as `openai/`, which the vendor's own server rejects."""
     url = provider.llm.base_url
     if provider.kind != "openai" or not url or "//api.openai.com/" in url:
         model = re.sub(r"^(anthropic|openai|gemini|google(-gla)?|ollama(_chat)?)[/:]", "", model)

@@ -35,7 +35,7 @@ def executed_scripts(command: str, root: Path, folder: Path | None = None) -> It
 
 
 def _package_scripts(folder: Path, arguments: list[str], root: Path) -> Iterator[str]:
-    """package.json, and what the script of it that is named executes. Not those that it calls."""
+    """package.json, and the files that the named script runs. Nested npm calls are not followed."""
     with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
         manifest = (folder / "package.json").resolve()
         scripts = json.loads(manifest.read_bytes())["scripts"]
@@ -64,7 +64,7 @@ def _simple_commands(command: str) -> Iterator[list[str]]:
 
 
 def _scripts(words: list[str]) -> list[str]:
-    """Where the script of one simple command may be; the first that exists is it."""
+    """Possible paths of a simple command's script. The first that exists is the script."""
     program, *arguments = words
     if program == "make":
         return ["GNUmakefile", "makefile", "Makefile"]

@@ -1,4 +1,4 @@
-"""Writing a first sia.yaml: the bundled example, with a person's values in place of its own."""
+"""Writes a first sia.yaml by filling the user's values into the bundled example."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -36,7 +36,7 @@ def render(settings: Settings) -> str:
 
 
 def spell(value: object) -> str:
-    """A value on one line, so that both YAML and our more lenient reader get it back exactly."""
+    """Formats a value on one line, so that both YAML and `Document` read it back exactly."""
     match value:
         case Mapping():
             return "{" + ", ".join(f"{name}: {spell(v)}" for name, v in value.items()) + "}"

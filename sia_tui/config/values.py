@@ -1,4 +1,4 @@
-"""The small languages inside settings: durations, gains and bounds."""
+"""Parsers for setting values: durations, gains and bounds."""
 
 import operator
 import re

@@ -1,4 +1,4 @@
-"""Which lines two texts share, in time that grows only with their length."""
+"""Aligns the lines of two texts in linear time."""
 
 from collections.abc import Sequence
 from difflib import Match, SequenceMatcher
@@ -7,14 +7,14 @@ _WINDOW = 8192  # lines; an insertion or deletion of more than half as many may 
 
 
 class Alignment(SequenceMatcher[str]):
-    """difflib's opcodes, without its search, which takes minutes when many lines repeat."""
+    """A SequenceMatcher that matches with rapidfuzz: difflib takes minutes if many lines repeat."""
 
     def __init__(self, old: Sequence[str], new: Sequence[str]) -> None:
         super().__init__()
         self._old, self._new = old, new
 
     def get_matching_blocks(self) -> list[Match]:
-        from rapidfuzz.distance import Indel  # 50 ms that the first paint need not wait for
+        from rapidfuzz.distance import Indel  # imported late to save 50 ms at start-up
 
         numbers: dict[str, int] = {}  # rapidfuzz would compare hashes
         old = [numbers.setdefault(row, len(numbers)) for row in self._old]
@@ -38,7 +38,7 @@ class Alignment(SequenceMatcher[str]):
 
 
 def _append(blocks: list[Match], block: Match) -> None:
-    """Joins a run that the edge of a window has cut."""
+    """Appends a block, merging it with the last one if a window's edge split them."""
     if blocks and (last := blocks[-1])[:2] == (block.a - last.size, block.b - last.size):
         blocks[-1] = Match(last.a, last.b, last.size + block.size)
     else:

@@ -10,7 +10,7 @@ _UNSAFE = re.compile(
 
 
 def visible(text: str) -> str:
-    """Turn control and bidi characters into marks, so that text cannot steer a terminal."""
+    """Replaces control and bidi characters with symbols, so text cannot control a terminal."""
     return _UNSAFE.sub(_mark, text)
 
 
@@ -25,7 +25,7 @@ def one_line(text: str, width: int = 200) -> str:
 
 
 def clip(text: str, limit: int) -> str:
-    """Keep the start and, above all, the end of a long text."""
+    """Cuts the middle out of a long text, keeping more of its end than of its start."""
     if len(text) <= limit:
         return text
     head = limit // 4

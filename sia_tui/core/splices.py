@@ -1,4 +1,4 @@
-"""The difference of two texts as replacements, as fine as is safe: lines, or numbers in them.
+"""The difference between two texts, as replacements of whole lines or of single numbers.
 
 Git's merge gives up on edits of neighbouring lines, and the tuner's are often in the same line.
 """
@@ -12,7 +12,7 @@ from sia_tui.core.alignment import Alignment
 from sia_tui.core.text import lines
 
 NUMBER = re.compile(r"(?=[-\d])(?<![\w.])(-?\d[\d_]*(?:\.\d+)?(?:[eE][-+]?\d+)?)", re.ASCII)
-BYTES = "latin-1"  # gives back any bytes unchanged
+BYTES = "latin-1"  # an encoding that round-trips any bytes
 
 
 class Splice(NamedTuple):

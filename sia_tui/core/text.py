@@ -1,4 +1,4 @@
-"""Bytes to text and back, so that an edit changes nothing about a file but its words."""
+"""Decodes and encodes files, preserving their encoding, BOM and line ends."""
 
 import codecs
 import re
@@ -54,7 +54,7 @@ def _read(data: bytes) -> tuple[bytes, str, str]:
     try:
         return bom, encoding, data[len(bom) :].decode(encoding)
     except (UnicodeError, LookupError):
-        return b"", "latin-1", data.decode("latin-1")  # gives back any bytes unchanged
+        return b"", "latin-1", data.decode("latin-1")  # round-trips any bytes
 
 
 def _plain(text: str) -> str:

@@ -1,1 +1,1 @@
-"""Agents that evolve on benchmark tasks: parts for the one loop, and the folders that they fill."""
+"""Generations mode: evolves agents on benchmark tasks, and stores each run in a folder."""

@@ -16,7 +16,7 @@ from sia_tui.propose.prompt import Prompt
 from sia_tui.propose.proposer import Brief
 from sia_tui.propose.visible_paths import VisiblePaths
 
-_META_TRIES = 2  # unusable proposals, before the reference agent stands in
+_META_TRIES = 2  # unusable proposals before the reference agent is used instead
 _OPENAI = "Call it through the OpenAI chat completions API at OPENAI_BASE_URL"
 _SDKS = {
     "anthropic": "Call it through the Anthropic messages API at ANTHROPIC_BASE_URL, and no other.",
@@ -72,7 +72,7 @@ class Agents(ModelProposer):
 
         proposal = await super().propose(replace(brief, emit=emit))
         edits = dict(proposal.edits)
-        notes = edits.pop("improvement.md", proposal.notes)  # about the agent, and no part of it
+        notes = edits.pop("improvement.md", proposal.notes)  # notes, not a file of the agent
         return replace(proposal, edits=edits, notes=notes)
 
     def _prompt(self, brief: Brief, context_tokens: int, planning: bool) -> Prompt:

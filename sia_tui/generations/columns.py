@@ -1,4 +1,4 @@
-"""What a table's columns hold: numbers however they are written, a label, or a give-away of it."""
+"""Analyses table columns: number formats, label spellings, and columns that leak the label."""
 
 import re
 from collections import Counter, defaultdict
@@ -35,7 +35,7 @@ def _numeric(text: str) -> bool:
 
 
 def read_columns(table: Table, decimal: str | None) -> tuple[list[Column], list[str]]:
-    """Each column with its numbers as Python writes them, and notes on what that changed."""
+    """Normalises each column's numbers to Python's format. Also returns notes on the changes."""
     _refuse_second_header(table)
     columns, names = list(table.columns), table.header[1]
     shapes, gaps = zip(*map(_shapes, columns), strict=True)
@@ -67,7 +67,7 @@ def read_columns(table: Table, decimal: str | None) -> tuple[list[Column], list[
 
 
 def _shapes(column: Column) -> tuple[Counter[str], set[str]]:
-    """The values with 1 for each digit but 0, and apart from them the words for a missing one.
+    """Counts the column's digit patterns (2-9 become 1), and collects its missing-value markers.
 
     A million numbers have only some hundred shapes.
     """
@@ -97,7 +97,7 @@ def _refuse_second_header(table: Table) -> None:
 
 
 def _undoubted(table: Table, at: int, shapes: Iterable[str]) -> str:
-    """1,234 may be a thousand or about one. So may 1.234, where `;` hints at decimal commas."""
+    """Returns "point", or raises if the decimal mark is ambiguous, as in 1,234."""
     doubtful = re.compile("[.,]" if table.delimiter == ";" else ",")
     if not any(map(doubtful.search, shapes)):
         return "point"
@@ -107,7 +107,7 @@ def _undoubted(table: Table, at: int, shapes: Iterable[str]) -> str:
 
 
 def unify(labels: list[str]) -> tuple[list[str], list[str]]:
-    """Give `yes` and `Yes`, or `1` and `1.0`, their commonest spelling."""
+    """Replaces variants such as `yes` and `Yes`, or `1` and `1.0`, with the commonest one."""
     usual: dict[object, str] = {}
     spellings = {
         label: usual.setdefault(_meaning(label), label)
@@ -121,11 +121,11 @@ def unify(labels: list[str]) -> tuple[list[str], list[str]]:
 def _meaning(cell: str) -> object:
     if is_number(cell) and not re.search(r"[^\d.eE+-]", cell):
         return Decimal(cell)
-    return cell if len(cell) == 1 else plain(cell)  # a single letter's case may be the point
+    return cell if len(cell) == 1 else plain(cell)  # case matters in one-letter labels
 
 
 def repeats(columns: Iterable[Column], count: int) -> list[Sequence[int]]:
-    """The sets of rows that differ only in their spelling. A few columns tell most rows apart."""
+    """Groups of rows that are duplicates apart from spelling."""
     groups: list[Sequence[int]] = [range(count)]
     for column in columns:
         cells, meaning = list(column), cache(_rough_meaning)
@@ -146,10 +146,10 @@ def _rough_meaning(cell: str) -> object:
 
 
 def give_away(name: str, column: list[str], labels: list[str], *, classes: bool) -> str:
-    """Why a column would tell the label without anything being learnt, or ""."""
+    """Why a column would leak the label, or ""."""
     values = set(column)
     if _is_id(name, values, len(column)):
-        return "an id"  # in a file that is sorted by label, it is as good as the label
+        return "an id"  # an id leaks the label if the file is sorted by label
     if len(values) == len(column) and _counts_up(column):
         return "a row number"
     if classes:
@@ -160,16 +160,16 @@ def give_away(name: str, column: list[str], labels: list[str], *, classes: bool)
 
 
 def _is_id(name: str, values: set[str], rows: int) -> bool:
-    """One that often repeats, such as a shop's, is a feature like any other."""
+    """Whether a column identifies rows. An id that often repeats, such as a shop's, does not."""
     if _ID_NAME.fullmatch(name):
         return 2 * len(values) > rows
-    # CUSTOMERID is one, and `paid` or `humid` may not be.
+    # CUSTOMERID is an id, but `paid` or `humid` may not be.
     unique = len(values) == rows and not any("." in value for value in values)
     return bool(_ROW_NAME.fullmatch(plain(name))) or (name.lower().endswith("id") and unique)
 
 
 def _counts_up(column: list[str]) -> bool:
-    """Rows with no label have gone, so there may be gaps."""
+    """Whether a column is a row number. Gaps are allowed, since unlabelled rows were dropped."""
     if not all(re.fullmatch(r"[0-9]{1,9}", cell) for cell in column):
         return False
     numbers = list(map(int, column))

@@ -25,7 +25,7 @@ from sia_tui.generations.tables import Column, Table, plain, read_table
 
 MAX_TEST_ROWS = 50_000  # each is an entry in results.json
 LEAST_ROWS = 10
-_MOST_CLASSES = 20  # with more, whole numbers are taken for amounts
+_MOST_CLASSES = 20  # with more distinct values, integer labels mean regression
 _LABEL_NAMES = ("label", "target", "class", "y")
 _OF_CLASSES = ("accuracy", "f1")
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?")
@@ -86,7 +86,7 @@ def import_csv(file: Path, folder: Path, choices: Choices) -> list[str]:
 
 
 def _names(table: Table) -> list[str]:
-    """As the task has them, where `id` is taken."""
+    """The column names for the task. `id` is renamed, since the task adds its own."""
     line, names = table.header
     if len(names) < 2 or not table.lines:
         cause = "there must be a header, and under it rows with a label and one more column"
@@ -119,7 +119,7 @@ def _label_column(table: Table, name: str | None) -> tuple[int, str]:
 
 
 def _labelled(table: Table, at: int) -> tuple[Table, list[str]]:
-    """Without the rows that have no label, and without a spreadsheet's totals."""
+    """Drops the rows that have no label, and a spreadsheet's totals row."""
     labels = list(table.columns[at])
     wanted, notes = [label.lower() not in MISSING for label in labels], []
     last = (column.last for column in table.columns)
@@ -206,7 +206,7 @@ def _split(
     for stratum in _strata(shuffled(again), labels, metric):
         seen += sum(len(alike.get(row, [row])) for row in stratum)
         room = round(seen * share)
-        for row in stratum[1:]:  # a rare class must be there to learn from
+        for row in stratum[1:]:  # keep one row of each class for training
             if len(test) + len(rows := alike.get(row, [row])) <= room:
                 test.update(rows)
     if not test:
@@ -216,13 +216,13 @@ def _split(
 
 
 def _strata(rows: list[int], labels: list[str], metric: str) -> Iterable[list[int]]:
-    """By class, or by tenth of the amounts. Within each, the order stays."""
+    """Groups rows by class, or by decile for regression, keeping their order."""
     amounts = [] if metric in _OF_CLASSES else sorted(map(float, labels))
     tenths = [amounts[len(amounts) * k // 10] for k in range(1, 10) if amounts]
     strata: dict[object, list[int]] = defaultdict(list)
     for row in rows:
         strata[bisect_right(tenths, float(labels[row])) if amounts else labels[row]].append(row)
-    return sorted(strata.values(), key=len)  # the largest makes up for what the others lack
+    return sorted(strata.values(), key=len)  # the largest comes last, to absorb rounding
 
 
 def _write(file: Path, columns: Mapping[str, Iterable[str]], rows: list[int]) -> None:

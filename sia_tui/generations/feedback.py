@@ -1,6 +1,6 @@
-"""All that the Feedback agent learns of a generation's results. It is an allow-list.
+"""What the Feedback agent is shown of a generation's results.
 
-No expected answer is here, nor the evaluator's log, nor an unseen item's outcome or trajectory.
+It never includes expected answers, the evaluator's log, or results on unseen items.
 """
 
 from collections.abc import Callable
@@ -18,7 +18,7 @@ _WRONG_TALKS, _OTHER_TALKS = 4, 2
 class Evidence:
     right: tuple[str, ...] = ()
     wrong: tuple[str, ...] = ()
-    talks: tuple[tuple[str, str], ...] = ()  # a title and a trajectory; the most telling first
+    talks: tuple[tuple[str, str], ...] = ()  # (title, text); wrong answers first
 
 
 def gather(task: Task, folder: Path, metric: str | None, hide: Callable[[str], str]) -> Evidence:

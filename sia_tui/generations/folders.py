@@ -1,4 +1,4 @@
-"""A run's folder, laid out as sia-agent lays it out, and safe access to what an agent left."""
+"""A run's folder, in sia-agent's layout, and safe access to the files that an agent wrote."""
 
 import json
 import os
@@ -22,7 +22,7 @@ MB = 1024 * 1024
 
 
 class Unreadable(Exception):
-    """Says why, with the file's name and none of its content."""
+    """A file cannot be read. The message names the file, and never quotes it."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class RunFolder:
             run = cls.at(root, name)
             try:
                 run.path.parent.mkdir(parents=True, exist_ok=True)
-                with suppress(FileExistsError):  # making it is the test, so two runs cannot tie
+                with suppress(FileExistsError):  # mkdir is atomic, so two runs cannot share an id
                     run.path.mkdir()
                     run.agent.mkdir()
                     (run.path / ".gitignore").write_text("*\n")  # results hold expected answers
@@ -73,7 +73,7 @@ class RunFolder:
 
     @property
     def weights(self) -> Path:
-        """A link to those of the current generation."""
+        """A symlink to the current generation's weights."""
         return self.path / "weights"
 
     def generation(self, n: int) -> Path:
@@ -147,7 +147,7 @@ def _story(experiment: Experiment, metric: str) -> Iterator[str]:
     }
     for name, text in facts.items():
         if text.strip():
-            # In a code span, a model's words can be no heading, link, image or HTML.
+            # A code span stops a model's text from becoming a heading, link, image or HTML.
             quoted = one_line(text, 2000).replace("`", "'")
             yield f"**{name}**: `{quoted}`"
 
@@ -171,11 +171,11 @@ def walk_files(folder: Path) -> Iterator[Path]:
 
 
 def unsafe(path: Path, folder: Path) -> str:
-    """Names a path, unless it is a file, a folder, or a link that stays in `folder`."""
+    """Describes the problem, unless `path` is a file, a folder, or a link within `folder`."""
     mode = path.lstat().st_mode
     name = one_line(str(path.relative_to(folder)), 80)
     if stat.S_ISLNK(mode):
-        # As written too, since /proc/self leads somewhere else in the evaluator's process.
+        # Check the unresolved target too: /proc/self resolves differently for the evaluator.
         written = Path(os.path.normpath(path.parent / path.readlink()))
         real = Path(os.path.realpath(path))
         if not (written.is_relative_to(folder) and real.is_relative_to(folder.resolve())):
@@ -210,7 +210,7 @@ def remove(path: Path) -> None:
 
 
 def read_file(path: Path, limit: int) -> bytes:
-    """A plain file's bytes. It follows no link and waits for no pipe."""
+    """Reads a regular file, without following a link or blocking on a pipe."""
     try:
         if not stat.S_ISREG(path.lstat().st_mode):
             raise Unreadable(f"{path.name} is not a plain file")

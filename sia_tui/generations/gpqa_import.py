@@ -1,4 +1,4 @@
-"""Build the real GPQA task from a user's CSV file. The bundled look-alike lends it the rest."""
+"""Builds the real GPQA task from the user's CSV file, using the bundled task as a template."""
 
 import hashlib
 import json
@@ -27,7 +27,7 @@ class Question:
     subdomain: str
 
     def options(self) -> dict[str, str]:
-        """Each option is hashed with the question, so its place says nothing of being right."""
+        """Orders the options by hash, so that position does not reveal the right answer."""
         shuffled = sorted(
             (self.right, *self.wrong),
             key=lambda option: hashlib.sha256(f"{self.text}\n{option}".encode()).digest(),
@@ -44,7 +44,7 @@ def import_gpqa(file: Path, folder: Path) -> list[str]:
     copy_task(bundled("tasks") / "gpqa", folder)
     (folder / ".gitignore").write_text("# GPQA's authors ask that it not be published.\n/data/\n")
     write_questions(folder, questions)
-    (folder / "README.md").unlink()  # it describes the look-alike
+    (folder / "README.md").unlink()  # it describes the bundled questions
     settings = yaml.safe_load((folder / "task.yaml").read_bytes())
     settings["description"] = f"GPQA, imported from {file.name}"
     settings["source"] = str(file.resolve())

@@ -1,4 +1,4 @@
-"""The guard, with one more rule: what an agent may ask to have installed."""
+"""The guard for generations, with an extra rule for requirements.txt."""
 
 from collections.abc import Sequence
 
@@ -20,7 +20,7 @@ class AgentGuard(Guard):
 
 
 def names(text: str) -> list[str]:
-    """What the lines of a requirements file ask for."""
+    """The requirements in a requirements file, without comments and blank lines."""
     return [name for line in text.split("\n") if (name := line.split("#")[0].strip())]
 
 

@@ -1,4 +1,4 @@
-"""From what an evaluator wrote to an honest score. Fields leave the file only by allow-list."""
+"""Computes a generation's score from the evaluator's results file, reading only known fields."""
 
 import hashlib
 import json
@@ -43,8 +43,8 @@ class Item:
     correct: bool
     attempted: bool
     domain: str
-    seen: bool  # the Feedback agent may hear how it went
-    answer: str  # the agent's own
+    seen: bool  # whether the Feedback agent may see its result
+    answer: str  # the agent's answer, never the expected one
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class Score:
 
 
 def prepare_for_scoring(folder: Path) -> None:
-    """Leave nothing that passes for the evaluator's verdict, or leads it to its own answers."""
+    """Removes results files that the agent wrote, and rejects links out of its folder."""
 
     try:
         for name in NAMES:
@@ -93,7 +93,7 @@ def read_score(task: Task, folder: Path, metric: str | None) -> Score:
 
 
 def write_summary(folder: Path, score: Score) -> None:
-    """The honest accuracy, in the file that sia-agent's `sia web` prefers to the evaluator's."""
+    """Writes the recomputed accuracy to the file that sia-agent's `sia web` reads first."""
     if score.interval is None or not (folder / NAMES[0]).exists():
         return
     details = [
@@ -119,7 +119,7 @@ def wilson(correct: float, total: int) -> tuple[float, float]:
 
 
 def _accuracy(task: Task, data: Record) -> Score:
-    """From the items if they are all there, else from counts, else from the figure."""
+    """Uses the per-item rows if complete, else the counts, else the reported accuracy."""
     rows = _rows(data)
     right = sum(bool(_verdict(row)) for row in rows)
     correct, counted = _count(data, *_CORRECT), _count(data, *_TOTAL)
@@ -195,7 +195,7 @@ def _count(data: Record, *keys: str) -> int | None:
 
 
 def _rows(data: Record) -> list[Record]:
-    """The entries that say right or wrong."""
+    """The per-item rows of the results, if any of them is marked right or wrong."""
     for key in ("details", "results"):
         if isinstance(rows := data.get(key), list):
             rows = [row for row in rows if isinstance(row, dict)]
@@ -231,7 +231,7 @@ def _items(task: Task, rows: Sequence[Record]) -> tuple[Item, ...]:
 
 
 def seen_ids(task: Task) -> set[str]:
-    """The fixed share of the items of which the Feedback agent may hear."""
+    """The fixed subset of items whose results the Feedback agent may see."""
     return set(sorted(task.ids, key=_rank)[: round(len(task.ids) * SEEN_SHARE)])
 
 

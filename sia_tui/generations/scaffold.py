@@ -1,4 +1,4 @@
-"""Start a task folder as a copy of one that works."""
+"""Creates a task folder from a template."""
 
 import json
 import shutil
@@ -25,7 +25,7 @@ def copy_task(source: Path, folder: Path) -> None:
 
 @contextmanager
 def new_task(source: Path, folder: Path) -> Iterator[None]:
-    """A copy for the block to finish. If that fails, nothing of it stays."""
+    """Copies a template for the `with` block to complete, and removes it if the block fails."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise ConfigError(
             f"{folder} is there already, and is not an empty folder.",
@@ -67,7 +67,7 @@ def describe(
         "description": description,
         "metric": metric,
         "direction": "minimize" if metric in _LOSSES else "maximize",
-        "calls_model": False,  # a call for each row is an expense to choose
+        "calls_model": False,  # a model call for each row is costly, so it is opt-in
         "source": str(source.resolve()),
     }
     (folder / "task.yaml").write_text(yaml.safe_dump({**usual, **settings}, sort_keys=False))

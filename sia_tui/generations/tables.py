@@ -1,4 +1,4 @@
-"""Reading a table as people and spreadsheets save it."""
+"""Reads CSV files in the encodings and dialects that spreadsheets produce."""
 
 import codecs
 import csv
@@ -24,7 +24,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Column:
-    """Its cells are joined by NULs, as they would take ten times the memory apart."""
+    """A column's cells, in blocks joined by NULs. Separate strings take ten times the memory."""
 
     blocks: list[str] = field(default_factory=list)
 
@@ -47,10 +47,10 @@ class Column:
 class Table:
     file: Path
     header: Row
-    lines: Sequence[int]  # that each row starts on. None is blank
+    lines: Sequence[int]  # the line number of each row
     columns: list[Column]
     delimiter: str
-    notes: tuple[str, ...]  # on what had to be assumed
+    notes: tuple[str, ...]  # assumptions made while reading
 
     def only(self, wanted: Sequence[bool]) -> "Table":
         if all(wanted):
@@ -59,7 +59,7 @@ class Table:
         return replace(self, lines=array("L", compress(self.lines, wanted)), columns=columns)
 
     def first(self, at: int, test: Callable[[str], object]) -> tuple[int, str]:
-        """The line and the text of the first such cell in a column that has one."""
+        """The line and text of the first cell that passes `test`. One must exist."""
         return next(
             pair for pair in zip(self.lines, self.columns[at], strict=True) if test(pair[1])
         )
@@ -68,7 +68,7 @@ class Table:
         return ConfigError(f"{self.file}, line {line}: {cause}.", hint)
 
     def column(self, name: str, hint: str) -> int:
-        """Where a name is in the header, whatever its letter case and spaces."""
+        """The index of a column, ignoring letter case and spacing in its name."""
         line, names = self.header
         found = [at for at, each in enumerate(names) if each == name]
         found = found or [at for at, each in enumerate(names) if plain(each) == plain(name)]
@@ -107,7 +107,7 @@ def read_table(file: Path) -> Table:
 
 
 def _body(table: Table, rows: Iterable[Row]) -> Iterator[Row]:
-    """Each as wide as the header. Separators at the end of a line count for nothing."""
+    """Pads or trims each row to the header's width. Trailing separators are ignored."""
     names = table.header[1]
     width, named = len(names), max((at for at, name in enumerate(names, 1) if name), default=0)
     for line, cells in rows:
@@ -116,7 +116,7 @@ def _body(table: Table, rows: Iterable[Row]) -> Iterator[Row]:
                 cause = f"it has {len(cells)} fields, and the header has {named}"
                 raise table.error(line, cause, "Mend or remove the row.")
             cells[:] = (cells + [""] * width)[:width]
-        if cells != names:  # from files that were joined
+        if cells != names:  # skip the repeated headers of concatenated files
             yield line, cells
 
 
@@ -127,13 +127,13 @@ def _blocks(items: Iterable[T]) -> Iterator[list[T]]:
 
 
 def _is_title(row: Row) -> bool:
-    """A header may leave one name out, above the numbers of the rows."""
+    """Whether only the first cell is filled, as in a title above the header."""
     cells = row[1]
     return bool(cells[0]) and not any(cells[1:])
 
 
 def _fit(lines: list[str], delimiter: str) -> tuple[int, int]:
-    """How many of the first rows it cuts to one width, and that width."""
+    """Scores a delimiter: how many of the first rows share a width, and that width."""
     reader = csv.reader(lines, delimiter=delimiter)
     widths = Counter(len(row) for row in islice(reader, 100) if len(row) > 1)
     return max(((count, width) for width, count in widths.items()), default=(0, 0))

@@ -1,4 +1,4 @@
-"""A task's folder: what it asks, which items it has, and the agent to start from."""
+"""Loads a task's folder: its description, its items and its reference agent."""
 
 import csv
 import io
@@ -29,7 +29,7 @@ from sia_tui.store.project import Project
 Record = Mapping[str, Any]
 
 AGENT, TRAINER = "target_agent.py", "train.py"
-PROGRAMS = {"harness": (AGENT,), "weights": (AGENT, TRAINER)}  # that each focus runs
+PROGRAMS = {"harness": (AGENT,), "weights": (AGENT, TRAINER)}  # the programs that each focus runs
 DEFAULT_REQUIREMENTS = (
     "anthropic",
     "openai",
@@ -71,19 +71,19 @@ class Task:
     listing: str = ""
     focus: str = "harness"  # unless the user sets one
     calls_model: bool = True
-    source: Path | None = None  # what it was imported from, answers and all
+    source: Path | None = None  # the data it was imported from, which includes the answers
     records: Mapping[str, Record] = field(default_factory=dict, repr=False, compare=False)
 
     @property
     def hidden(self) -> tuple[Path, ...]:
-        """What no agent may read, but for `shown`. A repository that holds it has copies."""
+        """Paths that agents may not read, except `shown`. Includes .git, which holds copies."""
         places = (self.folder, self.private, *filter(None, [self.source]))
         folders = {path if path.is_dir() else path.parent for path in places if path.exists()}
         return (*places, *filter(None, {Project.at(folder).common_dir for folder in folders}))
 
     @property
     def links(self) -> list[Path]:
-        """Those by which an imported task has its data without a copy."""
+        """The symlinks from an imported task to its source data."""
         entries = (*self.public.glob("*"), *self.private.glob("*")) if self.source else ()
         return [entry for entry in entries if entry.is_symlink()]
 
@@ -273,7 +273,7 @@ def _rows(file: Path) -> list[Any]:
 
 
 def _items(tables: Mapping[Path, list[Any]]) -> dict[str, Record]:
-    """The table that lists the items, if only one can be: a wrong guess spoils every score."""
+    """The records of the table that lists the items. Empty if it is unclear which table that is."""
     found: dict[str, dict[str, Record]] = {}
     for file, rows in tables.items():
         records = {key: row for row in rows if isinstance(row, dict) and (key := item_id(row))}

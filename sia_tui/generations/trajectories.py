@@ -1,4 +1,4 @@
-"""What a target agent said to its model, from the files that it or the gateway left."""
+"""Reads and writes a target agent's conversations with its model."""
 
 import json
 import os
@@ -38,7 +38,7 @@ class Trajectory:
 
 
 def read_trajectories(folder: Path, task: Task) -> tuple[list[Trajectory], str]:
-    """Those that can be read, and what was wrong with the rest ("" if nothing)."""
+    """The readable trajectories, and a description of any problems with the rest."""
     questions = questions_by_item(task)
     found, problems = _read_numbered(_numbered(folder), task, questions)
     if not found and os.path.lexists(folder / FILE):
@@ -56,7 +56,7 @@ def read_trajectories(folder: Path, task: Task) -> tuple[list[Trajectory], str]:
 
 
 def write_trajectory(folder: Path, conversations: Sequence[Sequence[Mapping[str, Any]]]) -> None:
-    """One list of messages, as every reader expects, each with its conversation's number."""
+    """Writes the conversations as one list of numbered messages, unless the agent wrote its own."""
     if os.path.lexists(folder / FILE) or _numbered(folder):
         return
     messages = [

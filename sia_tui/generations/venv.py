@@ -21,7 +21,7 @@ from sia_tui.core.errors import SiaError
 from sia_tui.core.secrets import Secrets
 from sia_tui.generations.folders import remove
 
-_INSTALLED = "sia-requirements.txt"  # written last, so a half-made environment lacks it
+_INSTALLED = "sia-requirements.txt"  # written last, so it marks a complete environment
 _NAME = r"[A-Za-z0-9](?:[\w.-]*[A-Za-z0-9])?"
 _VERSION = r"(?:[=!~<>]=|[<>]) *\d[\w.*+!-]*"
 _PLAIN = re.compile(
@@ -53,7 +53,7 @@ def requirement_problem(line: str) -> str:
 
 
 async def provide(folder: Path, requirements: Sequence[str], say: Callable[[str], None]) -> Path:
-    """The Python of the environment at `folder`. Give every requirement, not only the new ones."""
+    """Returns the Python of the venv at `folder`, rebuilt unless it has all `requirements`."""
     folder = folder.absolute()
     python, previous = folder / "bin" / "python", folder.with_name(f"{folder.name}.previous")
     wanted = list(dict.fromkeys(filter(None, map(_bare, requirements))))
@@ -81,7 +81,7 @@ def _whole(folder: Path) -> bool:
 
 
 def _settle(folder: Path, previous: Path) -> None:
-    """After a build, however it ended: keep the new environment if whole, else the one before."""
+    """Keeps the new environment if it is complete, and otherwise restores the previous one."""
     if _whole(folder):
         remove(previous)
         return
@@ -101,7 +101,7 @@ async def _build(folder: Path, wanted: list[str], say: Callable[[str], None]) ->
         quiet = ["--no-input", "--disable-pip-version-check"]
         if uv := shutil.which("uv"):
             install = [uv, "pip", "install", "--python", python]
-        elif find_spec("pip"):  # ours saves the seconds that ensurepip takes
+        elif find_spec("pip"):  # sia's own pip saves the seconds that ensurepip takes
             install = [sys.executable, "-m", "pip", "--python", python, "install", *quiet]
         else:
             await _run([python, "-m", "ensurepip"], folder)

@@ -1,6 +1,6 @@
-"""The weights that each generation trained, and a link to those of the current one.
+"""Stores each generation's trained weights, and a symlink to the current generation's.
 
-A generation has weights once their list is on the disk, and that is written last.
+A generation has weights once its manifest is on disk. The manifest is written last.
 """
 
 import json
@@ -21,13 +21,13 @@ MAX_FILES = 100_000
 
 
 class Unusable(Exception):
-    """Why what train.py left cannot be a generation's weights."""
+    """The output of train.py cannot be used as weights. The message says why."""
 
 
 class _Entry(NamedTuple):
     size: int
     mtime: int
-    digest: str  # or where a link leads
+    digest: str  # for a symlink, its target
 
 
 class Origin(NamedTuple):
@@ -51,12 +51,12 @@ class Weights:
         return None
 
     def nearest(self, lineage: Iterable[Experiment]) -> int | None:
-        """The first generation whose weights are still whole."""
+        """The first generation in `lineage` whose weights are intact."""
         generations = (experiment.generation for experiment in lineage if experiment.generation)
         return next(filter(self.whole, generations), None)
 
     def whole(self, generation: int) -> bool:
-        """Whether they are still what the generation was scored with."""
+        """Whether a generation's weights still match its manifest."""
         folder, listed = self._run.trained(generation), self._listed(generation)
         try:
             return bool(listed) and all(_unchanged(folder / name, listed[name]) for name in listed)
@@ -70,18 +70,18 @@ class Weights:
         return self._read(generation)[1]
 
     def forget(self, generation: int) -> None:
-        """Remove what a generation left that never came to its end."""
+        """Removes the weights of a generation that did not finish."""
         remove(self._list(generation))
         remove(self._run.trained(generation))
 
     def store(self, generation: int, written: Path, parent: int | None, origin: Origin) -> None:
-        """Move a folder into place, durably and read-only. May raise Unusable."""
+        """Moves a folder into place, durably and read-only. May raise BadWeights."""
         folder = self._run.trained(generation)
         if written.is_symlink() or not written.is_dir():
             raise Unusable("it did not leave --weights_out as a folder")
         folder.parent.mkdir(exist_ok=True)
         written.chmod(0o755)
-        written.rename(folder)  # first, as where a link leads depends on where it lies
+        written.rename(folder)  # before checking, since relative links depend on the location
         try:
             files = _checked(folder)
         except Unusable:
@@ -92,7 +92,7 @@ class Weights:
         self._publish(generation, listed, origin)
 
     def inherit(self, generation: int, parent: int) -> None:
-        """Give a generation its parent's weights, at no cost in room."""
+        """Gives a generation its parent's weights, as hard links."""
         for name in self._listed(parent):
             path, copy = (self._run.trained(each) / name for each in (parent, generation))
             copy.parent.mkdir(parents=True, exist_ok=True)
@@ -104,7 +104,7 @@ class Weights:
         self._publish(generation, self._listed(parent), Origin())
 
     def follow(self, lineage: Iterable[Experiment], coming: int | None = None) -> None:
-        """Link to a version's weights, or to none if they are gone: others would pass for them.
+        """Points the symlink at a version's weights, or removes it if they are not intact.
 
         `coming` is a generation that is about to be journaled as current.
         """
@@ -112,9 +112,9 @@ class Weights:
         self._point_at(owner if owner and self.whole(owner) else None)
 
     def _point_at(self, generation: int | None) -> None:
-        """In one step, so that a reader finds the old weights or the new ones, and never a mix."""
+        """Replaces the symlink atomically."""
         link, staged = self._run.weights, self._run.path / ".weights.sia-new"
-        if link.exists() and not link.is_symlink():  # a person's own
+        if link.exists() and not link.is_symlink():  # the user put something there
             names = (link.with_name(f"weights.yours-{k}") for k in count(1))
             link.rename(next(name for name in names if not os.path.lexists(name)))
         wanted = self._run.trained(generation).relative_to(link.parent) if generation else None
@@ -172,7 +172,7 @@ def _checked(folder: Path) -> dict[str, Path]:
 
 
 def _secure(path: Path, before: dict[str, Path]) -> _Entry:
-    """Make a file read-only and durable. One that the parent has too is stored once."""
+    """Makes a file read-only and durable, and hard-links it if the parent has the same content."""
     if path.is_symlink():
         digest = _digest(path)
     else:
@@ -188,7 +188,7 @@ def _secure(path: Path, before: dict[str, Path]) -> _Entry:
 
 
 def _unchanged(path: Path, entry: _Entry) -> bool:
-    """Weights are too large to read at every look: a copied file alone is read, and once."""
+    """Compares size and mtime. Hashes the file only if its mtime differs, as after a copy."""
     status = path.lstat()
     return status.st_size == entry.size and (
         status.st_mtime_ns == entry.mtime or _known(path, status.st_ctime_ns) == entry.digest

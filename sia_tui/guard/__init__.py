@@ -1,4 +1,4 @@
-"""Judges a proposal before it reaches disk or git. It catches mistakes; the sandbox contains."""
+"""Checks a proposal before it reaches disk or git. It catches mistakes, and is no sandbox."""
 
 from sia_tui.guard.guard import Guard
 

@@ -1,4 +1,4 @@
-"""Commands that destroy, take privileges or run what they download, and new reach of any kind."""
+"""Finds commands that destroy data, take privileges, run downloads or use the network."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -82,10 +82,10 @@ def _opens_to_all(match: re.Match[str]) -> bool:
 
 @dataclass(frozen=True)
 class Sign:
-    """A pattern in plain text, and a closer look at what it matched.
+    """A regex over normalised text, with an optional check of each match.
 
-    A pattern is either bounded, or takes the rest of its command and cannot fail after that.
-    No text is therefore read again and again.
+    To keep scanning linear, a pattern is either bounded, or consumes the rest of its command and
+    cannot fail after that.
     """
 
     finding: str
@@ -145,7 +145,7 @@ _DANGERS = (
     Sign(
         "pipe-to-shell",
         "runs what it downloads",
-        # A shell with no arguments runs its input: a pipe that the language lays, not a `|`.
+        # A shell with no arguments runs its input, so the program can pipe to it without `|`.
         rf"'{_DOWNLOAD}',(?s:.){{0,300}}?[\[(]'(?:/bin/)?{_SHELL}'[\])]",
     ),
     Sign(

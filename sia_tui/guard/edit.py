@@ -1,4 +1,4 @@
-"""One changed file as the rules see it, and the question that they all ask: what is new in it?"""
+"""One changed file as the guard's rules see it, and which of their findings are new."""
 
 import re
 from bisect import bisect_right
@@ -24,13 +24,13 @@ class Hit(NamedTuple):
     """One finding in one place."""
 
     finding: str
-    detail: str  # never a piece of the file, which might be a piece of a secret
+    detail: str  # never quotes the file, which may hold a secret
     line: int | None = None
-    identity: str = ""  # what makes it the same hit in another version of the file
+    identity: str = ""  # matches this hit to the same one in another version of the file
 
 
 def shape(text: str) -> str:
-    """An identity that survives new spacing and new numbers, so that tuning adds nothing."""
+    """Normalises spacing and numbers, so that tuning a line does not make a hit look new."""
     return " ".join(_NUMBER.sub("0", text).split())
 
 
@@ -42,7 +42,7 @@ def line_finder(text: str, ends: str = "\n") -> Callable[[int], int]:
 
 @dataclass(frozen=True)
 class Patched(Change):
-    """A change that was read from a diff, which can say more than a proposal, and show less."""
+    """A change read from a diff, which may be a move, a link, binary, or only some hunks."""
 
     numbers: tuple[int, ...] | None = None  # if the texts are only hunks: each new line's number
     moved: bool = False  # `before` was under another name
@@ -65,7 +65,7 @@ class Edit:
         self.comment_mark = _COMMENT_MARK.get(self.suffix)
 
     def number(self, line: int | None) -> int:
-        """Where a line of `after` stands in the real file; 0 for no line."""
+        """Maps a line of `after` to its number in the real file, or 0 for no line."""
         return self._numbers[line - 1] if line and self._numbers else line or 0
 
     def is_comment(self, line: str) -> bool:
@@ -78,7 +78,7 @@ class Edit:
         return "\n".join("" if self.is_comment(line) else line for line in text.split("\n"))
 
     def added(self, scan: Callable[[str], Iterable[Hit]]) -> list[tuple["Edit", Hit]]:
-        """What `scan` finds after the change, less what it found before.
+        """The hits that `scan` finds after the change and did not find before it.
 
         Comparing hits rather than lines catches a command that is completed on another line, and
         does not blame an edit for what its line held already. Unlike a diff, it takes linear time.

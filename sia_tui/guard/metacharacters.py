@@ -1,4 +1,4 @@
-"""Shell syntax where a command line may pick it up: in a file's name, or in a setting's value."""
+"""Finds shell syntax in file names and setting values, which may end up on a command line."""
 
 import re
 from collections.abc import Iterator, Sequence

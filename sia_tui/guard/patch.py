@@ -25,7 +25,7 @@ _NEVER = ("1970-01-01 ", "1969-12-31 ")  # the date that `diff -N` gives a missi
 class Side:
     """A hunk's lines in the old file, or in the new."""
 
-    start: int  # how many lines come before them
+    start: int  # the number of lines before the hunk
     lines: list[str]
 
 

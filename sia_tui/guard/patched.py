@@ -1,4 +1,4 @@
-"""From a diff to changes: whole texts where it fits the files on disk, and else its hunks."""
+"""Turns a diff into changes: whole texts if it applies to the files on disk, else its hunks."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -75,7 +75,7 @@ def _excerpt(sides: Sequence[Side]) -> tuple[str, tuple[int, ...]]:
 
 
 def _fit(hunks: Hunks, old: list[str], new: list[str]) -> tuple[str, str] | None:
-    """Both whole texts, if the diff applies, or is applied already, as `git diff`'s is."""
+    """The whole old and new texts, if the diff applies or has already been applied."""
     ways = [(old, hunks, 1), (new, [(after, before) for before, after in hunks], -1)]
     # The shorter side may be mere context, which fits either way.
     ways.sort(key=lambda way: -sum(len(side.lines) for side, _ in way[1]))

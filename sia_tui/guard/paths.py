@@ -1,4 +1,4 @@
-"""Credentials, and git's and sia's own folders, are not to be edited or written by new code."""
+"""Blocks edits of credentials and of git's and sia's folders, and new code that writes to them."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -12,7 +12,7 @@ from sia_tui.guard.rule import Context, Rule
 _PLACE = re.compile(rf"(?<![\w.)\]}}?*-])(?:{SENSITIVE})(?![\w(-])", re.IGNORECASE)
 _ASSIGNMENT = re.compile(r"\s*+(?:(?:const|let|var|mut|export|local) )*+([\w.]++)[\w: ]*+=(?!=)")
 _NAME = re.compile(r"(?<![\w/.-])[A-Za-z_]\w*+(?:(?<=self)\.\w++)?")
-_REACH = 15  # lines for which a variable is taken to hold the path that it was given
+_REACH = 15  # how many lines a variable is assumed to keep a sensitive path
 
 # In these patterns, \0 stands for the place, or for a variable that holds it.
 _WORD = r"[^\s;|&<>\0]{0,200}+\0"

@@ -1,4 +1,4 @@
-"""What a rule is given, and what it gives back."""
+"""The interface of a guard rule."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ class Rule:
     check: Callable[[Sequence[Edit], Context], Iterable[tuple[Edit, Hit]]]
     blocks: tuple[str, ...]  # the names of its findings
     warns: tuple[str, ...] = ()
-    instead: str = ""  # if set, guard.allow cannot lift its findings, and this is what to do
+    instead: str = ""  # if set, guard.allow cannot lift the rule, and this is the hint to show
 
     @property
     def findings(self) -> tuple[str, ...]:

@@ -1,4 +1,4 @@
-"""Changes that are not worth a measurement: broken, abridged, or only luckier."""
+"""Finds changes not worth measuring: syntax errors, placeholders, or only a new random seed."""
 
 import ast
 import json

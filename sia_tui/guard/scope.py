@@ -1,4 +1,4 @@
-"""Only the targets may change, and only under their own plain names."""
+"""Blocks changes outside the targets, and paths that are not in canonical form."""
 
 import os
 import re

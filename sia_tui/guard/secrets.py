@@ -1,4 +1,4 @@
-"""No secret may be added. One that a file holds already may stay."""
+"""Blocks changes that add a secret. Secrets already in the file may stay."""
 
 from collections.abc import Iterator, Sequence
 

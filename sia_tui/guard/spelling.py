@@ -1,4 +1,4 @@
-"""Brings the many spellings of a command to one, in whatever language it is embedded.
+"""Normalises the quoting and escaping of commands, in whatever language they are embedded.
 
 A shell parser would not do: most commands sit in the strings and argument lists of other
 languages, or in prose. The result is not valid in any language, but patterns can read it.
@@ -61,7 +61,7 @@ def plain(text: str) -> str:
 
 
 def _with_values(text: str) -> str:
-    """Writes out each variable that was last given a device, a mode, a flag or a command."""
+    """Substitutes variables that hold a device, a file mode, a flag or a command."""
     values: dict[str, str | None] = {}
 
     def value(match: re.Match[str]) -> str:
@@ -75,5 +75,5 @@ def _with_values(text: str) -> str:
 
 
 def words(command: str) -> list[str]:
-    """The words of a plain command, be it a shell line or an argument list."""
+    """The words of a normalised shell line or argument list."""
     return re.findall(r"[^\s',()\[\]]+", command)

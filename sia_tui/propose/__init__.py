@@ -1,1 +1,1 @@
-"""Ways to come up with a change."""
+"""Proposers: the model, the agents and the tuner."""

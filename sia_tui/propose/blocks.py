@@ -1,4 +1,4 @@
-"""Applying one SEARCH/REPLACE block. It fits in exactly one place, or it is refused."""
+"""Applies one SEARCH/REPLACE block, which must match in exactly one place."""
 
 import re
 from collections import Counter
@@ -33,7 +33,7 @@ def apply_block(path: str, text: str, body: Sequence[str]) -> str:
     rows, ways = lines(text), halves(body)
     if not text.strip() and not "".join(ways[0][0]).strip():
         return "".join(ways[0][1])
-    # The longest SEARCH that fits is the one meant: it takes in the file's own ======= lines.
+    # Prefer the longest SEARCH that matches, since the file may have ======= lines of its own.
     for search, replacement in reversed(ways):
         places = _places(rows, search, replacement)
         if len(places) > 1:
@@ -42,18 +42,18 @@ def apply_block(path: str, text: str, body: Sequence[str]) -> str:
             problem = f"a SEARCH block matches {path} in {count} places, at lines {numbers}"
             raise Unusable(problem, unmatched=path)
         for start, end, new in places:
-            # If the file goes on with this very divider, it was part of a SEARCH that went wrong.
+            # If the file continues with this divider, it belongs to a longer SEARCH that failed.
             if len(search) == len(ways[-1][0]) or rows[end : end + 1] != [body[len(search)]]:
                 return "".join([*rows[:start], *new, *rows[end:]])
     near = closest(rows, ways[len(ways) // 2][0])
     raise Unusable(f"a SEARCH block matches nothing in {path}", near, unmatched=path)
 
 
-Place = tuple[int, int, Sequence[str]]  # these rows give way to those
+Place = tuple[int, int, Sequence[str]]  # start row, end row, replacement rows
 
 
 def _places(rows: list[str], search: Sequence[str], replacement: Sequence[str]) -> list[Place]:
-    """Where it fits exactly; else but for indentation; else as part of a line."""
+    """Exact matches; failing that, matches at another indentation; failing that, within a line."""
     if not "".join(search).strip():
         return []
     return (

@@ -1,4 +1,4 @@
-"""Our own two methods: one reply where that will do, and otherwise the agent with tools."""
+"""Chooses between the built-in methods: `direct` if the targets fit, else the tools agent."""
 
 from contextlib import suppress
 
@@ -24,7 +24,7 @@ class Builtin(Direct):
             if not self._wants_tools:
                 why = f"The targets do not fit in a prompt for {self.name}"
                 self._tell(job, Notice(f"{why}, so it reads and edits them with tools."))
-            with suppress(NoTools):  # the client now knows, so what follows says why
+            with suppress(NoTools):  # sets client.no_tools, so the retry below falls back
                 async with job.scratches.lease(job.brief) as scratch:
                     return await Agent(job, client, scratch).propose()
             return await self.propose(job)

@@ -1,4 +1,4 @@
-"""Keeps a secret that a model writes off the screen, while its reply is still streaming."""
+"""Masks secrets in a model's reply while it streams."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +10,7 @@ from sia_tui.core.secrets import MaskedStream, Secrets
 
 @contextmanager
 def discreet(emit: Emit, secrets: Secrets) -> Iterator[Emit]:
-    """An `emit` that masks what is said. Any other event or voice first ends the text so far."""
+    """Wraps `emit` to mask streamed text. Any other event or voice flushes the buffered text."""
     stream = MaskedStream(secrets)
     last: Said | None = None
 

@@ -1,4 +1,4 @@
-"""From a reply's edits to the files' new texts: all of them, or none."""
+"""Applies a reply's edits to the files' texts, all or nothing."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -55,7 +55,7 @@ def new_texts(
 
 
 def _meant(reply: Reply, files: Mapping[str, str]) -> list[Whole | Block]:
-    """The edits, less the fences that only illustrate: the old code, a call, some output."""
+    """The reply's edits, without code fences that only show old code, a call or some output."""
     plain = [edit for edit in reply.edits if isinstance(edit, Whole) and edit.path is None]
     meant = [edit for edit in reply.edits if isinstance(edit, Block) or edit.path is not None]
     if not plain or any(edit.path is None or edit.path in files for edit in meant):
@@ -83,7 +83,7 @@ def _ended(text: str) -> str:
 
 
 def incomplete(path: str, old: str, new: str) -> str:
-    """Why `new` cannot stand for the whole of the file, if it cannot."""
+    """Why `new` is not a complete replacement for the file, or ""."""
     if not old.strip():
         return ""
     if _DIFF.match(new) and not _DIFF.match(old):

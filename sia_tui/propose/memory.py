@@ -1,4 +1,4 @@
-"""What a model is told of the past. It takes as long to gather however long the session is."""
+"""The part of the session's history that goes into a prompt."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from sia_tui.core.display import number
 from sia_tui.core.experiment import Experiment, Status, lineage
 from sia_tui.propose.proposer import Brief
 
-CUT = "the reply was cut off"  # begins the reason of an attempt that says nothing about its idea
+CUT = "the reply was cut off"  # the start of the reason for a truncated reply
 _RECENT, _OLDER_KEEPS = 20, 6
 _STUCK_AFTER = 5
 
@@ -33,7 +33,7 @@ class Miss:
 
 @dataclass(frozen=True)
 class Memory:
-    """Hold-out values have no field here, so no template can show one."""
+    """The history for the templates. It has no hold-out values, so a prompt cannot leak one."""
 
     metric: float | None = None
     output: str = ""  # of the current version's evaluation
@@ -47,7 +47,7 @@ class Memory:
 
 
 def recall(brief: Brief, hide: Callable[[str], str]) -> Memory:
-    """`hide` takes out of a text what a model must not see."""
+    """`hide` removes what a model must not see from a text."""
     current, notes = brief.current, [hide(note) for note in brief.notes]
     if current is None:
         failed = brief.history[-_RECENT:]  # proposals for a first version

@@ -1,4 +1,4 @@
-"""How a proposal is made, as `llm.agent_impl` names it. What is asked for is the prompt's part."""
+"""The base class of the proposal methods that `llm.agent_impl` selects."""
 
 import asyncio
 import re
@@ -25,7 +25,7 @@ _LIKELY_TURNS, _LIKELY_RESULT, _LIKELY_CALL = 12, 1500, 300  # the last two in t
 
 @dataclass(frozen=True)
 class Job:
-    """One proposal to be made. Several may be under way, so a method keeps nothing of one."""
+    """The inputs for one proposal. Jobs can overlap, so a method must not store one."""
 
     brief: Brief
     prompt: Prompt
@@ -54,7 +54,7 @@ class Job:
 
 
 class Method(ABC):
-    """Cancelling any of these must end it at once. All but `propose` suit an agent on `llm`."""
+    """Every coroutine must stop at once when cancelled. The defaults use the model in `llm`."""
 
     def __init__(self, config: Config) -> None:
         """`config.llm` must be resolved."""

@@ -1,4 +1,4 @@
-"""Proposals from a language model: what it is asked and shown, whichever method then asks it."""
+"""The model proposer: builds the prompt, and passes it to the configured method."""
 
 from sia_tui.config.schema import Config
 from sia_tui.config.scope import Scope
@@ -74,6 +74,6 @@ class ModelProposer:
         )
 
     def _hide(self, text: str) -> str:
-        """Take out secrets and the hold-out's command, from text that need not come back."""
+        """Removes secrets and the hold-out command. Unlike masking, this cannot be reversed."""
         holdout = self._config.holdout
         return self._secrets.mask(text.replace(holdout, "[hidden]") if holdout else text)

@@ -18,7 +18,7 @@ _DETAIL = (1.0, 0.7, 0.5, 0.35, 0.25, 0.15, 0.08, 0.0)  # how much of what can s
 
 
 class TooLarge(ConfigError):
-    """What a prompt cannot do without leaves no room for a reply."""
+    """The required parts of a prompt leave no room for a reply."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Repair:
 
 @dataclass(frozen=True)
 class Prompt:
-    """Files and memory come masked: clipping could cut a secret so that no mask finds it."""
+    """Builds requests. Files and memory must already be masked, as clipping can split a secret."""
 
     config: Config
     context_tokens: int
@@ -40,7 +40,7 @@ class Prompt:
     memory: Memory
     hide: Callable[[str], str]  # for the settings' texts, which are never clipped
     planning: bool
-    examples: bool = False  # the files are to start from, and are not the user's
+    examples: bool = False  # the files are examples to start from, not the user's targets
     templates: str = __package__  # a package whose prompts/ come before ours
     extra: Mapping[str, object] = field(default_factory=dict)  # for those templates
 
@@ -69,8 +69,7 @@ class Prompt:
             if self.whole or (repair and repair.whole == path)
         ]
         needed = min(cap, max([self.context_tokens // 4, *rewritten]))
-        hopeless = sum(map(len, self.files.values())) > 3 * self.context_tokens
-        for detail in _DETAIL[-1:] if hopeless else _DETAIL:
+        for detail in _DETAIL:
             request = self._render(detail, repair)
             if (room := self.context_tokens - request.input_tokens) >= needed:
                 return replace(request, max_tokens=min(cap, room))
@@ -83,7 +82,7 @@ class Prompt:
         )
 
     def for_agent(self) -> Request:
-        """For one that edits in place: the targets are only listed, and no format is asked for.
+        """The request for an agent that edits in place: it lists the targets and names no format.
 
         It leaves most of the context for the work. Its `text` is the whole of it in one piece.
         """
@@ -111,7 +110,7 @@ class Prompt:
 
 
 def render(name: str, **values: object) -> str:
-    """One of our own templates."""
+    """Renders a template of this package."""
     return _fill(__package__, values, name)
 
 
@@ -146,7 +145,6 @@ def _templates(package: str) -> Environment:
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
-        auto_reload=False,
     )
     environment.filters |= {"clip": clip, "fenced": _fenced, "number": number, "line": one_line}
     return environment

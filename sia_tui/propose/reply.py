@@ -1,4 +1,4 @@
-"""Reading a model's reply into prose and edits. Nothing here applies them."""
+"""Parses a model's reply into prose and edits."""
 
 import re
 import unicodedata
@@ -82,7 +82,7 @@ class _Scanner:
             if _THINK.match(row):
                 self._skip_thought()
             elif _THOUGHT.search(row) and "<think" not in row and "`</think" not in row:
-                # The chat template opened it, so everything so far was thought.
+                # The chat template opened <think>, so everything so far was reasoning.
                 self.prose, self.edits = [[]], []
                 self._skip_thought()
             elif _SEARCH.match(row):

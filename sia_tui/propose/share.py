@@ -1,4 +1,4 @@
-"""A model and the tuner in turn: the tuner polishes the numbers in what the model wrote."""
+"""Alternates between a model and the tuner, which tunes the numbers that the model wrote."""
 
 from contextlib import suppress
 
@@ -20,7 +20,7 @@ class Shared:
 
     async def propose(self, brief: Brief) -> Proposal:
         if int(brief.n * self._share) > int((brief.n - 1) * self._share):
-            with suppress(LimitReached):  # with no number left to try, the turn is the model's
+            with suppress(LimitReached):  # the tuner is exhausted, so the model proposes
                 return await self._tuner.propose(brief)
         return await self._model.propose(brief)
 

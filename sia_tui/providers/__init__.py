@@ -1,4 +1,4 @@
-"""Talking to models. Importing this imports no SDK."""
+"""Model clients. Importing this package does not import any SDK."""
 
 from sia_tui.providers.choose import resolve
 

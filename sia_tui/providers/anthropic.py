@@ -42,7 +42,7 @@ class Anthropic:
             max_retries=0,
             timeout=anthropic.Timeout(SILENCE_SECONDS, connect=CONNECT_SECONDS),
         )
-        self._messages = self._client.messages  # a slow import hides behind this attribute
+        self._messages = self._client.messages  # accessing this triggers a slow import
         self.url = str(self._client.base_url)
         self.options: dict[str, Any] = {"thinking": {"type": "adaptive", "display": "summarized"}}
         if settings.effort:
@@ -93,7 +93,7 @@ class Anthropic:
 
 
 class _Content:
-    """A reply's blocks, put together. Thinking must go back unchanged, and in its place."""
+    """Assembles a streamed reply's blocks. Thinking must be sent back unchanged and in order."""
 
     def __init__(self) -> None:
         self._blocks: dict[int, dict[str, Any]] = {}

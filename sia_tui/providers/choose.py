@@ -1,4 +1,4 @@
-"""Which provider and model the settings and the environment mean."""
+"""Resolves the provider and the model from the settings and the environment."""
 
 import json
 import os

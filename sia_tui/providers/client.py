@@ -1,4 +1,4 @@
-"""Calling a model: streaming, counting what it costs, and outlasting an outage."""
+"""The model client: streaming, cost accounting and retries."""
 
 import asyncio
 import threading
@@ -46,7 +46,7 @@ class NoTools(SiaError):
 
 @dataclass(frozen=True)
 class Caller:
-    """On whose behalf a call is made."""
+    """The experiment that a call is for, with its event sink and its budget check."""
 
     n: int
     emit: Emit
@@ -141,7 +141,7 @@ class Client:
             await asyncio.sleep(wait)
 
     def _adapt(self, fault: Fault, sent: dict[str, Any], emit: Emit) -> bool:
-        """Whether to try other options. A call beside this one may have changed them already."""
+        """Drops a rejected option. Returns whether the options now differ from those sent."""
         options = self._provider.options
         if faults.wants_no_reasoning(fault) and not self._reasoning_off:
             options["reasoning_effort"], self._reasoning_off = "none", True
@@ -245,7 +245,7 @@ def _load(settings: LlmSettings) -> tuple[Provider, Listing]:
 
 
 async def _off_loop(work: Callable[[], T]) -> T:
-    """Like `asyncio.to_thread`, but quitting does not wait: an SDK takes seconds to import."""
+    """Like `asyncio.to_thread`, but in a daemon thread, so that quitting does not wait for it."""
     future: Future[T] = Future()
     future.set_running_or_notify_cancel()
 

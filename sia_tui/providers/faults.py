@@ -1,4 +1,4 @@
-"""What a failed call means: wait and try again, leave an option out, or stop."""
+"""Classifies a failed model call: retry it, drop an option, or stop."""
 
 import re
 from collections.abc import Iterable

@@ -102,7 +102,7 @@ class _Draft:
 
 
 class _Message:
-    """A reply, put together. Thinking goes back under the name that it came by."""
+    """Assembles a streamed reply. Thinking is sent back in the field that it arrived in."""
 
     def __init__(self) -> None:
         self._texts: dict[str, list[str]] = {"content": []}
@@ -171,7 +171,7 @@ def _objects(value: object) -> list[dict[str, Any]]:
 
 
 def _count(value: Any) -> int | None:
-    """It may come as "12" or 12.0."""
+    """Parses a count, which may arrive as "12" or 12.0."""
     try:
         return max(0, int(value))
     except (TypeError, ValueError, OverflowError):

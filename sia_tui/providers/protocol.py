@@ -1,4 +1,4 @@
-"""One model call, in terms that belong to no SDK."""
+"""SDK-independent types for a model call."""
 
 import json
 import string
@@ -16,7 +16,7 @@ _FRAME, _TOOL_FRAME = 16, 200  # tokens that a chat template adds to a message, 
 
 
 def count_tokens(text: str) -> int:
-    """A guess that errs high, since a low one overflows a context or a budget."""
+    """An estimate that errs high, since a low one would overflow a context or a budget."""
     data = text.encode(errors="replace")
     digits = len(data) - len(data.translate(None, string.digits.encode()))
     marks = len(data) - len(data.translate(None, string.punctuation.encode()))

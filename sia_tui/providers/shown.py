@@ -1,10 +1,10 @@
-"""A tool call and its result in the transcript, whichever agent made it. Texts come masked."""
+"""Formats a tool call and its result for the transcript. The texts must already be masked."""
 
 import re
 
 from sia_tui.providers.protocol import Call
 
-_PLAIN = re.compile(r"(file_)?path|pattern|command|cmd")  # these need no name
+_PLAIN = re.compile(r"(file_)?path|pattern|command|cmd")  # arguments shown without their name
 _LEFT_OUT = re.compile(r"(old|new)(_str(ing)?)?|text|content|description")  # the diff has them
 _FIRST, _LAST, _WIDTH = 2, 4, 160
 

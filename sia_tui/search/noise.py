@@ -1,4 +1,4 @@
-"""How far measurements of one version scatter, estimated so that a spike counts for little."""
+"""Estimates measurement noise, in a way that is robust to outliers."""
 
 import math
 from collections.abc import Sequence
@@ -8,9 +8,9 @@ from itertools import pairwise
 from statistics import NormalDist, fmean, median
 
 WINDOW = 36  # differences remembered: enough for an estimate within about 15%
-SETTLED = 6  # differences, before the estimate is relied on to give up early
+SETTLED = 6  # differences needed before the estimate is used to stop early
 OUTLIER = 4.0  # times the median difference: 1 in 140 of normal noise is as large
-REACH = 1.5  # what was learnt at one value holds up to this factor away
+REACH = 1.5  # an estimate is valid for values within this factor of where it was made
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Noise:
         return len(self.differences) >= SETTLED
 
     def at(self, value: float) -> "Noise":
-        """What carries over to `value`: everything if it is close, else one weak guess.
+        """The estimate near `value`: unchanged if that is close to `home`, else one scaled guess.
 
         The spread of a timing shrinks with it and that of a score may not. Only new measurements
         can tell which this is, and they soon outweigh the guess.
@@ -51,7 +51,7 @@ class Noise:
 
 
 def differences(*series: Sequence[float]) -> list[float]:
-    """Between neighbours, not from the mean: slow drift is then not taken for noise."""
+    """Differences between consecutive measurements, so that slow drift is not counted as noise."""
     return [abs(b - a) for values in series for a, b in pairwise(values)]
 
 
@@ -67,7 +67,7 @@ def spread(differences: Sequence[float]) -> float:
 
 
 def centre(values: Sequence[float], sd: float) -> float:
-    """The mean, with values far from the median cut down."""
+    """A winsorised mean: values are clamped to within 2 sd of the median."""
     middle = median(values)
     return middle + fmean(clamp(value - middle, 2 * sd) for value in values)
 

@@ -16,16 +16,16 @@ Sample = Callable[[], Awaitable[float]]  # one fresh measurement of one version
 BASELINE_REPEATS = 3
 MIN_PAIRS, MAX_PAIRS, FINAL_PAIRS = 3, 12, 6
 CONFIDENCE = 0.997  # at each look; there are several, but few useless changes get that far
-STALE = 6  # candidates, before the current version is measured again in any case
-WEIGHT = 2  # how many new measurements the level counts for
-BENEFIT = 0.75  # of the doubt: more finds more gains, and costs more measurements
+STALE = 6  # candidates after which the current version is always measured again
+WEIGHT = 2  # the weight of the running level, in measurements
+BENEFIT = 0.75  # benefit of the doubt: higher finds more gains, with more measurements
 
 # In standard deviations.
 DETECTABLE = 3.0  # the gain that the rule is built to find
-SOUGHT_IF_WILD = 2.0  # the same, where the noise is over a sixth of a cost
+SOUGHT_IF_WILD = 2.0  # the same, when the noise is over a sixth of the value
 SURPRISING = 2.0  # a candidate this much worse may be the machine's fault
 JUMP = 3.0  # the current version this far from its level: the machine has changed
-SPIKE = 4.0  # a measurement this far from the others of its version is an accident
+SPIKE = 4.0  # a measurement this far from the others of its version is an outlier
 CAP = 2.0  # the most that one pair can count, for or against
 
 
@@ -47,14 +47,14 @@ class SequentialTest:
         self._min_gain = settings.min_gain.over
         reference, level, last, age, home, *learnt = memory or (0.0,) * 5
         self._reference = reference  # the current version's recorded metric
-        self._level = level  # what it measures lately, as the machine drifts
+        self._level = level  # its running estimate, which follows drift
         self._last = last  # its last measurement
         self._age = age  # candidates since then
         self._noise = Noise(home, tuple(learnt))
 
     @property
     def memory(self) -> tuple[float, ...]:
-        """All that has been learnt; a judge that is built from it rules the same."""
+        """The test's state. A test built from it makes the same decisions."""
         state = (self._reference, self._level, self._last, self._age, self._noise.home)
         return state + self._noise.differences if self._noise.differences else ()
 
@@ -70,7 +70,7 @@ class SequentialTest:
         return least + 1.28 * sd * math.sqrt(2 / self._repeats)  # 1.28: the normal 90% point
 
     async def establish(self, sample: Sample) -> float:
-        """The value of a version that is adopted whatever it scores."""
+        """Measures a baseline: a version that is adopted whatever it scores."""
         count = BASELINE_REPEATS if self._repeats == "auto" else self._repeats
         values = [await sample() for _ in range(count)]
         value = median(values) if self._repeats == "auto" else mean(values)
@@ -111,7 +111,7 @@ class SequentialTest:
         return Interval(mean(olds), mean(news), gain - margin, gain + margin, FINAL_PAIRS)
 
     async def _screen(self, first: float, current: Sample) -> bool:
-        """Whether a first measurement earns more."""
+        """Whether a first measurement is promising enough to confirm."""
         self._age += 1
         surprising = self._gain(first, self._level) < -SURPRISING * self._noise.sd
         unsure = surprising or self._age >= STALE or not self._noise.settled
@@ -123,7 +123,7 @@ class SequentialTest:
     async def _confirm(self, first: float, candidate: Sample, current: Sample) -> Ruling:
         """Measure both in turn until the gain is proven or hopeless.
 
-        `first` got here by being good, so it may argue for going on, but never for a keep.
+        `first` was selected for being good, so it counts towards continuing, never towards a keep.
         """
         news: list[float] = []
         olds: list[float] = []
@@ -175,7 +175,7 @@ class SequentialTest:
         return max(self._noise.learn(news, olds).sd, spread(differences(news, olds)))
 
     def _moved(self, olds: Sequence[float]) -> float:
-        """The level, given new measurements of the current version."""
+        """The running level, updated with new measurements of the current version."""
         if not olds:
             return self._level
         sd = self._noise.sd
@@ -197,7 +197,7 @@ class SequentialTest:
         return gain > 0 and (gain >= least or math.isclose(gain, least))
 
     def _plain(self, values: Sequence[float], old: float) -> Ruling:
-        """Keep if better."""
+        """Keeps the candidate if its mean is better, with no test for noise."""
         new = mean(values)  # exact, unlike fmean: the mean of equal values must be a tie
         if not self._enough(new, old):
             return self._discard(new, old, 0)

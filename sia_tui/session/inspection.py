@@ -1,4 +1,4 @@
-"""What a generation made of each item, for a person to read. It needs no lock and no engine."""
+"""Reads a generation's per-item results and conversations for display. It takes no lock."""
 
 import json
 import os
@@ -59,7 +59,7 @@ class Report:
 
     @property
     def domains(self) -> dict[str, tuple[int, int]]:
-        """How many are right, and of how many."""
+        """For each domain, the number of right answers and of graded items."""
         marks: dict[str, list[bool]] = defaultdict(list)
         for case in self.cases:
             if case.domain and case.grade is not Grade.UNGRADED:
@@ -93,7 +93,7 @@ def inspect(
         return Report(problem=f"{folder} is gone, and its trajectories with it.")
     trajectories, problem = read_trajectories(folder, task) if talks else ([], "")
     items: Sequence[Item] = ()
-    if scored:  # else any results file is the agent's own
+    if scored:  # an unscored generation's results file was written by the agent
         try:
             items = read_score(task, folder, metric).items
         except NoScore as why:
@@ -110,7 +110,7 @@ def inspect(
 
 
 def task_from(folder: Path) -> Task:
-    """What a generation's own results tell of a task that is not at hand."""
+    """Reconstructs a task's items from a generation's results, when the task is unavailable."""
     blank = Task(name="", folder=folder, public=folder, private=folder)
     domains: dict[str, object] = {}
     # Our summary has every item, where the evaluator's file may have only those with an answer.

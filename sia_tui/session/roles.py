@@ -1,4 +1,4 @@
-"""Which model proposes and how, and which one the code under measurement may call."""
+"""Resolves which model proposes and how, and which model the measured code may call."""
 
 import sys
 from collections.abc import Iterator
@@ -107,7 +107,7 @@ class Roles:
 
 
 def _method(llm: LlmSettings, meta: Profile | None) -> dict[str, str | None]:
-    """What the user sets beats the meta profile."""
+    """`agent_impl` and `agent_command`. The user's settings override the meta profile."""
     command = llm.agent_command or (meta.llm.agent_command if meta else None)
     if llm.agent_impl:
         impl = impl_named(llm.agent_impl, "llm.agent_impl")

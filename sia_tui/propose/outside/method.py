@@ -27,8 +27,8 @@ from sia_tui.providers.client import Caller
 from sia_tui.providers.gateway import AgentTally, Gateway
 from sia_tui.sandbox import CommandResult
 
-MOST_FAILURES, MOST_IDLE = 3, 5  # in a row; an idle run ends well, and changes nothing
-_OWN_CONTEXT = 128_000  # of a model that we know nothing about
+MOST_FAILURES, MOST_IDLE = 3, 5  # in a row; an idle run exits with 0 but changes nothing
+_OWN_CONTEXT = 128_000  # the context assumed for a command's own model
 _CANNOT_START = (126, 127)  # the shell's exit codes
 _INSTALL = "Check llm.agent_command, and that its program is installed and on PATH."
 _KEPT = 200_000  # characters of a transcript
@@ -40,10 +40,10 @@ class _Outing:
 
     said: str = ""  # the transcript
     output: str = ""  # what the program printed
-    words: str = ""  # the last of its model's
-    exit_code: int | None = None  # None: we ended it
-    limit: str = ""  # that it reached
-    refusal: str = ""  # the gateway's, of its last call
+    words: str = ""  # the text of its model's last reply
+    exit_code: int | None = None  # None if sia stopped it
+    limit: str = ""  # the limit that it reached, if any
+    refusal: str = ""  # why the gateway refused its last call
     outage: bool = False
 
 
@@ -114,7 +114,7 @@ class Outside(Method):
             brief.emit(event)
 
         def relay(event: Event) -> None:
-            """A command prints its model's words itself."""
+            """Drops the model's text for a command, which prints that itself."""
             if self._is_adapter or not (isinstance(event, Said) and event.voice is Voice.REPLY):
                 emit(event)
 
@@ -156,14 +156,14 @@ class Outside(Method):
         return gateway
 
     def _failure(self, outing: _Outing) -> str:
-        """What it left then is not taken: it may be half of a change."""
+        """Why the agent failed, or "". A failed run's edits may be partial, so they are dropped."""
         if outing.limit or not outing.exit_code:
             return ""
         why = one_line(outing.refusal or cause(outing.output), 300)
         return f"{self._agent} failed with exit code {outing.exit_code}" + (why and f": {why}")
 
     async def _keep_count(self, job: Job, outing: _Outing, problem: str, edited: bool) -> None:
-        """Raises SiaError if the agent is of no use, so that it does not use up the iterations."""
+        """Raises SiaError after repeated failed or idle runs, so they do not use up iterations."""
         if outing.outage and not edited:
             # Our own client waits for the provider to come back, or says why it never will.
             brief = job.brief
@@ -203,7 +203,7 @@ class Outside(Method):
 async def _unless_over(
     running: asyncio.Task[CommandResult], tally: AgentTally | None
 ) -> CommandResult | None:
-    """An agent that gets no more calls might go on trying for minutes."""
+    """Cancels the agent once the gateway refuses its calls, or it might retry for minutes."""
     over = asyncio.create_task((tally.over if tally else asyncio.Event()).wait())
     try:
         await asyncio.wait([running, over], return_when=asyncio.FIRST_COMPLETED)

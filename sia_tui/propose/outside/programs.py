@@ -35,7 +35,7 @@ class Adapter:
 
     @property
     def installed(self) -> bool:
-        """Without importing it, which takes seconds and may call home."""
+        """Checks without importing the package, which takes seconds and may send telemetry."""
         top, _, inner = self.package.partition("/")
         spec = PathFinder.find_spec(top)
         places = (spec and spec.submodule_search_locations) or ()
@@ -73,7 +73,7 @@ def _api(llm: LlmSettings) -> str:
 
 
 def missing_program(config: Config) -> str | None:
-    """The command's first word, if that is plainly a name, and the shell does not know it."""
+    """The command's first word, if it is a program name that the shell cannot find."""
     first = re.match(r"(?:\w+=[\w./:-]*\s+)*([\w.~/+-]+)(?:\s|$)", config.llm.agent_command or "")
     if not first:
         return None

@@ -1,4 +1,4 @@
-"""Finding an agent's last words, and the cause of its failure, in what it printed."""
+"""Finds an outside agent's final message, or the cause of its failure, in its output."""
 
 import json
 import re
@@ -11,7 +11,7 @@ _ERROR = re.compile(
 
 
 def last_words(output: str, heard: str = "") -> str:
-    """`heard` is the prose of its model's last reply. A CLI may print its own news after that."""
+    """`heard` is the model's last reply, preferred to status lines that a CLI prints after it."""
     rows = _rows(output)
     for row in reversed(rows[-20:]):
         with suppress(ValueError, TypeError, LookupError, RecursionError):
@@ -33,5 +33,5 @@ def _rows(output: str) -> list[str]:
 
 
 def _letters(text: str) -> str:
-    """What is left of a text however a CLI wraps and styles it."""
+    """Keeps only letters and digits, to compare texts that a CLI has wrapped or styled."""
     return re.sub(r"[\W_]+", "", text)

@@ -1,4 +1,4 @@
-"""`agent_impl: tools`: our own agent, which looks at the project before it edits."""
+"""`agent_impl: tools`: the built-in agent, which reads the project before it edits."""
 
 from sia_tui.propose.tools.agent import Agent
 

@@ -1,4 +1,4 @@
-"""The agent's loop: ask the model, carry out its calls, and go on until it has none."""
+"""The agent's loop: call the model and run its tool calls, until it makes none."""
 
 from dataclasses import replace
 
@@ -31,7 +31,7 @@ class Agent:
         config = job.prompt.config
         self._job = job
         self._client = client
-        # With no sandbox, nothing would keep a command from what is private, or from the project.
+        # Without a sandbox, a command could read private files or write to the project.
         runs = not job.prompt.planning and config.sandbox.backend != "none"
         self._actions = {name: tool for name, tool in ACTIONS.items() if runs or name != "run"}
         rules = render("tools", config=config, runs=runs, extra=job.scratches.visible.beside)
@@ -42,10 +42,10 @@ class Agent:
         self._allowance = Allowance(config.limits)
         self._objections = 0  # in a row
         self._has_called = False
-        self._words = ""  # its latest
+        self._words = ""  # the prose of its latest reply
 
     async def propose(self) -> Proposal:
-        """Whatever stops it, the edits so far are paid for, and worth a measurement."""
+        """If a limit or an error stops the agent, its edits so far are still proposed."""
         stop, reached = "", None
         try:
             async with self._allowance.clock:
@@ -65,7 +65,7 @@ class Agent:
         return self._proposal(edits, stop, problem)
 
     async def _turn(self) -> bool:
-        """Whether there is more to do."""
+        """Runs one turn, and returns whether the agent continues."""
         brief, talk = self._job.brief, self._talk
         request = self._allowance.grant(talk.request(self._files.written))
         with discreet(self._emit, self._job.secrets) as emit:
@@ -80,7 +80,7 @@ class Agent:
         calls = enumerate(completion.calls.calls)
         *results, last = [await self._carry_out(call, index) for index, call in calls]
         if warning := self._warning(request, (*results, last)):
-            # In a result, since some servers take no user's message after one.
+            # Appended to a result, since some servers reject a user message after tool results.
             last = replace(last, text=f"{last.text}\n\n[sia] {warning}")
             talk.note("[sia]", warning)
             self._say(Voice.REPAIR, warning)
@@ -104,7 +104,7 @@ class Agent:
         return result
 
     async def _objects(self, request: Request, completion: Completion) -> bool:
-        """Whether a reply with no calls is sent back. Raises Unusable once that may not be."""
+        """Handles a reply with no calls. Returns whether to ask again, or raises Unusable."""
         end, (edits, problem) = completion.end, await self._edits()
         if end.how is Ending.REFUSED:
             raise Unusable(f"the model refused ({end.reason})")
@@ -131,7 +131,7 @@ class Agent:
         return render("finish", left=max(left, 1)) if left <= LAST_TURNS else ""
 
     async def _edits(self) -> tuple[dict[str, str], str]:
-        """The edits, and what to say if there are none."""
+        """The edits, and the problem to report if there are none."""
         if not self._has_called:
             return {}, "no tool was called"
         try:

@@ -1,4 +1,4 @@
-"""What one agent may use up: turns, tokens and time."""
+"""Enforces the tools agent's limits on turns, tokens and time."""
 
 import asyncio
 from dataclasses import replace
@@ -27,7 +27,7 @@ class Allowance:
         self.out_of_time = f"limits.max_agent_seconds ({duration(limits.max_agent_seconds)})"
 
     def hear(self, event: Event) -> None:
-        """The clock stops for an outage, which would otherwise use up iteration after iteration."""
+        """Counts tokens, and pauses the time limit while the provider is down."""
         if isinstance(event, Spent):
             self._tokens += event.usage.tokens
         elif isinstance(event, Working) and not self.clock.expired():
@@ -38,7 +38,7 @@ class Allowance:
             self.clock.reschedule(None if self._waiting_since else deadline)
 
     def grant(self, request: Request) -> Request:
-        """Take a turn, with a reply that is short enough. Raises UsedUp."""
+        """Counts a turn, and caps its reply at the tokens left. Raises AgentLimitReached."""
         limits = self._limits
         if self._turns == limits.max_agent_turns:
             raise UsedUp(f"limits.max_agent_turns ({limits.max_agent_turns})")
@@ -49,7 +49,7 @@ class Allowance:
         return replace(request, max_tokens=min(request.max_tokens, left))
 
     def turns_left(self, turn_tokens: int) -> int:
-        """At the pace so far, by whichever limit is the nearest."""
+        """Estimates the turns left before the nearest limit, at the pace so far."""
         limits, spent = self._limits, max(self._now() - self._start, 1e-3)
         return min(
             limits.max_agent_turns - self._turns,

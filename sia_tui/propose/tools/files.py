@@ -1,4 +1,4 @@
-"""The project as one agent has it, and its commands there.
+"""File access and commands for the tools agent, in its scratch copy.
 
 Every text that is shown has its secrets masked, so not even a search can tell what they are.
 """
@@ -21,11 +21,11 @@ MOST_BYTES = 4 << 20  # of a file, as for a target
 
 
 class Refused(Exception):
-    """A call that cannot be carried out. The message is its result."""
+    """A tool call cannot be carried out. The message is returned to the model."""
 
 
 class Files:
-    """Its methods raise Refused, Unreadable or OSError."""
+    """Its methods raise ToolRefused, Unreadable or OSError."""
 
     def __init__(self, job: Job, scratch: Scratch) -> None:
         self._job = job
@@ -33,11 +33,11 @@ class Files:
         self.written: set[str] = set()
 
     async def edits(self) -> dict[str, str]:
-        """A command may edit a target, as a formatter does. What else it leaves is no edit."""
+        """The changed targets, including any that a command such as a formatter edited."""
         return await self._scratch.edits(self.written)
 
     def below(self, path: str) -> Iterator[str]:
-        """The files at or under a path, less any that git ignores among others. It blocks."""
+        """The files at or under a path, without git-ignored ones unless all are. Blocking."""
         if not self._scratch.locate(path).exists():
             raise Refused(f"there is no {path}")
         names = list(self._scratch.files(path))
@@ -46,12 +46,12 @@ class Files:
         yield from [name for name in names if name not in ignored] or names
 
     def text(self, path: str) -> str:
-        # What `hide` takes out beyond secrets could not be put back into an edit.
+        # Targets are only masked, since what `hide` removes could not be restored in an edit.
         is_target = self._is_target(self._name(self._scratch.locate(path)))
         return (self._job.secrets.mask if is_target else self._job.prompt.hide)(self.unmasked(path))
 
     def unmasked(self, path: str) -> str:
-        """For a first look that is not shown: masking is what takes the time in a search."""
+        """The raw text, never to be shown. A search uses it first, since masking is slow."""
         file = self._scratch.locate(path)
         if not file.is_file():  # reading a pipe would never end
             raise Refused(f"{path} is a folder" if file.is_dir() else f"there is no {path}")
@@ -92,7 +92,7 @@ class Files:
         return ending, job.prompt.hide(done.log)
 
     def _judge(self, command: str) -> None:
-        """The sandbox contains a command, yet caches and `sandbox.writable` are the user's own."""
+        """Runs the guard on a command, which can still write to caches and `sandbox.writable`."""
         if "\0" in command:
             raise Refused("a command cannot hold a NUL")
         guard = Guard(self._job.scope, self._job.prompt.config.guard, self._job.secrets)

@@ -1,4 +1,4 @@
-"""The six tools. Each class is what the model is told of one, and what it does."""
+"""The agent's six tools. A class's docstring and fields are shown to the model."""
 
 import asyncio
 import math
@@ -45,7 +45,7 @@ class Action(BaseModel):
     @classmethod
     def spec(cls, tool_name: str) -> Tool:
         schema = cls.model_json_schema()
-        # Bounds are checked here: a server that makes a grammar of them may choke on one.
+        # Bounds are left out and checked here, since some servers fail on them.
         properties = {
             name: {key: field[key] for key in ("type", "description", "default") if key in field}
             for name, field in schema["properties"].items()
@@ -55,7 +55,7 @@ class Action(BaseModel):
         return Tool(tool_name, " ".join(str(cls.__doc__).split()), parameters)
 
     async def do(self, hands: Hands) -> str:
-        """The first line of the result says what came of it. It raises as `Files` does."""
+        """Runs the tool. The first line of the result is a summary. Raises as AgentFiles does."""
         raise NotImplementedError
 
 
@@ -208,7 +208,7 @@ def action_of(call: Call, named: Mapping[str, type[Action]]) -> Action:
 
 
 async def _through(names: Iterable[str], work: Callable[[Iterable[str]], list[str]]) -> list[str]:
-    """Go through files off the event loop, and no further once this is cancelled."""
+    """Runs `work` on the file names in a thread, and stops it when cancelled."""
     ended = threading.Event()
 
     def counted() -> Iterator[str]:

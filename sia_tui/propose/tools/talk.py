@@ -1,7 +1,7 @@
 """An agent's conversation, kept within the model's context.
 
-Signed thinking is valid only after the very messages that it followed, and a cache likewise. So
-nothing is ever taken out of the middle: a conversation that is too long starts again, from a recap.
+Removing messages would invalidate signed thinking and the prompt cache. So a conversation that
+grows too long is restarted from a recap.
 """
 
 from collections.abc import Collection
@@ -19,7 +19,7 @@ _LONGEST_RESULT = 30_000  # characters
 
 @dataclass(frozen=True)
 class Step:
-    """Something that was said or done, with secrets masked."""
+    """A message or a tool call in the transcript, with secrets masked."""
 
     title: str
     text: str
@@ -79,13 +79,13 @@ class Talk:
         self._request = replace(self._request, later=(*self._request.later, *more))
 
     def _recap(self, edited: Collection[str]) -> str:
-        """The latest steps whole and earlier ones in a line, in little enough room to go on."""
+        """The transcript in brief: the latest entries in full, and a line for each earlier one."""
         recap = partial(
             render, "recap", edited=one_line(", ".join(sorted(edited)), self._room // 8)
         )
         room = self._room * 2 // 3 - count_tokens(recap(steps=[], left_out=len(self.steps)))
         kept: list[str] = []
-        spare = room // 4  # for the lines
+        spare = room // 4  # reserved for the one-line entries
         for step in reversed(self.steps):
             text = str(step)
             while not kept and count_tokens(text) > room - spare and len(text) > 100:

@@ -1,4 +1,4 @@
-"""Which numbers in a text are worth tuning, and what to call them.
+"""Finds and names the numbers in a text that are worth tuning.
 
 This reads any language roughly rather than a few exactly. A wrong guess costs one measurement.
 """
@@ -27,7 +27,7 @@ _FIXED = re.compile(  # names, as lower-case words, of what only looks like a se
     r"\b(\w*seed(s|ed)?|p?rng|srand|random state|mulberry|version|port|year|date|id|exit)\b"
 )
 _FIXED_CALLS = {"Random", "print", "println", "printf", "toFixed", "toPrecision", "format"}
-_LOGIC = {"0", "1", "2", "0.0", "1.0"}  # in the middle of code these count, step and halve
+_LOGIC = {"0", "1", "2", "0.0", "1.0"}  # inside code these are rarely tunable
 _OPENS = re.compile(r"(^\s*-?|[=:,(\[{]|--[\w-]+)\s*$")
 _CLOSES = re.compile(r"[ \t]*([,;)\]}#\n\\]|/[/*]|--|$)")
 _EXACT = re.compile(r"(\*\*|[=!]=|%|\bcase)\s*$")  # a power, or a value that is matched

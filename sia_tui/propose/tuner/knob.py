@@ -1,4 +1,4 @@
-"""One constant as the search sees it: its scale, and the step that it has learnt."""
+"""A tunable constant, with its scale and its adaptive step size."""
 
 import math
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from sia_tui.propose.tuner.constants import LARGEST, Constant, is_integer
 
 
 class Outcome(Enum):
-    """What became of a move, in words for the transcript."""
+    """The result of a move. The values are shown in the transcript."""
 
     KEPT = "was kept"
     WORSE = "was worse"
@@ -18,13 +18,13 @@ class Outcome(Enum):
 
 @dataclass(eq=False)
 class Knob:
-    """Steps are in positions: the value, or its logarithm, in units of its first size."""
+    """Steps are measured in `unit`s of the value, or of its logarithm if `logarithmic`."""
 
     integer: bool
     signed: bool
     logarithmic: bool
     unit: float
-    appeal: float  # how much of the search it deserves
+    appeal: float  # its weight when choosing which parameter to move
     step: float = 0.8
     last: Outcome | None = None
     misses: int = 0  # since its last keep
@@ -32,7 +32,7 @@ class Knob:
 
     @classmethod
     def of(cls, constant: Constant, literal: str, typical: float) -> "Knob":
-        """`typical` is the size of the other constants, which is all that a zero has to go by."""
+        """`typical` is the size of the other constants, used as the scale of a zero."""
         value, integer = float(literal), is_integer(literal)
         logarithmic = 0 < value < 0.01  # rates and tolerances, which matter by their magnitude
         unit = abs(value) or typical / 4
@@ -58,7 +58,7 @@ class Knob:
             new = value * math.exp(max(-5, min(5, step * self.unit)))
         else:
             new = value + step * self.unit
-        # Most constants make no sense with the other sign, so one has to earn its way to zero.
+        # Most constants make no sense with the other sign, so approach zero gradually.
         if new * value <= 0 and value and (not self.signed or abs(value) > self.unit / 3):
             new = value / 4
             if self.integer and not self.signed:
@@ -78,8 +78,8 @@ class Knob:
         return text if "." in text else text.replace("e", ".0e")  # YAML reads 1e-05 as a string
 
     def learn(self, step: float, outcome: Outcome, n: int) -> None:
-        """Take in a move of this constant alone."""
-        size = min(abs(step), abs(self.step))  # a long shot that missed says nothing of the step
+        """Adapts the step and priority after a move of this parameter alone."""
+        size = min(abs(step), abs(self.step))  # a failed random jump must not enlarge the step
         match outcome:
             case Outcome.KEPT:
                 self.step, self.appeal = 2 * step, 1

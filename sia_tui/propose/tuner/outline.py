@@ -1,4 +1,4 @@
-"""Follows the keys, brackets and indentation of code or data, to say where a number stands."""
+"""Tracks the keys, brackets and indentation of code or data, to give a number its context."""
 
 import re
 from collections.abc import Iterator
@@ -50,7 +50,7 @@ class Outline:
     _last: str = "\n"
 
     def numbers(self, text: str) -> Iterator[int]:
-        """Where each number outside comments and strings starts. Pauses there to be asked."""
+        """Yields the offset of each number in code, with the outline's state at that number."""
         pattern = _TOKEN.format(
             comment=_COMMENTS.get(self.suffix, _C_COMMENT),
             string=_STRING,

@@ -1,4 +1,4 @@
-"""Versions that differ only in their constants are one program, and share one search."""
+"""Groups versions that differ only in their constants into a program, with one search each."""
 
 import statistics
 from collections.abc import Mapping
@@ -15,7 +15,7 @@ from sia_tui.propose.tuner.surrogate import Array
 
 @dataclass(frozen=True, eq=False)
 class Program:
-    places: list[tuple[str, Constant]]  # each with its path, in the order of the search's knobs
+    places: list[tuple[str, Constant]]  # (path, constant), in the order of the parameters
     search: Search
     tried: set[int]  # hashes of values
 
@@ -71,7 +71,7 @@ class Programs:
 def _knobs(
     places: list[tuple[str, Constant]], literals: list[str], parent: Point | None
 ) -> list[Knob]:
-    """A constant that a rewrite left as it was keeps what has been learnt about it."""
+    """A constant that a rewrite did not change keeps its learnt step and priority."""
     known = {}
     if parent:
         old = zip(parent.program.places, parent.program.search.knobs, parent.values, strict=True)
@@ -86,5 +86,5 @@ def _knobs(
 
 @lru_cache(maxsize=64)
 def _split(text: str) -> tuple[str, ...]:
-    """Wording and numbers in turn. Most files are the same from one version to the next."""
+    """Splits a text into alternating non-numeric parts and numbers."""
     return tuple(NUMBER.split(text))

@@ -1,4 +1,4 @@
-"""The search over the constants of one program: what it has learnt, and what to try next."""
+"""Chooses the next values to try for the constants of one program."""
 
 import math
 import random
@@ -18,7 +18,7 @@ _DRAWS = 400  # random moves that must all be repeats before the search gives up
 
 @dataclass(frozen=True)
 class Move:
-    values: dict[int, float]  # the new value, by the knob's number
+    values: dict[int, float]  # the new values, by parameter index
     why: str
 
 
@@ -28,13 +28,13 @@ class Search:
         self._results: deque[tuple[Array, float]] = deque(maxlen=_REMEMBERED)
         self._radius = 1.0  # how far the surrogate is trusted
         self._wait = min(len(knobs), 12)  # single moves until the surrogate's next turn
-        self._misses = 0  # the surrogate's, in a row
+        self._misses = 0  # failed surrogate moves in a row
 
     def record(self, values: Array, loss: float) -> None:
         self._results.append((self._position(values), loss))
 
     def learn(self, before: Array, after: Array, outcome: Outcome, n: int) -> None:
-        """Take in one of our own moves."""
+        """Updates the step sizes after one of the tuner's own moves."""
         step = self._position(after) - self._position(before)
         moved = np.flatnonzero(step)
         if len(moved) == 1:
@@ -70,7 +70,7 @@ class Search:
             yield self._move(values, steps, "The nearby steps have been tried, so this is random.")
 
     def _queue(self, n: int) -> list[int]:
-        """Untried constants in the file's order; then the longest wait, weighed by appeal."""
+        """Parameter indexes, by time since the last move times priority. Untried ones lead."""
         urgency = [(n - knob.turn) * knob.appeal * (1 if knob.last else 2) for knob in self.knobs]
         return sorted(range(len(urgency)), key=lambda i: -urgency[i])
 

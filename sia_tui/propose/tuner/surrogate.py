@@ -27,7 +27,7 @@ class Surrogate:
         """Take the width and the roughness that make the results likeliest."""
         near = np.argsort((points**2).sum(axis=1), kind="stable")[:_NEIGHBOURS]
         points, losses = points[near], losses[near]
-        # One disaster must not flatten everything else.
+        # Clip outliers, so that one very bad result does not dominate the fit.
         losses = np.minimum(losses, 10 * np.quantile(np.abs(losses), 0.75))
         scale = np.abs(losses).max() or 1.0
         losses = (losses - losses.mean()) / scale

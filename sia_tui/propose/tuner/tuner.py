@@ -1,4 +1,4 @@
-"""Turns the session's history into lessons for the search, and its moves into proposals."""
+"""The tuner: feeds the session's history to the search, and turns its moves into proposals."""
 
 import asyncio
 import random
@@ -16,7 +16,7 @@ _NAMED = 3  # constants in a hypothesis; the transcript lists them all
 
 
 class Tuner:
-    """All that it knows comes from the brief, so a new one goes on as the last would have."""
+    """Rebuilds its state from the history, so a resumed session proposes the same moves."""
 
     name = "tuner"
 
@@ -24,7 +24,7 @@ class Tuner:
         self._direction = direction
         self._seed = seed
         self._programs = Programs()
-        self._seen = 0  # how much of the history
+        self._seen = 0  # how many experiments of the history it has read
         self._points: dict[int, tuple[Point, float | None]] = {}  # each with its metric
         self._unstored: set[tuple[int | None, str]] = set()  # parent and hypothesis
 
@@ -105,13 +105,13 @@ class Tuner:
         gain = 0 if rival is None else self._direction.gain(experiment.metric, rival)
         if gain < -2 * experiment.noise:
             return Outcome.WORSE
-        # Clearly better and still discarded: it broke a bound, and must not lure the search.
+        # Clearly better yet discarded means that it broke a bound, so treat it as failed.
         clear = max(5 * experiment.noise, 0.05 * abs(rival or 0))
         return Outcome.FAILED if gain > clear else Outcome.UNCLEAR
 
 
 def _blame(before: Point, experiment: Experiment) -> None:
-    """A blocked proposal has no stored version; its hypothesis says which constants it moved."""
+    """Records a blocked proposal. It has no stored version, so its hypothesis is parsed."""
     search = before.program.search
     values = before.values.copy()
     for i, knob in enumerate(search.knobs):

@@ -1,4 +1,4 @@
-"""The calls of an outside agent while it writes one proposal: its limits, and its transcript."""
+"""Meters an outside agent's model calls: enforces its limits and writes its transcript."""
 
 import asyncio
 from collections.abc import Callable
@@ -32,9 +32,9 @@ class AgentTally(Tally):
     ) -> None:
         super().__init__(caller, cost, secrets)
         self.over = asyncio.Event()  # no further call will be admitted
-        self.limit = ""  # the one of its own that it has reached
+        self.limit = ""  # the agent limit that it reached, if any
         self.turns = 0  # calls that the model answered
-        self.words = ""  # the last that the model said
+        self.words = ""  # the text of the model's last reply
         self.refusal = ""  # why the last call failed, if it did
         self._limits = limits
         self._tokens = 0

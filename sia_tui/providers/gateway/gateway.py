@@ -1,4 +1,4 @@
-"""The gateway's life: starting, the endpoint that it offers, and the times when it serves."""
+"""Starts and stops the gateway, and opens it for one measurement or agent run at a time."""
 
 import asyncio
 import os
@@ -69,7 +69,7 @@ class Gateway:
     async def serving(
         self, n: int, emit: Emit, afford: Callable[[Usage], None]
     ) -> AsyncIterator[list[Call]]:
-        """On a normal exit, raises what made the score meaningless: limit, key or outage."""
+        """Serves one measurement. Raises on exit if a limit, a bad key or an outage voids it."""
         with self._counting(tally := Tally(Caller(n, emit, afford), self._cost, self._secrets)):
             yield tally.calls
         if tally.lost:
@@ -81,7 +81,7 @@ class Gateway:
 
     @contextmanager
     def serving_agent(self, caller: Caller, limits: Limits) -> Iterator[AgentTally]:
-        """On a normal exit, raises what ends the run: its budget, or a refused key."""
+        """Serves one agent run. Raises on exit if the budget ran out or the key was refused."""
         with self._counting(tally := AgentTally(caller, self._cost, self._secrets, limits)):
             yield tally
 

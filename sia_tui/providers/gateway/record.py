@@ -1,4 +1,4 @@
-"""A call as chat messages of one shape, whichever API carried it: masked, and capped in size."""
+"""Converts a call in any API to chat messages, masked and capped in size."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""Following a reply in any of the APIs, whole or streamed, for its words and its token counts."""
+"""Reads the text, tool calls and token counts from a whole or streamed reply in any API."""
 
 import json
 from collections import defaultdict

@@ -84,7 +84,7 @@ class Server:
             tally.end(flight, problem)
 
     def _explain(self, fault: Fault, tally: Tally) -> str:
-        """A provider's fault in words for the caller. One about the account fails the tally."""
+        """The error message for the caller. A key or billing error also stops further calls."""
         upstream = self._upstream
         said = one_line(upstream.scrub(fault.message), 1000)
         if faults.is_transient(fault) or fault.status == 404:
@@ -135,7 +135,7 @@ class Server:
         """A successful reply whose body is still to come."""
         url, headers = self._upstream.address(path), self._upstream.headers(theirs)
         try:
-            # Our own JSON, so that the provider cannot read the request otherwise than we did.
+            # Re-serialised, so that the provider cannot parse the request differently from us.
             ask = self._client.build_request("POST", url, content=json.dumps(body), headers=headers)
             answer = await self._client.send(ask, stream=True)
             if answer.is_success:
@@ -150,7 +150,7 @@ class Server:
 
 
 async def _lines(answer: httpx.Response) -> AsyncIterator[str]:
-    """httpx's own would also split at U+2028, which JSON may hold."""
+    """Splits at newlines only. httpx also splits at U+2028, which JSON may contain."""
     rest = b""
     async for data in answer.aiter_bytes():
         *lines, rest = (rest + data).split(b"\n")

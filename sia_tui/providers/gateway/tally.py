@@ -1,4 +1,4 @@
-"""The calls of one measurement: what they may spend, what they did, and their record."""
+"""Checks the calls of one measurement against the budget, and records them."""
 
 import asyncio
 import json

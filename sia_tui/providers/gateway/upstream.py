@@ -21,13 +21,13 @@ _PATHS = {
     "ollama": ("/api/chat", "/api/generate", CHAT),
 }
 _VENDORS = {"anthropic": "https://api.anthropic.com", "openai": "https://api.openai.com/v1"}
-# With these the provider would reach the network, another model, or go on after the call.
+# These fields let the provider use the network or another model, or run in the background.
 _BEYOND = {"mcp_servers", "web_search_options", "plugins", "models", "fallbacks", "background"}
 _OWN_TOOLS = re.compile(
     r"function|custom|namespace|local_shell|apply_patch|(bash|text_editor|computer|memory)_\d+"
 )
 _CAPS = ("max_tokens", "max_completion_tokens", "max_output_tokens", "num_predict")
-_UNCAPPED = 8192  # the output reckoned with where a request sets no cap
+_UNCAPPED = 8192  # output tokens assumed when a request sets no cap
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class Upstream:
         return {name: value for name, value in ours.items() if value}
 
     def scrub(self, text: str) -> str:
-        """Servers quote a key that they refuse. A short one, such as EMPTY, is no secret."""
+        """Masks the key, which servers quote in errors, unless it is too short to be real."""
         if len(self.key) >= 8:
             quoted = json.dumps(self.key)[1:-1]
             for spelling in (self.key, quoted, quoted.replace("/", r"\/")):

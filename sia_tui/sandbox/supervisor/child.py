@@ -1,4 +1,4 @@
-"""A job's first process. It waits until its sandbox is set up, so that no timing includes that."""
+"""Starts and ends a job's process. It waits at a gate, so that timings exclude sandbox set-up."""
 
 import os
 import select
@@ -31,14 +31,14 @@ class Child:
             # bubblewrap goes on at the end of the stream. If we die with this byte unread, it
             # gets an error instead, and so no command runs that nobody watches.
             self._theirs.send(b"\0")
-            self._gate.send(b"\0")  # and this one is gone once it stands at the gate
+            self._gate.send(b"\0")  # this byte is consumed when the child reaches the gate
             self.pid = os.fork()
             if self.pid == 0:
                 self._become(job, output)
             self._cleanup = undo.pop_all()
 
     def release(self) -> float:
-        """Returns when, by the monotonic clock."""
+        """Lets the command start once its sandbox is ready. Returns the monotonic start time."""
         for _ in range(_LOOKS):
             if not select.select([self._theirs], [], [], 0)[0] or self._child_ended(_LOOK_SECONDS):
                 break
@@ -49,7 +49,7 @@ class Child:
         return now
 
     def end(self) -> None:
-        """Kill our children until there are none: each death hands us the next generation."""
+        """Kills all descendants. As a subreaper, we inherit the children of each one that dies."""
         with suppress(OSError):
             os.killpg(self.pid, signal.SIGKILL)
         with suppress(ChildProcessError):
@@ -68,7 +68,7 @@ class Child:
         self._theirs.close()
 
     def close(self) -> None:
-        """End it if that is still to do, and remove its temp folder."""
+        """Ends the job if it is still running, and removes its temp folder."""
         if self._theirs.fileno() >= 0:
             self.end()
         self._cleanup.close()

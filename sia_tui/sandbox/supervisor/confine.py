@@ -1,4 +1,4 @@
-"""The Landlock back end: what a process does to itself between fork and exec."""
+"""The Landlock back end: restrictions that the child applies between fork and exec."""
 
 import ctypes
 import fcntl
@@ -39,7 +39,7 @@ def leave_the_network() -> None:
 
 
 def _drop_capabilities() -> None:
-    """Root keeps only its way past file modes, over which Landlock still has the last word."""
+    """Drops all capabilities, except root's DAC_OVERRIDE, which Landlock still restricts."""
     header = struct.pack("Ii", _CAPABILITIES_V3, 0)
     held = ctypes.create_string_buffer(24)
     call("capget", header, ctypes.addressof(held))

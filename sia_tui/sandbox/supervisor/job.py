@@ -1,9 +1,9 @@
-"""What sia asks of the supervisor, and its answer: an Ending, or why there is none. All is JSON."""
+"""The JSON messages between sia and the supervisor: a Job, then an Ending or an error text."""
 
 from typing import Literal, NamedTuple, TypedDict
 
 Network = Literal["open", "namespace", "seccomp"]
-GATE = 60  # a descriptor that ends when the command may start
+GATE = 60  # a file descriptor that reaches EOF when the command may start
 
 
 class Rules(TypedDict):

@@ -53,7 +53,7 @@ def _program(machine: Machine, sockets: bool, connections: bool, truncation: boo
     steps += _when(_IO_URING_SETUP, missing)
     unix = [_ALLOW]
     if connections:
-        # A filter cannot read the address. The code is a rare one, which a hint can know.
+        # A filter cannot read the address. This rare errno lets sia recognise the refusal.
         refused = _fail(errno.ENOPROTOOPT)
         steps += _when(machine.connect, refused)
         # A datagram can be sent anywhere with no connection, even from one end of a pair.

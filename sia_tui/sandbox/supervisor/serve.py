@@ -26,7 +26,7 @@ def main() -> None:
     try:
         _serve(socket.socket(fileno=0), wakeup)
     finally:
-        os._exit(0)  # sia waits for this, and Python's own clean-up takes 10 ms
+        os._exit(0)  # exit without a traceback, even if sia is gone
 
 
 def _serve(sia: socket.socket, wakeup: int) -> None:

@@ -16,7 +16,7 @@ _SHARE = ("smaps_rollup", (b"Pss_Anon:", b"Pss_Shmem:", b"SwapPss:"))
 
 
 class MemoryWatch:
-    """Samples, since an rlimit is for one process, and few users may make a cgroup."""
+    """Polls a job's memory, since an rlimit is per process and cgroups often need root."""
 
     def __init__(self, leader: int, megabytes: int | None) -> None:
         self._leader = leader
@@ -41,7 +41,7 @@ class MemoryWatch:
         pids = list(_descendants(os.getpid()))
         if sum(_held(pid, *_WHOLE) for pid in pids) <= self._kilobytes:
             return False
-        # A process can forbid the closer look.
+        # A process can deny access to smaps_rollup, so fall back to status.
         return sum(_held(pid, *_SHARE) or _held(pid, *_WHOLE) for pid in pids) > self._kilobytes
 
 

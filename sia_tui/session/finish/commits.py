@@ -1,4 +1,4 @@
-"""What each commit of the branch says."""
+"""The commit messages of the result branch."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -13,7 +13,7 @@ _SUBJECT = 72
 
 
 def retitled(fate: Fate, before: Files, after: Files, mask: Callable[[str], str]) -> Fate:
-    """The tuner's hypothesis names values that may have gone with the changes left out."""
+    """Retitles a tuner change from its diff, since dropping other changes can alter its values."""
     found = moves(before, after) if fate.experiment.author == Author.TUNER else []
     said = one_line(mask(", ".join(move.title for move in found)), 500)
     return replace(fate, experiment=replace(fate.experiment, hypothesis=said)) if found else fate

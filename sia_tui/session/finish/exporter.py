@@ -1,4 +1,4 @@
-"""Where the patch goes, and what it can be laid on."""
+"""Writes a session's result as a patch file or a git branch."""
 
 import os
 from collections.abc import Iterator
@@ -28,7 +28,7 @@ class PatchExporter:
         patch: Path | None,
         branch: str | None,
     ) -> None:
-        """Refuses a place that cannot be written now, before anything is measured."""
+        """Checks the destination first, so that a bad one fails before any measurement."""
         self.caveats: list[str] = []
         self._project, self._start = project, lineage.start
         obstacle = _obstacle(project, base, differing(lineage.start, lineage.best))
@@ -68,7 +68,7 @@ class PatchExporter:
         return Delivery(branch, file, base, bool(laid), tuple(differing(old, new)))
 
     def _lay_on(self, base: str, held: Files, start: Files, steps: list[Step]) -> list[Step] | None:
-        """The steps without what was uncommitted at the start, if they can do without it."""
+        """Rebases the steps onto `base`, without the user's uncommitted edits. None on conflict."""
         uncommitted, edits = differing(held, start), rewrites(held, start)
         said = f"The session began with {', '.join(uncommitted[:5])} not as in {base[:8]}"
         with suppress(BuiltOn):
@@ -90,7 +90,7 @@ class PatchExporter:
         return with_gits_line_ends(self._project, files) if self._base else files
 
     def _look_for_secrets(self, old: Files, new: Files, secrets: Secrets) -> None:
-        """Masking would break the patch. A hand edit may hold one, and so may the context."""
+        """Warns of secrets in the patch. Masking them would stop it from applying."""
         for change in changes(texts(old), texts(new)):
             if found := next(secrets.find(change.diff), None):
                 text = f"The patch of {change.path} holds {found.kind}. Do not publish it."
@@ -118,13 +118,13 @@ def _file_problem(path: Path) -> str:
 
 
 def _moded(files: Files, start: Files, held: Files) -> Files:
-    """With the commit's modes, but for those that the session changed. A disk may have none."""
+    """Uses the commit's file modes, except where the session changed them."""
     shared = files.keys() & start.keys() & held.keys()
     same = (p for p in shared if files[p].executable == start[p].executable)
     return {**files, **{p: replace(files[p], executable=held[p].executable) for p in same}}
 
 
 def _endings() -> Iterator[str]:
-    """For a name that is taken, perhaps since the measuring began."""
+    """Suffixes to try until a file or branch name is free."""
     yield ""
     yield from (f"-{number}" for number in range(2, 1000))

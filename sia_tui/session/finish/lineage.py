@@ -1,4 +1,4 @@
-"""The changes between a session's start and its best, and the version that any of them make."""
+"""The changes from a session's start to its best, and the version that any subset produces."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
@@ -12,7 +12,7 @@ from sia_tui.store.files import Files
 
 
 class Lineage:
-    """A change goes by its place, from 1. It is a keep, or one number of a keep of the tuner's."""
+    """Changes are numbered from 1. Each is a keep, or one constant of a tuner's keep."""
 
     def __init__(
         self,
@@ -24,7 +24,7 @@ class Lineage:
         self.start, self.best = files(line[0].version), files(line[-1].version)
         self.paths = set(self.start)  # every file that any of its versions has
         self.changes: dict[int, Experiment] = {}
-        self.overwritten: set[int] = set()  # later changes have replaced all that these wrote
+        self.overwritten: set[int] = set()  # changes that later ones replaced entirely
         self._rewrites: dict[int, list[Rewrite]] = {}
         old = self.start
         for experiment in line[1:]:
@@ -45,12 +45,12 @@ class Lineage:
         return f"#{of.n}{detail}"
 
     def version(self, kept: Collection[int]) -> Files:
-        """The best, without the other changes. May raise BuiltOn."""
+        """The best version with only the `kept` changes. May raise UndoConflict."""
         others = (n for n in reversed(self.changes) if n not in kept)
         return undo((rewrite for n in others for rewrite in self._rewrites[n]), self.best)
 
     def steps(self, kept: Sequence[int]) -> Iterator[tuple[int, Files, Files]]:
-        """The version before and after each. One that cannot stand alone comes with the next."""
+        """The versions before and after each change. One that conflicts is joined to the next."""
         before = self.start
         for count, n in enumerate(kept, 1):
             with suppress(BuiltOn):
@@ -66,7 +66,7 @@ class Lineage:
                 self.overwritten.add(n)
 
     def _shows(self, made: list[Rewrite]) -> bool:
-        """Whether the best has anything of these."""
+        """Whether any of these rewrites survives in the best version."""
         with suppress(BuiltOn):
             return undo(made, self.best) != self.best
         return True

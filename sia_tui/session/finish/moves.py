@@ -1,4 +1,4 @@
-"""A change of the tuner's, which may have moved several constants at once, as one for each."""
+"""Splits a tuner change that moved several constants into one change for each."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -11,11 +11,11 @@ from sia_tui.store.files import Files, differing
 
 class Move(NamedTuple):
     title: str
-    files: Files  # after it, and those before it
+    files: Files  # the version after this change and all earlier ones
 
 
 def moves(before: Files, after: Files) -> list[Move]:
-    """The way from one to the other, number by number. Empty if anything else differs."""
+    """One change for each number that differs. Empty if anything but numbers differs."""
     found: list[Move] = []
     for path in differing(before, after):
         if path in before and path in after:

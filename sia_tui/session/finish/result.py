@@ -1,4 +1,4 @@
-"""What finishing will take, and what came of it."""
+"""The forecast and the result of `sia finish`."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +9,7 @@ from sia_tui.core.experiment import Experiment, Interval, Usage
 
 @dataclass(frozen=True)
 class Forecast:
-    changes: int  # to leave out in turn
+    changes: int  # how many changes will be tested by leaving them out
     most: int  # measurements, if the metric is as noisy or as steady as in the session
     usual: int
     if_noisy: int | None  # the most, where the session never looked for noise
@@ -33,8 +33,8 @@ class Holdout:
 @dataclass(frozen=True)
 class Findings:
     fates: tuple[Fate, ...]  # one for each of the lineage's changes, in their order
-    unreduced: str = ""  # why no change was left out in turn
-    failed: bool = False  # a gain was looked for afresh, and not found
+    unreduced: str = ""  # why the reduction was skipped, if it was
+    failed: bool = False  # fresh measurements showed no gain
     gain: Interval | None = None  # from the start to the patch
     whole: Interval | None = None  # from the start to the best
     noise: float = 0.0

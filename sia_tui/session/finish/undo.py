@@ -1,4 +1,4 @@
-"""Taking changes out of a later version."""
+"""Reverts chosen changes in a later version."""
 
 import sys
 from collections.abc import Iterable
@@ -19,7 +19,7 @@ class Rewrite:
     def __init__(self, path: str, old: File | None, new: File | None) -> None:
         self.path, self.old, self.new = path, old, new
         self.frame: str | None = None  # the text around its numbers, if only those changed
-        self.moves: list[tuple[int, str, str]] = []  # a place among the pieces, from and to
+        self.moves: list[tuple[int, str, str]] = []  # (index among the pieces, old, new)
         if old and new and _frame(a := _pieces(old)) == (frame := _frame(b := _pieces(new))):
             self.frame = frame
             self.moves = [(i, a[i], b[i]) for i in range(1, len(a), 2) if a[i] != b[i]]
@@ -35,13 +35,13 @@ def rewrites(before: Files, after: Files) -> list[Rewrite]:
 
 
 def undo(newest_first: Iterable[Rewrite], later: Files) -> Files:
-    """`later` without them. What has replaced any of one stays. May raise BuiltOn."""
+    """Reverts the rewrites in `later`, except overwritten parts. May raise UndoConflict."""
     files: dict[str, File | None] = dict(later)
     by_file = sorted(newest_first, key=lambda rewrite: rewrite.path)
     for (path, frame), run in groupby(by_file, lambda rewrite: (rewrite.path, rewrite.frame)):
         now = files.get(path)
         if now and frame is not None and _frame(pieces := _pieces(now)) == frame:
-            # The same result much sooner, which counts when the tuner has made hundreds of changes.
+            # A fast path with the same result, for hundreds of tuner changes.
             for at, old, new in (move for rewrite in run for move in rewrite.moves):
                 if pieces[at] == new:
                     pieces[at] = old
@@ -62,7 +62,7 @@ def _undo(rewrite: Rewrite, now: File | None) -> File | None:
     return File(_merge(rewrite, now.data), now.executable)
 
 
-@lru_cache(maxsize=1024)  # the versions of one reduction share most of their way from the best
+@lru_cache(maxsize=1024)  # the versions of one reduction share most of their merges
 def _merge(rewrite: Rewrite, later: bytes) -> bytes:
     assert rewrite.new
     after = _text(rewrite.new)
@@ -78,10 +78,10 @@ def _text(file: File) -> str:
 
 
 def _pieces(file: File) -> list[str]:
-    """Text and numbers, by turns."""
+    """Splits a file into alternating text and numbers."""
     return NUMBER.split(_text(file))
 
 
 def _frame(pieces: list[str]) -> str:
-    """Joined by what no byte decodes to, and shared by all that have it."""
+    """The text without its numbers. No byte decodes to the separator; interning saves memory."""
     return sys.intern("\u0100".join(pieces[::2]))

@@ -1,4 +1,4 @@
-"""The tools for SDKs that bring none. A model reads their docstrings."""
+"""Shell and edit tools for SDKs that have none. The docstrings are shown to the model."""
 
 import os
 import signal

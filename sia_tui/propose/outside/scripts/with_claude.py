@@ -16,10 +16,10 @@ async def main() -> None:
         effort=json.loads(os.environ["SIA_AGENT_OPTIONS"])["effort"],
         system_prompt={"type": "preset", "preset": "claude_code"},
         tools=_TOOLS,
-        allowed_tools=_TOOLS,  # nobody is there to ask; the sandbox sets the bounds
+        allowed_tools=_TOOLS,  # no permission prompts; the sandbox sets the limits
         setting_sources=[],
         strict_mcp_config=True,
-        # Any of these would lead it past the gateway.
+        # These variables would make it bypass the gateway.
         env={name: "" for name in os.environ if name.startswith("CLAUDE_CODE_USE_")},
     )
     ending = None
