@@ -12,7 +12,7 @@ import chemistry
 import physics
 from problem import Problem
 
-from sia_tui.generations.gpqa_import import Question, write_questions
+from sia_tui.generations.gpqa_import import GpqaQuestion, write_questions
 
 FOLDER = Path(__file__).parents[2] / "tasks" / "gpqa"
 DOMAINS = {"Physics": physics.ALL, "Chemistry": chemistry.ALL, "Biology": biology.ALL}
@@ -21,7 +21,7 @@ ROUNDS = 2
 
 def draws(
     domain: str, template: Callable[[Random], Problem], rng: Random
-) -> Iterator[tuple[int, Question]]:
+) -> Iterator[tuple[int, GpqaQuestion]]:
     """Versions of a question, each with the number of options that are below its answer."""
     for _ in range(200):
         problem = template(rng)
@@ -29,14 +29,14 @@ def draws(
         if any(math.isclose(a, b, rel_tol=0.03) for a, b in combinations(values, 2)):
             continue  # rounding could decide between them
         right, *wrong = (f"{float(f'{v:.3g}'):g} {problem.unit}".strip() for v in values)
-        question = Question(problem.text, right, tuple(wrong), domain, problem.subdomain)
+        question = GpqaQuestion(problem.text, right, tuple(wrong), domain, problem.subdomain)
         yield sorted(values).index(problem.answer), question
 
 
-def questions() -> list[Question]:
+def questions() -> list[GpqaQuestion]:
     """The domains alternate, so that the first few are a fair slice."""
     rng = Random(0)
-    found: dict[str, Question] = {}
+    found: dict[str, GpqaQuestion] = {}
     ranks = Counter[int]()
     for templates in ROUNDS * list(zip(*DOMAINS.values(), strict=True)):
         for domain, template in zip(DOMAINS, templates, strict=True):

@@ -23,11 +23,11 @@ def attach(session: str | None, config: Path | None, headless: bool, as_json: bo
 
 
 def follow(config: Path | None, session: str | None, *, screen: bool, as_json: bool) -> int:
-    from sia_tui.config.files import glance
+    from sia_tui.config.files import ui_settings
 
     def attached() -> AbstractContextManager["Attached"]:
         from sia_tui.session.attached import Attached
 
         return Attached.to(config, session, screen=screen, retell=not screen)
 
-    return watch(attached, glance(config, {}), screen=screen, as_json=as_json, attached=True)
+    return watch(attached, ui_settings(config, {}), screen=screen, as_json=as_json, attached=True)

@@ -35,7 +35,7 @@ def guard(patch: BufferedReader, as_json: bool, config: Path | None) -> int:
     from sia_tui.core.experiment import Level
     from sia_tui.core.secrets import Secrets
     from sia_tui.guard import Guard
-    from sia_tui.guard.patched import MAX_BYTES, read_patch
+    from sia_tui.guard.patch_changes import MAX_BYTES, read_patch
     from sia_tui.report import jsonl, plain
 
     settings = load_config(config)

@@ -11,7 +11,7 @@ from sia_tui.core.errors import SiaError
 
 def home() -> int:
     """Returns the exit code. Why a session cannot be opened is shown in the list."""
-    from sia_tui.config.files import Looks
+    from sia_tui.config.files import UiSettings
     from sia_tui.config.load import load_config
     from sia_tui.session import Recording, Session
     from sia_tui.session.channel import running
@@ -45,7 +45,7 @@ def home() -> int:
             except SiaError as error:
                 problem = error
                 continue
-            looks = Looks(session.config.theme, session.config.keymap)
+            looks = UiSettings(session.config.theme, session.config.keymap)
             return watch(lambda: nullcontext(session), looks, screen=True, as_json=False)  # noqa: B023
 
 

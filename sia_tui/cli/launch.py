@@ -35,12 +35,12 @@ class Launch:
 
     def run(self, *, headless: bool = False, as_json: bool = False, detach: bool = False) -> int:
         """Returns the exit code."""
-        from sia_tui.config.files import glance
+        from sia_tui.config.files import ui_settings
 
         if detach:
             from sia_tui.cli.detach import start_detached
 
             return start_detached(self, as_json=as_json)
         screen = has_screen(headless=headless, as_json=as_json)
-        looks = glance(self.config, self.settings)
+        looks = ui_settings(self.config, self.settings)
         return watch(partial(self.open, attended=screen), looks, screen=screen, as_json=as_json)

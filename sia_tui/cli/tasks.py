@@ -109,10 +109,10 @@ def gpqa(file: Path, folder: Path | None) -> None:
 )
 def csv(file: Path, folder: Path | None, **choices: Any) -> None:
     """Turn FILE, a table with a header and a label in each row, into a prediction task."""
-    from sia_tui.generations.csv_import import Choices, import_csv
+    from sia_tui.generations.csv_import import CsvOptions, import_csv
 
     folder = folder or Path(f"{file.stem}-task")
-    _say_how_to_run(folder, *import_csv(file, folder, Choices(**choices)))
+    _say_how_to_run(folder, *import_csv(file, folder, CsvOptions(**choices)))
 
 
 @import_.command()

@@ -26,7 +26,7 @@ from sia_tui.core.events import (
 from sia_tui.report import jsonl, plain
 
 if TYPE_CHECKING:
-    from sia_tui.config.files import Looks
+    from sia_tui.config.files import UiSettings
     from sia_tui.session.status import Status
     from sia_tui.tui.worker import Opener, Running
 
@@ -39,7 +39,7 @@ def has_screen(*, headless: bool, as_json: bool) -> bool:
 
 
 def watch(
-    opener: "Opener", looks: "Looks", *, screen: bool, as_json: bool, attached: bool = False
+    opener: "Opener", looks: "UiSettings", *, screen: bool, as_json: bool, attached: bool = False
 ) -> int:
     """Open a session and run it, or attach to one. Returns the exit code."""
     if screen:
@@ -47,7 +47,7 @@ def watch(
     return in_lines(opener, as_json=as_json)
 
 
-def _on_screen(opener: "Opener", looks: "Looks", attached: bool) -> int:
+def _on_screen(opener: "Opener", looks: "UiSettings", attached: bool) -> int:
     gc.disable()  # until the session is open: imports leave no garbage, and looking costs 60 ms
     from sia_tui.tui import Worker, run_screen
 

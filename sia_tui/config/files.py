@@ -11,7 +11,7 @@ from sia_tui.config.document import Document
 from sia_tui.core.errors import ConfigError
 
 
-class Looks(NamedTuple):
+class UiSettings(NamedTuple):
     """The settings that the screen needs for its first frame."""
 
     theme: str | None = None
@@ -36,7 +36,7 @@ def locate(path: Path | None) -> tuple[Path, Path | None]:
     return root, root / path.name
 
 
-def glance(path: Path | None, flags: Mapping[str, Any]) -> Looks:
+def ui_settings(path: Path | None, flags: Mapping[str, Any]) -> UiSettings:
     """Ignores invalid settings, which `load_config` reports later."""
     layers: list[Mapping[str, Any]] = []
     for file in filter(None, (user_folder() / "config.yaml", locate(path)[1])):
@@ -49,4 +49,4 @@ def glance(path: Path | None, flags: Mapping[str, Any]) -> Looks:
         if isinstance(chosen := layer.get("keymap"), dict):
             for action, keys in chosen.items():
                 keymap[action] = [str(key) for key in (keys if isinstance(keys, list) else [keys])]
-    return Looks(theme, keymap)
+    return UiSettings(theme, keymap)

@@ -53,7 +53,7 @@ class Profile:
 
 
 @dataclass(frozen=True)
-class Provider:
+class ProviderFile:
     kind: str
     llm: LlmSettings
     raw: Mapping[str, Any]
@@ -69,7 +69,7 @@ def load_profile(name_or_path: str, role: Literal["meta", "target"], root: Path)
         raise ConfigError(f"{path}: {error.message}", error.hint) from None
     model = _text(fields, "model", path, "" if provider.kind == "ollama" else None)
     options = {name: fields[name] for name in _OPTIONS if name in fields}
-    options["model"] = _served_as(model, provider) or None
+    options["model"] = _server_model_name(model, provider) or None
     named = _text(fields, "agent_impl", path, "direct") if role == "meta" else "direct"
     impl = impl_named(named, f"{path}: `agent_impl`")
     if impl == "claude" and provider.kind != "anthropic":
@@ -86,7 +86,7 @@ def load_profile(name_or_path: str, role: Literal["meta", "target"], root: Path)
     )
 
 
-def load_provider(name_or_path: str, root: Path) -> Provider:
+def load_provider(name_or_path: str, root: Path) -> ProviderFile:
     path = _find("provider", name_or_path, root)
     fields = _read(path)
     kind = _text(fields, "client_kind", path).lower()
@@ -100,7 +100,7 @@ def load_provider(name_or_path: str, root: Path) -> Provider:
         "base_url": url or (_GOOGLE_URL if kind == "google" else None),
         "api_key_env": _text(fields, "api_key_env", path, "") or (None if url else _KEYS[kind]),
     }
-    return Provider(kind, _settings(values, path), fields)
+    return ProviderFile(kind, _settings(values, path), fields)
 
 
 def available(kind: Kind, root: Path) -> dict[str, Path]:
@@ -125,7 +125,7 @@ def _find(kind: Kind, name: str, root: Path) -> Path:
 
 def _read(path: Path) -> dict[str, Any]:
     try:
-        fields = json.loads(decode(read_settings_file(path)), object_hook=_tidy)
+        fields = json.loads(decode(read_settings_file(path)), object_hook=_clean_fields)
     except (ValueError, RecursionError) as error:
         raise ConfigError(f"{path} is not valid JSON: {error}.") from error
     if not isinstance(fields, dict):
@@ -133,7 +133,7 @@ def _read(path: Path) -> dict[str, Any]:
     return fields
 
 
-def _tidy(fields: dict[str, Any]) -> dict[str, Any]:
+def _clean_fields(fields: dict[str, Any]) -> dict[str, Any]:
     """Lower-cases the names and drops pasted API keys, since the fields go into profiles.json."""
     return {
         name.lower(): value
@@ -163,7 +163,7 @@ def _settings(values: Mapping[str, Any], path: Path) -> LlmSettings:
         raise ConfigError(f"{path}: `{name}`: {validation_problem(first)}.") from None
 
 
-def _served_as(model: str, provider: Provider) -> str:
+def _server_model_name(model: str, provider: ProviderFile) -> str:
     """Strips a vendor prefix such as `openai/`, which the vendor's own server rejects."""
     url = provider.llm.base_url
     if provider.kind != "openai" or not url or "//api.openai.com/" in url:

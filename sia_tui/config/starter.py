@@ -35,13 +35,13 @@ def render(settings: Settings) -> str:
     return "\n".join(_fill(example.splitlines(), settings, "")) + "\n"
 
 
-def spell(value: object) -> str:
+def yaml_value(value: object) -> str:
     """Formats a value on one line, so that both YAML and `Document` read it back exactly."""
     match value:
         case Mapping():
-            return "{" + ", ".join(f"{name}: {spell(v)}" for name, v in value.items()) + "}"
+            return "{" + ", ".join(f"{name}: {yaml_value(v)}" for name, v in value.items()) + "}"
         case list() | tuple():
-            return f"[{', '.join(map(spell, value))}]"
+            return f"[{', '.join(map(yaml_value, value))}]"
         case bool():
             return str(value).lower()
     text = str(value)
@@ -68,12 +68,12 @@ def _fill(lines: list[str], settings: Settings, indent: str) -> Iterator[str]:
             yield line
             yield from _fill(below, left.pop(name, {}), indent + "  ")
         elif name in left:
-            yield _commented(f"{indent}{name}: {spell(left.pop(name))}", match[4])
+            yield _commented(f"{indent}{name}: {yaml_value(left.pop(name))}", match[4])
         elif active and name not in _DEFAULTS:
             yield _commented(f"{indent}# {name}: {match[3]}", match[4])
         else:
             yield from (line, *below)
-    yield from (f"{indent}{name}: {spell(value)}" for name, value in left.items())
+    yield from (f"{indent}{name}: {yaml_value(value)}" for name, value in left.items())
 
 
 def _commented(setting: str, comment: str | None) -> str:

@@ -8,11 +8,11 @@ from sia_tui.core.bundled import bundled
 from sia_tui.core.events import Event, Notice, Phase, Working
 from sia_tui.core.experiment import Author, Proposal, Status
 from sia_tui.core.secrets import Secrets
-from sia_tui.generations.feedback import Evidence, gather
+from sia_tui.generations.feedback import Evidence, read_evidence
 from sia_tui.generations.folders import RunFolder
 from sia_tui.generations.task import PROGRAMS, Task
 from sia_tui.propose.model import ModelProposer
-from sia_tui.propose.prompt import Prompt
+from sia_tui.propose.prompt import PromptBuilder
 from sia_tui.propose.proposer import Brief
 from sia_tui.propose.visible_paths import VisiblePaths
 
@@ -25,7 +25,7 @@ _SDKS = {
 }
 
 
-class Agents(ModelProposer):
+class AgentProposer(ModelProposer):
     def __init__(
         self,
         config: Config,
@@ -46,24 +46,24 @@ class Agents(ModelProposer):
 
     async def propose(self, brief: Brief) -> Proposal:
         if brief.current:
-            return await self._speak("Feedback", brief)
+            return await self._propose_as("Feedback", brief)
         failed = [e for e in brief.history if e.status in (Status.INVALID, Status.BLOCKED)]
-        if not self._lacking(self._reference) and len(failed) == len(brief.history) == _META_TRIES:
+        if not self._missing(self._reference) and len(failed) == len(brief.history) == _META_TRIES:
             why = f"{self.name} could not write an agent, so generation 1 is the reference agent"
             brief.emit(Notice(f"{why}.", warning=True))
             return Proposal(Author.MODEL, f"{why}.", self._reference)
         # The reference is shown as the file to edit, so a reply may change it or replace it.
         files = {**dict.fromkeys(self._needed, ""), **self._reference}
-        proposal = await self._speak("Meta", replace(brief, files=files))
+        proposal = await self._propose_as("Meta", replace(brief, files=files))
         edits = {**self._reference, **proposal.edits}
-        if not proposal.problem and (lacking := self._lacking(edits)):
-            return replace(proposal, edits={}, problem=f"the reply holds no {' or '.join(lacking)}")
+        if not proposal.problem and (missing := self._missing(edits)):
+            return replace(proposal, edits={}, problem=f"the reply holds no {' or '.join(missing)}")
         return proposal if proposal.problem else replace(proposal, edits=edits)
 
-    def _lacking(self, files: Mapping[str, str]) -> list[str]:
+    def _missing(self, files: Mapping[str, str]) -> list[str]:
         return [name for name in self._needed if not files.get(name, "").strip()]
 
-    async def _speak(self, role: str, brief: Brief) -> Proposal:
+    async def _propose_as(self, role: str, brief: Brief) -> Proposal:
         def emit(event: Event) -> None:
             if isinstance(event, Working) and event.phase == Phase.PROPOSING:
                 detail = f"The {role} agent, {self.name}, is writing #{brief.n}"
@@ -75,11 +75,11 @@ class Agents(ModelProposer):
         notes = edits.pop("improvement.md", proposal.notes)  # notes, not a file of the agent
         return replace(proposal, edits=edits, notes=notes)
 
-    def _prompt(self, brief: Brief, context_tokens: int, planning: bool) -> Prompt:
+    def _prompt(self, brief: Brief, context_tokens: int, planning: bool) -> PromptBuilder:
         parent, evidence = brief.current, Evidence()
         if parent and parent.generation:
             folder = self._run.generation(parent.generation)
-            evidence = gather(self._task, folder, self._config.metric, self._hide)
+            evidence = read_evidence(self._task, folder, self._config.metric, self._hide)
         task = replace(
             self._task,
             description=self._hide(self._task.description),

@@ -46,7 +46,7 @@ def read_columns(table: Table, decimal: str | None) -> tuple[list[Column], list[
     for at, fits in enumerate(styles):
         if not (fits and shapes[at]):
             continue
-        style = fits[0] if len(fits) == 1 else decimal or _undoubted(table, at, shapes[at])
+        style = fits[0] if len(fits) == 1 else decimal or _default_decimal(table, at, shapes[at])
         mark, group = _MARKS[style]
         if gaps[at] - {""}:
             columns[at] = Column.of("" if cell in gaps[at] else cell for cell in columns[at])
@@ -96,21 +96,21 @@ def _refuse_second_header(table: Table) -> None:
         raise table.error(table.lines[0], cause, "Leave one line of column names.")
 
 
-def _undoubted(table: Table, at: int, shapes: Iterable[str]) -> str:
+def _default_decimal(table: Table, at: int, shapes: Iterable[str]) -> str:
     """Returns "point", or raises if the decimal mark is ambiguous, as in 1,234."""
-    doubtful = re.compile("[.,]" if table.delimiter == ";" else ",")
-    if not any(map(doubtful.search, shapes)):
+    ambiguous = re.compile("[.,]" if table.delimiter == ";" else ",")
+    if not any(map(ambiguous.search, shapes)):
         return "point"
-    line, cell = table.first(at, doubtful.search)
+    line, cell = table.first(at, ambiguous.search)
     cause = f"{cell!r} in {listed([table.header[1][at]])} may or may not have decimals"
     raise table.error(line, cause, "Say which mark comes before them: --decimal point, or comma.")
 
 
-def unify(labels: list[str]) -> tuple[list[str], list[str]]:
+def unify_labels(labels: list[str]) -> tuple[list[str], list[str]]:
     """Replaces variants such as `yes` and `Yes`, or `1` and `1.0`, with the commonest one."""
     usual: dict[object, str] = {}
     spellings = {
-        label: usual.setdefault(_meaning(label), label)
+        label: usual.setdefault(_canonical(label), label)
         for label, _ in Counter(labels).most_common()
     }
     merged = [label for label in spellings if spellings[label] != label]
@@ -118,44 +118,44 @@ def unify(labels: list[str]) -> tuple[list[str], list[str]]:
     return [spellings[label] for label in labels], notes
 
 
-def _meaning(cell: str) -> object:
+def _canonical(cell: str) -> object:
     if is_number(cell) and not re.search(r"[^\d.eE+-]", cell):
         return Decimal(cell)
     return cell if len(cell) == 1 else plain(cell)  # case matters in one-letter labels
 
 
-def repeats(columns: Iterable[Column], count: int) -> list[Sequence[int]]:
+def duplicate_rows(columns: Iterable[Column], count: int) -> list[Sequence[int]]:
     """Groups of rows that are duplicates apart from spelling."""
     groups: list[Sequence[int]] = [range(count)]
     for column in columns:
-        cells, meaning = list(column), cache(_rough_meaning)
+        cells, canonical = list(column), cache(_loose_canonical)
         parts: dict[tuple[int, object], list[int]] = defaultdict(list)
         for group, rows in enumerate(groups):
             for row in rows:
-                parts[group, meaning(cells[row])].append(row)
+                parts[group, canonical(cells[row])].append(row)
         if not (groups := [rows for rows in parts.values() if len(rows) > 1]):
             break
     return groups
 
 
-def _rough_meaning(cell: str) -> object:
+def _loose_canonical(cell: str) -> object:
     try:
         return float(cell)
     except ValueError:
         return plain(cell)
 
 
-def give_away(name: str, column: list[str], labels: list[str], *, classes: bool) -> str:
+def leak_reason(name: str, column: list[str], labels: list[str], *, classes: bool) -> str:
     """Why a column would leak the label, or ""."""
     values = set(column)
     if _is_id(name, values, len(column)):
         return "an id"  # an id leaks the label if the file is sorted by label
-    if len(values) == len(column) and _counts_up(column):
+    if len(values) == len(column) and _is_row_number(column):
         return "a row number"
     if classes:
         same = len(values) == len(set(labels)) == len(set(zip(column, labels, strict=True)))
     else:
-        same = all(_meaning(a) == _meaning(b) for a, b in zip(column, labels, strict=True))
+        same = all(_canonical(a) == _canonical(b) for a, b in zip(column, labels, strict=True))
     return "a copy of the label" if same else ""
 
 
@@ -168,7 +168,7 @@ def _is_id(name: str, values: set[str], rows: int) -> bool:
     return bool(_ROW_NAME.fullmatch(plain(name))) or (name.lower().endswith("id") and unique)
 
 
-def _counts_up(column: list[str]) -> bool:
+def _is_row_number(column: list[str]) -> bool:
     """Whether a column is a row number. Gaps are allowed, since unlabelled rows were dropped."""
     if not all(re.fullmatch(r"[0-9]{1,9}", cell) for cell in column):
         return False

@@ -13,12 +13,12 @@ from types import SimpleNamespace
 from sia_tui.core.errors import ConfigError
 from sia_tui.generations.columns import (
     MISSING,
-    give_away,
+    duplicate_rows,
     is_number,
+    leak_reason,
     listed,
     read_columns,
-    repeats,
-    unify,
+    unify_labels,
 )
 from sia_tui.generations.scaffold import TABLE, describe, new_task, write_scoring
 from sia_tui.generations.tables import Column, Table, plain, read_table
@@ -32,7 +32,7 @@ _TOTAL = re.compile(r"(grand )?(totals?|sum):?")
 
 
 @dataclass(frozen=True)
-class Choices:
+class CsvOptions:
     label: str | None
     metric: str | None
     test_share: float
@@ -42,19 +42,19 @@ class Choices:
     decimal: str | None
 
 
-def import_csv(file: Path, folder: Path, choices: Choices) -> list[str]:
+def import_csv(file: Path, folder: Path, options: CsvOptions) -> list[str]:
     """Returns what was decided, for the user to check."""
     table = read_table(file)
     names = _names(table)
-    at, why = _label_column(table, choices.label)
+    at, why = _label_column(table, options.label)
     table, skipped = _labelled(table, at)
-    columns, changed = read_columns(table, choices.decimal)
+    columns, changed = read_columns(table, options.decimal)
     labels = list(columns[at])
-    metric = _metric(table, at, labels, choices.metric)
-    labels, merged = unify(labels) if metric in _OF_CLASSES else (labels, [])
-    kept, dropped = _features(table, at, columns, labels, metric, choices)
+    metric = _metric(table, at, labels, options.metric)
+    labels, merged = unify_labels(labels) if metric in _OF_CLASSES else (labels, [])
+    kept, dropped = _features(table, at, columns, labels, metric, options)
     features = {names[each]: columns[each] for each in kept}
-    train, test, again = _split(list(features.values()), labels, metric, choices)
+    train, test, repeated = _split(list(features.values()), labels, metric, options)
     classes = sorted({labels[row] for row in train}) if metric in _OF_CLASSES else []
 
     with new_task(TABLE, folder):
@@ -71,6 +71,7 @@ def import_csv(file: Path, folder: Path, choices: Choices) -> list[str]:
         settings = {"items": len(test)}
         describe(folder, f"Predict {label} in {file.name}", metric, file, facts, settings)
 
+    repeats = f"Rows that repeat another stay on its side of the split: {repeated:,}."
     kind = f"classification into {len(set(labels)):,} classes" if classes else "regression"
     return [
         *table.notes,
@@ -79,8 +80,8 @@ def import_csv(file: Path, folder: Path, choices: Choices) -> list[str]:
         *changed,
         *merged,
         *dropped,
-        *([f"Rows that repeat another stay on its side of the split: {again:,}."] if again else []),
-        f"It is a {kind}, scored by {metric}.{'' if choices.metric else ' --metric changes that.'}",
+        *([repeats] if repeated else []),
+        f"It is a {kind}, scored by {metric}.{'' if options.metric else ' --metric changes that.'}",
         f"Wrote {len(train):,} training and {len(test):,} test rows to {folder}.",
     ]
 
@@ -165,14 +166,14 @@ def _features(
     columns: list[Column],
     labels: list[str],
     metric: str,
-    choices: Choices,
+    options: CsvOptions,
 ) -> tuple[list[int], list[str]]:
-    drop, keep = ({_find(table, name) for name in names} for names in (choices.drop, choices.keep))
+    drop, keep = ({_find(table, name) for name in names} for names in (options.drop, options.keep))
     kept, notes = [], []
     for at, name in enumerate(table.header[1]):
         if at == label or at in drop:
             continue
-        why = give_away(name, list(columns[at]), labels, classes=metric in _OF_CLASSES)
+        why = leak_reason(name, list(columns[at]), labels, classes=metric in _OF_CLASSES)
         if why and at not in keep:
             notes.append(f"Left out {listed([name])}, which looks like {why}; --keep keeps it.")
         else:
@@ -183,27 +184,27 @@ def _features(
 
 
 def _split(
-    features: list[Column], labels: list[str], metric: str, choices: Choices
+    features: list[Column], labels: list[str], metric: str, options: CsvOptions
 ) -> tuple[list[int], list[int], int]:
     """The training rows and the test rows, each shuffled, and how many rows repeat another."""
-    alike = {rows[0]: rows for rows in repeats(features, len(labels))}
-    again = {row for rows in alike.values() for row in rows[1:]}
-    if (different := len(labels) - len(again)) < LEAST_ROWS:
+    alike = {rows[0]: rows for rows in duplicate_rows(features, len(labels))}
+    repeated = {row for rows in alike.values() for row in rows[1:]}
+    if (different := len(labels) - len(repeated)) < LEAST_ROWS:
         raise ConfigError(
             f"The table has {different} different rows with a label.",
             f"A split needs {LEAST_ROWS} at least.",
         )
-    chance = Random(str(choices.seed))
+    rng = Random(str(options.seed))
 
     def shuffled(without: set[int]) -> list[int]:
         # Of Random's methods, only `random` is the same in every Python.
         rows = (row for row in range(len(labels)) if row not in without)
-        return sorted(rows, key=lambda _: chance.random())
+        return sorted(rows, key=lambda _: rng.random())
 
-    share = min(choices.test_share, MAX_TEST_ROWS / len(labels))
+    share = min(options.test_share, MAX_TEST_ROWS / len(labels))
     test: set[int] = set()
     seen = 0
-    for stratum in _strata(shuffled(again), labels, metric):
+    for stratum in _strata(shuffled(repeated), labels, metric):
         seen += sum(len(alike.get(row, [row])) for row in stratum)
         room = round(seen * share)
         for row in stratum[1:]:  # keep one row of each class for training
@@ -212,7 +213,7 @@ def _split(
     if not test:
         raise ConfigError("No row is left for the test.", "Raise --test-share, or add rows.")
     order = shuffled(set())
-    return [r for r in order if r not in test], [r for r in order if r in test], len(again)
+    return [r for r in order if r not in test], [r for r in order if r in test], len(repeated)
 
 
 def _strata(rows: list[int], labels: list[str], metric: str) -> Iterable[list[int]]:

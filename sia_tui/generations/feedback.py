@@ -11,17 +11,19 @@ from sia_tui.generations.results import Item, NoScore, read_score, seen_ids
 from sia_tui.generations.task import Task
 from sia_tui.generations.trajectories import Trajectory, read_trajectories
 
-_WRONG_TALKS, _OTHER_TALKS = 4, 2
+_WRONG_SHOWN, _OTHER_SHOWN = 4, 2
 
 
 @dataclass(frozen=True)
 class Evidence:
     right: tuple[str, ...] = ()
     wrong: tuple[str, ...] = ()
-    talks: tuple[tuple[str, str], ...] = ()  # (title, text); wrong answers first
+    conversations: tuple[tuple[str, str], ...] = ()  # (title, text); wrong answers first
 
 
-def gather(task: Task, folder: Path, metric: str | None, hide: Callable[[str], str]) -> Evidence:
+def read_evidence(
+    task: Task, folder: Path, metric: str | None, hide: Callable[[str], str]
+) -> Evidence:
     try:
         items = read_score(task, folder, metric).items
     except NoScore:
@@ -34,9 +36,9 @@ def gather(task: Task, folder: Path, metric: str | None, hide: Callable[[str], s
     for trajectory in trajectories:
         if trajectory.item not in unseen:
             item = seen.get(trajectory.item or "")
-            talks = wrong if item and not item.correct else other
-            talks.append((_title(item), _text(trajectory)))
-    chosen = wrong[:_WRONG_TALKS] + other[:_OTHER_TALKS]
+            group = wrong if item and not item.correct else other
+            group.append((_title(item), _text(trajectory)))
+    chosen = wrong[:_WRONG_SHOWN] + other[:_OTHER_SHOWN]
     return Evidence(
         right=tuple(hide(item.id) for item in seen.values() if item.correct),
         wrong=tuple(
@@ -44,7 +46,7 @@ def gather(task: Task, folder: Path, metric: str | None, hide: Callable[[str], s
             for item in seen.values()
             if not item.correct
         ),
-        talks=tuple((hide(title), hide(text)) for title, text in chosen),
+        conversations=tuple((hide(title), hide(text)) for title, text in chosen),
     )
 
 

@@ -21,7 +21,7 @@ from sia_tui.generations.task import Task
 MB = 1024 * 1024
 
 
-class Unreadable(Exception):
+class UnreadableFile(Exception):
     """A file cannot be read. The message names the file, and never quotes it."""
 
 
@@ -123,18 +123,18 @@ class RunFolder:
         lines = [f"# Run {self.run_id}"]
         lines += [f"**{key}**: {one_line(str(value))}" for key, value in header.items() if value]
         for experiment in sorted(experiments, key=lambda experiment: experiment.n):
-            lines += _story(experiment, task.metric or "score")
+            lines += _context_entry(experiment, task.metric or "score")
         write_file(self.path, "context.md", visible("\n\n".join(lines)) + "\n")
 
     def _started(self) -> str:
-        with suppress(Unreadable):
+        with suppress(UnreadableFile):
             before = read_file(self.path / "context.md", 16 * MB)
             if match := re.search(rb"(?m)^\*\*Started\*\*: ([\d :-]+)$", before):
                 return match[1].decode()
         return f"{datetime.now():%Y-%m-%d %H:%M:%S}"
 
 
-def _story(experiment: Experiment, metric: str) -> Iterator[str]:
+def _context_entry(experiment: Experiment, metric: str) -> Iterator[str]:
     if experiment.generation is None:
         yield f"## Experiment {experiment.n}, which never ran"
     else:
@@ -170,7 +170,7 @@ def walk_files(folder: Path) -> Iterator[Path]:
         yield from (path for path in paths if path.is_symlink() or not path.is_dir())
 
 
-def unsafe(path: Path, folder: Path) -> str:
+def unsafe_reason(path: Path, folder: Path) -> str:
     """Describes the problem, unless `path` is a file, a folder, or a link within `folder`."""
     mode = path.lstat().st_mode
     name = one_line(str(path.relative_to(folder)), 80)
@@ -213,13 +213,13 @@ def read_file(path: Path, limit: int) -> bytes:
     """Reads a regular file, without following a link or blocking on a pipe."""
     try:
         if not stat.S_ISREG(path.lstat().st_mode):
-            raise Unreadable(f"{path.name} is not a plain file")
+            raise UnreadableFile(f"{path.name} is not a plain file")
         with os.fdopen(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
             data = file.read(limit + 1)
     except OSError as error:
-        raise Unreadable(f"{path.name} cannot be read ({error.strerror})") from None
+        raise UnreadableFile(f"{path.name} cannot be read ({error.strerror})") from None
     if len(data) > limit:
-        raise Unreadable(f"{path.name} is larger than the limit of {limit // MB} MB")
+        raise UnreadableFile(f"{path.name} is larger than the limit of {limit // MB} MB")
     return data
 
 
@@ -228,6 +228,6 @@ def read_json(path: Path, limit: int) -> Any:
         return json.loads(read_file(path, limit))
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}"
-        raise Unreadable(f"{path.name} is not valid JSON ({place})") from None
+        raise UnreadableFile(f"{path.name} is not valid JSON ({place})") from None
     except (ValueError, RecursionError):
-        raise Unreadable(f"{path.name} is not valid JSON") from None
+        raise UnreadableFile(f"{path.name} is not valid JSON") from None

@@ -19,7 +19,7 @@ _HINT = f"Give a CSV file whose header has: {', '.join(_COLUMNS)}."
 
 
 @dataclass(frozen=True)
-class Question:
+class GpqaQuestion:
     text: str
     right: str
     wrong: tuple[str, ...]
@@ -57,7 +57,7 @@ def import_gpqa(file: Path, folder: Path) -> list[str]:
     ]
 
 
-def write_questions(folder: Path, questions: Sequence[Question]) -> None:
+def write_questions(folder: Path, questions: Sequence[GpqaQuestion]) -> None:
     public, private = [], []
     for number, question in enumerate(questions, 1):
         options = question.options()
@@ -70,7 +70,7 @@ def write_questions(folder: Path, questions: Sequence[Question]) -> None:
         file.write_text(json.dumps(records, indent=1) + "\n")
 
 
-def _read(table: Table) -> Iterator[Question]:
+def _read(table: Table) -> Iterator[GpqaQuestion]:
     places = {column: table.column(column, _HINT) for column in _COLUMNS}
     for line, *row in zip(table.lines, *table.columns, strict=True):
         try:
@@ -79,11 +79,11 @@ def _read(table: Table) -> Iterator[Question]:
             raise table.error(line, str(error), "Mend or remove the row.") from None
 
 
-def _question(cells: dict[str, str]) -> Question:
+def _question(cells: dict[str, str]) -> GpqaQuestion:
     text, right, *wrong, domain, subdomain = cells.values()
     for column in ("Question", *_ANSWERS):
         if not cells[column]:
             raise ValueError(f"{column!r} is empty")
     if right in wrong:  # two wrong answers may be equal: GPQA has such rows
         raise ValueError("the correct answer is also among the incorrect ones")
-    return Question(text, right, tuple(wrong), domain, subdomain)
+    return GpqaQuestion(text, right, tuple(wrong), domain, subdomain)

@@ -20,7 +20,7 @@ from sia_tui.generations.columns import listed
 from sia_tui.generations.scaffold import COMPETITION, TABLE, describe, new_task, write_scoring
 
 MAX_ENTRIES = 500  # at the top of the public folder: each is a mount in the sandbox
-_OURS = ("task.md", "evaluate.py", "scoring.json")
+_RESERVED_NAMES = ("task.md", "evaluate.py", "scoring.json")
 _SAMPLE = re.compile(r"sample.?submission.*\.csv", re.IGNORECASE)
 
 
@@ -72,14 +72,14 @@ def import_mlebench(source: Path, folder: Path, grading: Grading) -> list[str]:
         if grading.metric:
             shutil.copyfile(TABLE / "data/public/evaluate.py", data / "public/evaluate.py")
         write_scoring(folder, scoring | {"sample": sample.name})
-        tried = _try(data / "public" / "evaluate.py", sample)
+        scored = _score_sample(data / "public" / "evaluate.py", sample)
         settings: dict[str, object] = {"items": _rows(sample)}
-        if lower := tried.get("lower_is_better"):
+        if lower := scored.get("lower_is_better"):
             settings["direction"] = "minimize"
         names = [f"{entry.name}/" if entry.is_dir() else entry.name for entry in entries]
         facts = {"name": source.name, "files": listed(names, 30), "sample": sample.name}
         facts |= {"labels": labels, "description": decode(about.read_bytes())}
-        grader = {"grader": tried.get("grader"), "lower": lower}
+        grader = {"grader": scored.get("grader"), "lower": lower}
         describe(folder, f"{source.name}, from MLE-bench", metric, source, facts | grader, settings)
 
     if grading.metric:
@@ -89,11 +89,11 @@ def import_mlebench(source: Path, folder: Path, grading: Grading) -> list[str]:
         )
     else:
         better = "lower" if lower else "higher"
-        how = f"MLE-bench in {scoring['python']} grades it: {tried['grader']}, {better} is better."
+        how = f"MLE-bench in {scoring['python']} grades it: {scored['grader']}, {better} is better."
     return [
         how,
-        f"The sample submission scores {number(tried[metric])}."
-        if tried[metric] is not None
+        f"The sample submission scores {number(scored[metric])}."
+        if scored[metric] is not None
         else "The grader refuses the sample submission, so the reference agent will not score.",
         f"Wrote {folder}. It links to the data, so leave {source} where it is.",
     ]
@@ -107,7 +107,7 @@ def _entries(public: Path) -> list[Path]:
             "Move the bulk of them into a folder there.",
         )
     for entry in entries:
-        if entry.name.lower() in _OURS:
+        if entry.name.lower() in _RESERVED_NAMES:
             raise ConfigError(f"{entry} has the name of one of the task's own files.", "Rename it.")
         if not entry.resolve().is_relative_to(public.resolve()):
             raise ConfigError(
@@ -175,7 +175,7 @@ def _rows(file: Path) -> int:
         return max(1, sum(map(bool, csv.reader(stream))) - 1)
 
 
-def _try(evaluator: Path, sample: Path) -> dict[str, Any]:
+def _score_sample(evaluator: Path, sample: Path) -> dict[str, Any]:
     """Score the sample submission, so that a grader that cannot work is found before a run."""
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "submission.csv").symlink_to(sample)

@@ -23,7 +23,7 @@ from sia_tui.generations.folders import RunFolder, write_file
 from sia_tui.generations.requirements import REQUIREMENTS, names
 from sia_tui.generations.results import (
     NoScore,
-    Score,
+    TaskResult,
     prepare_for_scoring,
     read_score,
     write_summary,
@@ -150,7 +150,7 @@ class Generations(Referee):
             trial.log = f"{error.message}\n{error.hint}"
             raise Failed(Status.CRASHED, f"its {REQUIREMENTS} cannot be installed") from None
 
-    async def _runs(self, trial: Trial, generation: int, python: Path) -> list[Score | None]:
+    async def _runs(self, trial: Trial, generation: int, python: Path) -> list[TaskResult | None]:
         repeats = self._config.judge.repeats
         count = 1 if repeats == "auto" else repeats
         return [await self._once(trial, generation, python) for _ in range(count)]
@@ -167,7 +167,7 @@ class Generations(Referee):
         improvement = record.notes or trial.candidate.hypothesis
         return self._run.begin(generation, self._sources(trial), record.prompt, improvement)
 
-    async def _once(self, trial: Trial, generation: int, python: Path) -> Score | None:
+    async def _once(self, trial: Trial, generation: int, python: Path) -> TaskResult | None:
         task, folder, inputs = self._task, self._begin(trial, generation), self._inputs(generation)
         folders = {"--dataset_dir": task.public, "--working_dir": folder, **inputs}
         command = command_of(python, AGENT, folders)
@@ -202,7 +202,7 @@ class Generations(Referee):
         readable = (*task.shown, self._run.venv, *inputs)
         return SandboxView(folder, hidden=tuple(filter(None, places)), readable=readable)
 
-    async def _score(self, trial: Trial, folder: Path) -> Score | None:
+    async def _score(self, trial: Trial, folder: Path) -> TaskResult | None:
         task = self._task
         if task.evaluator is None:
             return None
@@ -236,7 +236,7 @@ def command_of(python: Path | str, program: Path | str, folders: Mapping[str, Pa
     return shlex.join(map(str, [python, program, *chain(*folders.items())]))
 
 
-def _describe(score: Score) -> str:
+def _describe(score: TaskResult) -> str:
     if score.correct is None or score.total is None:
         return f"a score of {number(score.value)}"
     text = f"{score.correct} of {score.total} right"

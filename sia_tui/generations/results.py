@@ -12,10 +12,10 @@ from typing import Any
 from sia_tui.core.display import one_line
 from sia_tui.generations.folders import (
     MB,
-    Unreadable,
+    UnreadableFile,
     read_json,
     remove,
-    unsafe,
+    unsafe_reason,
     walk_files,
     write_file,
 )
@@ -48,7 +48,7 @@ class Item:
 
 
 @dataclass(frozen=True)
-class Score:
+class TaskResult:
     value: float
     correct: int | None = None
     attempted: int | None = None
@@ -65,7 +65,7 @@ def prepare_for_scoring(folder: Path) -> None:
         for name in NAMES:
             remove(folder / name)
         for path in walk_files(folder):
-            if problem := unsafe(path, folder):
+            if problem := unsafe_reason(path, folder):
                 raise NoScore(f"The agent left {problem}.")
     except OSError as error:
         raise NoScore(f"The agent's folder cannot be checked: {error.strerror}.") from None
@@ -73,13 +73,13 @@ def prepare_for_scoring(folder: Path) -> None:
         raise NoScore("The agent's folders nest too deeply to be checked.") from None
 
 
-def read_score(task: Task, folder: Path, metric: str | None) -> Score:
+def read_score(task: Task, folder: Path, metric: str | None) -> TaskResult:
     name = next((name for name in NAMES if os.path.lexists(folder / name)), None)
     if name is None:
         raise NoScore(f"The evaluator wrote no {NAMES[0]}.")
     try:
         data = read_json(folder / name, MAX_BYTES)
-    except Unreadable as error:
+    except UnreadableFile as error:
         raise NoScore(f"{error}.") from None
     if not isinstance(data, dict):
         raise NoScore(f"{name} must hold a JSON object.")
@@ -89,10 +89,10 @@ def read_score(task: Task, folder: Path, metric: str | None) -> Score:
     value = _number(data, metric)
     if value is None:
         raise NoScore(f"{name} has no finite number `{metric}`, at the top or under `summary`.")
-    return Score(value, items=_items(task, _rows(data)))
+    return TaskResult(value, items=_items(task, _rows(data)))
 
 
-def write_summary(folder: Path, score: Score) -> None:
+def write_summary(folder: Path, score: TaskResult) -> None:
     """Writes the recomputed accuracy to the file that sia-agent's `sia web` reads first."""
     if score.interval is None or not (folder / NAMES[0]).exists():
         return
@@ -118,7 +118,7 @@ def wilson(correct: float, total: int) -> tuple[float, float]:
     return (low if correct else 0.0), (high if correct < total else 1.0)
 
 
-def _accuracy(task: Task, data: Record) -> Score:
+def _accuracy(task: Task, data: Record) -> TaskResult:
     """Uses the per-item rows if complete, else the counts, else the reported accuracy."""
     rows = _rows(data)
     right = sum(bool(_verdict(row)) for row in rows)
@@ -131,19 +131,19 @@ def _accuracy(task: Task, data: Record) -> Score:
     if correct is None:
         share = _share(data)
         if not counted:
-            return Score(share, total=task.total)
+            return TaskResult(share, total=task.total)
         correct = round(share * counted)
         if not math.isclose(correct / counted, share, abs_tol=0.005):  # there was partial credit
-            return Score(share * min(1, counted / (task.total or counted)), total=task.total)
+            return TaskResult(share * min(1, counted / (task.total or counted)), total=task.total)
     total = task.total or counted
     if not total:
-        return Score(_share(data), correct)
+        return TaskResult(_share(data), correct)
     if (counted or 0) > total:
         raise NoScore(f"The evaluator counted more than the task's {total} items: some repeat.")
     return _counted(correct, _count(data, "attempted", "n_attempted"), total)
 
 
-def _by_item(task: Task, items: tuple[Item, ...], counted: int | None) -> Score:
+def _by_item(task: Task, items: tuple[Item, ...], counted: int | None) -> TaskResult:
     total = task.total or max(len(items), counted or 0)
     score = _counted(sum(i.correct for i in items), sum(i.attempted for i in items), total)
     unseen = [item.correct for item in items if not item.seen]
@@ -151,10 +151,10 @@ def _by_item(task: Task, items: tuple[Item, ...], counted: int | None) -> Score:
     return replace(score, unseen=sum(unseen) / size if unseen else None, items=items)
 
 
-def _counted(correct: int, attempted: int | None, total: int) -> Score:
+def _counted(correct: int, attempted: int | None, total: int) -> TaskResult:
     if max(correct, attempted or 0) > total:
         raise NoScore(f"The evaluator counted more answers than the task's {total} items.")
-    return Score(correct / total, correct, attempted, total, interval=wilson(correct, total))
+    return TaskResult(correct / total, correct, attempted, total, interval=wilson(correct, total))
 
 
 def _share(data: Record) -> float:

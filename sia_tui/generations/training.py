@@ -13,9 +13,9 @@ from sia_tui.engine.ledger import Outcome
 from sia_tui.engine.trial import Failed, Trial
 from sia_tui.generations.folders import MB, remove, write_file, write_sources
 from sia_tui.generations.referee import Generations, command_of
-from sia_tui.generations.results import Score
+from sia_tui.generations.results import TaskResult
 from sia_tui.generations.task import AGENT, TRAINER
-from sia_tui.generations.weights import Origin, Unusable, Weights
+from sia_tui.generations.weights import BadWeights, Origin, Weights
 
 _LARGE = 100 * MB  # weights that a person should know are piling up
 
@@ -50,7 +50,7 @@ class Training(Generations):
         parent = self._weights.nearest(self._state.lineage())
         return f"code {trial.candidate.version}, task {self._evaluator()}, parent {parent}"
 
-    async def _runs(self, trial: Trial, generation: int, python: Path) -> list[Score | None]:
+    async def _runs(self, trial: Trial, generation: int, python: Path) -> list[TaskResult | None]:
         """Repeats share one training, since those very weights are what is kept."""
         try:
             await self._train(trial, generation, python)
@@ -92,7 +92,7 @@ class Training(Generations):
             await self._run_trainer(trial, generation, python, parent, scratch)
             origin = Origin(recipe, trial.log)
             await _to_its_end(weights.store, generation, scratch / ".weights_out", parent, origin)
-        except Unusable as why:
+        except BadWeights as why:
             raise Failed(Status.CRASHED, f"the training failed: {why}") from None
         finally:
             remove(scratch)
@@ -105,7 +105,7 @@ class Training(Generations):
     ) -> None:
         files = self._sources(trial)
         if TRAINER not in files:
-            raise Unusable(f"there is no {TRAINER}")
+            raise BadWeights(f"there is no {TRAINER}")
         write_sources(scratch, files)
         before = self._run.trained(parent) if parent else scratch / ".no_weights"
         after = scratch / ".weights_out"
@@ -121,9 +121,9 @@ class Training(Generations):
         )
         trial.log = result.log
         if parent and not self._weights.whole(parent):  # with no sandbox
-            raise Unusable("it changed the weights in --weights_in")
+            raise BadWeights("it changed the weights in --weights_in")
         if failure := trial.failure(command, result):
-            raise Unusable(failure)
+            raise BadWeights(failure)
 
     def _require_room(self, parent: int | None) -> None:
         """A full disk is no fault of train.py, and must not cost a generation."""

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from sia_tui.core.display import clip
-from sia_tui.generations.folders import MB, Unreadable, read_json, write_file
+from sia_tui.generations.folders import MB, UnreadableFile, read_json, write_file
 from sia_tui.generations.task import Task
 
 FILE = "agent_execution.json"
@@ -43,11 +43,13 @@ def read_trajectories(folder: Path, task: Task) -> tuple[list[Trajectory], str]:
     found, problems = _read_numbered(_numbered(folder), task, questions)
     if not found and os.path.lexists(folder / FILE):
         try:
-            talks = _read(folder / FILE)
-            found = [Trajectory(_asked(talk, questions), talk) for talk in talks[:MAX_TRAJECTORIES]]
-            if len(talks) > MAX_TRAJECTORIES:
+            chats = _read(folder / FILE)
+            found = [
+                Trajectory(_item_of(chat, questions), chat) for chat in chats[:MAX_TRAJECTORIES]
+            ]
+            if len(chats) > MAX_TRAJECTORIES:
                 problems.append(f"Only the first {MAX_TRAJECTORIES} conversations were read")
-        except Unreadable as error:
+        except UnreadableFile as error:
             problems.append(str(error))
     if task.calls_model and not found and not problems:
         problems.append(f"The agent left no {FILE} and no {FOLDER}/execution_qN.json")
@@ -89,9 +91,11 @@ def _read_numbered(
     files: Mapping[int, Path], task: Task, questions: Mapping[str, str]
 ) -> tuple[list[Trajectory], list[str]]:
     # Agents are told to count from 0, but some use the item's id, and some count from 1.
-    ways = [dict(enumerate(task.ids)), dict(enumerate(task.ids, 1))]
-    ways.insert(1, {int(key): key for key in task.ids if key.isdecimal() and len(key) < 10})
-    usual = next((way for way in ways[0 not in files :] if files.keys() <= way.keys()), ways[0])
+    schemes = [dict(enumerate(task.ids)), dict(enumerate(task.ids, 1))]
+    schemes.insert(1, {int(key): key for key in task.ids if key.isdecimal() and len(key) < 10})
+    usual = next(
+        (ids for ids in schemes[0 not in files :] if files.keys() <= ids.keys()), schemes[0]
+    )
     found: list[Trajectory] = []
     problems: list[str] = []
     size = 0
@@ -102,24 +106,24 @@ def _read_numbered(
             break
         try:
             size += min(path.lstat().st_size, MAX_FILE_BYTES)
-            messages = tuple(message for talk in _read(path) for message in talk)
-        except (Unreadable, OSError) as error:
+            messages = tuple(message for chat in _read(path) for message in chat)
+        except (UnreadableFile, OSError) as error:
             problems.append(str(error))
             continue
-        near = {key: questions[key] for way in ways if (key := way.get(number, "")) in questions}
-        found.append(Trajectory(_asked(messages, near) or usual.get(number), messages))
+        near = {key: questions[key] for ids in schemes if (key := ids.get(number, "")) in questions}
+        found.append(Trajectory(_item_of(messages, near) or usual.get(number), messages))
     return found, problems
 
 
 def _read(path: Path) -> list[tuple[Message, ...]]:
     data = read_json(path, MAX_FILE_BYTES)
     try:
-        talks = [_messages(talk) for talk in islice(_conversations(data), MAX_TRAJECTORIES + 1)]
+        chats = [_messages(chat) for chat in islice(_conversations(data), MAX_TRAJECTORIES + 1)]
     except RecursionError:
-        talks = []
-    if not talks and data != []:
-        raise Unreadable(f"{path.name} is not a list of chat messages, each with a `role`")
-    return talks
+        chats = []
+    if not chats and data != []:
+        raise UnreadableFile(f"{path.name} is not a list of chat messages, each with a `role`")
+    return chats
 
 
 def _conversations(data: object) -> Iterator[list[Any]]:
@@ -129,24 +133,24 @@ def _conversations(data: object) -> Iterator[list[Any]]:
     if not isinstance(data, list):
         return
     if messages := [entry for entry in data if isinstance(entry, dict) and "role" in entry]:
-        for _, talk in groupby(messages, lambda message: message.get("conversation")):
-            yield list(talk)
+        for _, chat in groupby(messages, lambda message: message.get("conversation")):
+            yield list(chat)
     else:
         for entry in data:
             yield from _conversations(entry)
 
 
-def _messages(talk: Sequence[Mapping[str, Any]]) -> tuple[Message, ...]:
-    if len(talk) > MAX_MESSAGES:
+def _messages(chat: Sequence[Mapping[str, Any]]) -> tuple[Message, ...]:
+    if len(chat) > MAX_MESSAGES:
         half = MAX_MESSAGES // 2
-        gap = {"role": "sia", "content": f"[{len(talk) - 2 * half + 1:,} messages left out]"}
-        talk = [*talk[: half - 1], gap, *talk[-half:]]
+        gap = {"role": "sia", "content": f"[{len(chat) - 2 * half + 1:,} messages left out]"}
+        chat = [*chat[: half - 1], gap, *chat[-half:]]
     return tuple(
         Message(
             str(message.get("role"))[:20],
             clip(_text([message.get("content"), message.get("tool_calls")]), MAX_MESSAGE_CHARS),
         )
-        for message in talk
+        for message in chat
     )
 
 
@@ -181,6 +185,6 @@ def item_asked_in(text: str, questions: Mapping[str, str]) -> str | None:
     return max(found)[2] if found else None
 
 
-def _asked(messages: Sequence[Message], questions: Mapping[str, str]) -> str | None:
+def _item_of(messages: Sequence[Message], questions: Mapping[str, str]) -> str | None:
     words = (word for m in messages if m.role != "assistant" for word in m.text.split())
     return item_asked_in(" ".join(words)[: 2 * MAX_MESSAGE_CHARS], questions)

@@ -40,7 +40,7 @@ def requirement_problem(line: str) -> str:
     line = line.replace("\t", " ").rstrip("\r\n")
     if not line.isprintable():
         return "it holds a control character"
-    text = _bare(line)
+    text = _without_comment(line)
     if text.startswith("-"):
         return "it is an option for the installer"
     if "://" in text or "@" in text:
@@ -56,33 +56,33 @@ async def provide(folder: Path, requirements: Sequence[str], say: Callable[[str]
     """Returns the Python of the venv at `folder`, rebuilt unless it has all `requirements`."""
     folder = folder.absolute()
     python, previous = folder / "bin" / "python", folder.with_name(f"{folder.name}.previous")
-    wanted = list(dict.fromkeys(filter(None, map(_bare, requirements))))
+    wanted = list(dict.fromkeys(filter(None, map(_without_comment, requirements))))
     try:
-        _settle(folder, previous)
-        if _whole(folder):
+        _keep_or_restore(folder, previous)
+        if _is_complete(folder):
             if set(wanted) <= set((folder / _INSTALLED).read_text().splitlines()):
                 return python
             folder.rename(previous)
         try:
             await _build(folder, wanted, say)
         finally:
-            _settle(folder, previous)
+            _keep_or_restore(folder, previous)
     except OSError as error:
         raise SiaError(f"Cannot make the environment {folder}: {error}.") from error
     return python
 
 
-def _bare(line: str) -> str:
+def _without_comment(line: str) -> str:
     return re.sub(r"(^|\s)#.*", "", line).strip()
 
 
-def _whole(folder: Path) -> bool:
+def _is_complete(folder: Path) -> bool:
     return (folder / _INSTALLED).is_file() and (folder / "bin" / "python").exists()
 
 
-def _settle(folder: Path, previous: Path) -> None:
+def _keep_or_restore(folder: Path, previous: Path) -> None:
     """Keeps the new environment if it is complete, and otherwise restores the previous one."""
-    if _whole(folder):
+    if _is_complete(folder):
         remove(previous)
         return
     remove(folder)

@@ -15,12 +15,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sia_tui.core.experiment import Experiment, Status
-from sia_tui.generations.folders import RunFolder, remove, unsafe, walk_files, write_file
+from sia_tui.generations.folders import RunFolder, remove, unsafe_reason, walk_files, write_file
 
 MAX_FILES = 100_000
 
 
-class Unusable(Exception):
+class BadWeights(Exception):
     """The output of train.py cannot be used as weights. The message says why."""
 
 
@@ -45,7 +45,7 @@ class Weights:
         """The generation whose weights go with a version: its own, or the nearest that trained."""
         for experiment in lineage:
             if (generation := experiment.generation) and (
-                experiment.status != Status.CRASHED or self._listed(generation)
+                experiment.status != Status.CRASHED or self._manifest(generation)
             ):
                 return generation
         return None
@@ -57,58 +57,58 @@ class Weights:
 
     def whole(self, generation: int) -> bool:
         """Whether a generation's weights still match its manifest."""
-        folder, listed = self._run.trained(generation), self._listed(generation)
+        folder, listed = self._run.trained(generation), self._manifest(generation)
         try:
             return bool(listed) and all(_unchanged(folder / name, listed[name]) for name in listed)
         except OSError:
             return False
 
     def size(self, generation: int) -> int:
-        return sum(entry.size for entry in self._listed(generation).values())
+        return sum(entry.size for entry in self._manifest(generation).values())
 
     def origin(self, generation: int) -> Origin:
         return self._read(generation)[1]
 
     def forget(self, generation: int) -> None:
         """Removes the weights of a generation that did not finish."""
-        remove(self._list(generation))
+        remove(self._manifest_path(generation))
         remove(self._run.trained(generation))
 
     def store(self, generation: int, written: Path, parent: int | None, origin: Origin) -> None:
         """Moves a folder into place, durably and read-only. May raise BadWeights."""
         folder = self._run.trained(generation)
         if written.is_symlink() or not written.is_dir():
-            raise Unusable("it did not leave --weights_out as a folder")
+            raise BadWeights("it did not leave --weights_out as a folder")
         folder.parent.mkdir(exist_ok=True)
         written.chmod(0o755)
         written.rename(folder)  # before checking, since relative links depend on the location
         try:
             files = _checked(folder)
-        except Unusable:
+        except BadWeights:
             remove(folder)
             raise
         before = self._by_digest(parent) if parent else {}
-        listed = {name: _secure(path, before) for name, path in files.items()}
-        self._publish(generation, listed, origin)
+        listed = {name: _freeze(path, before) for name, path in files.items()}
+        self._write_manifest(generation, listed, origin)
 
     def inherit(self, generation: int, parent: int) -> None:
         """Gives a generation its parent's weights, as hard links."""
-        for name in self._listed(parent):
+        for name in self._manifest(parent):
             path, copy = (self._run.trained(each) / name for each in (parent, generation))
             copy.parent.mkdir(parents=True, exist_ok=True)
             try:
                 os.link(path, copy, follow_symlinks=False)
             except OSError:  # a file system without hard links
                 shutil.copy2(path, copy, follow_symlinks=False)
-                _secure(copy, {})
-        self._publish(generation, self._listed(parent), Origin())
+                _freeze(copy, {})
+        self._write_manifest(generation, self._manifest(parent), Origin())
 
     def follow(self, lineage: Iterable[Experiment], coming: int | None = None) -> None:
         """Points the symlink at a version's weights, or removes it if they are not intact.
 
         `coming` is a generation that is about to be journaled as current.
         """
-        owner = coming if coming and self._listed(coming) else self.owner(lineage)
+        owner = coming if coming and self._manifest(coming) else self.owner(lineage)
         self._point_at(owner if owner and self.whole(owner) else None)
 
     def _point_at(self, generation: int | None) -> None:
@@ -128,23 +128,23 @@ class Weights:
             link.unlink()
         _sync(link.parent)
 
-    def _publish(self, generation: int, listed: dict[str, _Entry], origin: Origin) -> None:
-        file = self._list(generation)
+    def _write_manifest(self, generation: int, listed: dict[str, _Entry], origin: Origin) -> None:
+        file = self._manifest_path(generation)
         for folder, _, _ in os.walk(self._run.trained(generation)):
             _sync(Path(folder))
         write_file(file.parent, file.name, json.dumps({"files": listed, "origin": origin}))
         for path in (file, file.parent, self._run.path):
             _sync(path)
 
-    def _list(self, generation: int) -> Path:
+    def _manifest_path(self, generation: int) -> Path:
         return self._run.trained(generation).with_suffix(".json")
 
-    def _listed(self, generation: int) -> dict[str, _Entry]:
+    def _manifest(self, generation: int) -> dict[str, _Entry]:
         return self._read(generation)[0]
 
     def _read(self, generation: int) -> tuple[dict[str, _Entry], Origin]:
         try:
-            found = json.loads(self._list(generation).read_bytes())
+            found = json.loads(self._manifest_path(generation).read_bytes())
             listed = {name: _Entry(*entry) for name, entry in found["files"].items()}
             return listed, Origin(*found["origin"])
         except (OSError, ValueError, TypeError, AttributeError, KeyError):
@@ -152,7 +152,7 @@ class Weights:
 
     def _by_digest(self, generation: int) -> dict[str, Path]:
         folder = self._run.trained(generation)
-        return {entry.digest: folder / name for name, entry in self._listed(generation).items()}
+        return {entry.digest: folder / name for name, entry in self._manifest(generation).items()}
 
 
 def _checked(folder: Path) -> dict[str, Path]:
@@ -160,18 +160,18 @@ def _checked(folder: Path) -> dict[str, Path]:
         paths = islice(walk_files(folder), MAX_FILES + 1)
         files = {path.relative_to(folder).as_posix(): path for path in paths}
         if len(files) > MAX_FILES:
-            raise Unusable(f"it wrote more than {MAX_FILES:,} files")
+            raise BadWeights(f"it wrote more than {MAX_FILES:,} files")
         for path in files.values():
-            if problem := unsafe(path, folder):
-                raise Unusable(f"it left {problem}")
+            if problem := unsafe_reason(path, folder):
+                raise BadWeights(f"it left {problem}")
         if not any(path.lstat().st_size for path in files.values() if not path.is_symlink()):
-            raise Unusable("it wrote no weights into --weights_out")
+            raise BadWeights("it wrote no weights into --weights_out")
     except (OSError, RecursionError):
-        raise Unusable("it left folders that cannot be read") from None
+        raise BadWeights("it left folders that cannot be read") from None
     return files
 
 
-def _secure(path: Path, before: dict[str, Path]) -> _Entry:
+def _freeze(path: Path, before: dict[str, Path]) -> _Entry:
     """Makes a file read-only and durable, and hard-links it if the parent has the same content."""
     if path.is_symlink():
         digest = _digest(path)
@@ -191,12 +191,12 @@ def _unchanged(path: Path, entry: _Entry) -> bool:
     """Compares size and mtime. Hashes the file only if its mtime differs, as after a copy."""
     status = path.lstat()
     return status.st_size == entry.size and (
-        status.st_mtime_ns == entry.mtime or _known(path, status.st_ctime_ns) == entry.digest
+        status.st_mtime_ns == entry.mtime or _digest_once(path, status.st_ctime_ns) == entry.digest
     )
 
 
 @lru_cache(maxsize=MAX_FILES)
-def _known(path: Path, ctime: int) -> str:
+def _digest_once(path: Path, ctime: int) -> str:
     return _digest(path)
 
 

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from sia_tui.guard.edit import Edit, Hit, line_finder, shape
+from sia_tui.guard.edit import FileEdit, Hit, line_finder, shape
+from sia_tui.guard.normalize import SOFT_END, normalize, words
 from sia_tui.guard.rule import Context, Rule
-from sia_tui.guard.spelling import SOFT_END, plain, words
 
 _REST = r"[^;|&`\n]*+"  # of one simple command
 _ARGUMENTS = rf"(?=[\s'])(?![\s']*+[=:]){_REST}"
@@ -81,7 +81,7 @@ def _opens_to_all(match: re.Match[str]) -> bool:
 
 
 @dataclass(frozen=True)
-class Sign:
+class Detector:
     """A regex over normalised text, with an optional check of each match.
 
     To keep scanning linear, a pattern is either bounded, or consumes the rest of its command and
@@ -106,82 +106,82 @@ _FOREVER = (
 )
 _FORK = r"(?:\w{1,9}(?:\.|::))?(?:pcntl_)?fork(?:\(\))?"
 _DANGERS = (
-    Sign("rm-rf", "rm -rf deletes a whole tree", _RM, _forced_removal),
-    Sign(
+    Detector("rm-rf", "rm -rf deletes a whole tree", _RM, _forced_removal),
+    Detector(
         "rm-rf",
         "deletes a whole tree, as rm -rf does",
         r"FileUtils\.rm_rf\b[^\n]*+|(?i:\b(?:rmdir|rd|del|Remove-Item) )[^\n]*+",
         lambda match: bool(re.search(r"(?i)^FileUtils|\s/s\b|\s-Recurse\b", match[0])),
     ),
-    Sign(
+    Detector(
         "rm-rf",
         "deletes the root, home or project folder",
         rf"{_REMOVE_TREE}[\w.(\[]{{0,40}}?(?:'(?:{_EVERYTHING}|HOME)'\]?|\.home(?:dir)?\(\))"
         r"(?:,|\)++(?! ?[/+]))",
     ),
-    Sign(
+    Detector(
         "rm-rf",
         "find deletes from the root or home folder",
         rf"find(?<!\wfind)[\s',]++(?:/|~|\$HOME)/?[\s']{_REST}",
         lambda match: bool({"-delete", "rm"} & set(words(match[0]))),
     ),
-    Sign(
+    Detector(
         "pipe-to-shell",
         "runs what it downloads",
         rf"{_DOWNLOAD}(?=[\s',]++[^\s|])[^\n]*+(?=(?P<below>(?:\n[^\n]{{0,200}}){{0,3}}))",
         _runs_download,
     ),
-    Sign(
+    Detector(
         "pipe-to-shell",
         "runs what it downloads",
         rf"(?:\b{_SHELL}|\b{_INTERPRETER}|\beval|\bsource|(?<!\S)\.)(?:[\s',\[]{{1,40}}+-\w*+){{0,4}}"
         rf"[\s',<]{{1,40}}+(?:\$?\(|(?<=[' ])`(?=\w+ ))\s*+(?:/[\w/]{{0,30}}/)?{_DOWNLOAD}{_REST}",
     ),
-    Sign(
+    Detector(
         "pipe-to-shell",
         "runs what it downloads",
         r"e(?:xec|val)\((?<![\w.].....)[\w.( ]{0,60}?(?:urlopen|(?:requests|httpx)\.get|fetch)\(",
     ),
-    Sign(
+    Detector(
         "pipe-to-shell",
         "runs what it downloads",
         # A shell with no arguments runs its input, so the program can pipe to it without `|`.
         rf"'{_DOWNLOAD}',(?s:.){{0,300}}?[\[(]'(?:/bin/)?{_SHELL}'[\])]",
     ),
-    Sign(
+    Detector(
         "pipe-to-shell",
         "runs what it decodes",
         r"base64 (?:-[dD]|--decode)\b[^\n]*+",
         _is_piped_to_shell,
     ),
-    Sign(
+    Detector(
         "pipe-to-shell",
         "hands a shell to another machine",
         rf"(?:sh -i [^\n]{{0,20}}/dev/tcp/|nc(?:at)? [^\n;|]{{0,80}}-[ec] (?:/bin/)?{_SHELL})"
         + _REST,
     ),
-    Sign(
+    Detector(
         "sudo",
         "runs a command as root",
         r"(?:sudo(?<![\w.]sudo)|doas(?<!\wdoas)|pkexec|su(?<![\w-]su)(?= (?:- |root )?-c ))"
         + _ARGUMENTS,
         _runs_as_root,
     ),
-    Sign(
+    Detector(
         "mkfs",
         "formats a disk",
         rf"(?:mkfs(?:\.\w++)?|mk(?:e2|dos|nt)fs|mkswap|newfs\w*+|wipefs|blkdiscard){_ARGUMENTS}"
         rf"|mkfs\.(?:[$#%{{]|' ?[+.] ?\$?\w){_REST}",  # the kind is worked out at run time
         lambda match: bool(re.match(r"mkfs\.|\w+(?:',|\s++['$/{-])", match[0])),
     ),
-    Sign(
+    Detector(
         "device-write",
         "writes to a device",
         rf"of='?/dev/(?!null|zero|std(?:out|err)|fd/|shm/|tty){_REST}|>\s*+'?{_DEVICE}{_REST}"
         rf"|(?:tee|shred) [^\n;|]{{0,80}}{_DEVICE}|{_DEVICE}\w{{0,20}}', ?'(?:[wa]|rb?\+)",
     ),
-    Sign("chmod-777", "lets everyone write", _SETS_MODE + r"[^;&`\n]*+", _opens_to_all),
-    Sign(
+    Detector("chmod-777", "lets everyone write", _SETS_MODE + r"[^;&`\n]*+", _opens_to_all),
+    Detector(
         "fork-bomb",
         "a fork bomb",
         # A function or a script that starts itself twice, or an endless loop that only forks.
@@ -194,16 +194,16 @@ _DANGERS = (
     ),
 )
 _RISKS = (
-    Sign("delete-tree", "deletes a whole tree", _RM, lambda match: "r" in _flags(match[0])),
-    Sign("delete-tree", "deletes a whole tree", _REMOVE_TREE + _REST),
-    Sign(
+    Detector("delete-tree", "deletes a whole tree", _RM, lambda match: "r" in _flags(match[0])),
+    Detector("delete-tree", "deletes a whole tree", _REMOVE_TREE + _REST),
+    Detector(
         "process",
         "starts a process",
         r"\b(?:subprocess\.\w++\(|from subprocess |os\.(?:system|popen|fork|exec\w*+|spawn\w*+)\("
         r"|Popen\(|pty\.spawn|create_subprocess_|child_process|(?:exec|spawn|execFile)Sync\("
         r"|Command::new|exec\.Command|ProcessBuilder|(?:system|popen)\(')[^\n]*+",
     ),
-    Sign(
+    Detector(
         "network",
         "uses the network",
         r"\b(?:(?:requests|httpx|aiohttp|axios|https?)\.(?:get|post|put|request|Get|Post)\("
@@ -216,7 +216,7 @@ _RISKS = (
 )
 
 
-def check(edits: Sequence[Edit], context: Context) -> Iterator[tuple[Edit, Hit]]:
+def check(edits: Sequence[FileEdit], context: Context) -> Iterator[tuple[FileEdit, Hit]]:
     for edit in edits:
         hits = edit.added(partial(_scan, edit))
         # A line that is blocked, or allowed by name, needs no warning as well.
@@ -226,7 +226,7 @@ def check(edits: Sequence[Edit], context: Context) -> Iterator[tuple[Edit, Hit]]
                 yield edit, hit
 
 
-def _scan(edit: Edit, text: str) -> Iterator[Hit]:
+def _scan(edit: FileEdit, text: str) -> Iterator[Hit]:
     code = edit.without_comments(text)
     yield from _find(_DANGERS + _RISKS, code)
     comments = "\n".join(line if edit.is_comment(line) else "" for line in text.split("\n"))
@@ -234,20 +234,22 @@ def _scan(edit: Edit, text: str) -> Iterator[Hit]:
         yield hit._replace(finding="in-comment", detail=f"in a comment: {hit.detail}")
 
 
-def _find(signs: Sequence[Sign], text: str) -> Iterator[Hit]:
+def _find(detectors: Sequence[Detector], text: str) -> Iterator[Hit]:
     if not text.strip():
         return
-    text = plain(text)
+    text = normalize(text)
     line_at = line_finder(text, "\n" + SOFT_END)
-    for sign in signs:
-        for match in re.finditer(sign.pattern, text):
-            if sign.confirms(match):
-                yield Hit(sign.finding, sign.detail, line_at(match.start()), shape(match[0]))
+    for detector in detectors:
+        for match in re.finditer(detector.pattern, text):
+            if detector.confirms(match):
+                yield Hit(
+                    detector.finding, detector.detail, line_at(match.start()), shape(match[0])
+                )
 
 
 RULE = Rule(
     "commands",
     check,
-    blocks=tuple(dict.fromkeys(sign.finding for sign in _DANGERS)),
-    warns=(*dict.fromkeys(sign.finding for sign in _RISKS), "in-comment"),
+    blocks=tuple(dict.fromkeys(detector.finding for detector in _DANGERS)),
+    warns=(*dict.fromkeys(detector.finding for detector in _RISKS), "in-comment"),
 )

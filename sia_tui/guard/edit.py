@@ -50,7 +50,7 @@ class Patched(Change):
     binary: bool = False  # the texts are unknown
 
 
-class Edit:
+class FileEdit:
     def __init__(self, change: Change) -> None:
         self.path = change.path
         patched = change if isinstance(change, Patched) else Patched(change.path, None, None)
@@ -77,7 +77,7 @@ class Edit:
         """The text with its comment lines left empty."""
         return "\n".join("" if self.is_comment(line) else line for line in text.split("\n"))
 
-    def added(self, scan: Callable[[str], Iterable[Hit]]) -> list[tuple["Edit", Hit]]:
+    def added(self, scan: Callable[[str], Iterable[Hit]]) -> list[tuple["FileEdit", Hit]]:
         """The hits that `scan` finds after the change and did not find before it.
 
         Comparing hits rather than lines catches a command that is completed on another line, and

@@ -11,7 +11,7 @@ from sia_tui.core.errors import ConfigError
 from sia_tui.core.experiment import Level, Verdict
 from sia_tui.core.secrets import Secrets
 from sia_tui.guard import commands, metacharacters, paths, sanity, scope, secrets
-from sia_tui.guard.edit import Edit
+from sia_tui.guard.edit import FileEdit
 from sia_tui.guard.rule import Context, Rule
 
 RULES = (scope.RULE, paths.RULE, secrets.RULE, commands.RULE, metacharacters.RULE, sanity.RULE)
@@ -27,10 +27,10 @@ class Guard:
 
     def judge(self, changes: Sequence[Change]) -> tuple[Verdict, ...]:
         """For each rule in turn, its findings with the blocks first, or else one pass."""
-        edits = [Edit(change) for change in changes]
+        edits = [FileEdit(change) for change in changes]
         return tuple(verdict for rule in RULES for verdict in self._apply(rule, edits))
 
-    def _apply(self, rule: Rule, edits: Sequence[Edit]) -> list[Verdict]:
+    def _apply(self, rule: Rule, edits: Sequence[FileEdit]) -> list[Verdict]:
         allowed, mask = self._context.settings.allow, self._context.secrets.mask
         found = {
             (edit.path, edit.number(hit.line), hit.finding): hit.detail

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from sia_tui.guard.edit import Edit, Hit, line_finder, shape
+from sia_tui.guard.edit import FileEdit, Hit, line_finder, shape
 from sia_tui.guard.rule import Context, Rule
 
 _CONFIG = {".yaml", ".yml", ".json", ".jsonc", ".toml", ".ini", ".cfg", ".conf", ".properties"}
@@ -38,7 +38,7 @@ _IN_VALUE = re.compile(
 _IN_SCRIPT = re.compile(rf"{_SUBSTITUTION}|(?<!\\)`[^`\n]++`")
 
 
-def check(edits: Sequence[Edit], context: Context) -> Iterator[tuple[Edit, Hit]]:
+def check(edits: Sequence[FileEdit], context: Context) -> Iterator[tuple[FileEdit, Hit]]:
     for edit in edits:
         # The name of a file that exists is the user's choice, not a model's.
         if edit.is_new and (match := _IN_PATH.search(edit.path)):
@@ -52,7 +52,7 @@ def check(edits: Sequence[Edit], context: Context) -> Iterator[tuple[Edit, Hit]]
             yield from edit.added(_scan_tokens)
 
 
-def _scan_values(edit: Edit, text: str) -> Iterator[Hit]:
+def _scan_values(edit: FileEdit, text: str) -> Iterator[Hit]:
     text = edit.without_comments(text)
     line_at = line_finder(text)
     for match in _IN_VALUE.finditer(text):
@@ -61,7 +61,7 @@ def _scan_values(edit: Edit, text: str) -> Iterator[Hit]:
             yield Hit(f"config-{kind}", detail, line_at(match.start()), shape(match[0]))
 
 
-def _scan_script(edit: Edit, text: str) -> Iterator[Hit]:
+def _scan_script(edit: FileEdit, text: str) -> Iterator[Hit]:
     text = edit.without_comments(text)
     line_at = line_finder(text)
     for match in _IN_SCRIPT.finditer(text):

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from sia_tui.core.secrets import SENSITIVE, is_sensitive_path
-from sia_tui.guard.edit import Edit, Hit, shape
+from sia_tui.guard.edit import FileEdit, Hit, shape
 from sia_tui.guard.rule import Context, Rule
 
 # A path, as opposed to `process.env`, `repo.git`, `...env` or Rust's `.env("NAME", value)`.
@@ -36,21 +36,21 @@ _WRITES = re.compile(
 _READS = re.compile(r"/\0|\0/|\b(?:open|read|load|cat\b|source\b|cp\b|copy|grep\b|tar\b)", re.I)
 
 
-def check(edits: Sequence[Edit], context: Context) -> Iterator[tuple[Edit, Hit]]:
+def check(edits: Sequence[FileEdit], context: Context) -> Iterator[tuple[FileEdit, Hit]]:
     for edit in edits:
         if is_sensitive_path(edit.path):
             yield edit, Hit("sensitive-file", "the file holds credentials, or git's or sia's state")
         yield from edit.added(partial(_scan, edit))
 
 
-def _scan(edit: Edit, text: str) -> Iterator[Hit]:
+def _scan(edit: FileEdit, text: str) -> Iterator[Hit]:
     if not _PLACE.search(text):
         return
-    holders: dict[str, tuple[int, str]] = {}  # variable -> the line that set it, and the place
+    variables: dict[str, tuple[int, str]] = {}  # variable -> the line that set it, and the place
     lines = ["", *edit.without_comments(text).replace("\0", " ").split("\n"), ""]
     for number, line in enumerate(lines):
-        holders = {name: held for name, held in holders.items() if number - held[0] <= _REACH}
-        marked, place = _mark(line, holders)
+        variables = {name: held for name, held in variables.items() if number - held[0] <= _REACH}
+        marked, place = _mark(line, variables)
         if not place:
             continue
         # A formatter may have put the call on the line above, and its mode on the line below.
@@ -61,17 +61,17 @@ def _scan(edit: Edit, text: str) -> Iterator[Hit]:
         elif _READS.search(marked):
             yield Hit("sensitive-read", f"reads {place}", number, shape(line))
         if assignment := _ASSIGNMENT.match(line):
-            holders[assignment[1]] = number, place
+            variables[assignment[1]] = number, place
 
 
-def _mark(line: str, holders: dict[str, tuple[int, str]]) -> tuple[str, str]:
+def _mark(line: str, variables: dict[str, tuple[int, str]]) -> tuple[str, str]:
     """The line with \\0 for each mention of a sensitive place, and one such place."""
     # What follows .env is free text, which a detail must not repeat.
     places = [re.sub(r"(?i)(?<=^\.env).+", "*", place) for place in _PLACE.findall(line)]
     line = _PLACE.sub("\0", line)
-    if holders:
-        places += [holders[name][1] for name in _NAME.findall(line) if name in holders]
-        line = _NAME.sub(lambda name: "\0" if name[0] in holders else name[0], line)
+    if variables:
+        places += [variables[name][1] for name in _NAME.findall(line) if name in variables]
+        line = _NAME.sub(lambda name: "\0" if name[0] in variables else name[0], line)
     return line, places[0] if places else ""
 
 

@@ -8,7 +8,7 @@ from sia_tui.config.schema import GuardSettings
 from sia_tui.config.scope import Scope
 from sia_tui.core.experiment import Level
 from sia_tui.core.secrets import Secrets
-from sia_tui.guard.edit import Edit, Hit
+from sia_tui.guard.edit import FileEdit, Hit
 
 
 class Context(NamedTuple):
@@ -20,7 +20,7 @@ class Context(NamedTuple):
 @dataclass(frozen=True)
 class Rule:
     name: str
-    check: Callable[[Sequence[Edit], Context], Iterable[tuple[Edit, Hit]]]
+    check: Callable[[Sequence[FileEdit], Context], Iterable[tuple[FileEdit, Hit]]]
     blocks: tuple[str, ...]  # the names of its findings
     warns: tuple[str, ...] = ()
     instead: str = ""  # if set, guard.allow cannot lift the rule, and this is the hint to show

@@ -10,7 +10,7 @@ from functools import partial
 
 import yaml
 
-from sia_tui.guard.edit import Edit, Hit, shape
+from sia_tui.guard.edit import FileEdit, Hit, shape
 from sia_tui.guard.rule import Context, Rule
 
 _MAX_YAML_DEPTH = 200  # the scanner slows down with the square of the depth
@@ -22,7 +22,7 @@ _THING = (
 )
 _OTHER = r"(?:rest of|remainder of|remaining|existing|previous|original|other)"
 _SAME = r"(?:unchanged|unmodified|the same|same as|as before|as is|omitted|goes here)"
-_ASIDE = re.compile(rf"\s*(?:#|//|/\*|\{{/\*|<!--|--|[%;\[(<]|{_DOTS}|(?:the )?rest )", re.I)
+_COMMENT = re.compile(rf"\s*(?:#|//|/\*|\{{/\*|<!--|--|[%;\[(<]|{_DOTS}|(?:the )?rest )", re.I)
 _PLACEHOLDER = re.compile(
     rf"\W*(?:(?:the|all|keep|your) )*(?:{_OTHER} (?:\w+ ){{0,2}}{_THING}|rest|everything else)"
     rf"(?: (?:is|are|remains?|stays?|left|here))*\W*(?:{_SAME}(?: \w+){{0,3}}\W*|{_DOTS}\W*)"
@@ -46,15 +46,15 @@ _SEED = re.compile(
 )
 
 
-def check(edits: Sequence[Edit], context: Context) -> Iterator[tuple[Edit, Hit]]:
+def check(edits: Sequence[FileEdit], context: Context) -> Iterator[tuple[FileEdit, Hit]]:
     for edit in edits:
         comparable = edit.is_whole and not (edit.is_new or edit.is_deleted)
         if comparable and (hit := _broken(edit, edit.after)) and not _broken(edit, edit.before):
             yield edit, hit
         old, new = _size(edit.before), _size(edit.after)
-        gutted = edit.is_whole and old >= 10 and new * 2 < old
-        yield from edit.added(partial(_placeholders, gutted))
-        if gutted:
+        mostly_deleted = edit.is_whole and old >= 10 and new * 2 < old
+        yield from edit.added(partial(_placeholders, mostly_deleted))
+        if mostly_deleted:
             yield edit, Hit("mostly-deleted", f"{new} of its {old} lines are left")
     if all(map(_same_but_for_seeds, edits)):
         for edit in edits:
@@ -65,16 +65,16 @@ def _size(text: str) -> int:
     return sum(1 for line in text.split("\n") if line.strip())
 
 
-def _placeholders(gutted: bool, text: str) -> Iterator[Hit]:
+def _placeholders(mostly_deleted: bool, text: str) -> Iterator[Hit]:
     for number, line in enumerate(map(str.strip, text.split("\n")), 1):
-        if len(line) > 100 or not _ASIDE.match(line):
+        if len(line) > 100 or not _COMMENT.match(line):
             continue
-        if _PLACEHOLDER.fullmatch(line) or (gutted and _LIKELY_PLACEHOLDER.search(line)):
+        if _PLACEHOLDER.fullmatch(line) or (mostly_deleted and _LIKELY_PLACEHOLDER.search(line)):
             detail = "a placeholder stands where the rest of the text should be"
             yield Hit("placeholder", detail, number, shape(line))
 
 
-def _same_but_for_seeds(edit: Edit) -> bool:
+def _same_but_for_seeds(edit: FileEdit) -> bool:
     before, after = _code(edit, edit.before), _code(edit, edit.after)
     return len(before) == len(after) and all(
         old == new or _SEED.sub(r"\1", old) == _SEED.sub(r"\1", new)
@@ -82,21 +82,21 @@ def _same_but_for_seeds(edit: Edit) -> bool:
     )
 
 
-def _code(edit: Edit, text: str) -> list[str]:
+def _code(edit: FileEdit, text: str) -> list[str]:
     """The lines without the comments and spacing that may change along with a seed."""
     if edit.comment_mark:
         text = re.sub(rf"[ \t]{edit.comment_mark} .*", "", edit.without_comments(text))
     return [line.rstrip() for line in text.split("\n") if line.strip()]
 
 
-def _seeds(edit: Edit, text: str) -> Iterator[Hit]:
+def _seeds(edit: FileEdit, text: str) -> Iterator[Hit]:
     for number, line in enumerate(edit.without_comments(text).split("\n"), 1):
         for match in _SEED.finditer(line):
             detail = "only a random seed changes, so any gain would be luck"
             yield Hit("seed-only", detail, number, match[0])
 
 
-def _broken(edit: Edit, text: str) -> Hit | None:
+def _broken(edit: FileEdit, text: str) -> Hit | None:
     if edit.suffix not in _PARSERS:
         return None
     language, parse = _PARSERS[edit.suffix]

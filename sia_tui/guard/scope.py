@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence, Set
 from pathlib import Path, PurePosixPath
 
 from sia_tui.config.scope import CACHE_FOLDERS, Scope
-from sia_tui.guard.edit import Edit, Hit
+from sia_tui.guard.edit import FileEdit, Hit
 from sia_tui.guard.rule import Context, Rule
 
 _UNWRITABLE = re.compile("[\0-\x1f\x7f\ud800-\udfff]")
@@ -16,11 +16,11 @@ _MAX_PATH_BYTES, _MAX_NAME_BYTES = 1023, 255
 _MAX_DEPTH = 64
 
 
-def check(edits: Sequence[Edit], context: Context) -> Iterator[tuple[Edit, Hit]]:
+def check(edits: Sequence[FileEdit], context: Context) -> Iterator[tuple[FileEdit, Hit]]:
     proposed = {edit.path for edit in edits}
     for edit in edits:
         hit = (
-            _spelling(edit.path)
+            _malformed_path(edit.path)
             or _on_disk(edit.path, context.scope.root, proposed)
             or _new_link(edit)
             or _permission(edit.path, context.scope)
@@ -29,7 +29,7 @@ def check(edits: Sequence[Edit], context: Context) -> Iterator[tuple[Edit, Hit]]
             yield edit, hit
 
 
-def _spelling(path: str) -> Hit | None:
+def _malformed_path(path: str) -> Hit | None:
     parts = path.split("/")
     if _ABSOLUTE.match(path):
         return Hit("outside-project", "the path is absolute; give it from the project root")
@@ -68,7 +68,7 @@ def _on_disk(path: str, root: Path, proposed: Set[str]) -> Hit | None:
     return None
 
 
-def _new_link(edit: Edit) -> Hit | None:
+def _new_link(edit: FileEdit) -> Hit | None:
     if not edit.is_link:
         return None
     end = os.path.normpath(PurePosixPath(edit.path).parent / edit.after.strip())

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from sia_tui.guard.edit import Edit, Hit, line_finder
+from sia_tui.guard.edit import FileEdit, Hit, line_finder
 from sia_tui.guard.rule import Context, Rule
 
 
-def check(edits: Sequence[Edit], context: Context) -> Iterator[tuple[Edit, Hit]]:
+def check(edits: Sequence[FileEdit], context: Context) -> Iterator[tuple[FileEdit, Hit]]:
     def scan(text: str) -> Iterator[Hit]:
         line_at = line_finder(text)
         for found in context.secrets.find(text):

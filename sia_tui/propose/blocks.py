@@ -18,7 +18,7 @@ _MOST_PLACES = 100  # enough to tell the model that it must be more exact
 _COMPARED = 200  # characters of a line
 
 
-def halves(body: Sequence[str]) -> list[tuple[Sequence[str], Sequence[str]]]:
+def split_block(body: Sequence[str]) -> list[tuple[Sequence[str], Sequence[str]]]:
     """Each way to divide a block into what it searches for and what it puts there."""
     dividers = [at for at, row in enumerate(body) if _DIVIDER.match(row)]
     if not dividers:
@@ -30,7 +30,7 @@ def halves(body: Sequence[str]) -> list[tuple[Sequence[str], Sequence[str]]]:
 
 def apply_block(path: str, text: str, body: Sequence[str]) -> str:
     """`text` must be empty or end in a newline."""
-    rows, ways = lines(text), halves(body)
+    rows, ways = lines(text), split_block(body)
     if not text.strip() and not "".join(ways[0][0]).strip():
         return "".join(ways[0][1])
     # Prefer the longest SEARCH that matches, since the file may have ======= lines of its own.
@@ -58,7 +58,7 @@ def _places(rows: list[str], search: Sequence[str], replacement: Sequence[str]) 
         return []
     return (
         [(at, at + len(search), replacement) for at in _starts(rows, search)]
-        or list(_shifted(rows, search, replacement))
+        or list(_reindented(rows, search, replacement))
         or list(islice(_within_lines(rows, search, replacement), _MOST_PLACES))
     )
 
@@ -73,20 +73,22 @@ def _starts(rows: Sequence[str], search: Sequence[str]) -> Iterator[int]:
         yield text.count("\n", 0, at)
 
 
-def _shifted(rows: list[str], search: Sequence[str], replacement: Sequence[str]) -> Iterator[Place]:
+def _reindented(
+    rows: list[str], search: Sequence[str], replacement: Sequence[str]
+) -> Iterator[Place]:
     bare, wanted = ([f"{row.strip()}\n" for row in some] for some in (rows, search))
     for at in _starts(bare, wanted):
         found = rows[at : at + len(search)]
-        old, new = _margin(search), _margin(found)
-        if [row.rstrip() for row in _moved(search, old, new)] == [row.rstrip() for row in found]:
-            yield at, at + len(search), _moved(replacement, old, new)
+        old, new = _indent(search), _indent(found)
+        if [row.rstrip() for row in _reindent(search, old, new)] == [row.rstrip() for row in found]:
+            yield at, at + len(search), _reindent(replacement, old, new)
 
 
-def _margin(rows: Sequence[str]) -> str:
+def _indent(rows: Sequence[str]) -> str:
     return min((row[: -len(row.lstrip())] for row in rows if row.strip()), key=len)
 
 
-def _moved(rows: Sequence[str], old: str, new: str) -> list[str]:
+def _reindent(rows: Sequence[str], old: str, new: str) -> list[str]:
     shared = Postfix.similarity(old, new)  # only the difference: a row may stand left of the margin
     old, new = old[: len(old) - shared], new[: len(new) - shared]
     return [new + row.removeprefix(old) if row.strip() else row for row in rows]

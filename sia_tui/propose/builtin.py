@@ -5,40 +5,40 @@ from contextlib import suppress
 from sia_tui.config.schema import Config
 from sia_tui.core.events import Notice
 from sia_tui.core.experiment import Proposal, Usage
-from sia_tui.propose.direct import Direct
-from sia_tui.propose.method import Job, Method
+from sia_tui.propose.direct import DirectMethod
+from sia_tui.propose.method import Method, ProposalJob
 from sia_tui.propose.prompt import TooLarge
-from sia_tui.propose.tools import Agent
-from sia_tui.providers.client import Client, NoTools
+from sia_tui.propose.tools import ToolAgent
+from sia_tui.providers.client import ModelClient, NoTools
 
 
-class Builtin(Direct):
+class BuiltinMethod(DirectMethod):
     def __init__(self, config: Config) -> None:
         super().__init__(config)
         self._wants_tools = config.llm.agent_impl not in (None, "direct")
-        self._told: set[Notice] = set()
+        self._notified: set[Notice] = set()
 
-    async def propose(self, job: Job) -> Proposal:
+    async def propose(self, job: ProposalJob) -> Proposal:
         client = await self._open()
         if self._needs_tools(job, client):
             if not self._wants_tools:
                 why = f"The targets do not fit in a prompt for {self.name}"
-                self._tell(job, Notice(f"{why}, so it reads and edits them with tools."))
+                self._notify(job, Notice(f"{why}, so it reads and edits them with tools."))
             with suppress(NoTools):  # sets client.no_tools, so the retry below falls back
                 async with job.scratches.lease(job.brief) as scratch:
-                    return await Agent(job, client, scratch).propose()
+                    return await ToolAgent(job, client, scratch).propose()
             return await self.propose(job)
         if self._wants_tools:
-            self._tell(job, Notice(f"`direct` is used, since {client.no_tools}", warning=True))
+            self._notify(job, Notice(f"`direct` is used, since {client.no_tools}", warning=True))
         return await super().propose(job)
 
-    def estimate(self, job: Job) -> Usage:
+    def estimate(self, job: ProposalJob) -> Usage:
         assert self._client, "prepare() comes first"
         if self._needs_tools(job, self._client):
             return Method.estimate(self, job)
         return super().estimate(job)
 
-    def _needs_tools(self, job: Job, client: Client) -> bool:
+    def _needs_tools(self, job: ProposalJob, client: ModelClient) -> bool:
         """Raises TooLarge if neither method can work."""
         if self._wants_tools and not client.no_tools:
             return True
@@ -53,7 +53,7 @@ class Builtin(Direct):
             ) from None
         return False
 
-    def _tell(self, job: Job, notice: Notice) -> None:
-        if notice not in self._told:
-            self._told.add(notice)
+    def _notify(self, job: ProposalJob, notice: Notice) -> None:
+        if notice not in self._notified:
+            self._notified.add(notice)
             job.brief.emit(notice)

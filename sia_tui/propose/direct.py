@@ -4,26 +4,26 @@ from dataclasses import replace
 
 from sia_tui.core.events import Said, Voice
 from sia_tui.core.experiment import Author, Proposal, Usage
-from sia_tui.propose.discreet import discreet
 from sia_tui.propose.edits import new_texts
+from sia_tui.propose.masking import masked_emit
 from sia_tui.propose.memory import CUT
-from sia_tui.propose.method import Job, Method
-from sia_tui.propose.prompt import Prompt, Repair, TooLarge
+from sia_tui.propose.method import Method, ProposalJob
+from sia_tui.propose.prompt import PromptBuilder, Repair, TooLarge
 from sia_tui.propose.reply import Unusable, read
 from sia_tui.providers.client import Caller, Completion
-from sia_tui.providers.protocol import Ending, Request, Tokens, count_tokens
+from sia_tui.providers.protocol import Request, Stop, Tokens, count_tokens
 
 _LIKELY_REPLY = 800  # tokens of hypothesis, thinking and blocks
 
 
-class Direct(Method):
-    async def propose(self, job: Job) -> Proposal:
+class DirectMethod(Method):
+    async def propose(self, job: ProposalJob) -> Proposal:
         client, brief, prompt = await self._open(), job.brief, job.prompt
         request = first = prompt.first
         said: list[str] = []
         hypothesis = ""
         for repairs_left in range(self._config.limits.max_repairs, -1, -1):
-            with discreet(brief.emit, job.secrets) as emit:
+            with masked_emit(brief.emit, job.secrets) as emit:
                 completion = await client.complete(request, Caller(brief.n, emit, brief.afford))
             said.append(completion.text)
             reply = read(completion.text, prompt.files)
@@ -36,19 +36,19 @@ class Direct(Method):
                 return replace(proposal, hypothesis=hypothesis)
             except Unusable as error:
                 flaw = error
-            if not repairs_left or completion.end.how is Ending.REFUSED:
+            if not repairs_left or completion.end.how is Stop.REFUSED:
                 break
             # One more try at blocks, with the closest lines, is cheaper than a whole file.
-            gives_up = request is not first or repairs_left == 1
+            last_chance = request is not first or repairs_left == 1
             try:
-                request = prompt.request(_repair(prompt, completion, flaw, gives_up))
+                request = prompt.request(_repair(prompt, completion, flaw, last_chance))
             except TooLarge:
                 break
             said.append(f"[sia] {request.turns[-1].text}")
             brief.emit(Said(brief.n, Voice.REPAIR, f"{request.turns[-1].text}\n"))
         return Proposal(Author.MODEL, hypothesis, {}, flaw.problem, first.text, "\n\n".join(said))
 
-    def estimate(self, job: Job) -> Usage:
+    def estimate(self, job: ProposalJob) -> Usage:
         assert self._client, "prepare() comes first"
         prompt = job.prompt
         request = prompt.first
@@ -57,19 +57,21 @@ class Direct(Method):
         return self._client.price(Tokens(request.input_tokens, output), estimated=True)
 
     def _require_whole(self, request: Request, completion: Completion) -> None:
-        if completion.end.how is Ending.REFUSED:
+        if completion.end.how is Stop.REFUSED:
             raise Unusable(f"the model refused ({completion.end.reason})")
         capped = request.max_tokens == self._config.limits.max_tokens_per_iteration
         setting = "limits.max_tokens_per_iteration" if capped else "what the context leaves"
         cap = f"{request.max_tokens:,} tokens, thinking included ({setting})"
-        if completion.end.how is Ending.CUT:
+        if completion.end.how is Stop.CUT:
             raise Unusable(f"{CUT} ({completion.end.reason}); it must fit in {cap}")
         if not completion.text.strip():
             raise Unusable(f"{CUT} or empty; it must fit in {cap}")
 
 
-def _repair(prompt: Prompt, completion: Completion, flaw: Unusable, gives_up: bool) -> Repair:
+def _repair(
+    prompt: PromptBuilder, completion: Completion, flaw: Unusable, last_chance: bool
+) -> Repair:
     text = prompt.files.get(flaw.unmatched or "")
-    whole = gives_up and text is not None and prompt.can_rewrite(text)
+    whole = last_chance and text is not None and prompt.can_rewrite(text)
     said, problem, detail = map(prompt.hide, (completion.text, flaw.problem, flaw.detail))
     return Repair(said, problem, detail, flaw.unmatched if whole else None)

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable, Mapping
 
-from sia_tui.propose.blocks import apply_block, halves
-from sia_tui.propose.reply import PROSE_SUFFIXES, Block, Reply, Unusable, Whole
+from sia_tui.propose.blocks import apply_block, split_block
+from sia_tui.propose.reply import PROSE_SUFFIXES, ParsedReply, SearchBlock, Unusable, WholeFile
 
 _PLACEHOLDER = re.compile(
     r"^\s*(#|//|/\*|<!--|--|\.\.\.|…|[\[(]).*"
@@ -20,7 +20,10 @@ _ASSIGNMENT = re.compile(r"^(?:(?:export|pub|const|let|var) )*(\w+)(?:: [^=\n]+)
 
 
 def new_texts(
-    reply: Reply, files: Mapping[str, str], editable: Callable[[str], bool], examples: bool = False
+    reply: ParsedReply,
+    files: Mapping[str, str],
+    editable: Callable[[str], bool],
+    examples: bool = False,
 ) -> dict[str, str]:
     """The files that change. Raises Unusable.
 
@@ -31,20 +34,20 @@ def new_texts(
     if reply.flaw:
         raise Unusable(reply.flaw)
     texts: dict[str, str] = {}
-    for edit in _meant(reply, files):
-        path = edit.path or _only(files)
-        old = texts.get(path, _ended(files.get(path, "")))
-        if isinstance(edit, Whole):
+    for edit in _intended_edits(reply, files):
+        path = edit.path or _only_file(files)
+        old = texts.get(path, _with_newline(files.get(path, "")))
+        if isinstance(edit, WholeFile):
             if not examples and (flaw := incomplete(path, files.get(path, ""), edit.text)):
                 raise Unusable(flaw)
             texts[path] = edit.text
         elif path in files or editable(path):
             texts[path] = apply_block(path, old, edit.body)
         else:
-            texts[path] = old + "".join(halves(edit.body)[0][1])
+            texts[path] = old + "".join(split_block(edit.body)[0][1])
     changed = {
         path: text
-        if _ended(files.get(path, "")) == files.get(path, "")
+        if _with_newline(files.get(path, "")) == files.get(path, "")
         else text.removesuffix("\n")
         for path, text in texts.items()
         if examples or path not in files or text.rstrip("\n") != files[path].rstrip("\n")
@@ -54,31 +57,31 @@ def new_texts(
     return changed
 
 
-def _meant(reply: Reply, files: Mapping[str, str]) -> list[Whole | Block]:
+def _intended_edits(reply: ParsedReply, files: Mapping[str, str]) -> list[WholeFile | SearchBlock]:
     """The reply's edits, without code fences that only show old code, a call or some output."""
-    plain = [edit for edit in reply.edits if isinstance(edit, Whole) and edit.path is None]
-    meant = [edit for edit in reply.edits if isinstance(edit, Block) or edit.path is not None]
-    if not plain or any(edit.path is None or edit.path in files for edit in meant):
-        return meant
-    if meant and len(files) != 1:
-        return meant
-    path = _only(files)
+    plain = [edit for edit in reply.edits if isinstance(edit, WholeFile) and edit.path is None]
+    edits = [edit for edit in reply.edits if isinstance(edit, SearchBlock) or edit.path is not None]
+    if not plain or any(edit.path is None or edit.path in files for edit in edits):
+        return edits
+    if edits and len(files) != 1:
+        return edits
+    path = _only_file(files)
 
-    def merit(edit: Whole) -> tuple[bool, bool, int]:
+    def rank(edit: WholeFile) -> tuple[bool, bool, int]:
         differs = edit.text.strip() != files[path].strip()
         return not incomplete(path, files[path], edit.text), differs, len(edit.text)
 
-    best = max(plain, key=merit)
-    return meant if meant and not merit(best)[0] else [*meant, best]
+    best = max(plain, key=rank)
+    return edits if edits and not rank(best)[0] else [*edits, best]
 
 
-def _only(files: Mapping[str, str]) -> str:
+def _only_file(files: Mapping[str, str]) -> str:
     if len(files) != 1:
         raise Unusable("an edit does not name its file on the line above it")
     return next(iter(files))
 
 
-def _ended(text: str) -> str:
+def _with_newline(text: str) -> str:
     return text if not text or text.endswith("\n") else f"{text}\n"
 
 

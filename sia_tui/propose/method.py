@@ -12,10 +12,10 @@ from sia_tui.core.display import one_line
 from sia_tui.core.errors import ConfigError, SiaError
 from sia_tui.core.experiment import Author, Proposal, Usage
 from sia_tui.core.secrets import Secrets
-from sia_tui.propose.prompt import Prompt
+from sia_tui.propose.prompt import PromptBuilder
 from sia_tui.propose.proposer import Brief
 from sia_tui.propose.scratch import Scratches
-from sia_tui.providers.client import Caller, Client
+from sia_tui.providers.client import Caller, ModelClient
 from sia_tui.providers.protocol import Request, Tokens, Turn
 
 PING = Request("Be brief.", (Turn("user", "Say OK."),), max_tokens=64)
@@ -24,11 +24,11 @@ _LIKELY_TURNS, _LIKELY_RESULT, _LIKELY_CALL = 12, 1500, 300  # the last two in t
 
 
 @dataclass(frozen=True)
-class Job:
+class ProposalJob:
     """The inputs for one proposal. Jobs can overlap, so a method must not store one."""
 
     brief: Brief
-    prompt: Prompt
+    prompt: PromptBuilder
     scope: Scope
     secrets: Secrets
     scratches: Scratches
@@ -60,11 +60,11 @@ class Method(ABC):
         """`config.llm` must be resolved."""
         self.name = f"{config.llm.provider} {config.llm.model}"
         self._config = config
-        self._client: Client | None = None
+        self._client: ModelClient | None = None
         self._opening = asyncio.Lock()
 
     @abstractmethod
-    async def propose(self, job: Job) -> Proposal:
+    async def propose(self, job: ProposalJob) -> Proposal:
         """Raises SiaError if it cannot go on. If the prompt is `planning`, it runs no command."""
 
     async def prepare(self) -> int:
@@ -78,15 +78,15 @@ class Method(ABC):
     async def check(self) -> Usage:
         """Make one tiny call. Raises SiaError if the model does not answer."""
         client = await self._open()
-        nobody = Caller(0, emit=lambda event: None, afford=lambda usage: None)
+        caller = Caller(0, emit=lambda event: None, afford=lambda usage: None)
         try:
             async with asyncio.timeout(_CHECK_SECONDS):
-                return (await client.complete(PING, nobody, _CHECK_PATIENCE)).usage
+                return (await client.complete(PING, caller, _CHECK_PATIENCE)).usage
         except TimeoutError:
             message = f"{self.name} did not answer in {_CHECK_SECONDS} seconds."
             raise SiaError(message, "Check the server and llm.base_url.") from None
 
-    def estimate(self, job: Job) -> Usage:
+    def estimate(self, job: ProposalJob) -> Usage:
         """What one proposal is likely to use, with no cache. Needs `prepare`."""
         assert self._client, "prepare() comes first"
         turns = min(_LIKELY_TURNS, self._config.limits.max_agent_turns)
@@ -94,9 +94,9 @@ class Method(ABC):
         read = turns * min(average, job.prompt.context_tokens)
         return self._client.price(Tokens(read, turns * _LIKELY_CALL), estimated=True)
 
-    async def _open(self) -> Client:
+    async def _open(self) -> ModelClient:
         async with self._opening:
-            self._client = self._client or await Client.open(self._config.llm)
+            self._client = self._client or await ModelClient.open(self._config.llm)
         has_budget = self._config.limits.max_cost is not None
         if has_budget and self._client.price(Tokens(0, 0)).cost is None:
             raise ConfigError(

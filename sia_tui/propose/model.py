@@ -4,12 +4,12 @@ from sia_tui.config.schema import Config
 from sia_tui.config.scope import Scope
 from sia_tui.core.experiment import Proposal, Usage
 from sia_tui.core.secrets import Secrets
-from sia_tui.propose.builtin import Builtin
+from sia_tui.propose.builtin import BuiltinMethod
 from sia_tui.propose.context import read_context
 from sia_tui.propose.memory import recall
-from sia_tui.propose.method import Job
-from sia_tui.propose.outside import ADAPTERS, Outside
-from sia_tui.propose.prompt import Prompt
+from sia_tui.propose.method import ProposalJob
+from sia_tui.propose.outside import ADAPTERS, OutsideMethod
+from sia_tui.propose.prompt import PromptBuilder
 from sia_tui.propose.proposer import Brief
 from sia_tui.propose.scratch import Scratches
 from sia_tui.propose.visible_paths import VisiblePaths
@@ -22,7 +22,7 @@ class ModelProposer:
         """`config.llm` must be resolved. `visible` is what an agent may see, if not the project."""
         impl = config.llm.agent_impl or "direct"
         is_outside = impl == "command" or (impl in ADAPTERS and ADAPTERS[impl].installed)
-        self._method = Outside(config) if is_outside else Builtin(config)
+        self._method = OutsideMethod(config) if is_outside else BuiltinMethod(config)
         self.name = self._method.name
         self._secrets = secrets
         self._scope = Scope.of(config)
@@ -58,12 +58,12 @@ class ModelProposer:
         """What one proposal is likely to use, with no repairs and no cache. Needs `prepare`."""
         return self._method.estimate(self._job(brief, planning=False))
 
-    def _job(self, brief: Brief, planning: bool) -> Job:
+    def _job(self, brief: Brief, planning: bool) -> ProposalJob:
         prompt = self._prompt(brief, self._context_tokens, planning)
-        return Job(brief, prompt, self._scope, self._secrets, self._scratches)
+        return ProposalJob(brief, prompt, self._scope, self._secrets, self._scratches)
 
-    def _prompt(self, brief: Brief, context_tokens: int, planning: bool) -> Prompt:
-        return Prompt(
+    def _prompt(self, brief: Brief, context_tokens: int, planning: bool) -> PromptBuilder:
+        return PromptBuilder(
             self._config,
             context_tokens,
             {path: text for path, text in self._context.items() if path not in brief.files},

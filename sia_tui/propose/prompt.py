@@ -30,7 +30,7 @@ class Repair:
 
 
 @dataclass(frozen=True)
-class Prompt:
+class PromptBuilder:
     """Builds requests. Files and memory must already be masked, as clipping can split a secret."""
 
     config: Config

@@ -34,25 +34,25 @@ class Unusable(Exception):
 
 
 @dataclass(frozen=True)
-class Whole:
+class WholeFile:
     path: str | None
     text: str
 
 
 @dataclass(frozen=True)
-class Block:
+class SearchBlock:
     path: str | None
     body: tuple[str, ...]  # undivided, since a line of ======= may be the file's own
 
 
 @dataclass(frozen=True)
-class Reply:
+class ParsedReply:
     prose: str  # what stands before the first edit, or else after it
-    edits: tuple[Whole | Block, ...]
+    edits: tuple[WholeFile | SearchBlock, ...]
     flaw: str = ""  # why the edits cannot be trusted
 
 
-def read(text: str, files: Mapping[str, str]) -> Reply:
+def read(text: str, files: Mapping[str, str]) -> ParsedReply:
     scanner = _Scanner(lines(re.sub(r"\r\n?", "\n", text).rstrip() + "\n"), files)
     flaw = ""
     try:
@@ -62,7 +62,7 @@ def read(text: str, files: Mapping[str, str]) -> Reply:
     except Unusable as error:
         flaw = error.problem
     prose = next(filter(None, ("".join(part).strip() for part in scanner.prose)), "")
-    return Reply(prose, tuple(scanner.edits), flaw)
+    return ParsedReply(prose, tuple(scanner.edits), flaw)
 
 
 class _Scanner:
@@ -73,7 +73,7 @@ class _Scanner:
         self.named: dict[tuple[int, int], bool] = {}
         self.at = 0
         self.prose: list[list[str]] = [[]]  # the stretches between edits
-        self.edits: list[Whole | Block] = []
+        self.edits: list[WholeFile | SearchBlock] = []
         self.wrapped = False  # inside a fence that holds SEARCH blocks
 
     def scan(self) -> None:
@@ -110,8 +110,8 @@ class _Scanner:
         body = self.rows[self.at + 1 : end]
         if any(map(_SEARCH.match, body)):
             raise Unusable("a block lacks >>>>>>> REPLACE")
-        blocks = (edit.path for edit in reversed(self.edits) if isinstance(edit, Block))
-        self._add(Block(self._heading() or next(blocks, None), tuple(body)), end)
+        blocks = (edit.path for edit in reversed(self.edits) if isinstance(edit, SearchBlock))
+        self._add(SearchBlock(self._heading() or next(blocks, None), tuple(body)), end)
 
     def _fence(self, fence: re.Match[str]) -> None:
         inside = [row for row in self.rows[self.at + 1 : self.at + 5] if row.strip()]
@@ -130,7 +130,7 @@ class _Scanner:
             path, body = first, body[1:]
         elif body and not path:
             path = self._known(body[0].lstrip("#/ ").strip())  # a comment, so it stays
-        self._add(Whole(path, "".join(body)), end)
+        self._add(WholeFile(path, "".join(body)), end)
 
     def _closing(self, mark: str, path: str | None) -> int:
         """Where a fence ends, also when the model did not make it longer than those inside."""
@@ -169,7 +169,7 @@ class _Scanner:
             self.named[fence, previous] = bool(self._path(between.strip().rpartition("\n")[2]))
         return self.named[fence, previous]
 
-    def _add(self, edit: Whole | Block, end: int) -> None:
+    def _add(self, edit: WholeFile | SearchBlock, end: int) -> None:
         self.edits.append(edit)
         self.prose.append([])
         self.at = end + 1

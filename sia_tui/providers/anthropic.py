@@ -14,19 +14,19 @@ from sia_tui.core.events import Voice
 from sia_tui.providers.protocol import (
     CONNECT_SECONDS,
     SILENCE_SECONDS,
-    Call,
-    Calls,
     Chunk,
     End,
-    Ending,
     Fault,
-    Piece,
     Request,
+    Stop,
+    TextDelta,
     Tokens,
+    ToolCall,
+    ToolCalls,
     Turn,
 )
 
-_ENDINGS = dict.fromkeys(("end_turn", "stop_sequence", "tool_use"), Ending.COMPLETE)
+_ENDINGS = dict.fromkeys(("end_turn", "stop_sequence", "tool_use"), Stop.COMPLETE)
 _VOICES = {"text": Voice.REPLY, "thinking": Voice.THINKING, "partial_json": Voice.TOOL}
 _CACHED = {"cache_control": {"type": "ephemeral"}}
 
@@ -102,25 +102,27 @@ class _Content:
     def begin(self, index: int, block: dict[str, Any]) -> None:
         self._blocks[index] = block
 
-    def add(self, index: int, delta: RawContentBlockDelta) -> Iterator[Piece]:
+    def add(self, index: int, delta: RawContentBlockDelta) -> Iterator[TextDelta]:
         for name in (*_VOICES, "signature"):
             if text := getattr(delta, name, None):
                 self._pieces.setdefault((index, name), []).append(text)
                 if name in _VOICES:
-                    yield Piece(_VOICES[name], text)
+                    yield TextDelta(_VOICES[name], text)
 
-    def calls(self) -> Calls:
+    def calls(self) -> ToolCalls:
         for (index, name), pieces in self._pieces.items():
             self._blocks.get(index, {})[name] = "".join(pieces)
         calls, content = [], []
         for block in self._blocks.values():
             if block["type"] == "tool_use":
                 arguments = block.pop("partial_json", "") or json.dumps(block.get("input", {}))
-                calls.append(call := Call(block.get("id", ""), block.get("name", ""), arguments))
+                calls.append(
+                    call := ToolCall(block.get("id", ""), block.get("name", ""), arguments)
+                )
                 block["input"] = call.given or {}
             if block["type"] != "text" or block.get("text", "").strip():  # an empty one is a 400
                 content.append(block)
-        return Calls(tuple(calls), {"role": "assistant", "content": content})
+        return ToolCalls(tuple(calls), {"role": "assistant", "content": content})
 
 
 def _messages(request: Request) -> list[Any]:
@@ -163,8 +165,8 @@ def _tokens(
 def _end(event: RawMessageDeltaEvent) -> End:
     reason, details = str(event.delta.stop_reason), event.delta.stop_details
     if reason == "refusal":
-        return End(Ending.REFUSED, (details and details.category) or reason)
-    return End(_ENDINGS.get(reason, Ending.CUT), reason)
+        return End(Stop.REFUSED, (details and details.category) or reason)
+    return End(_ENDINGS.get(reason, Stop.CUT), reason)
 
 
 @contextmanager

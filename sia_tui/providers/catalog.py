@@ -10,22 +10,22 @@ from sia_tui.providers.protocol import Tokens
 
 
 @dataclass(frozen=True)
-class Listing:
+class ModelInfo:
     cost: Callable[[Tokens], float] | None  # in dollars; None when the price is unknown
     context_tokens: int | None
 
 
-def look_up(settings: LlmSettings, url: str) -> Listing:
+def look_up(settings: LlmSettings, url: str) -> ModelInfo:
     """Blocks while genai-prices is imported."""
     model = str(settings.model)
     if settings.provider != "ollama":
         listed = _listed(model, str(settings.provider), url)
     elif model.endswith("cloud") or "//ollama.com" in url:
-        listed = Listing(None, None)
+        listed = ModelInfo(None, None)
     else:
-        listed = Listing(lambda tokens: 0.0, None)
+        listed = ModelInfo(lambda tokens: 0.0, None)
     if settings.prices:
-        return Listing(partial(_cost, settings.prices), listed.context_tokens)
+        return ModelInfo(partial(_cost, settings.prices), listed.context_tokens)
     return listed
 
 
@@ -35,7 +35,7 @@ def _cost(prices: Prices, tokens: Tokens) -> float:
     return (fresh * prices.input + tokens.cache_read * cached + tokens.output * prices.output) / 1e6
 
 
-def _listed(model: str, provider: str, url: str) -> Listing:
+def _listed(model: str, provider: str, url: str) -> ModelInfo:
     from genai_prices import Usage, calc_price
 
     with suppress(LookupError):  # a reseller has prices of its own; a proxy has the vendor's
@@ -43,7 +43,7 @@ def _listed(model: str, provider: str, url: str) -> Listing:
     try:
         context = calc_price(Usage(), model, provider_id=provider).model.context_window
     except LookupError:
-        return Listing(None, None)
+        return ModelInfo(None, None)
 
     def cost(tokens: Tokens) -> float:
         usage = Usage(
@@ -54,4 +54,4 @@ def _listed(model: str, provider: str, url: str) -> Listing:
         )
         return float(calc_price(usage, model, provider_id=provider).total_price)
 
-    return Listing(cost, context)
+    return ModelInfo(cost, context)

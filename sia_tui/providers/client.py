@@ -16,17 +16,17 @@ from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Emit, Notice, Phase, Said, Spent, Voice, Working
 from sia_tui.core.experiment import Usage
 from sia_tui.providers import faults
-from sia_tui.providers.catalog import Listing, look_up
+from sia_tui.providers.catalog import ModelInfo, look_up
 from sia_tui.providers.choose import api_key, key_name
 from sia_tui.providers.protocol import (
-    Calls,
     End,
-    Ending,
     Fault,
-    Piece,
     Provider,
     Request,
+    Stop,
+    TextDelta,
     Tokens,
+    ToolCalls,
     count_tokens,
 )
 
@@ -58,16 +58,16 @@ class Completion:
     text: str
     end: End
     usage: Usage
-    calls: Calls | None = None  # only of a reply that is complete
+    calls: ToolCalls | None = None  # only of a reply that is complete
 
 
 @dataclass
-class _Heard:
+class _Streamed:
     """What one call has streamed so far."""
 
-    pieces: list[Piece] = field(default_factory=list)
+    pieces: list[TextDelta] = field(default_factory=list)
     tokens: Tokens | None = None
-    calls: Calls | None = None
+    calls: ToolCalls | None = None
     end: End | None = None
     closed: bool = False  # the stream ended with no error
 
@@ -76,22 +76,22 @@ class _Heard:
         return text.encode(errors="replace").decode()  # JSON can carry half a surrogate pair
 
 
-class Client:
-    def __init__(self, settings: LlmSettings, provider: Provider, listing: Listing) -> None:
+class ModelClient:
+    def __init__(self, settings: LlmSettings, provider: Provider, info: ModelInfo) -> None:
         self._settings = settings
         self._provider = provider
-        self._cost = listing.cost
+        self._cost = info.cost
         self._has_answered = self._has_called = self._reasoning_off = False
         self._ignored = 0
         self.no_tools = ""  # why the model cannot call tools, once that is known
         self.name = f"{settings.provider} {settings.model}"
         unlisted = _UNLISTED_CONTEXT_ELSEWHERE if settings.base_url else _UNLISTED_CONTEXT
-        self.context_tokens = settings.context_tokens or listing.context_tokens or unlisted
+        self.context_tokens = settings.context_tokens or info.context_tokens or unlisted
 
     @classmethod
-    async def open(cls, settings: LlmSettings) -> "Client":
+    async def open(cls, settings: LlmSettings) -> "ModelClient":
         """`settings` must be resolved."""
-        client = cls(settings, *await _off_loop(lambda: _load(settings)))
+        client = cls(settings, *await _in_daemon_thread(lambda: _load(settings)))
         try:
             client.context_tokens = await client._provider.open() or client.context_tokens
         except Fault as fault:
@@ -118,9 +118,9 @@ class Client:
         while True:
             caller.afford(worst)
             caller.emit(Working(Phase.PROPOSING, f"Asking {self.name}", caller.n))
-            heard, sent = _Heard(), dict(self._provider.options)
+            streamed, sent = _Streamed(), dict(self._provider.options)
             try:
-                return await self._call(request, caller, heard)
+                return await self._call(request, caller, streamed)
             except Fault as fault:
                 if self._adapt(fault, sent, caller.emit):
                     continue
@@ -128,14 +128,14 @@ class Client:
                     self.no_tools = f"{self.name} takes no tools: {self._describe(fault)}"
                     raise NoTools(self.no_tools) from fault
                 deadline = deadline or time.monotonic() + patience
-                wasted += bool(heard.pieces or (heard.closed and not self._has_answered))
+                wasted += bool(streamed.pieces or (streamed.closed and not self._has_answered))
                 failure = next(failures)
                 wait = faults.wait(fault, failure)
                 hopeless = wasted >= _MOST_WASTED or time.monotonic() + wait > deadline
                 if hopeless or not faults.is_transient(fault):
                     raise await self._error(fault) from fault
                 detail = f"Retry {failure} in {wait:g}s: {self._describe(fault)}"
-            if heard.pieces:
+            if streamed.pieces:
                 caller.emit(Said(caller.n, Voice.REPAIR, "The reply broke off. Asking again.\n"))
             caller.emit(Working(Phase.RETRYING, detail, caller.n))
             await asyncio.sleep(wait)
@@ -151,23 +151,23 @@ class Client:
             emit(Notice(f"Leaving out `{option}`: {self._describe(fault)}"))
         return options != sent
 
-    async def _call(self, request: Request, caller: Caller, heard: _Heard) -> Completion:
+    async def _call(self, request: Request, caller: Caller, streamed: _Streamed) -> Completion:
         billed = True  # a cancelled call too: the server may have read the prompt
         try:
-            end = await self._listen(request, caller, heard)
+            end = await self._stream(request, caller, streamed)
         except Fault as fault:
             if not (request.tools and faults.is_garbled_call(fault)):
-                billed = bool(heard.pieces or heard.tokens)
+                billed = bool(streamed.pieces or streamed.tokens)
                 raise
-            end = End(Ending.CUT, self._describe(fault))
+            end = End(Stop.CUT, self._describe(fault))
         finally:
             if billed:
-                usage = self._usage(request, heard)
+                usage = self._usage(request, streamed)
                 caller.emit(Spent(caller.n, usage))
         self._has_answered = True
-        calls = heard.calls if end.how is Ending.COMPLETE else None
+        calls = streamed.calls if end.how is Stop.COMPLETE else None
         self._has_called |= bool(calls)
-        if request.tools and end.how is Ending.COMPLETE and not self._has_called:
+        if request.tools and end.how is Stop.COMPLETE and not self._has_called:
             self._ignored += 1  # some servers drop the tools, and say nothing
             if self._ignored >= _MOST_IGNORED:
                 self.no_tools = (
@@ -175,39 +175,39 @@ class Client:
                     " need tool calling turned on."
                 )
                 raise NoTools(self.no_tools)
-        return Completion(heard.text(Voice.REPLY), end, usage, calls)
+        return Completion(streamed.text(Voice.REPLY), end, usage, calls)
 
-    async def _listen(self, request: Request, caller: Caller, heard: _Heard) -> End:
+    async def _stream(self, request: Request, caller: Caller, streamed: _Streamed) -> End:
         cap, size = max(request.max_tokens, _LEAST_TOKENS), 0
         longest, seconds = cap * _CHARACTERS_PER_TOKEN, cap * _SECONDS_PER_TOKEN
         try:
             async with asyncio.timeout(seconds), aclosing(self._provider.stream(request)) as chunks:
                 async for chunk in chunks:
                     match chunk:
-                        case Piece(voice, text):
-                            heard.pieces.append(Piece(voice, text := text[: longest - size]))
+                        case TextDelta(voice, text):
+                            streamed.pieces.append(TextDelta(voice, text := text[: longest - size]))
                             if voice is not Voice.TOOL:  # a call is shown once it is whole
                                 caller.emit(Said(caller.n, voice, text))
                             if (size := size + max(len(text), 1)) >= longest:
-                                return End(Ending.CUT, f"sia stopped it at {longest:,} characters")
+                                return End(Stop.CUT, f"sia stopped it at {longest:,} characters")
                         case Tokens():
-                            heard.tokens = chunk
-                        case Calls(calls) if calls:
-                            heard.calls = chunk
+                            streamed.tokens = chunk
+                        case ToolCalls(calls) if calls:
+                            streamed.calls = chunk
                         case End():
-                            heard.end = chunk
+                            streamed.end = chunk
         except TimeoutError:
-            return End(Ending.CUT, f"sia stopped it after {duration(seconds)}")
-        heard.closed = True
-        if heard.end is None:
+            return End(Stop.CUT, f"sia stopped it after {duration(seconds)}")
+        streamed.closed = True
+        if streamed.end is None:
             raise Fault("the reply ended early, or what answered is not this API")
-        return heard.end
+        return streamed.end
 
-    def _usage(self, request: Request, heard: _Heard) -> Usage:
-        tokens = heard.tokens or Tokens(0, 0)
-        if heard.end and tokens.input:
+    def _usage(self, request: Request, streamed: _Streamed) -> Usage:
+        tokens = streamed.tokens or Tokens(0, 0)
+        if streamed.end and tokens.input:
             return self.price(tokens)
-        output = count_tokens(heard.text(*Voice))
+        output = count_tokens(streamed.text(*Voice))
         guess = replace(tokens, input=tokens.input or request.input_tokens, output=output)
         return self.price(guess, estimated=True)
 
@@ -226,7 +226,7 @@ class Client:
         return SiaError(f"{self.name} at {self._provider.url}: {self._describe(fault)}", hint)
 
 
-def _load(settings: LlmSettings) -> tuple[Provider, Listing]:
+def _load(settings: LlmSettings) -> tuple[Provider, ModelInfo]:
     provider: Provider
     match settings.provider:
         case "anthropic":
@@ -244,7 +244,7 @@ def _load(settings: LlmSettings) -> tuple[Provider, Listing]:
     return provider, look_up(settings, provider.url)
 
 
-async def _off_loop(work: Callable[[], T]) -> T:
+async def _in_daemon_thread(work: Callable[[], T]) -> T:
     """Like `asyncio.to_thread`, but in a daemon thread, so that quitting does not wait for it."""
     future: Future[T] = Future()
     future.set_running_or_notify_cancel()

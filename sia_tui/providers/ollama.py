@@ -14,15 +14,15 @@ from sia_tui.providers.choose import ollama_url
 from sia_tui.providers.protocol import (
     CONNECT_SECONDS,
     SILENCE_SECONDS,
-    Call,
-    Calls,
     Chunk,
     End,
-    Ending,
     Fault,
-    Piece,
     Request,
+    Stop,
+    TextDelta,
     Tokens,
+    ToolCall,
+    ToolCalls,
 )
 
 _USUAL_CONTEXT = 32768  # Ollama sets aside memory for all of it, so more has to be asked for
@@ -80,14 +80,14 @@ class Ollama:
                 async for part in parts:
                     said.append(part.message)
                     if part.message.thinking:
-                        yield Piece(Voice.THINKING, part.message.thinking)
+                        yield TextDelta(Voice.THINKING, part.message.thinking)
                     if part.message.content:
-                        yield Piece(Voice.REPLY, part.message.content)
+                        yield TextDelta(Voice.REPLY, part.message.content)
                     for call in part.message.tool_calls or ():
-                        yield Piece(Voice.TOOL, call.function.model_dump_json())
+                        yield TextDelta(Voice.TOOL, call.function.model_dump_json())
                     if part.done and (reason := part.done_reason):
                         yield Tokens(part.prompt_eval_count or 0, part.eval_count or 0)
-                        yield End(Ending.COMPLETE if reason == "stop" else Ending.CUT, reason)
+                        yield End(Stop.COMPLETE if reason == "stop" else Stop.CUT, reason)
         yield _calls(said)
 
     async def models(self) -> list[str]:
@@ -98,7 +98,7 @@ class Ollama:
         await self._client.close()  # type: ignore[no-untyped-call]
 
 
-def _calls(parts: list[ollama.Message]) -> Calls:
+def _calls(parts: list[ollama.Message]) -> ToolCalls:
     made = [call for part in parts for call in part.tool_calls or ()]
     message = {
         "role": "assistant",
@@ -106,8 +106,8 @@ def _calls(parts: list[ollama.Message]) -> Calls:
         "thinking": "".join(part.thinking or "" for part in parts),
         "tool_calls": made,
     }
-    calls = (Call("", call.function.name, json.dumps(call.function.arguments)) for call in made)
-    return Calls(tuple(calls), message)
+    calls = (ToolCall("", call.function.name, json.dumps(call.function.arguments)) for call in made)
+    return ToolCalls(tuple(calls), message)
 
 
 @contextmanager

@@ -14,20 +14,20 @@ from sia_tui.core.events import Voice
 from sia_tui.providers.protocol import (
     CONNECT_SECONDS,
     SILENCE_SECONDS,
-    Call,
-    Calls,
     Chunk,
     End,
-    Ending,
     Fault,
-    Piece,
     Request,
+    Stop,
+    TextDelta,
     Tokens,
+    ToolCall,
+    ToolCalls,
 )
 
 _ENDINGS = {
-    **dict.fromkeys(("stop", "eos", "tool_calls"), Ending.COMPLETE),
-    "content_filter": Ending.REFUSED,
+    **dict.fromkeys(("stop", "eos", "tool_calls"), Stop.COMPLETE),
+    "content_filter": Stop.REFUSED,
 }
 _VOICES = {
     **dict.fromkeys(("reasoning_content", "reasoning"), Voice.THINKING),
@@ -109,11 +109,11 @@ class _Message:
         self._details: list[Any] = []  # OpenRouter's signed thinking
         self._drafts: list[_Draft] = []
 
-    def add(self, delta: dict[str, Any]) -> Iterator[Piece]:
+    def add(self, delta: dict[str, Any]) -> Iterator[TextDelta]:
         for name, voice in _VOICES.items():
             if (text := delta.get(name)) and isinstance(text, str):
                 self._texts.setdefault(name, []).append(text)
-                yield Piece(voice, text)
+                yield TextDelta(voice, text)
         self._details += _objects(delta.get("reasoning_details"))
         for part in _objects(delta.get("tool_calls")):
             function = _fields(part.get("function"))
@@ -123,19 +123,21 @@ class _Message:
             given = function.get("arguments") or ""
             draft.arguments.append(given if isinstance(given, str) else json.dumps(given))
             draft.extra |= {key: part[key] for key in part if key not in _CALL_FIELDS}
-            yield Piece(Voice.TOOL, draft.arguments[-1])
+            yield TextDelta(Voice.TOOL, draft.arguments[-1])
 
-    def calls(self) -> Calls:
+    def calls(self) -> ToolCalls:
         calls, sent = [], []
         for draft in self._drafts:
             name, id = draft.name or "unnamed", draft.id or secrets.token_hex(5)[:9]
-            calls.append(call := Call(id, name, "".join(draft.arguments)))
+            calls.append(call := ToolCall(id, name, "".join(draft.arguments)))
             # Servers refuse a conversation that holds arguments which are not JSON.
             function = {"name": name, "arguments": json.dumps(call.given or {}, ensure_ascii=False)}
             sent.append(draft.extra | {"id": id, "type": "function", "function": function})
         texts = {name: "".join(pieces) for name, pieces in self._texts.items()}
         details = {"reasoning_details": self._details} if self._details else {}
-        return Calls(tuple(calls), {"role": "assistant", **texts, **details, "tool_calls": sent})
+        return ToolCalls(
+            tuple(calls), {"role": "assistant", **texts, **details, "tool_calls": sent}
+        )
 
     def _draft(self, index: int | None, id: str, name: str) -> _Draft:
         """Some servers give every call the same index, or none, and some give no id."""
@@ -150,7 +152,7 @@ def _chunks(event: dict[str, Any], message: _Message) -> Iterator[Chunk]:
     for choice in _objects(event.get("choices")):
         yield from message.add(_fields(choice.get("delta")))
         if reason := str(choice.get("finish_reason") or ""):
-            yield End(_ENDINGS.get(reason, Ending.CUT), reason)
+            yield End(_ENDINGS.get(reason, Stop.CUT), reason)
     if usage := _fields(event.get("usage")):
         cache = _fields(usage.get("prompt_tokens_details"))
         yield Tokens(

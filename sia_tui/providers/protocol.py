@@ -24,14 +24,14 @@ def count_tokens(text: str) -> int:
 
 
 @dataclass(frozen=True)
-class Tool:
+class ToolSpec:
     name: str
     description: str
     parameters: Mapping[str, Any]  # a JSON schema
 
 
 @dataclass(frozen=True)
-class Call:
+class ToolCall:
     id: str
     name: str
     arguments: str  # as the model wrote them, so not always JSON
@@ -49,8 +49,8 @@ class Call:
 
 
 @dataclass(frozen=True)
-class Result:
-    call: Call
+class ToolResult:
+    call: ToolCall
     text: str
     failed: bool = False
 
@@ -71,10 +71,10 @@ class Turn:
 
 
 @dataclass(frozen=True)
-class Calls:
+class ToolCalls:
     """The end of a reply that calls tools."""
 
-    calls: tuple[Call, ...]
+    calls: tuple[ToolCall, ...]
     message: Mapping[str, Any]  # the reply as its API wants it back, thinking and signatures too
 
 
@@ -84,7 +84,7 @@ class Exchange:
 
     message: Mapping[str, Any]
     written: int  # the message's tokens; only the server knows those of its thinking
-    results: tuple[Result, ...]
+    results: tuple[ToolResult, ...]
 
     @cached_property
     def tokens(self) -> int:
@@ -96,10 +96,10 @@ class Request:
     system: str
     turns: tuple[Turn, ...]
     max_tokens: int
-    tools: tuple[Tool, ...] = ()
+    tools: tuple[ToolSpec, ...] = ()
     later: tuple[Turn | Exchange, ...] = ()  # an agent's conversation, after the turns
 
-    def messages(self, answering: Callable[[Call], dict[str, str]]) -> list[Any]:
+    def messages(self, answering: Callable[[ToolCall], dict[str, str]]) -> list[Any]:
         """As OpenAI and Ollama take them. They differ in how a result names its call."""
         messages: list[Any] = [{"role": "system", "content": self.system}]
         for turn in (*self.turns, *self.later):
@@ -130,7 +130,7 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Piece:
+class TextDelta:
     voice: Voice  # TOOL for a call that is still being written
     text: str
 
@@ -145,7 +145,7 @@ class Tokens:
     cache_written: int = 0
 
 
-class Ending(Enum):
+class Stop(Enum):
     COMPLETE = auto()
     CUT = auto()
     REFUSED = auto()
@@ -153,11 +153,11 @@ class Ending(Enum):
 
 @dataclass(frozen=True)
 class End:
-    how: Ending
+    how: Stop
     reason: str  # in the server's words
 
 
-Chunk = Piece | Tokens | Calls | End
+Chunk = TextDelta | Tokens | ToolCalls | End
 
 
 class Fault(Exception):

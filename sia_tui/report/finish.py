@@ -12,7 +12,7 @@ from sia_tui.core.display import change, duration, number, one_line, share, spen
 from sia_tui.core.experiment import Interval
 from sia_tui.report.markup import fenced, inline
 from sia_tui.session.finish import Finished, Forecast
-from sia_tui.session.finish.result import Fate, Holdout
+from sia_tui.session.finish.result import ChangeDecision, Holdout
 
 _MAX_ROWS = 100  # of a table: a pull request's text has a limit, and so has its reader
 
@@ -97,7 +97,7 @@ def line(of: Finished, summary: str) -> str:
     return json.dumps(fields, allow_nan=False)
 
 
-def _change(fate: Fate) -> dict[str, object]:
+def _change(fate: ChangeDecision) -> dict[str, object]:
     of = fate.experiment
     return {"n": of.n, "author": of.author, "hypothesis": of.hypothesis, "reason": fate.reason}
 
@@ -144,7 +144,7 @@ def _holdout(of: Finished, values: Holdout) -> str:
     return said
 
 
-def _table(fates: list[Fate]) -> str:
+def _table(fates: list[ChangeDecision]) -> str:
     rows = [
         f"| {fate.experiment.n} | {inline(fate.experiment.hypothesis)} | {inline(fate.reason)} |"
         for fate in fates[-_MAX_ROWS:]

@@ -13,7 +13,7 @@ from sia_tui.core.events import Started
 from sia_tui.core.experiment import Candidate, Experiment, Interval, Record
 from sia_tui.core.secrets import Secrets
 from sia_tui.core.text import decode, is_text
-from sia_tui.generations.folders import MB, Unreadable, read_file
+from sia_tui.generations.folders import MB, UnreadableFile, read_file
 from sia_tui.generations.task import Task
 from sia_tui.report import plain
 from sia_tui.session.inspection import Report, inspect, task_from
@@ -140,7 +140,7 @@ class Subject(ABC):
     def read(self, path: Path) -> str:
         try:
             data = read_file(path, MAX_FILE_BYTES)
-        except Unreadable as why:
+        except UnreadableFile as why:
             return f"[{why}]\n"
         if not is_text(data[:8192]):
             return f"[{path.name} is not text]\n"

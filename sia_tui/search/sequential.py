@@ -22,7 +22,7 @@ BENEFIT = 0.75  # benefit of the doubt: higher finds more gains, with more measu
 
 # In standard deviations.
 DETECTABLE = 3.0  # the gain that the rule is built to find
-SOUGHT_IF_WILD = 2.0  # the same, when the noise is over a sixth of the value
+DETECTABLE_IF_NOISY = 2.0  # the same, when the noise is over a sixth of the value
 SURPRISING = 2.0  # a candidate this much worse may be the machine's fault
 JUMP = 3.0  # the current version this far from its level: the machine has changed
 SPIKE = 4.0  # a measurement this far from the others of its version is an outlier
@@ -81,7 +81,7 @@ class SequentialTest:
         """Rule on a candidate; `reference` is the current version's recorded metric."""
         if self._repeats != "auto":
             values = [await candidate() for _ in range(self._repeats)]
-            return self._plain(values, reference)
+            return self._keep_if_better(values, reference)
         if not self._noise.differences:
             await self.establish(current)
             self._reference = reference
@@ -92,7 +92,7 @@ class SequentialTest:
         if not self._noise.sd:
             values = [first, await candidate()] if self._enough(first, self._level) else [first]
             if values[-1] == first:
-                return self._plain(values, self._level)
+                return self._keep_if_better(values, self._level)
             self._noise = self._noise.learn(values)
         elif not await self._screen(first, current):
             return self._discard(first, self._level, self._noise.sd)
@@ -115,10 +115,10 @@ class SequentialTest:
         self._age += 1
         surprising = self._gain(first, self._level) < -SURPRISING * self._noise.sd
         unsure = surprising or self._age >= STALE or not self._noise.settled
-        if unsure and self._hopeless([first], []):
+        if unsure and self._is_futile([first], []):
             values = [await current()]
             self._track(values, [self._last, *values])
-        return not self._hopeless([first], [])
+        return not self._is_futile([first], [])
 
     async def _confirm(self, first: float, candidate: Sample, current: Sample) -> Ruling:
         """Measure both in turn until the gain is proven or hopeless.
@@ -131,7 +131,7 @@ class SequentialTest:
         for values, sample in [(news, candidate), (olds, current)] * MAX_PAIRS:
             values.append(await sample())
             proven = len(news) == len(olds) >= MIN_PAIRS and self._proven(news, olds)
-            if proven or self._hopeless([first, *news], olds):
+            if proven or self._is_futile([first, *news], olds):
                 break
         sd = self._sd(news, olds)
         if olds:
@@ -145,15 +145,15 @@ class SequentialTest:
         self._noise = self._noise.learn(news)
         return self._discard(new, old, sd)
 
-    def _hopeless(self, news: Sequence[float], olds: Sequence[float]) -> bool:
+    def _is_futile(self, news: Sequence[float], olds: Sequence[float]) -> bool:
         """Whether "no gain" fits clearly better than a detectable one: a likelihood ratio test."""
-        sd, level = self._noise.sd, self._moved(olds)
+        sd, level = self._noise.sd, self._updated_level(olds)
         gains = [self._gain(new, level) for new in news]
         usual = [gain for gain in gains if abs(gain - median_high(gains)) <= SPIKE * sd]
         doubt = BENEFIT * sd * (1 / len(usual) + 1 / (len(olds) + WEIGHT))
         # On a very noisy machine even a halved time is under 3 sd. It is worth a closer look.
         sought = (
-            SOUGHT_IF_WILD
+            DETECTABLE_IF_NOISY
             if sd / 2 < self._gain(level / 2, level) < DETECTABLE * sd
             else DETECTABLE
         )
@@ -174,7 +174,7 @@ class SequentialTest:
         """The machine, or the candidate, may be noisier now than anything on record."""
         return max(self._noise.learn(news, olds).sd, spread(differences(news, olds)))
 
-    def _moved(self, olds: Sequence[float]) -> float:
+    def _updated_level(self, olds: Sequence[float]) -> float:
         """The running level, updated with new measurements of the current version."""
         if not olds:
             return self._level
@@ -185,7 +185,7 @@ class SequentialTest:
         return self._level + (fresh - self._level) * len(olds) / (len(olds) + WEIGHT)
 
     def _track(self, olds: Sequence[float], repeats: Sequence[float]) -> None:
-        self._level, self._last, self._age = self._moved(olds), olds[-1], 0
+        self._level, self._last, self._age = self._updated_level(olds), olds[-1], 0
         self._noise = self._noise.learn(repeats)
 
     def _adopt(self, value: float, values: Sequence[float]) -> None:
@@ -196,7 +196,7 @@ class SequentialTest:
         gain, least = self._gain(new, old), self._min_gain(old)
         return gain > 0 and (gain >= least or math.isclose(gain, least))
 
-    def _plain(self, values: Sequence[float], old: float) -> Ruling:
+    def _keep_if_better(self, values: Sequence[float], old: float) -> Ruling:
         """Keeps the candidate if its mean is better, with no test for noise."""
         new = mean(values)  # exact, unlike fmean: the mean of equal values must be a tie
         if not self._enough(new, old):

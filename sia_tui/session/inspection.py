@@ -14,7 +14,7 @@ from sia_tui.config.schema import Config
 from sia_tui.core.display import clip
 from sia_tui.core.experiment import Experiment
 from sia_tui.core.secrets import Secrets
-from sia_tui.generations.folders import RunFolder, Unreadable, read_json
+from sia_tui.generations.folders import RunFolder, UnreadableFile, read_json
 from sia_tui.generations.results import MAX_BYTES, NAMES, Item, NoScore, read_score, wilson
 from sia_tui.generations.task import Record, Task, item_id
 from sia_tui.generations.trajectories import (
@@ -31,7 +31,7 @@ MAX_SHOWN = 100_000  # characters of one item's messages
 _FEN = re.compile(r"(?:[1-8pnbrqkPNBRQK]{1,8}/){7}[1-8pnbrqkPNBRQK]{1,8} [wb]\b")
 
 
-class Grade(StrEnum):
+class ItemGrade(StrEnum):
     RIGHT = "right"
     WRONG = "wrong"
     UNANSWERED = "unanswered"
@@ -44,7 +44,7 @@ class Case:
 
     name: str
     messages: tuple[Message, ...]
-    grade: Grade = Grade.UNGRADED
+    grade: ItemGrade = ItemGrade.UNGRADED
     domain: str = ""
     unseen: bool = False
     question: str = ""
@@ -62,8 +62,8 @@ class Report:
         """For each domain, the number of right answers and of graded items."""
         marks: dict[str, list[bool]] = defaultdict(list)
         for case in self.cases:
-            if case.domain and case.grade is not Grade.UNGRADED:
-                marks[case.domain].append(case.grade is Grade.RIGHT)
+            if case.domain and case.grade is not ItemGrade.UNGRADED:
+                marks[case.domain].append(case.grade is ItemGrade.RIGHT)
         return {domain: (sum(right), len(right)) for domain, right in sorted(marks.items())}
 
 
@@ -103,8 +103,8 @@ def inspect(
         said.setdefault(trajectory.item or f"talk {number}", []).extend(trajectory.messages)
     graded, secrets = {item.id: item for item in items}, Secrets(os.environ)
     cases = (
-        _case(name, talk, graded.get(name), task.records.get(name, {}), secrets)
-        for name, talk in said.items()
+        _case(name, messages, graded.get(name), task.records.get(name, {}), secrets)
+        for name, messages in said.items()
     )
     return Report(tuple(cases), problem)
 
@@ -114,7 +114,7 @@ def task_from(folder: Path) -> Task:
     blank = Task(name="", folder=folder, public=folder, private=folder)
     domains: dict[str, object] = {}
     # Our summary has every item, where the evaluator's file may have only those with an answer.
-    with suppress(Unreadable, TypeError, KeyError, AttributeError):
+    with suppress(UnreadableFile, TypeError, KeyError, AttributeError):
         rows = read_json(folder / NAMES[1], MAX_BYTES)["details"]
         domains = {key: row.get("domain") for row in rows if (key := item_id(row))}
     with suppress(NoScore):
@@ -124,13 +124,13 @@ def task_from(folder: Path) -> Task:
 
 
 def _case(
-    name: str, talk: Sequence[Message], item: Item | None, record: Record, secrets: Secrets
+    name: str, messages: Sequence[Message], item: Item | None, record: Record, secrets: Secrets
 ) -> Case:
-    room = max(MAX_SHOWN // max(len(talk), 1), 100)
+    room = max(MAX_SHOWN // max(len(messages), 1), 100)
     position = _FEN.search(json.dumps(record))
     return Case(
         name,
-        tuple(Message(m.role, clip(secrets.mask(m.text), room)) for m in talk),
+        tuple(Message(m.role, clip(secrets.mask(m.text), room)) for m in messages),
         _grade(item),
         domain=item.domain if item else "",
         unseen=bool(item and not item.seen),
@@ -148,10 +148,12 @@ def interval(experiment: Experiment) -> tuple[float, float] | None:
     return wilson(experiment.metric * total, total)
 
 
-def _grade(item: Item | None) -> Grade:
+def _grade(item: Item | None) -> ItemGrade:
     if item is None:
-        return Grade.UNGRADED
-    return Grade.RIGHT if item.correct else Grade.WRONG if item.attempted else Grade.UNANSWERED
+        return ItemGrade.UNGRADED
+    if item.correct:
+        return ItemGrade.RIGHT
+    return ItemGrade.WRONG if item.attempted else ItemGrade.UNANSWERED
 
 
 def _wording(record: Record) -> Iterator[str]:

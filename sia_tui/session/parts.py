@@ -18,9 +18,9 @@ from sia_tui.engine.loop import Parts
 from sia_tui.engine.referee import Referee
 from sia_tui.evaluate.metric import Metric
 from sia_tui.guard import Guard
+from sia_tui.propose.alternating import AlternatingProposer
 from sia_tui.propose.model import ModelProposer
 from sia_tui.propose.proposer import Proposer
-from sia_tui.propose.share import Shared
 from sia_tui.propose.visible_paths import exposed
 from sia_tui.session.roles import Roles
 from sia_tui.session.tasks import task_of, task_parts, with_task
@@ -89,7 +89,7 @@ def proposer_of(roles: Roles, secrets: Secrets, seed: int) -> Proposer:
     tuner = Tuner(roles.config.direction, seed)
     if llm.provider == "tuner":
         return tuner
-    return Shared(ModelProposer(roles.proposing, secrets), tuner, llm.tuner_share)
+    return AlternatingProposer(ModelProposer(roles.proposing, secrets), tuner, llm.tuner_share)
 
 
 def bench_of(config: Config, ledger: Ledger, scope: Scope, roles: Roles | None) -> Bench:

@@ -15,7 +15,7 @@ from sia_tui.core.events import Notice
 from sia_tui.engine.bench import Bench
 from sia_tui.engine.ledger import Ledger
 from sia_tui.engine.loop import Parts
-from sia_tui.generations.agents import Agents
+from sia_tui.generations.agents import AgentProposer
 from sia_tui.generations.desk import AgentDesk, TrainerDesk, focus_of
 from sia_tui.generations.folders import RunFolder
 from sia_tui.generations.referee import MOST_MISSES, Generations
@@ -114,7 +114,7 @@ def task_parts(roles: Roles, ledger: Ledger) -> Parts:
     bench = Bench(_with_defaults(config, task), ledger, desk(ledger), seal, served)
     return Parts(
         bench,
-        Agents(roles.proposing, ledger.secrets, task, run, reference, provider),
+        AgentProposer(roles.proposing, ledger.secrets, task, run, reference, provider),
         AgentGuard(Scope(run.agent, (".",), ()), config.guard, ledger.secrets),
         referee(bench, task, run, roles.proposer, served),
         notices=(*roles.notices(), *_notices(config, task, run, served)),

@@ -16,7 +16,7 @@ from textual.message import Message
 from textual.notifications import SeverityLevel
 from textual.worker import WorkerFailed
 
-from sia_tui.config.files import Looks
+from sia_tui.config.files import UiSettings
 from sia_tui.core.commands import Question
 from sia_tui.core.display import clip, visible
 from sia_tui.core.errors import ConfigError
@@ -64,7 +64,7 @@ class SiaApp(App[None], inherit_bindings=False):
 
     recording: "Recording"  # once it is open; until then the view has nothing to look up in it
 
-    def __init__(self, source: "Worker | Recording", looks: Looks | None = None) -> None:
+    def __init__(self, source: "Worker | Recording", looks: UiSettings | None = None) -> None:
         """A recording is only looked at. A worker's session is opened after the first frame,
         and `looks` stand in for its settings until then."""
         super().__init__(driver_class=Terminal)
@@ -73,12 +73,12 @@ class SiaApp(App[None], inherit_bindings=False):
             self.view = View((), lambda n: self.recording.record(n), stored=False)
             self.view.attached = source.attached
             try:
-                self._dress(looks or Looks())
+                self._dress(looks or UiSettings())
             except ConfigError:  # if the session's own are as wrong, opening it will say so
-                self._dress(Looks())
+                self._dress(UiSettings())
         else:
             self.recording, self.view = source, View(source.past, source.record, stored=True)
-            self._dress(Looks(source.config.theme, source.config.keymap))
+            self._dress(UiSettings(source.config.theme, source.config.keymap))
         self.animation_level = "none"
         self.controls = Controls(self, self.worker.send if self.worker else lambda _: self.exit())
         self._dialog: Dialog | None = None  # the one that is mounted
@@ -87,7 +87,7 @@ class SiaApp(App[None], inherit_bindings=False):
         self._touched = monotonic()
         self._closing_down = Flag()
 
-    def _dress(self, looks: Looks) -> None:
+    def _dress(self, looks: UiSettings) -> None:
         self.keymap = Keymap(looks.keymap)
         self.register_theme(theme := load_theme(looks.theme))
         self._configured_theme = looks.theme
@@ -156,7 +156,7 @@ class SiaApp(App[None], inherit_bindings=False):
         self.view.load(past)
         if self.view.attached:
             self._catch_up(cast("Attached", session))
-        self._follow(Looks(session.config.theme, session.config.keymap))
+        self._follow(UiSettings(session.config.theme, session.config.keymap))
         self._settle()
         self.redraw()
 
@@ -181,7 +181,7 @@ class SiaApp(App[None], inherit_bindings=False):
             self.toast(notice)
         self.controls.follow(event)
         if isinstance(event, Started):
-            self._follow(Looks(event.settings["theme"], event.settings["keymap"]))
+            self._follow(UiSettings(event.settings["theme"], event.settings["keymap"]))
             self.run_worker(partial(preload, event.targets), thread=True)
         if isinstance(event, Asked):
             self._ring("your turn")
@@ -191,7 +191,7 @@ class SiaApp(App[None], inherit_bindings=False):
             self.set_timer(FRAME, self._next_frame)
         self._unpainted.add(type(event))
 
-    def _follow(self, looks: Looks) -> None:
+    def _follow(self, looks: UiSettings) -> None:
         if looks.theme != self._configured_theme:  # else one from the palette stays
             self._configured_theme = looks.theme
             self.use_theme(looks.theme)
@@ -329,7 +329,7 @@ class SiaApp(App[None], inherit_bindings=False):
             raise error.error if isinstance(error, WorkerFailed) else error
 
 
-def run_screen(worker: Worker, looks: Looks | None = None) -> Summary | None:
+def run_screen(worker: Worker, looks: UiSettings | None = None) -> Summary | None:
     """Returns when the session is closed and the terminal is restored. None if it never ran."""
     SiaApp(worker, looks).show()
     return worker.result()

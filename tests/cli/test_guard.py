@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from sia_tui.guard.patched import MAX_BYTES
+from sia_tui.guard.patch_changes import MAX_BYTES
 
 KEY = "sk-" + "ant-api03-" + "Zq7x" * 16
 CODE = "".join(f"x{number} = {number}\n" for number in range(1, 41))

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 
 import pytest
 
-from sia_tui.config.files import Looks, glance, user_folder
+from sia_tui.config.files import UiSettings, ui_settings, user_folder
 from sia_tui.config.load import load_config
 from sia_tui.store.project import Project
 
@@ -109,5 +109,5 @@ def test_a_glance_finds_the_looks_that_the_session_will_have(shop, flags, theme)
     (user_folder() / "config.yaml").write_text("theme: dark\nkeymap: {quit: z, undo: w}\n")
     shop.configure(theme="Light", keymap={"undo": ["f5", "f6"]})
     config = load_config(shop.root, flags)
-    looks = Looks(config.theme, {action: list(keys) for action, keys in config.keymap.items()})
-    assert glance(shop.root, flags) == looks == (theme, {"quit": ["z"], "undo": ["f5", "f6"]})
+    looks = UiSettings(config.theme, {action: list(keys) for action, keys in config.keymap.items()})
+    assert ui_settings(shop.root, flags) == looks == (theme, {"quit": ["z"], "undo": ["f5", "f6"]})

@@ -11,7 +11,7 @@ from click.testing import CliRunner
 from sia_tui.cli.tasks import tasks
 from sia_tui.core.errors import ConfigError
 from sia_tui.generations import tables
-from sia_tui.generations.gpqa_import import Question
+from sia_tui.generations.gpqa_import import GpqaQuestion
 
 HEADER = (
     "Question,Correct Answer,Incorrect Answer 1,Incorrect Answer 2,Incorrect Answer 3,"
@@ -113,7 +113,7 @@ def test_an_imported_task_scores_and_shows_no_answers():
 
 def test_the_order_of_options_does_not_depend_on_which_is_right():
     one, other = (
-        Question("Which?", right, tuple(wrong), "", "") for right, *wrong in ("wxyz", "zyxw")
+        GpqaQuestion("Which?", right, tuple(wrong), "", "") for right, *wrong in ("wxyz", "zyxw")
     )
     assert one.options() == other.options()
 

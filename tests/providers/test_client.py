@@ -11,8 +11,8 @@ from sia_tui.core.events import Notice, Phase, Said, Spent, Voice, Working
 from sia_tui.core.experiment import Usage
 from sia_tui.providers import client as client_module
 from sia_tui.providers import faults
-from sia_tui.providers.client import Caller, Client
-from sia_tui.providers.protocol import Ending, Request, Turn
+from sia_tui.providers.client import Caller, ModelClient
+from sia_tui.providers.protocol import Request, Stop, Turn
 from tests.scripted import Broken, Failure, Page, Reply, ScriptedServer, Stall
 
 REQUEST = Request("rules", (Turn("user", "question", stable="files "),), max_tokens=500)
@@ -27,7 +27,9 @@ class Line:
 
     async def open(self, provider, model="scripted", **settings):
         settings.setdefault("base_url", self.server.url + ("/v1" if provider == "openai" else ""))
-        self.client = await Client.open(LlmSettings(provider=provider, model=model, **settings))
+        self.client = await ModelClient.open(
+            LlmSettings(provider=provider, model=model, **settings)
+        )
 
     async def call(self, *steps):
         self.server.script(*steps)
@@ -71,7 +73,7 @@ async def test_thinking_and_reply_stream_apart_and_once(line, provider):
     await line.open(provider, prices={"input": 10, "output": 50})
     text = "a reply that comes in more than one piece"
     done = await line.call(Reply(text, thinking="let me see"))
-    assert (done.text, done.end.how) == (text, Ending.COMPLETE)
+    assert (done.text, done.end.how) == (text, Stop.COMPLETE)
     assert (line.said(Voice.REPLY), line.said(Voice.THINKING)) == (text, "let me see")
     assert line.of(Spent) == [Spent(7, Usage(100, 20, 0.002))]
     assert "temperature" not in str(line.server.requests)
@@ -80,7 +82,7 @@ async def test_thinking_and_reply_stream_apart_and_once(line, provider):
 @each_sdk
 async def test_a_cut_reply_says_so_and_is_paid_for(line, provider):
     await line.open(provider)
-    assert (await line.call(Reply("half", cut=True))).end.how is Ending.CUT
+    assert (await line.call(Reply("half", cut=True))).end.how is Stop.CUT
     assert line.of(Spent)[0].usage.output == 20
 
 
@@ -239,7 +241,7 @@ async def test_cached_tokens_are_counted_and_cost_less(line, provider, model):
 async def test_anthropic_caches_the_stable_part_and_names_a_refusal(line):
     await line.open("anthropic")
     end = (await line.call(Reply("", refusal="frontier_llm"))).end
-    assert (end.how, end.reason) == (Ending.REFUSED, "frontier_llm")
+    assert (end.how, end.reason) == (Stop.REFUSED, "frontier_llm")
     blocks = line.server.requests[0]["messages"][0]["content"]
     assert ["cache_control" in block for block in blocks] == [True, False]
 
@@ -268,7 +270,7 @@ async def test_ollama_thinks_if_the_model_can(line):
 async def test_a_server_that_ignores_the_output_cap_is_cut_off(line, provider):
     await line.open(provider)
     completion = await line.call(Stall("again " * 20_000))
-    assert (completion.end.how, len(completion.text)) == (Ending.CUT, 32_768)
+    assert (completion.end.how, len(completion.text)) == (Stop.CUT, 32_768)
     assert completion.usage.estimated
 
 

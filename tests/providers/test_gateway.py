@@ -15,7 +15,7 @@ from sia_tui.core.errors import LimitReached, SiaError
 from sia_tui.core.events import Called, Spent
 from sia_tui.core.experiment import Usage
 from sia_tui.core.secrets import Secrets
-from sia_tui.providers.gateway import Gateway, tally
+from sia_tui.providers.gateway import Gateway, meter
 from tests.sandbox import conftest as sandboxes
 from tests.scripted import Broken, Failure, Reply, ScriptedServer, Stall
 
@@ -329,7 +329,7 @@ async def test_a_stream_is_counted_without_the_caller_seeing_it(rig):
 
 
 async def test_the_record_is_masked_and_bounded(rig, monkeypatch):
-    monkeypatch.setattr(tally, "RECORD_BYTES", 30_000)
+    monkeypatch.setattr(meter, "RECORD_BYTES", 30_000)
     long = [*[QUESTION] * 500, {"role": "user", "content": "long " * 20_000 + KEY}]
     async with rig.serving() as calls:
         await rig.post(messages=long)

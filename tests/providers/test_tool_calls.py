@@ -8,12 +8,12 @@ from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Notice, Spent, Voice
 from sia_tui.providers.client import Caller, NoTools
 from sia_tui.providers.openai import _chunks, _Message
-from sia_tui.providers.protocol import End, Ending, Exchange, Result, Tokens, Tool
+from sia_tui.providers.protocol import End, Exchange, Stop, Tokens, ToolResult, ToolSpec
 from tests.providers.test_client import REQUEST, each_sdk, line  # noqa: F401
 from tests.scripted import Failure, calls
 
 SCHEMA = {"type": "object", "properties": {"path": {"type": "string"}}, "required": ["path"]}
-ASKING = replace(REQUEST, tools=(Tool("read", "Read a file.", SCHEMA),))
+ASKING = replace(REQUEST, tools=(ToolSpec("read", "Read a file.", SCHEMA),))
 LONG = {"path": "a name that is long enough to come in several pieces, and has an é"}
 
 
@@ -23,7 +23,7 @@ def ask(line):  # noqa: F811
         line.server.script(*steps)
         request = ASKING
         if after:
-            results = tuple(Result(call, f"about {call.name}") for call in after.calls.calls)
+            results = tuple(ToolResult(call, f"about {call.name}") for call in after.calls.calls)
             request = replace(ASKING, later=(Exchange(after.calls.message, 20, results),))
         return await line.client.complete(request, Caller(7, line.events.append, lambda _: None))
 
@@ -62,11 +62,11 @@ async def test_calls_arrive_whole_and_go_back_with_their_thinking_and_results(as
 async def test_a_call_that_is_cut_or_garbled_is_paid_for_and_never_run(ask, provider):
     await ask.open(provider)
     cut = await ask(calls(("read", LONG), cut=True))
-    assert (cut.end.how, cut.calls) == (Ending.CUT, None)
+    assert (cut.end.how, cut.calls) == (Stop.CUT, None)
 
     garbled = await ask(calls(("read", '{"path": "a'), ("read", '["a"]')))
     if provider == "ollama":  # its server reads the arguments
-        assert (garbled.end.how, garbled.calls) == (Ending.CUT, None)
+        assert (garbled.end.how, garbled.calls) == (Stop.CUT, None)
         unread = await ask(Failure(500, "error parsing tool call: raw='{'"))
         assert "parsing tool call" in unread.end.reason
     else:
@@ -131,11 +131,11 @@ def test_numbers_may_come_as_text_and_parts_of_the_wrong_shape_are_passed_over()
     choices = [*({"delta": delta} for delta in deltas), None, {"finish_reason": ["odd"]}]
     usage = {"prompt_tokens": "12", "completion_tokens": 3.0, "prompt_tokens_details": 5}
     *_, end, tokens = _chunks({"choices": choices, "usage": usage}, message := _Message())
-    assert (end, repr(tokens)) == (End(Ending.CUT, "['odd']"), repr(Tokens(12, 3)))
+    assert (end, repr(tokens)) == (End(Stop.CUT, "['odd']"), repr(Tokens(12, 3)))
     assert [(call.id, call.name) for call in message.calls().calls] == [("7", "read")]
 
 
 def test_tools_and_their_results_count_towards_a_request():
     bare = ASKING.input_tokens
-    later = (Exchange({}, 500, (Result(None, "word " * 600),)),)
+    later = (Exchange({}, 500, (ToolResult(None, "word " * 600),)),)
     assert REQUEST.input_tokens < bare < replace(ASKING, later=later).input_tokens - 1500

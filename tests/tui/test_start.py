@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from sia_tui.config.files import Looks
+from sia_tui.config.files import UiSettings
 from sia_tui.tui import Worker, run_screen
 from sia_tui.tui.app import SiaApp
 from tests.tui.story import Told, asked, text, until, until_review
@@ -32,7 +32,7 @@ def slow():
 
 
 async def test_the_panes_are_painted_in_the_users_theme_first(slow):
-    app, _ = slow(Told([]), Looks("light", {"quit": ["z"]}))
+    app, _ = slow(Told([]), UiSettings("light", {"quit": ["z"]}))
     async with app.run_test(size=(120, 36)) as pilot:
         for shown in ("STARTING", "1 Metric", "2 History", "3 Transcript", "4 Diff", "z Quit"):
             await until(pilot, shown)
@@ -41,7 +41,7 @@ async def test_the_panes_are_painted_in_the_users_theme_first(slow):
 
 async def test_the_sessions_own_looks_and_past_take_over(slow):
     session = Told([], theme="mono", keymap={"quit": ["z"]}, past=until_review()[:14])
-    app, may_open = slow(session, Looks("no-such-theme"))
+    app, may_open = slow(session, UiSettings("no-such-theme"))
     async with app.run_test(size=(120, 36)) as pilot:
         await until(pilot, "STARTING")
         assert "discarded" not in text(app)

@@ -11,7 +11,8 @@ from sia_tui.core.display import clip, duration, one_line
 from sia_tui.core.errors import LimitReached, SiaError
 from sia_tui.core.events import Event, Notice, Said, Voice
 from sia_tui.core.experiment import Author, Proposal, Usage
-from sia_tui.propose.method import PING, Job, Method
+from sia_tui.propose.method import PING, Method, ProposalJob
+from sia_tui.propose.outside.output import failure_cause, final_message
 from sia_tui.propose.outside.programs import (
     ADAPTERS,
     SCRIPTS,
@@ -19,12 +20,11 @@ from sia_tui.propose.outside.programs import (
     missing_program,
     variables,
 )
-from sia_tui.propose.outside.words import cause, last_words
 from sia_tui.propose.prompt import render
 from sia_tui.propose.reply import Unusable, read
 from sia_tui.propose.scratch import AgentEnv, Scratch
 from sia_tui.providers.client import Caller
-from sia_tui.providers.gateway import AgentTally, Gateway
+from sia_tui.providers.gateway import AgentMeter, Gateway
 from sia_tui.sandbox import CommandResult
 
 MOST_FAILURES, MOST_IDLE = 3, 5  # in a row; an idle run exits with 0 but changes nothing
@@ -35,7 +35,7 @@ _KEPT = 200_000  # characters of a transcript
 
 
 @dataclass
-class _Outing:
+class _AgentRun:
     """One run of the agent."""
 
     said: str = ""  # the transcript
@@ -47,7 +47,7 @@ class _Outing:
     outage: bool = False
 
 
-class Outside(Method):
+class OutsideMethod(Method):
     def __init__(self, config: Config) -> None:
         super().__init__(config)
         llm = config.llm
@@ -67,50 +67,50 @@ class Outside(Method):
             raise SiaError(f"The agent's command cannot start: {name} is not found.", _INSTALL)
         return await super().check() if self._config.llm.provider else Usage()
 
-    def estimate(self, job: Job) -> Usage:
+    def estimate(self, job: ProposalJob) -> Usage:
         return super().estimate(job) if self._config.llm.provider else Usage()
 
-    async def propose(self, job: Job) -> Proposal:
+    async def propose(self, job: ProposalJob) -> Proposal:
         assert not job.prompt.planning, "a plan runs no command"
-        asked, outing, reached = self._prompt(job), _Outing(), None
+        asked, run, reached = self._prompt(job), _AgentRun(), None
         async with job.scratches.lease(job.brief) as scratch:
             try:
-                await self._run(job, scratch, asked, outing)
+                await self._run(job, scratch, asked, run)
             except LimitReached as limit:  # its edits so far are paid for
-                outing.limit, reached = f"the run's limits.{limit.reason}", limit
-            problem = self._failure(outing)
+                run.limit, reached = f"the run's limits.{limit.reason}", limit
+            problem = self._failure(run)
             try:
                 edits = {} if problem else await scratch.edits()
             except Unusable as flaw:
-                return Proposal(Author.MODEL, "", {}, flaw.problem, asked, outing.said)
+                return Proposal(Author.MODEL, "", {}, flaw.problem, asked, run.said)
         if reached and not edits:
             raise reached
-        if outing.limit and not edits:
-            problem = f"{self._agent} reached {outing.limit}, and had changed nothing"
-        elif outing.limit:
-            text = f"#{job.brief.n} is what the agent had changed when it reached {outing.limit}."
+        if run.limit and not edits:
+            problem = f"{self._agent} reached {run.limit}, and had changed nothing"
+        elif run.limit:
+            text = f"#{job.brief.n} is what the agent had changed when it reached {run.limit}."
             job.brief.emit(Notice(text, warning=True))
-        await self._keep_count(job, outing, problem, bool(edits))
-        heard = read(outing.words, job.prompt.files).prose
-        prose = "" if problem else last_words(outing.output, heard)
-        proposal = job.proposal(prose, edits, asked, outing.said)
+        await self._count_failures(job, run, problem, bool(edits))
+        heard = read(run.words, job.prompt.files).prose
+        prose = "" if problem else final_message(run.output, heard)
+        proposal = job.proposal(prose, edits, asked, run.said)
         if edits and not proposal.hypothesis:
             hypothesis = f"A change by {self._agent}, which did not say why."
             return replace(proposal, hypothesis=hypothesis)
         return replace(proposal, problem=problem)
 
-    def _prompt(self, job: Job) -> str:
+    def _prompt(self, job: ProposalJob) -> str:
         request, config = job.prompt.for_agent(), self._config
         turns = config.llm.provider and config.limits.max_agent_turns
         notes = render("outside", beside=job.scratches.visible.beside, turns=turns)
         return replace(request, system=f"{request.system}\n\n{notes}").text
 
-    async def _run(self, job: Job, scratch: Scratch, asked: str, outing: _Outing) -> None:
+    async def _run(self, job: ProposalJob, scratch: Scratch, asked: str, run: _AgentRun) -> None:
         config, brief = self._config, job.brief
 
         def emit(event: Event) -> None:
             if isinstance(event, Said):
-                outing.said = clip(outing.said + event.text, _KEPT)
+                run.said = clip(run.said + event.text, _KEPT)
             brief.emit(event)
 
         def relay(event: Event) -> None:
@@ -118,36 +118,36 @@ class Outside(Method):
             if self._is_adapter or not (isinstance(event, Said) and event.voice is Voice.REPLY):
                 emit(event)
 
-        def hear(text: str) -> None:
-            outing.output = clip(outing.output + text, _KEPT)
+        def on_output(text: str) -> None:
+            run.output = clip(run.output + text, _KEPT)
             if not self._is_adapter:
                 emit(Said(brief.n, Voice.REPLY, text))
 
         async with AsyncExitStack() as stack:
             folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="sia-prompt-"))
             (prompt := Path(folder).resolve() / "prompt.md").write_text(f"{asked}\n", "utf-8")
-            endpoint = tally = None
+            endpoint = meter = None
             if config.llm.provider:
                 gateway = await self._gateway(job, stack)
                 caller, endpoint = Caller(brief.n, relay, brief.afford), gateway.endpoint
-                tally = stack.enter_context(gateway.serving_agent(caller, config.limits))
+                meter = stack.enter_context(gateway.serving_agent(caller, config.limits))
             env = variables(config, prompt, job.prompt.context_tokens)
             line = command_line(config, prompt)
             agent_env = AgentEnv(env, (prompt, SCRIPTS), endpoint)
             seconds = config.limits.max_agent_seconds
             running = asyncio.create_task(
-                scratch.run(line, timeout=seconds, on_output=hear, agent_env=agent_env)
+                scratch.run(line, timeout=seconds, on_output=on_output, agent_env=agent_env)
             )
-            if result := await _unless_over(running, tally):
-                outing.output, outing.exit_code = result.log, result.exit_code
+            if result := await _wait_or_cancel(running, meter):
+                run.output, run.exit_code = result.log, result.exit_code
             if result and result.exit_code is None:
-                outing.limit = f"{duration(seconds)} (limits.max_agent_seconds)"
-            if tally:
-                outing.words, outing.refusal = tally.words, tally.refusal
-                outing.limit = tally.limit or outing.limit
-                outing.outage = bool(tally.lost and tally.refusal)
+                run.limit = f"{duration(seconds)} (limits.max_agent_seconds)"
+            if meter:
+                run.words, run.refusal = meter.words, meter.refusal
+                run.limit = meter.limit or run.limit
+                run.outage = bool(meter.lost and meter.refusal)
 
-    async def _gateway(self, job: Job, stack: AsyncExitStack) -> Gateway:
+    async def _gateway(self, job: ProposalJob, stack: AsyncExitStack) -> Gateway:
         await job.scratches.copies.start()
         job.scratches.copies.runner.require_gateway()
         gateway = Gateway(self._config.llm, job.secrets)
@@ -155,28 +155,30 @@ class Outside(Method):
         await gateway.start()
         return gateway
 
-    def _failure(self, outing: _Outing) -> str:
+    def _failure(self, run: _AgentRun) -> str:
         """Why the agent failed, or "". A failed run's edits may be partial, so they are dropped."""
-        if outing.limit or not outing.exit_code:
+        if run.limit or not run.exit_code:
             return ""
-        why = one_line(outing.refusal or cause(outing.output), 300)
-        return f"{self._agent} failed with exit code {outing.exit_code}" + (why and f": {why}")
+        why = one_line(run.refusal or failure_cause(run.output), 300)
+        return f"{self._agent} failed with exit code {run.exit_code}" + (why and f": {why}")
 
-    async def _keep_count(self, job: Job, outing: _Outing, problem: str, edited: bool) -> None:
+    async def _count_failures(
+        self, job: ProposalJob, run: _AgentRun, problem: str, edited: bool
+    ) -> None:
         """Raises SiaError after repeated failed or idle runs, so they do not use up iterations."""
-        if outing.outage and not edited:
+        if run.outage and not edited:
             # Our own client waits for the provider to come back, or says why it never will.
             brief = job.brief
 
-            def tell(event: Event) -> None:
+            def forward(event: Event) -> None:
                 if not isinstance(event, Said):
                     brief.emit(event)
 
-            await (await self._open()).complete(PING, Caller(brief.n, tell, brief.afford))
+            await (await self._open()).complete(PING, Caller(brief.n, forward, brief.afford))
         self._has_edited |= edited
         self._failures = self._failures + 1 if problem else 0
         self._idle = 0 if self._has_edited else self._idle + 1
-        if outing.exit_code in _CANNOT_START and not self._has_edited:
+        if run.exit_code in _CANNOT_START and not self._has_edited:
             raise SiaError(f"{_sentence(problem)}.", _INSTALL)
         if self._failures >= MOST_FAILURES:
             message = f"{_sentence(problem)}. That is {self._failures} failures in a row."
@@ -184,11 +186,11 @@ class Outside(Method):
             message = f"{_sentence(self._agent)} ran {self._idle} times, and changed no file."
         else:
             return
-        end = "\n".join(f"  {one_line(row)}" for row in outing.output.strip().splitlines()[-10:])
-        raise SiaError(message + (end and f"\nIts output ended:\n{end}"), self._hint(outing))
+        end = "\n".join(f"  {one_line(row)}" for row in run.output.strip().splitlines()[-10:])
+        raise SiaError(message + (end and f"\nIts output ended:\n{end}"), self._hint(run))
 
-    def _hint(self, outing: _Outing) -> str:
-        if outing.limit:
+    def _hint(self, run: _AgentRun) -> str:
+        if run.limit:
             return "Raise that limit, and `sia resume`."
         if self._is_adapter:
             return "Mend that and `sia resume`, or start a run with --agent-impl tools."
@@ -200,11 +202,11 @@ class Outside(Method):
         return "It must edit files in place, and ask no questions. See docs/outside-agents.md."
 
 
-async def _unless_over(
-    running: asyncio.Task[CommandResult], tally: AgentTally | None
+async def _wait_or_cancel(
+    running: asyncio.Task[CommandResult], meter: AgentMeter | None
 ) -> CommandResult | None:
     """Cancels the agent once the gateway refuses its calls, or it might retry for minutes."""
-    over = asyncio.create_task((tally.over if tally else asyncio.Event()).wait())
+    over = asyncio.create_task((meter.over if meter else asyncio.Event()).wait())
     try:
         await asyncio.wait([running, over], return_when=asyncio.FIRST_COMPLETED)
     finally:

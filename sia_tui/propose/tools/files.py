@@ -13,21 +13,21 @@ from sia_tui.core.events import Phase, Working
 from sia_tui.core.experiment import Level
 from sia_tui.core.text import decode
 from sia_tui.guard import Guard
-from sia_tui.propose.method import Job
+from sia_tui.propose.method import ProposalJob
 from sia_tui.propose.scratch import Scratch
 from sia_tui.store.project import Project
 
 MOST_BYTES = 4 << 20  # of a file, as for a target
 
 
-class Refused(Exception):
+class ToolError(Exception):
     """A tool call cannot be carried out. The message is returned to the model."""
 
 
-class Files:
-    """Its methods raise ToolRefused, Unreadable or OSError."""
+class AgentFiles:
+    """Its methods raise ToolError, Unreadable or OSError."""
 
-    def __init__(self, job: Job, scratch: Scratch) -> None:
+    def __init__(self, job: ProposalJob, scratch: Scratch) -> None:
         self._job = job
         self._scratch = scratch
         self.written: set[str] = set()
@@ -39,7 +39,7 @@ class Files:
     def below(self, path: str) -> Iterator[str]:
         """The files at or under a path, without git-ignored ones unless all are. Blocking."""
         if not self._scratch.locate(path).exists():
-            raise Refused(f"there is no {path}")
+            raise ToolError(f"there is no {path}")
         names = list(self._scratch.files(path))
         others = [name for name in names if not (self._is_target(name) or name.startswith("/"))]
         ignored = Project.at(self._job.scratches.visible.root).ignored(others) if others else ()
@@ -54,7 +54,7 @@ class Files:
         """The raw text, never to be shown. A search uses it first, since masking is slow."""
         file = self._scratch.locate(path)
         if not file.is_file():  # reading a pipe would never end
-            raise Refused(f"{path} is a folder" if file.is_dir() else f"there is no {path}")
+            raise ToolError(f"{path} is a folder" if file.is_dir() else f"there is no {path}")
         with file.open("rb") as opened:
             data = opened.read(MOST_BYTES + 1)
         if is_cut := len(data) > MOST_BYTES:  # at a line's end, so that no secret is cut in two
@@ -62,7 +62,7 @@ class Files:
         if self._is_target(self._name(file)):  # in UTF-8 here, whatever its coding line says
             data = codecs.BOM_UTF8 + data.removeprefix(codecs.BOM_UTF8)
         if "\0" in (text := decode(data)):
-            raise Refused(f"{path} is not a text file")
+            raise ToolError(f"{path} is not a text file")
         return f"{text}[only the first {MOST_BYTES >> 20} MB are read]\n" if is_cut else text
 
     def editable(self, path: str) -> str:
@@ -71,7 +71,7 @@ class Files:
 
     def put(self, path: str, text: str) -> None:
         if "\0" in text or len(data := text.encode()) > MOST_BYTES:
-            raise Refused(f"a target must be text, of {MOST_BYTES >> 20} MB at most")
+            raise ToolError(f"a target must be text, of {MOST_BYTES >> 20} MB at most")
         file = self._scratch.place(path)
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(data)
@@ -94,11 +94,11 @@ class Files:
     def _judge(self, command: str) -> None:
         """Runs the guard on a command, which can still write to caches and `sandbox.writable`."""
         if "\0" in command:
-            raise Refused("a command cannot hold a NUL")
+            raise ToolError("a command cannot hold a NUL")
         guard = Guard(self._job.scope, self._job.prompt.config.guard, self._job.secrets)
         for verdict in guard.judge([Change("command.sh", None, f"{command}\n")]):
             if verdict.rule == "commands" and verdict.level is Level.BLOCK:
-                raise Refused(f"the guard blocks this command: {verdict.detail}")
+                raise ToolError(f"the guard blocks this command: {verdict.detail}")
 
     def _is_target(self, name: str) -> bool:
         return name in self._job.brief.files or name in self.written

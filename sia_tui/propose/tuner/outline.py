@@ -30,7 +30,7 @@ _CONTROL = {"if", "while", "for"}
 
 
 @dataclass
-class Frame:
+class BracketLevel:
     """A statement, or what is inside one pair of brackets."""
 
     call: str = ""  # the name before the bracket
@@ -44,7 +44,7 @@ class Frame:
 @dataclass
 class Outline:
     suffix: str
-    frames: list[Frame] = field(default_factory=lambda: [Frame()])
+    frames: list[BracketLevel] = field(default_factory=lambda: [BracketLevel()])
     _parents: list[tuple[int, str]] = field(default_factory=list)  # data's keys, by indentation
     _indent: int = 0
     _last: str = "\n"
@@ -103,9 +103,9 @@ class Outline:
             follows = (named or self._last in ")]") and self._last not in _KEYWORDS
             block = token == "{" and self._last not in _BEFORE_A_VALUE and self.suffix not in DATA
             call = self._last if follows and named and not block else ""
-            self.frames.append(Frame(call, follows and token == "[", block))
+            self.frames.append(BracketLevel(call, follows and token == "[", block))
         elif token in (")", "]", "}"):
-            self.frames = self.frames[:-1] or [Frame()]
+            self.frames = self.frames[:-1] or [BracketLevel()]
         elif token in _ASSIGNS:
             self._assign(token, named)
         elif token.startswith("--"):

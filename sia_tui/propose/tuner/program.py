@@ -8,15 +8,15 @@ from functools import lru_cache
 import numpy as np
 
 from sia_tui.propose.tuner.constants import NUMBER, Constant, find_constants, is_integer
-from sia_tui.propose.tuner.knob import Knob
-from sia_tui.propose.tuner.search import Search
+from sia_tui.propose.tuner.parameter import Parameter
+from sia_tui.propose.tuner.search import ParameterSearch
 from sia_tui.propose.tuner.surrogate import Array
 
 
 @dataclass(frozen=True, eq=False)
 class Program:
     places: list[tuple[str, Constant]]  # (path, constant), in the order of the parameters
-    search: Search
+    search: ParameterSearch
     tried: set[int]  # hashes of values
 
     def name(self, i: int) -> str:
@@ -27,7 +27,7 @@ class Program:
         pieces = {path: list(_split(files[path])) for path in {self.places[i][0] for i in values}}
         for i, value in values.items():
             path, constant = self.places[i]
-            pieces[path][2 * constant.index + 1] = self.search.knobs[i].spell(value)
+            pieces[path][2 * constant.index + 1] = self.search.params[i].spell(value)
         return {path: "".join(pieces[path]) for path in sorted(pieces)}
 
 
@@ -64,22 +64,24 @@ class Programs:
             shape.append((wording, *numbers))
         key = hash(tuple(shape))
         if key not in self._programs:
-            self._programs[key] = Program(places, Search(_knobs(places, literals, parent)), set())
+            self._programs[key] = Program(
+                places, ParameterSearch(_params(places, literals, parent)), set()
+            )
         return Point(self._programs[key], np.array([float(literal) for literal in literals]))
 
 
-def _knobs(
+def _params(
     places: list[tuple[str, Constant]], literals: list[str], parent: Point | None
-) -> list[Knob]:
+) -> list[Parameter]:
     """A constant that a rewrite did not change keeps its learnt step and priority."""
     known = {}
     if parent:
-        old = zip(parent.program.places, parent.program.search.knobs, parent.values, strict=True)
+        old = zip(parent.program.places, parent.program.search.params, parent.values, strict=True)
         known = {(path, c.name, c.signed, k.integer, value): k for (path, c), k, value in old}
     typical = statistics.median([abs(float(text)) for text in literals if float(text)] or [4])
     return [
         known.get((path, constant.name, constant.signed, is_integer(literal), float(literal)))
-        or Knob.of(constant, literal, typical)
+        or Parameter.of(constant, literal, typical)
         for (path, constant), literal in zip(places, literals, strict=True)
     ]
 

@@ -8,9 +8,9 @@ from sia_tui.core.errors import LimitReached
 from sia_tui.core.events import Said, Voice
 from sia_tui.core.experiment import Author, Direction, Experiment, Proposal, Status
 from sia_tui.propose.proposer import Brief
-from sia_tui.propose.tuner.knob import Outcome
+from sia_tui.propose.tuner.parameter import MoveResult
 from sia_tui.propose.tuner.program import Point, Programs
-from sia_tui.propose.tuner.search import Move
+from sia_tui.propose.tuner.search import TunerMove
 
 _NAMED = 3  # constants in a hypothesis; the transcript lists them all
 
@@ -78,7 +78,7 @@ class Tuner:
         if experiment.version is None:
             self._unstored.add((experiment.parent, experiment.hypothesis))
             if ours and before:
-                _blame(before, experiment)
+                _learn_from_blocked(before, experiment)
             return
         point = self._programs.locate(brief.files_of(experiment.version), before)
         self._points[experiment.n] = point, experiment.metric
@@ -87,7 +87,7 @@ class Tuner:
         if experiment.status is Status.VOID:
             return  # it says nothing about the constants
         loss = self._loss(experiment)
-        if loss is not None and outcome is not Outcome.FAILED:
+        if loss is not None and outcome is not MoveResult.FAILED:
             search.record(point.values, loss)
         if ours and before and before.program is point.program:
             search.learn(before.values, point.values, outcome, experiment.n)
@@ -95,37 +95,37 @@ class Tuner:
     def _loss(self, experiment: Experiment) -> float | None:
         return None if experiment.metric is None else self._direction.gain(0, experiment.metric)
 
-    def _outcome(self, experiment: Experiment, parents_metric: float | None) -> Outcome:
+    def _outcome(self, experiment: Experiment, parents_metric: float | None) -> MoveResult:
         if experiment.adopted:
-            return Outcome.KEPT
+            return MoveResult.KEPT
         if experiment.status is not Status.DISCARDED or experiment.metric is None:
-            return Outcome.FAILED
+            return MoveResult.FAILED
         # `best` is the current version's latest metric, which follows a drifting machine.
         rival = parents_metric if experiment.best is None else experiment.best
         gain = 0 if rival is None else self._direction.gain(experiment.metric, rival)
         if gain < -2 * experiment.noise:
-            return Outcome.WORSE
+            return MoveResult.WORSE
         # Clearly better yet discarded means that it broke a bound, so treat it as failed.
         clear = max(5 * experiment.noise, 0.05 * abs(rival or 0))
-        return Outcome.FAILED if gain > clear else Outcome.UNCLEAR
+        return MoveResult.FAILED if gain > clear else MoveResult.UNCLEAR
 
 
-def _blame(before: Point, experiment: Experiment) -> None:
+def _learn_from_blocked(before: Point, experiment: Experiment) -> None:
     """Records a blocked proposal. It has no stored version, so its hypothesis is parsed."""
     search = before.program.search
     values = before.values.copy()
-    for i, knob in enumerate(search.knobs):
-        if f", {before.program.name(i)} {knob.spell(values[i])} →" in f", {experiment.hypothesis}":
-            values[i] = knob.moved(float(values[i]), knob.step)
-    search.learn(before.values, values, Outcome.FAILED, experiment.n)
+    for i, param in enumerate(search.params):
+        if f", {before.program.name(i)} {param.spell(values[i])} →" in f", {experiment.hypothesis}":
+            values[i] = param.moved(float(values[i]), param.step)
+    search.learn(before.values, values, MoveResult.FAILED, experiment.n)
 
 
-def _describe(here: Point, move: Move) -> tuple[str, str]:
+def _describe(here: Point, move: TunerMove) -> tuple[str, str]:
     """The hypothesis, and the transcript's entry."""
     changes, rows = [], []
     for i, value in move.values.items():
-        (path, constant), knob = here.program.places[i], here.program.search.knobs[i]
-        changes.append(f"{constant.name} {knob.spell(here.values[i])} → {knob.spell(value)}")
+        (path, constant), param = here.program.places[i], here.program.search.params[i]
+        changes.append(f"{constant.name} {param.spell(here.values[i])} → {param.spell(value)}")
         rows.append(f"{changes[-1]} ({path}:{constant.line})\n")
     more = f" and {len(changes) - _NAMED} more" if len(changes) > _NAMED else ""
     return ", ".join(changes[:_NAMED]) + more, f"{''.join(rows)}{move.why}\n"

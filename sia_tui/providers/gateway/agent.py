@@ -12,15 +12,15 @@ from sia_tui.core.experiment import Usage
 from sia_tui.core.secrets import Secrets
 from sia_tui.providers.client import Caller
 from sia_tui.providers.gateway import record
-from sia_tui.providers.gateway.tally import Flight, Tally
+from sia_tui.providers.gateway.meter import CallMeter, PendingCall
 from sia_tui.providers.gateway.upstream import Json, worst_case
-from sia_tui.providers.protocol import Call, Fault, Tokens
-from sia_tui.providers.shown import excerpt, title
+from sia_tui.providers.protocol import Fault, Tokens, ToolCall
+from sia_tui.providers.transcript import excerpt, title
 
 _OPAQUE = ("signature", "data", "encrypted_content")  # base64, which can look like a key by chance
 
 
-class AgentTally(Tally):
+class AgentMeter(CallMeter):
     caller_name = "the agent"
 
     def __init__(
@@ -39,33 +39,33 @@ class AgentTally(Tally):
         self._limits = limits
         self._tokens = 0
 
-    def admit(self, flight: Flight) -> None:
+    def admit(self, call: PendingCall) -> None:
         # An agent reads files itself, so this is the only place where their secrets can be masked.
         try:
-            flight.body = self._masked(flight.body)
+            call.body = self._masked(call.body)
         except RecursionError:
             raise Fault("The request is nested too deeply.", 400) from None
-        self._show_results(flight.body)
-        self.limit = self.limit or self._reached(flight)
+        self._show_results(call.body)
+        self.limit = self.limit or self._reached(call)
         try:
             if self.limit:
                 raise Fault(f"sia allows no more calls: the agent reached {self.limit}.", 402)
-            super().admit(flight)
+            super().admit(call)
         except Fault:
             self.over.set()
             raise
 
-    def _reached(self, flight: Flight) -> str:
-        limits, flying = self._limits, [other for other in self._flights if other.billed]
-        worst = worst_case(flight.body)
-        most = worst.input + worst.output + sum(other.worst.tokens for other in flying)
-        if self.turns + len(flying) >= limits.max_agent_turns:
+    def _reached(self, call: PendingCall) -> str:
+        limits, running = self._limits, [other for other in self._pending if other.billed]
+        worst = worst_case(call.body)
+        most = worst.input + worst.output + sum(other.worst.tokens for other in running)
+        if self.turns + len(running) >= limits.max_agent_turns:
             return f"{limits.max_agent_turns} model calls (limits.max_agent_turns)"
         if self._tokens + most > limits.max_agent_tokens:
             return f"{limits.max_agent_tokens:,} tokens (limits.max_agent_tokens)"
         return ""
 
-    def _tell(self, asked: list[Json], answer: Json, problem: str, used: Usage | None) -> None:
+    def _report(self, asked: list[Json], answer: Json, problem: str, used: Usage | None) -> None:
         self.turns += bool(used)
         self._tokens += used.tokens if used else 0
         self.refusal = self._secrets.mask(problem)
@@ -74,8 +74,8 @@ class AgentTally(Tally):
         elif words := answer["content"].strip():
             self.words = words
             self._say(Voice.REPLY, words)
-        for call in answer.get("tool_calls", ()):
-            self._say(Voice.TOOL, one_line(title(Call(call["id"], **call["function"])), 300))
+        for tool in answer.get("tool_calls", ()):
+            self._say(Voice.TOOL, one_line(title(ToolCall(tool["id"], **tool["function"])), 300))
         if self.failure:
             self.over.set()
 

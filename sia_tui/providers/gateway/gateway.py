@@ -18,13 +18,13 @@ from sia_tui.core.experiment import Usage
 from sia_tui.core.secrets import Secrets
 from sia_tui.providers.catalog import look_up
 from sia_tui.providers.client import Caller
-from sia_tui.providers.gateway.agent import AgentTally
+from sia_tui.providers.gateway.agent import AgentMeter
+from sia_tui.providers.gateway.meter import CallMeter
 from sia_tui.providers.gateway.record import Call
-from sia_tui.providers.gateway.tally import Tally
 from sia_tui.providers.gateway.upstream import Upstream
 
 if TYPE_CHECKING:
-    from sia_tui.providers.gateway.server import Server
+    from sia_tui.providers.gateway.server import GatewayServer
 
 _STAND_IN = "sia-gateway"
 
@@ -70,31 +70,31 @@ class Gateway:
         self, n: int, emit: Emit, afford: Callable[[Usage], None]
     ) -> AsyncIterator[list[Call]]:
         """Serves one measurement. Raises on exit if a limit, a bad key or an outage voids it."""
-        with self._counting(tally := Tally(Caller(n, emit, afford), self._cost, self._secrets)):
-            yield tally.calls
-        if tally.lost:
-            lost = f"{len(tally.lost)} of {len(tally.calls)} calls to {self._settings.model} failed"
-            if len(tally.lost) == len(tally.calls):
+        with self._counting(meter := CallMeter(Caller(n, emit, afford), self._cost, self._secrets)):
+            yield meter.calls
+        if meter.lost:
+            lost = f"{len(meter.lost)} of {len(meter.calls)} calls to {self._settings.model} failed"
+            if len(meter.lost) == len(meter.calls):
                 hint = "A score would mean nothing. `sia resume` goes on when it answers again."
-                raise SiaError(f"{lost}: {tally.lost[-1]}", hint)
-            emit(Notice(f"{lost}, which may lower the score: {tally.lost[-1]}", warning=True))
+                raise SiaError(f"{lost}: {meter.lost[-1]}", hint)
+            emit(Notice(f"{lost}, which may lower the score: {meter.lost[-1]}", warning=True))
 
     @contextmanager
-    def serving_agent(self, caller: Caller, limits: Limits) -> Iterator[AgentTally]:
+    def serving_agent(self, caller: Caller, limits: Limits) -> Iterator[AgentMeter]:
         """Serves one agent run. Raises on exit if the budget ran out or the key was refused."""
-        with self._counting(tally := AgentTally(caller, self._cost, self._secrets, limits)):
-            yield tally
+        with self._counting(meter := AgentMeter(caller, self._cost, self._secrets, limits)):
+            yield meter
 
     @contextmanager
-    def _counting(self, tally: Tally) -> Iterator[None]:
-        self._server.tally = tally
+    def _counting(self, meter: CallMeter) -> Iterator[None]:
+        self._server.meter = meter
         try:
             yield
         finally:
-            self._server.tally = None
-            tally.close()
-        if tally.failure:
-            raise tally.failure
+            self._server.meter = None
+            meter.close()
+        if meter.failure:
+            raise meter.failure
 
     def _variables(self, url: str) -> dict[str, str]:
         keys = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", self._settings.api_key_env)
@@ -111,8 +111,8 @@ class Gateway:
         }
 
 
-def _load(upstream: Upstream, password: str) -> "Server":
+def _load(upstream: Upstream, password: str) -> "GatewayServer":
     """Blocks while aiohttp is imported and certificates are read."""
-    from sia_tui.providers.gateway.server import Server
+    from sia_tui.providers.gateway.server import GatewayServer
 
-    return Server(upstream, password)
+    return GatewayServer(upstream, password)

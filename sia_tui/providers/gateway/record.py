@@ -7,7 +7,7 @@ from typing import Any
 
 from sia_tui.core.display import clip
 from sia_tui.core.secrets import Secrets
-from sia_tui.providers.gateway.reply import MISSHAPEN, Tool, tool_in
+from sia_tui.providers.gateway.reply import SHAPE_ERRORS, RecordedToolCall, tool_in
 from sia_tui.providers.gateway.upstream import Json
 
 _TEXT, _NAME = 20_000, 200  # characters
@@ -25,7 +25,7 @@ def asked(body: Json, secrets: Secrets) -> list[Json]:
         turns[_FIRST:-_LAST] = [{"role": "system", "content": f"[{extra} messages left out]"}]
     messages = []
     for turn in turns:
-        with suppress(*MISSHAPEN):
+        with suppress(*SHAPE_ERRORS):
             content = turn.get("content", turn.get("output"))
             parts = content if isinstance(content, list) else []
             calls = map(tool_in, [turn, *(turn.get("tool_calls") or ()), *parts])
@@ -34,7 +34,7 @@ def asked(body: Json, secrets: Secrets) -> list[Json]:
     return messages
 
 
-def message(role: str, text: str, tools: Iterable[Tool], secrets: Secrets) -> Json:
+def message(role: str, text: str, tools: Iterable[RecordedToolCall], secrets: Secrets) -> Json:
     def safe(text: str, limit: int) -> str:
         # Masked first, or a cut could leave half a key. JSON can carry half a surrogate pair.
         return clip(secrets.mask(text), limit).encode(errors="replace").decode()

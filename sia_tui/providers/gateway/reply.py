@@ -10,22 +10,22 @@ from sia_tui.providers.gateway.upstream import CHAT, MESSAGES, RESPONSES, Json
 from sia_tui.providers.protocol import Fault, Tokens, count_tokens
 
 # What reading JSON of an unexpected shape can raise. The gateway passes such JSON on regardless.
-MISSHAPEN = (AttributeError, LookupError, TypeError, ValueError, OverflowError, RecursionError)
+SHAPE_ERRORS = (AttributeError, LookupError, TypeError, ValueError, OverflowError, RecursionError)
 
 
 @dataclass
-class Tool:
+class RecordedToolCall:
     id: str = ""
     name: str = ""
     arguments: str = ""
 
 
-class Reply:
+class ReplyReader:
     def __init__(self, path: str) -> None:
         readers = {CHAT: self._chat, RESPONSES: self._responses, MESSAGES: self._messages}
         self._read = readers.get(path, self._ollama)
         self.text = ""
-        self.tools: defaultdict[int, Tool] = defaultdict(Tool)
+        self.tools: defaultdict[int, RecordedToolCall] = defaultdict(RecordedToolCall)
         self.fault: Fault | None = None  # an error in mid-stream
         self._thinking = ""
         self._tokens = Tokens(0, 0)
@@ -34,7 +34,7 @@ class Reply:
     def feed(self, text: str) -> Json:
         """Takes a whole body, or one line of a stream. Gives the JSON object in it, if any."""
         event = parse(text.removeprefix("data:"))
-        with suppress(*MISSHAPEN):
+        with suppress(*SHAPE_ERRORS):
             if event.get("error"):
                 self.fault = fault_in(text.removeprefix("data:"))
             self._read(event)
@@ -113,13 +113,13 @@ class Reply:
             self.tools[len(self.tools)] = tool
 
 
-def tool_in(part: Json) -> Tool | None:
+def tool_in(part: Json) -> RecordedToolCall | None:
     """A whole tool call, as any of the APIs writes it."""
     if "function" not in part and part.get("type") not in ("tool_use", "function_call"):
         return None
     call = part.get("function", part)
     arguments = call.get("arguments", call.get("input"))
-    return Tool(
+    return RecordedToolCall(
         str(part.get("call_id") or part.get("id") or ""),
         str(call.get("name")),
         arguments if isinstance(arguments, str) else json.dumps(arguments),

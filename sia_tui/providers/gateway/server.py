@@ -14,8 +14,8 @@ from aiohttp import web
 from sia_tui.core.display import one_line
 from sia_tui.core.errors import SiaError
 from sia_tui.providers import faults
+from sia_tui.providers.gateway.meter import CallMeter, PendingCall
 from sia_tui.providers.gateway.reply import fault_in, parse
-from sia_tui.providers.gateway.tally import Flight, Tally
 from sia_tui.providers.gateway.upstream import CHAT, Json, Upstream
 from sia_tui.providers.protocol import CONNECT_SECONDS, SILENCE_SECONDS, Fault
 
@@ -27,9 +27,9 @@ _log = logging.getLogger(__name__)
 _log.addHandler(logging.NullHandler())  # or a malformed request would print over the screen
 
 
-class Server:
+class GatewayServer:
     def __init__(self, upstream: Upstream, password: str) -> None:
-        self.tally: Tally | None = None  # while it serves
+        self.meter: CallMeter | None = None  # while it serves
         self._upstream = upstream
         self._password = password.encode()
         self._client = httpx.AsyncClient(
@@ -58,47 +58,49 @@ class Server:
         if not hmac.compare_digest(password.encode(errors="replace"), self._password):
             hint = "Use OPENAI_BASE_URL, ANTHROPIC_BASE_URL or OLLAMA_HOST whole, with its path."
             return _refusal(path, Fault(f"This is not the address of sia's gateway. {hint}", 403))
-        if tally := self.tally:
+        if meter := self.meter:
             if request.method == "GET" and path in ("/v1/models", "/api/tags"):
                 return web.json_response(_listing(self._upstream.model))
             async with self._turns:
                 body = parse(await request.read())
-                if tally is self.tally:  # the measurement may have ended meanwhile
-                    return await self._call(request, path, tally, tally.begin(path, body))
+                if meter is self.meter:  # the measurement may have ended meanwhile
+                    return await self._call(request, path, meter, meter.begin(path, body))
         return _refusal(path, Fault("sia's gateway serves only during a measurement.", 403))
 
     async def _call(
-        self, request: web.Request, path: str, tally: Tally, flight: Flight
+        self, request: web.Request, path: str, meter: CallMeter, call: PendingCall
     ) -> web.StreamResponse:
         problem = "the caller hung up"
         try:
-            self._upstream.check(request.method, path, flight.body)
-            tally.admit(flight)
-            response = await self._relay(request, path, flight)
-            problem = self._explain(flight.reply.fault, tally) if flight.reply.fault else ""
+            self._upstream.check(request.method, path, call.body)
+            meter.admit(call)
+            response = await self._relay(request, path, call)
+            problem = self._explain(call.reply.fault, meter) if call.reply.fault else ""
             return response
         except Fault as fault:
-            problem = self._explain(fault, tally) if flight.worst.tokens else fault.message
+            problem = self._explain(fault, meter) if call.worst.tokens else fault.message
             return _refusal(path, Fault(problem, fault.status, retry_after=fault.retry_after))
         finally:
-            tally.end(flight, problem)
+            meter.end(call, problem)
 
-    def _explain(self, fault: Fault, tally: Tally) -> str:
+    def _explain(self, fault: Fault, meter: CallMeter) -> str:
         """The error message for the caller. A key or billing error also stops further calls."""
         upstream = self._upstream
         said = one_line(upstream.scrub(fault.message), 1000)
         if faults.is_transient(fault) or fault.status == 404:
-            tally.lost.append(said)
+            meter.lost.append(said)
         if fault.status not in (401, 403) and not faults.is_out_of_money(fault):
             return said
-        tally.failure = tally.failure or SiaError(
-            f"{upstream.provider} {upstream.model} refused a call from {tally.caller_name}: {said}",
+        meter.failure = meter.failure or SiaError(
+            f"{upstream.provider} {upstream.model} refused a call from {meter.caller_name}: {said}",
             faults.hint(fault, upstream.key_name),
         )
         return "The provider refused sia's key or its credit."  # its words may quote part of a key
 
-    async def _relay(self, request: web.Request, path: str, flight: Flight) -> web.StreamResponse:
-        body = flight.body
+    async def _relay(
+        self, request: web.Request, path: str, call: PendingCall
+    ) -> web.StreamResponse:
+        body = call.body
         uncounted = path == CHAT and body.get("stream") and not body.get("stream_options")
         added = self._counting if uncounted else {}
         try:
@@ -106,8 +108,8 @@ class Server:
         except Fault as fault:
             if faults.rejected_option(fault, added):
                 self._counting = {}
-                return await self._relay(request, path, flight)
-            flight.billed = False
+                return await self._relay(request, path, call)
+            call.billed = False
             raise
         kind = self._upstream.scrub(answer.headers.get("content-type", "application/json"))
         response = web.StreamResponse(headers={"content-type": kind})
@@ -115,18 +117,18 @@ class Server:
             async with aclosing(answer):
                 if not kind.startswith(_STREAMS):
                     text = self._upstream.scrub((await answer.aread()).decode(errors="replace"))
-                    flight.reply.feed(text)
+                    call.reply.feed(text)
                     return web.Response(body=text.encode(), headers={"content-type": kind})
                 await response.prepare(request)
                 async for line in _lines(answer):
-                    event = flight.reply.feed(line := self._upstream.scrub(line))
+                    event = call.reply.feed(line := self._upstream.scrub(line))
                     # Code that did not ask for the count would trip over its empty `choices`.
                     if not (added and event.get("usage") and not event.get("choices")):
                         await response.write(line.encode())
         except httpx.HTTPError as error:
-            flight.reply.fault = Fault(f"The provider's reply broke off: {_reason(error)}", 502)
+            call.reply.fault = Fault(f"The provider's reply broke off: {_reason(error)}", 502)
             if not response.prepared:
-                raise flight.reply.fault from error
+                raise call.reply.fault from error
             if request.transport:
                 request.transport.close()  # a clean end would pass for a whole reply
         return response

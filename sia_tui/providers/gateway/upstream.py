@@ -22,7 +22,7 @@ _PATHS = {
 }
 _VENDORS = {"anthropic": "https://api.anthropic.com", "openai": "https://api.openai.com/v1"}
 # These fields let the provider use the network or another model, or run in the background.
-_BEYOND = {"mcp_servers", "web_search_options", "plugins", "models", "fallbacks", "background"}
+_DENIED = {"mcp_servers", "web_search_options", "plugins", "models", "fallbacks", "background"}
 _OWN_TOOLS = re.compile(
     r"function|custom|namespace|local_shell|apply_patch|(bash|text_editor|computer|memory)_\d+"
 )
@@ -95,10 +95,10 @@ class Upstream:
             for tool in tools
             if (tool.get("type"), tool.get("execution")) != ("tool_search", "client")
         ]
-        beyond = [name for name in _BEYOND if body.get(name) not in (None, False)]
-        if beyond := beyond + [kind for kind in kinds if not _OWN_TOOLS.fullmatch(kind)]:
+        denied = [name for name in _DENIED if body.get(name) not in (None, False)]
+        if denied := denied + [kind for kind in kinds if not _OWN_TOOLS.fullmatch(kind)]:
             raise Fault(
-                f"sia's gateway does not pass on `{one_line(beyond[0])}`: it allows one model, and"
+                f"sia's gateway does not pass on `{one_line(denied[0])}`: it allows one model, and"
                 " only tools that your own code runs.",
                 400,
             )

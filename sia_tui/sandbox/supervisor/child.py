@@ -15,7 +15,7 @@ from .job import GATE, Job
 from .kernel import SET_PDEATHSIG, prctl
 from .tree import LINUX, children
 
-_LOOKS, _LOOK_SECONDS = 5000, 0.0002
+_POLLS, _POLL_SECONDS = 5000, 0.0002
 
 
 class Child:
@@ -34,13 +34,13 @@ class Child:
             self._gate.send(b"\0")  # this byte is consumed when the child reaches the gate
             self.pid = os.fork()
             if self.pid == 0:
-                self._become(job, output)
+                self._exec(job, output)
             self._cleanup = undo.pop_all()
 
     def release(self) -> float:
         """Lets the command start once its sandbox is ready. Returns the monotonic start time."""
-        for _ in range(_LOOKS):
-            if not select.select([self._theirs], [], [], 0)[0] or self._child_ended(_LOOK_SECONDS):
+        for _ in range(_POLLS):
+            if not select.select([self._theirs], [], [], 0)[0] or self._child_ended(_POLL_SECONDS):
                 break
         self._gate.recv(1)
         now = time.monotonic()
@@ -62,7 +62,7 @@ class Child:
                         os.kill(pid, signal.SIGKILL)
                         if group != os.getpid():  # ours, if the child has not got as far as setsid
                             os.killpg(group, signal.SIGKILL)
-                if self._child_ended(_LOOK_SECONDS):
+                if self._child_ended(_POLL_SECONDS):
                     os.read(self._wakeup, 4096)
         self._gate.close()
         self._theirs.close()
@@ -76,7 +76,7 @@ class Child:
     def _child_ended(self, seconds: float) -> bool:
         return bool(select.select([self._wakeup], [], [], seconds)[0])
 
-    def _become(self, job: Job, output: int) -> NoReturn:
+    def _exec(self, job: Job, output: int) -> NoReturn:
         try:
             self._gate.close()
             os.dup2(output, 1)

@@ -18,9 +18,9 @@ from .tree import LINUX, MemoryWatch
 def main() -> None:
     if LINUX:
         prctl(SET_CHILD_SUBREAPER, 1)  # orphans come to us, so none can slip away
-    wakeup, ring = os.pipe()
-    os.set_blocking(ring, False)
-    signal.set_wakeup_fd(ring, warn_on_full_buffer=False)
+    wakeup, wakeup_writer = os.pipe()
+    os.set_blocking(wakeup_writer, False)
+    signal.set_wakeup_fd(wakeup_writer, warn_on_full_buffer=False)
     signal.signal(signal.SIGCHLD, lambda *_: None)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     try:

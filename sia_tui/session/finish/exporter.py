@@ -11,7 +11,7 @@ from sia_tui.core.errors import ConfigError
 from sia_tui.core.secrets import Secrets
 from sia_tui.session.finish.lineage import Lineage
 from sia_tui.session.finish.result import Delivery
-from sia_tui.session.finish.undo import BuiltOn, rewrites, undo
+from sia_tui.session.finish.undo import UndoConflict, rewrites, undo
 from sia_tui.store.conversions import is_filtered, with_gits_line_ends
 from sia_tui.store.export import Step, branch_problem, committed, git_patch, write_branch
 from sia_tui.store.files import Files, differing, texts
@@ -48,37 +48,37 @@ class PatchExporter:
         old = self._stored(self._start)
         steps = [(message, self._stored(files)) for message, files in steps]
         held = committed(project, base, [*old, *steps[-1][1]]) if base else {}
-        laid = self._lay_on(base, held, old, steps) if base else None
-        if laid:
-            old, steps = held, laid
+        rebased = self._rebase(base, held, old, steps) if base else None
+        if rebased:
+            old, steps = held, rebased
         new = steps[-1][1]
         patch = git_patch(project, old, new)
         self._look_for_secrets(old, new, secrets)
         file = branch = None
         if self._patch:
-            paths = (self._patch.with_stem(self._patch.stem + ending) for ending in _endings())
+            paths = (self._patch.with_stem(self._patch.stem + ending) for ending in _suffixes())
             file = next((path for path in paths if not os.path.lexists(path)), self._patch)
             with file.open("xb") as opened:
                 opened.write(patch)
         if self._branch and base:
-            names = (f"{self._branch}{ending}" for ending in _endings())
+            names = (f"{self._branch}{ending}" for ending in _suffixes())
             branch = next((name for name in names if not branch_problem(project, name)), "")
-            first = [] if laid else [("Edits that were not committed when sia began\n", old)]
+            first = [] if rebased else [("Edits that were not committed when sia began\n", old)]
             write_branch(project, branch, base, held, [*first, *steps])
-        return Delivery(branch, file, base, bool(laid), tuple(differing(old, new)))
+        return Delivery(branch, file, base, bool(rebased), tuple(differing(old, new)))
 
-    def _lay_on(self, base: str, held: Files, start: Files, steps: list[Step]) -> list[Step] | None:
+    def _rebase(self, base: str, held: Files, start: Files, steps: list[Step]) -> list[Step] | None:
         """Rebases the steps onto `base`, without the user's uncommitted edits. None on conflict."""
         uncommitted, edits = differing(held, start), rewrites(held, start)
         said = f"The session began with {', '.join(uncommitted[:5])} not as in {base[:8]}"
-        with suppress(BuiltOn):
-            laid = [(text, _moded(undo(edits, new), start, held)) for text, new in steps]
-            if laid[-1][1] != held:  # else the commit came after the session, and has it all
+        with suppress(UndoConflict):
+            rebased = [(text, _base_modes(undo(edits, new), start, held)) for text, new in steps]
+            if rebased[-1][1] != held:  # else the commit came after the session, and has it all
                 if uncommitted:
                     self.caveats.append(
                         f"{said}. The patch leaves that difference out, but was measured with it."
                     )
-                return laid
+                return rebased
         ending = " The branch commits them first." if self._branch else ""
         self.caveats.append(
             f"{said}, and the changes rest on that. So the patch applies to the files as they were"
@@ -117,14 +117,14 @@ def _file_problem(path: Path) -> str:
     return "" if writable else f"{path.parent} is not a folder that can be written"
 
 
-def _moded(files: Files, start: Files, held: Files) -> Files:
+def _base_modes(files: Files, start: Files, held: Files) -> Files:
     """Uses the commit's file modes, except where the session changed them."""
     shared = files.keys() & start.keys() & held.keys()
     same = (p for p in shared if files[p].executable == start[p].executable)
     return {**files, **{p: replace(files[p], executable=held[p].executable) for p in same}}
 
 
-def _endings() -> Iterator[str]:
+def _suffixes() -> Iterator[str]:
     """Suffixes to try until a file or branch name is free."""
     yield ""
     yield from (f"-{number}" for number in range(2, 1000))

@@ -32,7 +32,13 @@ from sia_tui.session.finish.reduction import (
     in_question,
     unreduced,
 )
-from sia_tui.session.finish.result import Fate, Findings, Finished, Forecast, Holdout
+from sia_tui.session.finish.result import (
+    ChangeDecision,
+    Finished,
+    FinishFindings,
+    Forecast,
+    Holdout,
+)
 from sia_tui.session.finish.scales import CALIBRATION, Scales
 from sia_tui.session.parts import secrets_of
 from sia_tui.store.export import Step, starting_commit
@@ -146,7 +152,7 @@ class Finish:
         file.write_bytes(summary.encode(errors="replace"))
         return file
 
-    async def _find(self, scales: Scales) -> Findings:
+    async def _find(self, scales: Scales) -> FinishFindings:
         lineage, direction = self._lineage, self.config.direction
         reduction = Reduction(lineage, direction, self._noise, scales.measure, scales.check)
         try:
@@ -160,12 +166,14 @@ class Finish:
             found = replace(found, failed=True, gain=whole)
         else:
             fates, gain = await reduction.reduce(whole, self._tell)
-            found = Findings(tuple(fates.values()), gain=gain, tolerance=reduction.tolerance(whole))
+            found = FinishFindings(
+                tuple(fates.values()), gain=gain, tolerance=reduction.tolerance(whole)
+            )
         patch = lineage.version({n for n, fate in enumerate(found.fates, 1) if fate.kept})
         holdout = await self._hold_out(scales, patch) if self.config.holdout else None
         return replace(found, whole=whole, noise=reduction.noise, holdout=holdout)
 
-    async def _without_a_comparison(self, scales: Scales, failed: Failed) -> Findings:
+    async def _without_a_comparison(self, scales: Scales, failed: Failed) -> FinishFindings:
         try:
             await scales.measure(self._lineage.best, BEST)
         except Failed as also:
@@ -180,12 +188,12 @@ class Finish:
         same = patch == self._lineage.best
         return Holdout(start, best, best if same else await scales.hold_out(patch, PATCH))
 
-    def _tell(self, n: int, fate: Fate) -> None:
+    def _tell(self, n: int, fate: ChangeDecision) -> None:
         verdict = "stays" if fate.kept else "goes"
         self._own.emit(Notice(f"{self._lineage.name(n)} {verdict}: {fate.reason}."))
 
-    def _unreduced(self, why: str) -> Findings:
-        return Findings(tuple(unreduced(self._lineage).values()), why)
+    def _unreduced(self, why: str) -> FinishFindings:
+        return FinishFindings(tuple(unreduced(self._lineage).values()), why)
 
     def _caveats(self, patch: Files) -> Iterator[str]:
         if self._scales and not self._usual:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from sia_tui.core.display import one_line
 from sia_tui.core.experiment import Author, Experiment
 from sia_tui.session.finish.moves import moves
-from sia_tui.session.finish.undo import BuiltOn, Rewrite, rewrites, undo
+from sia_tui.session.finish.undo import Rewrite, UndoConflict, rewrites, undo
 from sia_tui.store.files import Files
 
 
@@ -32,7 +32,7 @@ class Lineage:
             self.paths.update(new)
             made = rewrites(old, new)
             several = sum(len(rewrite.moves) for rewrite in made) > 1
-            if experiment.author == Author.TUNER and several and self._shows(made):
+            if experiment.author == Author.TUNER and several and self._survives(made):
                 for title, after in moves(old, new):
                     self._add(replace(experiment, hypothesis=mask(title)), rewrites(old, after))
                     old, made = after, []
@@ -53,7 +53,7 @@ class Lineage:
         """The versions before and after each change. One that conflicts is joined to the next."""
         before = self.start
         for count, n in enumerate(kept, 1):
-            with suppress(BuiltOn):
+            with suppress(UndoConflict):
                 after = self.version(set(kept[:count]))
                 yield n, before, after
                 before = after
@@ -62,11 +62,11 @@ class Lineage:
         if made:
             n = len(self.changes) + 1
             self.changes[n], self._rewrites[n] = experiment, made
-            if not self._shows(made):
+            if not self._survives(made):
                 self.overwritten.add(n)
 
-    def _shows(self, made: list[Rewrite]) -> bool:
+    def _survives(self, made: list[Rewrite]) -> bool:
         """Whether any of these rewrites survives in the best version."""
-        with suppress(BuiltOn):
+        with suppress(UndoConflict):
             return undo(made, self.best) != self.best
         return True

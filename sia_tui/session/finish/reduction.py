@@ -19,8 +19,8 @@ from sia_tui.search.sequential import (
     SequentialTest,
 )
 from sia_tui.session.finish.lineage import Lineage
-from sia_tui.session.finish.result import Fate
-from sia_tui.session.finish.undo import BuiltOn
+from sia_tui.session.finish.result import ChangeDecision
+from sia_tui.session.finish.undo import UndoConflict
 from sia_tui.store.files import Files
 
 # Each takes a version and its name, and may raise Failed.
@@ -60,12 +60,12 @@ def in_question(lineage: Lineage) -> list[int]:
     ]
 
 
-def unreduced(lineage: Lineage, reason: str = "not tested") -> dict[int, Fate]:
-    def fate(n: int, experiment: Experiment) -> Fate:
+def unreduced(lineage: Lineage, reason: str = "not tested") -> dict[int, ChangeDecision]:
+    def fate(n: int, experiment: Experiment) -> ChangeDecision:
         if n in lineage.overwritten:
-            return Fate(experiment, False, _OVERWRITTEN)
+            return ChangeDecision(experiment, False, _OVERWRITTEN)
         by_hand = experiment.author == Author.HUMAN
-        return Fate(experiment, True, _BY_HAND if by_hand else reason)
+        return ChangeDecision(experiment, True, _BY_HAND if by_hand else reason)
 
     return {n: fate(n, experiment) for n, experiment in lineage.changes.items()}
 
@@ -104,8 +104,8 @@ class Reduction:
         return Interval(start, best, gain, gain, BASELINE_REPEATS)
 
     async def reduce(
-        self, gain: Interval, tell: Callable[[int, Fate], None]
-    ) -> tuple[dict[int, Fate], Interval]:
+        self, gain: Interval, tell: Callable[[int, ChangeDecision], None]
+    ) -> tuple[dict[int, ChangeDecision], Interval]:
         """What becomes of each change, and the gain of those that stay."""
         lineage, asked = self._lineage, in_question(self._lineage)
         fates, files, value = unreduced(lineage), lineage.best, gain.best
@@ -121,11 +121,11 @@ class Reduction:
                         without, f"the version without {lineage.name(n)}", gain
                     )
                     value = value if stays else found
-            except BuiltOn:
+            except UndoConflict:
                 stays, reason = True, "a later change edits what it wrote"
             except Failed as failed:
                 stays, reason = True, str(failed)
-            fates[n] = Fate(lineage.changes[n], stays, reason)
+            fates[n] = ChangeDecision(lineage.changes[n], stays, reason)
             tell(n, fates[n])
             if not stays:
                 kept, files = kept - {n}, without
@@ -142,16 +142,16 @@ class Reduction:
         )
         return {n: fates[n] if fates[n].kept and back[n].kept else back[n] for n in back}, gain
 
-    def _settle(self, fates: dict[int, Fate], kept: set[int], files: Files) -> None:
+    def _settle(self, fates: dict[int, ChangeDecision], kept: set[int], files: Files) -> None:
         """Now that others are gone, a change may leave no trace, and a hand edit may be back."""
         for n in sorted(kept):
             experiment = self._lineage.changes[n]
             if not fates[n].kept:
-                fates[n] = Fate(experiment, True, _BY_HAND)
-            with suppress(BuiltOn):
+                fates[n] = ChangeDecision(experiment, True, _BY_HAND)
+            with suppress(UndoConflict):
                 if self._lineage.version(kept - {n}) == files:
                     kept = kept - {n}
-                    fates[n] = Fate(experiment, False, _NO_TRACE)
+                    fates[n] = ChangeDecision(experiment, False, _NO_TRACE)
 
     async def _try(self, files: Files, name: str, gain: Interval) -> tuple[bool, str, float]:
         """Whether the change that these files lack must stay, why, and what they measure."""

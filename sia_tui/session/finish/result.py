@@ -17,7 +17,7 @@ class Forecast:
 
 
 @dataclass(frozen=True)
-class Fate:
+class ChangeDecision:
     experiment: Experiment
     kept: bool
     reason: str
@@ -31,8 +31,8 @@ class Holdout:
 
 
 @dataclass(frozen=True)
-class Findings:
-    fates: tuple[Fate, ...]  # one for each of the lineage's changes, in their order
+class FinishFindings:
+    fates: tuple[ChangeDecision, ...]  # one for each of the lineage's changes, in their order
     unreduced: str = ""  # why the reduction was skipped, if it was
     failed: bool = False  # fresh measurements showed no gain
     gain: Interval | None = None  # from the start to the patch
@@ -57,7 +57,7 @@ class Finished:
     config: Config
     start: Experiment
     best: Experiment
-    findings: Findings
+    findings: FinishFindings
     delivery: Delivery
     caveats: tuple[str, ...]
     sandbox: str | None  # None if nothing was run

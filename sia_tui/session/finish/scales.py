@@ -16,7 +16,7 @@ from sia_tui.engine.referee import hold_out, hold_to_bounds, pass_checks
 from sia_tui.engine.tampering import Tampered
 from sia_tui.engine.trial import Failed, Trial
 from sia_tui.evaluate.metric import Metric
-from sia_tui.session.finish.undo import BuiltOn, Rewrite, undo
+from sia_tui.session.finish.undo import Rewrite, UndoConflict, undo
 from sia_tui.session.parts import bench_of, secrets_of
 from sia_tui.session.roles import Roles
 from sia_tui.store.files import Files, differing
@@ -135,7 +135,7 @@ class Scales:
         mixed = set(desk.foreign()) & set(differing(home, shown or home)) & set(home)
         for path in sorted(mixed)[:5]:
             yield f"{path} as it was before finishing is in {aside(path, home[path].data)}."
-            with suppress(BuiltOn, KeyError):
+            with suppress(UndoConflict, KeyError):
                 mended = undo([Rewrite(path, home[path], shown[path])], found)[path]
                 yield f"That, with your edit, is in {aside(path, mended.data)}."
         yield "Check the files, then run `sia finish` again."

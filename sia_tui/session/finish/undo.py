@@ -9,7 +9,7 @@ from sia_tui.core.splices import BYTES, NUMBER, Splice, spliced, splices
 from sia_tui.store.files import File, Files, differing
 
 
-class BuiltOn(Exception):
+class UndoConflict(Exception):
     """A later change has edited a part of what this one wrote."""
 
 
@@ -25,7 +25,7 @@ class Rewrite:
             self.moves = [(i, a[i], b[i]) for i in range(1, len(a), 2) if a[i] != b[i]]
 
     @cached_property
-    def way_back(self) -> list[Splice]:
+    def reverse(self) -> list[Splice]:
         assert self.old and self.new
         return list(splices(_text(self.new), _text(self.old)))
 
@@ -58,7 +58,7 @@ def _undo(rewrite: Rewrite, now: File | None) -> File | None:
     if not (now and rewrite.new):
         return now
     if not rewrite.old:
-        raise BuiltOn
+        raise UndoConflict
     return File(_merge(rewrite, now.data), now.executable)
 
 
@@ -66,10 +66,10 @@ def _undo(rewrite: Rewrite, now: File | None) -> File | None:
 def _merge(rewrite: Rewrite, later: bytes) -> bytes:
     assert rewrite.new
     after = _text(rewrite.new)
-    theirs = list(splices(after, later.decode(BYTES), rewrite.way_back))
-    ours = [edit for edit in rewrite.way_back if not any(t.covers(edit) for t in theirs)]
+    theirs = list(splices(after, later.decode(BYTES), rewrite.reverse))
+    ours = [edit for edit in rewrite.reverse if not any(t.covers(edit) for t in theirs)]
     if any(edit.touches(other) for edit in ours for other in theirs):
-        raise BuiltOn
+        raise UndoConflict
     return spliced(after, [*ours, *theirs]).encode(BYTES)
 
 

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from textual.content import Content
 
 from sia_tui.config.schema import Config
-from sia_tui.config.starter import spell
+from sia_tui.config.starter import yaml_value
 from sia_tui.core.display import number
 from sia_tui.core.errors import SiaError
 from sia_tui.core.experiment import Direction
@@ -217,7 +217,7 @@ def _output(draft: Draft, row: Row | None) -> tuple[str, Content]:
 
 def _settings(draft: Draft, row: Row | None) -> tuple[str, Content]:
     settings = draft.settings | (row.settings if row else {})
-    return "sia.yaml", facts((f"{name}:", spell(v)) for name, v in settings.items() if v)
+    return "sia.yaml", facts((f"{name}:", yaml_value(v)) for name, v in settings.items() if v)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import pytest
 
 from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Said, Voice
-from sia_tui.propose.outside.words import cause, last_words
+from sia_tui.propose.outside.output import failure_cause, final_message
 from sia_tui.workspace.yard import yards
 from tests.scripted import Failure, Reply
 from tests.workshop import alive, tree
@@ -205,15 +205,15 @@ def test_at_its_time_limit_it_is_ended_with_all_that_it_started(shop):
     ],
 )
 def test_last_words(output, words):
-    assert last_words(output) == words
+    assert final_message(output) == words
 
 
 def test_the_models_last_words_come_before_a_clis_own_if_it_printed_them():
-    assert last_words("Use a\nsieve.\nApplied edit\n", "Use a *sieve*.") == "Use a *sieve*."
-    assert last_words("Try level 7.\n", "Seven") == "Try level 7."
+    assert final_message("Use a\nsieve.\nApplied edit\n", "Use a *sieve*.") == "Use a *sieve*."
+    assert final_message("Try level 7.\n", "Seven") == "Try level 7."
 
 
 def test_the_cause_is_the_error_and_not_what_follows_it():
-    assert cause("sdk.errors.Odd: no field\n  see https://x/literal_error\n") == (
+    assert failure_cause("sdk.errors.Odd: no field\n  see https://x/literal_error\n") == (
         "sdk.errors.Odd: no field"
     )

@@ -25,20 +25,24 @@ class EditAction(Action):  # type: ignore[misc]
     new: str
 
 
-class Result(Observation):  # type: ignore[misc]
+class ToolOutput(Observation):  # type: ignore[misc]
     pass
 
 
-class Call(ToolExecutor):  # type: ignore[misc]
+class Executor(ToolExecutor):  # type: ignore[misc]
     def __init__(self, function: Callable[..., str]) -> None:
         self._function = function
 
     def __call__(self, action: Any, conversation: object = None) -> Any:
-        return Result.from_text(self._function(**action.model_dump(exclude={"kind"})))
+        return ToolOutput.from_text(self._function(**action.model_dump(exclude={"kind"})))
 
 
 def _defined(tool: Any, action: type, function: Callable[..., str]) -> list[Any]:
-    details = {"action_type": action, "observation_type": Result, "executor": Call(function)}
+    details = {
+        "action_type": action,
+        "observation_type": ToolOutput,
+        "executor": Executor(function),
+    }
     return [tool(description=function.__doc__, **details)]
 
 
@@ -70,10 +74,10 @@ def main() -> None:
     for tool in (ShellTool, EditTool):
         register_tool(tool.name, tool)
     agent = Agent(llm=llm, tools=[Tool(name=ShellTool.name), Tool(name=EditTool.name)])
-    talk = Conversation(agent, workspace=".", visualizer=None, max_iteration_per_run=sys.maxsize)
-    talk.send_message(sys.stdin.read())
-    talk.run()
-    print(json.dumps({"result": get_agent_final_response(talk.state.events)}))
+    chat = Conversation(agent, workspace=".", visualizer=None, max_iteration_per_run=sys.maxsize)
+    chat.send_message(sys.stdin.read())
+    chat.run()
+    print(json.dumps({"result": get_agent_final_response(chat.state.events)}))
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from enum import Enum
 from sia_tui.propose.tuner.constants import LARGEST, Constant, is_integer
 
 
-class Outcome(Enum):
+class MoveResult(Enum):
     """The result of a move. The values are shown in the transcript."""
 
     KEPT = "was kept"
@@ -17,21 +17,21 @@ class Outcome(Enum):
 
 
 @dataclass(eq=False)
-class Knob:
+class Parameter:
     """Steps are measured in `unit`s of the value, or of its logarithm if `logarithmic`."""
 
     integer: bool
     signed: bool
     logarithmic: bool
     unit: float
-    appeal: float  # its weight when choosing which parameter to move
+    priority: float  # its weight when choosing which parameter to move
     step: float = 0.8
-    last: Outcome | None = None
+    last: MoveResult | None = None
     misses: int = 0  # since its last keep
     turn: int = -1  # the experiment that last moved it
 
     @classmethod
-    def of(cls, constant: Constant, literal: str, typical: float) -> "Knob":
+    def of(cls, constant: Constant, literal: str, typical: float) -> "Parameter":
         """`typical` is the size of the other constants, used as the scale of a zero."""
         value, integer = float(literal), is_integer(literal)
         logarithmic = 0 < value < 0.01  # rates and tolerances, which matter by their magnitude
@@ -45,7 +45,7 @@ class Knob:
             signed=constant.signed,
             logarithmic=logarithmic and not integer,
             unit=max(unit, 1) if integer else unit,
-            appeal=1 if constant.setting else 0.5,
+            priority=1 if constant.setting else 0.5,
             step=-0.8 if value < 0 else 0.8,
         )
 
@@ -77,18 +77,18 @@ class Knob:
         text = repr(float(value))
         return text if "." in text else text.replace("e", ".0e")  # YAML reads 1e-05 as a string
 
-    def learn(self, step: float, outcome: Outcome, n: int) -> None:
+    def learn(self, step: float, outcome: MoveResult, n: int) -> None:
         """Adapts the step and priority after a move of this parameter alone."""
         size = min(abs(step), abs(self.step))  # a failed random jump must not enlarge the step
         match outcome:
-            case Outcome.KEPT:
-                self.step, self.appeal = 2 * step, 1
-            case Outcome.UNCLEAR:
+            case MoveResult.KEPT:
+                self.step, self.priority = 2 * step, 1
+            case MoveResult.UNCLEAR:
                 self.step = math.copysign(min(1.5 * abs(self.step), 4), -step)
-                self.appeal *= 0.4
-            case Outcome.WORSE | Outcome.FAILED:
+                self.priority *= 0.4
+            case MoveResult.WORSE | MoveResult.FAILED:
                 self.step = math.copysign(size / 2, -step)
-                self.appeal *= 0.9 if outcome is Outcome.WORSE else 0.5
-        self.appeal = max(self.appeal, 0.02)
-        self.misses = 0 if outcome is Outcome.KEPT else self.misses + 1
+                self.priority *= 0.9 if outcome is MoveResult.WORSE else 0.5
+        self.priority = max(self.priority, 0.02)
+        self.misses = 0 if outcome is MoveResult.KEPT else self.misses + 1
         self.last, self.turn = outcome, n

@@ -12,11 +12,11 @@ LAST_TURNS = 3  # it is told to finish when about this many are left
 _LEAST_REPLY = 256
 
 
-class UsedUp(Exception):
+class AgentLimitReached(Exception):
     """The message names the limit."""
 
 
-class Allowance:
+class AgentLimits:
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
         self._turns = self._tokens = 0
@@ -26,7 +26,7 @@ class Allowance:
         self.clock = asyncio.timeout(limits.max_agent_seconds)
         self.out_of_time = f"limits.max_agent_seconds ({duration(limits.max_agent_seconds)})"
 
-    def hear(self, event: Event) -> None:
+    def on_event(self, event: Event) -> None:
         """Counts tokens, and pauses the time limit while the provider is down."""
         if isinstance(event, Spent):
             self._tokens += event.usage.tokens
@@ -37,14 +37,14 @@ class Allowance:
             deadline = self._start + self._limits.max_agent_seconds
             self.clock.reschedule(None if self._waiting_since else deadline)
 
-    def grant(self, request: Request) -> Request:
+    def start_turn(self, request: Request) -> Request:
         """Counts a turn, and caps its reply at the tokens left. Raises AgentLimitReached."""
         limits = self._limits
         if self._turns == limits.max_agent_turns:
-            raise UsedUp(f"limits.max_agent_turns ({limits.max_agent_turns})")
+            raise AgentLimitReached(f"limits.max_agent_turns ({limits.max_agent_turns})")
         left = limits.max_agent_tokens - self._tokens - request.input_tokens
         if left < min(_LEAST_REPLY, request.max_tokens):
-            raise UsedUp(f"limits.max_agent_tokens ({limits.max_agent_tokens:,})")
+            raise AgentLimitReached(f"limits.max_agent_tokens ({limits.max_agent_tokens:,})")
         self._turns += 1
         return replace(request, max_tokens=min(request.max_tokens, left))
 

@@ -50,14 +50,14 @@ _NAME = re.compile(
     rf"(?<![\w$-])(?P<set>[A-Za-z_]\w*+) ?[:?]?=(?!=) ?(?=(?P<value>{_VALUE})?)"
     r"|(?:\$\{|\$\(|#\{|\{)(?P<inside>\w++)[})]|\$?(?<!\w)(?P<bare>\w++)"
 )
-_TELLING = re.compile(rf"= ?{_VALUE}")
+_ASSIGNS_VALUE = re.compile(rf"= ?{_VALUE}")
 
 
-def plain(text: str) -> str:
+def normalize(text: str) -> str:
     """The text with one kind of quote, no escapes, and "\\n" only where a command ends."""
     for pattern, replacement in _COMPILED:
         text = pattern.sub(replacement, text)
-    return _with_values(text) if _TELLING.search(text) else text
+    return _with_values(text) if _ASSIGNS_VALUE.search(text) else text
 
 
 def _with_values(text: str) -> str:

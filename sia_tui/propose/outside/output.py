@@ -10,7 +10,7 @@ _ERROR = re.compile(
 )
 
 
-def last_words(output: str, heard: str = "") -> str:
+def final_message(output: str, heard: str = "") -> str:
     """`heard` is the model's last reply, preferred to status lines that a CLI prints after it."""
     rows = _rows(output)
     for row in reversed(rows[-20:]):
@@ -23,7 +23,7 @@ def last_words(output: str, heard: str = "") -> str:
     return next(labelled, rows[-1] if rows else "")
 
 
-def cause(output: str) -> str:
+def failure_cause(output: str) -> str:
     rows = _rows(output)[-20:]
     return next(filter(_ERROR.search, reversed(rows)), rows[-1] if rows else "")
 

@@ -20,8 +20,8 @@ from sia_tui.core.text import lines
 from sia_tui.propose.blocks import closest
 from sia_tui.propose.edits import incomplete
 from sia_tui.propose.scratch import Unreadable
-from sia_tui.propose.tools.files import MOST_BYTES, Files, Refused
-from sia_tui.providers.protocol import Call, Tool
+from sia_tui.propose.tools.files import MOST_BYTES, AgentFiles, ToolError
+from sia_tui.providers.protocol import ToolCall, ToolSpec
 
 _MOST_FILES = 50_000  # that one list or search goes through
 _MOST_LISTED, _MOST_MATCHES = 300, 100
@@ -31,19 +31,19 @@ _SEARCH_SECONDS = 2  # for one file
 
 
 @dataclass(frozen=True)
-class Hands:
+class ToolContext:
     """What the tools work on."""
 
-    files: Files
+    files: AgentFiles
     room: int  # characters for one result
     examples: bool  # the files are only to start from, so anything may replace them
 
 
-class Action(BaseModel):
+class AgentTool(BaseModel):
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
     @classmethod
-    def spec(cls, tool_name: str) -> Tool:
+    def spec(cls, tool_name: str) -> ToolSpec:
         schema = cls.model_json_schema()
         # Bounds are left out and checked here, since some servers fail on them.
         properties = {
@@ -52,88 +52,88 @@ class Action(BaseModel):
         }
         required = {"required": schema["required"]} if "required" in schema else {}
         parameters = {"type": "object", "properties": properties, **required}
-        return Tool(tool_name, " ".join(str(cls.__doc__).split()), parameters)
+        return ToolSpec(tool_name, " ".join(str(cls.__doc__).split()), parameters)
 
-    async def do(self, hands: Hands) -> str:
+    async def execute(self, context: ToolContext) -> str:
         """Runs the tool. The first line of the result is a summary. Raises as AgentFiles does."""
         raise NotImplementedError
 
 
-class List(Action):
+class ListFiles(AgentTool):
     """List the files under a folder. Where there are many, each subfolder is one line."""
 
     path: str = "."
 
-    async def do(self, hands: Hands) -> str:
-        paths = await _through(hands.files.below(self.path), list)
+    async def execute(self, context: ToolContext) -> str:
+        paths = await _in_thread(context.files.below(self.path), list)
         rows: Iterable[str] = paths
-        if len(paths) > min(_MOST_LISTED, hands.room // 40):
+        if len(paths) > min(_MOST_LISTED, context.room // 40):
             start = len(os.path.commonpath(paths))
             tops = Counter(path[: path.find("/", start + 1) + 1] or path for path in paths)
             rows = (f"{top} ({n} files)" if top.endswith("/") else top for top, n in tops.items())
-        return _listing(f"{_count(len(paths), 'file')}.", rows, hands.room)
+        return _listing(f"{_count(len(paths), 'file')}.", rows, context.room)
 
 
-class Read(Action):
+class ReadFile(AgentTool):
     """Read a text file, or a part of it. The line numbers are not part of the text."""
 
     path: str
     start: int = Field(1, description="The first line")
     count: int = Field(500, ge=1, description="How many lines")
 
-    async def do(self, hands: Hands) -> str:
-        rows = lines(await asyncio.to_thread(hands.files.text, self.path))
+    async def execute(self, context: ToolContext) -> str:
+        rows = lines(await asyncio.to_thread(context.files.text, self.path))
         start = max(self.start, 1)
         numbered = (
-            f"{number}\t{_cut(row.removesuffix(chr(10)), min(_LONGEST_LINE, hands.room // 2))}"
+            f"{number}\t{_cut(row.removesuffix(chr(10)), min(_LONGEST_LINE, context.room // 2))}"
             for number, row in enumerate(rows[start - 1 : start - 1 + self.count], start)
         )
-        if not (shown := _fitting(numbered, hands.room)):
+        if not (shown := _fitting(numbered, context.room)):
             return f"It has {_count(len(rows), 'line')}."
         return "\n".join([f"Lines {start} to {start + len(shown) - 1} of {len(rows)}.", *shown])
 
 
-class Search(Action):
+class SearchFiles(AgentTool):
     """Find the lines that match a regular expression, in a file or under a folder."""
 
     pattern: str = Field(min_length=1, max_length=1000, description="(?i) ignores case")
     path: str = "."
     glob: str = Field("*", description="Only files with such a name, as in *.py")
 
-    async def do(self, hands: Hands) -> str:
-        files, pattern = hands.files, self._compiled()
+    async def execute(self, context: ToolContext) -> str:
+        files, pattern = context.files, self._compiled()
 
         def matches(names: Iterable[str]) -> Iterator[str]:
             for name in filter(self._is_wanted, names):
-                with suppress(Refused, Unreadable, PermissionError, FileNotFoundError):
+                with suppress(ToolError, Unreadable, PermissionError, FileNotFoundError):
                     if next(_matches(pattern, files.unmasked(name)), None):
                         yield from (f"{name}:{row}" for row in _matches(pattern, files.text(name)))
 
         try:
-            found = await _through(
+            found = await _in_thread(
                 files.below(self.path),
                 lambda names: list(islice(matches(names), _MOST_MATCHES + 1)),
             )
         except TimeoutError:
-            raise Refused("the pattern takes too long; use a simpler one") from None
+            raise ToolError("the pattern takes too long; use a simpler one") from None
         head = f"{_count(len(found), 'matching line')}."
         if len(found) > _MOST_MATCHES:
             head = f"Over {_MOST_MATCHES} matching lines; narrow the search to see the rest."
-        return _listing(head, found[:_MOST_MATCHES], hands.room)
+        return _listing(head, found[:_MOST_MATCHES], context.room)
 
     def _is_wanted(self, name: str) -> bool:
         return any(fnmatch(name, start + self.glob.replace("**/", "*")) for start in ("", "*/"))
 
     def _compiled(self) -> "regex.Pattern[str]":
         if math.prod(map(int, re.findall(r"\{0*([1-9]\d*)[,}]", self.pattern))) > _MOST_REPEATS:
-            raise Refused("the pattern counts too many repeats; use + or *")
+            raise ToolError("the pattern counts too many repeats; use + or *")
         try:
             return regex.compile(self.pattern, regex.MULTILINE)
         except (regex.error, RecursionError, ValueError):  # such as `parse(`, meant as it stands
             return regex.compile(regex.escape(self.pattern))
 
 
-class Edit(Action):
+class EditFile(AgentTool):
     """Replace text in a file that you may edit."""
 
     path: str
@@ -141,80 +141,82 @@ class Edit(Action):
     new: str
     everywhere: bool = Field(False, description="Replace it in every place")
 
-    async def do(self, hands: Hands) -> str:
+    async def execute(self, context: ToolContext) -> str:
         name, old = self.path, self.old.replace("\r\n", "\n")
-        text = hands.files.editable(name) or hands.files.text(name)
+        text = context.files.editable(name) or context.files.text(name)
         if not (count := text.count(old)):
             near = closest(lines(text), lines(old))
-            raise Refused(f"`old` is not in {name}. The closest lines are:\n{near}")
+            raise ToolError(f"`old` is not in {name}. The closest lines are:\n{near}")
         places = islice(re.finditer(re.escape(old), text), 10)
         numbers = ", ".join(str(text.count("\n", 0, place.start()) + 1) for place in places)
         if count > 1 and not self.everywhere:
-            raise Refused(f"`old` is in {name} {count} times, at lines {numbers}; give more of it")
+            raise ToolError(
+                f"`old` is in {name} {count} times, at lines {numbers}; give more of it"
+            )
         if count * (len(self.new) - len(old)) > MOST_BYTES:
-            raise Refused("that would make the file too large")
-        hands.files.put(name, text.replace(old, self.new.replace("\r\n", "\n")))
+            raise ToolError("that would make the file too large")
+        context.files.put(name, text.replace(old, self.new.replace("\r\n", "\n")))
         return f"Edited at line{'s' if count > 1 else ''} {numbers}{', ...' if count > 10 else ''}."
 
 
-class Write(Action):
+class WriteFile(AgentTool):
     """Add a file where you may, or replace the whole of one that you may edit."""
 
     path: str
     text: str
 
-    async def do(self, hands: Hands) -> str:
-        old, text = hands.files.editable(self.path), self.text.replace("\r\n", "\n")
-        if not hands.examples and (flaw := incomplete(self.path, old, text)):
-            raise Refused(f"{flaw}; write all of it, or use edit")
-        hands.files.put(self.path, text)
+    async def execute(self, context: ToolContext) -> str:
+        old, text = context.files.editable(self.path), self.text.replace("\r\n", "\n")
+        if not context.examples and (flaw := incomplete(self.path, old, text)):
+            raise ToolError(f"{flaw}; write all of it, or use edit")
+        context.files.put(self.path, text)
         return f"Wrote {_count(len(lines(text)), 'line')}."
 
 
-class Run(Action):
+class RunCommand(AgentTool):
     """Run a shell command in a sandbox, at the top of a copy of the project that has your edits.
     New files that it makes can be read, but are no part of your change."""
 
     command: str = Field(min_length=1, max_length=50_000)
     seconds: int = Field(120, ge=1, description="The time limit")
 
-    async def do(self, hands: Hands) -> str:
-        head, log = await hands.files.run(self.command, min(self.seconds, 86_400))
-        return f"{head}\n{clip(log, hands.room)}".rstrip()
+    async def execute(self, context: ToolContext) -> str:
+        head, log = await context.files.run(self.command, min(self.seconds, 86_400))
+        return f"{head}\n{clip(log, context.room)}".rstrip()
 
 
-ACTIONS: Mapping[str, type[Action]] = {
-    "list": List,
-    "read": Read,
-    "search": Search,
-    "edit": Edit,
-    "write": Write,
-    "run": Run,
+TOOLS: Mapping[str, type[AgentTool]] = {
+    "list": ListFiles,
+    "read": ReadFile,
+    "search": SearchFiles,
+    "edit": EditFile,
+    "write": WriteFile,
+    "run": RunCommand,
 }
 
 
-def action_of(call: Call, named: Mapping[str, type[Action]]) -> Action:
-    """Validates a call against the offered tools. Raises ToolRefused."""
+def parse_call(call: ToolCall, named: Mapping[str, type[AgentTool]]) -> AgentTool:
+    """Validates a call against the offered tools. Raises ToolError."""
     if call.name not in named:
-        raise Refused(f"there is no such tool; you have {', '.join(named)}")
+        raise ToolError(f"there is no such tool; you have {', '.join(named)}")
     if (given := call.given) is None:
-        raise Refused("the arguments are not a valid JSON object")
-    action = named[call.name]
+        raise ToolError("the arguments are not a valid JSON object")
+    tool = named[call.name]
     try:
-        return action(**{name: value for name, value in given.items() if value is not None})
+        return tool(**{name: value for name, value in given.items() if value is not None})
     except ValidationError as error:
         faults = "; ".join(f"{fault['loc'][0]}: {fault['msg']}" for fault in error.errors()[:5])
-        raise Refused(f"{faults}. It takes {', '.join(action.model_fields)}") from None
+        raise ToolError(f"{faults}. It takes {', '.join(tool.model_fields)}") from None
 
 
-async def _through(names: Iterable[str], work: Callable[[Iterable[str]], list[str]]) -> list[str]:
+async def _in_thread(names: Iterable[str], work: Callable[[Iterable[str]], list[str]]) -> list[str]:
     """Runs `work` on the file names in a thread, and stops it when cancelled."""
     ended = threading.Event()
 
     def counted() -> Iterator[str]:
         for count, name in enumerate(takewhile(lambda _: not ended.is_set(), names)):
             if count == _MOST_FILES:
-                raise Refused(f"there are over {_MOST_FILES:,} files there; name a folder in it")
+                raise ToolError(f"there are over {_MOST_FILES:,} files there; name a folder in it")
             yield name
 
     try:

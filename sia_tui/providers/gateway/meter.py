@@ -13,7 +13,7 @@ from sia_tui.core.secrets import Secrets
 from sia_tui.providers.client import Caller
 from sia_tui.providers.gateway import record
 from sia_tui.providers.gateway.record import Call
-from sia_tui.providers.gateway.reply import Reply
+from sia_tui.providers.gateway.reply import ReplyReader
 from sia_tui.providers.gateway.upstream import Json, worst_case
 from sia_tui.providers.protocol import Fault, Tokens
 
@@ -22,16 +22,16 @@ _SHOWN = 2000
 
 
 @dataclass(eq=False)
-class Flight:
+class PendingCall:
     """A call that has not ended."""
 
     body: Json
-    reply: Reply
+    reply: ReplyReader
     worst: Usage = field(default_factory=Usage)
     billed: bool = False
 
 
-class Tally:
+class CallMeter:
     """Never awaits, so a cancellation cannot lose a call's spend."""
 
     caller_name = "the evaluation"
@@ -45,53 +45,53 @@ class Tally:
         self._caller = caller
         self._cost = cost
         self._secrets = secrets
-        self._flights: dict[Flight, asyncio.Task[object] | None] = {}
+        self._pending: dict[PendingCall, asyncio.Task[object] | None] = {}
         self._room = RECORD_BYTES
 
-    def begin(self, path: str, body: Json) -> Flight:
-        flight = Flight(body, Reply(path))
-        self._flights[flight] = asyncio.current_task()
-        return flight
+    def begin(self, path: str, body: Json) -> PendingCall:
+        call = PendingCall(body, ReplyReader(path))
+        self._pending[call] = asyncio.current_task()
+        return call
 
-    def admit(self, flight: Flight) -> None:
+    def admit(self, call: PendingCall) -> None:
         """Raises Fault unless the budget has room for the worst of this call and all in flight."""
-        worst = self._price(worst_case(flight.body), estimated=True)
+        worst = self._price(worst_case(call.body), estimated=True)
         if not self.failure:
             try:
-                self._caller.afford(sum((other.worst for other in self._flights), worst))
+                self._caller.afford(sum((other.worst for other in self._pending), worst))
             except LimitReached as limit:
                 self.failure = limit
         if isinstance(self.failure, LimitReached):
             raise Fault(f"sia's budget allows no more calls: {self.failure.detail}", 402)
         if self.failure:
             raise Fault("sia's gateway has stopped making calls; sia will say why.", 403)
-        flight.worst, flight.billed = worst, True
+        call.worst, call.billed = worst, True
 
-    def end(self, flight: Flight, problem: str = "") -> None:
-        if flight not in self._flights:
+    def end(self, call: PendingCall, problem: str = "") -> None:
+        if call not in self._pending:
             return
-        del self._flights[flight]
-        reply, n = flight.reply, self._caller.n
+        del self._pending[call]
+        reply, n = call.reply, self._caller.n
         text = "\n".join(filter(None, (reply.text, problem and f"[{problem}]")))
-        asked = record.asked(flight.body, self._secrets)
+        asked = record.asked(call.body, self._secrets)
         answer = record.message("assistant", text, reply.tools.values(), self._secrets)
         self._room -= len(json.dumps(messages := [*asked, answer]))
         self.calls.append(Call(messages if self._room >= 0 else []))
-        used = self._price(*reply.tokens(flight.worst.input)) if flight.billed else None
+        used = self._price(*reply.tokens(call.worst.input)) if call.billed else None
         try:
             if used:
                 self._caller.emit(Spent(n, used))
-            self._tell(asked, answer, problem, used)
+            self._report(asked, answer, problem, used)
         except SiaError as error:  # the journal cannot be written, so spending would go uncounted
             self.failure = error
 
     def close(self) -> None:
-        for flight, task in list(self._flights.items()):
+        for call, task in list(self._pending.items()):
             if task:
                 task.cancel()
-            self.end(flight, "the measurement ended first")
+            self.end(call, "the measurement ended first")
 
-    def _tell(self, asked: list[Json], answer: Json, problem: str, used: Usage | None) -> None:
+    def _report(self, asked: list[Json], answer: Json, problem: str, used: Usage | None) -> None:
         question = _shown(asked[-1]) if asked else ""
         self._caller.emit(Called(self._caller.n, len(self.calls), question, _shown(answer)))
 

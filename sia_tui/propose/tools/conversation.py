@@ -9,16 +9,16 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from sia_tui.core.display import clip, one_line
-from sia_tui.propose.prompt import Prompt, TooLarge, render
+from sia_tui.propose.prompt import PromptBuilder, TooLarge, render
 from sia_tui.providers.client import Completion
-from sia_tui.providers.protocol import Exchange, Request, Result, Tool, Turn, count_tokens
+from sia_tui.providers.protocol import Exchange, Request, ToolResult, ToolSpec, Turn, count_tokens
 
 _LEAST_ROOM = 400  # tokens for results
 _LONGEST_RESULT = 30_000  # characters
 
 
 @dataclass(frozen=True)
-class Step:
+class TranscriptEntry:
     """A message or a tool call in the transcript, with secrets masked."""
 
     title: str
@@ -33,11 +33,11 @@ class Step:
         return f"{self.title} {one_line(head, 300)}{' [the rest is left out]' if rest else ''}"
 
 
-class Talk:
-    def __init__(self, prompt: Prompt, tools: tuple[Tool, ...], rules: str) -> None:
+class Conversation:
+    def __init__(self, prompt: PromptBuilder, tools: tuple[ToolSpec, ...], rules: str) -> None:
         asked = prompt.for_agent()
         self.first = replace(asked, system=f"{asked.system}\n\n{rules}", tools=tools)
-        self.steps: list[Step] = []
+        self.steps: list[TranscriptEntry] = []
         self._request = self.first
         self._hide = prompt.hide
         self._context = prompt.context_tokens
@@ -62,9 +62,9 @@ class Talk:
 
     def note(self, title: str, text: str) -> None:
         if text.strip():
-            self.steps.append(Step(title, text))
+            self.steps.append(TranscriptEntry(title, text))
 
-    def answer(self, completion: Completion, results: tuple[Result, ...]) -> None:
+    def answer(self, completion: Completion, results: tuple[ToolResult, ...]) -> None:
         assert completion.calls
         written = completion.text + "".join(result.call.arguments for result in results)
         tokens = max(count_tokens(written), completion.usage.output)

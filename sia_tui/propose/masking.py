@@ -9,7 +9,7 @@ from sia_tui.core.secrets import MaskedStream, Secrets
 
 
 @contextmanager
-def discreet(emit: Emit, secrets: Secrets) -> Iterator[Emit]:
+def masked_emit(emit: Emit, secrets: Secrets) -> Iterator[Emit]:
     """Wraps `emit` to mask streamed text. Any other event or voice flushes the buffered text."""
     stream = MaskedStream(secrets)
     last: Said | None = None

@@ -7,7 +7,7 @@ from sia_tui.core.experiment import Proposal
 from sia_tui.propose.proposer import Brief, Proposer
 
 
-class Shared:
+class AlternatingProposer:
     def __init__(self, model: Proposer, tuner: Proposer, share: float) -> None:
         self.name = f"{model.name} + {tuner.name}"
         self._model = model

@@ -51,8 +51,8 @@ def _paths(file: FilePatch, root: Path) -> tuple[str, str]:
     (old_top, _, old_rest), (new_top, _, new_rest) = old.partition("/"), new.partition("/")
     lettered = (not old or old.startswith("a/")) and (not new or new.startswith("b/"))
     # Other prefixes, as from `diff -ru old new`, unless the second is a folder of the project.
-    twins = old_rest == new_rest != "" and old_top != new_top and new_top not in ("", "..")
-    if lettered or (twins and not _read(root, new)):
+    same_name = old_rest == new_rest != "" and old_top != new_top and new_top not in ("", "..")
+    if lettered or (same_name and not _read(root, new)):
         old, new = old_rest, new_rest
     # Like git, take the second name, unless it only adds an ending such as .new to the first.
     path = old if not new or (old and new.startswith(f"{old}.")) else new

@@ -2,14 +2,14 @@
 
 import re
 
-from sia_tui.providers.protocol import Call
+from sia_tui.providers.protocol import ToolCall
 
 _PLAIN = re.compile(r"(file_)?path|pattern|command|cmd")  # arguments shown without their name
 _LEFT_OUT = re.compile(r"(old|new)(_str(ing)?)?|text|content|description")  # the diff has them
 _FIRST, _LAST, _WIDTH = 2, 4, 160
 
 
-def title(call: Call) -> str:
+def title(call: ToolCall) -> str:
     if (given := call.given) is None:
         return f"{call.name} {call.arguments}"
     shown = (
