@@ -28,11 +28,8 @@ class Splice(NamedTuple):
         return self.start < other.end and other.start < self.end
 
 
-def splices(old: str, new: str, near: list[Splice] | None = None) -> Iterator[Splice]:
-    """Runs of whole lines, or single numbers where nothing else differs.
-
-    With `near`, only runs that touch one of those are searched for numbers, which is quicker.
-    """
+def splices(old: str, new: str) -> Iterator[Splice]:
+    """Runs of whole lines, or single numbers where nothing else differs."""
     a, b = lines(old), lines(new)
     if len(a) == len(b) and (numbers := _numbers(old, new, 0)):
         yield from numbers
@@ -41,10 +38,7 @@ def splices(old: str, new: str, near: list[Splice] | None = None) -> Iterator[Sp
     for tag, i, i_end, j, j_end in Alignment(a, b).get_opcodes():
         if tag != "equal":
             whole = Splice(at[i], at[i_end], "".join(b[j:j_end]))
-            if near is None or any(map(whole.touches, near)):
-                yield from _numbers(old[whole.start : whole.end], whole.text, at[i]) or [whole]
-            else:
-                yield whole
+            yield from _numbers(old[whole.start : whole.end], whole.text, at[i]) or [whole]
 
 
 def spliced(text: str, apart: Iterable[Splice]) -> str:

@@ -8,7 +8,7 @@ from sia_tui.core.experiment import Proposal, Usage
 from sia_tui.propose.direct import DirectMethod
 from sia_tui.propose.method import Method, ProposalJob
 from sia_tui.propose.prompt import TooLarge
-from sia_tui.propose.tools import ToolAgent
+from sia_tui.propose.tools.agent import ToolAgent
 from sia_tui.providers.client import ModelClient, NoTools
 
 

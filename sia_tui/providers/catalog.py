@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from sia_tui.config.schema import LlmSettings, Prices
+from sia_tui.core.experiment import Usage
 from sia_tui.providers.protocol import Tokens
 
 
@@ -13,6 +14,10 @@ from sia_tui.providers.protocol import Tokens
 class ModelInfo:
     cost: Callable[[Tokens], float] | None  # in dollars; None when the price is unknown
     context_tokens: int | None
+
+    def price(self, tokens: Tokens, estimated: bool = False) -> Usage:
+        cost = self.cost(tokens) if self.cost else None
+        return Usage(tokens.input, tokens.output, cost, estimated)
 
 
 def look_up(settings: LlmSettings, url: str) -> ModelInfo:
@@ -36,22 +41,24 @@ def _cost(prices: Prices, tokens: Tokens) -> float:
 
 
 def _listed(model: str, provider: str, url: str) -> ModelInfo:
-    from genai_prices import Usage, calc_price
+    import genai_prices as prices
 
     with suppress(LookupError):  # a reseller has prices of its own; a proxy has the vendor's
-        provider = calc_price(Usage(), model, provider_api_url=url).provider.id
+        provider = prices.calc_price(prices.Usage(), model, provider_api_url=url).provider.id
     try:
-        context = calc_price(Usage(), model, provider_id=provider).model.context_window
+        context = prices.calc_price(
+            prices.Usage(), model, provider_id=provider
+        ).model.context_window
     except LookupError:
         return ModelInfo(None, None)
 
     def cost(tokens: Tokens) -> float:
-        usage = Usage(
+        usage = prices.Usage(
             input_tokens=max(tokens.input, tokens.cache_read + tokens.cache_written),
             output_tokens=tokens.output,
             cache_read_tokens=tokens.cache_read,
             cache_write_tokens=tokens.cache_written,
         )
-        return float(calc_price(usage, model, provider_id=provider).total_price)
+        return float(prices.calc_price(usage, model, provider_id=provider).total_price)
 
     return ModelInfo(cost, context)

@@ -80,7 +80,7 @@ class ModelClient:
     def __init__(self, settings: LlmSettings, provider: Provider, info: ModelInfo) -> None:
         self._settings = settings
         self._provider = provider
-        self._cost = info.cost
+        self.price = info.price
         self._has_answered = self._has_called = self._reasoning_off = False
         self._ignored = 0
         self.no_tools = ""  # why the model cannot call tools, once that is known
@@ -103,10 +103,6 @@ class ModelClient:
 
     async def close(self) -> None:
         await self._provider.close()
-
-    def price(self, tokens: Tokens, estimated: bool = False) -> Usage:
-        cost = self._cost(tokens) if self._cost else None
-        return Usage(tokens.input, tokens.output, cost, estimated)
 
     async def complete(
         self, request: Request, caller: Caller, patience: float = PATIENCE_SECONDS

@@ -5,7 +5,6 @@ import string
 from collections.abc import AsyncGenerator, Callable, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
-from functools import cached_property
 from typing import Any, Literal, Protocol
 
 from sia_tui.core.events import Voice
@@ -86,7 +85,7 @@ class Exchange:
     written: int  # the message's tokens; only the server knows those of its thinking
     results: tuple[ToolResult, ...]
 
-    @cached_property
+    @property
     def tokens(self) -> int:
         return self.written + sum(count_tokens(each.text) + 4 * _FRAME for each in self.results)
 

@@ -188,7 +188,7 @@ def test_quitting_does_not_wait_for_an_import():
         "import asyncio, contextlib, time, sia_tui.providers.client as c\n"
         "c._load = lambda settings: time.sleep(600)\n"
         "with contextlib.suppress(TimeoutError):\n"
-        "    asyncio.run(asyncio.wait_for(c.Client.open(None), 0.05))"
+        "    asyncio.run(asyncio.wait_for(c.ModelClient.open(None), 0.05))"
     )
     assert subprocess.run([sys.executable, "-c", code], timeout=60).returncode == 0
 

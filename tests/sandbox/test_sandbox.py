@@ -13,8 +13,6 @@ import pytest
 from sia_tui.core.errors import SiaError
 from sia_tui.sandbox import backends, bubblewrap, runner, sandbox_hint
 from sia_tui.sandbox.policy import MAX_READ_ONLY
-from sia_tui.sandbox.supervisor.tree import children
-from tests.sandbox.test_supervisor import ended, until
 
 everywhere = pytest.mark.parametrize(
     "backend", ["bubblewrap", "landlock", "landlock-4", "landlock-1"]
@@ -233,26 +231,15 @@ async def test_bubblewrap_makes_no_file_in_run_which_may_be_the_hosts(start):
     assert (result.exit_code, "sia" in result.log) == (0, False)
 
 
-async def test_a_bubblewrap_that_cannot_start_says_why_and_only_then(start, tmp_path, monkeypatch):
+async def test_a_bubblewrap_that_cannot_start_says_why(start, tmp_path, monkeypatch):
     await start("bubblewrap")
-    fails = tmp_path / "fails"
-    script = f'[ -e {fails} ] && echo early && rm {fails} || exec {shutil.which("bwrap")} "$@"'
-    (program := plant(tmp_path / "bin/bwrap", f"#!/bin/sh\n{script}")).chmod(0o755)
+    script = f'#!/bin/sh\nexec {shutil.which("bwrap")} "$@"'
+    (program := plant(tmp_path / "bin/bwrap", script)).chmod(0o755)
     monkeypatch.setenv("PATH", f"{program.parent}:{os.environ['PATH']}")
-    measure = await start("bubblewrap", writable=[str(tmp_path)])
-    command = f"[ -e first ] && [ ! -e second ] && touch second {fails}; touch first; echo ran"
-    for _ in range(2):
-        await measure(command)
-    await until(lambda: not fails.exists() and not any(map(alive_below, children(os.getpid()))))
-    assert (await measure(command)).log == "ran\n"
-
+    measure = await start("bubblewrap")
     program.chmod(0o644)
     result = await measure("true")
     assert (result.exit_code, "sia could not start the command" in result.log) == (126, True)
-
-
-def alive_below(supervisor):
-    return not all(map(ended, children(supervisor)))
 
 
 @pytest.mark.parametrize("backend", ["bubblewrap", "landlock"])

@@ -1,7 +1,6 @@
 """Meters an outside agent's model calls: enforces its limits and writes its transcript."""
 
 import asyncio
-from collections.abc import Callable
 from itertools import takewhile
 from typing import Any
 
@@ -10,11 +9,12 @@ from sia_tui.core.display import one_line
 from sia_tui.core.events import Said, Voice
 from sia_tui.core.experiment import Usage
 from sia_tui.core.secrets import Secrets
+from sia_tui.providers.catalog import ModelInfo
 from sia_tui.providers.client import Caller
 from sia_tui.providers.gateway import record
 from sia_tui.providers.gateway.meter import CallMeter, PendingCall
 from sia_tui.providers.gateway.upstream import Json, worst_case
-from sia_tui.providers.protocol import Fault, Tokens, ToolCall
+from sia_tui.providers.protocol import Fault, ToolCall
 from sia_tui.providers.transcript import excerpt, title
 
 _OPAQUE = ("signature", "data", "encrypted_content")  # base64, which can look like a key by chance
@@ -23,14 +23,8 @@ _OPAQUE = ("signature", "data", "encrypted_content")  # base64, which can look l
 class AgentMeter(CallMeter):
     caller_name = "the agent"
 
-    def __init__(
-        self,
-        caller: Caller,
-        cost: Callable[[Tokens], float] | None,
-        secrets: Secrets,
-        limits: Limits,
-    ) -> None:
-        super().__init__(caller, cost, secrets)
+    def __init__(self, caller: Caller, model: ModelInfo, secrets: Secrets, limits: Limits) -> None:
+        super().__init__(caller, model, secrets)
         self.over = asyncio.Event()  # no further call will be admitted
         self.limit = ""  # the agent limit that it reached, if any
         self.turns = 0  # calls that the model answered

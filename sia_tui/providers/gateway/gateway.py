@@ -41,8 +41,8 @@ class Gateway:
 
     async def start(self) -> None:
         upstream = Upstream.of(self._settings)
-        self._cost = (await asyncio.to_thread(look_up, self._settings, upstream.url)).cost
-        self.priced = self._cost is not None
+        self._info = await asyncio.to_thread(look_up, self._settings, upstream.url)
+        self.priced = self._info.cost is not None
         # It goes in the address, as Ollama's clients send no key. Other users cannot guess it.
         password = token_hex(16)
         self._server = await asyncio.to_thread(_load, upstream, password)
@@ -70,7 +70,7 @@ class Gateway:
         self, n: int, emit: Emit, afford: Callable[[Usage], None]
     ) -> AsyncIterator[list[Call]]:
         """Serves one measurement. Raises on exit if a limit, a bad key or an outage voids it."""
-        with self._counting(meter := CallMeter(Caller(n, emit, afford), self._cost, self._secrets)):
+        with self._counting(meter := CallMeter(Caller(n, emit, afford), self._info, self._secrets)):
             yield meter.calls
         if meter.lost:
             lost = f"{len(meter.lost)} of {len(meter.calls)} calls to {self._settings.model} failed"
@@ -82,7 +82,7 @@ class Gateway:
     @contextmanager
     def serving_agent(self, caller: Caller, limits: Limits) -> Iterator[AgentMeter]:
         """Serves one agent run. Raises on exit if the budget ran out or the key was refused."""
-        with self._counting(meter := AgentMeter(caller, self._cost, self._secrets, limits)):
+        with self._counting(meter := AgentMeter(caller, self._info, self._secrets, limits)):
             yield meter
 
     @contextmanager

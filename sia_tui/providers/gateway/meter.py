@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from sia_tui.core.display import clip
@@ -10,12 +9,13 @@ from sia_tui.core.errors import LimitReached, SiaError
 from sia_tui.core.events import Called, Spent
 from sia_tui.core.experiment import Usage
 from sia_tui.core.secrets import Secrets
+from sia_tui.providers.catalog import ModelInfo
 from sia_tui.providers.client import Caller
 from sia_tui.providers.gateway import record
 from sia_tui.providers.gateway.record import Call
 from sia_tui.providers.gateway.reply import ReplyReader
 from sia_tui.providers.gateway.upstream import Json, worst_case
-from sia_tui.providers.protocol import Fault, Tokens
+from sia_tui.providers.protocol import Fault
 
 RECORD_BYTES = 16_000_000
 _SHOWN = 2000
@@ -36,14 +36,12 @@ class CallMeter:
 
     caller_name = "the evaluation"
 
-    def __init__(
-        self, caller: Caller, cost: Callable[[Tokens], float] | None, secrets: Secrets
-    ) -> None:
+    def __init__(self, caller: Caller, model: ModelInfo, secrets: Secrets) -> None:
         self.calls: list[Call] = []
         self.failure: SiaError | LimitReached | None = None  # then no more calls are admitted
         self.lost: list[str] = []  # why calls failed through no fault of their caller's
         self._caller = caller
-        self._cost = cost
+        self._price = model.price
         self._secrets = secrets
         self._pending: dict[PendingCall, asyncio.Task[object] | None] = {}
         self._room = RECORD_BYTES
@@ -94,10 +92,6 @@ class CallMeter:
     def _report(self, asked: list[Json], answer: Json, problem: str, used: Usage | None) -> None:
         question = _shown(asked[-1]) if asked else ""
         self._caller.emit(Called(self._caller.n, len(self.calls), question, _shown(answer)))
-
-    def _price(self, tokens: Tokens, estimated: bool) -> Usage:
-        cost = self._cost(tokens) if self._cost else None
-        return Usage(tokens.input, tokens.output, cost, estimated)
 
 
 def _shown(message: Json) -> str:

@@ -23,10 +23,7 @@ def main() -> None:
     signal.set_wakeup_fd(wakeup_writer, warn_on_full_buffer=False)
     signal.signal(signal.SIGCHLD, lambda *_: None)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-    try:
-        _serve(socket.socket(fileno=0), wakeup)
-    finally:
-        os._exit(0)  # exit without a traceback, even if sia is gone
+    _serve(socket.socket(fileno=0), wakeup)
 
 
 def _serve(sia: socket.socket, wakeup: int) -> None:

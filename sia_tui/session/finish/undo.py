@@ -66,7 +66,7 @@ def _undo(rewrite: Rewrite, now: File | None) -> File | None:
 def _merge(rewrite: Rewrite, later: bytes) -> bytes:
     assert rewrite.new
     after = _text(rewrite.new)
-    theirs = list(splices(after, later.decode(BYTES), rewrite.reverse))
+    theirs = list(splices(after, later.decode(BYTES)))
     ours = [edit for edit in rewrite.reverse if not any(t.covers(edit) for t in theirs)]
     if any(edit.touches(other) for edit in ours for other in theirs):
         raise UndoConflict

@@ -38,12 +38,8 @@ class Executor(ToolExecutor):  # type: ignore[misc]
 
 
 def _defined(tool: Any, action: type, function: Callable[..., str]) -> list[Any]:
-    details = {
-        "action_type": action,
-        "observation_type": ToolOutput,
-        "executor": Executor(function),
-    }
-    return [tool(description=function.__doc__, **details)]
+    types = {"action_type": action, "observation_type": ToolOutput}
+    return [tool(description=function.__doc__, executor=Executor(function), **types)]
 
 
 class ShellTool(ToolDefinition):  # type: ignore[misc]
