@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from difflib import Match, SequenceMatcher
 
-_WINDOW = 8192  # lines; an insertion or deletion of more than half as many may not be seen as one
+_WINDOW = 8192  # lines; an insertion or deletion over half this long may be split up
 
 
 class Alignment(SequenceMatcher[str]):
@@ -23,7 +23,7 @@ class Alignment(SequenceMatcher[str]):
         i = j = 0
         while i < len(old) and j < len(new):
             last = max(len(old) - i, len(new) - j) <= _WINDOW
-            reach = _WINDOW if last else _WINDOW // 2  # near a window's end, matches are chance
+            reach = _WINDOW if last else _WINDOW // 2  # matches near a window's end are unreliable
             step = reach, reach
             found = Indel.editops(old[i : i + _WINDOW], new[j : j + _WINDOW]).as_matching_blocks()
             for a, b, size in found[:-1]:

@@ -39,7 +39,7 @@ def number(value: float | None) -> str:
 
 
 def change(new: float, old: float) -> str:
-    """`+3.4%`, or the plain difference where a percentage means nothing."""
+    """Formats a change as `+3.4%`, or as the plain difference if `old` is 0."""
     if old == 0:
         return f"{new:+.3g}"
     percent = (new - old) / abs(old) * 100

@@ -77,5 +77,5 @@ def _with_line_ends(text: str, old: str) -> str:
     after[-1] = ""
     for at in range(1, len(rows)):
         if (after[at - 1], rows[at], after[at]) == ("\r", "", "\n"):
-            after[at] = "\r"  # or the two ends would read as one
+            after[at] = "\r"  # avoid forming a \r\n from two line ends
     return "".join(row + end for row, end in zip(rows, after, strict=True))

@@ -52,7 +52,7 @@ class AgentProposer(ModelProposer):
             why = f"{self.name} could not write an agent, so generation 1 is the reference agent"
             brief.emit(Notice(f"{why}.", warning=True))
             return Proposal(Author.MODEL, f"{why}.", self._reference)
-        # The reference is shown as the file to edit, so a reply may change it or replace it.
+        # Show the reference agent as the file to edit, so a reply can change or replace it.
         files = {**dict.fromkeys(self._needed, ""), **self._reference}
         proposal = await self._propose_as("Meta", replace(brief, files=files))
         edits = {**self._reference, **proposal.edits}

@@ -43,7 +43,7 @@ class CsvOptions:
 
 
 def import_csv(file: Path, folder: Path, options: CsvOptions) -> list[str]:
-    """Returns what was decided, for the user to check."""
+    """Creates the task, and returns notes on the choices made, for the user to check."""
     table = read_table(file)
     names = _names(table)
     at, why = _label_column(table, options.label)
@@ -186,7 +186,7 @@ def _features(
 def _split(
     features: list[Column], labels: list[str], metric: str, options: CsvOptions
 ) -> tuple[list[int], list[int], int]:
-    """The training rows and the test rows, each shuffled, and how many rows repeat another."""
+    """The shuffled training rows, the shuffled test rows, and the number of duplicates."""
     alike = {rows[0]: rows for rows in duplicate_rows(features, len(labels))}
     repeated = {row for rows in alike.values() for row in rows[1:]}
     if (different := len(labels) - len(repeated)) < LEAST_ROWS:

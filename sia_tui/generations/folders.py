@@ -85,7 +85,7 @@ class RunFolder:
     def begin(
         self, generation: int, files: Mapping[str, bytes], prompt: str, improvement: str
     ) -> Path:
-        """A fresh folder for the generation. What an earlier attempt left is moved aside."""
+        """Creates a generation's folder, moving an earlier attempt's aside."""
         folder = self.generation(generation)
         if os.path.lexists(folder):
             names = (self.path / f"attempt_{k}_of_{folder.name}" for k in count(1))
@@ -186,7 +186,7 @@ def unsafe_reason(path: Path, folder: Path) -> str:
 
 
 def write_file(folder: Path, name: str, text: str) -> None:
-    """Replaces whatever has that name, without opening it: it may be a link or a pipe."""
+    """Replaces `name` without opening it, since it may be a link or a pipe."""
     staged = folder / f".{name}.sia-new"
     folder.chmod(folder.stat().st_mode | stat.S_IRWXU)
     remove(staged)

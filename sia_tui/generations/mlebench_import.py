@@ -26,7 +26,7 @@ _SAMPLE = re.compile(r"sample.?submission.*\.csv", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class Grading:
-    """MLE-bench's grader in `python`, unless a metric is named."""
+    """How to grade: with MLE-bench's grader in `python`, unless `metric` is set."""
 
     python: Path | None
     metric: str | None
@@ -50,7 +50,7 @@ def competition_at(path: Path) -> Path:
 
 
 def import_mlebench(source: Path, folder: Path, grading: Grading) -> list[str]:
-    """Returns what was decided, for the user to check."""
+    """Creates the task, and returns notes on the choices made, for the user to check."""
     if folder.resolve().is_relative_to(source):
         raise ConfigError(f"{folder} is inside the competition.", "Name another with --dir.")
     public, private = (source / "prepared" / side for side in ("public", "private"))

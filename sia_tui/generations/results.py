@@ -133,7 +133,7 @@ def _accuracy(task: Task, data: Record) -> TaskResult:
         if not counted:
             return TaskResult(share, total=task.total)
         correct = round(share * counted)
-        if not math.isclose(correct / counted, share, abs_tol=0.005):  # there was partial credit
+        if not math.isclose(correct / counted, share, abs_tol=0.005):  # partial credit
             return TaskResult(share * min(1, counted / (task.total or counted)), total=task.total)
     total = task.total or counted
     if not total:
@@ -213,7 +213,7 @@ def _verdict(row: Record) -> bool | None:
 
 
 def _items(task: Task, rows: Sequence[Record]) -> tuple[Item, ...]:
-    # The first answer to an item is the one that counts, so trying them all gains nothing.
+    # Only an item's first answer counts, so submitting every option gains nothing.
     by_id = {key: row for row in reversed(rows) if (key := item_id(row)) is not None}
     if not by_id:
         return ()

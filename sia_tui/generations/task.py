@@ -89,7 +89,7 @@ class Task:
 
     @property
     def shown(self) -> tuple[Path, ...]:
-        """The public data, with what it links to in the source."""
+        """The public data, including the source files that it links to."""
         keys = [Path.home().resolve() / name for name in CREDENTIALS]
         linked = (link.resolve() for link in self.links if link.parent == self.public)
         data = (path for path in linked if self.source in path.parents and not within(path, keys))
@@ -154,7 +154,7 @@ def find_task(name: str | None, folder: Path | None) -> Task:
 
 
 def item_id(record: Record) -> str | None:
-    """As text, since one file says 7 where another says "7"."""
+    """An item's id as a string, since one file may say 7 and another "7"."""
     values = (record.get(key) for key in _ID_KEYS)
     return next((str(value) for value in values if isinstance(value, str | int)), None)
 

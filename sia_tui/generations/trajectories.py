@@ -68,7 +68,7 @@ def write_trajectory(folder: Path, conversations: Sequence[Sequence[Mapping[str,
     ]
     limit = MAX_MESSAGE_CHARS
     while len(text := json.dumps(messages, indent=1)) > MAX_FILE_BYTES:
-        # Shorter messages first; fewer only when that is not enough.
+        # Shorten the messages first, and drop some only if that is not enough.
         if (limit := limit // 2) < 500:
             messages = messages[: len(messages) // 2]
         else:

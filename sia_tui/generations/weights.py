@@ -42,7 +42,7 @@ class Weights:
         self._run = run
 
     def owner(self, lineage: Iterable[Experiment]) -> int | None:
-        """The generation whose weights go with a version: its own, or the nearest that trained."""
+        """The generation that owns a version's weights: its own or its nearest trained ancestor."""
         for experiment in lineage:
             if (generation := experiment.generation) and (
                 experiment.status != Status.CRASHED or self._manifest(generation)
@@ -212,7 +212,7 @@ def _sync(path: Path) -> None:
     try:
         os.fsync(descriptor)
     except OSError:
-        if not path.is_dir():  # some network file systems cannot, for a folder
+        if not path.is_dir():  # some network file systems cannot fsync a folder
             raise
     finally:
         os.close(descriptor)

@@ -219,7 +219,7 @@ _RISKS = (
 def check(edits: Sequence[FileEdit], context: Context) -> Iterator[tuple[FileEdit, Hit]]:
     for edit in edits:
         hits = edit.added(partial(_scan, edit))
-        # A line that is blocked, or allowed by name, needs no warning as well.
+        # A line with a blocking finding, even an allowed one, gets no extra warning.
         dangerous = {hit.line for _, hit in hits if hit.finding in RULE.blocks}
         for _, hit in hits:
             if hit.finding in RULE.blocks or hit.line not in dangerous:

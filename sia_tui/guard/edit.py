@@ -86,7 +86,7 @@ class FileEdit:
         hits = list(scan(self.after))
         old = Counter((hit.finding, hit.identity) for hit in (scan(self.before) if hits else ()))
         new = []
-        # Of equal hits, those outside the changed lines are the old ones.
+        # Among identical hits, treat those outside the changed lines as the old ones.
         for hit in sorted(hits, key=lambda hit: (hit.line or 0) in self.changed_lines):
             if old[hit.finding, hit.identity]:
                 old[hit.finding, hit.identity] -= 1

@@ -26,7 +26,7 @@ class Guard:
         self._context = Context(scope, settings, secrets)
 
     def judge(self, changes: Sequence[Change]) -> tuple[Verdict, ...]:
-        """For each rule in turn, its findings with the blocks first, or else one pass."""
+        """Each rule's findings, blocks first, or one pass for a rule that found nothing."""
         edits = [FileEdit(change) for change in changes]
         return tuple(verdict for rule in RULES for verdict in self._apply(rule, edits))
 

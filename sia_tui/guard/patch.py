@@ -46,7 +46,7 @@ class _Damaged(Exception):
 
 
 def parse(text: str, source: str) -> list[FilePatch]:
-    """Text around the diff, such as a commit message, is passed over. Errors quote none of it."""
+    """Ignores text around the diff, such as a commit message. Errors never quote the input."""
     rows = deque(text.removesuffix("\n").split("\n"))
     total, files = len(rows), []
     try:

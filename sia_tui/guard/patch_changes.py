@@ -77,7 +77,7 @@ def _excerpt(sides: Sequence[Side]) -> tuple[str, tuple[int, ...]]:
 def _fit(hunks: Hunks, old: list[str], new: list[str]) -> tuple[str, str] | None:
     """The whole old and new texts, if the diff applies or has already been applied."""
     ways = [(old, hunks, 1), (new, [(after, before) for before, after in hunks], -1)]
-    # The shorter side may be mere context, which fits either way.
+    # Try the longer side first: the shorter may be only context, which fits both ways.
     ways.sort(key=lambda way: -sum(len(side.lines) for side, _ in way[1]))
     for may_move in (False, True):
         for lines, steps, order in ways:

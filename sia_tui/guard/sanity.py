@@ -30,7 +30,7 @@ _PLACEHOLDER = re.compile(
     r"|\W*(?:the )?rest of (?:the |your )?(?:code|file)(?: here)?\W*",
     re.IGNORECASE,
 )
-# Real comments say these things too, so they count only where much of the file is gone.
+# Real comments use these phrases too, so they count only if much of the file was deleted.
 _LIKELY_PLACEHOLDER = re.compile(rf"{_SAME}|{_OTHER} (?:\w+ ){{0,2}}{_THING}|for brevity", re.I)
 
 _SEED_NAME = (

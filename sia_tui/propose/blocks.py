@@ -19,7 +19,7 @@ _COMPARED = 200  # characters of a line
 
 
 def split_block(body: Sequence[str]) -> list[tuple[Sequence[str], Sequence[str]]]:
-    """Each way to divide a block into what it searches for and what it puts there."""
+    """Every way to split a block at a ======= line into its search and its replacement."""
     dividers = [at for at, row in enumerate(body) if _DIVIDER.match(row)]
     if not dividers:
         raise Unusable("a block lacks its ======= line")
@@ -89,7 +89,7 @@ def _indent(rows: Sequence[str]) -> str:
 
 
 def _reindent(rows: Sequence[str], old: str, new: str) -> list[str]:
-    shared = Postfix.similarity(old, new)  # only the difference: a row may stand left of the margin
+    shared = Postfix.similarity(old, new)  # change only the differing part of the indent
     old, new = old[: len(old) - shared], new[: len(new) - shared]
     return [new + row.removeprefix(old) if row.strip() else row for row in rows]
 

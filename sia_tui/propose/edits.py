@@ -100,7 +100,7 @@ def incomplete(path: str, old: str, new: str) -> str:
 
 
 def _is_excerpt(path: str, before: list[str], after: list[str]) -> bool:
-    """Tells a part of a file from a much shorter rewrite, which still defines what it did."""
+    """Distinguishes an excerpt from a much shorter rewrite, which keeps the definitions."""
     if len(before) >= 50 and len(after) * 5 < len(before):
         return True
     long = len(before) >= 30

@@ -40,7 +40,7 @@ class Memory:
     keeps: Sequence[Attempt] = ()  # older steps towards the current version, oldest first
     recent: Sequence[Attempt] = ()  # oldest first
     waiting: Sequence[Attempt] = ()  # not decided yet
-    rank: int = 0  # how many other proposals are being written from the same memory
+    rank: int = 0  # how many other proposals are being written in parallel
     miss: Miss | None = None
     stuck: bool = False
     notes: Sequence[str] = ()

@@ -38,7 +38,7 @@ class ProposalJob:
         return inside and self.scope.is_target(path) and not self.scope.is_protected(path)
 
     def hypothesis(self, prose: str) -> str:
-        """One line, without a label before it or a "Here is the code:" after it."""
+        """The hypothesis as one line, without a leading label or a trailing "Here is the code:"."""
         if self.prompt.planning:
             return prose
         line = re.sub(r"(?i)^[#*\s]*hypothesis[*\s]*[:\n][*\s]*", "", self.secrets.mask(prose))
@@ -68,7 +68,7 @@ class Method(ABC):
         """Raises SiaError if it cannot go on. If the prompt is `planning`, it runs no command."""
 
     async def prepare(self) -> int:
-        """Do slow set-up, once. Gives the context, in tokens, that prompts must fit."""
+        """Does the slow set-up once, and returns the model's context size in tokens."""
         return (await self._open()).context_tokens
 
     async def close(self) -> None:

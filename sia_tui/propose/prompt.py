@@ -14,7 +14,7 @@ from sia_tui.propose.memory import Memory
 from sia_tui.providers.protocol import Request, Turn, count_tokens
 
 _SMALL_FILE = 4000  # characters; small models manage whole files, and hardly ever blocks
-_DETAIL = (1.0, 0.7, 0.5, 0.35, 0.25, 0.15, 0.08, 0.0)  # how much of what can shrink is shown
+_DETAIL = (1.0, 0.7, 0.5, 0.35, 0.25, 0.15, 0.08, 0.0)  # the share of the optional context to show
 
 
 class TooLarge(ConfigError):

@@ -18,7 +18,7 @@ _DECORATION = re.compile(
 )
 _PATH = re.compile(r"(?=.*[A-Za-z])\S*[./]\S*[^\s.)]|[A-Z]\w*file")
 _MARK = re.compile(r"^[ \t]*+(?:```|~~~|<{5})|</think", re.M)
-_MOST_MARKS = 1000  # each one costs a look at the rest of the reply, or at a whole file
+_MOST_MARKS = 1000  # each one costs a scan of the reply or of a file
 _LONGEST_HEADING = 1200
 PROSE_SUFFIXES = (".md", ".markdown", ".mdx", ".txt", ".rst")
 
@@ -42,7 +42,7 @@ class WholeFile:
 @dataclass(frozen=True)
 class SearchBlock:
     path: str | None
-    body: tuple[str, ...]  # undivided, since a line of ======= may be the file's own
+    body: tuple[str, ...]  # not split yet, since a ======= line may belong to the file
 
 
 @dataclass(frozen=True)
@@ -133,7 +133,7 @@ class _Scanner:
         self._add(WholeFile(path, "".join(body)), end)
 
     def _closing(self, mark: str, path: str | None) -> int:
-        """Where a fence ends, also when the model did not make it longer than those inside."""
+        """The row that closes a fence, even if the file has fences of the same length."""
         fences = self._fences_ahead(mark)
         index = next((at for at, depth in fences if depth < 0), None)
         if index is None:
@@ -175,7 +175,7 @@ class _Scanner:
         self.at = end + 1
 
     def _heading(self) -> str | None:
-        """The path on the line above, which then is not prose; or a file that it mentions."""
+        """The file named on the line above. A bare path there is removed from the prose."""
         above = self.prose[-1]
         while above and not above[-1].strip():
             above.pop()

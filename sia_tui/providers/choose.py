@@ -94,7 +94,7 @@ def _implied(settings: LlmSettings) -> str | None:
 
 
 def _available(settings: LlmSettings) -> str:
-    if not settings.api_key_env:  # a key of unknown kind must not go to a vendor by a guess
+    if not settings.api_key_env:  # never send an unidentified key to a guessed vendor
         for provider, name in _KEYS.items():
             if os.environ.get(name, "").strip():
                 return provider
@@ -129,7 +129,7 @@ def _ollama_model(settings: LlmSettings) -> str:
 
 
 def ollama_models(settings: LlmSettings) -> list[str] | None:
-    """None if nothing answers. This does without the SDK, which takes 0.6 s to import."""
+    """Ollama's models, or None if it does not answer. Avoids the SDK's 0.6 s import."""
     from http.client import HTTPException
     from urllib.error import HTTPError
     from urllib.request import urlopen

@@ -107,7 +107,7 @@ class ModelClient:
     async def complete(
         self, request: Request, caller: Caller, patience: float = PATIENCE_SECONDS
     ) -> Completion:
-        """Raises SiaError once waiting cannot help, or has not helped for `patience` seconds."""
+        """Retries transient errors for up to `patience` seconds, then raises SiaError."""
         size = request.input_tokens
         worst = self.price(Tokens(size, request.max_tokens, cache_written=size), estimated=True)
         deadline, wasted, failures = None, 0, count(1)
@@ -148,7 +148,7 @@ class ModelClient:
         return options != sent
 
     async def _call(self, request: Request, caller: Caller, streamed: _Streamed) -> Completion:
-        billed = True  # a cancelled call too: the server may have read the prompt
+        billed = True  # even if cancelled, since the server may have read the prompt
         try:
             end = await self._stream(request, caller, streamed)
         except Fault as fault:

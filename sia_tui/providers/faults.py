@@ -39,7 +39,7 @@ def rejected_option(fault: Fault, options: Iterable[str]) -> str | None:
     if fault.status not in (400, 422) or _TOO_LARGE.search(fault.message):
         return None
     named = (name for name in options if re.search(_OPTION_WORDS.get(name, name), fault.message))
-    # "temperature may only be 1 with thinking" is about the later, more particular option.
+    # In "temperature may only be 1 with thinking", the later option is the one rejected.
     return next(reversed(list(named)), None)
 
 
@@ -53,7 +53,7 @@ def refuses_tools(fault: Fault) -> bool:
 
 
 def is_garbled_call(fault: Fault) -> bool:
-    """The model wrote a call that the server could not read. The same request would do so again."""
+    """Whether the server could not parse the model's tool call. A retry would fail again."""
     return bool(_GARBLED_CALL.search(f"{fault.code} {fault.message}"))
 
 

@@ -25,7 +25,7 @@ from sia_tui.providers.protocol import (
     ToolCalls,
 )
 
-_USUAL_CONTEXT = 32768  # Ollama sets aside memory for all of it, so more has to be asked for
+_USUAL_CONTEXT = 32768  # Ollama allocates memory for all of it, so more is opt-in
 _UNKNOWN_CONTEXT = 8192
 
 

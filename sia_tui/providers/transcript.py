@@ -21,7 +21,7 @@ def title(call: ToolCall) -> str:
 
 
 def excerpt(result: str) -> str:
-    """A few lines, indented, so that the calls around it stay in view."""
+    """The first and last lines of a result, indented."""
     rows = [row for row in result.split("\n") if row.strip()]
     if len(rows) > _FIRST + _LAST + 1:
         rows[_FIRST:-_LAST] = ["[…]"]

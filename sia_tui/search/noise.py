@@ -45,7 +45,7 @@ class Noise:
     def learn(self, *series: Sequence[float]) -> "Noise":
         """Add repeated measurements, one series for each version."""
         new = differences(*series)
-        # A long record of equal values would drown the first sign of noise.
+        # A long run of zero differences would hide the first sign of noise.
         old = () if any(new) and not self.sd else self.differences
         return Noise(self.home, (*old, *new)[-WINDOW:])
 

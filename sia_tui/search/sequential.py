@@ -15,7 +15,7 @@ Sample = Callable[[], Awaitable[float]]  # one fresh measurement of one version
 # benchmarks/judge.py shows what a change to any of these does.
 BASELINE_REPEATS = 3
 MIN_PAIRS, MAX_PAIRS, FINAL_PAIRS = 3, 12, 6
-CONFIDENCE = 0.997  # at each look; there are several, but few useless changes get that far
+CONFIDENCE = 0.997  # per test; the test repeats, but few useless changes get that far
 STALE = 6  # candidates after which the current version is always measured again
 WEIGHT = 2  # the weight of the running level, in measurements
 BENEFIT = 0.75  # benefit of the doubt: higher finds more gains, with more measurements
@@ -99,7 +99,7 @@ class SequentialTest:
         return await self._confirm(first, candidate, current)
 
     async def verify(self, start: Sample, best: Sample) -> Interval:
-        """Measure both afresh: the recorded values were chosen for being good, and may be old."""
+        """Measures both versions again, since recorded values are biased by selection, and old."""
         news: list[float] = []
         olds: list[float] = []
         for _ in range(FINAL_PAIRS):
@@ -127,7 +127,7 @@ class SequentialTest:
         """
         news: list[float] = []
         olds: list[float] = []
-        # Strictly in turn: a burst of load could cover two in a row and pass for a difference.
+        # Alternate strictly, so that a burst of load does not look like a difference.
         for values, sample in [(news, candidate), (olds, current)] * MAX_PAIRS:
             values.append(await sample())
             proven = len(news) == len(olds) >= MIN_PAIRS and self._proven(news, olds)
@@ -161,7 +161,7 @@ class SequentialTest:
         return fmean(usual) <= max(bar, self._min_gain(level) - DETECTABLE * doubt)
 
     def _proven(self, news: Sequence[float], olds: Sequence[float]) -> bool:
-        """A paired t test in which no single pair, however wild, can decide."""
+        """A paired t test with clamped gains, so that no single outlier can decide it."""
         gains = list(map(self._gain, news, olds))
         unit = self._sd(news, olds) * math.sqrt(2)
         if not unit:

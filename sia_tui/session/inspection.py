@@ -88,7 +88,7 @@ class Inspection:
 def inspect(
     folder: Path, task: Task, metric: str | None, *, scored: bool, talks: bool = True
 ) -> Report:
-    """Without `talks` the trajectories are not read, which is most of the work."""
+    """With `talks=False`, skips reading the trajectories, which is most of the work."""
     if not folder.is_dir():
         return Report(problem=f"{folder} is gone, and its trajectories with it.")
     trajectories, problem = read_trajectories(folder, task) if talks else ([], "")

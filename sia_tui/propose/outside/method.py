@@ -167,7 +167,7 @@ class OutsideMethod(Method):
     ) -> None:
         """Raises SiaError after repeated failed or idle runs, so they do not use up iterations."""
         if run.outage and not edited:
-            # Our own client waits for the provider to come back, or says why it never will.
+            # The client waits until the provider is back, or raises if it will not be.
             brief = job.brief
 
             def forward(event: Event) -> None:

@@ -50,7 +50,7 @@ ADAPTERS = {
 
 
 def command_line(config: Config, prompt: Path) -> str:
-    """The user's command stands on a line of its own, exactly as it was written."""
+    """The agent's shell script. The user's command is on its own line, unchanged."""
     if adapter := ADAPTERS.get(str(config.llm.agent_impl)):
         program = shlex.join([sys.executable, str(SCRIPTS / adapter.script)])
     else:

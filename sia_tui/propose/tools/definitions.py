@@ -26,7 +26,7 @@ from sia_tui.providers.protocol import ToolCall, ToolSpec
 _MOST_FILES = 50_000  # that one list or search goes through
 _MOST_LISTED, _MOST_MATCHES = 300, 100
 _LONGEST_LINE, _LONGEST_MATCH = 2000, 240
-_MOST_REPEATS = 10_000  # `regex` writes out each one, and nested ones multiply
+_MOST_REPEATS = 10_000  # `regex` expands counted repeats, and nested ones multiply
 _SEARCH_SECONDS = 2  # for one file
 
 

@@ -12,7 +12,7 @@ from sia_tui.core.display import number
 from sia_tui.propose.tuner.parameter import MoveResult, Parameter
 from sia_tui.propose.tuner.surrogate import Array, Surrogate
 
-_REMEMBERED = 300  # results that the surrogate may draw on; a bound keeps proposals cheap
+_REMEMBERED = 300  # results kept for the surrogate, capped for speed
 _DRAWS = 400  # random moves that must all be repeats before the search gives up
 
 
@@ -26,7 +26,7 @@ class ParameterSearch:
     def __init__(self, params: Sequence[Parameter]) -> None:
         self.params = params
         self._results: deque[tuple[Array, float]] = deque(maxlen=_REMEMBERED)
-        self._radius = 1.0  # how far the surrogate is trusted
+        self._radius = 1.0  # the surrogate's trust radius
         self._wait = min(len(params), 12)  # single moves until the surrogate's next turn
         self._misses = 0  # failed surrogate moves in a row
 
@@ -93,7 +93,7 @@ class ParameterSearch:
                 yield move
 
     def _scales(self) -> Array:
-        """The surrogate's unit for each constant: halfway between its own step and the usual."""
+        """The surrogate's units: the geometric mean of each parameter's step and the median."""
         steps = np.array(
             [max(abs(param.step), param.integer / param.unit) for param in self.params]
         )

@@ -85,7 +85,7 @@ class Tuner:
         point.program.tried.add(point.key)
         search, outcome = point.program.search, self._outcome(experiment, metric)
         if experiment.status is Status.VOID:
-            return  # it says nothing about the constants
+            return  # a void result says nothing about the constants
         loss = self._loss(experiment)
         if loss is not None and outcome is not MoveResult.FAILED:
             search.record(point.values, loss)

@@ -74,7 +74,7 @@ class AgentMeter(CallMeter):
             self.over.set()
 
     def _show_results(self, body: Json) -> None:
-        if not self.turns or self.refusal:  # a second try holds the same results
+        if not self.turns or self.refusal:  # a retry repeats the same results
             return
         turns = record.asked(body, self._secrets)
         news = takewhile(lambda turn: turn["role"] != "assistant", reversed(turns))

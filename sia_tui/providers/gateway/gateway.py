@@ -43,7 +43,7 @@ class Gateway:
         upstream = Upstream.of(self._settings)
         self._info = await asyncio.to_thread(look_up, self._settings, upstream.url)
         self.priced = self._info.cost is not None
-        # It goes in the address, as Ollama's clients send no key. Other users cannot guess it.
+        # The password goes in the URL, since Ollama's clients send no key.
         password = token_hex(16)
         self._server = await asyncio.to_thread(_load, upstream, password)
         self._opened.push_async_callback(self._server.close)

@@ -39,7 +39,7 @@ class CallMeter:
     def __init__(self, caller: Caller, model: ModelInfo, secrets: Secrets) -> None:
         self.calls: list[Call] = []
         self.failure: SiaError | LimitReached | None = None  # then no more calls are admitted
-        self.lost: list[str] = []  # why calls failed through no fault of their caller's
+        self.lost: list[str] = []  # errors of calls that failed on the provider's side
         self._caller = caller
         self._price = model.price
         self._secrets = secrets

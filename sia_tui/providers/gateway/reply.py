@@ -9,7 +9,7 @@ from typing import Any
 from sia_tui.providers.gateway.upstream import CHAT, MESSAGES, RESPONSES, Json
 from sia_tui.providers.protocol import Fault, Tokens, count_tokens
 
-# What reading JSON of an unexpected shape can raise. The gateway passes such JSON on regardless.
+# Errors from JSON of an unexpected shape, which the gateway relays regardless.
 SHAPE_ERRORS = (AttributeError, LookupError, TypeError, ValueError, OverflowError, RecursionError)
 
 
@@ -41,7 +41,7 @@ class ReplyReader:
         return event
 
     def tokens(self, asked: int) -> tuple[Tokens, bool]:
-        """What the call used, and whether that is an estimate."""
+        """The call's token counts, and whether they are an estimate."""
         if self._final and self._tokens.input:
             return self._tokens, False
         said = self._thinking + self.text + "".join(t.arguments for t in self.tools.values())

@@ -36,7 +36,7 @@ class GatewayServer:
             timeout=httpx.Timeout(SILENCE_SECONDS, connect=CONNECT_SECONDS)
         )
         self._turns = asyncio.Semaphore(_AT_ONCE)
-        # Without this a stream has no count, and hidden reasoning would seem to be free.
+        # Without this option a stream reports no usage, and hidden reasoning would go uncounted.
         self._counting = {"stream_options": {"include_usage": True}}
 
     async def listen(self, *sockets: socket.socket) -> web.AppRunner:

@@ -12,7 +12,7 @@ class Forecast:
     changes: int  # how many changes will be tested by leaving them out
     most: int  # measurements, if the metric is as noisy or as steady as in the session
     usual: int
-    if_noisy: int | None  # the most, where the session never looked for noise
+    if_noisy: int | None  # the upper bound, if the session never measured noise
     seconds: float  # for the usual number, with the checks and the hold-out
 
 

@@ -10,7 +10,7 @@ from sia_tui.store.files import File, Files, differing
 
 
 class UndoConflict(Exception):
-    """A later change has edited a part of what this one wrote."""
+    """A later change edited lines that this one wrote, so it cannot be reverted alone."""
 
 
 class Rewrite:
