@@ -9,10 +9,10 @@ from sia_tui.config.load import load_config
 from sia_tui.core import alignment
 from sia_tui.core.change import Change
 from sia_tui.core.errors import ConfigError
+from sia_tui.evaluate import readers
 from sia_tui.evaluate.metric import Metric
 from sia_tui.propose.edits import new_texts
 from sia_tui.propose.reply import Unusable, read
-from sia_tui.sandbox import readers
 from tests.workshop import block, level
 
 
