@@ -1,29 +1,17 @@
-"""Git commits of versions, written as bare objects and refs.
-
-Nothing here goes through the index, the work tree, filters, hooks or signing.
-"""
+"""A git commit for each version, under refs/sia/SESSION, and the branch sia/SESSION."""
 
 import os
-import re
-import shutil
 import tempfile
-import time
 from collections.abc import Callable
 from contextlib import suppress
-from functools import lru_cache
 from pathlib import Path
 
-from git import Repo, SymbolicReference
-
 from sia_tui.core.errors import SiaError
-from sia_tui.store.conversions import is_filtered, with_gits_line_ends
-from sia_tui.store.files import File, Files, differing
-from sia_tui.store.loose import Loose
-from sia_tui.store.project import Project, git
-
-_TREE, _FILE, _EXECUTABLE = b"40000", b"100644", b"100755"
-_ROW = re.compile(rb"((\d+) ([^\0]+)\0.{20})", re.DOTALL)
-_Edits = dict[str, File | None]  # None removes the file
+from sia_tui.store.conversions import is_filtered, submodules, with_gits_line_ends
+from sia_tui.store.export import committed
+from sia_tui.store.fast_import import FastImport, commit_command, file_commands
+from sia_tui.store.files import Files, differing
+from sia_tui.store.project import Project, git, git_output
 
 
 class Checkpoints:
@@ -34,112 +22,102 @@ class Checkpoints:
         if not (folder / "HEAD").exists():
             _create(folder)
         self._session = session
+        self._folder = folder.resolve()
         self._project = None if private else project
-        self._prefix = "" if private else project.prefix
-        self._repo = Repo(folder, expand_vars=False)
-        self._loose = Loose(folder)
-        self._folder = folder
-        self._rows = lru_cache(maxsize=256)(self._read_rows)
-        self._tree_of = lru_cache(maxsize=16)(self._read_tree_of)
+        self._submodules = () if private else submodules(project)
+        self._git: FastImport | None = None
 
     def close(self) -> None:
-        self._repo.close()
+        if self._git:
+            self._git.close()
 
     def commit(self, n: int, parent: str | None, old: Files, new: Files, message: str) -> str:
         """Commit what differs between `old` and `new` on top of `parent`, as refs/sia/SESSION/N."""
-        base = self._tree_of(parent) if parent else None
-        if base is None:  # a first commit, or a power cut took the parent's objects
-            parent, old = None, {}
-        paths = differing(old, new)
-        if self._project:
-            new = with_gits_line_ends(self._project, {p: new[p] for p in paths if p in new})
-        edits = {self._prefix + path: new.get(path) for path in paths}
-        tree = self._write_tree(base, edits) or self._loose.store(b"tree", b"")
-        if parent and tree == base:
-            commit = parent
-        else:
-            who = f"sia <sia@localhost> {int(time.time())} +0000"
-            head = [f"tree {tree.hex()}", *([f"parent {parent}"] if parent else [])]
-            text = "\n".join([*head, f"author {who}", f"committer {who}", "", message, ""])
-            data = text.replace("\0", "").encode(errors="replace")
-            commit = self._loose.store(b"commit", data).hex()
-        self.pin(str(n), commit)
-        return commit
+        ref = f"refs/sia/{self._session}/{n}"
+        try:
+            edits = self._edits(parent, old, new)
+            if parent and not edits and self._point(ref, parent):
+                return parent
+            return self._update(ref, commit_command(ref, parent, f"{message}\n") + edits)
+        except SiaError:
+            if parent and self._is_lost(parent):
+                return self.commit(n, None, {}, new, message)
+            raise
 
     def pin(self, name: str, commit: str) -> None:
-        self._loose.point(f"refs/sia/{self._session}/{name}", commit)
+        self._point(f"refs/sia/{self._session}/{name}", commit)
 
     def move_branch(self, commit: str, is_ours: Callable[[str], bool]) -> str:
         """Point sia/SESSION at a commit. Returns why it was not moved, or ""."""
         branch = f"refs/heads/sia/{self._session}"
-        heads = [self._folder / "HEAD", *self._folder.glob("worktrees/*/HEAD")]
-        if any(head.read_bytes().strip() == f"ref: {branch}".encode() for head in heads):
-            return "it is checked out"
-        packed = self._folder / "packed-refs"
-        if (self._folder / "refs/heads/sia").is_file() or (
-            packed.exists() and b" refs/heads/sia\n" in packed.read_bytes()
-        ):
-            return "a branch named sia is in its way"
-        with suppress(ValueError):  # there is no such branch yet
-            if not is_ours(SymbolicReference.dereference_recursive(self._repo, branch)):
-                return "it has commits of yours"
-        self._loose.point(branch, commit)
-        return ""
+        listing = ("for-each-ref", "--format=%(refname) %(objectname) %(worktreepath)")
+        listed = git_output(self._folder, "--git-dir=.", *listing, "refs/heads/sia")
+        for row in os.fsdecode(listed).splitlines():
+            match row.split(" ", 2):
+                case ["refs/heads/sia", *_]:
+                    return "a branch named sia is in its way"
+                case [ref, _, worktree] if ref == branch and worktree:
+                    return "it is checked out"
+                case [ref, tip, _] if ref == branch and not is_ours(tip):
+                    return "it has commits of yours"
+        return "" if self._point(branch, commit) else "git has lost the commit of that version"
 
-    def _write_tree(self, base: bytes | None, edits: _Edits) -> bytes | None:
-        """Rewrite only the trees above the edited files. None if nothing is left."""
-        rows = dict(self._rows(base)) if base else {}
-        below: dict[bytes, _Edits] = {}
-        for path, file in edits.items():
-            first, _, rest = path.partition("/")
-            name = os.fsencode(first)
-            if rest:
-                below.setdefault(name, {})[rest] = file
-                continue
-            rows.pop(name, None)
-            if file:
-                rows.pop(name + b"/", None)
-                mode = _EXECUTABLE if file.executable else _FILE
-                rows[name] = b"%s %s\0%s" % (mode, name, self._loose.store(b"blob", file.data))
-        for name, inner in below.items():
-            if tree := self._write_tree(rows.pop(name + b"/", b"")[-20:] or None, inner):
-                rows.pop(name, None)
-                rows[name + b"/"] = b"%s %s\0%s" % (_TREE, name, tree)
-        data = b"".join(map(rows.__getitem__, sorted(rows)))
-        return self._loose.store(b"tree", data) if data else None
+    def _edits(self, parent: str | None, old: Files, new: Files) -> bytes:
+        # Committing a file inside a submodule would replace the submodule with that file.
+        paths = [path for path in differing(old, new) if not path.startswith(self._submodules)]
+        before, after = ({p: files[p] for p in paths if p in files} for files in (old, new))
+        if not self._project:
+            return file_commands("", before, after)
+        if parent and not old:  # a session's first version, which HEAD may hold already
+            before = committed(self._project, parent, paths)
+        stored = with_gits_line_ends(self._project, after)
+        return file_commands(self._project.prefix, before, stored)
 
-    def _read_rows(self, tree: bytes) -> dict[bytes, bytes]:
-        """Each entry's bytes, under what git sorts it by. A folder may hold thousands."""
-        found = _ROW.findall(self._repo.odb.stream(tree).read())
-        return {name + b"/" * (mode.lstrip(b"0") == _TREE): row for row, mode, name in found}
-
-    def _read_tree_of(self, commit: str) -> bytes | None:
-        self._rows.cache_clear()  # those of earlier parents would only pile up
+    def _point(self, ref: str, commit: str) -> bool:
+        """Returns False if git has lost the commit."""
         try:
-            return bytes(self._repo.odb.info(self._repo.commit(commit).tree.binsha).binsha)
-        except ValueError:
-            return None
+            self._update(ref, f"reset {ref}\nfrom {commit}\n".encode())
+        except SiaError:
+            if self._is_lost(commit):
+                return False
+            raise
+        return True
+
+    def _update(self, ref: str, commands: bytes) -> str:
+        path = f"{self._folder}/{ref}"
+        if not os.path.realpath(path).startswith(f"{self._folder}/"):
+            raise SiaError(f"A link leads {ref} out of {self._folder}.", "Remove that link.")
+        with suppress(SiaError):
+            return self._running_git().update(ref, commands)
+        # Try once more, without the lock or the empty ref that a power cut can leave.
+        with suppress(OSError):
+            Path(f"{path}.lock").unlink(missing_ok=True)
+            if not Path(path).stat().st_size:
+                Path(path).unlink()
+        return self._running_git().update(ref, commands)
+
+    def _running_git(self) -> FastImport:
+        if not (self._git and self._git.usable):
+            self.close()
+            self._git = FastImport(self._folder)
+        return self._git
+
+    def _is_lost(self, commit: str) -> bool:
+        """Whether the commit or one of its trees is gone, as after a power cut."""
+        return git(self._folder, "--git-dir=.", "ls-tree", "-rd", commit).returncode != 0
 
 
 def needs_private_repository(project: Project, targets: list[str]) -> bool:
-    """Ignored and filtered files stay out of the user's, and we write only some kinds."""
-    if not project.git_dir or project.ignored(targets) or is_filtered(project, targets):
+    """Whether the targets cannot, or should not, be committed to the user's repository."""
+    if not project.common_dir or project.ignored(targets) or is_filtered(project, targets):
         return True
-    if project.common_dir and (project.common_dir / "refs").is_symlink():  # as git-new-workdir's is
-        return True
-    found = git(project.root, "config", "--get-regexp", r"^extensions\.(objectformat|refstorage)$")
-    return b"sha256" in found.stdout or b"reftable" in found.stdout
+    linked = (project.common_dir / "refs").is_symlink()  # as git-new-workdir's is
+    folders = submodules(project)
+    return linked or any(target.startswith(folders) for target in targets)
 
 
 def _create(folder: Path) -> None:
     """Under another name first: half a repository would pass for a whole one."""
-    new = Path(tempfile.mkdtemp(prefix="new-", dir=folder.parent))
-    made = git(
-        new,
-        *("-c", "init.defaultRefFormat=files"),
-        *("init", "--bare", "--template=", "--object-format=sha1"),
-    )
-    if made.returncode:
-        shutil.rmtree(new, ignore_errors=True)
-        raise SiaError(f"Cannot create {folder}: {os.fsdecode(made.stderr).strip()}")
-    new.rename(folder)
+    with tempfile.TemporaryDirectory(prefix="new-", dir=folder.parent) as name:
+        git_output(Path(name), "init", "--bare", "--template=", folder.name)
+        Path(name, folder.name).rename(folder)

@@ -1,4 +1,4 @@
-"""What git would do to a file's bytes on their way into a commit."""
+"""What git would do to a file on its way into a commit."""
 
 import os
 from collections.abc import Iterable
@@ -33,3 +33,11 @@ def with_gits_line_ends(project: Project, files: Files) -> Files:
         if path in files and (attribute == "attr/text" or (automatic and not exempt)):
             stored[path] = File(files[path].data.replace(b"\r\n", b"\n"), files[path].executable)
     return stored
+
+
+def submodules(project: Project) -> tuple[str, ...]:
+    """The folders, each ending in a slash, that the index or HEAD holds as submodules."""
+    listed = git(project.root, "ls-files", "-z", "--stage").stdout
+    listed += git(project.root, "ls-tree", "-rdz", "HEAD").stdout
+    rows = (row for row in os.fsdecode(listed).split("\0") if row.startswith("160000 "))
+    return tuple({row.partition("\t")[2] + "/" for row in rows})

@@ -1,19 +1,14 @@
-"""A row of versions as a branch or a patch, for a person to merge.
-
-`git fast-import` writes the commits, so no index, work tree, filter, hook or signing takes part.
-"""
+"""A row of versions as a branch or a patch, for a person to merge."""
 
 import os
-import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from io import BytesIO
-from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from sia_tui.core.errors import SiaError
+from sia_tui.store.fast_import import FAST_IMPORT, commit_command, file_commands
 from sia_tui.store.files import File, Files
-from sia_tui.store.project import Project, git
+from sia_tui.store.project import Project, git, git_output
 
 Step = tuple[str, Files]  # a commit's message, and the files after it
 
@@ -32,11 +27,11 @@ def starting_commit(project: Project, session: str, checkpoint: str) -> str | No
 def committed(project: Project, commit: str, paths: Iterable[str]) -> dict[str, File]:
     """Those of the paths that the commit has."""
     wanted = set(paths)
-    listed = os.fsdecode(_git(project.root, "ls-tree", "-rz", commit)).split("\0")[:-1]
+    listed = os.fsdecode(git_output(project.root, "ls-tree", "-rz", commit)).split("\0")[:-1]
     rows = ((path, *facts.split()) for facts, _, path in (row.partition("\t") for row in listed))
     blobs = [row for row in rows if row[0] in wanted and row[2] == "blob"]
     names = "".join(f"{row[3]}\n" for row in blobs).encode()
-    stream = BytesIO(_git(project.root, "cat-file", "--batch=%(objectsize)", stdin=names))
+    stream = BytesIO(git_output(project.root, "cat-file", "--batch=%(objectsize)", stdin=names))
     return {
         path: File(stream.read(int(stream.readline()) + 1)[:-1], mode == "100755")
         for path, mode, _, _ in blobs
@@ -49,7 +44,7 @@ def branch_problem(project: Project, name: str) -> str:
     malformed = name.startswith("-") or name in ("HEAD", "@")
     if malformed or git(project.root, "check-ref-format", ref).returncode:
         return "git does not take that name"
-    listed = _git(project.root, "for-each-ref", "--format=%(refname)", "refs/heads")
+    listed = git_output(project.root, "for-each-ref", "--format=%(refname)", "refs/heads")
     # With no commit yet, the branch that the user is on is only in HEAD.
     listed += git(project.root, "symbolic-ref", "--quiet", "HEAD").stdout
     for other in os.fsdecode(listed).splitlines():
@@ -62,7 +57,7 @@ def branch_problem(project: Project, name: str) -> str:
 def write_branch(project: Project, name: str, parent: str, old: Files, steps: list[Step]) -> None:
     """A commit for each step, on `parent` if there is one. `old` is what that holds."""
     who = git(project.root, "-c", "user.useConfigOnly=true", "var", "GIT_COMMITTER_IDENT").stdout
-    _import(project.root, name, _commits(parent, project.prefix, old, steps, who.strip()))
+    _import(project.root, name, parent, project.prefix, old, steps, who.strip())
 
 
 def git_patch(project: Project, old: Files, new: Files) -> bytes:
@@ -71,44 +66,17 @@ def git_patch(project: Project, old: Files, new: Files) -> bytes:
         folder = Path(name)
         # A patch of a binary file names it by its hash.
         hashes = git(project.root, "rev-parse", "--show-object-format").stdout.decode().strip()
-        _git(folder, "init", "--template=", f"--object-format={hashes or 'sha1'}")
-        _import(folder, "patch", _commits("", project.prefix, {}, [("", old), ("", new)], b""))
-        return _git(folder, "diff-tree", "-p", "--binary", "patch^", "patch")
+        git_output(folder, "init", "--template=", f"--object-format={hashes or 'sha1'}")
+        _import(folder, "patch", "", project.prefix, {}, [("", old), ("", new)], b"")
+        return git_output(folder, "diff-tree", "-p", "--binary", "patch^", "patch")
 
 
-def _commits(
-    parent: str, prefix: str, old: Files, steps: Sequence[Step], who: bytes
-) -> Iterator[bytes]:
-    who = who or b"sia <sia@localhost> %d +0000" % time.time()
-    for (_, before), (message, after) in pairwise([("", old), *steps]):
-        rows = [b"committer %b\n" % who, _data(message.encode(errors="replace"))]
-        rows += [f"from {parent}\n".encode()] * bool(parent)
-        parent = ""
-        for path in sorted(before.keys() | after.keys()):
-            was, file = before.get(path), after.get(path)
-            if was and file and was == file and was.executable == file.executable:
-                continue
-            quoted = b"".join(b"\\%03o" % byte for byte in os.fsencode(prefix + path))
-            if file:
-                mode = b"755" if file.executable else b"644"
-                rows += [b'M %b inline "%b"\n' % (mode, quoted), _data(file.data)]
-            else:
-                rows.append(b'D "%b"\n' % quoted)
-        yield b"".join(rows)
-
-
-def _data(data: bytes) -> bytes:
-    return b"data %d\n%b\n" % (len(data), data)
-
-
-def _import(folder: Path, branch: str, commits: Iterable[bytes]) -> None:
-    head = os.fsencode(f"commit refs/heads/{branch}\n")
-    stream = b"".join(head + commit for commit in commits)
-    _git(folder, "-c", f"core.hooksPath={os.devnull}", "fast-import", "--quiet", stdin=stream)
-
-
-def _git(folder: Path, *arguments: str, stdin: bytes = b"") -> bytes:
-    done = git(folder, *arguments, stdin=stdin)
-    if done.returncode:
-        raise SiaError(f"git failed in {folder}: {os.fsdecode(done.stderr).strip()}")
-    return done.stdout
+def _import(
+    folder: Path, branch: str, parent: str, prefix: str, old: Files, steps: list[Step], who: bytes
+) -> None:
+    commands = []
+    for message, new in steps:
+        commands.append(commit_command(f"refs/heads/{branch}", parent, message, who))
+        commands.append(file_commands(prefix, old, new))
+        parent, old = "", new
+    git_output(folder, *FAST_IMPORT, stdin=b"".join(commands))

@@ -19,17 +19,28 @@ _SLACK = 128 << 10  # with less room than this, a disk counts as full
 _BLOCK = 4096
 
 
-def git(folder: Path, *arguments: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
-    """Run git once, without the cost of importing GitPython."""
+def git_environment() -> dict[str, str]:
     env = {name: value for name, value in os.environ.items() if name not in GIT_LOCATION_VARIABLES}
+    return env | {"LC_ALL": "C"}
+
+
+def git(folder: Path, *arguments: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
     return subprocess.run(
         ["git", *arguments],
         cwd=folder,
-        env=env | {"LC_ALL": "C"},
+        env=git_environment(),
         input=stdin,
         capture_output=True,
         start_new_session=True,  # Ctrl+C is ours to handle
     )
+
+
+def git_output(folder: Path, *arguments: str, stdin: bytes = b"") -> bytes:
+    """What git prints. Raises SiaError if it fails."""
+    done = git(folder, *arguments, stdin=stdin)
+    if done.returncode:
+        raise SiaError(f"git failed in {folder}: {os.fsdecode(done.stderr).strip()}")
+    return done.stdout
 
 
 @dataclass(frozen=True)

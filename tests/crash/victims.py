@@ -1,7 +1,7 @@
 """The real `sia` command in a process that a fault strikes, without two seconds of imports.
 
 `Victims` talks to a single-threaded process that runs this module, and forks one for each job.
-A step is a journal commit or a file operation in the project, as Python itself reports them.
+A step is a journal commit, a write to git, or a file operation that Python makes in the project.
 """
 
 import ctypes
@@ -25,6 +25,7 @@ from sia_tui.cli import main
 from sia_tui.core.commands import SetNotes
 from sia_tui.session import Session
 from sia_tui.store import codec
+from sia_tui.store.fast_import import FastImport
 
 NOTE = "Mind the note."
 _OPERATIONS = ("os.rename", "os.remove", "os.mkdir", "os.rmdir", "os.link")
@@ -186,8 +187,6 @@ def _count_steps(root, fault, log, tell):
     def audit(event, arguments):
         writes = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
         if (writes or event in _OPERATIONS) and (path := str(arguments[0])).startswith(root):
-            if "/objects/" in path and event != "os.rename":  # until then, git sees no object
-                return
             exists = os.path.lexists(path)
             if not (exists if event == "os.mkdir" else event != "open" and not exists):
                 step(f"{event} {path.removeprefix(root)}")
@@ -204,7 +203,11 @@ def _count_steps(root, fault, log, tell):
         db.set_trace_callback(lambda sql: "COMMIT" in sql[:8] and step("commit"))
         return db
 
-    sqlite3.connect = connect
+    def update(self, ref, commands, update=FastImport.update):
+        step(f"git {ref}")
+        return update(self, ref, commands)
+
+    sqlite3.connect, FastImport.update = connect, update
     sys.addaudithook(audit)
 
 

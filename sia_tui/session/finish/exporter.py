@@ -12,7 +12,7 @@ from sia_tui.core.secrets import Secrets
 from sia_tui.session.finish.lineage import Lineage
 from sia_tui.session.finish.result import Delivery
 from sia_tui.session.finish.undo import UndoConflict, rewrites, undo
-from sia_tui.store.conversions import is_filtered, with_gits_line_ends
+from sia_tui.store.conversions import is_filtered, submodules, with_gits_line_ends
 from sia_tui.store.export import Step, branch_problem, committed, git_patch, write_branch
 from sia_tui.store.files import Files, differing, texts
 from sia_tui.store.project import Project
@@ -103,6 +103,9 @@ def _obstacle(project: Project, base: str | None, paths: list[str]) -> str:
         return "the project is not in a git repository"
     if not base:
         return "the repository has no commit"
+    folders = submodules(project)
+    if inside := [path for path in paths if path.startswith(folders)]:
+        return f"{inside[0]} is in a submodule"
     if ignored := project.ignored(paths):
         return f"git ignores {min(ignored)}"
     return "git stores a target through a filter" * is_filtered(project, paths)
