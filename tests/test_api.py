@@ -17,7 +17,9 @@ from unittest import mock
 import pytest
 
 import sia_tui
-from sia_tui import Config, Experiment, SiaError, Started, load_config, run
+from sia_tui import Config, Experiment, SiaError, Started, Summary, load_config, run
+from sia_tui.cli.watch import print_event
+from sia_tui.session import Session
 from tests.workshop import MEASURE, level, wait_for
 
 PAGE = (Path(__file__).parents[1] / "docs/python.md").read_text()
@@ -81,9 +83,32 @@ async def test_it_runs_inside_an_event_loop_and_from_a_thread(shop):
     assert isinstance(events[0], Started) and events[-1] == summary and summary.improved
     assert all(isinstance(event, sia_tui.Event) for event in events)
     assert summary.holdout == {"baseline": 1, "best": 2, "improved": True}
-    told = [{"event": "experiment", **asdict(e)} for e in events if isinstance(e, Experiment)]
-    assert json.loads(json.dumps(told)) == shop.history()
     assert not (await asyncio.to_thread(run, config)).improved
+
+
+def test_each_json_line_equals_the_event_of_the_api(shop, monkeypatch, capsys):
+    """The engine's events from one run go to both the API and the printer of `--json`."""
+    engine_run = Session.run
+
+    def run_and_print(session, emit):
+        def both(event):
+            emit(event)
+            print_event(session, event, as_json=True)
+
+        return engine_run(session, both)
+
+    monkeypatch.setattr(Session, "run", run_and_print)
+    shop.server.script(level(3), level(2))
+    events = []
+    run(
+        load_config(shop.root, holdout="sh measure.sh", limits={"max_iterations": 2}), events.append
+    )
+    kinds = {Started: "session", Experiment: "experiment", Summary: "summary"}
+    expected = [{"event": kinds[type(e)], **asdict(e)} for e in events if type(e) in kinds]
+    lines = [json.loads(line) for line in capsys.readouterr().out.splitlines()]
+    assert [line["event"] for line in lines] == ["session", *["experiment"] * 3, "summary"]
+    assert lines == json.loads(json.dumps(expected))
+    assert lines[1:-1] == shop.history()
 
 
 def test_a_listener_that_raises_stops_the_run_and_loses_nothing(shop):

@@ -59,9 +59,9 @@ def start_detached(launch: Launch, *, as_json: bool) -> int:
     process.returncode = 0  # or Popen would warn that it is still running
     log = log_of(Project.at(root), started.session)
     if as_json:
-        fields = {"session": started.session, "pid": process.pid, "root": root, "log": log}
         say(jsonl.session(started))
-        say(json.dumps({"event": "detached", **fields}, default=str))
+        paths = {"root": str(root), "log": str(log)}
+        say(jsonl.line("detached", session=started.session, pid=process.pid, **paths))
         return 0
     say(plain.session(started))
     say(f"It runs in the background, as process {process.pid}. Log: {log}")

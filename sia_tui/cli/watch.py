@@ -64,7 +64,7 @@ def _on_screen(opener: "Opener", looks: "Looks", attached: bool) -> int:
         finally:
             if (session := worker.session) and session.state.summary:
                 try:
-                    _print(session, session.state.summary, as_json=False)
+                    print_event(session, session.state.summary, as_json=False)
                 except OSError:  # the terminal is closed
                     interrupt()
     if interrupted or not session:
@@ -107,7 +107,7 @@ def in_lines(opener: "Opener", *, as_json: bool, also: Emit = lambda _: None) ->
                 return
             announced = True
         try:
-            _print(session, event, as_json=as_json)
+            print_event(session, event, as_json=as_json)
         except OSError:  # the pipe or the terminal is closed
             interrupt()
 
@@ -169,7 +169,7 @@ def print_commands(commands: Mapping[str, str], root: Path) -> None:
     say("\n".join(["", *lines]))
 
 
-def _print(session: "Running", event: Event, *, as_json: bool) -> None:
+def print_event(session: "Running", event: Event, *, as_json: bool) -> None:
     match event:
         case Started():
             say(jsonl.session(event) if as_json else plain.session(event))

@@ -1,6 +1,5 @@
 """What `sia finish` says: beforehand, for a pull request, and to a script."""
 
-import json
 import re
 import shlex
 from collections.abc import Iterator
@@ -10,9 +9,11 @@ from pathlib import Path
 from sia_tui.config.schema import Config
 from sia_tui.core.display import change, duration, number, one_line, share, spend, visible
 from sia_tui.core.experiment import Interval
+from sia_tui.report import jsonl
 from sia_tui.report.markup import fenced, inline
 from sia_tui.session.finish import Finished, Forecast
 from sia_tui.session.finish.result import Fate, Holdout
+from sia_tui.session.public_events import usage_fields
 
 _MAX_ROWS = 100  # of a table: a pull request's text has a limit, and so has its reader
 
@@ -72,9 +73,8 @@ def next_steps(of: Finished, summary: Path) -> Iterator[str]:
 
 
 def line(of: Finished, summary: str) -> str:
-    found, sent, usage = of.findings, of.delivery, of.usage
+    found, sent = of.findings, of.delivery
     fields = {
-        "event": "finish",
         "session": of.session,
         "branch": sent.branch,
         "patch": sent.patch and str(sent.patch.absolute()),
@@ -89,12 +89,11 @@ def line(of: Finished, summary: str) -> str:
         "left_out": [_change(fate) for fate in found.fates if not fate.kept],
         "measurements": of.measurements,
         "seconds": of.seconds,
-        "tokens": {"input": usage.input, "output": usage.output},
-        "cost": usage.cost,
+        **usage_fields(of.usage),
         "warnings": of.caveats,
         "summary": summary,
     }
-    return json.dumps(fields, allow_nan=False)
+    return jsonl.line("finish", **fields)
 
 
 def _change(fate: Fate) -> dict[str, object]:

@@ -1,13 +1,13 @@
 """`sia status`, for people and for scripts."""
 
-import json
 from collections.abc import Iterator
 
 from sia_tui.core.commands import Choice
 from sia_tui.core.display import change, duration, number, one_line, spend
 from sia_tui.core.events import Phase
 from sia_tui.core.experiment import Level
-from sia_tui.report import plain
+from sia_tui.report import jsonl, plain
+from sia_tui.session.public_events import usage_fields
 from sia_tui.session.status import Live, Status
 
 
@@ -53,10 +53,9 @@ def commands(status: Status) -> dict[str, str]:
 
 def as_json(status: Status) -> str:
     state, live = status.state, status.live
-    started, best, usage = state.started, state.best, state.usage
+    started, best = state.started, state.best
     question = live.question if live else None
     fields = {
-        "event": "status",
         "session": status.session,
         "state": _word(status),
         "running": bool(live or status.unreachable),
@@ -74,13 +73,12 @@ def as_json(status: Status) -> str:
         "iterations": state.iterations,
         "max_iterations": started and started.max_iterations,
         "kept": state.kept,
-        "tokens": {"input": usage.input, "output": usage.output},
-        "cost": usage.cost and round(usage.cost, 8),
+        **usage_fields(state.usage),
         "stop_reason": state.summary.stop_reason if state.summary and not live else None,
         "error": status.error or None,
         "log": status.log and str(status.log),
     }
-    return json.dumps(fields, allow_nan=False)
+    return jsonl.line("status", **fields)
 
 
 def _word(status: Status) -> str:

@@ -2,8 +2,8 @@
 
 from sia_tui.core.errors import SiaError
 from sia_tui.session.api.config import Config, load_config
-from sia_tui.session.api.events import Event, Experiment, Notice, Started, Summary
 from sia_tui.session.api.relay import run
+from sia_tui.session.public_events import Event, Experiment, Notice, Started, Summary
 
 __all__ = [
     "Config",

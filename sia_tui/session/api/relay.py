@@ -16,7 +16,7 @@ from sia_tui.core.errors import ConfigError
 from sia_tui.core.experiment import Review
 from sia_tui.session.api.config import Config
 from sia_tui.session.api.errors import for_a_program
-from sia_tui.session.api.events import Event, Started, Summary, public, summary
+from sia_tui.session.public_events import Event, Started, Summary, public_summary, to_public
 from sia_tui.session.run import Session
 
 
@@ -89,8 +89,8 @@ class _Relay:
                     self._session = session
                     if self._stopped:
                         session.send(Stop("interrupted"))
-                ended = session.run(lambda event: self._hand_over(public(session.id, event)))
-            self.result.set_result(summary(ended))
+                ended = session.run(lambda event: self._hand_over(to_public(session.id, event)))
+            self.result.set_result(public_summary(ended))
         except BaseException as error:
             self.result.set_exception(error)
         with self._turn:

@@ -1,0 +1,162 @@
+"""The public events: what the Python API delivers, and what `--json` prints.
+
+Programs depend on them: add fields, and rename none. This module is outside `api` so that
+commands can import it without loading the engine.
+"""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from sia_tui.core import events, experiment
+
+
+@dataclass(frozen=True, kw_only=True)
+class Started:
+    """The session has begun. It comes once."""
+
+    session: str
+    sandbox: str
+    targets: tuple[str, ...]
+    direction: str
+    review: str
+    max_iterations: int
+    proposer: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Experiment:
+    """An experiment is decided, and in the journal."""
+
+    session: str
+    n: int
+    parent: int | None
+    generation: int | None
+    status: str
+    metric: float | None
+    best: float | None
+    holdout: float | None
+    noise: float | None
+    metrics: Mapping[str, float]
+    author: str
+    hypothesis: str
+    reason: str
+    commit: str | None
+    measurements: int
+    seconds: float
+    tokens: Mapping[str, int]
+    cost: float | None
+    guards: tuple[Mapping[str, Any], ...] = field(repr=False)  # one for each rule, so they are long
+
+
+@dataclass(frozen=True, kw_only=True)
+class Notice:
+    """Something for a person to read. Its wording may change."""
+
+    text: str
+    warning: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Summary:
+    """The run has ended."""
+
+    session: str
+    stop_reason: str
+    improved: bool
+    baseline: float | None
+    best: float | None
+    best_n: int | None
+    iterations: int
+    kept: int
+    measurements: int
+    seconds: float
+    tokens: Mapping[str, int]
+    cost: float | None
+    holdout: Mapping[str, Any] | None
+    verified: Mapping[str, float] | None
+
+
+Event = Started | Experiment | Notice | Summary
+
+
+def to_public(session: str, event: events.Event) -> Event | None:
+    """None for an event that is internal."""
+    match event:
+        case events.Started():
+            return public_started(event)
+        case events.Decided(decided):
+            return public_experiment(session, decided)
+        case events.Notice(text, warning):
+            return Notice(text=text, warning=warning)
+        case events.Summary():
+            return public_summary(event)
+    return None
+
+
+def public_started(started: events.Started) -> Started:
+    return Started(
+        session=started.session,
+        sandbox=started.sandbox,
+        targets=started.targets,
+        direction=started.direction.value,
+        review=started.review.value,
+        max_iterations=started.max_iterations,
+        proposer=started.proposer,
+    )
+
+
+def public_experiment(session: str, decided: experiment.Experiment) -> Experiment:
+    return Experiment(
+        session=session,
+        n=decided.n,
+        parent=decided.parent,
+        generation=decided.generation,
+        status=decided.status.value,
+        metric=decided.metric,
+        best=decided.best,
+        holdout=decided.holdout,
+        noise=None if decided.metric is None else decided.noise,
+        metrics=dict(decided.others),
+        author=decided.author.value,
+        hypothesis=decided.hypothesis,
+        reason=decided.reason,
+        commit=decided.commit,
+        measurements=decided.measurements,
+        seconds=decided.seconds,
+        **usage_fields(decided.usage),
+        guards=tuple(map(verdict_fields, decided.verdicts)),
+    )
+
+
+def public_summary(summary: events.Summary) -> Summary:
+    holdout = {
+        "baseline": summary.baseline_holdout,
+        "best": summary.best_holdout,
+        "improved": summary.holdout_rose,
+    }
+    return Summary(
+        session=summary.session,
+        stop_reason=summary.stop_reason,
+        improved=summary.improved,
+        baseline=summary.baseline,
+        best=summary.best,
+        best_n=summary.best_n,
+        iterations=summary.iterations,
+        kept=summary.kept,
+        measurements=summary.measurements,
+        seconds=summary.elapsed,
+        **usage_fields(summary.usage),
+        holdout=None if summary.baseline_holdout is None else holdout,
+        verified=asdict(summary.interval) if summary.interval else None,
+    )
+
+
+def verdict_fields(verdict: experiment.Verdict) -> dict[str, Any]:
+    place = {"file": verdict.file, "line": verdict.line}
+    return {"rule": verdict.rule, "verdict": verdict.level.value, "detail": verdict.detail, **place}
+
+
+def usage_fields(usage: experiment.Usage) -> dict[str, Any]:
+    cost = None if usage.cost is None else round(usage.cost, 8)
+    return {"tokens": {"input": usage.input, "output": usage.output}, "cost": cost}
