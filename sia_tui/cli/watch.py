@@ -1,6 +1,5 @@
 """Following a session to its end: on the screen, as plain lines, or as JSON."""
 
-import gc
 import shlex
 import signal
 import sys
@@ -31,7 +30,6 @@ if TYPE_CHECKING:
     from sia_tui.tui.worker import Opener, Running
 
 INTERRUPTED = 130
-_YOUNG_OBJECTS = 10_000  # between collections; an SDK's import and each iteration pay for more
 
 
 def has_screen(*, headless: bool, as_json: bool) -> bool:
@@ -48,7 +46,6 @@ def watch(
 
 
 def _on_screen(opener: "Opener", looks: "Looks", attached: bool) -> int:
-    gc.disable()  # until the session is open: imports leave no garbage, and looking costs 60 ms
     from sia_tui.tui import Worker, run_screen
 
     worker, interrupted = Worker(opener, attached=attached), False
@@ -111,18 +108,8 @@ def in_lines(opener: "Opener", *, as_json: bool, also: Emit = lambda _: None) ->
         except OSError:  # the pipe or the terminal is closed
             interrupt()
 
-    thresholds = gc.get_threshold()
-    gc.disable()  # while the past is read, which leaves no garbage: it halves a long resume
-    try:
-        with opener() as session, on_signals(interrupt):
-            gc.freeze()
-            gc.set_threshold(_YOUNG_OBJECTS)
-            gc.enable()
-            summary = session.run(emit)
-    finally:
-        gc.set_threshold(*thresholds)
-        gc.enable()
-        gc.unfreeze()
+    with opener() as session, on_signals(interrupt):
+        summary = session.run(emit)
     return INTERRUPTED if interrupted else _exit_code(summary)
 
 

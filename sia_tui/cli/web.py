@@ -1,4 +1,3 @@
-import gc
 import os
 import sys
 from contextlib import closing, suppress
@@ -45,7 +44,6 @@ def web(
             warn("note: whoever has that link can read every session, and HTTP is not encrypted.")
         if not no_browser:
             _open(site_address.url)
-        gc.set_threshold(100_000)  # a long journal leaves no garbage, and looking costs a fifth
         with closing(Site(project, runs)) as site, suppress(KeyboardInterrupt):
             asyncio.run(serve(site, listener, site_address))
 

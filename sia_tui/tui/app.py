@@ -1,6 +1,5 @@
 """The app: it carries events to the view, keys to the controls, and tells the panes to redraw."""
 
-import gc
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
@@ -91,9 +90,7 @@ class SiaApp(App[None], inherit_bindings=False):
         self.keymap = Keymap(looks.keymap)
         self.register_theme(theme := load_theme(looks.theme))
         self._configured_theme = looks.theme
-        # Assigning it would have the styles parsed twice before the first frame.
-        self.set_reactive(App.theme, theme.name)
-        self.stylesheet.set_variables(self.get_css_variables())
+        self.theme = theme.name
 
     def compose(self) -> ComposeResult:
         yield StatusLine(self.view, self.keymap)
@@ -125,13 +122,6 @@ class SiaApp(App[None], inherit_bindings=False):
         """The first frame is out, and has not had to share the processor."""
         if self.worker:
             self.worker.start(self._accept, self.hear, lambda: self._call(self._end))
-        else:
-            self._settle()
-
-    def _settle(self) -> None:
-        """Everything is imported."""
-        gc.freeze()  # a collection that visits every module holds a key up for 50 ms
-        gc.enable()  # the command turns it off for its imports
         self.run_worker(self._watch_themes, thread=True)
 
     def on_unmount(self) -> None:
@@ -157,7 +147,6 @@ class SiaApp(App[None], inherit_bindings=False):
         if self.view.attached:
             self._catch_up(cast("Attached", session))
         self._follow(Looks(session.config.theme, session.config.keymap))
-        self._settle()
         self.redraw()
 
     def _catch_up(self, session: "Attached") -> None:
@@ -320,8 +309,6 @@ class SiaApp(App[None], inherit_bindings=False):
         try:
             self.run()
         finally:
-            gc.unfreeze()
-            gc.enable()
             self._closing_down.set()
             if self.worker:
                 self.worker.stop()
