@@ -25,9 +25,10 @@ from sia_tui.cli.resume import resume
 from sia_tui.cli.rollback import rollback
 from sia_tui.cli.run import run
 from sia_tui.cli.show import show
+from sia_tui.cli.signals import INTERRUPTED
 from sia_tui.cli.steer import approve, note, reject, status, stop
 from sia_tui.cli.tasks import tasks
-from sia_tui.cli.watch import INTERRUPTED, has_screen
+from sia_tui.cli.watch import has_screen
 from sia_tui.cli.web import web
 from sia_tui.core.errors import ConfigError, SiaError
 from sia_tui.report import jsonl

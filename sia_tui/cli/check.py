@@ -5,7 +5,7 @@ import click
 
 from sia_tui.cli import flags
 from sia_tui.cli.console import say
-from sia_tui.cli.watch import INTERRUPTED, on_signals
+from sia_tui.cli.signals import INTERRUPTED, run_interruptibly
 
 
 @click.command()
@@ -16,8 +16,6 @@ def check(config: Path | None, **given: Any) -> int:
 
     It breaks each target for one measurement, to see the score react, and restores it.
     """
-    import asyncio
-
     from sia_tui.config.load import load_config
     from sia_tui.session.preflight import Finding, Grade, preflight
     from sia_tui.session.task_check import check_task
@@ -31,15 +29,8 @@ def check(config: Path | None, **given: Any) -> int:
 
     async def run() -> int:
         settings = load_config(config, flags.settings(given, config))
-        task = asyncio.create_task((check_task if settings.has_task else preflight)(settings, tell))
-        loop = task.get_loop()
-        with on_signals(
-            lambda: loop.call_soon_threadsafe(lambda: task.cancelling() or task.cancel())
-        ):
-            await asyncio.wait([task])
-        if task.cancelled():
-            return INTERRUPTED
-        task.result()
+        await (check_task if settings.has_task else preflight)(settings, tell)
         return int(Grade.PROBLEM in grades)
 
-    return asyncio.run(run())
+    code = run_interruptibly(run())
+    return INTERRUPTED if code is None else code

@@ -1,10 +1,14 @@
 """The two ways to print. Text from models and programs can never steer the terminal."""
 
+import shlex
 import sys
+from collections.abc import Mapping
 from contextlib import suppress
+from pathlib import Path
 from typing import TextIO
 
-from sia_tui.core.display import visible
+from sia_tui.core.display import one_line, visible
+from sia_tui.core.events import Asked, Event, Notice, Phase, Working
 
 
 def say(text: str) -> None:
@@ -14,6 +18,25 @@ def say(text: str) -> None:
 def warn(text: str) -> None:
     with suppress(OSError):
         _write(sys.stderr, text)
+
+
+def print_notice(event: Event) -> None:
+    if isinstance(event, Notice):
+        warn(f"{'warning' if event.warning else 'note'}: {event.text}")
+    elif isinstance(event, Working) and event.phase in (Phase.RETRYING, Phase.FINISHED):
+        warn(event.detail)
+    elif isinstance(event, Asked):
+        warn(f"waiting: {one_line(event.question.text)} See `sia status`.")
+
+
+def print_commands(commands: Mapping[str, str], root: Path) -> None:
+    """Each with its purpose, ready to be pasted."""
+    if not commands:
+        return
+    width = max(map(len, commands))
+    lines = [f"cd {shlex.quote(str(root))}"] * (root != Path.cwd().resolve())
+    lines += [f"sia {command:<{width}}  # {purpose}" for command, purpose in commands.items()]
+    say("\n".join(["", *lines]))
 
 
 def _write(stream: TextIO, text: str) -> None:

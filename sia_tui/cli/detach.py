@@ -1,43 +1,30 @@
-"""`--detach`: the command that the user typed, and the process that it leaves running.
-
-That is a new interpreter, as macOS's system libraries do not survive a fork. It gets its Launch on
-standard input, and reports on standard output until it is under way.
-"""
+"""`--detach`: starts the background process, and waits until its session is running."""
 
 import json
-import os
 import subprocess
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
-from threading import Lock, Timer
-from typing import IO, TYPE_CHECKING
+from contextlib import suppress
+from typing import IO, Any
 
-from sia_tui.cli.console import say, warn
-from sia_tui.cli.launch import Launch
-from sia_tui.cli.watch import INTERRUPTED, in_lines, print_commands, print_notice
+from sia_tui.cli.console import print_commands, print_notice, say, warn
+from sia_tui.cli.signals import INTERRUPTED
 from sia_tui.config.files import locate
 from sia_tui.core.errors import SiaError
-from sia_tui.core.events import Asked, Decided, Event, Notice, Said, Started, Summary, Voice
-from sia_tui.core.experiment import Author, Review
+from sia_tui.core.events import Notice, Started
+from sia_tui.core.experiment import Review
 from sia_tui.report import jsonl, plain
 from sia_tui.session.channel import wire
 from sia_tui.session.channel.wire import Done, Ended
 from sia_tui.session.status import log_of
 from sia_tui.store.project import Project
 
-if TYPE_CHECKING:
-    from sia_tui.session import Session
 
-# How long the terminal waits for a baseline and a first reply, to show a wrong command or key.
-GRACE_SECONDS = 10
-
-
-def start_detached(launch: Launch, *, as_json: bool) -> int:
-    root = locate(launch.config)[0]
+def start_detached(launch: dict[str, Any], *, as_json: bool) -> int:
+    """`launch` has the fields of a `Launch`."""
+    root = locate(launch["config"])[0]
+    # Not a fork, which breaks macOS's system libraries. -P: no project module shadows ours.
     process = subprocess.Popen(
-        [sys.executable, "-P", "-m", __name__],  # -P: no module of the project's shadows ours
+        [sys.executable, "-P", "-m", "sia_tui.cli.background"],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         start_new_session=True,
@@ -45,7 +32,7 @@ def start_detached(launch: Launch, *, as_json: bool) -> int:
     assert process.stdin and process.stdout
     try:
         with process.stdin as order:
-            order.write(json.dumps(vars(launch), default=str).encode())
+            order.write(json.dumps(launch, default=str).encode())
         with process.stdout as reports:
             started, under_way = _await_start(reports)
     except BaseException as error:
@@ -97,70 +84,3 @@ def _await_start(reports: IO[bytes]) -> tuple[Started, bool]:
                 case Done(under_way) if started:
                     return started, under_way
     raise SiaError("The background process ended before its session was under way.")
-
-
-class _Reporter:
-    """The detached process's end. After its last word, the terminal may be gone."""
-
-    def __init__(self) -> None:
-        self._pipe: IO[bytes] | None = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
-        self._mutex = Lock()
-        self._grace = Timer(GRACE_SECONDS, self.report, [Done(False)])
-        self._grace.daemon = True
-        self.session = ""  # once the log is open
-
-    def hear(self, event: Event) -> None:
-        if not self._pipe:
-            return
-        match event:
-            case Started() if not self._grace.ident:
-                self.report(event)
-                self._grace.start()
-            case Notice():
-                self.report(event)
-            case Said(voice=Voice.THINKING | Voice.REPLY | Voice.TOOL) | Asked():
-                self.report(Done(True))
-            case Decided(experiment, late=False) if experiment.author != Author.HUMAN:
-                self.report(Done(True))
-            case Summary() if event.stop_reason != "error":
-                self.report(Done(True))
-
-    def report(self, message: wire.Message) -> None:
-        with self._mutex, suppress(OSError):
-            if pipe := self._pipe:
-                self._pipe = None if isinstance(message, Done | Ended) else pipe
-                pipe.write(wire.encode(message))
-                pipe.flush()
-
-
-def _main() -> int:
-    order, reporter = json.load(sys.stdin), _Reporter()
-    launch = Launch(**order | {"config": order["config"] and Path(order["config"])})
-
-    @contextmanager
-    def detached() -> Iterator["Session"]:
-        with launch.open(attended=True) as session:
-            _log_to(log_of(Project.at(session.config.root), session.id))
-            reporter.session = session.id
-            session.detach()
-            yield session
-
-    try:
-        return in_lines(detached, as_json=False, also=reporter.hear)
-    except Exception as error:
-        ended = Ended.by(error)
-        if reporter.session:
-            warn(f"error: {ended.message}\n{ended.hint}")
-        reporter.report(ended)
-        return error.exit_code if isinstance(error, SiaError) else SiaError.exit_code
-
-
-def _log_to(log: Path) -> None:
-    log.parent.mkdir(exist_ok=True)
-    with log.open("ab") as file:
-        for stream in (sys.stdout, sys.stderr):
-            os.dup2(file.fileno(), stream.fileno())
-
-
-if __name__ == "__main__":
-    sys.exit(_main())

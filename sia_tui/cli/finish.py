@@ -6,8 +6,8 @@ from pathlib import Path
 import click
 
 from sia_tui.cli import flags
-from sia_tui.cli.console import say, warn
-from sia_tui.cli.watch import INTERRUPTED, on_signals, print_notice
+from sia_tui.cli.console import print_notice, say, warn
+from sia_tui.cli.signals import INTERRUPTED, run_interruptibly
 from sia_tui.core.errors import ConfigError
 from sia_tui.core.events import Event, Notice, Working
 
@@ -34,37 +34,20 @@ def finish(
     It measures the start and the best afresh, leaves out each kept change in turn, and restores
     the working files. The summary goes to standard output. Exits 1 if there is no gain.
     """
-    return _finish(config, session, patch, branch, yes=yes, as_json=as_json)
+    return finish_session(config, session, patch, branch, yes=yes, as_json=as_json)
 
 
-def finish_here(config: Path | None, session: str) -> int:
-    """For a person who picked it on the screen."""
-    return _finish(config, session, None, None, yes=False, as_json=False)
-
-
-def _finish(
+def finish_session(
     config: Path | None,
     session: str | None,
-    patch: Path | None,
-    branch: str | None,
+    patch: Path | None = None,
+    branch: str | None = None,
     *,
-    yes: bool,
-    as_json: bool,
+    yes: bool = False,
+    as_json: bool = False,
 ) -> int:
-    import asyncio
-
     from sia_tui.report import finish as report
-    from sia_tui.session.finish import Finish, Finished
-
-    async def run() -> Finished | None:
-        task = asyncio.create_task(job.run())
-        loop = task.get_loop()
-        with on_signals(
-            lambda: loop.call_soon_threadsafe(lambda: task.cancelling() or task.cancel())
-        ):
-            await asyncio.wait([task])
-        _show_progress("")
-        return None if task.cancelled() else task.result()
+    from sia_tui.session.finish import Finish
 
     with Finish.open(config, session, patch and patch.expanduser(), branch, _tell) as job:
         if forecast := job.forecast:
@@ -72,7 +55,11 @@ def _finish(
             if not (yes or _agrees(as_json=as_json)):
                 warn("Nothing was measured or written.")
                 return 1
-        if not (finished := asyncio.run(run())):
+        try:
+            finished = run_interruptibly(job.run())
+        finally:
+            _show_progress("")
+        if not finished:
             warn("Interrupted. The working files are as they were, and nothing was written.")
             return INTERRUPTED
         summary = job.mask(report.markdown(finished))

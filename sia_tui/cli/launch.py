@@ -40,7 +40,7 @@ class Launch:
         if detach:
             from sia_tui.cli.detach import start_detached
 
-            return start_detached(self, as_json=as_json)
+            return start_detached(vars(self), as_json=as_json)
         screen = has_screen(headless=headless, as_json=as_json)
         looks = glance(self.config, self.settings)
         return watch(partial(self.open, attended=screen), looks, screen=screen, as_json=as_json)

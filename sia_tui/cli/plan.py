@@ -4,8 +4,7 @@ from typing import Any
 import click
 
 from sia_tui.cli import flags
-from sia_tui.cli.console import say
-from sia_tui.cli.watch import print_notice
+from sia_tui.cli.console import print_notice, say
 from sia_tui.core.display import spend
 from sia_tui.report import plain
 

@@ -3,8 +3,7 @@ from pathlib import Path
 import click
 
 from sia_tui.cli import flags
-from sia_tui.cli.console import say
-from sia_tui.cli.watch import print_notice
+from sia_tui.cli.console import print_notice, say
 from sia_tui.core.display import number
 
 

@@ -1,26 +1,19 @@
 """Following a session to its end: on the screen, as plain lines, or as JSON."""
 
-import shlex
-import signal
 import sys
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sia_tui.cli.console import say, warn
+from sia_tui.cli.console import print_commands, print_notice, say
+from sia_tui.cli.finish import finish_session
+from sia_tui.cli.signals import INTERRUPTED, on_signals
 from sia_tui.core.commands import Stop
-from sia_tui.core.display import one_line
 from sia_tui.core.events import (
-    Asked,
     Decided,
     Emit,
     Event,
-    Notice,
-    Phase,
     Started,
     Summary,
-    Working,
 )
 from sia_tui.report import jsonl, plain
 
@@ -28,8 +21,6 @@ if TYPE_CHECKING:
     from sia_tui.config.files import Looks
     from sia_tui.session.status import Status
     from sia_tui.tui.worker import Opener, Running
-
-INTERRUPTED = 130
 
 
 def has_screen(*, headless: bool, as_json: bool) -> bool:
@@ -69,10 +60,8 @@ def _on_screen(opener: "Opener", looks: "Looks", attached: bool) -> int:
     if not summary:
         _take_leave(session)
     elif worker.then_finish:
-        from sia_tui.cli.finish import finish_here
-
         say("")
-        if (code := finish_here(session.config.file, session.id)) > 1:
+        if (code := finish_session(session.config.file, session.id)) > 1:
             return code
     return _exit_code(summary)
 
@@ -117,43 +106,11 @@ def _exit_code(summary: Summary | None) -> int:
     return 1 if summary and not summary.improved else 0
 
 
-@contextmanager
-def on_signals(handle: Callable[[], object]) -> Iterator[None]:
-    numbers = [signal.SIGINT, signal.SIGTERM]
-    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup asks us to outlive the terminal
-        numbers.append(signal.SIGHUP)
-    before = {number: signal.signal(number, lambda *_: handle()) for number in numbers}
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
-
-
-def print_notice(event: Event) -> None:
-    if isinstance(event, Notice):
-        warn(f"{'warning' if event.warning else 'note'}: {event.text}")
-    elif isinstance(event, Working) and event.phase in (Phase.RETRYING, Phase.FINISHED):
-        warn(event.detail)
-    elif isinstance(event, Asked):
-        warn(f"waiting: {one_line(event.question.text)} See `sia status`.")
-
-
 def print_status(status: "Status", root: Path) -> None:
     from sia_tui.report import status as report
 
     say("\n".join(report.lines(status)))
     print_commands(report.commands(status), root)
-
-
-def print_commands(commands: Mapping[str, str], root: Path) -> None:
-    """Each with its purpose, ready to be pasted."""
-    if not commands:
-        return
-    width = max(map(len, commands))
-    lines = [f"cd {shlex.quote(str(root))}"] * (root != Path.cwd().resolve())
-    lines += [f"sia {command:<{width}}  # {purpose}" for command, purpose in commands.items()]
-    say("\n".join(["", *lines]))
 
 
 def print_event(session: "Running", event: Event, *, as_json: bool) -> None:

@@ -31,10 +31,10 @@ from sia_tui.tui.keymap import ACTIONS, GROUPS, shown
 from sia_tui.tui.offers import in_flight, offers
 from sia_tui.tui.themes import theme_files
 from sia_tui.tui.view import PANES
+from sia_tui.tui.window import Window
 
 if TYPE_CHECKING:
     from sia_tui.session.inspection import Inspection
-    from sia_tui.tui.app import SiaApp
 
 SECOND_INTERRUPT = 3.0  # seconds in which another Ctrl+C quits
 MORE = {"iterations": 10, "generations": 3}  # unless the user types a number
@@ -42,7 +42,7 @@ COUNT = r"([1-9][0-9]{0,5})?"
 
 
 class Controls:
-    def __init__(self, app: "SiaApp", send: Callable[[Command], object]) -> None:
+    def __init__(self, app: Window, send: Callable[[Command], object]) -> None:
         self.app, self.view, self.send = app, app.view, send
         self.dialog: Dialog | None = None
         self._pressed_at = 0.0
@@ -169,7 +169,9 @@ class Controls:
         else:  # its base has changed, so sending it could undo a hand edit
             copies = ", ".join(map(str, self.app.recording.set_aside(command.edits)))
             text = f"The proposal changed meanwhile, so your text was not sent. It is in {copies}."
-            self.app.warn(text)
+            notice = Notice(text, warning=True)
+            self.view.apply(notice)  # into the transcript, where it outlasts the toast
+            self.app.toast(notice)
         self.app.redraw()
 
     # Steering

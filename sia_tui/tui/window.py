@@ -1,0 +1,128 @@
+"""The layout of the session screen: its panes, theme and toasts. `SiaApp` adds keys and events."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import TYPE_CHECKING
+
+from textual.app import App, ComposeResult
+from textual.containers import Container, Vertical
+from textual.notifications import SeverityLevel
+
+from sia_tui.config.files import Looks
+from sia_tui.core.display import clip, visible
+from sia_tui.core.errors import ConfigError
+from sia_tui.core.events import Notice
+from sia_tui.tui.keymap import Keymap
+from sia_tui.tui.lines import Lines
+from sia_tui.tui.panes.bars import Footer, QuestionBar, StatusLine, Tabs
+from sia_tui.tui.panes.chart import Chart
+from sia_tui.tui.panes.diff import Diff
+from sia_tui.tui.panes.guards import Guards
+from sia_tui.tui.panes.history import History
+from sia_tui.tui.panes.pane import Pane
+from sia_tui.tui.panes.transcript import TranscriptPane
+from sia_tui.tui.terminal import Terminal
+from sia_tui.tui.themes import load_theme
+from sia_tui.tui.view import View
+from sia_tui.tui.worker import Worker
+
+if TYPE_CHECKING:
+    from sia_tui.session import Recording
+
+FRAME = 1 / 10  # however fast events come, the panes are redrawn no more often
+
+
+class Window(App[None], inherit_bindings=False):
+    TITLE = "sia"
+    CSS_PATH = "app.tcss"
+    AUTO_FOCUS = None
+    ENABLE_COMMAND_PALETTE = False
+    ALLOW_SELECT = False
+
+    recording: "Recording"  # once it is open; until then the view has nothing to look up in it
+
+    def __init__(self, source: "Worker | Recording", looks: Looks | None = None) -> None:
+        """A recording is only looked at. A worker's session is opened after the first frame,
+        and `looks` stand in for its settings until then."""
+        super().__init__(driver_class=Terminal)
+        self.worker = source if isinstance(source, Worker) else None
+        if isinstance(source, Worker):
+            self.view = View((), lambda n: self.recording.record(n), stored=False)
+            self.view.attached = source.attached
+            try:
+                self._dress(looks or Looks())
+            except ConfigError:  # if the session's own are as wrong, opening it will say so
+                self._dress(Looks())
+        else:
+            self.recording, self.view = source, View(source.past, source.record, stored=True)
+            self._dress(Looks(source.config.theme, source.config.keymap))
+        self.animation_level = "none"
+
+    def _dress(self, looks: Looks) -> None:
+        self.keymap = Keymap(looks.keymap)
+        self.register_theme(theme := load_theme(looks.theme))
+        self._configured_theme = looks.theme
+        self.theme = theme.name
+
+    def compose(self) -> ComposeResult:
+        yield StatusLine(self.view, self.keymap)
+        yield Tabs(self.view, self.keymap)
+        with Container(id="panes"):
+            with Vertical(id="left"):
+                yield Chart(self.view, self.keymap, "metric")
+                yield History(self.view, self.keymap, "history")
+                yield TranscriptPane(self.view, self.keymap, "transcript")
+            with Vertical(id="right"):
+                yield Diff(self.view, self.keymap, "diff")
+                yield Guards(self.view, self.keymap, "guards")
+        yield QuestionBar(self.view, self.keymap)
+        yield Footer(self.view, self.keymap)
+
+    @property
+    def pane(self) -> Pane:
+        return self.query_one(f"#{self.view.front}", Pane)
+
+    @property
+    def chart(self) -> Chart:
+        return self.query_one(Chart)
+
+    def redraw(self) -> None:
+        view = self.view
+        self.screen.update_classes(
+            {
+                "single": view.single,
+                "alone": view.zoomed and view.front != "diff",
+                "right": view.single and view.front in ("diff", "guards"),
+                "tiny": self.size.height < 16,
+            }
+        )
+        for pane in self.query(Pane):
+            pane.set_class(pane.id == view.front, "front")
+        for lines in self.query(Lines):
+            lines.redraw()
+
+    def toast(self, notice: Notice) -> None:
+        severity: SeverityLevel = "warning" if notice.warning else "information"
+        text, seconds = visible(clip(notice.text.strip(), 400)), 8 if notice.warning else 2
+        self.notify(text, severity=severity, timeout=seconds, markup=False)
+
+    def use_theme(self, name: str | None) -> None:
+        with self._or_keep("colours"):
+            self.register_theme(theme := load_theme(name))
+            self.set_reactive(App.theme, theme.name)
+            self.mutate_reactive(App.theme)  # the name may be the same
+
+    @contextmanager
+    def _or_keep(self, what: str) -> Iterator[None]:
+        try:
+            yield
+        except ConfigError as error:
+            self.toast(Notice(f"{error.message} {error.hint} The old {what} stay.", warning=True))
+
+    def away(self) -> AbstractContextManager[None]:
+        """Lend the terminal to another program. Events wait, and the engine goes on."""
+        return nullcontext() if self.is_headless else self.suspend()
+
+    def when_caught_up(self, function: Callable[[], object]) -> None:
+        """After the events that waited while the app was away."""
+        self.set_timer(FRAME, function)
