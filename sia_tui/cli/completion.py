@@ -6,6 +6,7 @@ from contextlib import suppress
 import click
 from click.shell_completion import CompletionItem, get_completion_class
 
+from sia_tui.cli.project import project_of
 from sia_tui.core.bundled import bundled
 from sia_tui.core.errors import SiaError
 
@@ -48,11 +49,9 @@ def paths(context: click.Context, _: click.Parameter, typed: str) -> list[Comple
 
 @among
 def sessions(context: click.Context) -> list[str]:
-    from sia_tui.config.files import locate
     from sia_tui.store.journal import read
-    from sia_tui.store.project import Project
 
-    with read(Project.at(locate(context.params.get("config"))[0])) as journal:
+    with read(project_of(context.params.get("config"))) as journal:
         return list(journal.sessions())[::-1]
 
 

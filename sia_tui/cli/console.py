@@ -34,7 +34,7 @@ def print_commands(commands: Mapping[str, str], root: Path) -> None:
     if not commands:
         return
     width = max(map(len, commands))
-    lines = [f"cd {shlex.quote(str(root))}"] * (root != Path.cwd().resolve())
+    lines = [] if root == Path.cwd().resolve() else [f"cd {shlex.quote(str(root))}"]
     lines += [f"sia {command:<{width}}  # {purpose}" for command, purpose in commands.items()]
     say("\n".join(["", *lines]))
 

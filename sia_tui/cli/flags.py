@@ -157,7 +157,7 @@ def options(flags: Iterable[Flag]) -> Callable[[F], F]:
                 multiple=flag.value.endswith("..."),
                 is_flag=None if flag.value else True,  # False would make the value optional
                 shell_complete=_VALUES.get(flag.setting),
-                help=flag.help + " Repeats." * flag.value.endswith("..."),
+                help=f"{flag.help} Repeats." if flag.value.endswith("...") else flag.help,
             )(command)
         return command
 

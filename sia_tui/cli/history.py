@@ -4,6 +4,7 @@ import click
 
 from sia_tui.cli import flags
 from sia_tui.cli.console import say
+from sia_tui.cli.project import project_of
 from sia_tui.core.display import number
 from sia_tui.core.errors import ConfigError
 from sia_tui.report import jsonl, plain
@@ -26,14 +27,12 @@ def history(
     config: Path | None,
 ) -> None:
     """List a session's experiments, oldest first."""
-    from sia_tui.config.files import locate
     from sia_tui.store.journal import read
-    from sia_tui.store.project import Project
 
     if as_tsv and (as_json or sessions):
         other = "--json" if as_json else "--sessions"
         raise ConfigError(f"--tsv cannot be used with {other}.", "Leave one of them out.")
-    with read(Project.at(locate(config)[0])) as journal:
+    with read(project_of(config)) as journal:
         if sessions:
             for name, at in list(journal.sessions().items())[-(last or 0) :]:
                 state = Archive(journal.events(name))

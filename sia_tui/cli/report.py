@@ -4,6 +4,7 @@ import click
 
 from sia_tui.cli import flags
 from sia_tui.cli.console import say
+from sia_tui.cli.project import project_of
 from sia_tui.core.errors import ConfigError
 
 
@@ -25,15 +26,13 @@ from sia_tui.core.errors import ConfigError
 @flags.config_option
 def report(session: str | None, output: Path | None, kind: str | None, config: Path | None) -> None:
     """Write a session as one file: the gain, the chart and every experiment."""
-    from sia_tui.config.files import locate
     from sia_tui.report.document import document
     from sia_tui.report.sessions import Followed
     from sia_tui.store.journal import read
-    from sia_tui.store.project import Project
 
     output = (output or Path()).expanduser()
     markdown = kind == "markdown" if kind else output.suffix.lower() in (".md", ".markdown")
-    project = Project.at(locate(config)[0])
+    project = project_of(config)
     with read(project) as journal:
         name = journal.find(session)
         text = document(Followed(project, journal, name), markdown=markdown)

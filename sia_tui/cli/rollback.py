@@ -4,6 +4,7 @@ import click
 
 from sia_tui.cli import flags
 from sia_tui.cli.console import print_notice, say
+from sia_tui.cli.project import project_of
 from sia_tui.core.display import number
 
 
@@ -13,11 +14,9 @@ from sia_tui.core.display import number
 @flags.config_option
 def rollback(session: str | None, to: int, config: Path | None) -> None:
     """Restore the targets to before the session, or to experiment N. Nothing is deleted."""
-    from sia_tui.config.files import locate
     from sia_tui.session.access import roll_back
-    from sia_tui.store.project import Project
 
-    done = roll_back(Project.at(locate(config)[0]), session, to, print_notice)
+    done = roll_back(project_of(config), session, to, print_notice)
     score = "" if done.after.metric is None else f", which scored {number(done.after.metric)}"
     say(f"The targets are those of #{done.after.n} in session {done.session}{score}.")
     say(f"Changed: {', '.join(done.changed) or 'nothing'}.")

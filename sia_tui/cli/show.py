@@ -5,6 +5,7 @@ import click
 
 from sia_tui.cli import flags
 from sia_tui.cli.console import say
+from sia_tui.cli.project import project_of
 from sia_tui.core.errors import ConfigError
 from sia_tui.report import plain
 from sia_tui.store.archive import Archive
@@ -17,12 +18,10 @@ from sia_tui.store.archive import Archive
 @flags.config_option
 def show(n: int, session: str | None, as_patch: bool, config: Path | None) -> None:
     """Show experiment N: hypothesis, verdicts, diff and log."""
-    from sia_tui.config.files import locate
     from sia_tui.store.files import patch
     from sia_tui.store.journal import no_experiment, read
-    from sia_tui.store.project import Project
 
-    with read(Project.at(locate(config)[0])) as journal:
+    with read(project_of(config)) as journal:
         name = journal.find(session)
         state = Archive(journal.events(name))
         experiments = {**state.open, **state.experiments}

@@ -8,6 +8,7 @@ import click
 
 from sia_tui.cli import flags
 from sia_tui.cli.console import say, warn
+from sia_tui.cli.project import project_of
 from sia_tui.cli.watch import in_lines, print_status
 from sia_tui.core.commands import Answer, Choice, Question, SetNotes
 from sia_tui.core.display import one_line
@@ -30,7 +31,7 @@ def status(session: str | None, config: Path | None, as_json: bool) -> None:
     from sia_tui.report import status as report
     from sia_tui.session.status import Status
 
-    project = _project(config)
+    project = project_of(config)
     found = Status.of(project, session)
     if as_json:
         say(report.as_json(found))
@@ -51,7 +52,7 @@ def stop(session: str | None, config: Path | None, as_json: bool) -> int:
     try:
         code = in_lines(lambda: Attached.stopping(config, session), as_json=as_json)
     except NotRunning as why:
-        if running((project := _project(config)).root):
+        if running((project := project_of(config)).root):
             raise
         if locked(project):
             raise SiaError(
@@ -76,9 +77,9 @@ def note(text: tuple[str, ...], clear: bool, session: str | None, config: Path |
     words = _text(text, "note")
     if not (words or clear):
         raise ConfigError("The note is empty.", 'Write it as in: sia note "Try a lookup table"')
-    with reach(_project(config), session) as client:
-        requests = [SetNotes(())] * clear + [AddNote(words)] * bool(words)
-        if not all(map(client.request, requests)):
+    with reach(project_of(config), session) as client:
+        stored = not clear or client.request(SetNotes(()))
+        if not (stored and (not words or client.request(AddNote(words)))):
             raise SiaError("The session could not store its notes.", "Check the free space.")
         said = "It is in every prompt from the next one on." if words else "No note is in force."
         say(f"{'Noted' if words else 'Cleared'}, in session {client.session}. {said}")
@@ -92,7 +93,7 @@ def approve(n: str | None, session: str | None, config: Path | None) -> None:
     """Approve the proposal that is waiting. With N, only if it is experiment N."""
     if n is not None and not _NUMBER.fullmatch(n):
         raise ConfigError(f"{n!r} is not an experiment's number.", "`sia status` gives it.")
-    _decide(_project(config), session, n, Choice.APPROVE, "")
+    _decide(project_of(config), session, n, Choice.APPROVE, "")
 
 
 @click.command()
@@ -106,7 +107,7 @@ def reject(words: tuple[str, ...], session: str | None, config: Path | None) -> 
     """
     n = words[0] if words and _NUMBER.fullmatch(words[0]) else None
     reason = _text(words[1:] if n else words, "reason")
-    _decide(_project(config), session, n, Choice.REJECT, reason)
+    _decide(project_of(config), session, n, Choice.REJECT, reason)
 
 
 def _decide(
@@ -156,10 +157,3 @@ def _text(words: tuple[str, ...], what: str) -> str:
     if len(text) > MAX_TEXT:
         raise ConfigError(f"A {what} can have {MAX_TEXT:,} characters, and this has {len(text):,}.")
     return text
-
-
-def _project(config: Path | None) -> "Project":
-    from sia_tui.config.files import locate
-    from sia_tui.store.project import Project
-
-    return Project.at(locate(config)[0])

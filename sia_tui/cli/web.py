@@ -7,6 +7,7 @@ import click
 
 from sia_tui.cli import flags
 from sia_tui.cli.console import say, warn
+from sia_tui.cli.project import project_of
 from sia_tui.core.errors import ConfigError
 
 
@@ -27,12 +28,10 @@ def web(
     """Watch every session and run in a browser. The pages are live, and change nothing."""
     import asyncio
 
-    from sia_tui.config.files import locate
     from sia_tui.report.server import TOKEN_VARIABLE, Address, listen, serve
     from sia_tui.report.site import Site
-    from sia_tui.store.project import Project
 
-    project = Project.at(locate(config)[0])
+    project = project_of(config)
     runs = runs_dir.expanduser().resolve() if runs_dir else project.root / "runs"
     if runs_dir and not runs.is_dir():
         raise ConfigError(f"There is no folder {runs_dir}.", "Check --runs-dir.")

@@ -80,7 +80,7 @@ class Chart:
         held = [e.holdout for e in self._shown if e.holdout is not None]
         # A hold-out in other units would flatten the rest. Its figures are above the chart.
         self.holdout = bool(held) and (self.generations or _is_near(held, values))
-        self.scale = Scale([*values, *held * self.holdout], share=subject.share)
+        self.scale = Scale(values + held if self.holdout else values, share=subject.share)
         current = subject.state.best
         self.best = self._steps([e.best for e in self._shown], current.metric if current else None)
         self.held = self._steps([e.holdout if e.adopted else None for e in self._shown], None)
@@ -151,7 +151,7 @@ class Chart:
                 if self.holdout and of.holdout is not None:
                     dots.append(Dot(x, self.scale.y(of.holdout), "holdout", of))
             else:
-                dots = [Dot(x, 100, "crashed", of)] * (of.status == Status.CRASHED)
+                dots = [Dot(x, 100, "crashed", of)] if of.status == Status.CRASHED else []
             for dot in dots:
                 cells[dot.kind, int(x * _COLUMNS / 100), int(dot.y * _ROWS / 100)] = dot
         # Keeps are drawn last, on top of the rest.

@@ -44,5 +44,5 @@ def document(subject: Subject, *, markdown: bool) -> str:
 def _omitted(total: int, detailed: int) -> str:
     if detailed == total:
         return ""
-    listed = f" Only {MAX_ROWS:,} are listed." * (total > MAX_ROWS)
+    listed = f" Only {MAX_ROWS:,} are listed." if total > MAX_ROWS else ""
     return f"For size, only the kept and the latest have their details: {detailed:,}.{listed}"

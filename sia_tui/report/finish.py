@@ -7,10 +7,11 @@ from dataclasses import asdict
 from pathlib import Path
 
 from sia_tui.config.schema import Config
-from sia_tui.core.display import change, duration, number, one_line, share, spend, visible
+from sia_tui.core.display import duration, number, one_line, share, spend, visible
 from sia_tui.core.experiment import Interval
 from sia_tui.report import jsonl
 from sia_tui.report.markup import fenced, inline
+from sia_tui.report.plain import counted, from_to
 from sia_tui.session.finish import Finished, Forecast
 from sia_tui.session.finish.result import Fate, Holdout
 from sia_tui.session.public_events import usage_fields
@@ -20,12 +21,13 @@ _MAX_ROWS = 100  # of a table: a pull request's text has a limit, and so has its
 
 def forecast(session: str, config: Config, of: Forecast) -> str:
     count = f"up to {of.most}" if of.usual == of.most else f"about {of.usual} (at most {of.most})"
-    time = f", in about {duration(max(of.seconds, 1))}" * bool(of.seconds)
-    also = ["the checks"] * bool(config.checks) + ["the hold-out"] * bool(config.holdout)
+    time = f", in about {duration(max(of.seconds, 1))}" if of.seconds else ""
+    extras = {"the checks": config.checks, "the hold-out": config.holdout}
+    also = " and ".join(name for name, setting in extras.items() if setting)
     lines = [
-        f"Session {session} has {_counted(of.changes, 'change')} to test. The start and the best"
+        f"Session {session} has {counted(of.changes, 'change')} to test. The start and the best"
         " are measured afresh, then the best without each.",
-        f"That takes {count} measurements{time}" + f" with {' and '.join(also)}" * bool(also) + ".",
+        f"That takes {count} measurements{time}" + (f" with {also}." if also else "."),
     ]
     if of.if_noisy:
         lines.append(f"If the metric turns out to be noisy, it takes up to {of.if_noisy}.")
@@ -104,7 +106,7 @@ def _change(fate: Fate) -> dict[str, object]:
 def _title(of: Finished) -> str:
     files = of.delivery.files
     aim = re.split(r"\.\s|\n", of.config.goal.strip())[0].removesuffix(".")
-    named = f"Improve {', '.join(files[:3])}" + " and more" * (len(files) > 3)
+    named = f"Improve {', '.join(files[:3])}" + (" and more" if len(files) > 3 else "")
     return inline(one_line(aim or named, 100))
 
 
@@ -114,15 +116,15 @@ def _gain(of: Finished) -> Iterator[str]:
         old, new = of.start.metric, of.best.metric
         yield "**The gain was not measured afresh.**"
         if old is not None and new is not None and of.start.evaluator == of.best.evaluator:
-            yield f"The session recorded {_step(old, new)}."
+            yield f"The session recorded {from_to(old, new)}."
         return
     better = "higher" if of.config.direction == "maximize" else "lower"
-    yield f"**{_step(gain.start, gain.best)}**, measured afresh; {better} is better."
+    yield f"**{from_to(gain.start, gain.best)}**, measured afresh; {better} is better."
     yield _interval(gain) if of.findings.noise else "Repeats gave the same values."
     if gain.low <= 0:
         yield "**The gain is not confirmed.**"
     if whole and whole != gain:
-        yield f"With all the changes: {_step(whole.start, whole.best)}."
+        yield f"With all the changes: {from_to(whole.start, whole.best)}."
 
 
 def _interval(gain: Interval) -> str:
@@ -135,7 +137,7 @@ def _interval(gain: Interval) -> str:
 def _holdout(of: Finished, values: Holdout) -> str:
     if values.start is None or values.patch is None:
         return f"Hold-out: it failed on the {'start' if values.start is None else 'patch'}."
-    said = f"Hold-out: {_step(values.start, values.patch)}, on one measurement of each."
+    said = f"Hold-out: {from_to(values.start, values.patch)}, on one measurement of each."
     if of.config.direction.gain(values.patch, values.start) <= 8**0.5 * of.findings.noise:
         said += " It did not improve beyond noise, so the gain may not carry over."
     if values.best not in (None, values.patch):
@@ -148,7 +150,7 @@ def _table(fates: list[Fate]) -> str:
         f"| {fate.experiment.n} | {inline(fate.experiment.hypothesis)} | {inline(fate.reason)} |"
         for fate in fates[-_MAX_ROWS:]
     ]
-    earlier = f"\n\nAnd {len(fates) - _MAX_ROWS} earlier ones." * (len(fates) > _MAX_ROWS)
+    earlier = f"\n\nAnd {len(fates) - _MAX_ROWS} earlier ones." if len(fates) > _MAX_ROWS else ""
     return "\n".join(["| Experiment | Change | Why |", "|---|---|---|", *rows]) + earlier
 
 
@@ -169,7 +171,7 @@ def _method(of: Finished) -> Iterator[str]:
     if of.sandbox:
         spent = f", {inline(spend(of.usage))}" if of.usage.tokens else ""
         said.append(
-            f"Finishing took {_counted(of.measurements, 'measurement')} in"
+            f"Finishing took {counted(of.measurements, 'measurement')} in"
             f" {duration(max(of.seconds, 1))}{spent} (sandbox: {of.sandbox})."
         )
     if found.whole and not found.unreduced:
@@ -181,11 +183,3 @@ def _method(of: Finished) -> Iterator[str]:
             else "the rest measured at least as well as the best."
         )
     yield " ".join(said)
-
-
-def _step(old: float, new: float) -> str:
-    return f"{number(old)} -> {number(new)} ({change(new, old)})"
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"

@@ -33,7 +33,8 @@ def policy(*, live: bool) -> str:
     """Lets a page run its own style and script, and load nothing but, if `live`, itself."""
     return (
         f"default-src 'none'; style-src {_digest(_STYLE)}; script-src {_digest(_SCRIPT)};"
-        " img-src data:; base-uri 'none'; form-action 'none'" + "; connect-src 'self'" * live
+        " img-src data:; base-uri 'none'; form-action 'none'"
+        + ("; connect-src 'self'" if live else "")
     )
 
 

@@ -17,7 +17,7 @@ def session(started: Started) -> str:
     aim = f"{started.direction} `{metric}`" if metric else "pass the gate"
     aim += f" by editing {shown}{more}"
     limit = f"{started.max_iterations} iterations"
-    if task := started.settings["task"] or started.settings["task_dir"]:
+    if task := task_setting(started):
         aim, limit = f"evolve an agent for {task}", f"{started.settings['max_gen']} generations"
     return (
         f"Session {started.session}: {aim}\n"
@@ -50,12 +50,20 @@ def experiment(of: Experiment) -> str:
     )
 
 
+def task_setting(started: Started) -> str:
+    """The task's name or folder in generations mode, and otherwise empty."""
+    return started.settings.get("task") or started.settings.get("task_dir") or ""
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
 def metric_name(started: Started) -> str:
     """A name for a column or an axis, from a metric in any of its forms."""
     spec = started.settings.get("metric") or ""
     if not spec:
-        task = started.settings.get("task") or started.settings.get("task_dir")
-        return "score" if task else "metric"
+        return "score" if task_setting(started) else "metric"
     literal = re.sub(r"^.*\.json:|\(.*\)|\[.*?\]|\\.", " ", spec)
     return one_line(" ".join(re.findall(r"[^\W\d](?:[\w./@-]*\w)?", literal)), 40) or "metric"
 
@@ -100,13 +108,15 @@ def summary(of: Summary) -> Iterator[str]:
         f" {of.iterations} iterations, {of.measurements} measurements{spent}."
     )
     if of.baseline is not None and of.best is not None:
-        yield f"Metric:   {_step(of.baseline, of.best)}, at #{of.best_n}"
+        yield f"Metric:   {from_to(of.baseline, of.best)}, at #{of.best_n}"
     elif of.best is not None:
         yield f"Metric:   {number(of.best)}, at #{of.best_n}; the evaluation changed since #0"
     if of.interval:
         yield f"Afresh:   {_verified(of.interval)}"
     if of.baseline_holdout is not None and of.kept and of.best_n and of.best is not None:
-        step = "failed" if of.best_holdout is None else _step(of.baseline_holdout, of.best_holdout)
+        step = (
+            "failed" if of.best_holdout is None else from_to(of.baseline_holdout, of.best_holdout)
+        )
         verdict = (
             "it improved too, on one measurement of each"
             if of.holdout_rose
@@ -118,7 +128,7 @@ def summary(of: Summary) -> Iterator[str]:
 def doubts(state: Archive) -> Iterator[str]:
     """Why the files may not be the current version."""
     for disturbance in state.disturbances:
-        mixed = ", and may still hold the change that was measured" * bool(disturbance.version)
+        mixed = ", and may still hold the change that was measured" if disturbance.version else ""
         yield f"Warning: {disturbance.reason}{mixed}. `sia resume` asks what to do."
 
 
@@ -136,10 +146,10 @@ def _verified(interval: Interval) -> str:
     span = f"{interval.low:.3g} to {interval.high:.3g}"
     verdict = "" if interval.low > 0 else ", so the gain is not confirmed"
     return (
-        f"{_step(interval.start, interval.best)} over {interval.pairs} pairs;"
+        f"{from_to(interval.start, interval.best)} over {interval.pairs} pairs;"
         f" the gain's 95% interval is {span}{verdict}"
     )
 
 
-def _step(old: float, new: float) -> str:
+def from_to(old: float, new: float) -> str:
     return f"{number(old)} -> {number(new)} ({change(new, old)})"

@@ -46,7 +46,7 @@ def commands(status: Status) -> dict[str, str]:
             f"reject {question.n} REASON": "drop it; the model reads the reason",
         }
     return deciding | {
-        "attach": "open its screen" + ", and answer there" * bool(question and not deciding),
+        "attach": "open its screen" + (", and answer there" if question and not deciding else ""),
         "stop": "end it, with the current version in the files",
     }
 
@@ -104,8 +104,8 @@ def _standing(status: Status) -> str:
         "cut_off": "has no result: it was cut off, or failed as it started",
     }[_word(status)]
     if live := status.live:
-        screens = f", {live.screens} screen{'s' * (live.screens > 1)} attached" * bool(live.screens)
-        said += f" ({'detached, ' * live.detached}process {live.pid}{screens})"
+        screens = f", {plain.counted(live.screens, 'screen')} attached" if live.screens else ""
+        said += f" ({'detached, ' if live.detached else ''}process {live.pid}{screens})"
     return f"{said}."
 
 
@@ -117,7 +117,7 @@ def _now(status: Status, live: Live) -> Iterator[tuple[str, str]]:
             yield "", one_line(candidate.hypothesis)
             yield from (("Warning:", str(v)) for v in candidate.verdicts if v.level != Level.PASS)
     others = [working.detail for working in live.working]
-    yield "Now:", "; ".join(others) + since * (len(others) == 1 and not question)
+    yield "Now:", "; ".join(others) + (since if len(others) == 1 and not question else "")
     if live.paused and _word(status) != "paused":
         yield "Then:", "a pause"
 
@@ -131,7 +131,7 @@ def _so_far(status: Status) -> Iterator[tuple[str, str]]:
         yield "Best:", f"{number(best.metric)}{gain}, at #{best.n}"
     if started := state.started:
         done = f"{state.iterations} of {started.max_iterations} iterations"
-        if started.settings.get("task") or started.settings.get("task_dir"):
+        if plain.task_setting(started):
             done = f"{state.generations} of {started.settings['max_gen']} generations"
         yield "Done:", f"{done}, {state.kept} kept"
         yield "Spent:", spend(state.usage) if state.usage.tokens else ""

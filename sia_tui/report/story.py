@@ -65,7 +65,7 @@ class Story:
 
     @property
     def headline(self) -> str:
-        subject, yet = self.subject, " yet" * self.subject.running
+        subject, yet = self.subject, " yet" if self.subject.running else ""
         if not self.best or not self.first:
             return f"Nothing has a score{yet}"
         if not self.changed:
@@ -75,7 +75,7 @@ class Story:
                 f"Nothing has beaten the {'first score' if subject.task_name else 'baseline'}{yet}"
             )
         if self.old is None or self.new is None:
-            return f"{len(self.line):,} change{'s' * (len(self.line) != 1)} kept"
+            return "1 change kept" if len(self.line) == 1 else f"{len(self.line):,} changes kept"
         if self.old == self.new:
             return f"{subject.metric} is unchanged"
         verb = "rose" if self.new > self.old else "fell"
@@ -105,7 +105,7 @@ class Story:
         state = self._state
         if not self.session:
             return {"generations": str(len(state.history))}
-        tokens = f"{'~' * state.usage.estimated}{state.usage.tokens:,}"
+        tokens = f"{'~' if state.usage.estimated else ''}{state.usage.tokens:,}"
         return {
             "kept": f"{state.kept:,} of {state.iterations:,}",
             "measurements": f"{state.measurements:,}",
@@ -132,7 +132,7 @@ class Story:
         return {
             "started": self.subject.began,
             "task": task,
-            "focus": "weights" * self.trains,
+            "focus": "weights" if self.trains else "",
             "targets": "" if task else one_line(", ".join(started.targets), 500),
             **{key.replace("_", " "): self._settings.get(key) or "" for key in named},
             "constraints": " ".join(self._settings.get("constraints") or ()),
@@ -148,7 +148,7 @@ class Story:
             if of.holdout is not None:
                 facts["unseen items"] = self.subject.figure(of.holdout)
         if self.session:
-            facts["by"] = of.author + f", on top of #{of.parent}" * (of.parent is not None)
+            facts["by"] = of.author + ("" if of.parent is None else f", on top of #{of.parent}")
         return facts
 
     def against_parent(self, of: Experiment) -> str:

@@ -71,8 +71,7 @@ class Subject(ABC):
 
     @property
     def task_name(self) -> str:
-        settings = self.started.settings
-        return Path(settings.get("task") or settings.get("task_dir") or "").name
+        return Path(plain.task_setting(self.started)).name
 
     @property
     def metric(self) -> str:

@@ -157,5 +157,5 @@ def _spanning(text: str, low: float) -> Check:
 
 
 def _numbers(experiments: list[Experiment]) -> str:
-    more = f" and {len(experiments) - 5} more" * (len(experiments) > 5)
+    more = f" and {len(experiments) - 5} more" if len(experiments) > 5 else ""
     return ", ".join(f"#{e.n}" for e in experiments[:5]) + more

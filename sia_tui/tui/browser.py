@@ -198,7 +198,7 @@ def _describe(case: "Case") -> Iterator[Content]:
         yield Content.assemble(("The agent's answer: ", "$muted"), phrase(case.answer, "bold"))
     if diagram := board(case.position):
         yield from (Content(), *diagram)
-    sections = [("question", case.question)] * bool(case.question)
+    sections = [("question", case.question)] if case.question else []
     for title, text in [*sections, *((m.role, m.text) for m in case.messages)]:
         yield from (Content(), phrase(title.capitalize(), "bold $primary"))
         style = "$muted" if title in ("system", "user") else ""

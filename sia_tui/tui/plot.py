@@ -1,14 +1,14 @@
 """The chart as a grid of characters. Pure, so that it is worked out only when the data changes."""
 
 import math
-from array import array
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import compress, pairwise, repeat
+from itertools import pairwise
 from statistics import median
 
 from textual.content import Content
 
-from sia_tui.tui.points import Points
+from sia_tui.core.experiment import Experiment
 from sia_tui.tui.words import MARKS
 
 HOLDOUT = ("◇", "$accent")
@@ -18,17 +18,17 @@ _DOTS = ((0x01, 0x02, 0x04, 0x40), (0x08, 0x10, 0x20, 0x80))  # braille bits by 
 Cell = tuple[int, int]
 
 
-def extent(points: Points) -> tuple[float, float] | None:
+def extent(history: Sequence[Experiment]) -> tuple[float, float] | None:
     """The values to make room for: every version that was current, and all but far outliers."""
-    core = list(filter(math.isfinite, compress(points.metric, points.adopted)))
+    core = [e.metric for e in history if e.adopted and e.metric is not None]
     if not core:
         return None
-    values = points.metric + points.holdout
-    step = len(points.n) // _SAMPLE | 1
-    sample = {*filter(math.isfinite, values[::step]), core[0]}
+    values = [e.metric for e in history] + [e.holdout for e in history]
+    step = len(history) // _SAMPLE | 1
+    sample = {core[0], *(v for v in values[::step] if v is not None)}
     low, high, middle = min(core), max(core), median(sample)
     reach = max((high - low) / 2, 5 * median(abs(v - middle) for v in sample))
-    near = array("d", (v for v in values if low - reach <= v <= high + reach))
+    near = [v for v in values if v is not None and low - reach <= v <= high + reach]
     return min(near), max(near)
 
 
@@ -92,7 +92,7 @@ class Plot:
 
     def __init__(
         self,
-        points: Points,
+        history: Sequence[Experiment],
         scale: Scale,
         width: int,
         rows: int,
@@ -104,21 +104,21 @@ class Plot:
         self.labels = [scale.label(rows - 1 - y) for y in range(rows)] + ["fail"]
         self.margin = max(map(len, self.labels)) + 1
         self.columns = max(width - self.margin, 2)
-        self.first, self.last = span or (0, max(10, max(points.n) + 1))
-        self._points = points
+        self._metrics = {e.n: e.metric for e in history}
+        self.first, self.last = span or (0, max(10, max(self._metrics) + 1))
         self._cells: dict[Cell, tuple[str, str]] = {}
         self.shown: dict[Cell, int] = {}  # the experiment whose mark is in a cell
         self._band: set[Cell] = set()
-        self._draw_best(points, best)
-        self._draw_points(points)
+        self._draw_best(history, best)
+        self._draw_points(history)
         self._lines = [*(self._line(y, None) for y in range(rows + 1)), *self._axis()]
 
     def cell(self, n: int) -> Cell:
-        return self._x(n), self._row(self._points.metric[self._points.n.index(n)])[0]
+        return self._x(n), self._row(self._metrics[n])[0]
 
     def lines(self, selected: int | None) -> list[Content]:
         lines = self._lines.copy()
-        if selected is not None and selected in self._points.n:
+        if selected is not None and selected in self._metrics:
             chosen = self.cell(selected)
             lines[chosen[1]] = self._line(chosen[1], chosen)
         return lines
@@ -135,19 +135,19 @@ class Plot:
         """In braille dots from the top; there are four to a row."""
         return math.floor((self.rows - 0.5 - self.scale.row(value)) * 4)
 
-    def _draw_best(self, points: Points, now: float | None) -> None:
+    def _draw_best(self, history: Sequence[Experiment], now: float | None) -> None:
         # One step for each column is all that can be seen, however long the session.
         steps: dict[int, tuple[float, float]] = {}
         turn, level = 0, None
-        for n, best, noise in zip(points.n, points.best, points.noise, strict=True):
-            if math.isnan(best):
+        for n, best, noise in ((e.n, e.best, e.noise) for e in history):
+            if best is None:
                 continue
             if best != level:  # they are decided in any order, but the line never runs backwards
                 turn, level = max(turn, self._x(n)), best
                 steps = {x: step for x, step in steps.items() if x < turn}
             steps[max(turn, self._x(n))] = (best, noise)
         if now is not None and steps:
-            steps[self._x(max(points.n) + 1)] = (now, 0.0)
+            steps[self._x(max(self._metrics) + 1)] = (now, 0.0)
         dots: set[Cell] = set()
         floor = self.rows * 4 - 1
         for (x, (best, noise)), (to, (then, _)) in pairwise(sorted(steps.items())):
@@ -164,24 +164,22 @@ class Plot:
             so_far = ord(self._cells[cell][0]) if cell in self._cells else 0x2800
             self._cells[cell] = (chr(so_far | _DOTS[x % 2][y % 4]), "$success")
 
-    def _draw_points(self, points: Points) -> None:
+    def _draw_points(self, history: Sequence[Experiment]) -> None:
         # Where points share a cell, the later here wins.
-        for n, value in zip(points.n, points.holdout, strict=True):
-            if not math.isnan(value):
-                self._put(n, value, *HOLDOUT)
-        for chosen in (repeat(True), points.adopted):
-            each = zip(points.n, points.metric, points.status, strict=True)
-            for n, value, status in compress(each, chosen):
-                self._put(n, value, *MARKS[status])
+        for e in history:
+            if e.holdout is not None:
+                self._put(e.n, e.holdout, *HOLDOUT)
+        for e in sorted(history, key=lambda e: e.adopted):
+            self._put(e.n, e.metric, *MARKS[e.status])
 
-    def _put(self, n: int, value: float, mark: str, style: str) -> None:
+    def _put(self, n: int, value: float | None, mark: str, style: str) -> None:
         y, arrow = self._row(value)
         cell = self._x(n), y
         self._cells[cell], self.shown[cell] = (arrow or mark, style), n
 
-    def _row(self, value: float) -> tuple[int, str]:
+    def _row(self, value: float | None) -> tuple[int, str]:
         """With an arrow, for a value that lies beyond it."""
-        if math.isnan(value):
+        if value is None:
             return self.rows, ""
         y = self._y(value) // 4
         return (0, "↑") if y < 0 else (self.rows - 1, "↓") if y >= self.rows else (y, "")

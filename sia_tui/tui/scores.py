@@ -1,14 +1,13 @@
 """How the current version stands, for the status line and for the end of a run."""
 
 from collections.abc import Sequence
-from math import isfinite
 
 from textual.content import Content
 
 from sia_tui.core.display import change
 from sia_tui.core.experiment import Experiment
 from sia_tui.store.archive import Archive
-from sia_tui.tui.words import figure, name
+from sia_tui.tui.words import figure, labelled, name
 
 
 def progress(state: Archive, label: str, field: str) -> Content:
@@ -27,9 +26,6 @@ def accuracy(current: Experiment) -> tuple[Content, Content, Content]:
     """A generation's score with its interval, its correct / attempted, and its unseen items'."""
     from sia_tui.session.inspection import interval  # the first paint does not wait for a session
 
-    def fact(label: str, value: str) -> Content:
-        return Content.assemble((f"{label} ", "$muted"), value)
-
     if current.metric is None:
         return Content.styled("no score", "$muted"), Content(), Content()
     score = Content.assemble(("best ", "$muted"), (figure(current, current.metric), "bold"))
@@ -38,9 +34,9 @@ def accuracy(current: Experiment) -> tuple[Content, Content, Content]:
     correct, attempted = (current.others.get(key) for key in ("correct", "attempted"))
     counts = unseen = Content()
     if correct is not None and attempted is not None:
-        counts = fact("correct", f"{correct:.0f}/{attempted:.0f}")
+        counts = labelled("correct", f"{correct:.0f}/{attempted:.0f}")
     if current.holdout is not None:
-        unseen = fact("unseen", figure(current, current.holdout))
+        unseen = labelled("unseen", figure(current, current.holdout))
     return score, counts, unseen
 
 
@@ -60,12 +56,12 @@ def result(state: Archive) -> Content:
     return Content(f"The current version is {name(current)}{figures}.")
 
 
-def sparkline(bests: Sequence[float], width: int) -> Content:
-    if width < 2 or not bests:
+def sparkline(history: Sequence[Experiment], width: int) -> Content:
+    if width < 2 or not history:
         return Content()
-    count = min(width, len(bests))
-    sampled = (bests[i * (len(bests) - 1) // max(count - 1, 1)] for i in range(count))
-    values = list(filter(isfinite, sampled))
+    count = min(width, len(history))
+    sampled = (history[i * (len(history) - 1) // max(count - 1, 1)].best for i in range(count))
+    values = [best for best in sampled if best is not None]
     low, high = min(values, default=0), max(values, default=0)
     levels = (round((v / 2 - low / 2) / (high / 2 - low / 2 or 1) * 7) for v in values)
     return Content.styled("".join("▁▂▃▄▅▆▇█"[level] for level in levels), "$success")

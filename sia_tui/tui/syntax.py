@@ -1,7 +1,7 @@
 """Colour for one line of code. Lines are coloured as they come into sight."""
 
 from collections.abc import Sequence
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any
 
 from textual.content import Content, Span
@@ -26,7 +26,7 @@ def coloured(line: str, path: str) -> Content:
     lexer = _lexer(path)
     for token, text in lexer.get_tokens(line) if lexer else ():
         end = min(start + len(text), len(line))
-        if (style := _style(token)) and start < end:
+        if (style := STYLES.get(token[:2]) or STYLES.get(token[:1])) and start < end:
             spans.append(Span(start, end, style))
         start = end
     return Content(line, spans)
@@ -36,11 +36,6 @@ def preload(paths: Sequence[str]) -> None:
     """Finding and compiling a lexer takes 100 ms, which the first diff need not wait for."""
     for path in paths[:8]:
         _lexer(path)
-
-
-@cache
-def _style(token: tuple[str, ...]) -> str | None:
-    return STYLES.get(token[:2]) or STYLES.get(token[:1])
 
 
 @lru_cache(maxsize=64)

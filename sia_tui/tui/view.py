@@ -22,10 +22,9 @@ from sia_tui.core.events import (
     Working,
 )
 from sia_tui.core.experiment import Author, Candidate, Experiment, Record
+from sia_tui.report.plain import task_setting
 from sia_tui.store.archive import Archive
 from sia_tui.tui.activity import Activity, introduce
-from sia_tui.tui.points import Points
-from sia_tui.tui.rows import Rows
 from sia_tui.tui.transcript import Transcript
 from sia_tui.tui.words import MARKS, name, outcome
 
@@ -40,7 +39,6 @@ class View:
         self.stored = stored  # there is no engine
         self.attached = False  # the engine is in another process, and outlives this screen
         self.state = Archive(past)
-        self._points = Points()
         self.started = self.state.started if stored else None  # an earlier run had its own sandbox
         self.working = Working(Phase.FINISHED if stored else Phase.STARTING, "")
         self.busy: dict[int, Working] = {}  # for each experiment; `working` is the chief of them
@@ -68,7 +66,6 @@ class View:
     def load(self, past: Archive) -> None:
         """Take in a session that opened after the first frame."""
         self.state, self.review, self.notes = past, past.review, past.notes
-        self._points = Points()
         self.transcript = self.replay()
 
     def apply(self, event: Event) -> Notice | None:
@@ -163,14 +160,8 @@ class View:
     @property
     def task(self) -> str:
         """Its name, in generations mode."""
-        settings = self.state.started.settings if self.state.started else {}
-        task = settings.get("task") or settings.get("task_dir") or ""
+        task = task_setting(self.state.started) if self.state.started else ""
         return PurePath(task).name or task
-
-    @property
-    def points(self) -> Points:
-        self._points.extend(self.state.history[len(self._points.n) :])
-        return self._points
 
     @property
     def generations(self) -> list[Experiment]:
@@ -193,13 +184,16 @@ class View:
         return self.state.open.get(-1 if n is None else n) or self.state.pending
 
     @property
-    def rows(self) -> Rows:
+    def rows(self) -> list[Candidate]:
         """The pending one on show is next to the results."""
         pending, busy = self.pending, self.busy
         undecided = sorted(
             self.state.open.values(), key=lambda each: (each is pending, each.n in busy, -each.n)
         )
-        return Rows(undecided, self.state.history)
+        return [*undecided, *reversed(self.state.history)]
+
+    def row_of(self, n: int) -> int:
+        return next(y for y, row in enumerate(self.rows) if row.n == n)
 
     @property
     def subject(self) -> Candidate | None:
@@ -316,7 +310,7 @@ class View:
     def step(self, older: int) -> None:
         if subject := self.subject:
             rows = self.rows
-            self.select(rows[max(0, min(rows.index(subject.n) + older, len(rows) - 1))].n)
+            self.select(rows[max(0, min(self.row_of(subject.n) + older, len(rows) - 1))].n)
 
     def pick(self, pane: str) -> None:
         self.picked = pane

@@ -24,7 +24,6 @@ MARKS = {
     Status.VOID: ("~", "$warning"),
 }
 CURRENT = ("►", "$accent")
-_WHOLE = (slice(0, None),)
 
 
 def literal(text: str) -> str:
@@ -35,6 +34,10 @@ def literal(text: str) -> str:
 def phrase(text: str, style: str = "") -> Content:
     """Untrusted text of any shape, on one line."""
     return Content.styled(one_line(visible(text), 1000), style)
+
+
+def labelled(label: str, value: str) -> Content:
+    return Content.assemble((f"{label} ", "$muted"), phrase(value))
 
 
 def spaced(parts: Iterable[Content], gap: str = "  ") -> Content:
@@ -50,7 +53,7 @@ def spread(left: Content, right: Content, width: int) -> Content:
 def folds(text: str, width: int) -> tuple[slice, ...]:
     """Where to wrap a line: after a space if one is near, and without dropping a character."""
     if len(text) <= width and text.isascii():
-        return _WHOLE
+        return (slice(0, None),)
     rows: list[slice] = []
     start = 0
     while start < len(text) or not rows:

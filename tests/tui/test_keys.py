@@ -48,10 +48,7 @@ async def test_undo_and_redo_work_after_the_end(run, target):
         assert [event.to for event in journaled(target, RolledBack)] == [0, 1]
 
 
-async def test_experiments_that_have_left_the_memory_are_shown_found_and_restored(
-    run, target, server, monkeypatch
-):
-    monkeypatch.setattr("sia_tui.engine.history.HELD", 1)
+async def test_old_experiments_are_shown_found_and_restored(run, target, server):
     server.script(*(reply(-n, f"Idea {name}.") for n, name in enumerate("ABCD", 1)))
     async with run(iterations=4, review="none") as pilot:
         await until(pilot, "FINISHED")

@@ -4,13 +4,12 @@ from dataclasses import replace
 import pytest
 
 from sia_tui.tui.plot import Plot, Scale, extent
-from sia_tui.tui.points import Points
 from tests.tui.story import METRICS, experiments
 
 
 def drawn(metrics, width=60, rows=9):
-    history = Points(experiments(metrics))
-    plot = Plot(history, Scale.fit(*extent(history), rows), width, rows, history.best[-1])
+    history = list(experiments(metrics))
+    plot = Plot(history, Scale.fit(*extent(history), rows), width, rows, history[-1].best)
     return plot, [line.plain for line in plot.lines(None)]
 
 
@@ -30,9 +29,7 @@ def test_the_best_steps_up_at_a_keep_that_was_decided_late():
     start, kept, lost = experiments([1, 3, 0.5])
     late = [start, replace(lost, n=9, best=1), kept]
     in_order = [start, kept, replace(lost, n=9)]
-    plots = [
-        Plot(Points(each), Scale.fit(0.5, 3, 9), 60, 9, 3).lines(None) for each in (late, in_order)
-    ]
+    plots = [Plot(each, Scale.fit(0.5, 3, 9), 60, 9, 3).lines(None) for each in (late, in_order)]
     assert plots[0] == plots[1]
 
 

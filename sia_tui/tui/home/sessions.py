@@ -10,6 +10,7 @@ from textual.widgets import Static
 
 from sia_tui.core.display import change, number, spend
 from sia_tui.core.errors import SiaError
+from sia_tui.report.plain import counted
 from sia_tui.session.setup import Overview
 from sia_tui.store.archive import Archive
 from sia_tui.tui.home.frame import Frame, block, explained, facts
@@ -86,13 +87,13 @@ class SessionsApp(Frame[Pick]):
             self._width = self.size.width
             self._list()
         state, count = self.state, len(self._overview.sessions)
-        self.put_status(block(f"{count or 'no'} session{'s' * (count != 1)}", "$muted"))
+        self.put_status(block(counted(count, "session") if count else "no sessions", "$muted"))
         question = "Go on with a session, or start a new one?" if count else "Start a session?"
         if self._running_session:
             question = f"Session {self._running_session} is running. Attach to it?"
         problem = self._problem or self._overview.problem
         hint = block(
-            "Browsing a session changes nothing, and needs no key." * bool(count), "$muted"
+            "Browsing a session changes nothing, and needs no key." if count else "", "$muted"
         )
         self.put("question", explained(problem) if problem else _asked(question, hint))
         title, content = _details(state, self._width - 5) if state else self._new()

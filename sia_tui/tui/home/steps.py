@@ -89,7 +89,9 @@ def _targets(draft: Draft, typed: str) -> Iterator[Row]:
     for path in found:
         chosen = draft.marked or [path]
         target = chosen if len(chosen) > 1 else chosen[0]
-        yield Row(path, "● marked" * (path in draft.marked), {"target": target}, tone="$success")
+        yield Row(
+            path, "● marked" if path in draft.marked else "", {"target": target}, tone="$success"
+        )
 
 
 def _commands(draft: Draft, typed: str) -> Iterator[Row]:

@@ -9,6 +9,7 @@ from sia_tui.core.commands import Choice
 from sia_tui.core.display import duration, one_line, spend
 from sia_tui.core.events import Phase, Started
 from sia_tui.core.experiment import Review
+from sia_tui.report.plain import counted
 from sia_tui.tui.dialogs import Dialog
 from sia_tui.tui.keymap import ACTIONS, Keymap, shown
 from sia_tui.tui.lines import Lines
@@ -16,7 +17,7 @@ from sia_tui.tui.offers import in_flight, offers
 from sia_tui.tui.panes.pane import Pane
 from sia_tui.tui.scores import accuracy, progress, result, sparkline
 from sia_tui.tui.view import PANES, View
-from sia_tui.tui.words import gauge, name, phrase, spaced, spread, wrapped
+from sia_tui.tui.words import gauge, labelled, name, phrase, spaced, spread, wrapped
 
 REVIEWS = {
     Review.EACH: "You review each proposal before it is applied.",
@@ -74,12 +75,12 @@ class StatusLine(Bar):
         if started.sandbox == "none":
             sandbox = Content.styled(" sandbox: none ", "bold reverse $error")
         else:
-            sandbox = _fact("sandbox:", started.sandbox)
+            sandbox = labelled("sandbox:", started.sandbox)
         parts = [
             *(self._generations() if self.view.task else self._iterations(started)),
-            (1, Content.styled("attached" * self.view.attached, "bold $secondary")),
-            (2, _fact("review:", self.view.review)),
-            (6, _fact("notes:", str(len(self.view.notes))) if self.view.notes else Content()),
+            (1, Content.styled("attached" if self.view.attached else "", "bold $secondary")),
+            (2, labelled("review:", self.view.review)),
+            (6, labelled("notes:", str(len(self.view.notes))) if self.view.notes else Content()),
             (3, Content.styled(spend(state.usage) if state.usage.tokens else "", "$muted")),
         ]
         gap = 2 if self.view.task else 3
@@ -108,7 +109,7 @@ class Tabs(Bar):
 
     def draw(self, width: int) -> Content:
         tabs = spaced(self._tabs(named=width >= 62), "")
-        return spread(tabs, sparkline(self.view.points.best, width - len(tabs) - 2), width)
+        return spread(tabs, sparkline(self.view.state.history, width - len(tabs) - 2), width)
 
     def touch(self, x: int, y: int, at: float) -> None:
         for pane, tab in zip(PANES, self._tabs(named=self.columns >= 62), strict=True):
@@ -155,7 +156,7 @@ class QuestionBar(Bar):
         text = view.working.detail.removeprefix(phase.title())
         others = Counter(each.phase for each in view.busy.values() if each is not view.working)
         for other, count in others.items():
-            text += f" · {count}{' more' * (other is phase)} {other}"
+            text += f" · {count}{' more' if other is phase else ''} {other}"
         return phase.upper(), BADGES.get(phase, "$primary"), text
 
     def _hints(self) -> Iterator[Content]:
@@ -201,7 +202,7 @@ class QuestionBar(Bar):
 
     def _calls(self) -> Content:
         activity = self.view.activity
-        calls = f"{activity.calls} model call{'s' * (activity.calls != 1)}"
+        calls = counted(activity.calls, "model call")
         if not (activity.items and activity.total):
             return Content(calls)
         done, total = len(activity.items), activity.total
@@ -234,13 +235,14 @@ class Footer(Bar):
                 yield 0, key, _key(keys.replace(" ", "") if len(keys) == 3 else keys, label)
             return
         view, keymap, valid = self.view, self.keymap, offers(self.view)
+        several = len({*view.busy, *view.state.open}) > 1
         labels = {
             "pause": "Go on" if view.paused else "",
             "live": "End search" if view.query else "Cancel" if view.preview else "",
             "quit": "Detach" if view.attached else "",
             "approve": "Try again" if view.broken else "",
             "more": "More generations" if view.task else "",
-            "abandon": f"Abandon #{in_flight(view)}" * (len({*view.busy, *view.state.open}) > 1),
+            "abandon": f"Abandon #{in_flight(view)}" if several else "",
             "older": "Browse",
             "down": "Scroll",
         }
@@ -267,7 +269,3 @@ def _fitting(parts: Sequence[tuple[int, Content]], room: int, gap: int) -> list[
 
 def _key(key: str, label: str) -> Content:
     return Content.assemble((key, "bold $accent"), f" {label}")
-
-
-def _fact(label: str, value: str) -> Content:
-    return Content.assemble((f"{label} ", "$muted"), phrase(value))

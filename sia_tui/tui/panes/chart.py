@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from math import isfinite
 
 from textual.content import Content
 
@@ -10,7 +9,6 @@ from sia_tui.core.experiment import Direction, Status
 from sia_tui.tui.panes.history import summary
 from sia_tui.tui.panes.pane import Pane
 from sia_tui.tui.plot import HOLDOUT, Plot, Scale, extent
-from sia_tui.tui.points import Points
 from sia_tui.tui.words import MARKS, spaced
 
 
@@ -25,7 +23,7 @@ class Chart(Pane):
     def switch_scale(self) -> None:
         if self.view.single:
             self.view.pick("metric")
-        values = extent(self.view.points)
+        values = extent(self.view.state.history)
         if values and values[0] <= 0:
             self.notify("A log scale needs values above zero.")
         elif values:
@@ -64,21 +62,21 @@ class Chart(Pane):
 
     def _replot(self) -> None:
         state, rows = self.view.state, self.size.height - 3
-        self._plot, self._values = None, extent(self.view.points)
+        self._plot, self._values = None, extent(self.view.state.history)
         if self._values is None or state.best is None or state.started is None or rows < 2:
             return
         scale = Scale.fit(*self._values, rows, self._log)
-        points, span = self.view.points, None
+        points, span = state.history, None
         if task := self.view.task:
             self._places = {e.n: e.generation or 0 for e in self.view.generations}
-            points = Points(replace(e, n=self._places[e.n]) for e in self.view.generations)
+            points = [replace(e, n=self._places[e.n]) for e in self.view.generations]
             span = (1, max(self.view.max_gen, state.generations, 2))
         self._plot = Plot(points, scale, self.columns, rows, state.best.metric, span)
         way = "higher" if state.started.direction is Direction.MAXIMIZE else "lower"
         title = f"{way} is better{', log scale' if scale.log else ''}"
         title = f"by generation, {title}" if task else title
         marks = [(MARKS[status], str(status)) for status in (Status.KEPT, Status.DISCARDED)]
-        if any(map(isfinite, self.view.points.holdout)):
+        if any(e.holdout is not None for e in state.history):
             marks.append((HOLDOUT, "unseen" if task else "hold-out"))
         legend = spaced(Content.assemble(mark, f" {name}") for mark, name in marks)
         self.entitle(Content.styled(title, "not bold $muted"), below=legend)

@@ -110,7 +110,7 @@ class Diff(Pane):
             return f"from {name(state.best)} to {name(subject)}"
         if view.against_start and state.baseline and subject.version:
             start = name(state.baseline) if view.task else "the start"
-            return name(subject) + f" against {start}" * (subject is not state.baseline)
+            return name(subject) + ("" if subject is state.baseline else f" against {start}")
         if subject.parent is None:
             return name(subject)
         parent = state.experiments.get(subject.parent)

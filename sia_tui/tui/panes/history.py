@@ -6,16 +6,13 @@ from textual.content import Content
 
 from sia_tui.core.display import visible
 from sia_tui.core.experiment import Candidate, Experiment
-from sia_tui.store.archive import Archive
 from sia_tui.tui.panes.pane import Pane
-from sia_tui.tui.rows import Rows
 from sia_tui.tui.view import View
 from sia_tui.tui.words import CURRENT, MARKS, figure, name, outcome, phrase, versus_parent
 
 
 class History(Pane):
-    _rows = Rows((), Archive().history)
-    _searched: Sequence[Candidate] = ()  # held, or each key would read them from the journal
+    _rows: Sequence[Candidate] = ()
     _lineage: frozenset[int] = frozenset()
     _traced: Experiment | None = None
     _revealed: object = None
@@ -24,9 +21,8 @@ class History(Pane):
 
     def lay_out(self) -> int:
         state, before = self.view.state, len(self._rows)
-        in_sight = self._rows.some(self.top, self.size.height)
+        in_sight = self._rows[self.top : self.top + self.size.height]
         self._rows = self.view.rows
-        self._searched = self._searched if self.view.query else ()
         if state.best is not self._traced:
             self._traced, self._lineage = state.best, frozenset(e.n for e in state.lineage())
         home = max(len(state.open) - max(self.size.height // 2, 1), 0)
@@ -36,7 +32,7 @@ class History(Pane):
             self.top += len(self._rows) - before
         self._home = min(home, max(len(self._rows) - self.size.height, 0))
         if state.best:
-            pending = f", {len(state.open)} pending" * (len(state.open) > 1)
+            pending = f", {len(state.open)} pending" if len(state.open) > 1 else ""
             self.entitle(
                 Content.styled(f"{state.kept} kept{pending}", "not bold $muted"),
                 below=Content.assemble(CURRENT, f" {name(state.best)} is current"),
@@ -47,7 +43,7 @@ class History(Pane):
             self.reveal(self.position)
         elif any(row.n == self.view.selected for row in in_sight):
             self.reveal(self.position)
-        for row in self._rows.some(self.top, 100):
+        for row in self._rows[self.top : self.top + 100]:
             if isinstance(row, Experiment):
                 self._metric_width = max(self._metric_width, len(figure(row, row.metric)))
                 self._change_width = max(self._change_width, len(versus_parent(row, state)))
@@ -88,10 +84,6 @@ class History(Pane):
     def move(self, by: int) -> None:
         self.view.step(by)
 
-    def find(self, query: str, step: int) -> bool:
-        self._searched = self._searched or list(self.view.state.history)
-        return super().find(query, step)
-
     def text(self, y: int) -> str:
         row = self._rows[y]
         result = f"{row.status} {row.reason}" if isinstance(row, Experiment) else "pending"
@@ -103,7 +95,7 @@ class History(Pane):
     @property
     def position(self) -> int:
         subject = self.view.subject
-        return self.view.rows.index(subject.n) if subject else 0
+        return self.view.row_of(subject.n) if subject else 0
 
     def go_to(self, y: int) -> None:
         self.view.select(self._rows[y].n)

@@ -1,0 +1,13 @@
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from sia_tui.store.project import Project
+
+
+def project_of(config: Path | None) -> "Project":
+    """The project that `--config` names, or else the one in the current folder."""
+    from sia_tui.config.files import locate
+    from sia_tui.store.project import Project
+
+    return Project.at(locate(config)[0])
