@@ -85,7 +85,7 @@ def main() -> None:
         code = _report(_explain(error), as_json="--json" in arguments)
     try:
         sys.stdout.flush()
-    except OSError:  # the reader has gone; Python would complain about that on its way out
+    except OSError:  # a closed pipe, which Python would report again at exit
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     sys.exit(code)
 

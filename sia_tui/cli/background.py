@@ -27,12 +27,12 @@ from sia_tui.store.project import Project
 if TYPE_CHECKING:
     from sia_tui.session import Session
 
-# How long the terminal waits for a baseline and a first reply, to show a wrong command or key.
+# How long `--detach` waits for a baseline and a first reply, so that it can show an early error.
 GRACE_SECONDS = 10
 
 
 class _Reporter:
-    """The detached process's end. After its last word, the terminal may be gone."""
+    """Reports the start-up to the parent process, and stops at the first `Done` or `Ended`."""
 
     def __init__(self) -> None:
         self._pipe: IO[bytes] | None = os.fdopen(os.dup(sys.stdout.fileno()), "wb")

@@ -1,4 +1,4 @@
-"""Completion in the shell: its script, and the values that click cannot know."""
+"""Shell completion: the script, and completers for session ids, themes and paths."""
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -32,7 +32,7 @@ def completion(context: click.Context, shell: str) -> None:
 
 def among(words: Callable[[click.Context], Iterable[str]]) -> Completer:
     def complete(context: click.Context, _: click.Parameter, typed: str) -> list[str]:
-        with suppress(SiaError, OSError):  # an error must not land in the line being typed
+        with suppress(SiaError, OSError):  # an error would garble the command line
             return [word for word in words(context) if word.startswith(typed)]
         return []
 

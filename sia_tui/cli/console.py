@@ -1,4 +1,4 @@
-"""The two ways to print. Text from models and programs can never steer the terminal."""
+"""Printing to stdout and stderr, with control characters in untrusted text made visible."""
 
 import shlex
 import sys
@@ -30,7 +30,7 @@ def print_notice(event: Event) -> None:
 
 
 def print_commands(commands: Mapping[str, str], root: Path) -> None:
-    """Each with its purpose, ready to be pasted."""
+    """Print suggested commands, each with its purpose as a shell comment."""
     if not commands:
         return
     width = max(map(len, commands))

@@ -36,7 +36,7 @@ def start_detached(launch: dict[str, Any], *, as_json: bool) -> int:
         with process.stdout as reports:
             started, under_way = _await_start(reports)
     except BaseException as error:
-        if not isinstance(error, SiaError):  # after an error of its own it is on its way out
+        if not isinstance(error, SiaError):  # a process that reported an error is exiting already
             process.terminate()
         process.wait()
         if isinstance(error, KeyboardInterrupt):
@@ -70,7 +70,7 @@ def start_detached(launch: dict[str, Any], *, as_json: bool) -> int:
 
 
 def _await_start(reports: IO[bytes]) -> tuple[Started, bool]:
-    """Also whether it got as far as a proposal. Raises the error that ended it."""
+    """The `Started` event, and whether a proposal has begun. Raises the session's error."""
     started = None
     with suppress(EOFError):
         while True:

@@ -83,7 +83,7 @@ def _agrees(*, as_json: bool) -> bool:
 
 
 def _tell(event: Event) -> None:
-    if isinstance(event, Working) and event.n is None:  # a trial's own name no version
+    if isinstance(event, Working) and event.n is None:  # skip the progress of single measurements
         _show_progress(event.detail)
     elif isinstance(event, Notice):
         _show_progress("")
@@ -91,7 +91,7 @@ def _tell(event: Event) -> None:
 
 
 def _show_progress(text: str) -> None:
-    """On a terminal, each line takes the place of the one before."""
+    """On a terminal, each line overwrites the previous one."""
     if sys.stderr.isatty():
         with suppress(OSError):
             line = text[: shutil.get_terminal_size().columns - 1]

@@ -183,5 +183,5 @@ def settings(given: dict[str, Any], config: Path | None = None) -> dict[str, Any
 
 
 def _located(path: str, config: Path | None) -> str:
-    """With --config the project root is elsewhere, and a path may be meant from either place."""
+    """With --config, a path that exists relative to the current folder is made absolute."""
     return str(Path(path).absolute()) if config and Path(path).exists() else path

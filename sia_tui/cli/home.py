@@ -10,7 +10,7 @@ from sia_tui.core.errors import SiaError
 
 
 def home() -> int:
-    """Returns the exit code. Why a session cannot be opened is shown in the list."""
+    """Returns the exit code. An error in opening a session is shown in the session list."""
     from sia_tui.config.files import Looks
     from sia_tui.config.load import load_config
     from sia_tui.session import Recording, Session

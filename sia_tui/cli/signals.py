@@ -12,7 +12,7 @@ INTERRUPTED = 130  # the exit code
 @contextmanager
 def on_signals(handle: Callable[[], object]) -> Iterator[None]:
     numbers = [signal.SIGINT, signal.SIGTERM]
-    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup asks us to outlive the terminal
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # respect nohup
         numbers.append(signal.SIGHUP)
     before = {number: signal.signal(number, lambda *_: handle()) for number in numbers}
     try:

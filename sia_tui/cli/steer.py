@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from sia_tui.session.channel import Client
     from sia_tui.store.project import Project
 
-MAX_TEXT = 10_000  # characters of a note or a reason, which a model is then sent again and again
+MAX_TEXT = 10_000  # characters of a note or reason; they are repeated in later prompts
 _NUMBER = re.compile(r"#?[0-9]{1,9}")
 
 
@@ -140,7 +140,7 @@ def _waiting(client: "Client", n: int | None, choice: Choice) -> Question:
             "Proposals wait only with --review each, keeps or risky.",
         )
     asked = one_line(question.text, 400)
-    # Under Landlock an evaluation can write sia.yaml, so a yes meant for a proposal must not do.
+    # Under Landlock an evaluation can edit sia.yaml, so `sia approve` never approves settings.
     settings = question.n is None and Choice.REJECT in question.choices
     if choice not in question.choices or (settings and choice == Choice.APPROVE):
         raise SiaError(f"What waits is no proposal: {asked}", "Answer it in `sia attach`.")

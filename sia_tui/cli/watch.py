@@ -67,7 +67,7 @@ def _on_screen(opener: "Opener", looks: "Looks", attached: bool) -> int:
 
 
 def _take_leave(session: "Running") -> None:
-    """Say what becomes of a session whose attached screen was quit."""
+    """Print the session's status after its attached screen was quit."""
     from sia_tui.session.status import Status
     from sia_tui.store.project import Project
 
@@ -88,7 +88,7 @@ def in_lines(opener: "Opener", *, as_json: bool, also: Emit = lambda _: None) ->
     def emit(event: Event) -> None:
         nonlocal announced
         also(event)
-        if isinstance(event, Started):  # it comes again with each change of settings
+        if isinstance(event, Started):  # repeated after each change of settings
             if announced:
                 return
             announced = True

@@ -1,4 +1,4 @@
-"""Where a chart's marks go, in percent of its width and height, so that it fits any screen."""
+"""The layout of a report's chart, in percent of its width and height."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -10,7 +10,7 @@ from sia_tui.core.experiment import Direction, Experiment, Status
 from sia_tui.report.subject import Subject
 from sia_tui.session.inspection import interval
 
-_COLUMNS, _ROWS = 120, 40  # of faint dots, one stands for all in its cell
+_COLUMNS, _ROWS = 120, 40  # only one dot of each kind is drawn in each cell of this grid
 _LABELS = 6
 _MARGIN = 6  # percent, above and below
 
@@ -21,7 +21,7 @@ class Dot:
     y: float
     kind: str  # kept, discarded, beyond (the scale), crashed or holdout
     of: Experiment
-    span: tuple[float, float] | None = None  # of its interval
+    span: tuple[float, float] | None = None  # the y values of its confidence interval
 
 
 class Scale:
@@ -66,7 +66,7 @@ class Scale:
 
 
 class Chart:
-    """Experiments stand in the order of their decisions, which workers may take out of turn."""
+    """Experiments are plotted in the order of their decisions, which may differ from their `n`."""
 
     def __init__(self, subject: Subject) -> None:
         history = subject.state.history
@@ -96,7 +96,7 @@ class Chart:
                 yield self._x(place), f"{self._shown[place].generation or place:,}"
 
     def labels(self) -> list[Dot]:
-        """The keeps that gained most, as far as their labels stay clear of each other."""
+        """The keeps with the largest gains, skipping those whose labels would overlap."""
         keeps = [dot for dot in self.dots if dot.kind == "kept"]
         rises = sorted(pairwise(keeps), key=lambda pair: -abs(pair[0].y - pair[1].y))
         chosen: list[Dot] = []
@@ -121,7 +121,7 @@ class Chart:
         return "\n".join(map(str.rstrip, [*rows, f"{'└':>11}{'─' * width}", " " * 11 + axis]))
 
     def _range(self) -> list[float]:
-        """All keeps, and the discards that are near enough not to flatten them."""
+        """The values that set the y range: all keeps, and discards that are not far outliers."""
         if self.generations:
             return [*self._scores, *(end for e in self._shown for end in interval(e) or ())]
         kept = [e.metric for e in self._shown if e.adopted and e.metric is not None] or self._scores

@@ -1,4 +1,4 @@
-"""A session as one file, to keep or to send to someone."""
+"""`sia report`: a session as one HTML or Markdown file."""
 
 import time
 from dataclasses import replace
@@ -10,8 +10,8 @@ from sia_tui.report.subject import Subject
 
 MAX_ROWS = 20_000
 MAX_PIECE = 50_000  # characters of one experiment's diff, log, notes or reply
-MAX_DETAILS = 10_000_000  # of all of those
-MAX_COLOURED = 300_000  # of all diffs: colouring is most of the time that a report takes
+MAX_DETAILS = 10_000_000  # characters of all experiments' texts together
+MAX_COLOURED = 300_000  # characters of all diffs; highlighting takes most of a report's time
 EAGER = 300  # experiments whose details are coloured, and can be searched in a closed row
 
 
@@ -23,7 +23,7 @@ def document(subject: Subject, *, markdown: bool) -> str:
     size = diffs = 0
     for n in wanted[:MAX_ROWS]:
         record = replace(subject.record(n), prompt="")
-        if (of := subject.find(n)) and of.version:  # its diff says the same
+        if (of := subject.find(n)) and of.version:  # the diff makes the reply redundant
             record = replace(record, reply="")
         texts = {name: clip(subject.secrets.mask(t), MAX_PIECE) for name, t in vars(record).items()}
         size, diffs = size + sum(map(len, texts.values())), diffs + len(texts["diff"])

@@ -1,4 +1,4 @@
-"""What `sia finish` says: beforehand, for a pull request, and to a script."""
+"""The output of `sia finish`: its forecast, its pull request summary and its JSON line."""
 
 import re
 import shlex
@@ -16,7 +16,7 @@ from sia_tui.session.finish import Finished, Forecast
 from sia_tui.session.finish.result import Fate, Holdout
 from sia_tui.session.public_events import usage_fields
 
-_MAX_ROWS = 100  # of a table: a pull request's text has a limit, and so has its reader
+_MAX_ROWS = 100  # per table, as a pull request's text has a size limit
 
 
 def forecast(session: str, config: Config, of: Forecast) -> str:
@@ -70,7 +70,7 @@ def next_steps(of: Finished, summary: Path) -> Iterator[str]:
         else f"git apply {shlex.quote(str(sent.patch and sent.patch.absolute()))}"
     )
     yield "The working files are as they were."
-    if not of.caveats:  # with uncommitted edits, that would take more
+    if not of.caveats:  # with uncommitted edits, these commands are not enough
         yield f"To have only the patch in them: {undo} && {take}"
 
 

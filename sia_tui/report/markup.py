@@ -1,4 +1,4 @@
-"""Code and diffs as HTML, and any text as Markdown that stays text."""
+"""Highlighted code and diffs as HTML, and escaping of text for Markdown."""
 
 import re
 from collections.abc import Iterator
@@ -36,7 +36,7 @@ def code(text: str, name: str) -> Markup:
 
 
 def prose(text: str) -> Markup:
-    """Markdown with its headings, emphasis and code set off. It can make no link or image."""
+    """Markdown with headings, emphasis and code highlighted. It never emits links or images."""
     html = "\n".join(_coloured(text.strip().split("\n"), "notes.md"))
     return Markup(_MARKS.sub(lambda found: found[1] + found[3] + "</i>", html))
 
@@ -51,7 +51,7 @@ def diff(text: str, *, colour: bool = True) -> Markup:
 
 
 def gist(notes: str) -> str:
-    """The first paragraph that is no heading."""
+    """The first paragraph that is not a heading."""
     paragraphs = re.split(r"\n\s*\n", re.sub(r"(?m)^(#|---).*", "", notes).strip())
     return one_line(paragraphs[0].replace("**", ""), 300)
 
@@ -67,7 +67,7 @@ def fenced(text: str, language: str = "text") -> str:
 
 def _hunks(body: str, name: str) -> Iterator[str]:
     lines = body.removesuffix("\n").split("\n")
-    # Each side is coloured as the code that it is.
+    # Highlight the old and the new side separately, so that each lexes as valid code.
     before, after = (
         iter(_coloured([line[1:] for line in lines if line.startswith((" ", mark))], name))
         for mark in "-+"

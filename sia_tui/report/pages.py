@@ -1,4 +1,4 @@
-"""The templates, which `sia report` and `sia web` share. No text reaches one unmasked."""
+"""Renders the templates of `sia report` and `sia web`, with secrets masked in all text."""
 
 import os
 from base64 import b64encode
@@ -30,7 +30,7 @@ def _digest(text: str) -> str:
 
 
 def policy(*, live: bool) -> str:
-    """Lets a page run its own style and script, and load nothing but, if `live`, itself."""
+    """The Content-Security-Policy: only our style and script, and if `live`, same-origin polls."""
     return (
         f"default-src 'none'; style-src {_digest(_STYLE)}; script-src {_digest(_SCRIPT)};"
         " img-src data:; base-uri 'none'; form-action 'none'"
@@ -56,7 +56,7 @@ class Pages:
             return visible(clip(mask(text), MAX_TEXT))
 
         def cleaned(show: Callable[..., str]) -> Callable[..., str]:
-            # Colours would split a secret, so it is masked first.
+            # Mask first, as highlighting would split a secret across tags.
             return lru_cache(maxsize=64)(lambda text, *a, **k: show(clean(text), *a, **k))
 
         self._jinja = Environment(

@@ -126,14 +126,14 @@ def summary(of: Summary) -> Iterator[str]:
 
 
 def doubts(state: Archive) -> Iterator[str]:
-    """Why the files may not be the current version."""
+    """Warnings that the working files may differ from the best version."""
     for disturbance in state.disturbances:
         mixed = ", and may still hold the change that was measured" if disturbance.version else ""
         yield f"Warning: {disturbance.reason}{mixed}. `sia resume` asks what to do."
 
 
 def higher_limit(state: Archive) -> str:
-    """The flag without which a resume would stop at once, after a space, or nothing."""
+    """The flag, with a leading space, that raises the limit that stopped the run; or empty."""
     match state.summary.stop_reason if state.summary else None:
         case "max_iterations":
             return f" --max-iterations {max(2 * state.iterations, 10)}"

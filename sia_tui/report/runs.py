@@ -36,7 +36,7 @@ _WORDS = {"baseline": "first", "kept": "new best", "discarded": "no better", "cr
 
 
 def run_folders(runs: Path) -> Iterator[Path]:
-    """Those in a folder of runs, the highest number first. It may also be one run itself."""
+    """The run folders in `runs`, highest number first. `runs` may itself be a run folder."""
     if _RUN.fullmatch(runs.name) and any(_generations(runs)):
         yield runs
     found = (Path(entry.path) for entry in entries(runs) if _RUN.fullmatch(entry.name))
@@ -111,7 +111,7 @@ class LooseRun(Subject):
         return _WORDS[status]
 
     def _inspect(self, of: Experiment, *, talks: bool) -> Report:
-        """No item is known to have been kept from its Feedback agent."""
+        """No item is marked as unseen: a run folder does not record what Feedback was shown."""
         found = super()._inspect(of, talks=talks)
         return replace(found, cases=tuple(replace(case, unseen=False) for case in found.cases))
 

@@ -1,4 +1,4 @@
-"""The HTTP of `sia web`: who may ask, and how a page learns that it has changed."""
+"""The HTTP server of `sia web`: access control, routes and ETags."""
 
 import asyncio
 import errno
@@ -35,7 +35,7 @@ _log.addFilter(lambda record: "BadHttpMessage" not in repr(record.exc_info))
 
 
 def listen(host: str, port: int | None) -> socket.socket:
-    """With no `port`, on the first of the usual ones that is free."""
+    """Without `port`, use the first free one of `PORTS`."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     for number in PORTS if port is None else [port]:
         try:
@@ -53,7 +53,7 @@ def listen(host: str, port: int | None) -> socket.socket:
 
 @dataclass(frozen=True)
 class Address:
-    """Who is let in: with a token, whoever has it; without, whoever calls us by a local name."""
+    """Where the server listens. Requests need the token, or without one a local Host header."""
 
     host: str
     port: int
@@ -74,14 +74,14 @@ class Address:
 
     def refusal(self, request: web.Request) -> web.Response | None:
         if not self.token:
-            # Another site can point its own name at 127.0.0.1, but cannot make that name local.
+            # Checking the Host header blocks DNS rebinding.
             with suppress(ValueError):
                 if _is_local(urlsplit(f"//{request.headers.get('Host', '')}").hostname or ""):
                     return None
             return web.Response(status=403, text="sia web answers only to localhost.\n")
-        cookie, key = f"sia-{self.port}", quote(self.token, safe="")  # ports share their cookies
+        cookie, key = f"sia-{self.port}", quote(self.token, safe="")  # cookies ignore the port
         if _same(quote(request.query.get("token", ""), safe="", errors="replace"), key):
-            # Out of the address bar, where it would be copied along with a link.
+            # Move the token from the URL to a cookie, so that copied links do not carry it.
             onward = web.Response(status=303, headers={"Location": _without_token(request)})
             onward.set_cookie(cookie, key, httponly=True, samesite="Lax")
             return onward
@@ -107,11 +107,11 @@ def _without_token(request: web.Request) -> str:
 
 
 async def serve(site: Site, listener: socket.socket, site_address: Address) -> None:
-    """Until it is cancelled."""
+    """Serve until cancelled."""
     boot = secrets.token_hex(4)
 
     def answer(request: web.Request, find: Callable[[web.Request], Page]) -> web.Response:
-        # Pages are made on the loop: one at a time, so a session's state needs no lock.
+        # Pages are rendered on the event loop, one at a time, so an archive needs no lock.
         try:
             page = find(request)
             tag = f'"{boot}{hash((page.stamp, request.path_qs)):x}"'

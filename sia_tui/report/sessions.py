@@ -1,4 +1,4 @@
-"""A session, followed in its journal. It needs no lock, and reads each event once."""
+"""A session read from the journal, incrementally and without the project's lock."""
 
 import os
 import time
@@ -37,7 +37,7 @@ class Followed(Subject):
     def refresh(self) -> Hashable:
         self._catch_up()
         self.running = not self.state.summary and running(self.project.root) == self.name
-        self._catch_up()  # or one that ended just now would seem cut off
+        self._catch_up()  # again, or a session that has just ended would look cut off
         current = self.state.best
         self.interval = self._intervals.get(current.n) if current else None
         return self._last, self.running
@@ -70,7 +70,7 @@ class Followed(Subject):
                 self.share |= bool(experiment.generation) and "total" in experiment.others
             case Summary():
                 self.seconds, self._since = self.seconds + at - self._since, at
-                if event.interval:  # it stays true through a resume that finds nothing
+                if event.interval:  # still valid after a resume that keeps nothing
                     self._intervals[event.best_n] = event.interval
 
     def _task(self, folder: Path) -> Task:

@@ -17,7 +17,7 @@ from sia_tui.store.journal import Journal
 from sia_tui.store.project import Project
 
 PAGE = 100  # rows
-MAX_ROWS = 1000  # that a page grows to while it is watched
+MAX_ROWS = 1000  # the most rows that a live page grows to
 MAX_OPEN = 50
 
 
@@ -27,7 +27,7 @@ class Missing(Exception):
 
 @dataclass(frozen=True)
 class Page:
-    stamp: Hashable  # differs whenever the page would, so most polls render nothing
+    stamp: Hashable  # changes with the content; the ETag is made from it
     render: Callable[[], str]
 
 
@@ -84,7 +84,7 @@ class Site:
         return Page(stamp, partial(self._pages.render, template, **values))
 
     def _overview(self, subject: Subject, query: Mapping[str, str]) -> str:
-        """`low` and `open` are what the reader has on the screen, which must stay there."""
+        """The query's `low` (oldest row shown) and `open` (expanded rows) survive a refresh."""
         everything = {**subject.state.open, **subject.state.experiments}
         only, before, low = query.get("only"), *(_numbers(query, k) for k in ("before", "low"))
         rows = [everything[n] for n in sorted(everything, reverse=True)]
@@ -104,7 +104,7 @@ class Site:
         )
 
     def _subject(self, kind: str, name: str) -> Subject:
-        """Names are looked up in a list, and never joined to a path."""
+        """`name` is untrusted, so it is looked up in a list and never joined to a path."""
         if kind == Followed.kind and name in self._names():
             return self._session(name)
         for path in run_folders(self._runs) if kind == LooseRun.kind else ():
@@ -113,7 +113,7 @@ class Site:
         raise Missing(f"There is no {kind} {name}.")
 
     def _names(self) -> list[str]:
-        """The journal may come, go or be replaced while we serve."""
+        """The session ids. Reopens the journal if it was created, deleted or replaced."""
         inode = 0
         with suppress(OSError):
             inode = (self._project.state / "journal.db").stat().st_ino

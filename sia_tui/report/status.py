@@ -29,7 +29,7 @@ def lines(status: Status) -> Iterator[str]:
 
 
 def commands(status: Status) -> dict[str, str]:
-    """What one may want next, and what each does."""
+    """Suggested next commands, each with its purpose."""
     live, session = status.live, f"--session {status.session}"
     if not live:
         ended = {

@@ -1,4 +1,4 @@
-"""What a session found, what that took, and how to take it away."""
+"""The figures and texts at the top of a report: the result, its cost and the next steps."""
 
 import shlex
 from collections import Counter
@@ -42,11 +42,11 @@ class Story:
         self.changed = bool(self.first and self.best and self._differ(self.first, self.best))
         start = self._state.start if self.session else self.first
         self.old, self.new = (e.metric if e else None for e in (start, self.best))
-        if subject.interval:  # the recorded value was chosen for being good
+        if subject.interval:  # fresh values, as the recorded best is biased by selection
             self.old, self.new = subject.interval.start, subject.interval.best
 
     def _differ(self, old: Experiment, new: Experiment) -> bool:
-        """The same files score otherwise on other weights."""
+        """When training weights, experiments differ even if their files are the same."""
         return old.n != new.n if self.trains else old.version != new.version
 
     @property
@@ -83,7 +83,7 @@ class Story:
 
     @property
     def unscored(self) -> str:
-        """What stands for the best's value where it has none."""
+        """The text shown in place of a missing score."""
         return "Passes the gate" if self.changed and self._settings.get("benchmark") else "No score"
 
     @property
@@ -152,7 +152,7 @@ class Story:
         return facts
 
     def against_parent(self, of: Experiment) -> str:
-        """Nothing for a noisy discard: it was held against fresh values, not the recorded one."""
+        """Empty for a noisy discard, which was compared with fresh values of its parent."""
         parent = None if of.parent is None else self._state.experiments.get(of.parent)
         if not parent or parent.evaluator != of.evaluator or (of.noise and not of.adopted):
             return ""
@@ -183,6 +183,6 @@ class Story:
             where = folder.relative_to(self.session.project.root) if self.session else folder
             title = self.subject.title(self.best)
             yield Step(f"The best agent is {title}, in", shlex.quote(str(where)))
-            if self.trains:  # with `--keep always`, the current ones may be another's
+            if self.trains:  # with `--keep always`, these may not be the latest weights
                 weights = RunFolder(where.parent).trained(self.best.generation or 0)
                 yield Step("Its weights are in", shlex.quote(str(weights)))

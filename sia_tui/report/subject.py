@@ -1,4 +1,4 @@
-"""What a page is about: a session in the journal, or a run folder that no journal knows."""
+"""The data behind a report: a session in the journal, or a run folder without one."""
 
 import os
 import re
@@ -23,13 +23,13 @@ MAX_FILE_BYTES = 32 * MB
 MAX_FILES = 30  # of code, and of logs, on one page
 MAX_TEXT = 200_000  # characters of one file, log, diff or prompt on a page
 
-Domains = dict[str, tuple[int, int]]  # how many are right, and of how many
+Domains = dict[str, tuple[int, int]]  # by domain: correct items, and all items
 
 _COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 
 
 class Subject(ABC):
-    kind: str  # the first part of its address
+    kind: str  # the first segment of its URL
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -39,14 +39,14 @@ class Subject(ABC):
         self.seconds = 0.0
         self.running = False
         self.interval: Interval | None = None  # between the start and the current version
-        self.share = False  # its scores are shares of a task's items
+        self.share = False  # its scores are fractions of a task's items
         self._domains: dict[int, Domains] = {}
         self._diffed: tuple[Candidate, Candidate, str] | None = None
         self._inspected: tuple[Experiment, Report] | None = None
 
     @abstractmethod
     def refresh(self) -> Hashable:
-        """Catch up. What it returns differs whenever a page would."""
+        """Read what is new. The returned value changes whenever the pages would."""
 
     @abstractmethod
     def record(self, n: int) -> Record: ...
@@ -105,7 +105,7 @@ class Subject(ABC):
         return f"{(new - old) * 100:+.1f} points" if self.share else change(new, old)
 
     def diff(self, old: Candidate, new: Candidate) -> str:
-        """Of masked texts, as a hunk may begin in the middle of a key."""
+        """Secrets are masked before diffing, as a hunk may begin in the middle of a key."""
         if not (self._diffed and self._diffed[0] is old and self._diffed[1] is new):
             masked = (
                 Change(c.path, *(text and self.secrets.mask(text) for text in (c.before, c.after)))
@@ -115,7 +115,7 @@ class Subject(ABC):
         return self._diffed[2]
 
     def code(self, of: Candidate) -> dict[str, str]:
-        """Its files, with those that it changed first."""
+        """The candidate's files, changed ones first."""
         parent = None if of.parent is None else self.find(of.parent)
         old, new = self._texts(parent) if parent else {}, self._texts(of)
         paths = sorted(new, key=lambda path: old.get(path) == new[path])[:MAX_FILES]
@@ -168,7 +168,7 @@ class Subject(ABC):
 
 
 def is_folder(path: Path) -> bool:
-    """A link is none: it could lead out of the runs."""
+    """False for a symlink, which could lead outside the runs folder."""
     return os.path.isdir(path) and not os.path.islink(path)  # noqa: PTH112, PTH114 - never raise
 
 

@@ -1,4 +1,4 @@
-"""The reasons to believe a session's gain, and the reasons not to."""
+"""The checks behind a report's "Can I trust it" section."""
 
 import math
 from collections.abc import Iterator
@@ -48,7 +48,7 @@ class Trust:
         assert best
         if fresh := self._subject.interval:
             span = " to ".join(_amount(end, fresh.start) for end in (fresh.low, fresh.high))
-            if 0 <= fresh.best < fresh.start <= fresh.high:  # no time falls by 110%
+            if 0 <= fresh.best < fresh.start <= fresh.high:  # a drop of over 100% would mislead
                 span = f"{fresh.low:.4g} to {fresh.high:.4g} in {self._subject.metric}"
             return _spanning(
                 f"Measured afresh in {fresh.pairs} pairs, the gain is {span}", fresh.low

@@ -32,7 +32,7 @@ def _row(of: Experiment) -> tuple[str, float | None, float | None, str, str]:
 
 
 def _commit(commit: str) -> str:
-    """Seven digits, or as many more as keep it from passing for a number, as 12e4567 does."""
+    """Seven hex digits, or more if a spreadsheet would read those as a number (12e4567)."""
     short = (commit[:length] for length in range(7, len(commit)))
     return next((name for name in short if not re.fullmatch(r"\d+(e\d*)?", name)), commit)
 

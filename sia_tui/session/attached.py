@@ -1,4 +1,4 @@
-"""A session that runs in another process, made to look like one that runs here."""
+"""A session in another process, with the interface of a local `Session`."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,7 +22,7 @@ class Attached(Recording):
     def to(
         cls, path: Path | None, prefix: str | None, *, screen: bool = False, retell: bool = False
     ) -> Iterator["Attached"]:
-        """`screen` says that a person can answer. With `retell`, `run` begins with the past."""
+        """`screen`: a person can answer questions. `replay`: `run` emits past events first."""
         project = Project.at(locate(path)[0])
         with reach(project, prefix, screen=screen) as client, read(project) as journal:
             yield cls(path, journal, client, retell)
@@ -30,7 +30,7 @@ class Attached(Recording):
     @classmethod
     @contextmanager
     def stopping(cls, path: Path | None, prefix: str | None) -> Iterator["Attached"]:
-        """It is told first, so that it stops even if its journal is long or cannot be read."""
+        """Sends Stop before reading the journal, which may be long or unreadable."""
         project = Project.at(locate(path)[0])
         with reach(project, prefix) as client:
             client.send(Stop(remote=True))
@@ -42,12 +42,12 @@ class Attached(Recording):
         past = journal.events(client.session)[: client.standing.count]
         super().__init__(config, journal, client.session, past)
         self.state = Archive(past)  # read it only from `emit`, or after `run`
-        self.present = client.present  # live events, which come between the past and `run`'s
+        self.present = client.present  # they come after `past` and before `run`'s events
         self.waited = client.standing.waited
         self._client, self._retell = client, retell
 
     def run(self, emit: Emit) -> Summary | None:
-        """Blocks until the session has ended. None if this end left first."""
+        """Blocks until the session has ended. None if this client disconnected first."""
         summary = None
         if self._retell and self.state.started:
             decided = map(Decided, self.state.history)

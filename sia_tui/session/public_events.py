@@ -46,7 +46,7 @@ class Experiment:
     seconds: float
     tokens: Mapping[str, int]
     cost: float | None
-    guards: tuple[Mapping[str, Any], ...] = field(repr=False)  # one for each rule, so they are long
+    guards: tuple[Mapping[str, Any], ...] = field(repr=False)  # long: one for each rule
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,4 +1,4 @@
-"""A session to look at. It needs no lock, no key and no engine."""
+"""Read-only access to a stored session. It needs no lock, API key or engine."""
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -32,22 +32,22 @@ class Recording:
     def __init__(self, config: Config, journal: Journal, name: str, past: Sequence[Event]) -> None:
         self.id = name
         self.config = config
-        self.past = past  # the events that its Archive at its opening is a fold of
+        self.past = past  # the session's events at the time it was opened
         self._journal = journal
 
     def record(self, n: int) -> Record:
         return self._journal.record(self.id, n)
 
     def texts(self, version: str) -> dict[str, str]:
-        """The targets' text in a version, secrets and all."""
+        """The targets' text in a version. Secrets are not masked."""
         return texts(self._journal.version(version))
 
     def diff(self, old: str, new: str) -> str:
-        """Between two versions, with secrets masked."""
+        """The diff between two versions, with secrets masked."""
         return Secrets(os.environ).mask(diff(changes(self.texts(old), self.texts(new))))
 
     def set_aside(self, edits: Mapping[str, str]) -> list[Path]:
-        """Keep a person's texts where they can get them."""
+        """Save a user's unsent edits to files, and return their paths."""
         project = Project.at(self.config.root)
         return [
             project.set_aside(path, text.encode(errors="replace")) for path, text in edits.items()

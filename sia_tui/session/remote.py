@@ -1,4 +1,4 @@
-"""What other processes do to a session, and how long a detached one waits for them."""
+"""Handles requests from other processes, and decides when a detached session ends."""
 
 import asyncio
 from collections.abc import Callable
@@ -14,7 +14,7 @@ from sia_tui.store.archive import Archive
 
 
 class Remote:
-    """Lives on the engine's event loop. `steer`, `watched` and `ending` are safe on any thread."""
+    """Runs on the engine's loop. `steer`, `screens_changed` and `ending` are thread-safe."""
 
     def __init__(
         self, server: Server, steering: Steering, state: Archive, loop: asyncio.AbstractEventLoop
@@ -32,7 +32,7 @@ class Remote:
             self._loop.call_soon_threadsafe(self._attend)
 
     def ending(self) -> bool:
-        """At a limit, a detached session holds the project only for a screen."""
+        """A detached session that is at a limit ends once no screen is attached."""
         return self.detached and self._at_limit and not self._server.screens
 
     def tell(self, event: Event) -> None:
@@ -48,7 +48,7 @@ class Remote:
         if isinstance(request, AddNote):
             request = SetNotes((*self._state.notes, request.text))
         elif isinstance(request, Extend) and request.iterations > 0:
-            self._at_limit = False  # at once, as its sender may leave at once
+            self._at_limit = False  # now, as the sender may disconnect straight away
         answers = isinstance(request, Answer | Revise)
         waiting, taken = self._steering.question, False
         try:
@@ -58,7 +58,7 @@ class Remote:
             done(taken)
 
     def _attend(self) -> None:
-        """Detached, it waits for a person if one is there, or has promised to review."""
+        """A detached session waits for answers if a screen is attached or review is on."""
         if self.detached:
             self._steering.attended = self._server.screens > 0 or self._state.review != Review.NONE
         if self.ending():

@@ -16,7 +16,7 @@ from sia_tui.store.archive import Archive
 from sia_tui.store.journal import read
 from sia_tui.store.project import Project
 
-_LOG_TAIL = 16_000  # bytes, in which its last error is looked for
+_LOG_TAIL = 16_000  # bytes at the end of a log that are searched for an error
 
 
 @dataclass(frozen=True)
@@ -25,9 +25,9 @@ class Live:
     detached: bool
     screens: int
     paused: bool
-    working: tuple[Working, ...]  # the latest last
+    working: tuple[Working, ...]  # oldest first
     question: Question | None
-    waited: float  # seconds since the latest of these began
+    waited: float  # seconds since the latest phase or question began
 
 
 @dataclass(frozen=True)
@@ -36,8 +36,8 @@ class Status:
     state: Archive
     live: Live | None = None
     log: Path | None = None  # if it runs detached, or last did
-    error: str = ""  # that its log ends with
-    unreachable: bool = False  # it has not ended, and something with no channel holds the project
+    error: str = ""  # the error at the end of the log
+    unreachable: bool = False  # not ended, and the lock's holder has no channel
     unrepaired: bool = False  # it was cut off while the targets may have held a candidate
 
     @classmethod
@@ -69,7 +69,7 @@ class Status:
 
     @classmethod
     def after_leaving(cls, project: Project, session: str) -> "Status":
-        """At a limit, a detached session ends when its last screen has gone: wait for that."""
+        """The status after detaching. If that ends the session, wait until it has ended."""
         with suppress(SiaError), reach(project, session) as client:
             if client.standing.ending:
                 deque(client.events(), maxlen=0)

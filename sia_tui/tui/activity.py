@@ -1,4 +1,4 @@
-"""Which agent is at work, and how far the code under measurement has come with its calls."""
+"""Generations mode: which agent is running, and how many model calls it has made."""
 
 import re
 from collections.abc import Callable

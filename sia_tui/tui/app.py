@@ -1,4 +1,4 @@
-"""The app: it carries events to the view, keys to the controls, and tells the panes to redraw."""
+"""The session screen: it passes events to the view and keys to the controls, then redraws."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -38,7 +38,7 @@ ABSENT = 5.0  # seconds without a key, after which the user may be looking elsew
 
 @dataclass
 class Call(Message):
-    """Work for the app's own task, in turn with the keys. Any thread may post it."""
+    """A function to run on the app's task, in order with key presses. Any thread may post it."""
 
     function: Callable[[], object]
 
@@ -58,7 +58,7 @@ class SiaApp(Window, inherit_bindings=False):
         self.set_interval(1, self.query_one(QuestionBar).redraw)
 
     def on_ready(self) -> None:
-        """The first frame is out, and has not had to share the processor."""
+        """Start the engine only after the first frame, so that its imports do not delay that."""
         if self.worker:
             self.worker.start(self._accept, self.hear, lambda: self._call(self._end))
         self.run_worker(self._watch_themes, thread=True)
@@ -75,7 +75,7 @@ class SiaApp(Window, inherit_bindings=False):
     # From the engine
 
     def _accept(self, session: Running) -> None:
-        """On the engine's thread, where a wrong keymap or theme keeps the session from running."""
+        """Runs on the engine's thread, so that a wrong keymap or theme aborts the session."""
         Keymap(session.config.keymap)
         load_theme(session.config.theme)
         self._call(self._opened, session, Archive(session.past))
@@ -89,7 +89,7 @@ class SiaApp(Window, inherit_bindings=False):
         self.redraw()
 
     def _catch_up(self, session: "Attached") -> None:
-        """With what is going on in it, and no toast or bell for any of that."""
+        """Apply the live events from before attaching, without toasts or bells."""
         view = self.view
         view.started = view.state.started
         told = {event.n for event in session.present if isinstance(event, Said)}
@@ -120,7 +120,7 @@ class SiaApp(Window, inherit_bindings=False):
         self._unpainted.add(type(event))
 
     def _follow(self, looks: Looks) -> None:
-        if looks.theme != self._configured_theme:  # else one from the palette stays
+        if looks.theme != self._configured_theme:  # otherwise keep a theme chosen in the palette
             self._configured_theme = looks.theme
             self.use_theme(looks.theme)
         with self._or_keep("keys"):
@@ -128,7 +128,7 @@ class SiaApp(Window, inherit_bindings=False):
 
     def _next_frame(self) -> None:
         kinds, self._unpainted = self._unpainted, set()
-        if kinds == {Said}:  # a stream must not take the processor from a measurement
+        if kinds == {Said}:  # redraw little while streaming, to leave the CPU to measurements
             for pane in self.query(TranscriptPane):  # there is none while the app closes
                 pane.redraw()
         else:
@@ -200,7 +200,7 @@ class SiaApp(Window, inherit_bindings=False):
             watch_themes(lambda: self._call(lambda: self.use_theme(self.theme)), self._closing_down)
 
     def _fatal_error(self) -> None:
-        """Textual's own prints local variables, which may hold a key. `show` raises instead."""
+        """Textual's version prints local variables, which may hold an API key. `show` raises."""
         self.panic()
 
     def show(self) -> None:

@@ -32,7 +32,7 @@ GRADES = {
 
 
 class Page(Lines):
-    """Lines that are wrapped once, as there may be thousands."""
+    """Text that is wrapped again only when the width changes, as it may be long."""
 
     _lines: Sequence[Content] = ()
     _rows: Sequence[tuple[Content, slice]] = ()
@@ -84,7 +84,7 @@ class Items(Lines):
             " ",
             phrase(case.name),
         )
-        # An id may say its domain already.
+        # Omit a domain that is part of the item's name.
         domain = phrase("" if case.domain in case.name else case.domain, "$muted")
         right = Content.assemble(
             domain.truncate(self.columns // 2, ellipsis=True), " ", HOLDOUT if case.unseen else " "
@@ -170,7 +170,7 @@ class Browser(Dialog):
         head = [phrase(read.experiment.reason, "bold"), phrase(read.problem, "$warning")]
         self._head.show([line for line in head if line])
         self._domains.counts, self._domains.display = read.domains, bool(read.domains)
-        name = items.cases[items.chosen].name if items.cases else None  # to compare generations
+        name = items.cases[items.chosen].name if items.cases else None  # stay on the same item
         items.cases = read.cases
         self.set_class(not read.cases, "empty")
         self._choose(next((y for y, case in enumerate(read.cases) if case.name == name), 0))

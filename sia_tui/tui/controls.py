@@ -1,4 +1,4 @@
-"""What each action does. Keys come here one by one, so none can overtake a dialog that opens."""
+"""What each action does. Keys are handled in order, so none can overtake an opening dialog."""
 
 import sys
 from collections import Counter
@@ -49,7 +49,7 @@ class Controls:
         self._interrupted_at: float | None = None
         # The last edit, for the next one to start from if the guard refuses it.
         self._draft: dict[Candidate, dict[str, str]] = {}
-        self._unechoed: Counter[type] = Counter()  # our changes that the engine has yet to confirm
+        self._unechoed: Counter[type] = Counter()  # our changes that the engine has not echoed yet
         view = self.view
         view.activity.inspect = self._inspect
         self._effects: dict[str, Callable[[], object]] = {
@@ -166,7 +166,7 @@ class Controls:
         if command.question == self.view.question:
             self._draft = {candidate: dict(command.edits)}
             self._reply(command)
-        else:  # its base has changed, so sending it could undo a hand edit
+        else:  # the proposal's parent changed, so sending could undo a hand edit
             copies = ", ".join(map(str, self.app.recording.set_aside(command.edits)))
             text = f"The proposal changed meanwhile, so your text was not sent. It is in {copies}."
             notice = Notice(text, warning=True)
@@ -177,7 +177,7 @@ class Controls:
     # Steering
 
     def follow(self, event: Event) -> None:
-        """Take on what another screen or a command has changed. Our own quick presses add up."""
+        """Apply changes from other clients. Echoes of ours are skipped, but for the last."""
         if self._unechoed[type(event)]:
             self._unechoed[type(event)] -= 1
             if self._unechoed[type(event)]:

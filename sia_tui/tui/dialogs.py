@@ -211,7 +211,7 @@ class Palette(Dialog):
     def _filter(self, query: str) -> None:
         words = query.split()
         found = [e for e in self._entries if all(w in f"{e.label} {e.help}".lower() for w in words)]
-        # A name comes before a description, or "reject" could run something else.
+        # Rank label matches first, or "reject" could run another action.
         self._found = sorted(found, key=lambda e: not e.label.lower().startswith(query.strip()))
         self.listing.top, self.listing.chosen = 0, 0 if words and found else None
         self.border_subtitle = None if found else "no match"

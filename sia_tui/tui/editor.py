@@ -1,4 +1,4 @@
-"""A person's own editor, on temporary copies of some files."""
+"""Runs the user's editor on temporary copies of files."""
 
 import os
 import shlex
@@ -15,7 +15,7 @@ _HINT = "Set VISUAL or EDITOR, to `nano` or `code --wait` for example."
 
 
 def edit(texts: Mapping[str, str]) -> dict[str, str]:
-    """The texts, by path, as the editor left them. The terminal is its own meanwhile."""
+    """The edited texts, by path. The editor uses the terminal until it exits."""
     try:
         with tempfile.TemporaryDirectory(prefix="sia-edit-") as folder:
             files = {path: Path(folder, path) for path in texts}

@@ -73,7 +73,7 @@ GROUPS = {
     },
 }
 ACTIONS = {name: action for group in GROUPS.values() for name, action in group.items()}
-_YIELDING = ("finish", "stop")  # newer than some keymaps, whose use of these keys stands
+_YIELDING = ("finish", "stop")  # these lose their default keys if a keymap uses them
 
 _NAMED = "up|down|left|right|home|end|pageup|pagedown|insert|delete|f[1-9]|f1[0-2]"
 # Terminals send ctrl+h, i, j and m as other keys, and ctrl+c always interrupts.
@@ -92,7 +92,7 @@ class Keymap:
         self.bind(chosen)
 
     def bind(self, chosen: Mapping[str, Sequence[str]]) -> None:
-        """The defaults, and over them the user's keys. After an error, the old keys stay."""
+        """Bind the user's keys over the defaults. After an error, the old keys stay."""
         keys = {name: action.keys.split() for name, action in ACTIONS.items()}
         for name, bound in chosen.items():
             _check(name)

@@ -1,4 +1,4 @@
-"""The widget that all others are made of: it draws only the visible lines that have changed."""
+"""The base widget of panes, bars and lists. It repaints only visible lines that changed."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -13,7 +13,7 @@ WHEEL = 3  # lines for each notch
 
 
 class Lines(Widget):
-    """It scrolls by itself, as a ScrollView lays the screen out again whenever it grows."""
+    """Has its own scrolling, as a ScrollView triggers a screen layout whenever it grows."""
 
     SCROLL_BAR = True
 
@@ -25,7 +25,7 @@ class Lines(Widget):
         self._strip = lru_cache(maxsize=128)(self._paint)
 
     def lay_out(self) -> int:
-        """Catch up with what is to be shown, and say how many lines there are."""
+        """Update the content from the view, and return the number of lines."""
         raise NotImplementedError
 
     def line(self, y: int) -> Content:
@@ -139,7 +139,7 @@ class Lines(Widget):
         """A click on a line, or on the space below the last."""
 
     def type_key(self, key: str, at: float) -> None:
-        """A click that acts does so as a key, under the rules for keys."""
+        """Post a click as a key press, so that the rules for keys apply to it."""
         event = events.Key(key, None)
         event.time = at
         self.app.post_message(event)

@@ -44,7 +44,7 @@ def offers(view: View) -> set[str]:
 
 
 def in_flight(view: View) -> int | None:
-    """The undecided proposal that the bar is about, or that is selected; never a person's files."""
+    """The undecided proposal that is running or selected. Hand edits cannot be abandoned."""
     if view.question and view.live:
         return view.question.n if view.reviewing else None
     n, state = view.working.n if view.live else view.selected, view.state

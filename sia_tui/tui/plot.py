@@ -12,7 +12,7 @@ from sia_tui.core.experiment import Experiment
 from sia_tui.tui.words import MARKS
 
 HOLDOUT = ("◇", "$accent")
-_SAMPLE = 500  # about as many experiments tell what is usual
+_SAMPLE = 500  # roughly how many experiments are sampled to find outliers
 _DOTS = ((0x01, 0x02, 0x04, 0x40), (0x08, 0x10, 0x20, 0x80))  # braille bits by column and row
 
 Cell = tuple[int, int]
@@ -142,7 +142,7 @@ class Plot:
         for n, best, noise in ((e.n, e.best, e.noise) for e in history):
             if best is None:
                 continue
-            if best != level:  # they are decided in any order, but the line never runs backwards
+            if best != level:  # decisions come in any order, but the line never runs backwards
                 turn, level = max(turn, self._x(n)), best
                 steps = {x: step for x, step in steps.items() if x < turn}
             steps[max(turn, self._x(n))] = (best, noise)
@@ -165,7 +165,7 @@ class Plot:
             self._cells[cell] = (chr(so_far | _DOTS[x % 2][y % 4]), "$success")
 
     def _draw_points(self, history: Sequence[Experiment]) -> None:
-        # Where points share a cell, the later here wins.
+        # Where points share a cell, the last one drawn is shown.
         for e in history:
             if e.holdout is not None:
                 self._put(e.n, e.holdout, *HOLDOUT)
@@ -178,7 +178,7 @@ class Plot:
         self._cells[cell], self.shown[cell] = (arrow or mark, style), n
 
     def _row(self, value: float | None) -> tuple[int, str]:
-        """With an arrow, for a value that lies beyond it."""
+        """The value's row, and an arrow if the value is off the chart."""
         if value is None:
             return self.rows, ""
         y = self._y(value) // 4

@@ -1,4 +1,4 @@
-"""How the current version stands, for the status line and for the end of a run."""
+"""The best version's scores, for the status line and the end of a run."""
 
 from collections.abc import Sequence
 

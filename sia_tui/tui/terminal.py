@@ -24,7 +24,7 @@ class Terminal(LinuxDriver):
         super().start_application_mode()  # type: ignore[no-untyped-call]
 
     def resume_application_mode(self) -> None:
-        """What was typed meanwhile was meant for another program."""
+        """Discard pending input, which was meant for the other program."""
         with suppress(termios.error):
             termios.tcflush(self.fileno, termios.TCIFLUSH)
         super().resume_application_mode()

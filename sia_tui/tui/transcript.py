@@ -1,4 +1,4 @@
-"""The last lines that the proposer, the evaluation and the engine said."""
+"""The latest lines of output from the proposer, the evaluation and the engine."""
 
 import re
 from collections import deque
@@ -10,7 +10,7 @@ from sia_tui.core.events import Voice
 from sia_tui.tui.words import literal
 
 MAX_LINES = 1500
-MAX_LINE = 1000  # a longer line goes on in the next, so that the lines bound the memory
+MAX_LINE = 1000  # longer lines are split, so that MAX_LINES bounds the memory
 
 # The margin tells the voices apart without colour.
 VOICES = {
@@ -31,13 +31,13 @@ class Line(NamedTuple):
 
 
 class Transcript:
-    """Experiments that overlap each keep their lines together, until they end."""
+    """The lines of overlapping experiments are grouped by experiment."""
 
     def __init__(self) -> None:
         self.lines: deque[Line] = deque()
         self.dropped = 0
         self._lead: int | None = None
-        self._unended: dict[int, Voice | None] = {}  # and whose line has not ended yet, in each
+        self._unended: dict[int, Voice | None] = {}  # running experiments: who is mid-line
 
     def __iter__(self) -> Iterator[Line]:
         return iter(self.lines)
@@ -68,7 +68,7 @@ class Transcript:
         self._lead = n
 
     def end(self, n: int) -> None:
-        """Anything more about it starts under a new heading."""
+        """Close an experiment's group. Later lines about it get a new heading."""
         self._unended.pop(n, None)
 
     def about(self, n: int) -> list[Line]:
@@ -78,7 +78,7 @@ class Transcript:
 
     @contextmanager
     def _at_the_end_of(self, n: int | None) -> Iterator[None]:
-        """Lift off the lines of later experiments, while lines are added."""
+        """Temporarily remove later experiments' lines, so that appends land in `n`'s group."""
         later: list[Line] = []
         if begun := n in self._unended and any(line.n == n for line in reversed(self.lines)):
             while self.lines[-1].n != n:

@@ -1,4 +1,4 @@
-"""Everything that the screen knows: what the engine has said, and what the user looks at."""
+"""The screen's state: the engine's events so far, and what the user has selected."""
 
 from collections.abc import Callable, Iterable
 from pathlib import PurePath
@@ -41,13 +41,13 @@ class View:
         self.state = Archive(past)
         self.started = self.state.started if stored else None  # an earlier run had its own sandbox
         self.working = Working(Phase.FINISHED if stored else Phase.STARTING, "")
-        self.busy: dict[int, Working] = {}  # for each experiment; `working` is the chief of them
-        self._began: dict[int, float] = {}  # when each of those came
+        self.busy: dict[int, Working] = {}  # by experiment; `working` is the most urgent
+        self._began: dict[int, float] = {}  # when each entry of `busy` arrived
         self.activity = Activity()
         self.question: Question | None = None
-        self.shown_at: float | None = None  # when it was painted, on the clock that stamps keys
+        self.shown_at: float | None = None  # when the question was painted, in key-event time
         self.since = monotonic()
-        # Asked for, and so ahead of the engine: quick presses add up.
+        # The values last requested, which may be ahead of the engine's.
         self.review, self.notes = self.state.review, self.state.notes
         self.paused = self.stopping = False
         # What the user looks at.
@@ -69,7 +69,7 @@ class View:
         self.transcript = self.replay()
 
     def apply(self, event: Event) -> Notice | None:
-        """Fold an event in, and give back anything that is worth a toast."""
+        """Apply an event, and return a notice if it deserves a toast."""
         self.state.apply(event)
         match event:
             case Started():
@@ -135,7 +135,7 @@ class View:
         self.bring_forward()
 
     def replay(self) -> Transcript:
-        """What the journal has of the experiment on show."""
+        """The displayed experiment's transcript, rebuilt from the journal."""
         transcript = Transcript()
         if subject := self.subject:
             if self.task and subject.author is Author.MODEL:
@@ -159,7 +159,7 @@ class View:
 
     @property
     def task(self) -> str:
-        """Its name, in generations mode."""
+        """The task's name in generations mode, and otherwise empty."""
         task = task_setting(self.state.started) if self.state.started else ""
         return PurePath(task).name or task
 
@@ -185,7 +185,7 @@ class View:
 
     @property
     def rows(self) -> list[Candidate]:
-        """The pending one on show is next to the results."""
+        """Newest first: the undecided, with `pending` last among them, and then the decided."""
         pending, busy = self.pending, self.busy
         undecided = sorted(
             self.state.open.values(), key=lambda each: (each is pending, each.n in busy, -each.n)
@@ -217,14 +217,14 @@ class View:
 
     @property
     def base(self) -> Experiment | None:
-        """What the subject is compared with, if that is not its parent."""
+        """The diff's base, if that is not the displayed experiment's parent."""
         subject, state = self.subject, self.state
         base = state.best if self.preview else state.baseline if self.against_start else None
         return base if base and subject and subject.version and subject.parent != base.n else None
 
     @property
     def versions(self) -> Versions | None:
-        """The diff to work out, where the stored one will not do."""
+        """The versions to diff, if the stored diff is against another base."""
         base, subject = self.base, self.subject
         if base and base.version and subject and subject.version:
             return base.version, subject.version
@@ -251,7 +251,7 @@ class View:
 
     @property
     def settings(self) -> str:
-        """A question about settings or a broken evaluation has no diff: its text goes there."""
+        """The text of a question about settings or a broken evaluation, shown in the diff pane."""
         return self.question.text if self.live and self.question and self.question.n is None else ""
 
     @property
@@ -275,7 +275,7 @@ class View:
 
     @property
     def front(self) -> str:
-        """The pane that has the keys, and if there is only one, the room."""
+        """The pane with the focus. In the single-pane layout, it is the one shown."""
         if self.picked:
             return self.picked
         if self.preview or self.settings:
@@ -288,19 +288,19 @@ class View:
 
     @property
     def unseen(self) -> Question | None:
-        """The question, if it is on show and has not been painted yet."""
+        """The question, if it is displayed but has not been painted yet."""
         on_show = self.live and self.diff is not None and (not self.single or self.front == "diff")
         return self.question if on_show and self.shown_at is None else None
 
     # Where the user looks
 
     def bring_forward(self) -> None:
-        """Nothing can be approved until its diff has been in front."""
+        """Show the diff pane, as nothing can be approved before its diff was painted."""
         if self.live and self.question and self.shown_at is None and (self.single or self.settings):
             self.picked = None
 
     def select(self, n: int | None) -> None:
-        """Show an experiment. The one that the loop is at is the live one."""
+        """Select an experiment. Selecting the latest returns to the live view."""
         self.selected = None if self._latest and n == self._latest.n else n
         self.preview = None
         if self.selected is not None:

@@ -29,7 +29,7 @@ from sia_tui.tui.worker import Worker
 if TYPE_CHECKING:
     from sia_tui.session import Recording
 
-FRAME = 1 / 10  # however fast events come, the panes are redrawn no more often
+FRAME = 1 / 10  # the least seconds between redraws
 
 
 class Window(App[None], inherit_bindings=False):
@@ -39,11 +39,11 @@ class Window(App[None], inherit_bindings=False):
     ENABLE_COMMAND_PALETTE = False
     ALLOW_SELECT = False
 
-    recording: "Recording"  # once it is open; until then the view has nothing to look up in it
+    recording: "Recording"  # set once the session is open
 
     def __init__(self, source: "Worker | Recording", looks: Looks | None = None) -> None:
-        """A recording is only looked at. A worker's session is opened after the first frame,
-        and `looks` stand in for its settings until then."""
+        """A recording is read-only. An engine thread opens its session after the first frame,
+        and `looks` are used until then."""
         super().__init__(driver_class=Terminal)
         self.worker = source if isinstance(source, Worker) else None
         if isinstance(source, Worker):
@@ -51,7 +51,7 @@ class Window(App[None], inherit_bindings=False):
             self.view.attached = source.attached
             try:
                 self._dress(looks or Looks())
-            except ConfigError:  # if the session's own are as wrong, opening it will say so
+            except ConfigError:  # opening the session will report it
                 self._dress(Looks())
         else:
             self.recording, self.view = source, View(source.past, source.record, stored=True)
@@ -120,9 +120,9 @@ class Window(App[None], inherit_bindings=False):
             self.toast(Notice(f"{error.message} {error.hint} The old {what} stay.", warning=True))
 
     def away(self) -> AbstractContextManager[None]:
-        """Lend the terminal to another program. Events wait, and the engine goes on."""
+        """Release the terminal to another program. The engine goes on, and its events queue up."""
         return nullcontext() if self.is_headless else self.suspend()
 
     def when_caught_up(self, function: Callable[[], object]) -> None:
-        """After the events that waited while the app was away."""
+        """Call `function` after the events that queued up while the terminal was released."""
         self.set_timer(FRAME, function)

@@ -45,7 +45,7 @@ def spaced(parts: Iterable[Content], gap: str = "  ") -> Content:
 
 
 def spread(left: Content, right: Content, width: int) -> Content:
-    """Both ends of a line. The left one gives way."""
+    """A line with left- and right-aligned parts. The left one is truncated to fit."""
     room = max(0, width - right.cell_length - 1)
     return Content.assemble(left.truncate(room, ellipsis=True, pad=True), " ", right)
 
@@ -82,7 +82,7 @@ def name(candidate: Candidate) -> str:
 
 
 def figure(experiment: Experiment, value: float | None) -> str:
-    """One of its values. A share of a task's items has no six digits to tell."""
+    """Format one of an experiment's values. An accuracy gets three decimals."""
     share = experiment.generation and "total" in experiment.others
     return f"{value:.3f}" if share and value is not None else number(value)
 

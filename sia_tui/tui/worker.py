@@ -27,7 +27,7 @@ class Worker:
         self.then_finish = False  # the user left the screen for `sia finish`
         self.session: Running | None = None  # once it runs
         self._opener = opener
-        self._thread = ThreadPoolExecutor(1, "engine")  # no daemon: it must get to revert
+        self._thread = ThreadPoolExecutor(1, "engine")  # not a daemon: it must restore the files
         self._run: Future[Summary | None] | None = None
         self._stopped = False
         self._unwatched = Flag()
@@ -35,7 +35,7 @@ class Worker:
     def start(
         self, opened: Callable[[Running], object], emit: Emit, ended: Callable[[], object]
     ) -> None:
-        """All three are called on the engine's thread. `opened` may refuse by raising."""
+        """The callbacks run on the engine's thread. `opened` may abort the session by raising."""
 
         def work() -> Summary | None:
             with ExitStack() as stack:
@@ -67,7 +67,7 @@ class Worker:
         self._thread.shutdown()
 
     def result(self) -> Summary | None:
-        """Once it has stopped: its summary, or whatever it raised. None if it never ran."""
+        """After `stop`: the summary, or None if it never ran. Raises the session's error."""
         if self._run is None:
             raise SiaError("The screen could not start.", "Try --headless.")
         return self._run.result()

@@ -26,7 +26,7 @@ function reveal() {
 }
 
 // Make `old` like `fresh`, touching only what differs, so that focus, selection and the scroll
-// of a log all survive. Whether a row is open is the reader's business.
+// of a log all survive. Rows stay open or closed as they are.
 function morph(old, fresh) {
   if (old.isEqualNode(fresh)) return;
   if (old.nodeType !== Node.ELEMENT_NODE) {
@@ -63,7 +63,7 @@ function morph(old, fresh) {
   }
 }
 
-// What the reader is at stays where it is on the screen, whatever comes above it.
+// Keep the visible content in place while `change` adds content above it.
 function keepingPlace(change) {
   const inView = (element) => {
     const { top, bottom } = element.getBoundingClientRect();

@@ -1,4 +1,4 @@
-"""What `sia_tui` exports. Programs depend on it: add to it, and take nothing away."""
+"""What `sia_tui` exports. It is public: add names, and remove none."""
 
 from sia_tui.core.errors import SiaError
 from sia_tui.session.api.config import Config, load_config

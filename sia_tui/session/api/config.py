@@ -40,7 +40,7 @@ def load_config(path: Place | None = None, **overrides: Any) -> Config:
 
 
 def _plain(value: Any) -> Any:
-    """As YAML would give it. A section of another Config will do, and so will a Path."""
+    """Convert to the types that YAML gives. Accepts Paths and sections of another Config."""
     if isinstance(value, schema.Section):
         return value.model_dump(mode="json")
     if isinstance(value, Mapping):

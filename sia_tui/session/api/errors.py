@@ -1,4 +1,4 @@
-"""Errors as a program gets them."""
+"""Errors as the Python API raises them."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,7 +8,7 @@ from sia_tui.core.errors import SiaError
 
 @contextmanager
 def for_a_program() -> Iterator[None]:
-    """All that the command would report is a SiaError, whose traceback shows its hint too."""
+    """Raise OSErrors as SiaError, drop command-line wording, and show the hint in tracebacks."""
     try:
         yield
     except OSError as error:

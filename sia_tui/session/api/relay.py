@@ -70,7 +70,7 @@ class _Relay:
                 self._turn.notify_all()
 
     def stop(self) -> None:
-        """Returns when the files are right and the lock is free, even if Ctrl+C comes again."""
+        """Returns once the files are restored and the lock is free, despite further Ctrl+Cs."""
         while not (self.result.cancel() or self.result.done()):
             with suppress(KeyboardInterrupt):
                 with self._turn:
@@ -97,7 +97,7 @@ class _Relay:
             self._turn.notify_all()
 
     def _hand_over(self, event: Event | None) -> None:
-        again = isinstance(event, Started) and self._announced  # with each change of settings
+        again = isinstance(event, Started) and self._announced  # after a change of settings
         if event and not again:
             self._announced |= isinstance(event, Started)
             with self._turn:

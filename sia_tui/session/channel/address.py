@@ -10,15 +10,15 @@ from pathlib import Path
 
 
 def folder() -> Path:
-    """Outside the project, where no sandbox can write.
+    """The folder of the sockets. It is outside the project, where no sandbox can write.
 
-    Not under TMPDIR or XDG_RUNTIME_DIR: those differ between logins, and the second goes with them.
+    Not TMPDIR or XDG_RUNTIME_DIR, which differ between logins; the latter is deleted at logout.
     """
     return Path(f"/tmp/sia_channels_{os.geteuid()}")
 
 
 def address(root: Path) -> Path:
-    """Named as the lock knows the project, so that its path may be long, linked or moved."""
+    """The socket's path: named by the project's inode, so the project may be linked or moved."""
     found = root.stat()
     return folder() / f"{found.st_dev:x}-{found.st_ino:x}"
 
@@ -30,7 +30,7 @@ def check_folder() -> None:
 
 
 def peer(connection: socket.socket) -> tuple[int, int]:
-    """The process and the user at the other end, as the kernel knows them."""
+    """The pid and uid of the other end, from the kernel."""
     if sys.platform == "darwin":
         local, credentials, process = 0, 1, 2  # SOL_LOCAL, LOCAL_PEERCRED, LOCAL_PEERPID
         _, user = struct.unpack_from("II", connection.getsockopt(local, credentials, 76))
@@ -41,7 +41,7 @@ def peer(connection: socket.socket) -> tuple[int, int]:
 
 
 def started_by_us(pid: int) -> bool:
-    """Raises OSError if it has gone. The supervisor adopts orphans, so they count too."""
+    """Whether `pid` descends from us, orphans of the supervisor included. OSError if it exited."""
     while sys.platform == "linux" and pid > 1 and pid != os.getpid():
         pid = int(Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[1])
         if pid == os.getpid():

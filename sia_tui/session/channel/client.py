@@ -1,4 +1,4 @@
-"""The other end of a session's channel."""
+"""The client side of a session's channel."""
 
 import os
 import socket
@@ -21,7 +21,7 @@ class NotRunning(SiaError):
 
 
 class Client:
-    standing: Standing  # once it has joined
+    standing: Standing  # set by `join`
 
     @staticmethod
     @contextmanager
@@ -49,7 +49,7 @@ class Client:
                 yield client if client._greeted() else None
 
     def __init__(self, connection: socket.socket) -> None:
-        self.present: list[Event] = []  # the live events that still mattered when it joined
+        self.present: list[Event] = []  # those that the server had buffered at `join`
         self._connection = connection
         self._lines = connection.makefile("rb")
         self._sending = Lock()
@@ -57,12 +57,12 @@ class Client:
 
     @property
     def question(self) -> Question | None:
-        """That waited when it joined."""
+        """The question that was waiting at `join`."""
         return next((event.question for event in self.present if isinstance(event, Asked)), None)
 
     @property
     def working(self) -> tuple[Working, ...]:
-        """The last word on each experiment in flight, or else on the run, but for what waits."""
+        """The latest `Working` of each experiment, or of the run, unless it awaits an answer."""
         last: dict[int | None, Working] = {}
         for event in self.present:
             if isinstance(event, Working):
@@ -92,12 +92,12 @@ class Client:
         self._connection.settimeout(None)
 
     def send(self, request: Request | Join) -> None:
-        """Safe from any thread. If the session has gone, reading will say so."""
+        """Safe from any thread. A lost connection is reported by the next read."""
         with self._sending, suppress(OSError):
             self._connection.sendall(wire.encode(request))
 
     def request(self, request: Request) -> bool:
-        """Send, and wait to hear whether the engine took it."""
+        """Send a request, and return whether the engine accepted it."""
         self.send(request)
         while isinstance(message := self._read(), Event):
             pass
@@ -106,7 +106,7 @@ class Client:
         return message.taken
 
     def events(self) -> Iterator[Event]:
-        """Until `leave`, or until the session has ended. Raises the error that ended it."""
+        """Yields events until `disconnect` or the session's end. Raises the session's error."""
         while isinstance(message := self._read(), Event | Done):
             if not isinstance(message, Done):
                 yield message
@@ -125,7 +125,7 @@ class Client:
         greeting = self._read()
         if isinstance(greeting, Ended):
             greeting.check()
-        if not isinstance(greeting, Greeting):  # it is just ending
+        if not isinstance(greeting, Greeting):  # the session is ending
             return False
         if address.peer(self._connection)[1] != os.geteuid() or not greeting.challenge.isalnum():
             raise SiaError(f"What listens in {address.folder()} is no session of yours.")

@@ -1,4 +1,4 @@
-"""What a newcomer must be told beside the journal."""
+"""The live events that a new client needs in addition to the journal."""
 
 from collections import deque
 from collections.abc import Callable
@@ -21,7 +21,7 @@ from sia_tui.core.events import (
     Working,
 )
 
-MAX_KEPT = 1 << 20  # by `weight`, which is more than a transcript shows
+MAX_KEPT = 1 << 20  # approximate bytes; more than a transcript shows
 MAX_NOTICES = 20
 
 
@@ -31,7 +31,7 @@ def weight(message: object) -> int:
 
 
 class LiveEventBuffer:
-    """A fold that keeps the live events of undecided experiments, and the last of other kinds."""
+    """Keeps the live events of undecided experiments, and the latest event of each other type."""
 
     def __init__(self, count: int) -> None:
         self.count = count  # of durable events
@@ -64,7 +64,7 @@ class LiveEventBuffer:
             self.since = monotonic()
 
     def _settle(self, event: Durable) -> None:
-        self.count += not (isinstance(event, Decided) and event.late)  # that one is only retold
+        self.count += not (isinstance(event, Decided) and event.late)  # a late one is a repeat
         match event:
             case Decided(experiment):
                 self._drop(lambda live: live.n in (None, experiment.n))
@@ -82,9 +82,9 @@ class LiveEventBuffer:
         self._weight = sum(map(weight, self._flight))
 
     def events(self) -> list[Event]:
-        """In an order that leaves a screen as the whole run would have."""
+        """The buffered events, in an order that brings a new screen up to date."""
         flight = list(self._flight)
         working = self._working
         if working and not any(isinstance(event, Working) for event in flight):
-            flight.insert(0, replace(working, n=None))  # that work is over
+            flight.insert(0, replace(working, n=None))  # its experiment is decided
         return [*self._notices, *flight, *self._last.values()]

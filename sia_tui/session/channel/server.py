@@ -1,4 +1,4 @@
-"""A session's end of the channel. Clients have threads of their own, so none can hold it up."""
+"""The server side of the channel. Each client has its own threads, and cannot block the engine."""
 
 import os
 import secrets
@@ -19,7 +19,7 @@ from sia_tui.session.channel.live_events import LiveEventBuffer, weight
 from sia_tui.session.channel.wire import Done, Ended, Greeting, Join, Message, Request, Standing
 
 MAX_CLIENTS = 32
-MAX_BEHIND = 16 << 20  # by `weight`; a client with more unread is dropped
+MAX_BEHIND = 16 << 20  # approximate bytes; a client with more unsent is dropped
 _CROWDED = Ended(f"The session has {MAX_CLIENTS} clients already.", "Close one of them.")
 _JOIN_SECONDS = 10
 _FAREWELL_SECONDS = 2  # for all clients together
@@ -27,7 +27,7 @@ _FAREWELL_SECONDS = 2  # for all clients together
 
 @dataclass(frozen=True)
 class Host:
-    """The session, as its channel needs it. Each function is called on a client's thread."""
+    """What the server needs from its session. The functions are called on client threads."""
 
     session: str
     root: Path
@@ -35,7 +35,7 @@ class Host:
     settings: Callable[[], Mapping[str, Any]]
     ending: Callable[[], bool]
     steer: Callable[[Request, Callable[[bool], None]], None]
-    watched: Callable[[], None]  # a screen came or went
+    watched: Callable[[], None]  # a screen attached or detached
 
 
 class Server:
@@ -43,7 +43,7 @@ class Server:
     _present: LiveEventBuffer
 
     def __init__(self) -> None:
-        self._mutex = Lock()  # a newcomer falls between two events, never into one
+        self._mutex = Lock()  # a client joins between two events, so that it misses none
         self._guests: list[_Guest] = []
         self._connections: set[socket.socket] = set()
         self._listening: tuple[socket.socket, Path] | None = None
@@ -51,7 +51,7 @@ class Server:
     @classmethod
     @contextmanager
     def around(cls) -> Iterator["Server"]:
-        """Goes outside the project's lock, so that a client hears of the end once that is free."""
+        """Enter this before the project's lock, so that clients get `Ended` once that is free."""
         server, ended = cls(), Ended()
         try:
             yield server
@@ -66,12 +66,12 @@ class Server:
         return sum(guest.screen for guest in self._guests)
 
     def listen(self, host: Host, count: int) -> None:
-        """Only with the project's lock. After an OSError, all else works and nobody hears."""
+        """Needs the project's lock. After an OSError, the server is usable but has no clients."""
         self._host, self._present = host, LiveEventBuffer(count)
         address.folder().mkdir(mode=0o700, exist_ok=True)
         address.check_folder()
         path = address.address(host.root)
-        path.unlink(missing_ok=True)  # of a session that was killed
+        path.unlink(missing_ok=True)  # left by a killed session
         listener = socket.socket(socket.AF_UNIX)
         try:
             listener.bind(str(path))
@@ -83,7 +83,7 @@ class Server:
         Thread(target=self._accept, args=[listener], name="channel", daemon=True).start()
 
     def close(self) -> None:
-        """Before the lock is released, as the address is then the next session's."""
+        """Call this before releasing the lock, as the next session reuses the socket's path."""
         if not self._listening:
             return
         (_, path), self._listening = self._listening, None
@@ -187,7 +187,7 @@ class Server:
 
 
 class _Guest:
-    """A client that was admitted, and what is still to be sent to it."""
+    """An authenticated client, and its queue of unsent messages."""
 
     def __init__(self, connection: socket.socket, screen: bool) -> None:
         self.screen = screen
@@ -216,7 +216,7 @@ class _Guest:
         _hang_up(self._connection)
 
     def _write(self) -> None:
-        with suppress(OSError):  # it has gone, but its last commands are still to be read
+        with suppress(OSError):  # it has disconnected, but its last requests must still be read
             while True:
                 with self._changed:
                     self._changed.wait_for(lambda: self._unsent or self._dropped)

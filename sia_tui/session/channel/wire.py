@@ -1,4 +1,4 @@
-"""What goes over the channel: a session's events, a person's commands, and these."""
+"""The channel's messages, besides events and commands, and their encoding as JSON lines."""
 
 import json
 from collections.abc import Mapping
@@ -12,18 +12,18 @@ from sia_tui.core.commands import Command
 from sia_tui.core.errors import ConfigError, SiaError
 from sia_tui.core.events import Event
 
-PROTOCOL = 1  # goes up when a message is added or changed, but for a new field with a default
+PROTOCOL = 1  # raise it when a message is added or changed, except for a field with a default
 MAX_LINE = 64 << 20  # bytes; an edited proposal carries whole files
 
 
 @dataclass(frozen=True)
 class Greeting:
-    """The server's first words. They stay the same in every protocol."""
+    """The server's first message. It must stay the same in every protocol version."""
 
     protocol: int
     session: str
     pid: int
-    challenge: str  # a file for the client to make beside the socket, which no sandbox can do
+    challenge: str  # a file that the client must create beside the socket; a sandbox cannot
 
 
 @dataclass(frozen=True)
@@ -33,13 +33,13 @@ class Join:
 
 @dataclass(frozen=True, kw_only=True)
 class Standing:
-    """Comes after the live events that still matter, and before all new ones."""
+    """The reply to `Join`. It follows the buffered live events, and precedes all new ones."""
 
-    count: int  # of the session's durable events so far, which the client reads from the journal
+    count: int  # durable events so far, which the client reads from the journal
     settings: Mapping[str, Any]
     detached: bool
-    screens: int  # that are attached
-    ending: bool  # it is at a limit, and no screen holds it open
+    screens: int  # how many are attached
+    ending: bool  # the session is at a limit, and no screen keeps it open
     waited: float  # seconds since the phase or the question began
 
 
@@ -50,7 +50,7 @@ class AddNote:
 
 @dataclass(frozen=True)
 class Done:
-    """The engine has had a request."""
+    """The engine has handled a request."""
 
     taken: bool  # False for an answer to a question that no longer waits
 
@@ -85,13 +85,13 @@ def _adapter(kind: str) -> TypeAdapter[Message]:
 
 
 def encode(message: Message) -> bytes:
-    """Through `json`, as pydantic's own refuses the surrogates of a file that is not UTF-8."""
+    """Uses `json`, as pydantic's encoder rejects the surrogates of files that are not UTF-8."""
     kind = type(message).__name__
     return json.dumps({"kind": kind, "data": _adapter(kind).dump_python(message)}).encode() + b"\n"
 
 
 def read(lines: IO[bytes], limit: int = MAX_LINE) -> Message:
-    """Raises EOFError at the end, and ValueError for what is no message."""
+    """Raises EOFError at the end of the stream, and ValueError for an invalid message."""
     line = lines.readline(limit)
     if not line.endswith(b"\n"):
         raise EOFError

@@ -1,4 +1,4 @@
-"""What both screens are made of: a question, a menu, and the evidence for the row in hand."""
+"""The base of both home screens: a question, a menu, and details of the highlighted row."""
 
 import asyncio
 import signal
@@ -96,7 +96,7 @@ class Frame(App[T], inherit_bindings=False):
         return await self.run_async()
 
     def _fatal_error(self) -> None:
-        """Textual's own prints local variables, which may hold a key. `ask` raises instead."""
+        """Textual's version prints local variables, which may hold an API key. `ask` raises."""
         self.panic()
 
     def get_default_screen(self) -> Screen[None]:
@@ -157,7 +157,7 @@ def clickable(content: Content, action: str) -> Content:
 
 
 def block(text: str, style: str = "") -> Content:
-    """Untrusted text, with its lines."""
+    """Untrusted text, with its line breaks kept."""
     return Content.styled(literal(text), style)
 
 

@@ -55,7 +55,7 @@ class SessionsApp(Frame[Pick]):
 
     @property
     def state(self) -> Archive | None:
-        """Of the highlighted session. The first row is for a new one."""
+        """The highlighted session's archive. None on the first row, which starts a new session."""
         index = self.menu.highlighted
         return self._overview.sessions[index - 1][0] if index else None
 

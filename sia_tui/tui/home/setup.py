@@ -1,4 +1,4 @@
-"""The set-up screen: it walks the steps, runs the try, and writes sia.yaml."""
+"""The set-up screen: it shows the steps, test-runs the command, and writes sia.yaml."""
 
 import asyncio
 from contextlib import suppress
@@ -38,7 +38,7 @@ class SetupApp(Frame[Then]):
     def __init__(self, config: Config) -> None:
         super().__init__(config)
         self.draft = Draft(config, setup.likely_targets(config.root))
-        self.warnings: list[str] = []  # to be said again when the screen has gone
+        self.warnings: list[str] = []  # printed again after the screen closes
         self.at = 0
         self.rows: list[Row] = []
         self._input = Input(select_on_focus=False)
@@ -101,7 +101,7 @@ class SetupApp(Frame[Then]):
             self.redraw()
 
     def action_tab(self) -> None:
-        self.on_input_changed()  # a fast Tab overtakes the news of the letters before it
+        self.on_input_changed()  # a fast Tab can arrive before `Input.Changed`
         if self._try or not (row := self.row):
             return
         if self.step.tab == "Mark":

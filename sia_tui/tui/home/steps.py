@@ -60,7 +60,7 @@ class Draft:
     tried: Try | None = None
 
     def accept(self, settings: dict[str, Any]) -> None:
-        """Raises SiaError, and changes nothing, if they name no files that can be edited."""
+        """Merge in settings. Raises SiaError, changing nothing, if no target can be edited."""
         merged = {name: value for name, value in (self.settings | settings).items() if value}
         if "target" in settings:
             self.targets = setup.targets_of(self.config(merged))
@@ -110,7 +110,7 @@ def _commands(draft: Draft, typed: str) -> Iterator[Row]:
 
 
 def _remedies(tried: Try, sandbox: dict[str, Any]) -> Iterator[Row]:
-    """Never the first row, so that Enter alone cannot weaken the sandbox."""
+    """Rows that loosen the sandbox. They never come first, so Enter alone cannot pick one."""
 
     def loosen(label: str, note: str, **change: object) -> Row:
         return Row(label, note, {"sandbox": sandbox | change}, "try", "$warning")

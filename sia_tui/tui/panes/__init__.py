@@ -1,1 +1,1 @@
-"""The parts of the screen. Each draws the view, and asks the app for anything more."""
+"""The panes and bars of the session screen. Each draws part of the `View`."""

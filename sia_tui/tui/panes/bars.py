@@ -25,7 +25,7 @@ REVIEWS = {
     Review.RISKY: "You review only proposals with a guard warning.",
     Review.NONE: "Automatic: nothing waits for you.",
 }
-# In their order, each with its rank.
+# The footer's actions in display order, each with its priority; 0 is dropped last.
 FOOTER = {
     **dict.fromkeys(("approve", "reject", "merge", "leave", "restore", "confirm"), 0),
     **dict.fromkeys(("more", "finish"), 0),
@@ -126,7 +126,7 @@ class Tabs(Bar):
 
 
 class QuestionBar(Bar):
-    """What the loop wants from the user, or what it is waiting for and since when."""
+    """The waiting question, or else the current phase and how long it has lasted."""
 
     def draw(self, width: int) -> Content:
         view = self.view
@@ -152,7 +152,7 @@ class QuestionBar(Bar):
             text = view.question.text
             text = one_line(text.partition("\n")[0], 120) if view.question.n is None else text
             return "YOUR TURN", "$accent", text
-        # The badge has said the first word.
+        # The badge already shows the phase.
         text = view.working.detail.removeprefix(phase.title())
         others = Counter(each.phase for each in view.busy.values() if each is not view.working)
         for other, count in others.items():
@@ -258,7 +258,7 @@ class Footer(Bar):
 
 
 def _fitting(parts: Sequence[tuple[int, Content]], room: int, gap: int) -> list[int]:
-    """Which of some ranked parts to show. The lowest rank gets its room first."""
+    """The indices of the parts that fit, giving room to the lowest ranks first."""
     kept = []
     for i, (_, part) in sorted(enumerate(parts), key=lambda item: item[1][0]):
         if part and part.cell_length + gap <= room:

@@ -13,12 +13,12 @@ from sia_tui.tui.words import MARKS, spaced
 
 
 class Chart(Pane):
-    _log: bool | None = None  # until the user chooses, the values do
+    _log: bool | None = None  # None chooses the scale from the values
     _values: tuple[float, float] | None = None
     _plot: Plot | None = None
     _plotted: object = None
     _lines: Sequence[Content] = ()
-    _places: Mapping[int, int] = {}  # on the axis, of the experiments that are generations
+    _places: Mapping[int, int] = {}  # generation numbers, by experiment
 
     def switch_scale(self) -> None:
         if self.view.single:

@@ -13,7 +13,7 @@ from sia_tui.tui.patch import FILE, GAP, NOTE, Row, changed_words, parse
 from sia_tui.tui.syntax import coloured
 from sia_tui.tui.words import MARKS, figure, folds, literal, name, outcome, phrase, spaced, wrapped
 
-SETTLE = 0.15  # colour is half the cost of a new diff, so it waits until the user stops stepping
+SETTLE = 0.15  # seconds without a move before highlighting, which doubles a diff's drawing time
 LONG = 2000  # lexing and comparing a longer line would hold up the screen
 SIGNS = {
     "+": ("$success", "on $diff-added", "bold underline on $diff-added-word"),

@@ -1,4 +1,4 @@
-"""What each guard rule said of the experiment on show, the worst first."""
+"""The guard's verdicts on the displayed experiment, the worst first."""
 
 from collections.abc import Sequence
 

@@ -17,7 +17,7 @@ class History(Pane):
     _traced: Experiment | None = None
     _revealed: object = None
     _metric_width, _change_width = 0, 7
-    _home = 0  # the top, until the user scrolls: pending rows take half the room at most
+    _home = 0  # the default scroll offset: pending rows take at most half the pane
 
     def lay_out(self) -> int:
         state, before = self.view.state, len(self._rows)
@@ -28,7 +28,7 @@ class History(Pane):
         home = max(len(state.open) - max(self.size.height // 2, 1), 0)
         if self.top == self._home and self.view.selected is None:
             self.top = home
-        elif self.top:  # new rows come in above, and must not push along the ones being read
+        elif self.top:  # keep the same rows in view as new ones are added above
             self.top += len(self._rows) - before
         self._home = min(home, max(len(self._rows) - self.size.height, 0))
         if state.best:

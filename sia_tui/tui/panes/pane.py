@@ -22,7 +22,7 @@ class Pane(Lines):
         self._titles = (Content(), Content())
         self._parts: tuple[Content, ...] = ()
         self._below = Content()
-        self._match = 0  # the line that a search has come to
+        self._match = 0  # the line of the current search match
 
     def entitle(self, *parts: Content, below: Content | None = None) -> None:
         self._parts, self._below = parts, below or Content()
@@ -39,11 +39,11 @@ class Pane(Lines):
         self.scroll(by)
 
     def text(self, y: int) -> str:
-        """What a search looks in. Of a wrapped line, the first row has all of it."""
+        """The text that a search matches. A wrapped line's first row has all of it."""
         return self.line(y).plain
 
     def clipping(self) -> tuple[str, str]:
-        """What a copy takes, and its text."""
+        """A description of what the copy action takes, and its text."""
         return f"the {self.pane}", "".join(f"{self.line(y).plain}\n" for y in range(self.count))
 
     def find(self, query: str, step: int) -> bool:

@@ -1,4 +1,4 @@
-"""What was said: live, following the end until the user scrolls, or of one older experiment."""
+"""The transcript: live, following the end until the user scrolls, or of one older experiment."""
 
 from collections.abc import Mapping, Sequence
 
@@ -14,7 +14,7 @@ class TranscriptPane(Pane):
     _first = 0  # how many lines the transcript had dropped before these
     _rows: Sequence[tuple[Line, slice]] = ()
     _folded: object = None
-    _folds: Mapping[tuple[str, int], tuple[slice, ...]] = {}  # of these lines, as folding is slow
+    _folds: Mapping[tuple[str, int], tuple[slice, ...]] = {}  # a cache, as wrapping is slow
     _selected: int | None = None
     _following = True
 
@@ -71,7 +71,7 @@ class TranscriptPane(Pane):
             return Content.assemble(
                 ("── ", line.style), (line.text, "bold"), (f" {rule}", line.style)
             )
-        # A bar runs down the whole margin; any other mark stands only before the first row.
+        # A vertical bar is repeated on wrapped rows; other margin marks are not.
         margin = line.margin if not row.start or line.margin in ("│ ", "┆ ") else ""
         return Content.styled(margin.ljust(len(line.margin)) + line.text[row], line.style)
 
