@@ -196,7 +196,7 @@ def show(case: str) -> None:
     from sia_tui.core.events import Decided, Emit, Phase, Said, Voice, Working
     from sia_tui.core.experiment import Record
     from sia_tui.tui import run_screen
-    from tests.tui.story import Told, experiments, started, worker_of
+    from tests.tui.story import Told, engine_thread_of, experiments, started
 
     def record(lines: int, salt: int) -> Record:
         old, new = (
@@ -223,7 +223,7 @@ def show(case: str) -> None:
     else:
         long = record(2500, 0)
         session.record = lambda n: long if n == 1 else Record()
-    run_screen(worker_of(session))
+    run_screen(engine_thread_of(session))
 
 
 if __name__ == "__main__":

@@ -31,7 +31,7 @@ def run_session(repeats: str) -> list[Experiment]:
         }
         with Session.new(load_config(root, settings), attended=False) as session:
             session.run(lambda _: None)
-            return session.state.history[1:]
+            return session.archive.history[1:]
 
 
 def main() -> None:

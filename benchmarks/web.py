@@ -60,7 +60,7 @@ def served(browser: Any, root: Path, writer: Writer) -> dict[str, tuple[float, f
             page = open_page(browser, f"{url[0]}session/{writer.name}")[0]
             before, began = cpu_of(server.pid), time.monotonic()
             writer.add(Status.DISCARDED, 99.0)
-            page.wait_for_selector(f"#e{writer.state.next_n - 1}.discarded", state="attached")
+            page.wait_for_selector(f"#e{writer.archive.next_n - 1}.discarded", state="attached")
             spent = cpu_of(server.pid) - before
             found["A new experiment shows (CPU: the server's)"] = time.monotonic() - began, spent
             page.close()

@@ -10,7 +10,7 @@ from sia_tui.config.load import load_config
 from sia_tui.core.bundled import bundled
 from sia_tui.session import Session
 from sia_tui.tui.app import SiaApp
-from sia_tui.tui.worker import Worker
+from sia_tui.tui.engine_thread import EngineThread
 
 PICTURE = Path(__file__).parent.parent / "docs" / "screenshot.svg"
 APPROVALS = 24
@@ -37,11 +37,11 @@ def main() -> None:
         shutil.copytree(bundled("tasks") / "chess-eval", folder, dirs_exist_ok=True)
         flags = {"llm": {"provider": "tuner"}, "review": "each", "theme": "dark"}
         config = load_config(Path(folder, "sia.yaml"), flags)
-        worker = Worker(lambda: Session.new(config, attended=True))
+        engine_thread = EngineThread(lambda: Session.new(config, attended=True))
         try:
-            svg = self_contained(asyncio.run(photograph(SiaApp(worker))))
+            svg = self_contained(asyncio.run(photograph(SiaApp(engine_thread))))
         finally:
-            worker.stop()
+            engine_thread.stop()
         if Path(folder).name in svg:
             raise SystemExit("The picture shows the temporary folder's name, so it is not saved.")
     PICTURE.write_text(svg, encoding="utf-8")

@@ -7,7 +7,7 @@ from threading import Event as Flag
 from sia_tui.config.load import load_config
 from sia_tui.core.commands import Stop
 from sia_tui.session import Session
-from sia_tui.session.status import Status
+from sia_tui.session.status import SessionStatus
 from sia_tui.store.project import Project
 from tests.workshop import wait_for
 
@@ -44,7 +44,7 @@ def waiting(shop, n):
     project = Project.at(shop.root)
 
     def asked():
-        live = Status.of(project, None).live
+        live = SessionStatus.of(project, None).live
         return live.question if live and live.question and live.question.n == n else None
 
     return wait_for(asked)

@@ -1,14 +1,10 @@
-from contextlib import AbstractContextManager
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from sia_tui.cli import flags
 from sia_tui.cli.watch import has_screen, watch
-
-if TYPE_CHECKING:
-    from sia_tui.session.attached import Attached
 
 
 @click.command()
@@ -24,10 +20,7 @@ def attach(session: str | None, config: Path | None, headless: bool, as_json: bo
 
 def follow(config: Path | None, session: str | None, *, screen: bool, as_json: bool) -> int:
     from sia_tui.config.files import glance
+    from sia_tui.session.attached import Attached
 
-    def attached() -> AbstractContextManager["Attached"]:
-        from sia_tui.session.attached import Attached
-
-        return Attached.to(config, session, screen=screen, retell=not screen)
-
-    return watch(attached, glance(config, {}), screen=screen, as_json=as_json, attached=True)
+    opener = partial(Attached.to, config, session, screen=screen, replay=not screen)
+    return watch(opener, glance(config, {}), screen=screen, as_json=as_json, attached=True)

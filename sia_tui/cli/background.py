@@ -14,14 +14,14 @@ from threading import Lock, Timer
 from typing import IO, TYPE_CHECKING
 
 from sia_tui.cli.console import warn
-from sia_tui.cli.launch import Launch
-from sia_tui.cli.watch import in_lines
+from sia_tui.cli.launch import LaunchRequest
+from sia_tui.cli.watch import run_headless
 from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Asked, Decided, Event, Notice, Said, Started, Summary, Voice
 from sia_tui.core.experiment import Author
 from sia_tui.session.channel import wire
 from sia_tui.session.channel.wire import Done, Ended
-from sia_tui.session.status import log_of
+from sia_tui.session.status import log_path
 from sia_tui.store.project import Project
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 GRACE_SECONDS = 10
 
 
-class _Reporter:
+class _StartupReporter:
     """Reports the start-up to the parent process, and stops at the first `Done` or `Ended`."""
 
     def __init__(self) -> None:
@@ -41,7 +41,7 @@ class _Reporter:
         self._grace.daemon = True
         self.session = ""  # once the log is open
 
-    def hear(self, event: Event) -> None:
+    def on_event(self, event: Event) -> None:
         if not self._pipe:
             return
         match event:
@@ -66,19 +66,19 @@ class _Reporter:
 
 
 def _main() -> int:
-    order, reporter = json.load(sys.stdin), _Reporter()
-    launch = Launch(**order | {"config": order["config"] and Path(order["config"])})
+    request, reporter = json.load(sys.stdin), _StartupReporter()
+    launch = LaunchRequest(**request | {"config": request["config"] and Path(request["config"])})
 
     @contextmanager
     def detached() -> Iterator["Session"]:
         with launch.open(attended=True) as session:
-            _log_to(log_of(Project.at(session.config.root), session.id))
+            _log_to(log_path(Project.at(session.config.root), session.id))
             reporter.session = session.id
             session.detach()
             yield session
 
     try:
-        return in_lines(detached, as_json=False, also=reporter.hear)
+        return run_headless(detached, as_json=False, also=reporter.on_event)
     except Exception as error:
         ended = Ended.by(error)
         if reporter.session:

@@ -22,14 +22,14 @@ def check(config: Path | None, **given: Any) -> int:
 
     grades = set()
 
-    def tell(finding: Finding) -> None:
+    def print_finding(finding: Finding) -> None:
         grades.add(finding.grade)
         text = finding.text.replace("\n", "\n" + " " * 19)
         say(f"{finding.grade.upper():<9}{finding.topic:<10}{text}")
 
     async def run() -> int:
         settings = load_config(config, flags.settings(given, config))
-        await (check_task if settings.has_task else preflight)(settings, tell)
+        await (check_task if settings.has_task else preflight)(settings, print_finding)
         return int(Grade.PROBLEM in grades)
 
     code = run_interruptibly(run())

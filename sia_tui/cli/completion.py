@@ -30,7 +30,7 @@ def completion(context: click.Context, shell: str) -> None:
         click.echo(script(context.find_root().command, {}, name, "_SIA_COMPLETE").source())
 
 
-def among(words: Callable[[click.Context], Iterable[str]]) -> Completer:
+def completer(words: Callable[[click.Context], Iterable[str]]) -> Completer:
     def complete(context: click.Context, _: click.Parameter, typed: str) -> list[str]:
         with suppress(SiaError, OSError):  # an error would garble the command line
             return [word for word in words(context) if word.startswith(typed)]
@@ -40,14 +40,14 @@ def among(words: Callable[[click.Context], Iterable[str]]) -> Completer:
 
 
 def one_of(*words: str) -> Completer:
-    return among(lambda _: words)
+    return completer(lambda _: words)
 
 
 def paths(context: click.Context, _: click.Parameter, typed: str) -> list[CompletionItem]:
     return [CompletionItem(typed, type="file")]
 
 
-@among
+@completer
 def sessions(context: click.Context) -> list[str]:
     from sia_tui.store.journal import read
 
@@ -55,7 +55,7 @@ def sessions(context: click.Context) -> list[str]:
         return list(journal.sessions())[::-1]
 
 
-@among
+@completer
 def themes(context: click.Context) -> list[str]:
     from sia_tui.config.files import user_folder
 

@@ -6,9 +6,9 @@ from typing import Any
 import click
 
 from sia_tui.cli import flags
-from sia_tui.cli.completion import among
+from sia_tui.cli.completion import completer
 from sia_tui.cli.console import warn
-from sia_tui.cli.launch import Launch, detach_option
+from sia_tui.cli.launch import LaunchRequest, detach_option
 from sia_tui.core.bundled import bundled
 from sia_tui.core.errors import ConfigError, SiaError
 
@@ -20,7 +20,7 @@ def _examples() -> list[str]:
 
 
 @click.command()
-@click.argument("name", default="chess-eval", shell_complete=among(lambda _: _examples()))
+@click.argument("name", default="chess-eval", shell_complete=completer(lambda _: _examples()))
 @click.option(
     "--dir", "folder", type=click.Path(path_type=Path), help="A new or empty folder for it."
 )
@@ -46,7 +46,7 @@ def demo(
             warn(f"warning: {name} needs a model to gain much. Name one with --provider.")
     folder = _copy(name, folder or _fresh_folder(name))
     warn(f"The example is in {folder}")
-    launch = Launch(folder / "sia.yaml", settings)
+    launch = LaunchRequest(folder / "sia.yaml", settings)
     return launch.run(headless=headless, as_json=as_json, detach=detach)
 
 

@@ -15,12 +15,12 @@ from sia_tui.core.experiment import Review
 from sia_tui.report import jsonl, plain
 from sia_tui.session.channel import wire
 from sia_tui.session.channel.wire import Done, Ended
-from sia_tui.session.status import log_of
+from sia_tui.session.status import log_path
 from sia_tui.store.project import Project
 
 
 def start_detached(launch: dict[str, Any], *, as_json: bool) -> int:
-    """`launch` has the fields of a `Launch`."""
+    """`launch` has the fields of a `LaunchRequest`."""
     root = locate(launch["config"])[0]
     # Not a fork, which breaks macOS's system libraries. -P: no project module shadows ours.
     process = subprocess.Popen(
@@ -31,10 +31,10 @@ def start_detached(launch: dict[str, Any], *, as_json: bool) -> int:
     )
     assert process.stdin and process.stdout
     try:
-        with process.stdin as order:
-            order.write(json.dumps(launch, default=str).encode())
+        with process.stdin as request:
+            request.write(json.dumps(launch, default=str).encode())
         with process.stdout as reports:
-            started, under_way = _await_start(reports)
+            started, under_way = _wait_for_start(reports)
     except BaseException as error:
         if not isinstance(error, SiaError):  # a process that reported an error is exiting already
             process.terminate()
@@ -44,7 +44,7 @@ def start_detached(launch: dict[str, Any], *, as_json: bool) -> int:
             return INTERRUPTED
         raise
     process.returncode = 0  # or Popen would warn that it is still running
-    log = log_of(Project.at(root), started.session)
+    log = log_path(Project.at(root), started.session)
     if as_json:
         say(jsonl.session(started))
         paths = {"root": str(root), "log": str(log)}
@@ -69,7 +69,7 @@ def start_detached(launch: dict[str, Any], *, as_json: bool) -> int:
     return 0
 
 
-def _await_start(reports: IO[bytes]) -> tuple[Started, bool]:
+def _wait_for_start(reports: IO[bytes]) -> tuple[Started, bool]:
     """The `Started` event, and whether a proposal has begun. Raises the session's error."""
     started = None
     with suppress(EOFError):

@@ -49,10 +49,10 @@ def finish_session(
     from sia_tui.report import finish as report
     from sia_tui.session.finish import Finish
 
-    with Finish.open(config, session, patch and patch.expanduser(), branch, _tell) as job:
+    with Finish.open(config, session, patch and patch.expanduser(), branch, _show_event) as job:
         if forecast := job.forecast:
             warn(report.forecast(job.id, job.config, forecast))
-            if not (yes or _agrees(as_json=as_json)):
+            if not (yes or _confirm(as_json=as_json)):
                 warn("Nothing was measured or written.")
                 return 1
         try:
@@ -69,7 +69,7 @@ def finish_session(
     return int(finished.findings.failed)
 
 
-def _agrees(*, as_json: bool) -> bool:
+def _confirm(*, as_json: bool) -> bool:
     answer = ""
     if sys.stdin and not as_json:
         print("Go on? [Y/n] ", end="", file=sys.stderr, flush=True)
@@ -82,7 +82,7 @@ def _agrees(*, as_json: bool) -> bool:
     return answer.strip().lower() in ("", "y", "yes")
 
 
-def _tell(event: Event) -> None:
+def _show_event(event: Event) -> None:
     if isinstance(event, Working) and event.n is None:  # skip the progress of single measurements
         _show_progress(event.detail)
     elif isinstance(event, Notice):

@@ -171,9 +171,9 @@ def settings(given: dict[str, Any], config: Path | None = None) -> dict[str, Any
         if value in (None, (), False):
             continue
         if key in ("target", "protect"):
-            value = [_located(path, config) for path in value]
+            value = [_resolve_path(path, config) for path in value]
         if key == "task_dir":
-            value = _located(value, config)
+            value = _resolve_path(value, config)
         if key == "sandbox__backend" and value.lower() == "docker":
             warn("note: Docker is not used. sia's own sandbox, named below, stands in for it.")
             value = "auto"
@@ -182,6 +182,6 @@ def settings(given: dict[str, Any], config: Path | None = None) -> dict[str, Any
     return nested
 
 
-def _located(path: str, config: Path | None) -> str:
+def _resolve_path(path: str, config: Path | None) -> str:
     """With --config, a path that exists relative to the current folder is made absolute."""
     return str(Path(path).absolute()) if config and Path(path).exists() else path

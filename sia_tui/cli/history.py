@@ -35,21 +35,21 @@ def history(
     with read(project_of(config)) as journal:
         if sessions:
             for name, at in list(journal.sessions().items())[-(last or 0) :]:
-                state = Archive(journal.events(name))
-                say(jsonl.overview(state, at) if as_json else plain.overview(state, at))
+                archive = Archive(journal.events(name))
+                say(jsonl.overview(archive, at) if as_json else plain.overview(archive, at))
             return
         name = journal.find(session)
-        state = Archive(journal.events(name))
-    shown = sorted(state.history, key=lambda experiment: experiment.n)[-(last or 0) :]
+        archive = Archive(journal.events(name))
+    shown = sorted(archive.history, key=lambda experiment: experiment.n)[-(last or 0) :]
     if as_tsv:
         from sia_tui.report import tsv
 
-        assert state.started
-        say(tsv.table(plain.metric_name(state.started), shown))
+        assert archive.started
+        say(tsv.table(plain.metric_name(archive.started), shown))
         return
     for experiment in shown:
         say(jsonl.experiment(name, experiment) if as_json else plain.experiment(experiment))
     if not as_json:
-        current = state.best
+        current = archive.best
         where = f"at #{current.n}, {number(current.metric)}" if current else "without a baseline"
-        say("\n".join([f"Session {name} is {where}.", *plain.doubts(state)]))
+        say("\n".join([f"Session {name} is {where}.", *plain.file_warnings(archive)]))

@@ -4,7 +4,7 @@ from contextlib import ExitStack, nullcontext
 
 from sia_tui.cli.attach import follow
 from sia_tui.cli.console import say, warn
-from sia_tui.cli.launch import Launch
+from sia_tui.cli.launch import LaunchRequest
 from sia_tui.cli.watch import watch
 from sia_tui.core.errors import SiaError
 
@@ -17,14 +17,14 @@ def home() -> int:
     from sia_tui.session.channel import running
     from sia_tui.session.setup import Overview
     from sia_tui.tui import browse
-    from sia_tui.tui.home import Pick, SessionsApp
+    from sia_tui.tui.home import SessionChoice, SessionsApp
 
     problem = None
     while True:
         overview = Overview.read()
         known = overview.config.file or overview.sessions
         live = running(overview.config.root)
-        pick = SessionsApp(overview, problem, live).ask() if known else Pick("new")
+        pick = SessionsApp(overview, problem, live).ask() if known else SessionChoice("new")
         if pick is None:
             return 0
         if pick.action == "attach":
@@ -60,6 +60,7 @@ def _set_up() -> int:
         for warning in app.warnings:
             warn(f"warning: {warning}")
     if ending == "write":
-        first = app.draft.obstacle and f"{app.draft.obstacle.rstrip('.')}: mend that first. "
+        problem = app.draft.provider_problem
+        first = f"{problem.rstrip('.')}: mend that first. " if problem else ""
         say(f"Wrote sia.yaml. {first}`sia run` starts a session.")
-    return Launch(None, {}).run() if ending == "start" else 0
+    return LaunchRequest(None, {}).run() if ending == "start" else 0

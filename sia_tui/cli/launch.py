@@ -19,7 +19,7 @@ detach_option = click.option(
 
 
 @dataclass(frozen=True)
-class Launch:
+class LaunchRequest:
     config: Path | None
     settings: dict[str, Any]  # from flags
     resume: bool = False

@@ -27,7 +27,7 @@ from sia_tui.core.errors import ConfigError
 def report(session: str | None, output: Path | None, kind: str | None, config: Path | None) -> None:
     """Write a session as one file: the gain, the chart and every experiment."""
     from sia_tui.report.document import document
-    from sia_tui.report.sessions import Followed
+    from sia_tui.report.journal_source import JournalSource
     from sia_tui.store.journal import read
 
     output = (output or Path()).expanduser()
@@ -35,7 +35,7 @@ def report(session: str | None, output: Path | None, kind: str | None, config: P
     project = project_of(config)
     with read(project) as journal:
         name = journal.find(session)
-        text = document(Followed(project, journal, name), markdown=markdown)
+        text = document(JournalSource(project, journal, name), markdown=markdown)
     if str(output) == "-":
         say(text)
         return

@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from sia_tui.cli import flags
-from sia_tui.cli.launch import Launch, detach_option
+from sia_tui.cli.launch import LaunchRequest, detach_option
 
 
 @click.command()
@@ -23,5 +23,5 @@ def resume(
     **given: Any,
 ) -> int:
     """Go on with a session. Flags beat the settings that it stored."""
-    launch = Launch(config, flags.settings(given), resume=True, session=session)
+    launch = LaunchRequest(config, flags.settings(given), resume=True, session=session)
     return launch.run(headless=headless, as_json=as_json, detach=detach)

@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from sia_tui.cli import flags
-from sia_tui.cli.launch import Launch, detach_option
+from sia_tui.cli.launch import LaunchRequest, detach_option
 
 
 @click.command()
@@ -16,5 +16,5 @@ from sia_tui.cli.launch import Launch, detach_option
 @flags.json_option
 def run(config: Path | None, detach: bool, headless: bool, as_json: bool, **given: Any) -> int:
     """Run the loop on this project. Flags beat sia.yaml."""
-    launch = Launch(config, flags.settings(given, config))
+    launch = LaunchRequest(config, flags.settings(given, config))
     return launch.run(headless=headless, as_json=as_json, detach=detach)

@@ -23,8 +23,8 @@ def show(n: int, session: str | None, as_patch: bool, config: Path | None) -> No
 
     with read(project_of(config)) as journal:
         name = journal.find(session)
-        state = Archive(journal.events(name))
-        experiments = {**state.open, **state.experiments}
+        archive = Archive(journal.events(name))
+        experiments = {**archive.open, **archive.experiments}
         if n not in experiments:
             raise no_experiment(name, n)
         experiment = experiments[n]

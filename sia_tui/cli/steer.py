@@ -9,13 +9,13 @@ import click
 from sia_tui.cli import flags
 from sia_tui.cli.console import say, warn
 from sia_tui.cli.project import project_of
-from sia_tui.cli.watch import in_lines, print_status
+from sia_tui.cli.watch import print_status, run_headless
 from sia_tui.core.commands import Answer, Choice, Question, SetNotes
 from sia_tui.core.display import one_line
 from sia_tui.core.errors import ConfigError, SiaError
 
 if TYPE_CHECKING:
-    from sia_tui.session.channel import Client
+    from sia_tui.session.channel import ChannelClient
     from sia_tui.store.project import Project
 
 MAX_TEXT = 10_000  # characters of a note or reason; they are repeated in later prompts
@@ -29,10 +29,10 @@ _NUMBER = re.compile(r"#?[0-9]{1,9}")
 def status(session: str | None, config: Path | None, as_json: bool) -> None:
     """Say what is running, or how the last session ended."""
     from sia_tui.report import status as report
-    from sia_tui.session.status import Status
+    from sia_tui.session.status import SessionStatus
 
     project = project_of(config)
-    found = Status.of(project, session)
+    found = SessionStatus.of(project, session)
     if as_json:
         say(report.as_json(found))
     else:
@@ -50,7 +50,7 @@ def stop(session: str | None, config: Path | None, as_json: bool) -> int:
     from sia_tui.session.status import locked
 
     try:
-        code = in_lines(lambda: Attached.stopping(config, session), as_json=as_json)
+        code = run_headless(lambda: Attached.stopping(config, session), as_json=as_json)
     except NotRunning as why:
         if running((project := project_of(config)).root):
             raise
@@ -72,12 +72,12 @@ def stop(session: str | None, config: Path | None, as_json: bool) -> int:
 def note(text: tuple[str, ...], clear: bool, session: str | None, config: Path | None) -> None:
     """Give the running session's model a note. It is in every prompt from now on."""
     from sia_tui.session.channel.wire import AddNote
-    from sia_tui.session.status import reach
+    from sia_tui.session.status import connect
 
     words = _text(text, "note")
     if not (words or clear):
         raise ConfigError("The note is empty.", 'Write it as in: sia note "Try a lookup table"')
-    with reach(project_of(config), session) as client:
+    with connect(project_of(config), session) as client:
         stored = not clear or client.request(SetNotes(()))
         if not (stored and (not words or client.request(AddNote(words)))):
             raise SiaError("The session could not store its notes.", "Check the free space.")
@@ -114,24 +114,24 @@ def _decide(
     project: "Project", session: str | None, n: str | None, choice: Choice, reason: str
 ) -> None:
     from sia_tui.core.events import Proposed
-    from sia_tui.session.status import reach
+    from sia_tui.session.status import connect
     from sia_tui.store.journal import read
 
-    with reach(project, session) as client, read(project) as journal:
+    with connect(project, session) as client, read(project) as journal:
         question = _waiting(client, None if n is None else int(n.lstrip("#")), choice)
         if not client.request(Answer(question, choice, reason)):
             raise SiaError(
                 "The question was answered or withdrawn meanwhile, so nothing was decided.",
                 "`sia status` shows what waits now.",
             )
-        past = reversed(journal.events(client.session)[: client.standing.count])
+        past = reversed(journal.events(client.session)[: client.session_info.count])
     proposed = (event.candidate for event in past if isinstance(event, Proposed))
     about = next((f" #{c.n}: {c.hypothesis}" for c in proposed if c.n == question.n), ".")
     say(one_line(question.text, 400))
     say(f"{'Approved' if choice == Choice.APPROVE else 'Rejected'}{about}")
 
 
-def _waiting(client: "Client", n: int | None, choice: Choice) -> Question:
+def _waiting(client: "ChannelClient", n: int | None, choice: Choice) -> Question:
     question = client.question
     if question is None:
         doing = "; ".join(working.detail for working in client.working)

@@ -19,8 +19,8 @@ from sia_tui.report import jsonl, plain
 
 if TYPE_CHECKING:
     from sia_tui.config.files import Looks
-    from sia_tui.session.status import Status
-    from sia_tui.tui.worker import Opener, Running
+    from sia_tui.session.status import SessionStatus
+    from sia_tui.tui.engine_thread import Opener, OpenSession
 
 
 def has_screen(*, headless: bool, as_json: bool) -> bool:
@@ -33,51 +33,51 @@ def watch(
     """Open a session and run it, or attach to one. Returns the exit code."""
     if screen:
         return _on_screen(opener, looks, attached)
-    return in_lines(opener, as_json=as_json)
+    return run_headless(opener, as_json=as_json)
 
 
 def _on_screen(opener: "Opener", looks: "Looks", attached: bool) -> int:
-    from sia_tui.tui import Worker, run_screen
+    from sia_tui.tui import EngineThread, run_screen
 
-    worker, interrupted = Worker(opener, attached=attached), False
+    engine_thread, interrupted = EngineThread(opener, attached=attached), False
 
     def interrupt() -> None:
         nonlocal interrupted
         interrupted = True
-        worker.send(Stop("interrupted"))
+        engine_thread.send(Stop("interrupted"))
 
     with on_signals(interrupt):
         try:
-            summary = run_screen(worker, looks)
+            summary = run_screen(engine_thread, looks)
         finally:
-            if (session := worker.session) and session.state.summary:
+            if (session := engine_thread.session) and session.archive.summary:
                 try:
-                    print_event(session, session.state.summary, as_json=False)
+                    print_event(session, session.archive.summary, as_json=False)
                 except OSError:  # the terminal is closed
                     interrupt()
     if interrupted or not session:
         return INTERRUPTED if interrupted else 0 if attached else 1
     if not summary:
-        _take_leave(session)
-    elif worker.then_finish:
+        _print_after_detaching(session)
+    elif engine_thread.then_finish:
         say("")
         if (code := finish_session(session.config.file, session.id)) > 1:
             return code
     return _exit_code(summary)
 
 
-def _take_leave(session: "Running") -> None:
+def _print_after_detaching(session: "OpenSession") -> None:
     """Print the session's status after its attached screen was quit."""
-    from sia_tui.session.status import Status
+    from sia_tui.session.status import SessionStatus
     from sia_tui.store.project import Project
 
-    status = Status.after_leaving(Project.at(session.config.root), session.id)
+    status = SessionStatus.after_detaching(Project.at(session.config.root), session.id)
     if status.live:
         say("Detached from it: the session goes on.")
     print_status(status, session.config.root)
 
 
-def in_lines(opener: "Opener", *, as_json: bool, also: Emit = lambda _: None) -> int:
+def run_headless(opener: "Opener", *, as_json: bool, also: Emit = lambda _: None) -> int:
     interrupted = announced = False
 
     def interrupt() -> None:
@@ -106,14 +106,14 @@ def _exit_code(summary: Summary | None) -> int:
     return 1 if summary and not summary.improved else 0
 
 
-def print_status(status: "Status", root: Path) -> None:
+def print_status(status: "SessionStatus", root: Path) -> None:
     from sia_tui.report import status as report
 
     say("\n".join(report.lines(status)))
     print_commands(report.commands(status), root)
 
 
-def print_event(session: "Running", event: Event, *, as_json: bool) -> None:
+def print_event(session: "OpenSession", event: Event, *, as_json: bool) -> None:
     match event:
         case Started():
             say(jsonl.session(event) if as_json else plain.session(event))
@@ -126,18 +126,18 @@ def print_event(session: "Running", event: Event, *, as_json: bool) -> None:
         case Summary() if as_json:
             say(jsonl.summary(event))
         case Summary():
-            say("\n".join(["", *plain.summary(event), *plain.doubts(session.state)]))
+            say("\n".join(["", *plain.summary(event), *plain.file_warnings(session.archive)]))
             print_commands(_next_steps(session), session.config.root)
         case _:
             print_notice(event)
 
 
-def _next_steps(session: "Running") -> dict[str, str]:
-    state, config, named = session.state, session.config, f"--session {session.id}"
-    gained = state.kept and state.can_undo and not config.has_task
+def _next_steps(session: "OpenSession") -> dict[str, str]:
+    archive, config, named = session.archive, session.config, f"--session {session.id}"
+    gained = archive.kept and archive.can_undo and not config.has_task
     return {
         **({f"finish {named}": "make a clean patch of the gain"} if gained else {}),
-        f"resume {named}{plain.higher_limit(state)}": "go on",
+        f"resume {named}{plain.higher_limit(archive)}": "go on",
         f"history {named}": "list the experiments",
         f"rollback {named}": "restore the files to before this session",
     }

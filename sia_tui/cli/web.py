@@ -28,7 +28,7 @@ def web(
     """Watch every session and run in a browser. The pages are live, and change nothing."""
     import asyncio
 
-    from sia_tui.report.server import TOKEN_VARIABLE, Address, listen, serve
+    from sia_tui.report.server import TOKEN_VARIABLE, WebEndpoint, listen, serve
     from sia_tui.report.site import Site
 
     project = project_of(config)
@@ -37,14 +37,14 @@ def web(
         raise ConfigError(f"There is no folder {runs_dir}.", "Check --runs-dir.")
     with listen(host.strip() or "127.0.0.1", port) as listener:
         address, number = listener.getsockname()[:2]
-        site_address = Address.at(address, number, os.environ.get(TOKEN_VARIABLE, "").strip())
-        say(f"sia web is at {site_address.url}\nCtrl+C stops it.")
-        if site_address.token:
+        endpoint = WebEndpoint.at(address, number, os.environ.get(TOKEN_VARIABLE, "").strip())
+        say(f"sia web is at {endpoint.url}\nCtrl+C stops it.")
+        if endpoint.token:
             warn("note: whoever has that link can read every session, and HTTP is not encrypted.")
         if not no_browser:
-            _open(site_address.url)
+            _open(endpoint.url)
         with closing(Site(project, runs)) as site, suppress(KeyboardInterrupt):
-            asyncio.run(serve(site, listener, site_address))
+            asyncio.run(serve(site, listener, endpoint))
 
 
 def _open(url: str) -> None:

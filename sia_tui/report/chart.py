@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import pairwise
 
 from sia_tui.core.experiment import Direction, Experiment, Status
-from sia_tui.report.subject import Subject
+from sia_tui.report.source import ReportSource
 from sia_tui.session.inspection import interval
 
 _COLUMNS, _ROWS = 120, 40  # only one dot of each kind is drawn in each cell of this grid
@@ -20,21 +20,22 @@ class Dot:
     x: float
     y: float
     kind: str  # kept, discarded, beyond (the scale), crashed or holdout
-    of: Experiment
+    experiment: Experiment
     span: tuple[float, float] | None = None  # the y values of its confidence interval
 
 
-class Scale:
-    def __init__(self, values: Sequence[float], *, share: bool) -> None:
+class PercentScale:
+    def __init__(self, values: Sequence[float], *, is_accuracy: bool) -> None:
         low, high = min(values), max(values)
         if low == high:
             low, high = low - (abs(low) / 20 or 1), high + (abs(high) / 20 or 1)
-        self.low, self.high, self._share = low, high, share
-        self.log = not share and low > 0 and high / low > 30
-        self._foot, self._height = self._flat(low), self._flat(high) - self._flat(low) or 1
+        self.low, self.high, self._is_accuracy = low, high, is_accuracy
+        self.log = not is_accuracy and low > 0 and high / low > 30
+        self._bottom = self._transform(low)
+        self._height = self._transform(high) - self._bottom or 1
 
     def y(self, value: float) -> float:
-        part = (self._flat(value) - self._foot) / self._height
+        part = (self._transform(value) - self._bottom) / self._height
         return round(min(max(100 - _MARGIN - part * (100 - 2 * _MARGIN), 0), 100), 2)
 
     def ticks(self) -> Iterator[tuple[float, str]]:
@@ -52,27 +53,27 @@ class Scale:
         return zip(map(self.y, values), texts, strict=True)
 
     def _text(self, value: float, digits: int) -> str:
-        if self._share:
+        if self._is_accuracy:
             return f"{value * 100:.{digits}g}%"
         for size, letter in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
             if 1e4 <= abs(value) < 1e12 and abs(value) >= size:
                 return f"{value / size:.{digits}g}{letter}"
         return f"{value:.{digits}g}"
 
-    def _flat(self, value: float) -> float:
+    def _transform(self, value: float) -> float:
         if self.log:
             return math.log10(value) if value > 0 else -math.inf
         return value / 2  # so that no difference overflows
 
 
-class Chart:
+class ChartLayout:
     """Experiments are plotted in the order of their decisions, which may differ from their `n`."""
 
-    def __init__(self, subject: Subject) -> None:
-        history = subject.state.history
-        self.generations = bool(subject.task_name)
+    def __init__(self, source: ReportSource) -> None:
+        history = source.archive.history
+        self.generations = bool(source.task_name)
         self._shown = [e for e in history if e.generation] if self.generations else history
-        self.lower = subject.started.direction == Direction.MINIMIZE
+        self.lower = source.started.direction == Direction.MINIMIZE
         self._scores = [e.metric for e in self._shown if e.metric is not None]
         if not self._scores:
             return
@@ -80,8 +81,9 @@ class Chart:
         held = [e.holdout for e in self._shown if e.holdout is not None]
         # A hold-out in other units would flatten the rest. Its figures are above the chart.
         self.holdout = bool(held) and (self.generations or _is_near(held, values))
-        self.scale = Scale(values + held if self.holdout else values, share=subject.share)
-        current = subject.state.best
+        values += held if self.holdout else []
+        self.scale = PercentScale(values, is_accuracy=source.is_accuracy)
+        current = source.archive.best
         self.best = self._steps([e.best for e in self._shown], current.metric if current else None)
         self.held = self._steps([e.holdout if e.adopted else None for e in self._shown], None)
 
@@ -108,7 +110,7 @@ class Chart:
     def text(self, width: int = 64, height: int = 14) -> str:
         """The same chart in characters."""
         grid = [[" "] * width for _ in range(height)]
-        marks = [(x, y, "─") for x, y in _along(self.best, width)]
+        marks = [(x, y, "─") for x, y in _sample_steps(self.best, width)]
         signs = {"discarded": "·", "beyond": "·", "holdout": "◇", "kept": "●"}
         marks += [(d.x, d.y, sign) for k, sign in signs.items() for d in self.dots if d.kind == k]
         for x, y, sign in marks:
@@ -140,22 +142,24 @@ class Chart:
 
     @cached_property
     def dots(self) -> list[Dot]:
-        cells: dict[object, Dot] = {}
-        for place, of in enumerate(self._shown):
-            x = self._x(place)
-            if of.metric is not None:
-                y, ends = self.scale.y(of.metric), interval(of)
-                span = (self.scale.y(ends[0]), self.scale.y(ends[1])) if ends else None
-                kind = "kept" if of.adopted else "discarded" if 0 < y < 100 else "beyond"
-                dots = [Dot(x, y, kind, of, span)]
-                if self.holdout and of.holdout is not None:
-                    dots.append(Dot(x, self.scale.y(of.holdout), "holdout", of))
-            else:
-                dots = [Dot(x, 100, "crashed", of)] if of.status == Status.CRASHED else []
-            for dot in dots:
-                cells[dot.kind, int(x * _COLUMNS / 100), int(dot.y * _ROWS / 100)] = dot
+        cells = {
+            (dot.kind, int(dot.x * _COLUMNS / 100), int(dot.y * _ROWS / 100)): dot
+            for place, experiment in enumerate(self._shown)
+            for dot in self._dots_of(experiment, self._x(place))
+        }
         # Keeps are drawn last, on top of the rest.
         return sorted(cells.values(), key=lambda d: (d.kind == "kept", d.kind == "holdout"))
+
+    def _dots_of(self, experiment: Experiment, x: float) -> Iterator[Dot]:
+        if experiment.metric is not None:
+            y, ends = self.scale.y(experiment.metric), interval(experiment)
+            span = (self.scale.y(ends[0]), self.scale.y(ends[1])) if ends else None
+            kind = "kept" if experiment.adopted else "discarded" if 0 < y < 100 else "beyond"
+            yield Dot(x, y, kind, experiment, span)
+            if self.holdout and experiment.holdout is not None:
+                yield Dot(x, self.scale.y(experiment.holdout), "holdout", experiment)
+        elif experiment.status == Status.CRASHED:
+            yield Dot(x, 100, "crashed", experiment)
 
     def _steps(self, values: list[float | None], last: float | None) -> list[tuple[float, float]]:
         corners: list[tuple[float, float]] = []
@@ -168,7 +172,7 @@ class Chart:
         return corners
 
 
-def _along(corners: list[tuple[float, float]], count: int) -> Iterator[tuple[float, float]]:
+def _sample_steps(corners: list[tuple[float, float]], count: int) -> Iterator[tuple[float, float]]:
     for x in (100 * k / (count - 1) for k in range(count)):
         if before := [y for start, y in corners if start <= x]:
             yield x, before[-1]

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from sia_tui.core.display import clip
 from sia_tui.core.experiment import Record
-from sia_tui.report.pages import Pages, Shown
-from sia_tui.report.subject import Subject
+from sia_tui.report.pages import ExperimentDetails, PageRenderer
+from sia_tui.report.source import ReportSource
 
 MAX_ROWS = 20_000
 MAX_PIECE = 50_000  # characters of one experiment's diff, log, notes or reply
@@ -15,26 +15,26 @@ MAX_COLOURED = 300_000  # characters of all diffs; highlighting takes most of a 
 EAGER = 300  # experiments whose details are coloured, and can be searched in a closed row
 
 
-def document(subject: Subject, *, markdown: bool) -> str:
-    state = subject.state
-    kept = [experiment.n for experiment in state.lineage()]
-    wanted = [*dict.fromkeys(kept + sorted({*state.open, *state.experiments}, reverse=True))]
-    shown: dict[int, Shown] = {}
+def document(source: ReportSource, *, markdown: bool) -> str:
+    archive = source.archive
+    kept = [experiment.n for experiment in archive.lineage()]
+    wanted = [*dict.fromkeys(kept + sorted({*archive.open, *archive.experiments}, reverse=True))]
+    shown: dict[int, ExperimentDetails] = {}
     size = diffs = 0
     for n in wanted[:MAX_ROWS]:
-        record = replace(subject.record(n), prompt="")
-        if (of := subject.find(n)) and of.version:  # the diff makes the reply redundant
+        record = replace(source.record(n), prompt="")
+        if (found := source.find(n)) and found.version:  # the diff makes the reply redundant
             record = replace(record, reply="")
-        texts = {name: clip(subject.secrets.mask(t), MAX_PIECE) for name, t in vars(record).items()}
+        texts = {name: clip(source.secrets.mask(t), MAX_PIECE) for name, t in vars(record).items()}
         size, diffs = size + sum(map(len, texts.values())), diffs + len(texts["diff"])
         if size > MAX_DETAILS:
             break
         eager = len(shown) < EAGER
-        shown[n] = Shown(Record(**texts), colour=eager and diffs <= MAX_COLOURED, eager=eager)
-    return Pages(live=False).render(
-        "report.md" if markdown else "subject.html",
-        subject,
-        rows=[subject.find(n) for n in sorted(wanted[:MAX_ROWS])],
+        shown[n] = ExperimentDetails(Record(**texts), eager and diffs <= MAX_COLOURED, eager)
+    return PageRenderer(live=False).render(
+        "report.md" if markdown else "overview.html",
+        source,
+        rows=[source.find(n) for n in sorted(wanted[:MAX_ROWS])],
         shown=shown,
         omitted=_omitted(len(wanted), len(shown)),
         written=time.strftime("%Y-%m-%d %H:%M"),

@@ -19,18 +19,19 @@ from sia_tui.session.public_events import usage_fields
 _MAX_ROWS = 100  # per table, as a pull request's text has a size limit
 
 
-def forecast(session: str, config: Config, of: Forecast) -> str:
-    count = f"up to {of.most}" if of.usual == of.most else f"about {of.usual} (at most {of.most})"
-    time = f", in about {duration(max(of.seconds, 1))}" if of.seconds else ""
+def forecast(session: str, config: Config, forecast: Forecast) -> str:
+    usual, most = forecast.usual, forecast.most
+    count = f"up to {most}" if usual == most else f"about {usual} (at most {most})"
+    time = f", in about {duration(max(forecast.seconds, 1))}" if forecast.seconds else ""
     extras = {"the checks": config.checks, "the hold-out": config.holdout}
     also = " and ".join(name for name, setting in extras.items() if setting)
     lines = [
-        f"Session {session} has {counted(of.changes, 'change')} to test. The start and the best"
-        " are measured afresh, then the best without each.",
+        f"Session {session} has {counted(forecast.changes, 'change')} to test. The start and the"
+        " best are measured afresh, then the best without each.",
         f"That takes {count} measurements{time}" + (f" with {also}." if also else "."),
     ]
-    if of.if_noisy:
-        lines.append(f"If the metric turns out to be noisy, it takes up to {of.if_noisy}.")
+    if forecast.if_noisy:
+        lines.append(f"If the metric turns out to be noisy, it takes up to {forecast.if_noisy}.")
     if config.target_agent_profile:
         lines.append("Each measurement may call a model, at your cost.")
     if config.workers == 1:
@@ -38,46 +39,46 @@ def forecast(session: str, config: Config, of: Forecast) -> str:
     return "\n".join(lines)
 
 
-def markdown(of: Finished) -> str:
-    found = of.findings
+def markdown(finished: Finished) -> str:
+    found = finished.findings
     kept, dropped = ([f for f in found.fates if f.kept == side] for side in (True, False))
-    parts = [f"## {_title(of)}", " ".join(_gain(of))]
+    parts = [f"## {_title(finished)}", " ".join(_gain(finished))]
     if found.holdout:
-        parts.append(_holdout(of, found.holdout))
+        parts.append(_holdout(finished, found.holdout))
     if found.unreduced:
         parts.append(f"**Not reduced:** {inline(found.unreduced)}.")
-    parts += (f"**Note:** {inline(caveat)}" for caveat in of.caveats)
+    parts += (f"**Note:** {inline(caveat)}" for caveat in finished.caveats)
     parts += [f"### Kept ({len(kept)})", _table(kept)]
     if dropped:
         parts += [f"### Left out ({len(dropped)})", _table(dropped)]
-    parts += ["### How it was measured", *_method(of)]
+    parts += ["### How it was measured", *_method(finished)]
     return visible("\n\n".join(parts)) + "\n"
 
 
-def next_steps(of: Finished, summary: Path) -> Iterator[str]:
-    sent = of.delivery
-    yield from (f"warning: {caveat}" for caveat in of.caveats)
+def next_steps(finished: Finished, summary: Path) -> Iterator[str]:
+    sent = finished.delivery
+    yield from (f"warning: {caveat}" for caveat in finished.caveats)
     if sent.branch and sent.base:
         yield f"Branch:  {sent.branch}, on {sent.base[:8]}"
     if sent.patch:
         base = sent.base[:8] if sent.applies and sent.base else "the files as the session began"
         yield f"Patch:   {sent.patch}, for `git apply` on {base}"
     yield f"Summary: {summary}"
-    undo = f"sia rollback --session {of.session} --to {of.start.n}"
+    undo = f"sia rollback --session {finished.session} --to {finished.start.n}"
     take = (
         f"git merge {shlex.quote(sent.branch)}"
         if sent.branch
         else f"git apply {shlex.quote(str(sent.patch and sent.patch.absolute()))}"
     )
     yield "The working files are as they were."
-    if not of.caveats:  # with uncommitted edits, these commands are not enough
+    if not finished.caveats:  # with uncommitted edits, these commands are not enough
         yield f"To have only the patch in them: {undo} && {take}"
 
 
-def line(of: Finished, summary: str) -> str:
-    found, sent = of.findings, of.delivery
+def line(finished: Finished, summary: str) -> str:
+    found, sent = finished.findings, finished.delivery
     fields = {
-        "session": of.session,
+        "session": finished.session,
         "branch": sent.branch,
         "patch": sent.patch and str(sent.patch.absolute()),
         "base": sent.base,
@@ -89,38 +90,38 @@ def line(of: Finished, summary: str) -> str:
         "holdout": found.holdout and asdict(found.holdout),
         "kept": [_change(fate) for fate in found.fates if fate.kept],
         "left_out": [_change(fate) for fate in found.fates if not fate.kept],
-        "measurements": of.measurements,
-        "seconds": of.seconds,
-        **usage_fields(of.usage),
-        "warnings": of.caveats,
+        "measurements": finished.measurements,
+        "seconds": finished.seconds,
+        **usage_fields(finished.usage),
+        "warnings": finished.caveats,
         "summary": summary,
     }
     return jsonl.line("finish", **fields)
 
 
 def _change(fate: Fate) -> dict[str, object]:
-    of = fate.experiment
-    return {"n": of.n, "author": of.author, "hypothesis": of.hypothesis, "reason": fate.reason}
+    e = fate.experiment
+    return {"n": e.n, "author": e.author, "hypothesis": e.hypothesis, "reason": fate.reason}
 
 
-def _title(of: Finished) -> str:
-    files = of.delivery.files
-    aim = re.split(r"\.\s|\n", of.config.goal.strip())[0].removesuffix(".")
+def _title(finished: Finished) -> str:
+    files = finished.delivery.files
+    aim = re.split(r"\.\s|\n", finished.config.goal.strip())[0].removesuffix(".")
     named = f"Improve {', '.join(files[:3])}" + (" and more" if len(files) > 3 else "")
     return inline(one_line(aim or named, 100))
 
 
-def _gain(of: Finished) -> Iterator[str]:
-    gain, whole = of.findings.gain, of.findings.whole
+def _gain(finished: Finished) -> Iterator[str]:
+    gain, whole = finished.findings.gain, finished.findings.whole
     if not gain:
-        old, new = of.start.metric, of.best.metric
+        start, best = finished.start, finished.best
         yield "**The gain was not measured afresh.**"
-        if old is not None and new is not None and of.start.evaluator == of.best.evaluator:
-            yield f"The session recorded {from_to(old, new)}."
+        if start.evaluator == best.evaluator and not (start.metric is None or best.metric is None):
+            yield f"The session recorded {from_to(start.metric, best.metric)}."
         return
-    better = "higher" if of.config.direction == "maximize" else "lower"
+    better = "higher" if finished.config.direction == "maximize" else "lower"
     yield f"**{from_to(gain.start, gain.best)}**, measured afresh; {better} is better."
-    yield _interval(gain) if of.findings.noise else "Repeats gave the same values."
+    yield _interval(gain) if finished.findings.noise else "Repeats gave the same values."
     if gain.low <= 0:
         yield "**The gain is not confirmed.**"
     if whole and whole != gain:
@@ -134,11 +135,12 @@ def _interval(gain: Interval) -> str:
     return f"The gain's 95% interval is {span}, from {gain.pairs} pairs."
 
 
-def _holdout(of: Finished, values: Holdout) -> str:
+def _holdout(finished: Finished, values: Holdout) -> str:
     if values.start is None or values.patch is None:
         return f"Hold-out: it failed on the {'start' if values.start is None else 'patch'}."
     said = f"Hold-out: {from_to(values.start, values.patch)}, on one measurement of each."
-    if of.config.direction.gain(values.patch, values.start) <= 8**0.5 * of.findings.noise:
+    gain = finished.config.direction.gain(values.patch, values.start)
+    if gain <= 8**0.5 * finished.findings.noise:
         said += " It did not improve beyond noise, so the gain may not carry over."
     if values.best not in (None, values.patch):
         said += f" With all the changes it is {number(values.best)}."
@@ -154,8 +156,8 @@ def _table(fates: list[Fate]) -> str:
     return "\n".join(["| Experiment | Change | Why |", "|---|---|---|", *rows]) + earlier
 
 
-def _method(of: Finished) -> Iterator[str]:
-    config, found = of.config, of.findings
+def _method(finished: Finished) -> Iterator[str]:
+    config, found = finished.config, finished.findings
     settings = [
         ("benchmark", config.benchmark),
         ("evaluate", config.evaluate),
@@ -165,14 +167,14 @@ def _method(of: Finished) -> Iterator[str]:
         *(("require", str(bound)) for bound in config.require),
     ]
     yield fenced("\n".join(f"{name}: {value}" for name, value in settings if value))
-    said = [f"Found by sia-tui in session {of.session}."]
-    if of.delivery.applies and of.delivery.base:
-        said.append(f"The patch applies to {of.delivery.base[:12]}.")
-    if of.sandbox:
-        spent = f", {inline(spend(of.usage))}" if of.usage.tokens else ""
+    said = [f"Found by sia-tui in session {finished.session}."]
+    if finished.delivery.applies and finished.delivery.base:
+        said.append(f"The patch applies to {finished.delivery.base[:12]}.")
+    if finished.sandbox:
+        spent = f", {inline(spend(finished.usage))}" if finished.usage.tokens else ""
         said.append(
-            f"Finishing took {counted(of.measurements, 'measurement')} in"
-            f" {duration(max(of.seconds, 1))}{spent} (sandbox: {of.sandbox})."
+            f"Finishing took {counted(finished.measurements, 'measurement')} in"
+            f" {duration(max(finished.seconds, 1))}{spent} (sandbox: {finished.sandbox})."
         )
     if found.whole and not found.unreduced:
         said.append("Each change was left out in turn, the newest first, and stayed out only if")

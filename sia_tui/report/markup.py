@@ -50,7 +50,7 @@ def diff(text: str, *, colour: bool = True) -> Markup:
     return Markup("".join(rows))
 
 
-def gist(notes: str) -> str:
+def first_paragraph(notes: str) -> str:
     """The first paragraph that is not a heading."""
     paragraphs = re.split(r"\n\s*\n", re.sub(r"(?m)^(#|---).*", "", notes).strip())
     return one_line(paragraphs[0].replace("**", ""), 300)

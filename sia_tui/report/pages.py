@@ -16,10 +16,10 @@ from sia_tui.core.display import clip, one_line, visible
 from sia_tui.core.experiment import Record
 from sia_tui.core.secrets import Secrets
 from sia_tui.report import markup, plain
-from sia_tui.report.chart import Chart
-from sia_tui.report.story import Story
-from sia_tui.report.subject import MAX_TEXT, Subject
-from sia_tui.report.trust import Trust
+from sia_tui.report.chart import ChartLayout
+from sia_tui.report.results import Results
+from sia_tui.report.source import MAX_TEXT, ReportSource
+from sia_tui.report.trust import TrustChecks
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _STYLE, _SCRIPT = ((_TEMPLATES / name).read_text("utf-8") for name in ("page.css", "page.js"))
@@ -39,7 +39,7 @@ def policy(*, live: bool) -> str:
 
 
 @dataclass(frozen=True)
-class Shown:
+class ExperimentDetails:
     """The texts of an experiment whose details are on the page."""
 
     record: Record
@@ -47,7 +47,7 @@ class Shown:
     eager: bool = True  # else the browser parses them only when their row is opened
 
 
-class Pages:
+class PageRenderer:
     def __init__(self, *, live: bool) -> None:
         mask = Secrets(os.environ).mask
 
@@ -72,7 +72,7 @@ class Pages:
             "code": cleaned(markup.code),
             "diff": cleaned(markup.diff),
             "prose": cleaned(markup.prose),
-            "gist": cleaned(markup.gist),
+            "first_paragraph": cleaned(markup.first_paragraph),
             "short": lambda text, width: one_line(clean(text), width),
             "inline": lambda text: Markup(markup.inline(clean(text))),
             "fenced": lambda text, *language: Markup(markup.fenced(clean(text), *language)),
@@ -84,11 +84,11 @@ class Pages:
             "policy": policy(live=live),
             "style": Markup(_STYLE),
             "script": Markup(_SCRIPT),
-            "Chart": Chart,
-            "Story": Story,
-            "Trust": Trust,
+            "ChartLayout": ChartLayout,
+            "Results": Results,
+            "TrustChecks": TrustChecks,
         }
 
-    def render(self, template: str, subject: Subject | None = None, **values: Any) -> str:
-        story = Story(subject) if subject else None
-        return self._jinja.get_template(template).render(subject=subject, story=story, **values)
+    def render(self, template: str, source: ReportSource | None = None, **values: Any) -> str:
+        results = Results(source) if source else None
+        return self._jinja.get_template(template).render(source=source, results=results, **values)

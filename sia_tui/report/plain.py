@@ -26,28 +26,26 @@ def session(started: Started) -> str:
     )
 
 
-def overview(state: Archive, started_at: float) -> str:
-    assert state.started
-    start, best = (number(e.metric if e else None) for e in (state.start, state.best))
-    folder = state.started.folder
-    where = ", ".join(state.started.targets) if folder == "." else folder
+def overview(archive: Archive, started_at: float) -> str:
+    assert archive.started
+    start, best = (number(e.metric if e else None) for e in (archive.start, archive.best))
+    folder = archive.started.folder
+    where = ", ".join(archive.started.targets) if folder == "." else folder
     return (
-        f"{state.started.session}  {time.strftime('%Y-%m-%d %H:%M', time.localtime(started_at))}"
-        f"  {start} -> {best}  {state.kept} kept of {state.iterations}"
+        f"{archive.started.session}  {time.strftime('%Y-%m-%d %H:%M', time.localtime(started_at))}"
+        f"  {start} -> {best}  {archive.kept} kept of {archive.iterations}"
         f"  {one_line(where, 60)}"
     )
 
 
-def experiment(of: Experiment) -> str:
-    notes = [one_line(of.reason)] if of.reason else []
-    if of.holdout is not None:
-        notes.append(f"{'unseen items' if of.generation else 'hold-out'} {number(of.holdout)}")
-    if of.generation:
-        notes.insert(0, f"generation {of.generation}")
+def experiment(e: Experiment) -> str:
+    notes = [f"generation {e.generation}"] if e.generation else []
+    if e.reason:
+        notes.append(one_line(e.reason))
+    if e.holdout is not None:
+        notes.append(f"{'unseen items' if e.generation else 'hold-out'} {number(e.holdout)}")
     note = f"  ({'; '.join(notes)})" if notes else ""
-    return (
-        f"#{of.n:<3} {of.status:<9} {number(of.metric):>11}  {one_line(of.hypothesis, 100)}{note}"
-    )
+    return f"#{e.n:<3} {e.status:<9} {number(e.metric):>11}  {one_line(e.hypothesis, 100)}{note}"
 
 
 def task_setting(started: Started) -> str:
@@ -68,77 +66,83 @@ def metric_name(started: Started) -> str:
     return one_line(" ".join(re.findall(r"[^\W\d](?:[\w./@-]*\w)?", literal)), 40) or "metric"
 
 
-def status(of: Candidate) -> str:
-    return of.status if isinstance(of, Experiment) else "waiting"
+def status(candidate: Candidate) -> str:
+    return candidate.status if isinstance(candidate, Experiment) else "waiting"
 
 
-def facts(of: Candidate) -> dict[str, str]:
+def facts(candidate: Candidate) -> dict[str, str]:
     found: dict[str, str | None] = {}
-    if isinstance(of, Experiment):
+    if isinstance(e := candidate, Experiment):
         found = {
-            "reason": of.reason,
-            "metric": "" if of.metric is None else number(of.metric),
-            "hold-out": "" if of.holdout is None else number(of.holdout),
-            "printed": ", ".join(f"{name} {number(value)}" for name, value in of.others.items()),
-            "measured": f"{of.measurements}x in {of.seconds:.1f}s" if of.measurements else "",
-            "spent": spend(of.usage) if of.usage.tokens else "",
+            "reason": e.reason,
+            "metric": "" if e.metric is None else number(e.metric),
+            "hold-out": "" if e.holdout is None else number(e.holdout),
+            "printed": ", ".join(f"{name} {number(value)}" for name, value in e.others.items()),
+            "measured": f"{e.measurements}x in {e.seconds:.1f}s" if e.measurements else "",
+            "spent": spend(e.usage) if e.usage.tokens else "",
         }
-    return {name: text for name, text in (found | {"commit": of.commit}).items() if text}
+    return {name: text for name, text in (found | {"commit": candidate.commit}).items() if text}
 
 
-def details(of: Candidate, record: Record) -> Iterator[str]:
-    parent = "" if of.parent is None else f", on top of #{of.parent}"
-    yield f"#{of.n} {status(of)}, by {of.author}{parent}"
-    known = {"hypothesis": of.hypothesis} | facts(of)
+def origin(candidate: Candidate) -> str:
+    parent = "" if candidate.parent is None else f", on top of #{candidate.parent}"
+    return f"{candidate.author}{parent}"
+
+
+def details(candidate: Candidate, record: Record) -> Iterator[str]:
+    yield f"#{candidate.n} {status(candidate)}, by {origin(candidate)}"
+    known = {"hypothesis": candidate.hypothesis} | facts(candidate)
     yield from (f"  {name + ':':<12}{text}" for name, text in known.items() if text)
-    sections = {"Guards": verdicts(of.verdicts), "Diff": record.diff, "Log": record.log}
-    if not of.version:
+    sections = {"Guards": verdicts(candidate.verdicts), "Diff": record.diff, "Log": record.log}
+    if not candidate.version:
         sections["Reply"] = record.reply
     yield from (f"\n{title}\n{text.rstrip()}" for title, text in sections.items() if text.strip())
 
 
-def verdicts(of: tuple[Verdict, ...]) -> str:
-    return "\n".join(f"  {v.level.upper():<6}{v.rule if v.level == Level.PASS else v}" for v in of)
-
-
-def summary(of: Summary) -> Iterator[str]:
-    spent = f", {spend(of.usage)}" if of.usage.tokens else ""
-    yield (
-        f"Stopped ({of.stop_reason}) after {duration(of.elapsed)}. {of.kept} kept of"
-        f" {of.iterations} iterations, {of.measurements} measurements{spent}."
+def verdicts(verdicts: tuple[Verdict, ...]) -> str:
+    return "\n".join(
+        f"  {v.level.upper():<6}{v.rule if v.level == Level.PASS else v}" for v in verdicts
     )
-    if of.baseline is not None and of.best is not None:
-        yield f"Metric:   {from_to(of.baseline, of.best)}, at #{of.best_n}"
-    elif of.best is not None:
-        yield f"Metric:   {number(of.best)}, at #{of.best_n}; the evaluation changed since #0"
-    if of.interval:
-        yield f"Afresh:   {_verified(of.interval)}"
-    if of.baseline_holdout is not None and of.kept and of.best_n and of.best is not None:
-        step = (
-            "failed" if of.best_holdout is None else from_to(of.baseline_holdout, of.best_holdout)
-        )
+
+
+def summary(summary: Summary) -> Iterator[str]:
+    spent = f", {spend(summary.usage)}" if summary.usage.tokens else ""
+    yield (
+        f"Stopped ({summary.stop_reason}) after {duration(summary.elapsed)}. {summary.kept} kept of"
+        f" {summary.iterations} iterations, {summary.measurements} measurements{spent}."
+    )
+    best, best_n = summary.best, summary.best_n
+    if summary.baseline is not None and best is not None:
+        yield f"Metric:   {from_to(summary.baseline, best)}, at #{best_n}"
+    elif best is not None:
+        yield f"Metric:   {number(best)}, at #{best_n}; the evaluation changed since #0"
+    if summary.interval:
+        yield f"Afresh:   {_verified(summary.interval)}"
+    old, new = summary.baseline_holdout, summary.best_holdout
+    if old is not None and summary.kept and best_n and best is not None:
+        step = "failed" if new is None else from_to(old, new)
         verdict = (
             "it improved too, on one measurement of each"
-            if of.holdout_rose
+            if summary.holdout_rose
             else "the hold-out did not improve beyond noise, so the gain may not carry over"
         )
         yield f"Hold-out: {step}: {verdict}"
 
 
-def doubts(state: Archive) -> Iterator[str]:
+def file_warnings(archive: Archive) -> Iterator[str]:
     """Warnings that the working files may differ from the best version."""
-    for disturbance in state.disturbances:
+    for disturbance in archive.disturbances:
         mixed = ", and may still hold the change that was measured" if disturbance.version else ""
         yield f"Warning: {disturbance.reason}{mixed}. `sia resume` asks what to do."
 
 
-def higher_limit(state: Archive) -> str:
+def higher_limit(archive: Archive) -> str:
     """The flag, with a leading space, that raises the limit that stopped the run; or empty."""
-    match state.summary.stop_reason if state.summary else None:
+    match archive.summary.stop_reason if archive.summary else None:
         case "max_iterations":
-            return f" --max-iterations {max(2 * state.iterations, 10)}"
+            return f" --max-iterations {max(2 * archive.iterations, 10)}"
         case "max_gen":
-            return f" --max_gen {2 * state.generations}"
+            return f" --max_gen {2 * archive.generations}"
     return ""
 
 

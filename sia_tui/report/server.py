@@ -16,7 +16,7 @@ from aiohttp import web
 
 from sia_tui.core.errors import ConfigError, SiaError
 from sia_tui.report.pages import policy
-from sia_tui.report.site import Missing, Page, Site
+from sia_tui.report.site import LazyPage, PageNotFound, Site
 
 TOKEN_VARIABLE = "SIA_WEB_TOKEN"
 PORTS = range(8000, 8020)
@@ -28,7 +28,7 @@ _HEADERS = {
     "Referrer-Policy": "no-referrer",
     "Cache-Control": "no-store",
 }
-_SUBJECT = "/{kind:session|run}/{name}"
+_SOURCE_ROUTE = "/{kind:session|run}/{name}"
 
 _log = logging.getLogger(__name__)
 _log.addFilter(lambda record: "BadHttpMessage" not in repr(record.exc_info))
@@ -52,7 +52,7 @@ def listen(host: str, port: int | None) -> socket.socket:
 
 
 @dataclass(frozen=True)
-class Address:
+class WebEndpoint:
     """Where the server listens. Requests need the token, or without one a local Host header."""
 
     host: str
@@ -60,7 +60,7 @@ class Address:
     token: str
 
     @classmethod
-    def at(cls, host: str, port: int, token: str = "") -> "Address":
+    def at(cls, host: str, port: int, token: str = "") -> "WebEndpoint":
         """`host` is the address that was bound, whatever name the user gave it."""
         if token and len(token) < 16:
             raise ConfigError(f"${TOKEN_VARIABLE} is too short.", "Use 16 characters or more.")
@@ -106,11 +106,11 @@ def _without_token(request: web.Request) -> str:
     return "/" + str(request.rel_url.without_query_params("token")).lstrip("/\\")
 
 
-async def serve(site: Site, listener: socket.socket, site_address: Address) -> None:
+async def serve(site: Site, listener: socket.socket, endpoint: WebEndpoint) -> None:
     """Serve until cancelled."""
     boot = secrets.token_hex(4)
 
-    def answer(request: web.Request, find: Callable[[web.Request], Page]) -> web.Response:
+    def answer(request: web.Request, find: Callable[[web.Request], LazyPage]) -> web.Response:
         # Pages are rendered on the event loop, one at a time, so an archive needs no lock.
         try:
             page = find(request)
@@ -118,31 +118,33 @@ async def serve(site: Site, listener: socket.socket, site_address: Address) -> N
             if request.headers.get("If-None-Match") == tag:
                 return web.Response(status=304)
             return _html(page.render(), headers={"ETag": tag})
-        except Missing as missing:
+        except PageNotFound as missing:
             return _html(site.problem(str(missing)), 404)
         except SiaError as error:
             return _html(site.problem(error.message, error.hint), 500)
 
-    def experiment(request: web.Request) -> Page:
+    def experiment(request: web.Request) -> LazyPage:
         parts = request.match_info
         item = int(parts["item"]) if "item" in parts else None
         return site.experiment(parts["kind"], parts["name"], int(parts["n"]), item)
 
-    def nothing(_: web.Request) -> Page:
-        raise Missing("There is no such page.")
+    def nothing(_: web.Request) -> LazyPage:
+        raise PageNotFound("There is no such page.")
 
-    routes: dict[str, Callable[[web.Request], Page]] = {
+    routes: dict[str, Callable[[web.Request], LazyPage]] = {
         "/": lambda _: site.index(),
-        _SUBJECT: lambda r: site.overview(r.match_info["kind"], r.match_info["name"], r.query),
-        _SUBJECT + r"/{n:\d{1,9}}": experiment,
-        _SUBJECT + r"/{n:\d{1,9}}/{item:\d{1,9}}": experiment,
+        _SOURCE_ROUTE: lambda r: site.overview(r.match_info["kind"], r.match_info["name"], r.query),
+        _SOURCE_ROUTE + r"/{n:\d{1,9}}": experiment,
+        _SOURCE_ROUTE + r"/{n:\d{1,9}}/{item:\d{1,9}}": experiment,
         "/{rest:.*}": nothing,
     }
     app = web.Application()
     for path, find in routes.items():
 
-        async def handle(request: web.Request, find: Callable[..., Page] = find) -> web.Response:
-            refusal = site_address.refusal(request)
+        async def handle(
+            request: web.Request, find: Callable[..., LazyPage] = find
+        ) -> web.Response:
+            refusal = endpoint.refusal(request)
             response = answer(request, find) if refusal is None else refusal
             response.headers.update(_HEADERS)
             return response

@@ -9,10 +9,10 @@ from typing import Any
 
 from sia_tui.core.errors import SiaError
 from sia_tui.report import plain
-from sia_tui.report.pages import Pages, Shown
-from sia_tui.report.runs import LooseRun, run_folders
-from sia_tui.report.sessions import Followed
-from sia_tui.report.subject import Subject
+from sia_tui.report.journal_source import JournalSource
+from sia_tui.report.pages import ExperimentDetails, PageRenderer
+from sia_tui.report.run_folder_source import RunFolderSource, run_folders
+from sia_tui.report.source import ReportSource
 from sia_tui.store.journal import Journal
 from sia_tui.store.project import Project
 
@@ -21,12 +21,12 @@ MAX_ROWS = 1000  # the most rows that a live page grows to
 MAX_OPEN = 50
 
 
-class Missing(Exception):
+class PageNotFound(Exception):
     """There is no such page."""
 
 
 @dataclass(frozen=True)
-class Page:
+class LazyPage:
     stamp: Hashable  # changes with the content; the ETag is made from it
     render: Callable[[], str]
 
@@ -34,11 +34,11 @@ class Page:
 class Site:
     def __init__(self, project: Project, runs: Path) -> None:
         self._project, self._runs = project, runs
-        self._pages = Pages(live=True)
+        self._pages = PageRenderer(live=True)
         self._journal: Journal | None = None
         self._inode = 0
-        self._sessions: dict[str, Followed] = {}
-        self._folders: dict[Path, LooseRun] = {}
+        self._sessions: dict[str, JournalSource] = {}
+        self._folders: dict[Path, RunFolderSource] = {}
 
     def close(self) -> None:
         if self._journal:
@@ -48,69 +48,70 @@ class Site:
     def problem(self, message: str, hint: str = "") -> str:
         return self._pages.render("problem.html", message=message, hint=hint)
 
-    def index(self) -> Page:
-        sessions: list[Subject] = []
+    def index(self) -> LazyPage:
+        sessions: list[ReportSource] = []
         problems: dict[str, SiaError] = {}
         try:
-            for name in reversed(self._names()):
-                try:
-                    sessions.append(self._session(name))
-                except SiaError as error:
-                    problems[error.message] = error
+            names = self._names()
         except SiaError as error:
-            problems[error.message] = error
+            names, problems = [], {error.message: error}
+        for name in reversed(names):
+            try:
+                sessions.append(self._session(name))
+            except SiaError as error:
+                problems[error.message] = error
         known = {session.run for session in sessions}
         runs = [self._run(path) for path in run_folders(self._runs) if path not in known]
         stamp = (*((each.name, each.refresh()) for each in (*sessions, *runs)), *problems)
         values = {"sessions": sessions, "runs": runs, "problems": problems.values()}
         return self._page(stamp, "index.html", root=self._project.root, folder=self._runs, **values)
 
-    def overview(self, kind: str, name: str, query: Mapping[str, str]) -> Page:
-        subject = self._subject(kind, name)
-        return Page(subject.refresh(), partial(self._overview, subject, query))
+    def overview(self, kind: str, name: str, query: Mapping[str, str]) -> LazyPage:
+        source = self._source(kind, name)
+        return LazyPage(source.refresh(), partial(self._overview, source, query))
 
-    def experiment(self, kind: str, name: str, n: int, item: int | None) -> Page:
-        subject = self._subject(kind, name)
-        stamp = subject.refresh()
-        if not (of := subject.find(n)):
-            raise Missing(f"{name} has no experiment {n}.")
+    def experiment(self, kind: str, name: str, n: int, item: int | None) -> LazyPage:
+        source = self._source(kind, name)
+        stamp = source.refresh()
+        if not (experiment := source.find(n)):
+            raise PageNotFound(f"{name} has no experiment {n}.")
         if item is None:
-            return self._page(stamp, "experiment.html", subject=subject, of=of)
-        if not 0 < item <= len(subject.items(of).cases):
-            raise Missing(f"Experiment {n} has no item {item}.")
-        return self._page(stamp, "item.html", subject=subject, of=of, place=item)
+            return self._page(stamp, "experiment.html", source=source, experiment=experiment)
+        if not 0 < item <= len(source.items(experiment).cases):
+            raise PageNotFound(f"Experiment {n} has no item {item}.")
+        return self._page(stamp, "item.html", source=source, experiment=experiment, place=item)
 
-    def _page(self, stamp: Hashable, template: str, **values: Any) -> Page:
-        return Page(stamp, partial(self._pages.render, template, **values))
+    def _page(self, stamp: Hashable, template: str, **values: Any) -> LazyPage:
+        return LazyPage(stamp, partial(self._pages.render, template, **values))
 
-    def _overview(self, subject: Subject, query: Mapping[str, str]) -> str:
+    def _overview(self, source: ReportSource, query: Mapping[str, str]) -> str:
         """The query's `low` (oldest row shown) and `open` (expanded rows) survive a refresh."""
-        everything = {**subject.state.open, **subject.state.experiments}
+        everything = {**source.archive.open, **source.archive.experiments}
         only, before, low = query.get("only"), *(_numbers(query, k) for k in ("before", "low"))
         rows = [everything[n] for n in sorted(everything, reverse=True)]
-        rows = [of for of in rows if not only or plain.status(of) == only]
-        older = [of for of in rows if not before or of.n < before[0]]
-        count = min(max(PAGE, sum(of.n >= low[0] for of in older) if low else 0), MAX_ROWS)
+        rows = [experiment for experiment in rows if not only or plain.status(experiment) == only]
+        older = [experiment for experiment in rows if not before or experiment.n < before[0]]
+        count = min(max(PAGE, sum(e.n >= low[0] for e in older) if low else 0), MAX_ROWS)
         opened = (n for n in _numbers(query, "open")[:MAX_OPEN] if n in everything)
         newer = len(rows) - len(older)
         return self._pages.render(
-            "subject.html",
-            subject,
+            "overview.html",
+            source,
             rows=older[:count],
-            shown={n: Shown(subject.record(n)) for n in opened},
+            shown={n: ExperimentDetails(source.record(n)) for n in opened},
             only=only,
             older=older[count - 1].n if len(older) > count else None,
             newer=rows[max(newer - PAGE, 0)].n + 1 if newer else None,
         )
 
-    def _subject(self, kind: str, name: str) -> Subject:
+    def _source(self, kind: str, name: str) -> ReportSource:
         """`name` is untrusted, so it is looked up in a list and never joined to a path."""
-        if kind == Followed.kind and name in self._names():
+        if kind == JournalSource.kind and name in self._names():
             return self._session(name)
-        for path in run_folders(self._runs) if kind == LooseRun.kind else ():
+        for path in run_folders(self._runs) if kind == RunFolderSource.kind else ():
             if path.name == name:
                 return self._run(path)
-        raise Missing(f"There is no {kind} {name}.")
+        raise PageNotFound(f"There is no {kind} {name}.")
 
     def _names(self) -> list[str]:
         """The session ids. Reopens the journal if it was created, deleted or replaced."""
@@ -122,15 +123,15 @@ class Site:
             self._journal, self._inode = Journal(self._project) if inode else None, inode
         return [*self._journal.sessions()] if self._journal else []
 
-    def _session(self, name: str) -> Followed:
+    def _session(self, name: str) -> JournalSource:
         assert self._journal
         if name not in self._sessions:
-            self._sessions[name] = Followed(self._project, self._journal, name)
+            self._sessions[name] = JournalSource(self._project, self._journal, name)
         return self._sessions[name]
 
-    def _run(self, path: Path) -> LooseRun:
+    def _run(self, path: Path) -> RunFolderSource:
         if path not in self._folders:
-            self._folders[path] = LooseRun(path)
+            self._folders[path] = RunFolderSource(path)
         return self._folders[path]
 
 

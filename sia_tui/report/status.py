@@ -8,17 +8,17 @@ from sia_tui.core.events import Phase
 from sia_tui.core.experiment import Level
 from sia_tui.report import jsonl, plain
 from sia_tui.session.public_events import usage_fields
-from sia_tui.session.status import Live, Status
+from sia_tui.session.status import LiveStatus, SessionStatus
 
 
-def lines(status: Status) -> Iterator[str]:
-    state, live = status.state, status.live
-    yield f"Session {status.session} {_standing(status)}"
-    if state.summary and not live:
-        yield from plain.summary(state.summary)
-        yield from plain.doubts(state)
+def lines(status: SessionStatus) -> Iterator[str]:
+    archive, live = status.archive, status.live
+    yield f"Session {status.session} {_describe_state(status)}"
+    if archive.summary and not live:
+        yield from plain.summary(archive.summary)
+        yield from plain.file_warnings(archive)
     else:
-        facts = [*(_now(status, live) if live else ()), *_so_far(status)]
+        facts = [*(_current_work(status, live) if live else ()), *_progress(status)]
         yield from (f"{name:<10}{text}" for name, text in facts if text)
     if status.log:
         yield f"Log:      {status.log}"
@@ -28,12 +28,12 @@ def lines(status: Status) -> Iterator[str]:
         yield "Warning: a target may still hold a candidate. Either command below restores it."
 
 
-def commands(status: Status) -> dict[str, str]:
+def commands(status: SessionStatus) -> dict[str, str]:
     """Suggested next commands, each with its purpose."""
     live, session = status.live, f"--session {status.session}"
     if not live:
         ended = {
-            f"resume {session}{plain.higher_limit(status.state)}": "go on",
+            f"resume {session}{plain.higher_limit(status.archive)}": "go on",
             f"rollback {session}": "restore the files to before this session",
         }
         return {} if status.unreachable else ended
@@ -51,13 +51,13 @@ def commands(status: Status) -> dict[str, str]:
     }
 
 
-def as_json(status: Status) -> str:
-    state, live = status.state, status.live
-    started, best = state.started, state.best
+def as_json(status: SessionStatus) -> str:
+    archive, live = status.archive, status.live
+    started, best = archive.started, archive.best
     question = live.question if live else None
     fields = {
         "session": status.session,
-        "state": _word(status),
+        "state": _state_name(status),
         "running": bool(live or status.unreachable),
         "pid": live and live.pid,
         "detached": live and live.detached,
@@ -65,34 +65,34 @@ def as_json(status: Status) -> str:
         "working": [vars(working) for working in live.working] if live else [],
         "question": question
         and {"n": question.n, "text": question.text, "choices": question.choices},
-        "review": started and state.review,
-        "notes": state.notes,
-        "baseline": state.start and state.start.metric,
+        "review": started and archive.review,
+        "notes": archive.notes,
+        "baseline": archive.start and archive.start.metric,
         "best": best and best.metric,
         "best_n": best and best.n,
-        "iterations": state.iterations,
+        "iterations": archive.iterations,
         "max_iterations": started and started.max_iterations,
-        "kept": state.kept,
-        **usage_fields(state.usage),
-        "stop_reason": state.summary.stop_reason if state.summary and not live else None,
+        "kept": archive.kept,
+        **usage_fields(archive.usage),
+        "stop_reason": archive.summary.stop_reason if archive.summary and not live else None,
         "error": status.error or None,
         "log": status.log and str(status.log),
     }
     return jsonl.line("status", **fields)
 
 
-def _word(status: Status) -> str:
-    live, summary = status.live, status.state.summary
+def _state_name(status: SessionStatus) -> str:
+    live, summary = status.live, status.archive.summary
     if live:
         phase = live.working[-1].phase if live.working else Phase.STARTING
-        resting = {Phase.PAUSED: "paused", Phase.FINISHED: "finished"}
-        return "waiting" if live.question else resting.get(phase, "running")
+        idle = {Phase.PAUSED: "paused", Phase.FINISHED: "finished"}
+        return "waiting" if live.question else idle.get(phase, "running")
     if status.error or (summary and summary.stop_reason == "error"):
         return "failed"
     return "ended" if summary else "unreachable" if status.unreachable else "cut_off"
 
 
-def _standing(status: Status) -> str:
+def _describe_state(status: SessionStatus) -> str:
     said = {
         "running": "is running",
         "waiting": "is waiting for you",
@@ -102,38 +102,38 @@ def _standing(status: Status) -> str:
         "failed": "ended with an error",
         "unreachable": "has not ended, and the sia that holds the project cannot be reached",
         "cut_off": "has no result: it was cut off, or failed as it started",
-    }[_word(status)]
+    }[_state_name(status)]
     if live := status.live:
         screens = f", {plain.counted(live.screens, 'screen')} attached" if live.screens else ""
         said += f" ({'detached, ' if live.detached else ''}process {live.pid}{screens})"
     return f"{said}."
 
 
-def _now(status: Status, live: Live) -> Iterator[tuple[str, str]]:
+def _current_work(status: SessionStatus, live: LiveStatus) -> Iterator[tuple[str, str]]:
     since = f" ({duration(live.waited)})"
     if question := live.question:
         yield "Waiting:", question.text.replace("\n", "\n" + " " * 10) + since
-        if candidate := status.state.open.get(-1 if question.n is None else question.n):
+        if candidate := status.archive.open.get(-1 if question.n is None else question.n):
             yield "", one_line(candidate.hypothesis)
             yield from (("Warning:", str(v)) for v in candidate.verdicts if v.level != Level.PASS)
     others = [working.detail for working in live.working]
     yield "Now:", "; ".join(others) + (since if len(others) == 1 and not question else "")
-    if live.paused and _word(status) != "paused":
+    if live.paused and _state_name(status) != "paused":
         yield "Then:", "a pause"
 
 
-def _so_far(status: Status) -> Iterator[tuple[str, str]]:
-    state = status.state
-    start, best = state.start, state.best
+def _progress(status: SessionStatus) -> Iterator[tuple[str, str]]:
+    archive = status.archive
+    start, best = archive.start, archive.best
     if best and best.metric is not None:
         before = start.metric if start and start is not best else None
         gain = "" if before is None else f" ({change(best.metric, before)} on {number(before)})"
         yield "Best:", f"{number(best.metric)}{gain}, at #{best.n}"
-    if started := state.started:
-        done = f"{state.iterations} of {started.max_iterations} iterations"
+    if started := archive.started:
+        done = f"{archive.iterations} of {started.max_iterations} iterations"
         if plain.task_setting(started):
-            done = f"{state.generations} of {started.settings['max_gen']} generations"
-        yield "Done:", f"{done}, {state.kept} kept"
-        yield "Spent:", spend(state.usage) if state.usage.tokens else ""
-        yield "Review:", state.review
-    yield from (("Note:", one_line(note)) for note in state.notes)
+            done = f"{archive.generations} of {started.settings['max_gen']} generations"
+        yield "Done:", f"{done}, {archive.kept} kept"
+        yield "Spent:", spend(archive.usage) if archive.usage.tokens else ""
+        yield "Review:", archive.review
+    yield from (("Note:", one_line(note)) for note in archive.notes)

@@ -8,154 +8,155 @@ from enum import IntEnum
 from sia_tui.core.display import number, share
 from sia_tui.core.experiment import Author, Experiment, Level, Status
 from sia_tui.engine.summary import summarize
-from sia_tui.report.story import Story
+from sia_tui.report.results import Results
 from sia_tui.session.inspection import interval
 
 
-class Tone(IntEnum):
+class Severity(IntEnum):
     GOOD = 0
     NOTE = 1
     WARN = 2
     BAD = 3
 
 
+GOOD, NOTE, WARN, BAD = Severity
+
+
 @dataclass(frozen=True)
 class Check:
-    tone: Tone
+    severity: Severity
     text: str
 
 
-class Trust:
-    def __init__(self, story: Story) -> None:
-        self._story, self._subject, self._state = story, story.subject, story.subject.state
-        self._settings = self._subject.started.settings
+class TrustChecks:
+    def __init__(self, results: Results) -> None:
+        self._results, self._source, self._archive = results, results.source, results.source.archive
+        self._settings = self._source.started.settings
         found = (
-            [self._gain(), self._holdout(), *self._caveats()] if story.changed else self._noise()
+            [self._gain(), self._holdout(), *self._caveats()] if results.changed else self._noise()
         )
         self.checks = [*found, *self._files()]
 
     @property
     def verdict(self) -> Check:
-        if not self._story.changed:
-            return Check(Tone.NOTE, "There is no gain to judge")
-        worst = max(check.tone for check in self.checks)
-        if worst <= Tone.NOTE:
-            return Check(Tone.GOOD, "Yes, the gain holds")
-        return Check(worst, "With care" if worst == Tone.WARN else "Not as it stands")
+        if not self._results.changed:
+            return Check(NOTE, "There is no gain to judge")
+        worst = max(check.severity for check in self.checks)
+        if worst <= NOTE:
+            return Check(GOOD, "Yes, the gain holds")
+        return Check(worst, "With care" if worst == WARN else "Not as it stands")
 
     def _gain(self) -> Check:
-        old, new, best = self._story.old, self._story.new, self._story.best
+        old, new, best = self._results.old, self._results.new, self._results.best
         assert best
-        if fresh := self._subject.interval:
-            span = " to ".join(_amount(end, fresh.start) for end in (fresh.low, fresh.high))
+        if fresh := self._source.interval:
+            span = " to ".join(_relative(end, fresh.start) for end in (fresh.low, fresh.high))
             if 0 <= fresh.best < fresh.start <= fresh.high:  # a drop of over 100% would mislead
-                span = f"{fresh.low:.4g} to {fresh.high:.4g} in {self._subject.metric}"
-            return _spanning(
+                span = f"{fresh.low:.4g} to {fresh.high:.4g} in {self._source.metric}"
+            return _interval_check(
                 f"Measured afresh in {fresh.pairs} pairs, the gain is {span}", fresh.low
             )
         if self._settings.get("benchmark"):
-            return Check(Tone.WARN, "Your script decided each keep. None was checked for noise.")
+            return Check(WARN, "Your script decided each keep. None was checked for noise.")
         if new is None:
-            return Check(Tone.BAD, "The current version has no score.")
-        if old is not None and self._subject.started.direction.gain(new, old) <= 0:
-            return Check(Tone.BAD, "The current version scores no better than the baseline.")
-        if self._subject.task_name:
-            return self._sampled()
+            return Check(BAD, "The current version has no score.")
+        if old is not None and self._source.started.direction.gain(new, old) <= 0:
+            return Check(BAD, "The current version scores no better than the baseline.")
+        if self._source.task_name:
+            return self._accuracy_gain()
         if (repeats := self._settings["judge"]["repeats"]) != "auto":
             times = "once" if repeats == 1 else f"{repeats} times"
-            return Check(Tone.WARN, f"Each version was measured {times}, with no test for noise.")
+            return Check(WARN, f"Each version was measured {times}, with no test for noise.")
         if best.noise or old is None or best.measurements < 2:
-            return Check(Tone.WARN, "The start and the best have not been compared afresh.")
-        return Check(Tone.GOOD, "Repeated measurements were identical, so the gain is not noise.")
+            return Check(WARN, "The start and the best have not been compared afresh.")
+        return Check(GOOD, "Repeated measurements were identical, so the gain is not noise.")
 
-    def _sampled(self) -> Check:
+    def _accuracy_gain(self) -> Check:
         """Newcombe's interval for the difference of two shares."""
-        old, new = self._story.old, self._story.new
-        before, after = (interval(e) if e else None for e in (self._story.first, self._story.best))
+        old, new = self._results.old, self._results.new
+        before, after = (
+            interval(e) if e else None for e in (self._results.first, self._results.best)
+        )
         if not before or not after or old is None or new is None:
-            return Check(Tone.WARN, "The scores have no interval, so the gain may be chance.")
+            return Check(WARN, "The scores have no interval, so the gain may be chance.")
         low = new - old - math.hypot(new - after[0], before[1] - old)
         high = new - old + math.hypot(after[1] - new, old - before[0])
-        return _spanning(f"The gain is {low * 100:.1f} to {high * 100:.1f} points", low)
+        return _interval_check(f"The gain is {low * 100:.1f} to {high * 100:.1f} points", low)
 
     def _holdout(self) -> Check:
-        subject, start, best = self._subject, self._state.start, self._story.best
-        name = "On the unseen items" if subject.task_name else "On the hold-out"
-        if not self._story.session:
+        source, start, best = self._source, self._archive.start, self._results.best
+        name = "On the unseen items" if source.task_name else "On the hold-out"
+        if not self._results.session:
             text = "With no journal, nothing shows that the agents never saw the answers."
-            return Check(Tone.WARN, text)
+            return Check(WARN, text)
         if not start or not best or start.holdout is None:
-            return Check(Tone.NOTE, "No hold-out shows whether it carries over to other inputs.")
+            return Check(NOTE, "No hold-out shows whether it carries over to other inputs.")
         if best.holdout is None:
-            return Check(Tone.BAD, f"{name}, the best version gave no score.")
-        went = f"{subject.figure(start.holdout)} to {subject.figure(best.holdout)}"
-        went += f" ({subject.step(best.holdout, start.holdout)})"
-        rose = subject.started.direction.gain(best.holdout, start.holdout) > 0
-        if rose and (best.generation or summarize(self._state, "", False, 0, None).holdout_rose):
-            return Check(Tone.GOOD, f"{name} it improved too: {went}, measured once each.")
+            return Check(BAD, f"{name}, the best version gave no score.")
+        went = f"{source.format_score(start.holdout)} to {source.format_score(best.holdout)}"
+        went += f" ({source.format_change(best.holdout, start.holdout)})"
+        rose = source.started.direction.gain(best.holdout, start.holdout) > 0
+        if rose and (best.generation or summarize(self._archive, "", False, 0, None).holdout_rose):
+            return Check(GOOD, f"{name} it improved too: {went}, measured once each.")
         doubt = "only within the noise" if rose else "no better"
         text = f"{name} it went from {went}: {doubt}. The gain may not carry over."
-        return Check(Tone.WARN if rose else Tone.BAD, text)
+        return Check(WARN if rose else BAD, text)
 
     def _caveats(self) -> Iterator[Check]:
-        story = self._story
-        scored = sum(e.metric is not None for e in self._state.history if e.generation)
+        results = self._results
+        scored = sum(e.metric is not None for e in self._archive.history if e.generation)
         if scored > 2:
-            yield Check(Tone.NOTE, f"It is the best of {scored} on these items, which flatters it.")
-        if not story.session:
-            yield Check(Tone.NOTE, "Unanswered items count as wrong; its evaluator may skip them.")
+            yield Check(NOTE, f"It is the best of {scored} on these items, which flatters it.")
+        if not results.session:
+            yield Check(NOTE, "Unanswered items count as wrong; its evaluator may skip them.")
             return
-        line = story.line
+        line = results.kept_changes
         by_hand = [e for e in line if e.author == Author.HUMAN]
         if (checks := self._settings.get("checks")) and len(by_hand) < len(line):
-            yield Check(Tone.GOOD, f"Each keep had to pass your checks: {'; '.join(checks)}")
+            yield Check(GOOD, f"Each keep had to pass your checks: {'; '.join(checks)}")
         if by_hand:
-            yield Check(Tone.NOTE, f"It includes your own edits: {_numbers(by_hand)}.")
+            yield Check(NOTE, f"It includes your own edits: {_list_numbers(by_hand)}.")
         if forced := [e for e in line if not e.adopted]:
-            yield Check(Tone.WARN, f"A rollback took in what was not kept: {_numbers(forced)}.")
+            yield Check(WARN, f"A rollback took in what was not kept: {_list_numbers(forced)}.")
         if warned := [e for e in line if any(v.level != Level.PASS for v in e.verdicts)]:
-            yield Check(Tone.WARN, f"The guard warned of {_numbers(warned)}. Read those diffs.")
-        if story.first and story.best and story.first.evaluator != story.best.evaluator:
+            yield Check(WARN, f"The guard warned of {_list_numbers(warned)}. Read those diffs.")
+        if results.first and results.best and results.first.evaluator != results.best.evaluator:
             text = "The evaluation changed on the way, so earlier scores do not compare."
-            yield Check(Tone.NOTE if story.old is not None else Tone.WARN, text)
-        if self._subject.started.sandbox == "none":
-            yield Check(Tone.WARN, "With no sandbox, a candidate could read or change anything.")
+            yield Check(NOTE if results.old is not None else WARN, text)
+        if self._source.started.sandbox == "none":
+            yield Check(WARN, "With no sandbox, a candidate could read or change anything.")
 
     def _noise(self) -> list[Check]:
-        measured = (e for e in reversed(self._state.history) if e.metric is not None)
-        last, best = next(measured, None), self._story.new
+        measured = (e for e in reversed(self._archive.history) if e.metric is not None)
+        last, best = next(measured, None), self._results.new
         if not last or not last.noise or best is None:
             return []
-        spread = _amount(last.noise, last.metric or 0)
-        found = [
-            Check(Tone.NOTE, f"A measurement varies by {spread}, which can hide a small gain.")
-        ]
-        gain = self._subject.started.direction.gain
-        discards = (e.metric for e in self._state.history if e.status == Status.DISCARDED)
+        spread = _relative(last.noise, last.metric or 0)
+        found = [Check(NOTE, f"A measurement varies by {spread}, which can hide a small gain.")]
+        gain = self._source.started.direction.gain
+        discards = (e.metric for e in self._archive.history if e.status == Status.DISCARDED)
         if any(metric is not None and gain(metric, best) > 0 for metric in discards):
-            found.append(
-                Check(Tone.NOTE, "Some discards look better, but did not beat that noise.")
-            )
+            found.append(Check(NOTE, "Some discards look better, but did not beat that noise."))
         return found
 
     def _files(self) -> Iterator[Check]:
-        for disturbance in self._state.disturbances:
-            yield Check(Tone.WARN, f"Unresolved: {disturbance.reason}. sia resume asks what to do.")
-        if self._state.stray and not self._subject.running and not self._subject.task_name:
+        for disturbance in self._archive.disturbances:
+            yield Check(WARN, f"Unresolved: {disturbance.reason}. sia resume asks what to do.")
+        if self._archive.stray and not self._source.running and not self._source.task_name:
             text = "The working files may still hold a candidate. sia resume takes it out."
-            yield Check(Tone.WARN, text)
+            yield Check(WARN, text)
 
 
-def _amount(amount: float, of: float) -> str:
-    return share(amount, abs(of)) if of else number(amount)
+def _relative(amount: float, base: float) -> str:
+    return share(amount, abs(base)) if base else number(amount)
 
 
-def _spanning(text: str, low: float) -> Check:
+def _interval_check(text: str, low: float) -> Check:
     if low > 0:
-        return Check(Tone.GOOD, f"{text} (95% interval).")
-    return Check(Tone.BAD, f"{text} (95% interval), so it may be chance.")
+        return Check(GOOD, f"{text} (95% interval).")
+    return Check(BAD, f"{text} (95% interval), so it may be chance.")
 
 
-def _numbers(experiments: list[Experiment]) -> str:
+def _list_numbers(experiments: list[Experiment]) -> str:
     more = f" and {len(experiments) - 5} more" if len(experiments) > 5 else ""
     return ", ".join(f"#{e.n}" for e in experiments[:5]) + more

@@ -25,10 +25,11 @@ def table(metric: str, experiments: Iterable[Experiment]) -> str:
     return text.getvalue().removesuffix("\n")
 
 
-def _row(of: Experiment) -> tuple[str, float | None, float | None, str, str]:
-    exactly = "" if of.status in _WORDS else f"[{of.status}] "
-    status = _WORDS.get(of.status, "discard")
-    return _commit(of.commit or ""), of.metric, _memory(of), status, _text(exactly + of.hypothesis)
+def _row(experiment: Experiment) -> tuple[str, float | None, float | None, str, str]:
+    prefix = "" if experiment.status in _WORDS else f"[{experiment.status}] "
+    commit, status = _commit(experiment.commit or ""), _WORDS.get(experiment.status, "discard")
+    description = _text(prefix + experiment.hypothesis)
+    return commit, experiment.metric, _memory(experiment), status, description
 
 
 def _commit(commit: str) -> str:
@@ -37,8 +38,8 @@ def _commit(commit: str) -> str:
     return next((name for name in short if not re.fullmatch(r"\d+(e\d*)?", name)), commit)
 
 
-def _memory(of: Experiment) -> float | None:
-    for name, value in of.others.items():
+def _memory(experiment: Experiment) -> float | None:
+    for name, value in experiment.others.items():
         if unit := _MEMORY.fullmatch(name):
             return round(value / 1024 if unit[1] in "mM" else value, 3)
     return None

@@ -8,9 +8,9 @@ from sia_tui.config.files import locate
 from sia_tui.config.load import restore_config
 from sia_tui.core.commands import Command, Stop
 from sia_tui.core.events import Decided, Emit, Summary
-from sia_tui.session.channel import Client
+from sia_tui.session.channel import ChannelClient
 from sia_tui.session.recording import Recording
-from sia_tui.session.status import reach
+from sia_tui.session.status import connect
 from sia_tui.store.archive import Archive
 from sia_tui.store.journal import Journal, read
 from sia_tui.store.project import Project
@@ -20,41 +20,43 @@ class Attached(Recording):
     @classmethod
     @contextmanager
     def to(
-        cls, path: Path | None, prefix: str | None, *, screen: bool = False, retell: bool = False
+        cls, path: Path | None, prefix: str | None, *, screen: bool = False, replay: bool = False
     ) -> Iterator["Attached"]:
         """`screen`: a person can answer questions. `replay`: `run` emits past events first."""
         project = Project.at(locate(path)[0])
-        with reach(project, prefix, screen=screen) as client, read(project) as journal:
-            yield cls(path, journal, client, retell)
+        with connect(project, prefix, screen=screen) as client, read(project) as journal:
+            yield cls(path, journal, client, replay)
 
     @classmethod
     @contextmanager
     def stopping(cls, path: Path | None, prefix: str | None) -> Iterator["Attached"]:
         """Sends Stop before reading the journal, which may be long or unreadable."""
         project = Project.at(locate(path)[0])
-        with reach(project, prefix) as client:
+        with connect(project, prefix) as client:
             client.send(Stop(remote=True))
             with read(project) as journal:
-                yield cls(path, journal, client, retell=False)
+                yield cls(path, journal, client, replay=False)
 
-    def __init__(self, path: Path | None, journal: Journal, client: Client, retell: bool) -> None:
-        config = restore_config(path, client.standing.settings, {})
-        past = journal.events(client.session)[: client.standing.count]
+    def __init__(
+        self, path: Path | None, journal: Journal, client: ChannelClient, replay: bool
+    ) -> None:
+        config = restore_config(path, client.session_info.settings, {})
+        past = journal.events(client.session)[: client.session_info.count]
         super().__init__(config, journal, client.session, past)
-        self.state = Archive(past)  # read it only from `emit`, or after `run`
-        self.present = client.present  # they come after `past` and before `run`'s events
-        self.waited = client.standing.waited
-        self._client, self._retell = client, retell
+        self.archive = Archive(past)  # read it only from `emit`, or after `run`
+        self.live_events = client.live_events  # they come after `past` and before `run`'s events
+        self.waited = client.session_info.waited
+        self._client, self._replay = client, replay
 
     def run(self, emit: Emit) -> Summary | None:
         """Blocks until the session has ended. None if this client disconnected first."""
         summary = None
-        if self._retell and self.state.started:
-            decided = map(Decided, self.state.history)
-            for event in (self.state.started, *decided, *self.present):
+        if self._replay and self.archive.started:
+            decided = map(Decided, self.archive.history)
+            for event in (self.archive.started, *decided, *self.live_events):
                 emit(event)
         for event in self._client.events():
-            self.state.apply(event)
+            self.archive.apply(event)
             summary = event if isinstance(event, Summary) else summary
             emit(event)
         return summary
@@ -62,6 +64,6 @@ class Attached(Recording):
     def send(self, command: Command) -> None:
         """Safe from any thread, at any time."""
         if isinstance(command, Stop) and not command.remote:
-            self._client.leave()
+            self._client.disconnect()
         else:
             self._client.send(command)

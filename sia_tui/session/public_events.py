@@ -84,17 +84,17 @@ def to_public(session: str, event: events.Event) -> Event | None:
     """None for an event that is internal."""
     match event:
         case events.Started():
-            return public_started(event)
+            return to_started(event)
         case events.Decided(decided):
-            return public_experiment(session, decided)
+            return to_experiment(session, decided)
         case events.Notice(text, warning):
             return Notice(text=text, warning=warning)
         case events.Summary():
-            return public_summary(event)
+            return to_summary(event)
     return None
 
 
-def public_started(started: events.Started) -> Started:
+def to_started(started: events.Started) -> Started:
     return Started(
         session=started.session,
         sandbox=started.sandbox,
@@ -106,7 +106,7 @@ def public_started(started: events.Started) -> Started:
     )
 
 
-def public_experiment(session: str, decided: experiment.Experiment) -> Experiment:
+def to_experiment(session: str, decided: experiment.Experiment) -> Experiment:
     return Experiment(
         session=session,
         n=decided.n,
@@ -129,7 +129,7 @@ def public_experiment(session: str, decided: experiment.Experiment) -> Experimen
     )
 
 
-def public_summary(summary: events.Summary) -> Summary:
+def to_summary(summary: events.Summary) -> Summary:
     holdout = {
         "baseline": summary.baseline_holdout,
         "best": summary.best_holdout,

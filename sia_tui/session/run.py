@@ -21,10 +21,10 @@ from sia_tui.engine.steering import Steering
 from sia_tui.engine.summary import summarize
 from sia_tui.sandbox import Enforcement
 from sia_tui.session.access import new_id, take, take_session
-from sia_tui.session.channel import Host, Server
+from sia_tui.session.channel import ChannelServer, SessionHooks
 from sia_tui.session.parts import parts_of, runnable
 from sia_tui.session.recording import Recording
-from sia_tui.session.remote import Remote
+from sia_tui.session.remote import RemoteControl
 from sia_tui.session.roles import Roles
 from sia_tui.session.tasks import run_folder
 from sia_tui.store.archive import Archive
@@ -42,7 +42,7 @@ class Session(Recording):
         project, name = Project.at(config.root), new_id()
         roles = runnable(config, project, attended)  # first, so that wrong settings leave no trace
         with (
-            Server.around() as server,
+            ChannelServer.open() as server,
             take(project, f"session {name}") as (journal, repairs),
             closing(Ledger(project, journal, name)) as ledger,
             run_folder(roles.config, used=lambda: bool(ledger.state.started)) as config,
@@ -59,7 +59,7 @@ class Session(Recording):
         root, file = locate(path)
         project = Project.at(root)
         with (
-            Server.around() as server,
+            ChannelServer.open() as server,
             take_session(project, prefix, even_empty=True) as (ledger, repairs),
         ):
             started = ledger.state.started
@@ -77,11 +77,11 @@ class Session(Recording):
         ledger: Ledger,
         settings: SettingsFile,
         repairs: list[Notice],
-        server: Server,
+        server: ChannelServer,
         attended: bool,
     ) -> None:
         super().__init__(roles.config, ledger.journal, ledger.session, ledger.past)
-        self.state = ledger.state  # the engine's own: read it only from `emit`, or after `run`
+        self.archive = ledger.state  # the engine's own: read it only from `emit`, or after `run`
         self._ledger = ledger
         self._settings = settings
         self._repairs = repairs
@@ -90,7 +90,7 @@ class Session(Recording):
         self._steering = Steering(ledger, attended=attended)
         self._engine = Engine(parts_of(roles, ledger), self._steering, settings)
         self._loop = asyncio.new_event_loop()
-        self._remote = Remote(server, self._steering, self.state, self._loop)
+        self._remote = RemoteControl(server, self._steering, self.archive, self._loop)
 
     def detach(self) -> None:
         """Before `run`, if it was opened as attended: its people come and go by the channel."""
@@ -104,7 +104,7 @@ class Session(Recording):
         """Blocks until the engine ends. `emit` is called on this thread."""
 
         def tell(event: Event) -> None:
-            self._remote.tell(event)
+            self._remote.broadcast(event)
             emit(event)
 
         self._ledger.listener = tell
@@ -119,14 +119,14 @@ class Session(Recording):
 
     def _listen(self) -> None:
         remote = self._remote
-        host = Host(
+        host = SessionHooks(
             self.id,
             self.config.root,
             remote.detached,
             settings=lambda: self.config.model_dump(mode="json"),
             ending=remote.ending,
             steer=remote.steer,
-            watched=remote.watched,
+            screens_changed=remote.screens_changed,
         )
         try:
             self._server.listen(host, self._ledger.journal.count(self.id))
@@ -137,15 +137,15 @@ class Session(Recording):
             self._repairs.append(Notice(text, warning=True))
 
     async def _run(self) -> Summary:
-        began, earlier, ledger = time.monotonic(), len(self.state.history), self._ledger
-        known = set(self.state.milestones)
+        began, earlier, ledger = time.monotonic(), len(self.archive.history), self._ledger
+        known = set(self.archive.milestones)
 
         def conclude(reason: str) -> Summary:
             seconds = time.monotonic() - began
-            fresh = [e for n, e in self.state.milestones.items() if e.adopted and n not in known]
+            fresh = [e for n, e in self.archive.milestones.items() if e.adopted and n not in known]
             improved = self._engine.parts.referee.improved(fresh)
-            summary = summarize(self.state, reason, improved, seconds, self._engine.interval)
-            if left := [f"#{c.n}" for c in self.state.open.values() if c.author != Author.HUMAN]:
+            summary = summarize(self.archive, reason, improved, seconds, self._engine.interval)
+            if left := [f"#{c.n}" for c in self.archive.open.values() if c.author != Author.HUMAN]:
                 ledger.emit(Notice(f"Not decided yet, and left for a resume: {', '.join(left)}."))
             ledger.write(summary)
             return summary
@@ -160,7 +160,7 @@ class Session(Recording):
                 except Reconfigure as change:
                     await self._reconfigure(change)
         except Exception:
-            if len(self.state.history) > earlier:
+            if len(self.archive.history) > earlier:
                 with suppress(SiaError):  # the journal may be what failed
                     conclude("error")
             raise
@@ -173,14 +173,14 @@ class Session(Recording):
         """Go on with a new engine, or with the old one if the new settings do not work."""
         ledger, attended, spare = self._ledger, self._attended, None
         try:
-            config = amend(self.config, {**_review(self.state, attended), **change.changes})
+            config = amend(self.config, {**_review(self.archive, attended), **change.changes})
             roles = runnable(config, ledger.project, attended)
             spare = Engine(parts_of(roles, ledger), self._steering, self._settings)
             sandbox = await spare.parts.bench.start()
             await spare.parts.proposer.prepare()
         except SiaError as error:
-            assert self.state.started
-            self._settings.seen = dict(self.state.started.file_settings)  # for the next save
+            assert self.archive.started
+            self._settings.seen = dict(self.archive.started.file_settings)  # for the next save
             ledger.emit(Notice(f"{error.message} {error.hint} The old settings stay.", True))
         else:
             self.config, self._engine, spare = roles.config, spare, self._engine
@@ -197,7 +197,7 @@ class Session(Recording):
             self._ledger.emit(notice)
 
     def _start(self, sandbox: Enforcement) -> None:
-        config, before, parts = self.config, self.state.started, self._engine.parts
+        config, before, parts = self.config, self.archive.started, self._engine.parts
         targets = sorted(parts.bench.desk.targets)
         private = (
             before.private

@@ -11,7 +11,7 @@ from pathlib import Path
 from sia_tui.core.commands import Question
 from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Working
-from sia_tui.session.channel import Client, NotRunning
+from sia_tui.session.channel import ChannelClient, NotRunning
 from sia_tui.store.archive import Archive
 from sia_tui.store.journal import read
 from sia_tui.store.project import Project
@@ -20,7 +20,7 @@ _LOG_TAIL = 16_000  # bytes at the end of a log that are searched for an error
 
 
 @dataclass(frozen=True)
-class Live:
+class LiveStatus:
     pid: int
     detached: bool
     screens: int
@@ -31,55 +31,61 @@ class Live:
 
 
 @dataclass(frozen=True)
-class Status:
+class SessionStatus:
     session: str
-    state: Archive
-    live: Live | None = None
+    archive: Archive
+    live: LiveStatus | None = None
     log: Path | None = None  # if it runs detached, or last did
     error: str = ""  # the error at the end of the log
     unreachable: bool = False  # not ended, and the lock's holder has no channel
     unrepaired: bool = False  # it was cut off while the targets may have held a candidate
 
     @classmethod
-    def of(cls, project: Project, prefix: str | None) -> "Status":
-        with suppress(NotRunning), reach(project, prefix) as client, read(project) as journal:
-            standing, name = client.standing, client.session
-            live = Live(
+    def of(cls, project: Project, prefix: str | None) -> "SessionStatus":
+        with (
+            suppress(NotRunning),
+            connect(project, prefix) as client,
+            read(project) as journal,
+        ):
+            info, name = client.session_info, client.session
+            live = LiveStatus(
                 client.pid,
-                standing.detached,
-                standing.screens,
+                info.detached,
+                info.screens,
                 client.paused,
                 client.working,
                 client.question,
-                standing.waited,
+                info.waited,
             )
-            log = log_of(project, name) if standing.detached else None
-            return cls(name, Archive(journal.events(name)[: standing.count]), live, log)
+            log = log_path(project, name) if info.detached else None
+            return cls(name, Archive(journal.events(name)[: info.count]), live, log)
         with read(project) as journal:
             name = journal.find(prefix, even_empty=True)
-            state, starts = Archive(journal.events(name)), journal.sessions()
-            log = log_of(project, name)
+            archive, starts = Archive(journal.events(name)), journal.sessions()
+            log = log_path(project, name)
             if not (log.exists() and log.stat().st_mtime > starts[name] - 1):
                 log = None
             error = _last_error(log) if log else ""
-            latest = not (state.summary or error) and name == next(reversed(starts))
+            latest = not (archive.summary or error) and name == next(reversed(starts))
             unreachable = latest and locked(project)
             cut = journal.unfinished() == name
-            return cls(name, state, None, log, error, unreachable, cut and not unreachable)
+            return cls(name, archive, None, log, error, unreachable, cut and not unreachable)
 
     @classmethod
-    def after_leaving(cls, project: Project, session: str) -> "Status":
+    def after_detaching(cls, project: Project, session: str) -> "SessionStatus":
         """The status after detaching. If that ends the session, wait until it has ended."""
-        with suppress(SiaError), reach(project, session) as client:
-            if client.standing.ending:
+        with suppress(SiaError), connect(project, session) as client:
+            if client.session_info.ending:
                 deque(client.events(), maxlen=0)
         return cls.of(project, session)
 
 
 @contextmanager
-def reach(project: Project, prefix: str | None, *, screen: bool = False) -> Iterator[Client]:
+def connect(
+    project: Project, prefix: str | None, *, screen: bool = False
+) -> Iterator[ChannelClient]:
     """Join the running session, which `prefix` must name if it is given."""
-    with Client.call(project.root) as client:
+    with ChannelClient.connect(project.root) as client:
         if client is None:
             raise NotRunning(
                 f"No session is running in {project.root}.",
@@ -98,7 +104,7 @@ def reach(project: Project, prefix: str | None, *, screen: bool = False) -> Iter
         yield client
 
 
-def log_of(project: Project, session: str) -> Path:
+def log_path(project: Project, session: str) -> Path:
     return project.state / "logs" / f"{session}.log"
 
 

@@ -30,7 +30,7 @@ class Activity:
         before, found = self.role, _ROLE.match(working.detail)
         self.role = found[1].capitalize() if found else ""
         if self.role not in ("", before):
-            introduce(transcript, working.n, self.role)
+            add_role_heading(transcript, working.n, self.role)
 
     def count(self, call: Called, transcript: Transcript) -> None:
         self.calls, item = call.count, None
@@ -44,5 +44,5 @@ class Activity:
         transcript.note(call.n, "← ", "", one_line(call.answered[::-1], _SHOWN)[::-1] or "(empty)")
 
 
-def introduce(transcript: Transcript, n: int | None, role: str) -> None:
+def add_role_heading(transcript: Transcript, n: int | None, role: str) -> None:
     transcript.note(n, "", "bold $primary", f"{role}:")

@@ -25,10 +25,11 @@ from sia_tui.core.commands import (
 from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Event, NotesChanged, Notice, PauseChanged, ReviewChanged
 from sia_tui.core.experiment import Candidate, Review
-from sia_tui.tui.dialogs import Confirm, Dialog, Entry, Help, Notes, Palette, Prompt, Search
+from sia_tui.tui import dialogs
+from sia_tui.tui.available_actions import abandonable_n, available_actions
+from sia_tui.tui.browser import Browser
 from sia_tui.tui.editor import edit
 from sia_tui.tui.keymap import ACTIONS, GROUPS, shown
-from sia_tui.tui.offers import in_flight, offers
 from sia_tui.tui.themes import theme_files
 from sia_tui.tui.view import PANES
 from sia_tui.tui.window import Window
@@ -44,12 +45,12 @@ COUNT = r"([1-9][0-9]{0,5})?"
 class Controls:
     def __init__(self, app: Window, send: Callable[[Command], object]) -> None:
         self.app, self.view, self.send = app, app.view, send
-        self.dialog: Dialog | None = None
+        self.dialog: dialogs.Dialog | None = None
         self._pressed_at = 0.0
         self._interrupted_at: float | None = None
         # The last edit, for the next one to start from if the guard refuses it.
         self._draft: dict[Candidate, dict[str, str]] = {}
-        self._unechoed: Counter[type] = Counter()  # our changes that the engine has not echoed yet
+        self._unconfirmed: Counter[type] = Counter()  # our changes that are not echoed yet
         view = self.view
         view.activity.inspect = self._inspect
         self._effects: dict[str, Callable[[], object]] = {
@@ -57,7 +58,7 @@ class Controls:
             "reason": self._ask_reason,
             "edit": self._edit,
             "review": self._next_review,
-            "note": lambda: self._open(Notes(view.notes, self._set_notes)),
+            "note": lambda: self._open(dialogs.Notes(view.notes, self._set_notes)),
             "pause": self._pause,
             "abandon": self._abandon,
             "more": self._ask_more,
@@ -87,7 +88,7 @@ class Controls:
             "top": lambda: app.pane.move(-sys.maxsize),
             "bottom": lambda: app.pane.move(sys.maxsize),
             "palette": self._palette,
-            "help": lambda: self._open(Help(app.keymap)),
+            "help": lambda: self._open(dialogs.Help(app.keymap)),
             "quit": lambda: self._quit(Stop()),
         }
 
@@ -105,14 +106,14 @@ class Controls:
 
     def _perform(self, action: str) -> None:
         shown_at = self.view.shown_at
-        if action not in offers(self.view):
+        if action not in available_actions(self.view):
             return
         if action in GROUPS["Decide"] and (shown_at is None or self._pressed_at < shown_at):
-            self.view.bring_forward()
+            self.view.show_question()
         else:
             self._effects[action]()
 
-    def _open(self, dialog: Dialog) -> None:
+    def _open(self, dialog: dialogs.Dialog) -> None:
         self.dialog = dialog
 
     # Deciding
@@ -135,7 +136,11 @@ class Controls:
         def reject(reason: str) -> None:
             self._reply(Answer(question, Choice.REJECT, reason))
 
-        self._open(Prompt(f"Reject #{question.n} because", "the model reads this", reject, ".+"))
+        self._open(
+            dialogs.InputDialog(
+                f"Reject #{question.n} because", "the model reads this", reject, ".+"
+            )
+        )
 
     def _edit(self) -> None:
         question, candidate = self.view.question, self.view.reviewing
@@ -143,7 +148,7 @@ class Controls:
         proposed = self._changed_files(candidate)
         draft = self._draft.get(candidate, proposed)
         self.view.shown_at = None  # keys that were meant for the editor decide nothing
-        with self.app.away():
+        with self.app.release_terminal():
             try:  # inside, as Textual does not take the terminal back after an error
                 draft = edit(draft)
             except SiaError as error:
@@ -153,11 +158,11 @@ class Controls:
             self._draft = {}
             self.app.toast(Notice("The proposal is as it was."))
         else:
-            self.app.when_caught_up(partial(self._revise, candidate, Revise(question, draft)))
+            self.app.after_queued_events(partial(self._revise, candidate, Revise(question, draft)))
 
     def _changed_files(self, candidate: Candidate) -> dict[str, str]:
         assert candidate.version
-        texts, experiments = self.app.recording.texts, self.view.state.experiments
+        texts, experiments = self.app.recording.texts, self.view.archive.experiments
         before = None if candidate.parent is None else experiments[candidate.parent].version
         old, new = texts(before) if before else {}, texts(candidate.version)
         return {path: text for path, text in new.items() if old.get(path) != text}
@@ -178,9 +183,9 @@ class Controls:
 
     def follow(self, event: Event) -> None:
         """Apply changes from other clients. Echoes of ours are skipped, but for the last."""
-        if self._unechoed[type(event)]:
-            self._unechoed[type(event)] -= 1
-            if self._unechoed[type(event)]:
+        if self._unconfirmed[type(event)]:
+            self._unconfirmed[type(event)] -= 1
+            if self._unconfirmed[type(event)]:
                 return
         match event:
             case ReviewChanged(mode):
@@ -191,7 +196,7 @@ class Controls:
                 self.view.paused = paused
 
     def _change(self, command: Command, echo: type) -> None:
-        self._unechoed[echo] += 1
+        self._unconfirmed[echo] += 1
         self.send(command)
 
     def _next_review(self) -> None:
@@ -208,13 +213,17 @@ class Controls:
         self._change(SetPaused(self.view.paused), PauseChanged)
 
     def _abandon(self) -> None:
-        if (n := in_flight(self.view)) is not None:
+        if (n := abandonable_n(self.view)) is not None:
             self.send(Abandon(n))
 
     def _ask_more(self) -> None:
         unit = "generations" if self.view.task else "iterations"
         usual = str(MORE[unit])
-        self._open(Prompt(f"More {unit}", usual, lambda n: self._extend(int(n or usual)), COUNT))
+        self._open(
+            dialogs.InputDialog(
+                f"More {unit}", usual, lambda n: self._extend(int(n or usual)), COUNT
+            )
+        )
 
     def _extend(self, count: int) -> None:
         if self.view.paused:
@@ -235,11 +244,11 @@ class Controls:
 
     def _ask_stop(self) -> None:
         text = "The files get the current version, and `sia resume` can go on later."
-        self._open(Confirm("Stop the run?", text, lambda: self._quit(Stop(remote=True))))
+        self._open(dialogs.Confirm("Stop the run?", text, lambda: self._quit(Stop(remote=True))))
 
     def _finish(self) -> None:
-        assert self.app.worker
-        self.app.worker.then_finish = True
+        assert self.app.engine_thread
+        self.app.engine_thread.then_finish = True
         self._quit(Stop(remote=True))
 
     def _quit(self, stop: Stop) -> None:
@@ -264,29 +273,27 @@ class Controls:
         return None
 
     def _browse(self) -> None:
-        from sia_tui.tui.browser import Browser  # the first paint does not wait for it
-
         self._open(Browser(self.view, lambda: self._inspection, self.app.keymap))
 
     def _search(self) -> None:
         view = self.view
-        view.pick("history" if view.front == "metric" else view.front)
-        self._open(Search(f"Search the {view.front}", self._find))
+        view.pick("history" if view.focused_pane == "metric" else view.focused_pane)
+        self._open(dialogs.SearchDialog(f"Search the {view.focused_pane}", self._find))
 
     def _find(self, query: str, step: int) -> bool:
         self.view.query = query
         return not query or self.app.pane.find(query, step)
 
     def _copy(self) -> None:
-        what, text = self.app.pane.clipping()
+        what, text = self.app.pane.copyable()
         if text:
             self.app.copy_to_clipboard(text)
         self.app.toast(Notice(f"Copied {what}." if text else "There is nothing to copy here."))
 
     def _palette(self) -> None:
-        valid, keys, app = offers(self.view), self.app.keymap.keys, self.app
-        actions = [
-            Entry(
+        valid, keys, app = available_actions(self.view), self.app.keymap.keys, self.app
+        entries = [
+            dialogs.PaletteEntry(
                 shown(keys[name]),
                 action.label,
                 action.help,
@@ -295,7 +302,6 @@ class Controls:
             for name, action in ACTIONS.items()
             if name != "palette"
         ]
-        themes = [
-            Entry("", "Theme", name, partial(app.use_theme, name)) for name in sorted(theme_files())
-        ]
-        self._open(Palette(sorted(actions + themes, key=lambda entry: entry.run is None)))
+        for name in sorted(theme_files()):
+            entries.append(dialogs.PaletteEntry("", "Theme", name, partial(app.use_theme, name)))
+        self._open(dialogs.Palette(sorted(entries, key=lambda entry: entry.run is None)))

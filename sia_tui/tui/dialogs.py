@@ -12,10 +12,10 @@ from textual.widget import Widget
 from textual.widgets import Input
 
 from sia_tui.core.display import one_line, visible
+from sia_tui.tui.formatting import CURRENT, MARKS, inline_text, spaced, wrapped
 from sia_tui.tui.keymap import GROUPS, Keymap, shown
-from sia_tui.tui.lines import Lines
+from sia_tui.tui.line_widget import LineWidget
 from sia_tui.tui.plot import HOLDOUT
-from sia_tui.tui.words import CURRENT, MARKS, phrase, spaced, wrapped
 
 
 class Field(Input):
@@ -35,7 +35,7 @@ class Field(Input):
             await self.run_action(found.binding.action)
 
 
-class Listing(Lines):
+class ChoiceList(LineWidget):
     """Wrapped lines, of which one can be chosen."""
 
     def __init__(self, draw: Callable[[], Iterable[Content]], click: str = "") -> None:
@@ -68,7 +68,7 @@ class Listing(Lines):
             return row
         return row.truncate(self.columns, pad=True).stylize_before("bold on $selection")
 
-    def touch(self, x: int, y: int, at: float) -> None:
+    def click_at(self, x: int, y: int, at: float) -> None:
         if self._click and y < self.count:
             self.chosen = self._rows[y][0]
             self.type_key(self._click, at)
@@ -93,7 +93,7 @@ class Dialog(Widget):
         raise NotImplementedError
 
 
-class Prompt(Dialog):
+class InputDialog(Dialog):
     """One line, under the question, so that the evidence stays in view."""
 
     KEYS: ClassVar = {"enter": "Send", "escape": "Cancel"}
@@ -121,7 +121,7 @@ class Confirm(Dialog):
     KEYS: ClassVar = {"y": "Yes", "escape": "Cancel"}
 
     def __init__(self, title: str, text: str, accept: Callable[[], object]) -> None:
-        super().__init__(title, Listing(lambda: [Content(text)]))
+        super().__init__(title, ChoiceList(lambda: [Content(text)]))
         self._accept = accept
 
     async def press(self, key: str) -> None:
@@ -130,7 +130,7 @@ class Confirm(Dialog):
             self._accept()
 
 
-class Search(Dialog):
+class SearchDialog(Dialog):
     KEYS: ClassVar = {"down": "Next", "up": "Previous", "enter": "Done", "escape": "Cancel"}
 
     def __init__(self, title: str, find: Callable[[str, int], bool]) -> None:
@@ -153,7 +153,7 @@ class Notes(Dialog):
     def __init__(self, notes: tuple[str, ...], save: Callable[[tuple[str, ...]], object]) -> None:
         self._notes, self._save = notes, save
         self.field = Field("A new note, such as: use only the standard library")
-        self.listing = Listing(self._lines, click="click")
+        self.listing = ChoiceList(self._lines, click="click")
         super().__init__("Notes, which are in every prompt until removed", self.field, self.listing)
 
     async def press(self, key: str) -> None:
@@ -177,7 +177,7 @@ class Notes(Dialog):
             yield Content.assemble((mark, "$accent"), " ".join(visible(note).split()))
 
 
-class Entry(NamedTuple):
+class PaletteEntry(NamedTuple):
     keys: str
     label: str
     help: str
@@ -189,10 +189,10 @@ class Palette(Dialog):
 
     KEYS: ClassVar = {"down": "Choose", "enter": "Run", "escape": "Close"}
 
-    def __init__(self, entries: Sequence[Entry]) -> None:
+    def __init__(self, entries: Sequence[PaletteEntry]) -> None:
         self._entries = self._found = entries
         self.field = Field("Find an action or a theme")
-        self.listing = Listing(self._lines, click="enter")
+        self.listing = ChoiceList(self._lines, click="enter")
         super().__init__("Palette", self.field, self.listing)
 
     async def press(self, key: str) -> None:
@@ -231,7 +231,7 @@ class Help(Dialog):
 
     def __init__(self, keymap: Keymap) -> None:
         self._keymap = keymap
-        self.listing = Listing(self._lines)
+        self.listing = ChoiceList(self._lines)
         super().__init__("Help", self.listing)
 
     async def press(self, key: str) -> None:
@@ -257,4 +257,4 @@ class Help(Dialog):
 
 
 def _row(keys: str, label: str, help: str) -> Content:
-    return Content.assemble((keys, "bold $accent"), f"  {label:<17}", phrase(help, "$muted"))
+    return Content.assemble((keys, "bold $accent"), f"  {label:<17}", inline_text(help, "$muted"))

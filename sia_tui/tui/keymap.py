@@ -10,7 +10,7 @@ from textual.events import Key
 from sia_tui.core.errors import ConfigError
 
 
-class Action(NamedTuple):
+class KeyAction(NamedTuple):
     keys: str  # the defaults, with spaces between them
     label: str
     help: str
@@ -18,62 +18,62 @@ class Action(NamedTuple):
 
 GROUPS = {
     "Decide": {
-        "approve": Action("a", "Approve", "apply the proposal, or keep the winner"),
-        "reject": Action("r", "Reject", "drop the proposal"),
-        "reason": Action("R", "Reason", "reject, and tell the model why"),
-        "edit": Action("e", "Edit", "in your editor; it is guarded again"),
-        "merge": Action("m", "Merge", "keep your edit, without the candidate"),
-        "leave": Action("l", "Leave", "go on with the files as they are"),
-        "restore": Action("o", "Restore", "put the files back; your change is saved"),
+        "approve": KeyAction("a", "Approve", "apply the proposal, or keep the winner"),
+        "reject": KeyAction("r", "Reject", "drop the proposal"),
+        "reason": KeyAction("R", "Reason", "reject, and tell the model why"),
+        "edit": KeyAction("e", "Edit", "in your editor; it is guarded again"),
+        "merge": KeyAction("m", "Merge", "keep your edit, without the candidate"),
+        "leave": KeyAction("l", "Leave", "go on with the files as they are"),
+        "restore": KeyAction("o", "Restore", "put the files back; your change is saved"),
     },
     "Steer": {
-        "review": Action("A", "Review mode", "next of each, keeps, risky and none"),
-        "note": Action("n", "Notes", "add or remove a note to the model"),
-        "pause": Action("p", "Pause", "wait after this experiment, or go on"),
-        "abandon": Action("x", "Abandon", "give up the experiment in flight"),
-        "more": Action("i", "More iterations", "go on after the end; also generations"),
-        "finish": Action("f", "Finish", "end here, and make a clean patch"),
-        "undo": Action("u", "Undo", "roll back the last keep"),
-        "redo": Action("U", "Redo", "reverse the last undo"),
-        "back": Action("b", "Go back", "preview a rollback to the one on show"),
-        "confirm": Action("y", "Confirm", "roll back, as previewed"),
-        "stop": Action("S", "Stop the run", "end a session that you attached to"),
+        "review": KeyAction("A", "Review mode", "next of each, keeps, risky and none"),
+        "note": KeyAction("n", "Notes", "add or remove a note to the model"),
+        "pause": KeyAction("p", "Pause", "wait after this experiment, or go on"),
+        "abandon": KeyAction("x", "Abandon", "give up the experiment in flight"),
+        "more": KeyAction("i", "More iterations", "go on after the end; also generations"),
+        "finish": KeyAction("f", "Finish", "end here, and make a clean patch"),
+        "undo": KeyAction("u", "Undo", "roll back the last keep"),
+        "redo": KeyAction("U", "Redo", "reverse the last undo"),
+        "back": KeyAction("b", "Go back", "preview a rollback to the one on show"),
+        "confirm": KeyAction("y", "Confirm", "roll back, as previewed"),
+        "stop": KeyAction("S", "Stop the run", "end a session that you attached to"),
     },
     "Look": {
-        "older": Action("left", "Older", "show the experiment before"),
-        "newer": Action("right", "Newer", "show the experiment after"),
-        "live": Action("escape", "Live", "end a search or preview; follow the run"),
-        "against": Action("d", "Diff base", "diff against the parent, or the start"),
-        "trajectories": Action("t", "Trajectories", "a generation's items and messages"),
-        "scale": Action("s", "Scale", "a linear or a log scale in the chart"),
-        "zoom": Action("+", "Zoom", "give one pane the whole screen"),
-        "search": Action("/", "Search", "find text in the pane"),
-        "next_match": Action("N", "Next match", "find the same text again"),
-        "copy": Action("c", "Copy", "put the pane's text on the clipboard"),
+        "older": KeyAction("left", "Older", "show the experiment before"),
+        "newer": KeyAction("right", "Newer", "show the experiment after"),
+        "live": KeyAction("escape", "Live", "end a search or preview; follow the run"),
+        "against": KeyAction("d", "Diff base", "diff against the parent, or the start"),
+        "trajectories": KeyAction("t", "Trajectories", "a generation's items and messages"),
+        "scale": KeyAction("s", "Scale", "a linear or a log scale in the chart"),
+        "zoom": KeyAction("+", "Zoom", "give one pane the whole screen"),
+        "search": KeyAction("/", "Search", "find text in the pane"),
+        "next_match": KeyAction("N", "Next match", "find the same text again"),
+        "copy": KeyAction("c", "Copy", "put the pane's text on the clipboard"),
     },
     "Move": {
-        "metric": Action("1", "Metric", "focus the chart"),
-        "history": Action("2", "History", "focus the list of experiments"),
-        "transcript": Action("3", "Transcript", "focus the replies and the output"),
-        "diff": Action("4", "Diff", "focus the change"),
-        "guards": Action("5", "Guards", "focus the verdicts"),
-        "next_pane": Action("tab", "Next pane", "focus the pane after"),
-        "previous_pane": Action("shift+tab", "Previous pane", "focus the pane before"),
-        "up": Action("up k", "Up", "by one line"),
-        "down": Action("down j", "Down", "by one line"),
-        "page_up": Action("pageup", "Page up", "by the pane's height"),
-        "page_down": Action("pagedown", "Page down", "by the pane's height"),
-        "top": Action("g home", "Top", "of the pane"),
-        "bottom": Action("G end", "Bottom", "of the pane; a transcript follows again"),
+        "metric": KeyAction("1", "Metric", "focus the chart"),
+        "history": KeyAction("2", "History", "focus the list of experiments"),
+        "transcript": KeyAction("3", "Transcript", "focus the replies and the output"),
+        "diff": KeyAction("4", "Diff", "focus the change"),
+        "guards": KeyAction("5", "Guards", "focus the verdicts"),
+        "next_pane": KeyAction("tab", "Next pane", "focus the pane after"),
+        "previous_pane": KeyAction("shift+tab", "Previous pane", "focus the pane before"),
+        "up": KeyAction("up k", "Up", "by one line"),
+        "down": KeyAction("down j", "Down", "by one line"),
+        "page_up": KeyAction("pageup", "Page up", "by the pane's height"),
+        "page_down": KeyAction("pagedown", "Page down", "by the pane's height"),
+        "top": KeyAction("g home", "Top", "of the pane"),
+        "bottom": KeyAction("G end", "Bottom", "of the pane; a transcript follows again"),
     },
     "General": {
-        "palette": Action("ctrl+p", "Palette", "find any action or theme by name"),
-        "help": Action("? f1", "Help", "list the keys and the marks"),
-        "quit": Action("q ctrl+q", "Quit", "end the run; if attached, only leave it"),
+        "palette": KeyAction("ctrl+p", "Palette", "find any action or theme by name"),
+        "help": KeyAction("? f1", "Help", "list the keys and the marks"),
+        "quit": KeyAction("q ctrl+q", "Quit", "end the run; if attached, only leave it"),
     },
 }
 ACTIONS = {name: action for group in GROUPS.values() for name, action in group.items()}
-_YIELDING = ("finish", "stop")  # these lose their default keys if a keymap uses them
+_OVERRIDABLE = ("finish", "stop")  # these lose their default keys if a keymap uses them
 
 _NAMED = "up|down|left|right|home|end|pageup|pagedown|insert|delete|f[1-9]|f1[0-2]"
 # Terminals send ctrl+h, i, j and m as other keys, and ctrl+c always interrupts.
@@ -98,7 +98,7 @@ class Keymap:
             _check(name)
             keys[name] = [_spelling(name, key) for key in bound]
         taken = {key for name in chosen for key in keys[name]}
-        for name in _YIELDING:
+        for name in _OVERRIDABLE:
             keys[name] = [key for key in keys[name] if name in chosen or key not in taken]
         actions: dict[str, str] = {}
         for name, bound in keys.items():

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import accumulate, groupby, pairwise
 
-from sia_tui.tui.words import literal
+from sia_tui.tui.formatting import printable
 
 _HUNK = re.compile(r"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
 _WORD = re.compile(r"\d[\d.]*|\w+|\s+|.")
@@ -13,7 +13,7 @@ FILE, GAP, NOTE = "file", "gap", "note"
 
 
 @dataclass(slots=True)
-class Row:
+class DiffLine:
     kind: str  # "+", "-", " ", FILE, GAP or NOTE
     text: str
     path: str
@@ -21,34 +21,34 @@ class Row:
     other: str | None = None  # the line that it replaces, or that replaces it
 
 
-def parse(diff: str) -> list[Row]:
+def parse(diff: str) -> list[DiffLine]:
     """Anything that is not part of a diff, such as the mark where it was cut, becomes a note."""
-    rows: list[Row] = []
+    rows: list[DiffLine] = []
     path = ""
     old = new = old_end = new_end = 0
     for line in diff.removesuffix("\n").split("\n") if diff else ():
         sign = line[:1]
         # Only a hunk's counts tell a removed line "-- x" from a file's header.
         if sign in ("+", "-", " ") and (old < old_end or new < new_end):
-            rows.append(Row(sign, literal(line[1:]), path, old if sign == "-" else new))
+            rows.append(DiffLine(sign, printable(line[1:]), path, old if sign == "-" else new))
             old, new = old + (sign != "+"), new + (sign != "-")
         elif hunk := _HUNK.match(line):
             old, new = int(hunk[1]), int(hunk[3])
             old_end, new_end = old + int(hunk[2] or 1), new + int(hunk[4] or 1)
             if rows and rows[-1].kind != FILE:
-                rows.append(Row(GAP, "", path))
+                rows.append(DiffLine(GAP, "", path))
         elif line.startswith(("--- ", "+++ ")):
             if line[4:] != "/dev/null":
-                path = literal(line[6:].removesuffix("\t"))
+                path = printable(line[6:].removesuffix("\t"))
             if sign == "+":
-                rows.append(Row(FILE, path, path))
+                rows.append(DiffLine(FILE, path, path))
         else:
-            rows.append(Row(NOTE, literal(line), path))
+            rows.append(DiffLine(NOTE, printable(line), path))
     _pair(rows)
     return rows
 
 
-def _pair(rows: list[Row]) -> None:
+def _pair(rows: list[DiffLine]) -> None:
     runs = [list(run) for _, run in groupby(rows, lambda row: row.kind)]
     for removed, added in pairwise(runs):
         if (removed[0].kind, added[0].kind) == ("-", "+"):

@@ -9,7 +9,7 @@ from statistics import median
 from textual.content import Content
 
 from sia_tui.core.experiment import Experiment
-from sia_tui.tui.words import MARKS
+from sia_tui.tui.formatting import MARKS
 
 HOLDOUT = ("◇", "$accent")
 _SAMPLE = 500  # roughly how many experiments are sampled to find outliers
@@ -33,7 +33,7 @@ def extent(history: Sequence[Experiment]) -> tuple[float, float] | None:
 
 
 @dataclass(frozen=True)
-class Scale:
+class RowScale:
     """Rows of equal height, chosen so that every tick is a round number exactly on a row."""
 
     first: float  # the bottom row's value, in units
@@ -46,7 +46,7 @@ class Scale:
         return low > 0 and high / low >= 50
 
     @classmethod
-    def fit(cls, low: float, high: float, rows: int, log: bool | None = None) -> "Scale":
+    def fit(cls, low: float, high: float, rows: int, log: bool | None = None) -> "RowScale":
         decades = cls.suits_log(low, high)
         log = (decades if log is None else log and low > 0) and rows > 3
         if log:
@@ -93,7 +93,7 @@ class Plot:
     def __init__(
         self,
         history: Sequence[Experiment],
-        scale: Scale,
+        scale: RowScale,
         width: int,
         rows: int,
         best: float | None,

@@ -7,18 +7,18 @@ from textual.content import Content
 from sia_tui.core.display import change
 from sia_tui.core.experiment import Experiment
 from sia_tui.store.archive import Archive
-from sia_tui.tui.words import figure, labelled, name
+from sia_tui.tui.formatting import format_score, labelled, name
 
 
-def progress(state: Archive, label: str, field: str) -> Content:
+def progress(archive: Archive, label: str, field: str) -> Content:
     """A figure of the current version, and how it compares with the start's."""
-    now, start = getattr(state.best, field, None), getattr(state.start, field, None)
-    if now is None or state.best is None:
+    now, start = getattr(archive.best, field, None), getattr(archive.start, field, None)
+    if now is None or archive.best is None:
         return Content()
-    shown = Content.assemble((f"{label} ", "$muted"), (figure(state.best, now), "bold"))
-    if start is None or start == now or state.started is None:
+    shown = Content.assemble((f"{label} ", "$muted"), (format_score(archive.best, now), "bold"))
+    if start is None or start == now or archive.started is None:
         return shown
-    style = "$success" if state.started.direction.gain(now, start) > 0 else "$error"
+    style = "$success" if archive.started.direction.gain(now, start) > 0 else "$error"
     return Content.assemble(shown, (f" ({change(now, start)})", style))
 
 
@@ -28,7 +28,7 @@ def accuracy(current: Experiment) -> tuple[Content, Content, Content]:
 
     if current.metric is None:
         return Content.styled("no score", "$muted"), Content(), Content()
-    score = Content.assemble(("best ", "$muted"), (figure(current, current.metric), "bold"))
+    score = Content.assemble(("best ", "$muted"), (format_score(current, current.metric), "bold"))
     if span := interval(current):
         score = score.append_text(f" [{span[0]:.2f}, {span[1]:.2f}]", "$muted")
     correct, attempted = (current.others.get(key) for key in ("correct", "attempted"))
@@ -36,21 +36,21 @@ def accuracy(current: Experiment) -> tuple[Content, Content, Content]:
     if correct is not None and attempted is not None:
         counts = labelled("correct", f"{correct:.0f}/{attempted:.0f}")
     if current.holdout is not None:
-        unseen = labelled("unseen", figure(current, current.holdout))
+        unseen = labelled("unseen", format_score(current, current.holdout))
     return score, counts, unseen
 
 
-def result(state: Archive) -> Content:
-    current, start = state.best, state.start
+def result(archive: Archive) -> Content:
+    current, start = archive.best, archive.start
     if current is None:
         return Content()
-    if current is state.baseline and not current.generation:
+    if current is archive.baseline and not current.generation:
         return Content("The current version is the baseline.")
     figures = ""
     if current.metric is not None:
-        figures = f": {figure(current, current.metric)}"
+        figures = f": {format_score(current, current.metric)}"
         if start and start is not current and start.metric is not None:
-            figures += f", from {figure(start, start.metric)} at the start"
+            figures += f", from {format_score(start, start.metric)} at the start"
     elif current.generation:
         figures = ", which has no score"
     return Content(f"The current version is {name(current)}{figures}.")

@@ -1,6 +1,5 @@
 """Colour for one line of code. Lines are coloured as they come into sight."""
 
-from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -30,12 +29,6 @@ def coloured(line: str, path: str) -> Content:
             spans.append(Span(start, end, style))
         start = end
     return Content(line, spans)
-
-
-def preload(paths: Sequence[str]) -> None:
-    """Finding and compiling a lexer takes 100 ms, which the first diff need not wait for."""
-    for path in paths[:8]:
-        _lexer(path)
 
 
 @lru_cache(maxsize=64)

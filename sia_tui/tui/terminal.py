@@ -1,17 +1,33 @@
-"""Textual's terminal driver, made to survive a terminal that is closed under it."""
+"""The base of our Textual apps, and its driver, which survives a closed terminal."""
 
 import io
 import sys
 import termios
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
+from textual.app import App
 from textual.drivers.linux_driver import LinuxDriver
 from textual.messages import ExitApp
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
+
+T = TypeVar("T")
+
+
+class TerminalApp(App[T], inherit_bindings=False):
+    TITLE = "sia"
+    ENABLE_COMMAND_PALETTE = ALLOW_SELECT = False
+
+    def __init__(self) -> None:
+        super().__init__(driver_class=Terminal)
+        self.animation_level = "none"
+
+    def _fatal_error(self) -> None:
+        """Textual's version prints local variables, which may hold an API key."""
+        self.panic()
 
 
 class Terminal(LinuxDriver):

@@ -24,9 +24,9 @@ from sia_tui.core.events import (
 from sia_tui.core.experiment import Author, Candidate, Experiment, Record
 from sia_tui.report.plain import task_setting
 from sia_tui.store.archive import Archive
-from sia_tui.tui.activity import Activity, introduce
+from sia_tui.tui.activity import Activity, add_role_heading
+from sia_tui.tui.formatting import MARKS, name, outcome
 from sia_tui.tui.transcript import Transcript
-from sia_tui.tui.words import MARKS, name, outcome
 
 PANES = ("metric", "history", "transcript", "diff", "guards")
 _URGENCY = (Phase.RETRYING, Phase.MEASURING, Phase.PROPOSING)
@@ -38,8 +38,8 @@ class View:
     def __init__(self, past: Iterable[Event], read: Callable[[int], Record], stored: bool) -> None:
         self.stored = stored  # there is no engine
         self.attached = False  # the engine is in another process, and outlives this screen
-        self.state = Archive(past)
-        self.started = self.state.started if stored else None  # an earlier run had its own sandbox
+        self.archive = Archive(past)
+        self.started = self.archive.started if stored else None  # or it is an earlier run's
         self.working = Working(Phase.FINISHED if stored else Phase.STARTING, "")
         self.busy: dict[int, Working] = {}  # by experiment; `working` is the most urgent
         self._began: dict[int, float] = {}  # when each entry of `busy` arrived
@@ -48,7 +48,7 @@ class View:
         self.shown_at: float | None = None  # when the question was painted, in key-event time
         self.since = monotonic()
         # The values last requested, which may be ahead of the engine's.
-        self.review, self.notes = self.state.review, self.state.notes
+        self.review, self.notes = self.archive.review, self.archive.notes
         self.paused = self.stopping = False
         # What the user looks at.
         self.selected: int | None = None  # an older experiment; None is live
@@ -65,36 +65,35 @@ class View:
 
     def load(self, past: Archive) -> None:
         """Take in a session that opened after the first frame."""
-        self.state, self.review, self.notes = past, past.review, past.notes
+        self.archive, self.review, self.notes = past, past.review, past.notes
         self.transcript = self.replay()
 
     def apply(self, event: Event) -> Notice | None:
         """Apply an event, and return a notice if it deserves a toast."""
-        self.state.apply(event)
+        self.archive.apply(event)
         match event:
             case Started():
                 self.started, self.review = event, event.review
             case Working():
-                self._work(event)
+                self._set_working(event)
             case Asked(question):
                 self.ask(question)
             case Answered():
                 self.ask(None)
             case Proposed(Candidate(n=n)) | Shelved(n):
                 self._record = (None, Record())
-                self._rest(n)
+                self._clear_working(n)
             case Said(n, voice, text):
                 self.transcript.say(n, voice, text)
             case Called():
                 self.activity.count(event, self.transcript)
             case Decided(experiment):
-                self._conclude(self.transcript, experiment)
-                self._rest(experiment.n)
+                self._note_outcome(self.transcript, experiment)
+                self._clear_working(experiment.n)
             case RolledBack(to):
                 self.busy = {}
-                text = (
-                    f"{name(self.state.experiments[to]).capitalize()} is the current version now."
-                )
+                version = name(self.archive.experiments[to]).capitalize()
+                text = f"{version} is the current version now."
                 self.transcript.note(None, "► ", "bold $accent", text)
                 return Notice(text)
             case Notice(text, warning=True):
@@ -104,54 +103,54 @@ class View:
                 self.transcript.note(None, "· ", "$muted", text)
         return None
 
-    def _work(self, working: Working) -> None:
+    def _set_working(self, working: Working) -> None:
         if working.n is None:
             self.busy = {}
         else:
             self.busy[working.n], self._began[working.n] = working, monotonic()
-        self._follow(working)
+        self._update_primary(working)
 
-    def _follow(self, latest: Working) -> None:
+    def _update_primary(self, latest: Working) -> None:
         def urgency(working: Working) -> int:
             return _URGENCY.index(working.phase) if working.phase in _URGENCY else 0
 
-        chief = min(self.busy.values(), key=urgency, default=latest)
-        before, self.working = self.working, chief
-        self.transcript.lead(self._chief)
-        if chief is not before:
+        primary = min(self.busy.values(), key=urgency, default=latest)
+        before, self.working = self.working, primary
+        self.transcript.lead(self._primary_n)
+        if primary is not before:
             if not self.question:
                 self.ask(None)
-                self.since = self.since if chief.n is None else self._began[chief.n]
-            self.activity.begin(chief, self.transcript)
+                self.since = self.since if primary.n is None else self._began[primary.n]
+            self.activity.begin(primary, self.transcript)
 
-    def _rest(self, n: int) -> None:
+    def _clear_working(self, n: int) -> None:
         self.busy.pop(n, None)
         self._began.pop(n, None)
-        self._follow(self.working)
+        self._update_primary(self.working)
 
     def ask(self, question: Question | None) -> None:
         self.question, self.shown_at, self.since = question, None, monotonic()
-        self.transcript.lead(self._chief)
-        self.bring_forward()
+        self.transcript.lead(self._primary_n)
+        self.show_question()
 
     def replay(self) -> Transcript:
         """The displayed experiment's transcript, rebuilt from the journal."""
         transcript = Transcript()
-        if subject := self.subject:
-            if self.task and subject.author is Author.MODEL:
-                role = "Meta" if subject.parent is None else "Feedback"
-                introduce(transcript, subject.n, f"{role} agent")
-            transcript.say(subject.n, Voice.REPLY, self.record.reply)
+        if displayed := self.displayed:
+            if self.task and displayed.author is Author.MODEL:
+                role = "Meta" if displayed.parent is None else "Feedback"
+                add_role_heading(transcript, displayed.n, f"{role} agent")
+            transcript.say(displayed.n, Voice.REPLY, self.record.reply)
             if self.task and self.record.log:
-                introduce(transcript, subject.n, "Target agent")
-            transcript.say(subject.n, Voice.OUTPUT, self.record.log)
-            if isinstance(subject, Experiment):
-                self._conclude(transcript, subject)
+                add_role_heading(transcript, displayed.n, "Target agent")
+            transcript.say(displayed.n, Voice.OUTPUT, self.record.log)
+            if isinstance(displayed, Experiment):
+                self._note_outcome(transcript, displayed)
         return transcript
 
-    def _conclude(self, transcript: Transcript, experiment: Experiment) -> None:
+    def _note_outcome(self, transcript: Transcript, experiment: Experiment) -> None:
         n, style = experiment.n, MARKS[experiment.status][1]
-        transcript.note(n, "", f"bold {style}", outcome(experiment, self.state))
+        transcript.note(n, "", f"bold {style}", outcome(experiment, self.archive))
         transcript.note(n, "  ", "$muted", experiment.reason)
         transcript.end(n)
 
@@ -160,19 +159,19 @@ class View:
     @property
     def task(self) -> str:
         """The task's name in generations mode, and otherwise empty."""
-        task = task_setting(self.state.started) if self.state.started else ""
+        task = task_setting(self.archive.started) if self.archive.started else ""
         return PurePath(task).name or task
 
     @property
     def generations(self) -> list[Experiment]:
-        return [experiment for experiment in self.state.history if experiment.generation]
+        return [experiment for experiment in self.archive.history if experiment.generation]
 
     @property
     def max_gen(self) -> int:
-        return self.state.started.settings.get("max_gen", 0) if self.state.started else 0
+        return self.archive.started.settings.get("max_gen", 0) if self.archive.started else 0
 
     @property
-    def _chief(self) -> int | None:
+    def _primary_n(self) -> int | None:
         """The experiment that is asked about, or else has been measured for longest."""
         measured = (n for n, working in self.busy.items() if working.phase is Phase.MEASURING)
         return self.question.n if self.question else next(measured, self.working.n)
@@ -180,54 +179,54 @@ class View:
     @property
     def pending(self) -> Candidate | None:
         """The undecided candidate: of several, the one that is asked about or worked on."""
-        n = self._chief
-        return self.state.open.get(-1 if n is None else n) or self.state.pending
+        n = self._primary_n
+        return self.archive.open.get(-1 if n is None else n) or self.archive.pending
 
     @property
     def rows(self) -> list[Candidate]:
         """Newest first: the undecided, with `pending` last among them, and then the decided."""
-        pending, busy = self.pending, self.busy
-        undecided = sorted(
-            self.state.open.values(), key=lambda each: (each is pending, each.n in busy, -each.n)
-        )
-        return [*undecided, *reversed(self.state.history)]
+        pending, busy, candidates = self.pending, self.busy, self.archive.open.values()
+        undecided = sorted(candidates, key=lambda c: (c is pending, c.n in busy, -c.n))
+        return [*undecided, *reversed(self.archive.history)]
 
     def row_of(self, n: int) -> int:
         return next(y for y, row in enumerate(self.rows) if row.n == n)
 
     @property
-    def subject(self) -> Candidate | None:
+    def displayed(self) -> Candidate | None:
         """The experiment that every pane shows."""
         if self.preview:
             return self.preview
         if self.selected is not None:
-            return self.state.open.get(self.selected) or self.state.experiments[self.selected]
+            return self.archive.open.get(self.selected) or self.archive.experiments[self.selected]
         return self._latest
 
     @property
     def _latest(self) -> Candidate | None:
-        return self.pending or next(reversed(self.state.history), None)
+        return self.pending or next(reversed(self.archive.history), None)
 
     @property
     def record(self) -> Record:
-        subject = self.subject
-        if subject and subject is not self._record[0]:
-            self._record = (subject, self._read(subject.n))
+        displayed = self.displayed
+        if displayed and displayed is not self._record[0]:
+            self._record = (displayed, self._read(displayed.n))
         return self._record[1]
 
     @property
     def base(self) -> Experiment | None:
         """The diff's base, if that is not the displayed experiment's parent."""
-        subject, state = self.subject, self.state
-        base = state.best if self.preview else state.baseline if self.against_start else None
-        return base if base and subject and subject.version and subject.parent != base.n else None
+        displayed, archive = self.displayed, self.archive
+        base = archive.best if self.preview else archive.baseline if self.against_start else None
+        if not (base and displayed and displayed.version):
+            return None
+        return None if displayed.parent == base.n else base
 
     @property
     def versions(self) -> Versions | None:
         """The versions to diff, if the stored diff is against another base."""
-        base, subject = self.base, self.subject
-        if base and base.version and subject and subject.version:
-            return base.version, subject.version
+        base, displayed = self.base, self.displayed
+        if base and base.version and displayed and displayed.version:
+            return base.version, displayed.version
         return None
 
     @property
@@ -250,7 +249,7 @@ class View:
         return None
 
     @property
-    def settings(self) -> str:
+    def question_text(self) -> str:
         """The text of a question about settings or a broken evaluation, shown in the diff pane."""
         return self.question.text if self.live and self.question and self.question.n is None else ""
 
@@ -274,11 +273,11 @@ class View:
         return self.narrow or self.zoomed
 
     @property
-    def front(self) -> str:
+    def focused_pane(self) -> str:
         """The pane with the focus. In the single-pane layout, it is the one shown."""
         if self.picked:
             return self.picked
-        if self.preview or self.settings:
+        if self.preview or self.question_text:
             return "diff"
         if not self.single or (self.stored and self.selected is None):
             return "history"
@@ -289,14 +288,16 @@ class View:
     @property
     def unseen(self) -> Question | None:
         """The question, if it is displayed but has not been painted yet."""
-        on_show = self.live and self.diff is not None and (not self.single or self.front == "diff")
+        visible = not self.single or self.focused_pane == "diff"
+        on_show = visible and self.live and self.diff is not None
         return self.question if on_show and self.shown_at is None else None
 
     # Where the user looks
 
-    def bring_forward(self) -> None:
+    def show_question(self) -> None:
         """Show the diff pane, as nothing can be approved before its diff was painted."""
-        if self.live and self.question and self.shown_at is None and (self.single or self.settings):
+        unseen = self.live and self.question and self.shown_at is None
+        if unseen and (self.single or self.question_text):
             self.picked = None
 
     def select(self, n: int | None) -> None:
@@ -305,21 +306,21 @@ class View:
         self.preview = None
         if self.selected is not None:
             self.shown_at = None
-        self.bring_forward()
+        self.show_question()
 
     def step(self, older: int) -> None:
-        if subject := self.subject:
+        if displayed := self.displayed:
             rows = self.rows
-            self.select(rows[max(0, min(self.row_of(subject.n) + older, len(rows) - 1))].n)
+            self.select(rows[max(0, min(self.row_of(displayed.n) + older, len(rows) - 1))].n)
 
     def pick(self, pane: str) -> None:
         self.picked = pane
 
     def cycle(self, by: int) -> None:
-        self.pick(PANES[(PANES.index(self.front) + by) % len(PANES)])
+        self.pick(PANES[(PANES.index(self.focused_pane) + by) % len(PANES)])
 
     def zoom(self) -> None:
-        self.picked, self.zoomed = self.front, not self.zoomed
+        self.picked, self.zoomed = self.focused_pane, not self.zoomed
 
     def switch_base(self) -> None:
         self.against_start = not self.against_start
@@ -327,8 +328,8 @@ class View:
             self.pick("diff")
 
     def start_preview(self) -> None:
-        if isinstance(subject := self.subject, Experiment):
-            self.preview, self.picked, self.shown_at = subject, None, None
+        if isinstance(displayed := self.displayed, Experiment):
+            self.preview, self.picked, self.shown_at = displayed, None, None
 
     def back_out(self) -> None:
         if self.query:

@@ -12,19 +12,19 @@ from sia_tui.config.files import Looks
 from sia_tui.core.display import clip, visible
 from sia_tui.core.errors import ConfigError
 from sia_tui.core.events import Notice
+from sia_tui.tui.engine_thread import EngineThread
 from sia_tui.tui.keymap import Keymap
-from sia_tui.tui.lines import Lines
+from sia_tui.tui.line_widget import LineWidget
 from sia_tui.tui.panes.bars import Footer, QuestionBar, StatusLine, Tabs
-from sia_tui.tui.panes.chart import Chart
-from sia_tui.tui.panes.diff import Diff
-from sia_tui.tui.panes.guards import Guards
-from sia_tui.tui.panes.history import History
+from sia_tui.tui.panes.chart import ChartPane
+from sia_tui.tui.panes.diff import DiffPane
+from sia_tui.tui.panes.guards import GuardsPane
+from sia_tui.tui.panes.history import HistoryPane
 from sia_tui.tui.panes.pane import Pane
 from sia_tui.tui.panes.transcript import TranscriptPane
-from sia_tui.tui.terminal import Terminal
+from sia_tui.tui.terminal import TerminalApp
 from sia_tui.tui.themes import load_theme
 from sia_tui.tui.view import View
-from sia_tui.tui.worker import Worker
 
 if TYPE_CHECKING:
     from sia_tui.session import Recording
@@ -32,33 +32,29 @@ if TYPE_CHECKING:
 FRAME = 1 / 10  # the least seconds between redraws
 
 
-class Window(App[None], inherit_bindings=False):
-    TITLE = "sia"
+class Window(TerminalApp[None], inherit_bindings=False):
     CSS_PATH = "app.tcss"
     AUTO_FOCUS = None
-    ENABLE_COMMAND_PALETTE = False
-    ALLOW_SELECT = False
 
     recording: "Recording"  # set once the session is open
 
-    def __init__(self, source: "Worker | Recording", looks: Looks | None = None) -> None:
+    def __init__(self, source: "EngineThread | Recording", looks: Looks | None = None) -> None:
         """A recording is read-only. An engine thread opens its session after the first frame,
         and `looks` are used until then."""
-        super().__init__(driver_class=Terminal)
-        self.worker = source if isinstance(source, Worker) else None
-        if isinstance(source, Worker):
+        super().__init__()
+        self.engine_thread = source if isinstance(source, EngineThread) else None
+        if isinstance(source, EngineThread):
             self.view = View((), lambda n: self.recording.record(n), stored=False)
             self.view.attached = source.attached
             try:
-                self._dress(looks or Looks())
+                self._init_looks(looks or Looks())
             except ConfigError:  # opening the session will report it
-                self._dress(Looks())
+                self._init_looks(Looks())
         else:
             self.recording, self.view = source, View(source.past, source.record, stored=True)
-            self._dress(Looks(source.config.theme, source.config.keymap))
-        self.animation_level = "none"
+            self._init_looks(Looks(source.config.theme, source.config.keymap))
 
-    def _dress(self, looks: Looks) -> None:
+    def _init_looks(self, looks: Looks) -> None:
         self.keymap = Keymap(looks.keymap)
         self.register_theme(theme := load_theme(looks.theme))
         self._configured_theme = looks.theme
@@ -69,36 +65,36 @@ class Window(App[None], inherit_bindings=False):
         yield Tabs(self.view, self.keymap)
         with Container(id="panes"):
             with Vertical(id="left"):
-                yield Chart(self.view, self.keymap, "metric")
-                yield History(self.view, self.keymap, "history")
+                yield ChartPane(self.view, self.keymap, "metric")
+                yield HistoryPane(self.view, self.keymap, "history")
                 yield TranscriptPane(self.view, self.keymap, "transcript")
             with Vertical(id="right"):
-                yield Diff(self.view, self.keymap, "diff")
-                yield Guards(self.view, self.keymap, "guards")
+                yield DiffPane(self.view, self.keymap, "diff")
+                yield GuardsPane(self.view, self.keymap, "guards")
         yield QuestionBar(self.view, self.keymap)
         yield Footer(self.view, self.keymap)
 
     @property
     def pane(self) -> Pane:
-        return self.query_one(f"#{self.view.front}", Pane)
+        return self.query_one(f"#{self.view.focused_pane}", Pane)
 
     @property
-    def chart(self) -> Chart:
-        return self.query_one(Chart)
+    def chart(self) -> ChartPane:
+        return self.query_one(ChartPane)
 
     def redraw(self) -> None:
         view = self.view
         self.screen.update_classes(
             {
                 "single": view.single,
-                "alone": view.zoomed and view.front != "diff",
-                "right": view.single and view.front in ("diff", "guards"),
+                "alone": view.zoomed and view.focused_pane != "diff",
+                "right": view.single and view.focused_pane in ("diff", "guards"),
                 "tiny": self.size.height < 16,
             }
         )
         for pane in self.query(Pane):
-            pane.set_class(pane.id == view.front, "front")
-        for lines in self.query(Lines):
+            pane.set_class(pane.id == view.focused_pane, "front")
+        for lines in self.query(LineWidget):
             lines.redraw()
 
     def toast(self, notice: Notice) -> None:
@@ -107,22 +103,22 @@ class Window(App[None], inherit_bindings=False):
         self.notify(text, severity=severity, timeout=seconds, markup=False)
 
     def use_theme(self, name: str | None) -> None:
-        with self._or_keep("colours"):
+        with self._toast_config_errors("colours"):
             self.register_theme(theme := load_theme(name))
             self.set_reactive(App.theme, theme.name)
             self.mutate_reactive(App.theme)  # the name may be the same
 
     @contextmanager
-    def _or_keep(self, what: str) -> Iterator[None]:
+    def _toast_config_errors(self, what: str) -> Iterator[None]:
         try:
             yield
         except ConfigError as error:
             self.toast(Notice(f"{error.message} {error.hint} The old {what} stay.", warning=True))
 
-    def away(self) -> AbstractContextManager[None]:
+    def release_terminal(self) -> AbstractContextManager[None]:
         """Release the terminal to another program. The engine goes on, and its events queue up."""
         return nullcontext() if self.is_headless else self.suspend()
 
-    def when_caught_up(self, function: Callable[[], object]) -> None:
+    def after_queued_events(self, function: Callable[[], object]) -> None:
         """Call `function` after the events that queued up while the terminal was released."""
         self.set_timer(FRAME, function)

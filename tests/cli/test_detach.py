@@ -14,9 +14,9 @@ import pytest
 from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Working
 from sia_tui.session.attached import Attached
-from sia_tui.session.channel import Client
+from sia_tui.session.channel import ChannelClient
 from sia_tui.store.project import Project
-from sia_tui.tui import Worker
+from sia_tui.tui import EngineThread
 from sia_tui.tui.app import SiaApp
 from tests.background import detached, waiting
 from tests.tui.story import asked, footer, until
@@ -28,7 +28,7 @@ def quick(shop):
     """With the SDK that is fastest to import. Whatever a failure leaves running is ended."""
     shop.configure(llm={"provider": "ollama", "base_url": shop.server.url}, judge={"repeats": 1})
     yield
-    with suppress(SiaError), Client.call(shop.root) as client:
+    with suppress(SiaError), ChannelClient.connect(shop.root) as client:
         if client and client.pid != os.getpid():
             os.kill(client.pid, signal.SIGTERM)
 
@@ -74,12 +74,12 @@ def test_a_run_outlives_its_terminal_and_is_approved_and_rolled_back_from_a_scre
             await until(pilot, "#0 is current")
             await pilot.press("q")
 
-    worker = Worker(lambda: Attached.to(shop.root, None, screen=True), attached=True)
+    engine_thread = EngineThread(lambda: Attached.to(shop.root, None, screen=True), attached=True)
     try:
-        asyncio.run(attend(SiaApp(worker)))
+        asyncio.run(attend(SiaApp(engine_thread)))
     finally:
-        worker.stop()
-    assert (worker.result(), shop.read()) == (None, "level = 1\n")
+        engine_thread.stop()
+    assert (engine_thread.result(), shop.read()) == (None, "level = 1\n")
     waiting(shop, 3)
     assert "sia attach" in shop.sia("rollback").err
     stopped = shop.sia("stop")
@@ -161,7 +161,7 @@ def test_a_run_without_a_screen_is_followed_as_lines_and_has_nothing_to_approve(
     with detached(shop, iterations=1) as result:
         wait_for(lambda: shop.read() == "level = 2\n")
         assert "Nothing is waiting" in shop.sia("approve").err
-        with Attached.to(shop.root, None, retell=True) as attached:
+        with Attached.to(shop.root, None, replay=True) as attached:
             heard = []
             shop.write("knob.txt", "level = 7\n")
             (shop.root / "hold").unlink()

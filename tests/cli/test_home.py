@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from sia_tui.store.project import Project
-from sia_tui.tui.home.frame import Frame
+from sia_tui.tui.home.base import HomeApp
 from tests.background import detached, waiting
 from tests.tui.home.driving import press, shown
 from tests.workshop import level
@@ -39,7 +39,7 @@ def person(monkeypatch):
     monkeypatch.setattr("sia_tui.cli.has_screen", lambda **_: True)
     monkeypatch.setattr(sys.modules["sia_tui.cli.home"], "watch", watch)
     monkeypatch.setattr("sia_tui.tui.browse", lambda shown: person.browsed.append(shown.id))
-    monkeypatch.setattr(Frame, "ask", lambda app: asyncio.run(person.use(app)))
+    monkeypatch.setattr(HomeApp, "ask", lambda app: asyncio.run(person.use(app)))
     return person
 
 

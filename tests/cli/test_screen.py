@@ -18,15 +18,15 @@ LEAVES_THE_SCREEN = b"\x1b[?1049l"
 HELD = """
 import os, sys
 from sia_tui.cli import main
-from sia_tui.tui import Worker
-pipe, init = int(sys.argv.pop(1)), Worker.__init__
+from sia_tui.tui import EngineThread
+pipe, init = int(sys.argv.pop(1)), EngineThread.__init__
 def held(self, opener, **how):
     def wait():
         os.write(2, str({"pydantic", "numpy", "git", "jinja2"} & set(sys.modules)).encode())
         os.read(pipe, 1)
         return opener()
     init(self, wait, **how)
-Worker.__init__ = held
+EngineThread.__init__ = held
 main()
 """
 

@@ -5,7 +5,7 @@ from threading import Thread
 import httpx
 import pytest
 
-from sia_tui.report.server import Address, listen, serve
+from sia_tui.report.server import WebEndpoint, listen, serve
 from sia_tui.report.site import Site
 from sia_tui.store.project import Project
 
@@ -14,7 +14,7 @@ from sia_tui.store.project import Project
 def _served(root, token):
     with listen("127.0.0.1", 0) as listener, closing(Site(Project.at(root), root / "runs")) as site:
         port, loop = listener.getsockname()[1], asyncio.new_event_loop()
-        task = loop.create_task(serve(site, listener, Address.at("127.0.0.1", port, token)))
+        task = loop.create_task(serve(site, listener, WebEndpoint.at("127.0.0.1", port, token)))
 
         def run():
             with closing(loop), suppress(asyncio.CancelledError):

@@ -38,15 +38,15 @@ PASSES = tuple(Verdict(rule, Level.PASS) for rule in RULES)
 
 class Writer:
     def __init__(self, journal, name, target):
-        self.journal, self.name, self.target, self.state = journal, name, target, Archive()
+        self.journal, self.name, self.target, self.archive = journal, name, target, Archive()
 
     def write(self, *events):
         for event in events:
             self.journal.append(self.name, event)
-            self.state.apply(event)
+            self.archive.apply(event)
 
     def propose(self, hypothesis, log="", verdicts=PASSES):
-        n, current = self.state.next_n, self.state.best
+        n, current = self.archive.next_n, self.archive.best
         old, new = (f"def rate():\n    return {k}\n" for k in (current.n if current else -1, n))
         candidate = Candidate(
             n=n,
@@ -64,7 +64,7 @@ class Writer:
 
     def decide(self, candidate, status, metric, **fields):
         adopted = status in (Status.BASELINE, Status.KEPT)
-        best = metric if adopted else self.state.best.metric
+        best = metric if adopted else self.archive.best.metric
         fields = {"measurements": 2, "evaluator": "e", "best": best, "adopted": adopted} | fields
         experiment = Experiment(**vars(candidate), status=status, metric=metric, **fields)
         self.write(Writing(candidate.version), Sealed("s"), Decided(experiment), Written())
@@ -78,7 +78,7 @@ class Writer:
         with self.journal.transaction():
             self.add(Status.BASELINE, 100.0, "Baseline", holdout=104.0)
             for n in range(1, count):
-                best = self.state.best.metric
+                best = self.archive.best.metric
                 metric = round(best + (best - 40) * dice.gauss(0.1, 0.05), 4)
                 log = "".join(f"step {k:4} loss {dice.random():.6f}\n" for k in range(85))
                 candidate = self.propose(f"Idea {n}: weigh the terms of the rate anew", log)
@@ -90,7 +90,7 @@ class Writer:
                     self.decide(candidate, Status.DISCARDED, metric)
 
     def end(self, interval=None):
-        self.write(summarize(self.state, "max_iterations", True, 1, interval))
+        self.write(summarize(self.archive, "max_iterations", True, 1, interval))
 
 
 @contextmanager

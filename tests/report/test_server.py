@@ -10,7 +10,7 @@ import pytest
 from sia_tui.core.errors import ConfigError
 from sia_tui.core.experiment import Status
 from sia_tui.report import server
-from sia_tui.report.server import Address, listen
+from sia_tui.report.server import WebEndpoint, listen
 from sia_tui.store import journal
 from tests.generations.quiz import put, quiz
 from tests.report.folders import results, run_folder
@@ -37,17 +37,17 @@ def test_only_local_names_are_answered_and_nothing_can_be_changed(tmp_path, web)
 
 
 def test_any_other_address_gets_a_token_and_a_token_is_demanded(tmp_path, web):
-    assert [bool(Address.at(host, 1).token) for host in ("127.0.0.1", "::1")] == [False, False]
-    tokens = {Address.at(host, 1).token for host in ("0.0.0.0", "::", "192.0.2.1")}
+    assert [bool(WebEndpoint.at(host, 1).token) for host in ("127.0.0.1", "::1")] == [False, False]
+    tokens = {WebEndpoint.at(host, 1).token for host in ("0.0.0.0", "::", "192.0.2.1")}
     assert len(tokens) == 3 and min(map(len, tokens)) >= 32
     with pytest.raises(ConfigError, match="too short"):
-        Address.at("127.0.0.1", 1, "short")
+        WebEndpoint.at("127.0.0.1", 1, "short")
     run_folder(tmp_path)
     client = web(tmp_path, TOKEN)
 
     for path in ("/", "/run/run_7", "/run/run_7/2/3", "/nothing", "/?token=", "/?token=%ff"):
         assert client.get(path).status_code == 401
-    entered = client.get(Address.at("127.0.0.1", client.base_url.port, TOKEN).url)
+    entered = client.get(WebEndpoint.at("127.0.0.1", client.base_url.port, TOKEN).url)
 
     assert (entered.status_code, entered.headers["Location"]) == (303, "/")
     assert "HttpOnly" in entered.headers["Set-Cookie"]
@@ -78,7 +78,7 @@ def test_a_poll_reads_only_new_events_and_pages_reach_every_experiment(tmp_path,
         seen += listed(page := client.get(f"/session/abc123{older[1]}"))
     assert seen == [*range(230, -1, -1)]
     assert listed(client.get("/session/abc123?low=100&before=x&open=,9999,²"))[-1] == 100
-    kept = [e.n for e in reversed(writer.state.history) if e.status == Status.KEPT]
+    kept = [e.n for e in reversed(writer.archive.history) if e.status == Status.KEPT]
     assert listed(client.get("/session/abc123?only=kept")) == kept
 
 

@@ -4,10 +4,10 @@ import pytest
 
 from sia_tui.core.events import Disturbed, RolledBack, Writing
 from sia_tui.core.experiment import Interval, Level, Status, Verdict
-from sia_tui.report.chart import Chart
-from sia_tui.report.sessions import Followed
-from sia_tui.report.story import Story
-from sia_tui.report.trust import Trust
+from sia_tui.report.chart import ChartLayout
+from sia_tui.report.journal_source import JournalSource
+from sia_tui.report.results import Results
+from sia_tui.report.trust import TrustChecks
 from sia_tui.store.project import Project
 from tests.report.journals import writing
 
@@ -15,13 +15,13 @@ YES, CARE, NO = "Yes, the gain holds", "With care", "Not as it stands"
 
 
 def follow(root, writer):
-    return Followed(Project.at(root), writer.journal, writer.name)
+    return JournalSource(Project.at(root), writer.journal, writer.name)
 
 
-def told(subject):
-    subject.refresh()
-    trust = Trust(story := Story(subject))
-    return story.headline, trust.verdict.text, " ".join(check.text for check in trust.checks)
+def told(source):
+    source.refresh()
+    trust = TrustChecks(results := Results(source))
+    return results.headline, trust.verdict.text, " ".join(check.text for check in trust.checks)
 
 
 @pytest.mark.parametrize(
@@ -52,26 +52,26 @@ def test_the_verdict_follows_the_evidence(tmp_path, settings, keep, interval, ve
 
 def test_an_interval_belongs_to_its_version_and_doubts_are_told(tmp_path):
     with writing(tmp_path) as writer:
-        subject = follow(tmp_path, writer)
-        assert told(subject)[0] == "Nothing has a score" and not Chart(subject)
+        source = follow(tmp_path, writer)
+        assert told(source)[0] == "Nothing has a score" and not ChartLayout(source)
         writer.add(Status.BASELINE, 100, noise=1)
         writer.add(Status.DISCARDED, 99, noise=1)
-        assert told(subject)[0] == "Nothing has beaten the baseline"
-        assert "did not beat that noise" in told(subject)[2]
+        assert told(source)[0] == "Nothing has beaten the baseline"
+        assert "did not beat that noise" in told(source)[2]
         risky = writer.propose("Risky.", verdicts=(Verdict("commands", Level.WARN, "curl"),))
         writer.decide(risky, Status.KEPT, 70, noise=1)
         writer.add(Status.KEPT, 40, noise=1)
         writer.end(Interval(100, 50, 45, 55, 8))
-        assert told(subject)[0] == "loss fell 50.0%"  # the fresh value, not the lucky one
-        assert "The guard warned of #2" in told(subject)[2]
+        assert told(source)[0] == "loss fell 50.0%"  # the fresh value, not the lucky one
+        assert "The guard warned of #2" in told(source)[2]
 
         writer.write(RolledBack(1), Writing("v"), Disturbed("rate.py changed", "v"))
-        headline, verdict, words = told(subject)
+        headline, verdict, words = told(source)
         assert (headline, verdict) == ("loss fell 1.0%", CARE) and "95%" not in words
         for part in ("not kept: #1", "rate.py changed", "may still hold a candidate"):
             assert part in words
         writer.write(RolledBack(0))
-        assert told(subject)[0] == "The files are back at the baseline"
+        assert told(source)[0] == "The files are back at the baseline"
 
 
 def test_a_gain_in_the_weights_alone_is_a_gain(tmp_path):
@@ -83,9 +83,9 @@ def test_a_gain_in_the_weights_alone_is_a_gain(tmp_path):
         again = replace(writer.propose("Train on."), version=first.version)
         writer.decide(again, Status.KEPT, 5, generation=2)
         writer.add(Status.KEPT, 7, generation=3)
-        story = Story(follow(tmp_path, writer))
-        assert (story.headline, story.whole) == ("loss fell 50.0%", "")
-    assert [step.command for step in story.steps][:2] == [
+        results = Results(follow(tmp_path, writer))
+        assert (results.headline, results.total_diff) == ("loss fell 50.0%", "")
+    assert [step.command for step in results.next_steps][:2] == [
         *("runs/run_1/gen_2", "runs/run_1/trained/gen_2")
     ]
 
@@ -98,7 +98,7 @@ def test_the_chart_holds_any_numbers(tmp_path, values):
     with writing(tmp_path) as writer:
         writer.add(Status.BASELINE, values[0])
         writer.add(Status.KEPT, values[1])
-        chart = Chart(follow(tmp_path, writer))
+        chart = ChartLayout(follow(tmp_path, writer))
     first, second = chart.dots
     assert 0 < first.y <= second.y < 100 and (first.y == second.y) == (values[0] == values[1])
     labels = [text for _, text in chart.scale.ticks()]
@@ -114,7 +114,7 @@ def test_the_chart_follows_decisions_out_of_order_and_is_not_flattened_by_an_out
         writer.decide(four, Status.CRASHED, None)
         writer.decide(one, Status.KEPT, 8)
         writer.add(Status.DISCARDED, 8.5)
-        chart = Chart(follow(tmp_path, writer))
-    kinds = [(dot.of.n, dot.kind) for dot in sorted(chart.dots, key=lambda dot: dot.x)]
+        chart = ChartLayout(follow(tmp_path, writer))
+    kinds = [(dot.experiment.n, dot.kind) for dot in sorted(chart.dots, key=lambda dot: dot.x)]
     assert kinds[:5] == [(0, "kept"), (3, "kept"), (2, "beyond"), (4, "crashed"), (1, "kept")]
     assert [y for _, y in chart.best] == [6, 50, 94]

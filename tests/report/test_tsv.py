@@ -59,4 +59,4 @@ def test_a_metric_of_any_form_has_a_name(tmp_path):
     }
     for spec, name in names.items():
         with writing(tmp_path, metric=spec) as writer:
-            assert plain.metric_name(writer.state.started) == name
+            assert plain.metric_name(writer.archive.started) == name

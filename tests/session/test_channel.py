@@ -13,7 +13,14 @@ from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Asked, Decided, Durable, Phase, Said, Shelved, Voice, Working
 from sia_tui.sandbox.supervisor import landlock
 from sia_tui.session.attached import Attached
-from sia_tui.session.channel import Client, Host, Server, address, running, wire
+from sia_tui.session.channel import (
+    ChannelClient,
+    ChannelServer,
+    SessionHooks,
+    address,
+    running,
+    wire,
+)
 from sia_tui.session.channel.live_events import LiveEventBuffer
 from sia_tui.session.channel.wire import Join
 from tests.background import detached, waiting
@@ -50,7 +57,7 @@ def test_whenever_a_client_comes_it_misses_nothing_and_hears_nothing_twice(shop,
         run = shop.run(level(2), react=attach)
         assert len(joined) == len(run.events) > 15
         for client in joined:
-            heard = list(client.present)
+            heard = list(client.live_events)
             client.run(heard.append)
             durable = [event for event in (*client.past, *heard) if isinstance(event, Durable)]
             assert durable == [event for event in run.events if isinstance(event, Durable)]
@@ -70,11 +77,14 @@ def test_garbage_silence_and_a_missing_proof_decide_nothing_and_harm_nothing(sho
                 connection.sendall(first + yes)
                 assert b"Standing" not in connection.makefile("rb").read()
         for line in [*junk[:-1], b"[" * 200_000 + b"\n", wire.encode(Said(1, Voice.REPLY, "x"))]:
-            with Client.call(shop.root) as client, pytest.raises(SiaError, match="is lost"):
+            with (
+                ChannelClient.connect(shop.root) as client,
+                pytest.raises(SiaError, match="is lost"),
+            ):
                 client.join(screen=False)
                 client._connection.sendall(line + yes)
                 list(client.events())
-        with Client.call(shop.root) as client:
+        with ChannelClient.connect(shop.root) as client:
             client.join(screen=False)
             stale = Question(1, 99, client.question.text, client.question.choices)
             assert not client.request(Answer(stale, Choice.APPROVE))
@@ -87,29 +97,31 @@ def test_garbage_silence_and_a_missing_proof_decide_nothing_and_harm_nothing(sho
 
 def test_a_client_that_does_not_read_is_dropped_and_others_hear_all(tmp_path, monkeypatch):
     monkeypatch.setattr("sia_tui.session.channel.server.MAX_BEHIND", 1 << 20)
-    host = Host("abc", tmp_path, False, dict, bool, steer=print, watched=lambda: None)
+    host = SessionHooks(
+        "abc", tmp_path, False, dict, bool, steer=print, screens_changed=lambda: None
+    )
     piece = Said(1, Voice.OUTPUT, "x" * 100_000)
-    with Server.around() as server, ExitStack() as stack:
+    with ChannelServer.open() as server, ExitStack() as stack:
         server.listen(host, 0)
         stack.callback(server.close)
-        stalled, reading = (stack.enter_context(Client.call(tmp_path)) for _ in range(2))
+        stalled, reading = (stack.enter_context(ChannelClient.connect(tmp_path)) for _ in range(2))
         stalled.join(screen=True)
         reading.join(screen=False)
         events = reading.events()
         for _ in range(60):
-            server.tell(piece)
+            server.broadcast(piece)
             assert next(events) == piece
         wait_for(lambda: server.screens == 0)
         with pytest.raises(SiaError, match="too far behind"):
             list(stalled.events())
-        late = stack.enter_context(Client.call(tmp_path))
+        late = stack.enter_context(ChannelClient.connect(tmp_path))
         late.join(screen=False)
-        assert 0 < len(late.present) < 20
+        assert 0 < len(late.live_events) < 20
 
 
 def test_another_version_and_another_user_are_refused_by_name(shop, monkeypatch):
     with detached(shop, level(2), review="each"):
-        with Client.call(shop.root) as client, monkeypatch.context() as patch:
+        with ChannelClient.connect(shop.root) as client, monkeypatch.context() as patch:
             patch.setattr(wire, "PROTOCOL", 2)
             with pytest.raises(SiaError, match="another version") as refused:
                 client.join(screen=False)
@@ -181,11 +193,11 @@ def test_text_that_is_not_unicode_crosses_as_it_is(tmp_path):
 
 
 def test_a_newcomer_hears_of_no_work_that_is_over():
-    present, question = LiveEventBuffer(0), Question(1, 0, "Apply?", (Choice.APPROVE,))
+    live_events, question = LiveEventBuffer(0), Question(1, 0, "Apply?", (Choice.APPROVE,))
     for event in (Asked(question), Working(Phase.PROPOSING, "Asking", 2), Shelved(2)):
-        present.apply(event)
+        live_events.apply(event)
     with socket.socket(socket.AF_UNIX) as unused:
-        client = Client(unused)
-    client.present = present.events()
+        client = ChannelClient(unused)
+    client.live_events = live_events.events()
     assert (client.question, client.working) == (question, ())
     client._lines.close()

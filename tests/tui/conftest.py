@@ -10,7 +10,7 @@ from sia_tui.session import Session
 from sia_tui.tui.app import SiaApp
 from tests.scripted import ScriptedServer
 from tests.tui.real import EVALUATE, reply
-from tests.tui.story import until, worker_of
+from tests.tui.story import engine_thread_of, until
 
 
 @pytest.fixture
@@ -19,13 +19,13 @@ def screen():
 
     @asynccontextmanager
     async def show(session, size=(120, 36)):
-        app = SiaApp(worker_of(session))
+        app = SiaApp(engine_thread_of(session))
         try:
             async with app.run_test(size=size, notifications=True) as pilot:
-                await until(pilot, lambda: app.worker.session and hasattr(app, "recording"))
+                await until(pilot, lambda: app.engine_thread.session and hasattr(app, "recording"))
                 yield pilot
         finally:
-            app.worker.stop()
+            app.engine_thread.stop()
 
     return show
 

@@ -34,7 +34,7 @@ from sia_tui.core.experiment import (
     Verdict,
 )
 from sia_tui.store.archive import Archive
-from sia_tui.tui import Worker
+from sia_tui.tui import EngineThread
 
 RULES = ("scope", "paths", "secrets", "commands", "metacharacters", "sanity")
 PASSES = tuple(Verdict(rule, Level.PASS) for rule in RULES)
@@ -145,9 +145,9 @@ class Told:
             self._stops.put(command)
 
 
-def worker_of(session):
+def engine_thread_of(session):
     """For a session that is open already."""
-    return Worker(lambda: nullcontext(session))
+    return EngineThread(lambda: nullcontext(session))
 
 
 def text(app):

@@ -19,11 +19,12 @@ from sia_tui.core.events import (
 )
 from sia_tui.core.experiment import Level, Record, Review, Verdict
 from sia_tui.tui import run_screen
-from sia_tui.tui.panes.diff import Diff
+from sia_tui.tui.panes.diff import DiffPane
 from sia_tui.tui.view import PANES
 from tests.tui.story import (
     Told,
     asked,
+    engine_thread_of,
     experiments,
     footer,
     proposal,
@@ -31,7 +32,6 @@ from tests.tui.story import (
     text,
     until,
     until_review,
-    worker_of,
 )
 
 HOSTILE = "[/ [/dim] [b + \x1b[31m\u202e"
@@ -55,7 +55,7 @@ async def test_markup_and_escapes_show_literally_everywhere(screen):
     async with screen(Told(story, record), (200, 40)) as pilot:
         for place in ("target", "log", "idea", "why", "where", "question", "path", "code"):
             await until(pilot, place + SHOWN)
-        pilot.app.hear(Notice(f"toast{HOSTILE}", warning=True))
+        pilot.app.receive(Notice(f"toast{HOSTILE}", warning=True))
         await until(pilot, lambda: text(pilot.app).count("toast" + SHOWN) == 2)
         assert not {"\x1b", "\u202e"} & set(text(pilot.app))
 
@@ -66,7 +66,7 @@ async def test_a_key_read_before_the_paint_decides_nothing(screen):
         await until(pilot, "PROPOSING")
         early = events.Key("a", "a")
         for event in proposal(13):
-            pilot.app.hear(event)
+            pilot.app.receive(event)
         await asked(pilot, 13)
         pilot.app.post_message(early)
         await pilot.press("r")
@@ -130,7 +130,7 @@ async def test_the_narrow_layout_follows_the_phase_and_shows_each_proposal(scree
         await pilot.press("2")
         await until(pilot, "12 ○ discarded")
         for event in proposal(13):
-            pilot.app.hear(event)
+            pilot.app.receive(event)
         await asked(pilot, 13)
         assert "End with one letter" in text(pilot.app)
 
@@ -167,7 +167,7 @@ async def test_a_proposal_on_a_new_parent_shows_its_new_diff(screen):
     async with screen(session) as pilot:
         await until(pilot, "+ first")
         stored.append(Record(Change("f", "", "second\n").diff))
-        pilot.app.hear(Proposed(proposal(13)[0].candidate))
+        pilot.app.receive(Proposed(proposal(13)[0].candidate))
         await until(pilot, "+ second")
         assert "+ first" not in text(pilot.app)
 
@@ -187,12 +187,12 @@ async def test_the_transcript_follows_until_it_is_scrolled(screen):
         await until(pilot, "line 99;")
         await pilot.press("3", "g")
         await until(pilot, "line 0;")
-        pilot.app.hear(Said(0, Voice.OUTPUT, "news\n"))
-        pilot.app.hear(Working(Phase.MEASURING, "Still at it"))
+        pilot.app.receive(Said(0, Voice.OUTPUT, "news\n"))
+        pilot.app.receive(Working(Phase.MEASURING, "Still at it"))
         await until(pilot, "Still at it")
         assert "line 0;" in text(pilot.app)
         await pilot.press("G")
-        pilot.app.hear(Said(0, Voice.OUTPUT, "later news\n"))
+        pilot.app.receive(Said(0, Voice.OUTPUT, "later news\n"))
         await until(pilot, "later news")
 
 
@@ -234,7 +234,7 @@ def test_the_engines_error_closes_the_screen_and_is_raised(headless):
     session = Told([])
     session.run = fail
     with pytest.raises(SiaError, match="no baseline"):
-        run_screen(worker_of(session))
+        run_screen(engine_thread_of(session))
 
 
 def test_a_crash_stops_the_engine_and_prints_no_locals(headless, monkeypatch, capfd):
@@ -242,9 +242,9 @@ def test_a_crash_stops_the_engine_and_prints_no_locals(headless, monkeypatch, ca
         key = "made-up-" + "value"
         raise ZeroDivisionError(len(key))
 
-    monkeypatch.setattr(Diff, "lay_out", crash)
+    monkeypatch.setattr(DiffPane, "lay_out", crash)
     session = Told(until_review())
     with pytest.raises(ZeroDivisionError):
-        run_screen(worker_of(session))
+        run_screen(engine_thread_of(session))
     assert Stop() in session.sent
     assert "made-up-value" not in "".join(capfd.readouterr())

@@ -5,10 +5,10 @@ from contextlib import asynccontextmanager
 from sia_tui.core.commands import SetPaused
 from sia_tui.core.events import Phase, Working
 from sia_tui.session.attached import Attached
-from sia_tui.session.channel import Client
-from sia_tui.session.status import Status
+from sia_tui.session.channel import ChannelClient
+from sia_tui.session.status import SessionStatus
 from sia_tui.store.project import Project
-from sia_tui.tui import Worker
+from sia_tui.tui import EngineThread
 from sia_tui.tui.app import SiaApp
 from sia_tui.tui.keymap import Keymap
 from tests.background import detached, waiting
@@ -18,18 +18,18 @@ from tests.workshop import level
 
 @asynccontextmanager
 async def attached(shop):
-    app = SiaApp(Worker(lambda: Attached.to(shop.root, None, screen=True), attached=True))
+    app = SiaApp(EngineThread(lambda: Attached.to(shop.root, None, screen=True), attached=True))
     try:
         async with app.run_test(size=(120, 36)) as pilot:
             yield pilot
     finally:
-        app.worker.stop()
+        app.engine_thread.stop()
 
 
 async def test_a_screen_follows_others_and_holds_a_run_open_at_its_limit(shop):
     with detached(shop, level(2), level(3), iterations=1, review="each") as result:
         waiting(shop, 1)
-        with Client.call(shop.root) as other:
+        with ChannelClient.connect(shop.root) as other:
             other.join(screen=False)
             other.request(SetPaused(True))
             async with attached(shop) as pilot:
@@ -46,8 +46,8 @@ async def test_a_screen_follows_others_and_holds_a_run_open_at_its_limit(shop):
             await pilot.press("S", "a", "escape", "a")
             await until(pilot, "FINISHED")
             await pilot.press("q")
-        left = Status.after_leaving(Project.at(shop.root), pilot.app.recording.id)
-        assert (result.result().stop_reason, left.state.best.metric) == ("max_iterations", 3)
+        left = SessionStatus.after_detaching(Project.at(shop.root), pilot.app.recording.id)
+        assert (result.result().stop_reason, left.archive.best.metric) == ("max_iterations", 3)
 
 
 async def test_stopping_from_an_attached_screen_asks_first(shop):
@@ -59,22 +59,22 @@ async def test_stopping_from_an_attached_screen_asks_first(shop):
             assert not result.done()
             await pilot.press("y")
             await until(pilot, lambda: not pilot.app.is_running)
-        assert pilot.app.worker.result() == result.result()
+        assert pilot.app.engine_thread.result() == result.result()
 
 
 async def test_finish_is_offered_only_at_the_end_and_leaves_the_screen(screen):
     async with screen(Told(until_review()[:15])) as pilot:
         await until(pilot, "12 ○ discarded")
         await pilot.press("f", "S")
-        assert (pilot.app.worker.then_finish, pilot.app.controls.dialog) == (False, None)
-        pilot.app.hear(Working(Phase.FINISHED, "Reached the limit"))
+        assert (pilot.app.engine_thread.then_finish, pilot.app.controls.dialog) == (False, None)
+        pilot.app.receive(Working(Phase.FINISHED, "Reached the limit"))
         await until(pilot, lambda: "f Finish" in footer(pilot))
         await until(pilot, "f makes a clean patch of it.")
         await pilot.resize_terminal(80, 24)
         await until(pilot, lambda: "f makes" not in text(pilot.app))  # it would be cut off
         await pilot.press("f")
         await until(pilot, lambda: not pilot.app.is_running)
-        assert pilot.app.worker.then_finish
+        assert pilot.app.engine_thread.then_finish
 
 
 def test_a_keymap_that_already_used_a_newer_actions_key_still_loads():

@@ -13,7 +13,7 @@ async def test_a_question_that_comes_during_a_dialog_takes_none_of_its_keys(scre
         await until(pilot, "PROPOSING")
         await pilot.press(opener)
         for event in proposal(13):
-            pilot.app.hear(event)
+            pilot.app.receive(event)
         await until(pilot, lambda: pilot.app.view.question)
         burst(pilot, *"approve", "enter", "a", "escape")
         await asked(pilot, 13)
@@ -28,7 +28,7 @@ async def test_a_reason_never_rejects_the_next_proposal(screen):
         await asked(pilot, 13)
         await pilot.press("R", "x")
         for event in proposal(14):
-            pilot.app.hear(event)
+            pilot.app.receive(event)
         await until(pilot, "Apply #14")
         await pilot.press("enter")
         await until(pilot, "The question changed")
@@ -79,7 +79,7 @@ async def test_a_clicked_note_can_be_removed_and_typing_goes_on(screen):
         await asked(pilot, 13)
         burst(pilot, *"none", "enter", *"ntwo", "enter", "n")
         await until(pilot, "· two")
-        await pilot.click("Listing", offset=(3, 1))
+        await pilot.click("ChoiceList", offset=(3, 1))
         burst(pilot, "delete", *"sixx", "backspace", "enter")
         await until(pilot, lambda: len(session.sent) == 4)
         assert session.sent[-1] == SetNotes(("one", "six"))
@@ -89,5 +89,5 @@ async def test_a_click_in_the_palette_changes_the_theme(screen):
     async with screen(Told(until_review())) as pilot:
         burst(pilot, "ctrl+p", *"theme")
         await until(pilot, "►            Theme")
-        await pilot.click("Listing", offset=(5, 3))
+        await pilot.click("ChoiceList", offset=(5, 3))
         await until(pilot, lambda: pilot.app.theme == "light")

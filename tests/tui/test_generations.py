@@ -130,7 +130,7 @@ async def test_only_proposals_that_ran_are_generations_and_more_can_be_asked_for
         lines = text(pilot.app).splitlines()
         y = next(y for y, line in enumerate(lines) if "○" in line[:50])
         await pilot.click(offset=(lines[y].index("○"), y))
-        assert pilot.app.view.subject.n == 2
+        assert pilot.app.view.displayed.n == 2
         y = next(y for y, line in enumerate(lines) if "■" in line[:50])
         await pilot.click(offset=(lines[y].index("■"), y))
         await until(pilot, "Showing gen 1")

@@ -5,7 +5,7 @@ from sia_tui.core.commands import Choice
 from sia_tui.core.errors import ConfigError
 from sia_tui.tui import run_screen
 from sia_tui.tui.keymap import ACTIONS, Keymap, pressed
-from tests.tui.story import Told, asked, footer, until, until_review, worker_of
+from tests.tui.story import Told, asked, engine_thread_of, footer, until, until_review
 
 
 @pytest.mark.parametrize(
@@ -27,7 +27,7 @@ def test_a_wrong_keymap_says_what_to_do(keymap, message, hint):
 
 def test_a_wrong_keymap_is_refused_before_the_session_runs(headless):
     with pytest.raises(ConfigError, match="aprove"):
-        run_screen(worker_of(Told([], keymap={"aprove": ["z"]})))
+        run_screen(engine_thread_of(Told([], keymap={"aprove": ["z"]})))
 
 
 @pytest.mark.parametrize(

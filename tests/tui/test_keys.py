@@ -5,7 +5,7 @@ from textual import events
 
 from sia_tui.core.commands import Answer
 from sia_tui.core.events import ReviewChanged, RolledBack
-from sia_tui.tui.panes.diff import Diff
+from sia_tui.tui.panes.diff import DiffPane
 from tests.scripted import Stall
 from tests.tui.real import answer, journaled, measuring, reply, statuses
 from tests.tui.story import asked, burst, text, until
@@ -82,14 +82,14 @@ async def test_quitting_during_a_measurement_puts_the_file_back(run, target, key
         await pilot.press(key)
         await until(pilot, lambda: not pilot.app.is_running)
     assert target.read_text() == "score: 0\n"
-    assert pilot.app.worker.result().stop_reason == "quit"
+    assert pilot.app.engine_thread.result().stop_reason == "quit"
 
 
 async def test_the_engine_stops_if_the_app_ends_during_a_reply(run, server):
     server.script(Stall("Let me think.\n"))
     async with run() as pilot:
         await until(pilot, "Let me think")
-    assert pilot.app.worker.result().iterations == 0
+    assert pilot.app.engine_thread.result().iterations == 0
 
 
 @pytest.mark.parametrize(
@@ -147,13 +147,13 @@ async def test_a_review_survives_a_resize(run, target):
 
 async def test_a_held_key_approves_only_what_was_painted(run, target, monkeypatch):
     painted, approved = set(), []
-    line = Diff.line
+    line = DiffPane.line
 
     def paint(pane, y):
         painted.add(line(pane, y).plain.strip())
         return line(pane, y)
 
-    monkeypatch.setattr(Diff, "line", paint)
+    monkeypatch.setattr(DiffPane, "line", paint)
     async with run(iterations=4) as pilot:
         session = pilot.app.controls
         send = session.send

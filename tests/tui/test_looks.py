@@ -3,8 +3,8 @@
 import pytest
 
 from sia_tui.tui.app import SiaApp
-from sia_tui.tui.panes.diff import Diff
-from tests.tui.story import Told, asked, until, until_review, worker_of
+from sia_tui.tui.panes.diff import DiffPane
+from tests.tui.story import Told, asked, engine_thread_of, until, until_review
 
 
 @pytest.mark.parametrize(
@@ -21,14 +21,14 @@ from tests.tui.story import Told, asked, until, until_review, worker_of
 )
 def test_looks(snap_compare, monkeypatch, size, theme, keys):
     monkeypatch.setattr("sia_tui.tui.view.monotonic", lambda: 0.0)
-    app = SiaApp(worker_of(Told(until_review(theme=theme), theme=theme)))
+    app = SiaApp(engine_thread_of(Told(until_review(theme=theme), theme=theme)))
 
     async def walk(pilot):
         await asked(pilot, 13)
         await pilot.press(*keys)
-        await until(pilot, lambda: not app.query_one(Diff)._settling)
+        await until(pilot, lambda: not app.query_one(DiffPane)._settling)
 
     try:
         assert snap_compare(app, terminal_size=size, run_before=walk)
     finally:
-        app.worker.stop()
+        app.engine_thread.stop()

@@ -72,7 +72,7 @@ async def test_a_zoomed_pane_gives_way_to_a_new_proposal(screen):
         await until(pilot, "log scale")
         assert pilot.app.chart.outer_size == (120, 31)
         for event in proposal(13):
-            pilot.app.hear(event)
+            pilot.app.receive(event)
         await asked(pilot, 13)
         assert "End with one letter" in text(pilot.app)
         await pilot.press("escape", "s")
@@ -103,8 +103,8 @@ async def test_a_scrolled_transcript_stays_put_while_its_lines_are_dropped(scree
         await until(pilot, "G follows the end")
         read = text(pilot.app).splitlines()[-11:-4]
         for news in (range(2000, 2010), range(3000, 9000)):
-            pilot.app.hear(output(news))
-            pilot.app.hear(Working(Phase.MEASURING, f"Up to {news.stop}"))
+            pilot.app.receive(output(news))
+            pilot.app.receive(Working(Phase.MEASURING, f"Up to {news.stop}"))
             await until(pilot, f"Up to {news.stop}")
             assert [line[:40] for line in text(pilot.app).splitlines()[-11:-4]] == [
                 line[:40] for line in read
@@ -121,16 +121,16 @@ async def test_a_resumed_session_opens_on_its_last_reply_and_log(screen):
 
 
 async def test_the_bell_is_for_a_user_who_looks_elsewhere(screen, monkeypatch):
-    monkeypatch.setattr("sia_tui.tui.app.ABSENT", 600)
+    monkeypatch.setattr("sia_tui.tui.app.AWAY_SECONDS", 600)
     async with screen(Told([started(), *map(Decided, experiments())])) as pilot:
         written = []
         monkeypatch.setattr(pilot.app._driver, "write", written.append)
         await until(pilot, "12/50")
         for event in proposal(13):
-            pilot.app.hear(event)
+            pilot.app.receive(event)
         await asked(pilot, 13)
         pilot.app.post_message(events.AppBlur())
         for event in (*proposal(14), Answered(), Working(Phase.FINISHED, "")):
-            pilot.app.hear(event)
+            pilot.app.receive(event)
         await until(pilot, "FINISHED")
         assert written == [f"\a\x1b]9;sia: {news}\x1b\\" for news in ("your turn", "finished")]

@@ -3,8 +3,8 @@ import random
 from rich.cells import cell_len
 
 from sia_tui.core.change import Change, diff
+from sia_tui.tui.formatting import wrap_slices
 from sia_tui.tui.patch import FILE, NOTE, changed_words, parse
-from sia_tui.tui.words import folds
 
 
 def test_lines_are_numbered_in_their_own_file():
@@ -36,6 +36,6 @@ def test_wrapping_loses_nothing_and_fits():
     rng = random.Random(0)
     for _ in range(300):
         line, width = "".join(rng.choices("ab 漢", k=rng.randrange(90))), rng.randint(2, 30)
-        rows = [line[row] for row in folds(line, width)]
+        rows = [line[row] for row in wrap_slices(line, width)]
         assert "".join(rows) == line
         assert max(map(cell_len, rows)) <= width

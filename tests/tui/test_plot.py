@@ -3,13 +3,13 @@ from dataclasses import replace
 
 import pytest
 
-from sia_tui.tui.plot import Plot, Scale, extent
+from sia_tui.tui.plot import Plot, RowScale, extent
 from tests.tui.story import METRICS, experiments
 
 
 def drawn(metrics, width=60, rows=9):
     history = list(experiments(metrics))
-    plot = Plot(history, Scale.fit(*extent(history), rows), width, rows, history[-1].best)
+    plot = Plot(history, RowScale.fit(*extent(history), rows), width, rows, history[-1].best)
     return plot, [line.plain for line in plot.lines(None)]
 
 
@@ -29,19 +29,19 @@ def test_the_best_steps_up_at_a_keep_that_was_decided_late():
     start, kept, lost = experiments([1, 3, 0.5])
     late = [start, replace(lost, n=9, best=1), kept]
     in_order = [start, kept, replace(lost, n=9)]
-    plots = [Plot(each, Scale.fit(0.5, 3, 9), 60, 9, 3).lines(None) for each in (late, in_order)]
+    plots = [Plot(each, RowScale.fit(0.5, 3, 9), 60, 9, 3).lines(None) for each in (late, in_order)]
     assert plots[0] == plots[1]
 
 
 def test_ticks_are_round():
-    scale = Scale.fit(203.7, 291.2, 10)
+    scale = RowScale.fit(203.7, 291.2, 10)
     assert [label for row in range(10) if (label := scale.label(row))] == [
         "200", "220", "240", "260", "280",
     ]  # fmt: skip
 
 
 def test_a_hundredfold_range_gets_a_log_scale():
-    scale = Scale.fit(0.004, 3.1, 12)
+    scale = RowScale.fit(0.004, 3.1, 12)
     assert {"0.01", "0.1", "1"} <= {scale.label(row) for row in range(12)}
 
 
@@ -50,7 +50,7 @@ def test_a_scale_holds_its_range_and_has_a_tick():
     for _ in range(2000):
         low = rng.choice([0, 1, -1]) * 10 ** rng.uniform(-12, 12)
         high, rows = low + rng.choice([0, 10 ** rng.uniform(-12, 12)]), rng.randint(2, 40)
-        scale = Scale.fit(low, high, rows, rng.choice([None, True, False]))
+        scale = RowScale.fit(low, high, rows, rng.choice([None, True, False]))
         assert -0.51 < scale.row(low) <= scale.row(high) < rows - 0.49, (low, high, rows)
         assert any(map(scale.label, range(rows))), (low, high, rows)
 
@@ -77,7 +77,7 @@ def test_of_the_points_in_one_cell_a_click_takes_the_one_that_shows():
 
 
 def test_a_chosen_log_scale_fills_the_height_with_short_labels():
-    scale = Scale.fit(2, 32, 9, log=True)
+    scale = RowScale.fit(2, 32, 9, log=True)
     assert [round(scale.row(value)) for value in (2, 8, 32)] == [0, 4, 8]
     assert [scale.label(row) for row in range(0, 9, 2)] == ["2", "4", "8", "16", "30"]
-    assert not Scale.fit(-1, 32, 9, log=True).log
+    assert not RowScale.fit(-1, 32, 9, log=True).log

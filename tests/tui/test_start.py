@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import pytest
 
 from sia_tui.config.files import Looks
-from sia_tui.tui import Worker, run_screen
+from sia_tui.tui import EngineThread, run_screen
 from sia_tui.tui.app import SiaApp
 from tests.tui.story import Told, asked, text, until, until_review
 
@@ -22,13 +22,13 @@ def slow():
             may_open.wait()
             yield session
 
-        workers.append(Worker(opener))
+        workers.append(EngineThread(opener))
         return SiaApp(workers[-1], looks), may_open
 
     yield slow
     may_open.set()
-    for worker in workers:
-        worker.stop()
+    for engine_thread in workers:
+        engine_thread.stop()
 
 
 async def test_the_panes_are_painted_in_the_users_theme_first(slow):
@@ -69,8 +69,8 @@ async def test_a_quit_before_it_opens_keeps_it_from_running(slow, keys, monkeypa
         await until(pilot, "STOPPING")
         may_open.set()
         await until(pilot, lambda: not app.is_running)
-    app.worker.stop()
-    assert (app.worker.result(), app.view.started) == (None, None)
+    app.engine_thread.stop()
+    assert (app.engine_thread.result(), app.view.started) == (None, None)
 
 
 def test_the_session_is_closed_on_its_own_thread_after_the_screen(headless, monkeypatch):
@@ -83,8 +83,8 @@ def test_the_session_is_closed_on_its_own_thread_after_the_screen(headless, monk
         yield session
         steps.append(("close", threading.get_ident()))
 
-    stop = Worker.stop
-    monkeypatch.setattr(Worker, "stop", lambda self: (steps.append("gone"), stop(self)))
-    run_screen(Worker(opener))
+    stop = EngineThread.stop
+    monkeypatch.setattr(EngineThread, "stop", lambda self: (steps.append("gone"), stop(self)))
+    run_screen(EngineThread(opener))
     assert steps == [steps[0], "gone", ("close", steps[0][1])]
     assert steps[0][1] != threading.get_ident()

@@ -5,7 +5,7 @@ from sia_tui.config.files import user_folder
 from sia_tui.core.errors import ConfigError
 from sia_tui.tui import run_screen
 from sia_tui.tui.themes import load_theme
-from tests.tui.story import Told, asked, until, until_review, worker_of
+from tests.tui.story import Told, asked, engine_thread_of, until, until_review
 
 
 def luminance(color):
@@ -17,7 +17,7 @@ def luminance(color):
 
 def test_an_unknown_theme_is_refused_before_the_session_runs(headless):
     with pytest.raises(ConfigError, match="sepia") as caught:
-        run_screen(worker_of(Told([], theme="sepia")))
+        run_screen(engine_thread_of(Told([], theme="sepia")))
     assert "light, mono" in caught.value.hint
 
 

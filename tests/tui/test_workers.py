@@ -22,8 +22,8 @@ async def test_it_shows_what_each_is_doing_and_abandons_the_one_on_show(screen):
         assert session.sent == [Abandon(17)]
 
         await pilot.press("left", "3", "G")
-        pilot.app.hear(Said(16, Voice.OUTPUT, "epoch 2\n"))
-        pilot.app.hear(Shelved(21))
+        pilot.app.receive(Said(16, Voice.OUTPUT, "epoch 2\n"))
+        pilot.app.receive(Shelved(21))
         await until(pilot, lambda: "proposing" not in text(pilot.app))
         await pilot.press("G")
         await until(pilot, "│ epoch 2")

@@ -7,9 +7,9 @@ from typing import Any
 
 from sia_tui.config import load, schema
 from sia_tui.core.errors import ConfigError
-from sia_tui.session.api.errors import for_a_program
+from sia_tui.session.api.errors import api_errors
 
-Place = str | os.PathLike[str]
+PathArgument = str | os.PathLike[str]
 
 
 class Config(schema.Config):
@@ -18,21 +18,21 @@ class Config(schema.Config):
     No file is read. `root` is the project's folder. A wrong setting raises SiaError.
     """
 
-    def __init__(self, *, root: Place = ".", **settings: Any) -> None:
+    def __init__(self, *, root: PathArgument = ".", **settings: Any) -> None:
         folder = Path(root).resolve()
-        with for_a_program():
+        with api_errors():
             if not folder.is_dir():
                 raise ConfigError(f"There is no folder {root}.", "Check `root`.")
             checked = load.build_config(folder, None, {}, [], _plain(settings))
         self.__setstate__(checked.__getstate__())
 
 
-def load_config(path: Place | None = None, **overrides: Any) -> Config:
+def load_config(path: PathArgument | None = None, **overrides: Any) -> Config:
     """Read sia.yaml as `sia run` does, with `overrides` in the place of its flags.
 
     `path` is the file or its folder. By default it is in the current folder, and need not exist.
     """
-    with for_a_program():
+    with api_errors():
         if "root" in overrides:
             raise ConfigError("The project is where its sia.yaml is.", "Call load_config(FOLDER).")
         checked = load.load_config(None if path is None else Path(path), _plain(overrides))

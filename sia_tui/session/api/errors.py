@@ -7,7 +7,7 @@ from sia_tui.core.errors import SiaError
 
 
 @contextmanager
-def for_a_program() -> Iterator[None]:
+def api_errors() -> Iterator[None]:
     """Raise OSErrors as SiaError, drop command-line wording, and show the hint in tracebacks."""
     try:
         yield

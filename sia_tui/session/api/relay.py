@@ -15,8 +15,8 @@ from sia_tui.core.commands import Stop
 from sia_tui.core.errors import ConfigError
 from sia_tui.core.experiment import Review
 from sia_tui.session.api.config import Config
-from sia_tui.session.api.errors import for_a_program
-from sia_tui.session.public_events import Event, Started, Summary, public_summary, to_public
+from sia_tui.session.api.errors import api_errors
+from sia_tui.session.public_events import Event, Started, Summary, to_public, to_summary
 from sia_tui.session.run import Session
 
 
@@ -30,13 +30,13 @@ def run(config: Config, on_event: Callable[[Event], object] | None = None) -> Su
         raise TypeError(f"run() takes a Config, not {type(config).__name__}: see load_config()")
     if on_event is not None and (inspect.iscoroutinefunction(on_event) or not callable(on_event)):
         raise TypeError("on_event must be a plain function of one event")
-    with for_a_program():
+    with api_errors():
         if config.review not in (None, Review.NONE):
             raise ConfigError(
                 f"review: {config.review} needs a person at the screen.",
                 'Use load_config(review="none").',
             )
-    relay = _Relay(config)
+    relay = _EventRelay(config)
     try:
         for event in relay.start():
             if on_event is not None:
@@ -46,61 +46,61 @@ def run(config: Config, on_event: Callable[[Event], object] | None = None) -> Su
     return relay.result.result()
 
 
-class _Relay:
+class _EventRelay:
     """Hands the engine's events to the caller's thread, one at a time."""
 
     def __init__(self, config: Config) -> None:
         self.result: Future[Summary] = Future()
         self._config = config
         self._session: Session | None = None
-        self._turn = Condition()
+        self._changed = Condition()
         self._event: Event | None = None  # the engine waits while there is one
         self._stopped = self._announced = False
 
     def start(self) -> Iterator[Event]:
         Thread(target=self._work, name="sia").start()
         while True:
-            with self._turn:
-                self._turn.wait_for(lambda: self._event or self.result.done())
+            with self._changed:
+                self._changed.wait_for(lambda: self._event or self.result.done())
             if not self._event:
                 return
             yield self._event
-            with self._turn:
+            with self._changed:
                 self._event = None
-                self._turn.notify_all()
+                self._changed.notify_all()
 
     def stop(self) -> None:
         """Returns once the files are restored and the lock is free, despite further Ctrl+Cs."""
         while not (self.result.cancel() or self.result.done()):
             with suppress(KeyboardInterrupt):
-                with self._turn:
+                with self._changed:
                     self._stopped = True
                     if self._session:
                         self._session.send(Stop("interrupted"))
-                    self._turn.notify_all()
+                    self._changed.notify_all()
                 wait([self.result])
 
     def _work(self) -> None:
         if not self.result.set_running_or_notify_cancel():
             return
         try:
-            with for_a_program(), Session.new(self._config, attended=False) as session:
-                with self._turn:
+            with api_errors(), Session.new(self._config, attended=False) as session:
+                with self._changed:
                     self._session = session
                     if self._stopped:
                         session.send(Stop("interrupted"))
                 ended = session.run(lambda event: self._hand_over(to_public(session.id, event)))
-            self.result.set_result(public_summary(ended))
+            self.result.set_result(to_summary(ended))
         except BaseException as error:
             self.result.set_exception(error)
-        with self._turn:
-            self._turn.notify_all()
+        with self._changed:
+            self._changed.notify_all()
 
     def _hand_over(self, event: Event | None) -> None:
         again = isinstance(event, Started) and self._announced  # after a change of settings
         if event and not again:
             self._announced |= isinstance(event, Started)
-            with self._turn:
+            with self._changed:
                 self._event = event
-                self._turn.notify_all()
-                self._turn.wait_for(lambda: not self._event or self._stopped)
+                self._changed.notify_all()
+                self._changed.wait_for(lambda: not self._event or self._stopped)

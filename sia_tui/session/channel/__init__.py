@@ -1,6 +1,6 @@
 """How another process watches and steers a session: JSON lines on a Unix socket."""
 
-from sia_tui.session.channel.client import Client, NotRunning, running
-from sia_tui.session.channel.server import Host, Server
+from sia_tui.session.channel.client import ChannelClient, NotRunning, running
+from sia_tui.session.channel.server import ChannelServer, SessionHooks
 
-__all__ = ["Client", "Host", "NotRunning", "Server", "running"]
+__all__ = ["ChannelClient", "ChannelServer", "NotRunning", "SessionHooks", "running"]

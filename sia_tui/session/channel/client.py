@@ -20,51 +20,47 @@ class NotRunning(SiaError):
     pass
 
 
-class Client:
-    standing: Standing  # set by `join`
+class ChannelClient:
+    session_info: Standing  # set by `join`
 
     @staticmethod
     @contextmanager
-    def call(root: Path) -> Iterator["Client | None"]:
+    def connect(root: Path) -> Iterator["ChannelClient | None"]:
         """None if no session runs in the project."""
         with socket.socket(socket.AF_UNIX) as connection:
             connection.settimeout(_GREETING_SECONDS)
+            reached = False
             try:
-                address.check_folder()
-                connection.connect(str(address.address(root)))
-            except (FileNotFoundError, ConnectionRefusedError):
-                reached = False
+                with suppress(FileNotFoundError, ConnectionRefusedError):
+                    address.check_folder()
+                    connection.connect(str(address.address(root)))
+                    reached = True
             except OSError as error:
                 raise SiaError(
                     f"Cannot reach a running session: {error.strerror or error}.",
                     f"If {address.folder()} is not yours alone, have it removed.",
                 ) from error
-            else:
-                reached = True
-            if not reached:
-                yield None
-                return
-            client = Client(connection)
+            client = ChannelClient(connection)
             with client._lines:
-                yield client if client._greeted() else None
+                yield client if reached and client._read_greeting() else None
 
     def __init__(self, connection: socket.socket) -> None:
-        self.present: list[Event] = []  # those that the server had buffered at `join`
+        self.live_events: list[Event] = []  # those that the server had buffered at `join`
         self._connection = connection
         self._lines = connection.makefile("rb")
         self._sending = Lock()
-        self._left = False
+        self._disconnected = False
 
     @property
     def question(self) -> Question | None:
         """The question that was waiting at `join`."""
-        return next((event.question for event in self.present if isinstance(event, Asked)), None)
+        return next((e.question for e in self.live_events if isinstance(e, Asked)), None)
 
     @property
     def working(self) -> tuple[Working, ...]:
         """The latest `Working` of each experiment, or of the run, unless it awaits an answer."""
         last: dict[int | None, Working] = {}
-        for event in self.present:
+        for event in self.live_events:
             if isinstance(event, Working):
                 last = {n: w for n, w in last.items() if None not in (n, event.n) and n != event.n}
                 last[event.n] = event
@@ -73,7 +69,7 @@ class Client:
 
     @property
     def paused(self) -> bool:
-        return any(event == PauseChanged(True) for event in self.present)
+        return any(event == PauseChanged(True) for event in self.live_events)
 
     def join(self, *, screen: bool) -> None:
         if self._protocol != wire.PROTOCOL:
@@ -85,10 +81,10 @@ class Client:
         self._challenge.touch()
         self.send(Join(screen))
         while isinstance(message := self._read(), Event):
-            self.present.append(message)
+            self.live_events.append(message)
         if not isinstance(message, Standing):
-            raise self._lost(message or Ended())
-        self.standing = message
+            raise self._connection_error(message or Ended())
+        self.session_info = message
         self._connection.settimeout(None)
 
     def send(self, request: Request | Join) -> None:
@@ -102,7 +98,7 @@ class Client:
         while isinstance(message := self._read(), Event):
             pass
         if not isinstance(message, Done):
-            raise self._lost(message)
+            raise self._connection_error(message)
         return message.taken
 
     def events(self) -> Iterator[Event]:
@@ -112,16 +108,16 @@ class Client:
                 yield message
         if isinstance(message, Ended):
             message.check()
-        elif not self._left:
-            raise self._lost(message)
+        elif not self._disconnected:
+            raise self._connection_error(message)
 
-    def leave(self) -> None:
+    def disconnect(self) -> None:
         """Safe from any thread, and from a signal handler."""
-        self._left = True
+        self._disconnected = True
         with suppress(OSError):
             self._connection.shutdown(socket.SHUT_RDWR)
 
-    def _greeted(self) -> bool:
+    def _read_greeting(self) -> bool:
         greeting = self._read()
         if isinstance(greeting, Ended):
             greeting.check()
@@ -144,7 +140,7 @@ class Client:
         except (OSError, EOFError, ValueError):
             return None
 
-    def _lost(self, last: Message | None) -> SiaError:
+    def _connection_error(self, last: Message | None) -> SiaError:
         if isinstance(last, Ended):
             last.check()
             return NotRunning(f"Session {self.session} has just ended.", "`sia status` tells how.")
@@ -157,6 +153,6 @@ class Client:
 
 def running(root: Path) -> str | None:
     """The session that runs in a project, if it can be reached."""
-    with suppress(SiaError), Client.call(root) as client:
+    with suppress(SiaError), ChannelClient.connect(root) as client:
         return client.session if client else None
     return None

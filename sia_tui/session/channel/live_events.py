@@ -21,11 +21,11 @@ from sia_tui.core.events import (
     Working,
 )
 
-MAX_KEPT = 1 << 20  # approximate bytes; more than a transcript shows
+MAX_BUFFERED = 1 << 20  # approximate bytes; more than a transcript shows
 MAX_NOTICES = 20
 
 
-def weight(message: object) -> int:
+def approximate_size(message: object) -> int:
     """Roughly its bytes in memory."""
     return 100 + len(message.text) if isinstance(message, Said) else 500
 
@@ -37,21 +37,21 @@ class LiveEventBuffer:
         self.count = count  # of durable events
         self.since = monotonic()
         self._notices: deque[Notice] = deque(maxlen=MAX_NOTICES)
-        self._flight: deque[Working | Said | Called] = deque()
-        self._weight = 0
+        self._progress: deque[Working | Said | Called] = deque()
+        self._size = 0
         self._working: Working | None = None
         self._last: dict[type, Event] = {}
 
     def apply(self, event: Event) -> None:
         if isinstance(event, Working | Said | Called):
-            self._flight.append(event)
-            self._weight += weight(event)
-            while self._weight > MAX_KEPT and len(self._flight) > 1:
-                self._weight -= weight(self._flight.popleft())
+            self._progress.append(event)
+            self._size += approximate_size(event)
+            while self._size > MAX_BUFFERED and len(self._progress) > 1:
+                self._size -= approximate_size(self._progress.popleft())
         elif isinstance(event, Durable):
-            self._settle(event)
+            self._apply_durable(event)
         elif isinstance(event, Shelved):
-            self._rest(event.n)
+            self._drop_working(event.n)
         elif isinstance(event, Notice):
             self._notices.append(event)
         elif isinstance(event, Answered):
@@ -63,28 +63,28 @@ class LiveEventBuffer:
         if isinstance(event, Asked) or (isinstance(event, Working) and Asked not in self._last):
             self.since = monotonic()
 
-    def _settle(self, event: Durable) -> None:
+    def _apply_durable(self, event: Durable) -> None:
         self.count += not (isinstance(event, Decided) and event.late)  # a late one is a repeat
         match event:
             case Decided(experiment):
                 self._drop(lambda live: live.n in (None, experiment.n))
                 self._notices = deque((n for n in self._notices if n.warning), MAX_NOTICES)
             case Proposed(candidate):
-                self._rest(candidate.n)
+                self._drop_working(candidate.n)
             case RolledBack():
                 self._drop(lambda live: isinstance(live, Working))
 
-    def _rest(self, n: int) -> None:
+    def _drop_working(self, n: int) -> None:
         self._drop(lambda live: isinstance(live, Working) and live.n == n)
 
-    def _drop(self, over: Callable[[Working | Said | Called], bool]) -> None:
-        self._flight = deque(filterfalse(over, self._flight))
-        self._weight = sum(map(weight, self._flight))
+    def _drop(self, is_obsolete: Callable[[Working | Said | Called], bool]) -> None:
+        self._progress = deque(filterfalse(is_obsolete, self._progress))
+        self._size = sum(map(approximate_size, self._progress))
 
     def events(self) -> list[Event]:
         """The buffered events, in an order that brings a new screen up to date."""
-        flight = list(self._flight)
+        progress = list(self._progress)
         working = self._working
-        if working and not any(isinstance(event, Working) for event in flight):
-            flight.insert(0, replace(working, n=None))  # its experiment is decided
-        return [*self._notices, *flight, *self._last.values()]
+        if working and not any(isinstance(event, Working) for event in progress):
+            progress.insert(0, replace(working, n=None))  # its experiment is decided
+        return [*self._notices, *progress, *self._last.values()]

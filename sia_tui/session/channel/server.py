@@ -15,18 +15,18 @@ from typing import IO, Any
 from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Event
 from sia_tui.session.channel import address, wire
-from sia_tui.session.channel.live_events import LiveEventBuffer, weight
+from sia_tui.session.channel.live_events import LiveEventBuffer, approximate_size
 from sia_tui.session.channel.wire import Done, Ended, Greeting, Join, Message, Request, Standing
 
 MAX_CLIENTS = 32
 MAX_BEHIND = 16 << 20  # approximate bytes; a client with more unsent is dropped
-_CROWDED = Ended(f"The session has {MAX_CLIENTS} clients already.", "Close one of them.")
+_TOO_MANY_CLIENTS = Ended(f"The session has {MAX_CLIENTS} clients already.", "Close one of them.")
 _JOIN_SECONDS = 10
-_FAREWELL_SECONDS = 2  # for all clients together
+_FLUSH_SECONDS = 2  # for all clients together
 
 
 @dataclass(frozen=True)
-class Host:
+class SessionHooks:
     """What the server needs from its session. The functions are called on client threads."""
 
     session: str
@@ -35,22 +35,22 @@ class Host:
     settings: Callable[[], Mapping[str, Any]]
     ending: Callable[[], bool]
     steer: Callable[[Request, Callable[[bool], None]], None]
-    watched: Callable[[], None]  # a screen attached or detached
+    screens_changed: Callable[[], None]  # a screen attached or detached
 
 
-class Server:
-    _host: Host
-    _present: LiveEventBuffer
+class ChannelServer:
+    _hooks: SessionHooks
+    _live_events: LiveEventBuffer
 
     def __init__(self) -> None:
         self._mutex = Lock()  # a client joins between two events, so that it misses none
-        self._guests: list[_Guest] = []
+        self._peers: list[_Peer] = []
         self._connections: set[socket.socket] = set()
         self._listening: tuple[socket.socket, Path] | None = None
 
     @classmethod
     @contextmanager
-    def around(cls) -> Iterator["Server"]:
+    def open(cls) -> Iterator["ChannelServer"]:
         """Enter this before the project's lock, so that clients get `Ended` once that is free."""
         server, ended = cls(), Ended()
         try:
@@ -59,18 +59,18 @@ class Server:
             ended = Ended.by(error)
             raise
         finally:
-            server._dismiss(ended)
+            server._end_clients(ended)
 
     @property
     def screens(self) -> int:
-        return sum(guest.screen for guest in self._guests)
+        return sum(peer.screen for peer in self._peers)
 
-    def listen(self, host: Host, count: int) -> None:
+    def listen(self, hooks: SessionHooks, count: int) -> None:
         """Needs the project's lock. After an OSError, the server is usable but has no clients."""
-        self._host, self._present = host, LiveEventBuffer(count)
+        self._hooks, self._live_events = hooks, LiveEventBuffer(count)
         address.folder().mkdir(mode=0o700, exist_ok=True)
         address.check_folder()
-        path = address.address(host.root)
+        path = address.address(hooks.root)
         path.unlink(missing_ok=True)  # left by a killed session
         listener = socket.socket(socket.AF_UNIX)
         try:
@@ -93,22 +93,22 @@ class Server:
         with suppress(OSError):
             path.unlink()
 
-    def tell(self, event: Event) -> None:
+    def broadcast(self, event: Event) -> None:
         with self._mutex:
-            self._present.apply(event)
-            for guest in self._guests:
-                guest.put(event)
+            self._live_events.apply(event)
+            for peer in self._peers:
+                peer.put(event)
 
-    def _dismiss(self, ended: Ended) -> None:
-        deadline = monotonic() + _FAREWELL_SECONDS
+    def _end_clients(self, ended: Ended) -> None:
+        deadline = monotonic() + _FLUSH_SECONDS
         with self._mutex:
-            guests = self._guests
-            for guest in guests:
-                guest.put(ended)
-        for guest in guests:
-            guest.writer.join(max(deadline - monotonic(), 0))
+            peers = self._peers
+            for peer in peers:
+                peer.put(ended)
+        for peer in peers:
+            peer.writer.join(max(deadline - monotonic(), 0))
         for connection in list(self._connections):
-            _hang_up(connection)
+            _shut_down(connection)
 
     def _accept(self, listener: socket.socket) -> None:
         with listener:
@@ -124,19 +124,20 @@ class Server:
                     continue
                 with connection, suppress(OSError):
                     if self._listening:
-                        connection.sendall(wire.encode(_CROWDED))
+                        connection.sendall(wire.encode(_TOO_MANY_CLIENTS))
 
     def _serve(self, connection: socket.socket) -> None:
         with connection, suppress(OSError, EOFError, ValueError):
             try:
                 with connection.makefile("rb") as lines:
-                    self._attend(_Guest(connection, self._admit(connection, lines).screen), lines)
+                    join = self._authenticate(connection, lines)
+                    self._serve_requests(_Peer(connection, join.screen), lines)
             except SiaError as refusal:
                 connection.sendall(wire.encode(Ended.by(refusal)))
             finally:
                 self._connections.discard(connection)
 
-    def _admit(self, connection: socket.socket, lines: IO[bytes]) -> Join:
+    def _authenticate(self, connection: socket.socket, lines: IO[bytes]) -> Join:
         connection.settimeout(_JOIN_SECONDS)
         pid, user = address.peer(connection)
         if user != os.geteuid():
@@ -144,7 +145,7 @@ class Server:
         if address.started_by_us(pid):
             raise SiaError("A program that the session started cannot steer it.")
         challenge = secrets.token_hex(16)
-        greeting = Greeting(wire.PROTOCOL, self._host.session, os.getpid(), challenge)
+        greeting = Greeting(wire.PROTOCOL, self._hooks.session, os.getpid(), challenge)
         proven = False
         try:
             connection.sendall(wire.encode(greeting))
@@ -158,42 +159,42 @@ class Server:
         connection.settimeout(None)
         return join
 
-    def _attend(self, guest: "_Guest", lines: IO[bytes]) -> None:
-        host, present, settings = self._host, self._present, self._host.settings()
+    def _serve_requests(self, peer: "_Peer", lines: IO[bytes]) -> None:
+        hooks, live_events, settings = self._hooks, self._live_events, self._hooks.settings()
         with self._mutex:
-            self._guests = [*self._guests, guest]  # a new list, as `screens` takes no lock
-            for event in present.events():
-                guest.put(event)
-            guest.put(
+            self._peers = [*self._peers, peer]  # a new list, as `screens` takes no lock
+            for event in live_events.events():
+                peer.put(event)
+            peer.put(
                 Standing(
-                    count=present.count,
+                    count=live_events.count,
                     settings=settings,
-                    detached=host.detached,
+                    detached=hooks.detached,
                     screens=self.screens,
-                    ending=host.ending(),
-                    waited=monotonic() - present.since,
+                    ending=hooks.ending(),
+                    waited=monotonic() - live_events.since,
                 )
             )
         try:
-            host.watched()
+            hooks.screens_changed()
             while isinstance(request := wire.read(lines), Request):
-                host.steer(request, lambda taken: guest.put(Done(taken)))
+                hooks.steer(request, lambda taken: peer.put(Done(taken)))
         finally:
             with self._mutex:
-                self._guests = [other for other in self._guests if other is not guest]
-            host.watched()
-            guest.drop()
-            guest.writer.join()
+                self._peers = [other for other in self._peers if other is not peer]
+            hooks.screens_changed()
+            peer.drop()
+            peer.writer.join()
 
 
-class _Guest:
+class _Peer:
     """An authenticated client, and its queue of unsent messages."""
 
     def __init__(self, connection: socket.socket, screen: bool) -> None:
         self.screen = screen
         self._connection = connection
         self._unsent: deque[Message] = deque()
-        self._weight = 0
+        self._size = 0
         self._dropped = False
         self._changed = Condition()
         self.writer = Thread(target=self._write, daemon=True)
@@ -201,31 +202,31 @@ class _Guest:
 
     def put(self, message: Message) -> None:
         with self._changed:
-            if self._weight > MAX_BEHIND:
+            if self._size > MAX_BEHIND:
                 self.drop()
             if not self._dropped:
                 self._unsent.append(message)
-                self._weight += weight(message)
+                self._size += approximate_size(message)
                 self._changed.notify()
 
     def drop(self) -> None:
         with self._changed:
-            self._dropped, self._weight = True, 0
+            self._dropped, self._size = True, 0
             self._unsent.clear()
             self._changed.notify()
-        _hang_up(self._connection)
+        _shut_down(self._connection)
 
     def _write(self) -> None:
         with suppress(OSError):  # it has disconnected, but its last requests must still be read
             while True:
                 with self._changed:
                     self._changed.wait_for(lambda: self._unsent or self._dropped)
-                    batch, self._unsent, self._weight = self._unsent, deque(), 0
+                    batch, self._unsent, self._size = self._unsent, deque(), 0
                 self._connection.sendall(b"".join(map(wire.encode, batch)))
                 if not batch or isinstance(batch[-1], Ended):
                     return
 
 
-def _hang_up(connection: socket.socket) -> None:
+def _shut_down(connection: socket.socket) -> None:
     with suppress(OSError):
         connection.shutdown(socket.SHUT_RDWR)

@@ -13,11 +13,11 @@ from sia_tui.core.errors import SiaError
 from sia_tui.report.plain import counted
 from sia_tui.session.setup import Overview
 from sia_tui.store.archive import Archive
-from sia_tui.tui.home.frame import Frame, block, explained, facts
-from sia_tui.tui.words import MARKS, phrase, spaced
+from sia_tui.tui.formatting import MARKS, inline_text, spaced
+from sia_tui.tui.home.base import HomeApp, error_text, facts, text_block
 
 _HEADINGS = ("When", "Target", "Baseline → best", "Kept", "Ended")
-_ENDINGS = {
+_STOP_REASONS = {
     "max_iterations": "finished",
     "timeout": "time limit",
     "max_cost": "cost limit",
@@ -28,12 +28,12 @@ _ENDINGS = {
 _LATEST = 50
 
 
-class Pick(NamedTuple):
+class SessionChoice(NamedTuple):
     action: Literal["new", "resume", "browse", "attach"]
     session: str | None = None
 
 
-class SessionsApp(Frame[Pick]):
+class SessionsApp(HomeApp[SessionChoice]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("k", "move(-1)"),
         Binding("j", "move(1)"),
@@ -54,13 +54,14 @@ class SessionsApp(Frame[Pick]):
         self._width = 0
 
     @property
-    def state(self) -> Archive | None:
+    def archive(self) -> Archive | None:
         """The highlighted session's archive. None on the first row, which starts a new session."""
         index = self.menu.highlighted
         return self._overview.sessions[index - 1][0] if index else None
 
-    def _runs(self, state: Archive | None) -> bool:
-        return bool(state and state.started and state.started.session == self._running_session)
+    def _runs(self, archive: Archive | None) -> bool:
+        started = archive.started if archive else None
+        return started is not None and started.session == self._running_session
 
     def compose(self) -> ComposeResult:
         return self.lay_out(Static(id="headings"))
@@ -71,14 +72,14 @@ class SessionsApp(Frame[Pick]):
         self.redraw()
 
     def action_choose(self) -> None:
-        self.action_pick("resume" if self.state else "new")
+        self.action_pick("resume" if self.archive else "new")
 
     def action_pick(self, action: Literal["new", "resume", "browse"]) -> None:
         if action == "new":
-            self.exit(Pick(action))
-        elif self.state and self.state.started:
-            attach = action == "resume" and self._runs(self.state)
-            self.exit(Pick("attach" if attach else action, self.state.started.session))
+            self.exit(SessionChoice(action))
+        elif self.archive and self.archive.started:
+            attach = action == "resume" and self._runs(self.archive)
+            self.exit(SessionChoice("attach" if attach else action, self.archive.started.session))
 
     def redraw(self) -> None:
         if self._exit or not self.is_running:
@@ -86,36 +87,34 @@ class SessionsApp(Frame[Pick]):
         if self._width != self.size.width:
             self._width = self.size.width
             self._list()
-        state, count = self.state, len(self._overview.sessions)
-        self.put_status(block(counted(count, "session") if count else "no sessions", "$muted"))
+        archive, count = self.archive, len(self._overview.sessions)
+        self.put_status(text_block(counted(count, "session") if count else "no sessions", "$muted"))
         question = "Go on with a session, or start a new one?" if count else "Start a session?"
         if self._running_session:
             question = f"Session {self._running_session} is running. Attach to it?"
         problem = self._problem or self._overview.problem
-        hint = block(
-            "Browsing a session changes nothing, and needs no key." if count else "", "$muted"
-        )
-        self.put("question", explained(problem) if problem else _asked(question, hint))
-        title, content = _details(state, self._width - 5) if state else self._new()
-        self.evidence.border_title = phrase(title)
+        hint = "Browsing a session changes nothing, and needs no key." if count else ""
+        asked = spaced([text_block(question, "bold"), text_block(hint, "$muted")], "\n")
+        self.put("question", error_text(problem) if problem else asked)
+        title, content = _details(archive, self._width - 5) if archive else self._new()
+        self.details.border_title = inline_text(title)
         self.put("text", content)
+        enter = "Attach" if self._runs(archive) else "Resume" if archive else "Start"
         self.put_keys(
             [
-                (
-                    "Enter",
-                    "Attach" if self._runs(state) else "Resume" if state else "Start",
-                    "choose",
-                ),
-                ("b", "Browse" if state else "", "pick('browse')"),
-                ("n", "New" if state else "", "pick('new')"),
+                ("Enter", enter, "choose"),
+                ("b", "Browse" if archive else "", "pick('browse')"),
+                ("n", "New" if archive else "", "pick('new')"),
                 ("↑↓", "Move" if count else "", "move(1)"),
                 ("q", "Quit", "quit"),
             ]
         )
 
     def _list(self) -> None:
-        table = [[block(name, "$muted") for name in _HEADINGS]]
-        table += [_cells(state, at, self._runs(state)) for state, at in self._overview.sessions]
+        table = [[text_block(name, "$muted") for name in _HEADINGS]]
+        table += [
+            _cells(archive, at, self._runs(archive)) for archive, at in self._overview.sessions
+        ]
         widths = [max(cell.cell_length for cell in column) for column in zip(*table, strict=True)]
         room = self._width - 8 - 2 * (len(widths) - 1)  # less the frame, the pointer and the gaps
         widths[1] = max(6, min(widths[1], room - sum(widths) + widths[1]))
@@ -126,17 +125,17 @@ class SessionsApp(Frame[Pick]):
         self.put("headings", Content("  ") + headings)
         at = self.menu.highlighted
         self.menu.fill(
-            [block("+ New session", "$primary"), *lines], bool(lines) if at is None else at
+            [text_block("+ New session", "$primary"), *lines], bool(lines) if at is None else at
         )
 
     def _new(self) -> tuple[str, Content]:
         config = self.config
         if not config.file:
-            return "New session", block(
+            return "New session", text_block(
                 "There is no sia.yaml, so the set-up comes first.", "$muted"
             )
         if self._overview.problem:
-            return config.file.name, block("Mend the file, then press Enter.", "$muted")
+            return config.file.name, text_block("Mend the file, then press Enter.", "$muted")
         return config.file.name, facts(
             [
                 ("target", ", ".join(config.target)),
@@ -149,36 +148,32 @@ class SessionsApp(Frame[Pick]):
         )
 
 
-def _asked(question: str, hint: Content) -> Content:
-    return spaced([block(question, "bold"), hint], "\n")
-
-
-def _cells(state: Archive, at: float, runs: bool) -> list[Content]:
-    assert state.started
-    targets = state.started.targets
-    reason = "running" if runs else state.summary.stop_reason if state.summary else "unfinished"
+def _cells(archive: Archive, at: float, runs: bool) -> list[Content]:
+    assert archive.started
+    targets = archive.started.targets
+    reason = "running" if runs else archive.summary.stop_reason if archive.summary else "unfinished"
     style = {"error": "$error", "running": "bold $accent"}.get(reason, "$muted")
     return [
-        block(time.strftime("%b %d %H:%M", time.localtime(at)), "$muted"),
-        phrase("".join(targets[:1]) + (f" +{len(targets) - 1}" if len(targets) > 1 else "")),
-        _progress(state),
-        block(f"{state.kept}/{state.iterations}"),
-        block(_ENDINGS.get(reason, reason), style),
+        text_block(time.strftime("%b %d %H:%M", time.localtime(at)), "$muted"),
+        inline_text("".join(targets[:1]) + (f" +{len(targets) - 1}" if len(targets) > 1 else "")),
+        _progress(archive),
+        text_block(f"{archive.kept}/{archive.iterations}"),
+        text_block(_STOP_REASONS.get(reason, reason), style),
     ]
 
 
-def _progress(state: Archive) -> Content:
-    start, best = (e.metric if e else None for e in (state.start, state.best))
-    if start is None or best is None or start == best or not state.started:
-        return block(number(best))
-    style = "$success" if state.started.direction.gain(best, start) > 0 else "$error"
+def _progress(archive: Archive) -> Content:
+    start, best = (e.metric if e else None for e in (archive.start, archive.best))
+    if start is None or best is None or start == best or not archive.started:
+        return text_block(number(best))
+    style = "$success" if archive.started.direction.gain(best, start) > 0 else "$error"
     return Content.assemble(f"{start:.4g} → {best:.4g} ", (f"({change(best, start)})", style))
 
 
-def _details(state: Archive, width: int) -> tuple[str, Content]:
-    assert state.started
-    started, settings = state.started, state.started.settings
-    spent = f", {spend(state.usage)}" if state.usage.tokens else ""
+def _details(archive: Archive, width: int) -> tuple[str, Content]:
+    assert archive.started
+    started, settings = archive.started, archive.started.settings
+    spent = f", {spend(archive.usage)}" if archive.usage.tokens else ""
     about = facts(
         [
             ("target", ", ".join(started.targets)),
@@ -190,11 +185,11 @@ def _details(state: Archive, width: int) -> tuple[str, Content]:
     latest = (
         spaced(
             [
-                block(f"{e.n:>4} {MARKS[e.status][0]} {e.status:<9}", MARKS[e.status][1]),
-                block(f"{number(e.metric):>9}"),
-                phrase(e.hypothesis),
+                text_block(f"{e.n:>4} {MARKS[e.status][0]} {e.status:<9}", MARKS[e.status][1]),
+                text_block(f"{number(e.metric):>9}"),
+                inline_text(e.hypothesis),
             ]
         ).truncate(width, ellipsis=True)
-        for e in reversed(state.history[-_LATEST:])
+        for e in reversed(archive.history[-_LATEST:])
     )
     return f"Session {started.session}", spaced([about, spaced(latest, "\n")], "\n\n")

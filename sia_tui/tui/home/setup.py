@@ -16,19 +16,20 @@ from sia_tui.config.schema import Config
 from sia_tui.core.display import duration, visible
 from sia_tui.core.errors import SiaError
 from sia_tui.session import setup
-from sia_tui.tui.home.frame import Frame, block, clickable
-from sia_tui.tui.home.steps import STEPS, Draft, Row, Step, Then, Try
-from sia_tui.tui.words import phrase, spaced
+from sia_tui.tui.formatting import inline_text, spaced
+from sia_tui.tui.home.base import HomeApp, clickable, text_block
+from sia_tui.tui.home.steps import STEPS, Draft, MenuRow, RowAction, SetupStep, TestRun
 
 _KEPT_OUTPUT = 32_000
 _ENTER = {"next": "Next", "try": "Try it", "start": "Start", "write": "Write", "refuse": ""}
 
 
-def _note(row: Row) -> Content:
-    return phrase("✗" if row.then == "refuse" else row.note, row.tone)  # the hint has the reason
+def _note(row: MenuRow) -> Content:
+    """A refusal's reason is shown in the hint."""
+    return inline_text("✗" if row.then == "refuse" else row.note, row.tone)
 
 
-class SetupApp(Frame[Then]):
+class SetupApp(HomeApp[RowAction]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("tab", "tab"),
         Binding("escape,shift+tab", "escape"),
@@ -40,39 +41,39 @@ class SetupApp(Frame[Then]):
         self.draft = Draft(config, setup.likely_targets(config.root))
         self.warnings: list[str] = []  # printed again after the screen closes
         self.at = 0
-        self.rows: list[Row] = []
+        self.rows: list[MenuRow] = []
         self._input = Input(select_on_focus=False)
         self._input.cursor_blink = False
         self._typed = [""] * len(STEPS)
         self._refusal = self._sandbox = ""
-        self._try: Worker[None] | None = None
+        self._testing: Worker[None] | None = None
         self._began = 0.0
 
     @property
-    def step(self) -> Step:
+    def step(self) -> SetupStep:
         return STEPS[self.at]
 
     @property
-    def row(self) -> Row | None:
+    def row(self) -> MenuRow | None:
         return None if self.menu.highlighted is None else self.rows[self.menu.highlighted]
 
     def compose(self) -> ComposeResult:
         return self.lay_out(self._input)
 
     def on_mount(self) -> None:
-        self.set_interval(1, lambda: self.redraw() if self._try else None)
+        self.set_interval(1, lambda: self.redraw() if self._testing else None)
         self._enter(0)
 
     async def on_unmount(self) -> None:
-        if trying := self._try:  # wait for its clean-up
+        if trying := self._testing:  # wait for its clean-up
             trying.cancel()
             with suppress(WorkerError):
                 await trying.wait()
 
     def on_worker_state_changed(self) -> None:
-        if self._try and self._try.is_finished and self.draft.tried and self.is_running:
-            self._try = None
-            self._enter(self.at + self.draft.tried.worked)
+        if self._testing and self._testing.is_finished and self.draft.test_run and self.is_running:
+            self._testing = None
+            self._enter(self.at + self.draft.test_run.worked)
 
     def on_input_changed(self) -> None:
         if self._input.value != self._typed[self.at]:
@@ -83,15 +84,15 @@ class SetupApp(Frame[Then]):
         self.action_choose()
 
     def action_choose(self) -> None:
-        if self._try or not (row := self.row) or row.then == "refuse":
+        if self._testing or not (row := self.row) or row.then == "refuse":
             return
         try:
             self.draft.accept(row.settings)
             if row.then == "next":
                 self._enter(self.at + 1)
             elif row.then == "try":
-                self._began, self.draft.tried = monotonic(), Try()
-                self._try = self.run_worker(self._run_try(self.draft.tried))
+                self._began, self.draft.test_run = monotonic(), TestRun()
+                self._testing = self.run_worker(self._test_command(self.draft.test_run))
                 self._list()
             else:
                 starter.write(self.config.root / "sia.yaml", self.draft.settings)
@@ -102,7 +103,7 @@ class SetupApp(Frame[Then]):
 
     def action_tab(self) -> None:
         self.on_input_changed()  # a fast Tab can arrive before `Input.Changed`
-        if self._try or not (row := self.row):
+        if self._testing or not (row := self.row):
             return
         if self.step.tab == "Mark":
             marked = self.draft.marked
@@ -112,8 +113,8 @@ class SetupApp(Frame[Then]):
             self._type(row.label)
 
     def action_escape(self) -> None:
-        if self._try:
-            self._try.cancel()
+        if self._testing:
+            self._testing.cancel()
         else:
             self.action_go(self.at - 1)
 
@@ -122,9 +123,9 @@ class SetupApp(Frame[Then]):
             self._enter(to)
 
     def action_interrupt(self) -> None:
-        (self._try.cancel if self._try else self.exit)()
+        (self._testing.cancel if self._testing else self.exit)()
 
-    def _editable(self, row: Row) -> bool:
+    def _editable(self, row: MenuRow) -> bool:
         return self.step.tab == "Edit" and row.label in row.settings.values()
 
     def _type(self, text: str) -> None:
@@ -138,15 +139,15 @@ class SetupApp(Frame[Then]):
         self._input.display = bool(self.step.placeholder)
         self.screen.set_focus(self._input if self.step.placeholder else None)
         self._list()
-        (self.evidence.scroll_end if self.step.tab == "Edit" else self.evidence.scroll_home)()
+        (self.details.scroll_end if self.step.tab == "Edit" else self.details.scroll_home)()
         if self.step.title in ("Target", "Provider"):  # early, and again in case Ollama was started
             self.run_worker(self._find_models())
 
     def _list(self, highlighted: int | None = None) -> None:
         self._refusal, settings = "", self.draft.settings
         self.rows = rows = list(self.step.rows(self.draft, self._typed[self.at].strip()))
-        if self._try:
-            self.rows = rows = [Row(settings["evaluate"], "running")]
+        if self._testing:
+            self.rows = rows = [MenuRow(settings["evaluate"], "running")]
         if highlighted is None or highlighted >= len(rows):
             chosen = (
                 index
@@ -155,7 +156,7 @@ class SetupApp(Frame[Then]):
             )
             highlighted = 0 if self._typed[self.at] else next(chosen, 0)
         column = max((len(r.label) for r in rows if r.note and len(r.label) <= 32), default=0)
-        lines = (spaced([block(row.label.ljust(column)), _note(row)]) for row in rows)
+        lines = (spaced([text_block(row.label.ljust(column)), _note(row)]) for row in rows)
         self.menu.fill(lines, highlighted)
         self.redraw()
 
@@ -166,30 +167,30 @@ class SetupApp(Frame[Then]):
             if self.step.title == "Provider":
                 self._list()
 
-    async def _run_try(self, tried: Try) -> None:
+    async def _test_command(self, test_run: TestRun) -> None:
         def on_sandbox(name: str) -> None:
             self._sandbox = name
 
         def on_output(text: str) -> None:
-            tried.output = (tried.output + text)[-_KEPT_OUTPUT:]
+            test_run.output = (test_run.output + text)[-_KEPT_OUTPUT:]
             self.redraw()
-            if self.evidence.is_vertical_scroll_end:
-                self.evidence.scroll_end()
+            if self.details.is_vertical_scroll_end:
+                self.details.scroll_end()
 
         def on_warning(text: str) -> None:
-            tried.error = SiaError(text)
+            test_run.error = SiaError(text)
             self.warnings.append(text)
 
         try:
-            tried.result = await setup.try_command(
+            test_run.result = await setup.try_command(
                 self.draft.config(self.draft.settings),
                 on_sandbox=on_sandbox,
                 on_output=on_output,
                 on_warning=on_warning,
             )
-            tried.output = tried.result.log
+            test_run.output = test_run.result.log
         except SiaError as error:
-            tried.error = error
+            test_run.error = error
 
     def redraw(self) -> None:
         if self._exit or not self.is_running:
@@ -203,17 +204,17 @@ class SetupApp(Frame[Then]):
         question = Content.styled(step.question, "bold")
         self.put("question", spaced([self._progress(), question, self._hint()], "\n"))
         self.query_one("#choices").border_title = step.title
-        title, content = step.evidence(self.draft, row)
-        self.evidence.border_title = phrase(title)
+        title, content = step.details(self.draft, row)
+        self.details.border_title = inline_text(title)
         self.put("text", content)
-        idle = row if not self._try else None
+        idle = row if not self._testing else None
         tab = idle and (step.tab == "Mark" or self._editable(idle))
         self.put_keys(
             [
                 ("Enter", _ENTER[idle.then] if idle else "", "choose"),
                 ("↑↓", "Move" if len(self.rows) > 1 else "", "move(1)"),
                 ("Tab", step.tab.replace("Mark", "Mark several") if tab else "", "tab"),
-                ("Esc", "Stop" if self._try else "Back" if self.at else "", "escape"),
+                ("Esc", "Stop" if self._testing else "Back" if self.at else "", "escape"),
                 ("Ctrl+Q", "Quit", "quit"),
             ]
         )
@@ -222,26 +223,28 @@ class SetupApp(Frame[Then]):
         tabs = []
         for index, step in enumerate(STEPS):
             if index < self.at:
-                tabs.append(clickable(block(f" ✓ {step.title} ", "$success"), f"go({index})"))
+                tabs.append(clickable(text_block(f" ✓ {step.title} ", "$success"), f"go({index})"))
             else:
                 style = "bold reverse $primary" if index == self.at else "$muted"
-                tabs.append(block(f" {index + 1} {step.title} ", style))
+                tabs.append(text_block(f" {index + 1} {step.title} ", style))
         return spaced(tabs, "")
 
     def _hint(self) -> Content:
-        tried, row = self.draft.tried, self.row
+        test_run, row = self.draft.test_run, self.row
         if refusal := (row.note if row and row.then == "refuse" else self._refusal):
-            return phrase(f"✗ {refusal}", "$error")
-        if self._try:
-            return block(f"Running for {duration(int(monotonic() - self._began))}…", "$primary")
+            return inline_text(f"✗ {refusal}", "$error")
+        if self._testing:
+            return text_block(
+                f"Running for {duration(int(monotonic() - self._began))}…", "$primary"
+            )
         if self.step.tab == "Mark" and self.draft.marked:
-            return phrase(f"Marked: {', '.join(self.draft.marked)}", "$success")
-        if self.step.title != "Command" or not tried or tried.worked:
-            return block(self.step.hint, "$muted")
-        if isinstance(tried.error, setup.NoSandbox):
-            return block("✗ No sandbox works here, so the command was not run.", "$error")
-        if tried.error:
-            return block("✗ The try went wrong; the reason is below.", "$error")
-        if tried.result and tried.result.exit_code is not None:
-            return block(f"✗ It ended with exit code {tried.result.exit_code}.", "$error")
-        return block("It was stopped before its end.", "$warning")
+            return inline_text(f"Marked: {', '.join(self.draft.marked)}", "$success")
+        if self.step.title != "Command" or not test_run or test_run.worked:
+            return text_block(self.step.hint, "$muted")
+        if isinstance(test_run.error, setup.NoSandbox):
+            return text_block("✗ No sandbox works here, so the command was not run.", "$error")
+        if test_run.error:
+            return text_block("✗ The try went wrong; the reason is below.", "$error")
+        if test_run.result and test_run.result.exit_code is not None:
+            return text_block(f"✗ It ended with exit code {test_run.result.exit_code}.", "$error")
+        return text_block("It was stopped before its end.", "$warning")

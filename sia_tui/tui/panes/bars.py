@@ -10,14 +10,14 @@ from sia_tui.core.display import duration, one_line, spend
 from sia_tui.core.events import Phase, Started
 from sia_tui.core.experiment import Review
 from sia_tui.report.plain import counted
+from sia_tui.tui.available_actions import abandonable_n, available_actions
 from sia_tui.tui.dialogs import Dialog
+from sia_tui.tui.formatting import gauge, inline_text, justify, labelled, name, spaced, wrapped
 from sia_tui.tui.keymap import ACTIONS, Keymap, shown
-from sia_tui.tui.lines import Lines
-from sia_tui.tui.offers import in_flight, offers
+from sia_tui.tui.line_widget import LineWidget
 from sia_tui.tui.panes.pane import Pane
 from sia_tui.tui.scores import accuracy, progress, result, sparkline
 from sia_tui.tui.view import PANES, View
-from sia_tui.tui.words import gauge, labelled, name, phrase, spaced, spread, wrapped
 
 REVIEWS = {
     Review.EACH: "You review each proposal before it is applied.",
@@ -48,28 +48,24 @@ OPPOSITES = {"down": "up", "right": "left", "pagedown": "pageup"}  # in dialogs
 BADGES = {Phase.RETRYING: "$warning", Phase.PAUSED: "$warning", Phase.FINISHED: "$success"}
 
 
-class Bar(Lines):
+class Bar(LineWidget):
     SCROLL_BAR = False
 
     def __init__(self, view: View, keymap: Keymap) -> None:
         super().__init__()
         self.view, self.keymap = view, keymap
-        self._lines: Sequence[Content] = ()
 
     def draw(self, width: int) -> Content:
         raise NotImplementedError
 
     def lay_out(self) -> int:
-        self._lines = self.draw(self.columns).split()
-        return len(self._lines)
-
-    def line(self, y: int) -> Content:
-        return self._lines[y]
+        self.lines = self.draw(self.columns).split()
+        return len(self.lines)
 
 
 class StatusLine(Bar):
     def draw(self, width: int) -> Content:
-        state, started = self.view.state, self.view.started
+        archive, started = self.view.archive, self.view.started
         if started is None:
             return Content.styled("sia", "bold $primary")
         if started.sandbox == "none":
@@ -81,27 +77,27 @@ class StatusLine(Bar):
             (1, Content.styled("attached" if self.view.attached else "", "bold $secondary")),
             (2, labelled("review:", self.view.review)),
             (6, labelled("notes:", str(len(self.view.notes))) if self.view.notes else Content()),
-            (3, Content.styled(spend(state.usage) if state.usage.tokens else "", "$muted")),
+            (3, Content.styled(spend(archive.usage) if archive.usage.tokens else "", "$muted")),
         ]
         gap = 2 if self.view.task else 3
         kept = _fitting(parts, width - sandbox.cell_length, gap)
-        return spread(spaced((parts[i][1] for i in kept), " " * gap), sandbox, width)
+        return justify(spaced((parts[i][1] for i in kept), " " * gap), sandbox, width)
 
     def _iterations(self, started: Started) -> Iterator[tuple[int, Content]]:
-        state = self.view.state
+        archive = self.view.archive
         more = f" +{len(started.targets) - 1}" if len(started.targets) > 1 else ""
-        yield 5, phrase("".join(started.targets[:1]) + more, "bold $primary")
-        yield 1, Content(f"{state.iterations}/{started.max_iterations}")
-        yield 0, progress(state, "best", "metric")
-        yield 7, progress(state, "hold-out", "holdout")
+        yield 5, inline_text("".join(started.targets[:1]) + more, "bold $primary")
+        yield 1, Content(f"{archive.iterations}/{started.max_iterations}")
+        yield 0, progress(archive, "best", "metric")
+        yield 7, progress(archive, "hold-out", "holdout")
 
     def _generations(self) -> Iterator[tuple[int, Content]]:
-        view, state, n = self.view, self.view.state, self.view.working.n
-        under_way = view.reviewing or (n is not None and n not in state.experiments)
-        yield 7, phrase(view.task, "bold $primary")
-        yield 1, Content(f"gen {state.generations + bool(under_way)}/{view.max_gen}")
-        if state.best:
-            yield from zip((0, 3, 3), accuracy(state.best), strict=True)
+        view, archive, n = self.view, self.view.archive, self.view.working.n
+        under_way = view.reviewing or (n is not None and n not in archive.experiments)
+        yield 7, inline_text(view.task, "bold $primary")
+        yield 1, Content(f"gen {archive.generations + bool(under_way)}/{view.max_gen}")
+        if archive.best:
+            yield from zip((0, 3, 3), accuracy(archive.best), strict=True)
 
 
 class Tabs(Bar):
@@ -109,19 +105,19 @@ class Tabs(Bar):
 
     def draw(self, width: int) -> Content:
         tabs = spaced(self._tabs(named=width >= 62), "")
-        return spread(tabs, sparkline(self.view.state.history, width - len(tabs) - 2), width)
+        return justify(tabs, sparkline(self.view.archive.history, width - len(tabs) - 2), width)
 
-    def touch(self, x: int, y: int, at: float) -> None:
+    def click_at(self, x: int, y: int, at: float) -> None:
         for pane, tab in zip(PANES, self._tabs(named=self.columns >= 62), strict=True):
             if 0 <= x < len(tab):
                 self.view.pick(pane)
-                self.post_message(Pane.Touched())
+                self.post_message(Pane.Clicked())
             x -= len(tab)
 
     def _tabs(self, named: bool) -> Iterator[Content]:
         for pane in PANES:
             key = self.keymap.key(pane)
-            style = "bold reverse $primary" if pane == self.view.front else "$muted"
+            style = "bold reverse $primary" if pane == self.view.focused_pane else "$muted"
             yield Content.styled(f" {key} {pane.title()} " if named else f" {key} ", style)
 
 
@@ -134,7 +130,7 @@ class QuestionBar(Bar):
         word, style, text = self._headline()
         badge = Content.styled(f" {word} ", f"bold reverse {style}")
         waited = "" if view.finished or view.preview else duration(int(view.waited))
-        first = spaced([badge, phrase(text, "bold"), Content.styled(waited, "$muted")])
+        first = spaced([badge, inline_text(text, "bold"), Content.styled(waited, "$muted")])
         return Content("\n").join([*wrapped(first, width)[:4], *self._hints()])
 
     def _headline(self) -> tuple[str, str, str]:
@@ -166,12 +162,12 @@ class QuestionBar(Bar):
             yield Content.styled(
                 "The diff shows what changes in your files. Nothing is lost.", "$muted"
             )
-        elif view.selected is not None and (subject := view.subject):
+        elif view.selected is not None and (displayed := view.displayed):
             off = ", so the question is on hold" if view.question else ""
-            yield Content.styled(f"Showing {name(subject)}{off}.", "$warning")
+            yield Content.styled(f"Showing {name(displayed)}{off}.", "$warning")
         elif view.broken:
             yield Content.styled("Its error is above. Mend it first, in another window.", "$muted")
-        elif view.settings:
+        elif view.question_text:
             yield Content.styled(
                 "The changes are listed above. Until you approve, the old settings stay.", "$muted"
             )
@@ -180,16 +176,16 @@ class QuestionBar(Bar):
                 key = _key(self.keymap.key(choice), ACTIONS[choice].label.ljust(7))
                 yield spaced([key, Content.styled(ACTIONS[choice].help, "$muted")])
         elif view.started:
-            yield self._state_of_work()
+            yield self._progress_hint()
 
-    def _state_of_work(self) -> Content:
+    def _progress_hint(self) -> Content:
         view = self.view
         if view.finished:
-            if "finish" not in offers(view):
-                return result(view.state)
+            if "finish" not in available_actions(view):
+                return result(view.archive)
             offer = f"{self.keymap.key('finish')} makes a clean patch of it."
-            both = spaced([result(view.state), Content.styled(offer, "$muted")])
-            return both if both.cell_length <= self.columns else result(view.state)
+            both = spaced([result(view.archive), Content.styled(offer, "$muted")])
+            return both if both.cell_length <= self.columns else result(view.archive)
         if view.working.phase is Phase.PAUSED:
             return Content.styled("No experiment starts until you go on.", "$muted")
         calls = self._calls() if view.activity.calls and not view.question else Content()
@@ -197,7 +193,7 @@ class QuestionBar(Bar):
             last = "what is being measured" if len(view.busy) > 1 else "this experiment"
             return spaced([calls, Content.styled(f"Pausing after {last}.", "$warning")])
         if view.pending:
-            return spaced([calls, phrase(view.pending.hypothesis, "$muted" if calls else "")])
+            return spaced([calls, inline_text(view.pending.hypothesis, "$muted" if calls else "")])
         return Content.styled(REVIEWS[view.review], "$muted")
 
     def _calls(self) -> Content:
@@ -221,7 +217,7 @@ class Footer(Bar):
         self._keys = [keys[i][1:] for i in kept]
         return spaced(part for _, part in self._keys)
 
-    def touch(self, x: int, y: int, at: float) -> None:
+    def click_at(self, x: int, y: int, at: float) -> None:
         for key, part in self._keys:
             if 0 <= x < part.cell_length:
                 self.type_key(key, at)
@@ -234,21 +230,21 @@ class Footer(Bar):
                 keys = shown([key] if other in self.dialog.KEYS else [other, key])
                 yield 0, key, _key(keys.replace(" ", "") if len(keys) == 3 else keys, label)
             return
-        view, keymap, valid = self.view, self.keymap, offers(self.view)
-        several = len({*view.busy, *view.state.open}) > 1
+        view, keymap, valid = self.view, self.keymap, available_actions(self.view)
+        several = len({*view.busy, *view.archive.open}) > 1
         labels = {
             "pause": "Go on" if view.paused else "",
             "live": "End search" if view.query else "Cancel" if view.preview else "",
             "quit": "Detach" if view.attached else "",
             "approve": "Try again" if view.broken else "",
             "more": "More generations" if view.task else "",
-            "abandon": f"Abandon #{in_flight(view)}" if several else "",
+            "abandon": f"Abandon #{abandonable_n(view)}" if several else "",
             "older": "Browse",
             "down": "Scroll",
         }
         if view.live:
             valid.discard("back")
-        if not (view.front == "diff" and (view.preview or view.settings)):
+        if not (view.focused_pane == "diff" and (view.preview or view.question_text)):
             valid.discard("down")
         for action, rank in FOOTER.items():
             if action in valid and keymap.keys[action]:

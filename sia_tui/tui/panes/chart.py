@@ -1,82 +1,78 @@
 """The metric of every experiment, and the best so far."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 
 from textual.content import Content
 
 from sia_tui.core.experiment import Direction, Status
+from sia_tui.tui.formatting import MARKS, spaced
 from sia_tui.tui.panes.history import summary
 from sia_tui.tui.panes.pane import Pane
-from sia_tui.tui.plot import HOLDOUT, Plot, Scale, extent
-from sia_tui.tui.words import MARKS, spaced
+from sia_tui.tui.plot import HOLDOUT, Plot, RowScale, extent
 
 
-class Chart(Pane):
+class ChartPane(Pane):
     _log: bool | None = None  # None chooses the scale from the values
     _values: tuple[float, float] | None = None
     _plot: Plot | None = None
     _plotted: object = None
-    _lines: Sequence[Content] = ()
     _places: Mapping[int, int] = {}  # generation numbers, by experiment
 
     def switch_scale(self) -> None:
         if self.view.single:
             self.view.pick("metric")
-        values = extent(self.view.state.history)
+        values = extent(self.view.archive.history)
         if values and values[0] <= 0:
             self.notify("A log scale needs values above zero.")
         elif values:
-            self._log = not (Scale.suits_log(*values) if self._log is None else self._log)
+            self._log = not (RowScale.suits_log(*values) if self._log is None else self._log)
 
     def lay_out(self) -> int:
-        state, selected = self.view.state, self.view.selected
-        key = (len(state.history), state.best, self.size, self._log, self.view.max_gen)
+        archive, selected = self.view.archive, self.view.selected
+        key = (len(archive.history), archive.best, self.size, self._log, self.view.max_gen)
         if key != self._plotted:
             self._plotted = key
             self._replot()
         if self._plot:
             if selected is not None and self.view.task:
                 selected = self._places.get(selected)
-            self._lines = self._plot.lines(selected)
+            self.lines = self._plot.lines(selected)
         else:
             why = "Too small for the chart." if self._values else "No metric yet."
-            if state.baseline and state.baseline.metric is None and not self._values:
+            if archive.baseline and archive.baseline.metric is None and not self._values:
                 why = "This task has no score."
-            self._lines = [Content.styled(why, "$muted")]
-        return len(self._lines)
-
-    def line(self, y: int) -> Content:
-        return self._lines[y]
+            self.lines = [Content.styled(why, "$muted")]
+        return len(self.lines)
 
     def move(self, by: int) -> None:
         self.view.step(by)
 
-    def clipping(self) -> tuple[str, str]:
+    def copyable(self) -> tuple[str, str]:
         return summary(self.view)
 
-    def touch(self, x: int, y: int, at: float) -> None:
+    def click_at(self, x: int, y: int, at: float) -> None:
         if self._plot:
             place = self._plot.nearest(x, y)
             self.view.select(next((n for n, at in self._places.items() if at == place), place))
 
     def _replot(self) -> None:
-        state, rows = self.view.state, self.size.height - 3
-        self._plot, self._values = None, extent(self.view.state.history)
-        if self._values is None or state.best is None or state.started is None or rows < 2:
+        archive, rows = self.view.archive, self.size.height - 3
+        self._plot, self._values = None, extent(self.view.archive.history)
+        if self._values is None or archive.best is None or archive.started is None or rows < 2:
             return
-        scale = Scale.fit(*self._values, rows, self._log)
-        points, span = state.history, None
+        scale = RowScale.fit(*self._values, rows, self._log)
+        points, span = archive.history, None
         if task := self.view.task:
             self._places = {e.n: e.generation or 0 for e in self.view.generations}
             points = [replace(e, n=self._places[e.n]) for e in self.view.generations]
-            span = (1, max(self.view.max_gen, state.generations, 2))
-        self._plot = Plot(points, scale, self.columns, rows, state.best.metric, span)
-        way = "higher" if state.started.direction is Direction.MAXIMIZE else "lower"
+            span = (1, max(self.view.max_gen, archive.generations, 2))
+        self._plot = Plot(points, scale, self.columns, rows, archive.best.metric, span)
+        way = "higher" if archive.started.direction is Direction.MAXIMIZE else "lower"
         title = f"{way} is better{', log scale' if scale.log else ''}"
         title = f"by generation, {title}" if task else title
         marks = [(MARKS[status], str(status)) for status in (Status.KEPT, Status.DISCARDED)]
-        if any(e.holdout is not None for e in state.history):
+        if any(e.holdout is not None for e in archive.history):
             marks.append((HOLDOUT, "unseen" if task else "hold-out"))
         legend = spaced(Content.assemble(mark, f" {name}") for mark, name in marks)
-        self.entitle(Content.styled(title, "not bold $muted"), below=legend)
+        self.set_title(Content.styled(title, "not bold $muted"), below=legend)

@@ -8,10 +8,20 @@ from textual.timer import Timer
 
 from sia_tui.core.display import visible
 from sia_tui.core.experiment import Candidate, Experiment
+from sia_tui.tui.formatting import (
+    MARKS,
+    format_score,
+    inline_text,
+    name,
+    outcome,
+    printable,
+    spaced,
+    wrap_slices,
+    wrapped,
+)
 from sia_tui.tui.panes.pane import Pane
-from sia_tui.tui.patch import FILE, GAP, NOTE, Row, changed_words, parse
+from sia_tui.tui.patch import FILE, GAP, NOTE, DiffLine, changed_words, parse
 from sia_tui.tui.syntax import coloured
-from sia_tui.tui.words import MARKS, figure, folds, literal, name, outcome, phrase, spaced, wrapped
 
 SETTLE = 0.15  # seconds without a move before highlighting, which doubles a diff's drawing time
 LONG = 2000  # lexing and comparing a longer line would hold up the screen
@@ -22,9 +32,9 @@ SIGNS = {
 }
 
 
-class Diff(Pane):
+class DiffPane(Pane):
     _head: Sequence[Content] = ()
-    _rows: Sequence[tuple[Row, slice]] = ()
+    _rows: Sequence[tuple[DiffLine, slice]] = ()
     _digits = 0
     _laid_out: object = None
     _about: object = None
@@ -33,22 +43,23 @@ class Diff(Pane):
 
     def lay_out(self) -> int:
         view = self.view
-        subject, base, diff = view.subject, view.base, view.diff
-        key = (subject, base, diff, view.settings, view.preview, view.against_start, self.columns)
+        displayed, base, diff = view.displayed, view.base, view.diff
+        mode = (view.question_text, view.preview, view.against_start)
+        key = (displayed, base, diff, mode, self.columns)
         if key != self._laid_out:
             self._laid_out, self._rows = key, ()
-            self.entitle()
-            if view.settings:
+            self.set_title()
+            if view.question_text:
                 about = "broken evaluation" if view.broken else "changed settings"
-                head = [Content(literal(line)) for line in view.settings.split("\n")]
-                self.entitle(Content.styled(about, "$foreground"))
-            elif subject:
-                head = list(self._summary(subject, diff))
-                self._show(subject, parse(diff or ""))
+                head = [Content(printable(line)) for line in view.question_text.split("\n")]
+                self.set_title(Content.styled(about, "$foreground"))
+            elif displayed:
+                head = list(self._summary(displayed, diff))
+                self._show(displayed, parse(diff or ""))
             else:
                 head = [Content.styled("No proposal yet.", "$muted")]
             self._head = [row for line in head for row in wrapped(line, self.columns)]
-        if (shown := (subject and subject.n, base, view.settings)) != self._about:
+        if (shown := (displayed and displayed.n, base, view.question_text)) != self._about:
             self._about, self.top = shown, 0
         if view.selected != self._selected:
             self._selected = view.selected
@@ -67,8 +78,8 @@ class Diff(Pane):
         row, part = self._rows[y - len(self._head)]
         return "" if part.start else row.text
 
-    def clipping(self) -> tuple[str, str]:
-        return "the diff", visible(self.view.settings or self.view.diff or "")
+    def copyable(self) -> tuple[str, str]:
+        return "the diff", visible(self.view.question_text or self.view.diff or "")
 
     def line(self, y: int) -> Content:
         if y < len(self._head):
@@ -89,44 +100,44 @@ class Diff(Pane):
         )
         return line.truncate(self.columns, pad=True).stylize_before(background)
 
-    def _show(self, subject: Candidate, rows: list[Row]) -> None:
+    def _show(self, shown: Candidate, rows: list[DiffLine]) -> None:
         self._digits = len(str(max((row.number or 0 for row in rows), default=0)))
         width = self.columns - self._digits - 3
-        self._rows = [(row, part) for row in rows for part in folds(row.text, width)]
+        self._rows = [(row, part) for row in rows for part in wrap_slices(row.text, width)]
         kinds = [row.kind for row in rows]
         counts = Content.assemble(
             (f"+{kinds.count('+')}", "$success"), " ", (f"-{kinds.count('-')}", "$error")
         )
         files = f"{kinds.count(FILE)} files" if kinds.count(FILE) > 1 else ""
-        self.entitle(
-            Content.styled(self._comparison(subject), "$foreground"),
+        self.set_title(
+            Content.styled(self._comparison(shown), "$foreground"),
             Content(files),
             counts if rows else Content(),
         )
 
-    def _comparison(self, subject: Candidate) -> str:
-        view, state = self.view, self.view.state
-        if view.preview and state.best:
-            return f"from {name(state.best)} to {name(subject)}"
-        if view.against_start and state.baseline and subject.version:
-            start = name(state.baseline) if view.task else "the start"
-            return name(subject) + ("" if subject is state.baseline else f" against {start}")
-        if subject.parent is None:
-            return name(subject)
-        parent = state.experiments.get(subject.parent)
-        return f"{name(subject)} against {name(parent) if parent else f'#{subject.parent}'}"
+    def _comparison(self, shown: Candidate) -> str:
+        view, archive = self.view, self.view.archive
+        if view.preview and archive.best:
+            return f"from {name(archive.best)} to {name(shown)}"
+        if view.against_start and archive.baseline and shown.version:
+            start = name(archive.baseline) if view.task else "the start"
+            return name(shown) + ("" if shown is archive.baseline else f" against {start}")
+        if shown.parent is None:
+            return name(shown)
+        parent = archive.experiments.get(shown.parent)
+        return f"{name(shown)} against {name(parent) if parent else f'#{shown.parent}'}"
 
-    def _summary(self, subject: Candidate, diff: str | None) -> Iterator[Content]:
-        if subject.hypothesis:
-            yield phrase(subject.hypothesis, "bold")
-        if isinstance(subject, Experiment):
-            result = Content.styled(outcome(subject, self.view.state), MARKS[subject.status][1])
-            yield spaced([result, phrase(subject.reason, "$muted")])
-            facts = {"hold-out": subject.holdout, "noise": subject.noise or None, **subject.others}
-            if subject.generation:  # its reason has the counts
-                facts = {"unseen": subject.holdout}
+    def _summary(self, shown: Candidate, diff: str | None) -> Iterator[Content]:
+        if shown.hypothesis:
+            yield inline_text(shown.hypothesis, "bold")
+        if isinstance(shown, Experiment):
+            result = Content.styled(outcome(shown, self.view.archive), MARKS[shown.status][1])
+            yield spaced([result, inline_text(shown.reason, "$muted")])
+            facts = {"hold-out": shown.holdout, "noise": shown.noise or None, **shown.others}
+            if shown.generation:  # its reason has the counts
+                facts = {"unseen": shown.holdout}
             if figures := spaced(
-                Content.assemble(phrase(label, "$muted"), f" {figure(subject, value)}")
+                Content.assemble(inline_text(label, "$muted"), f" {format_score(shown, value)}")
                 for label, value in facts.items()
                 if value is not None
             ):

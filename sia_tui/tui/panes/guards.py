@@ -1,40 +1,33 @@
 """The guard's verdicts on the displayed experiment, the worst first."""
 
-from collections.abc import Sequence
-
 from textual.content import Content
 
 from sia_tui.core.experiment import Level, Verdict
+from sia_tui.tui.formatting import inline_text, spaced, wrapped
 from sia_tui.tui.panes.pane import Pane
-from sia_tui.tui.words import phrase, spaced, wrapped
 
 STYLES = {Level.BLOCK: "$error", Level.WARN: "$warning", Level.PASS: "$success"}
 
 
-class Guards(Pane):
-    _lines: Sequence[Content] = ()
-
+class GuardsPane(Pane):
     def lay_out(self) -> int:
-        subject = self.view.subject
-        verdicts = subject.verdicts if subject and not self.view.settings else ()
+        displayed = self.view.displayed
+        verdicts = displayed.verdicts if displayed and not self.view.question_text else ()
         blocks, warnings, passes = ([v for v in verdicts if v.level is level] for level in STYLES)
         lines = [_finding(verdict) for verdict in blocks + warnings]
         if passes:
-            lines.append(spaced([_level(Level.PASS), *(phrase(v.rule) for v in passes)]))
+            lines.append(spaced([_level(Level.PASS), *(inline_text(v.rule) for v in passes)]))
         lines = lines or [Content.styled("Nothing to judge.", "$muted")]
-        self._lines = [row for line in lines for row in wrapped(line, self.columns)]
-        self.entitle(
-            Content.styled(f"#{subject.n}" if subject and verdicts else "", "$foreground"),
+        self.lines = [row for line in lines for row in wrapped(line, self.columns)]
+        self.set_title(
+            Content.styled(f"#{displayed.n}" if displayed and verdicts else "", "$foreground"),
             *(
                 Content.styled(f"{len(found)} {found[0].level}", STYLES[found[0].level])
                 for found in (blocks, warnings)
                 if found
             ),
         )
-        return len(self._lines)
-
-    def line(self, y: int) -> Content:
-        return self._lines[y]
+        return len(self.lines)
 
 
 def _level(level: Level) -> Content:
@@ -44,5 +37,7 @@ def _level(level: Level) -> Content:
 
 def _finding(verdict: Verdict) -> Content:
     place = ":".join(str(part) for part in (verdict.file, verdict.line) if part)
-    rule = phrase(verdict.rule, f"bold {STYLES[verdict.level]}")
-    return spaced([_level(verdict.level), rule, phrase(place, "$muted"), phrase(verdict.detail)])
+    rule = inline_text(verdict.rule, f"bold {STYLES[verdict.level]}")
+    return spaced(
+        [_level(verdict.level), rule, inline_text(place, "$muted"), inline_text(verdict.detail)]
+    )

@@ -6,14 +6,14 @@ from textual import events
 from textual.content import Content
 from textual.message import Message
 
+from sia_tui.tui.formatting import spaced
 from sia_tui.tui.keymap import Keymap
-from sia_tui.tui.lines import Lines
+from sia_tui.tui.line_widget import LineWidget
 from sia_tui.tui.view import View
-from sia_tui.tui.words import spaced
 
 
-class Pane(Lines):
-    class Touched(Message):
+class Pane(LineWidget):
+    class Clicked(Message):
         """A click has changed the view."""
 
     def __init__(self, view: View, keymap: Keymap, name: str) -> None:
@@ -24,7 +24,7 @@ class Pane(Lines):
         self._below = Content()
         self._match = 0  # the line of the current search match
 
-    def entitle(self, *parts: Content, below: Content | None = None) -> None:
+    def set_title(self, *parts: Content, below: Content | None = None) -> None:
         self._parts, self._below = parts, below or Content()
 
     def draw_lines(self) -> None:
@@ -42,7 +42,7 @@ class Pane(Lines):
         """The text that a search matches. A wrapped line's first row has all of it."""
         return self.line(y).plain
 
-    def clipping(self) -> tuple[str, str]:
+    def copyable(self) -> tuple[str, str]:
         """A description of what the copy action takes, and its text."""
         return f"the {self.pane}", "".join(f"{self.line(y).plain}\n" for y in range(self.count))
 
@@ -65,13 +65,13 @@ class Pane(Lines):
         self.scroll(y - self.size.height // 3 - self.top)
 
     def marked(self, line: Content) -> Content:
-        if self.view.query and self.view.front == self.pane:
+        if self.view.query and self.view.focused_pane == self.pane:
             return line.highlight_regex(_pattern(self.view.query), style="reverse $warning")
         return line
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
         self.view.pick(self.pane)
-        self.post_message(self.Touched())
+        self.post_message(self.Clicked())
 
 
 def _pattern(query: str) -> re.Pattern[str]:

@@ -4,17 +4,17 @@ from collections.abc import Mapping, Sequence
 
 from textual.content import Content
 
+from sia_tui.tui.formatting import inline_text, spaced, wrap_slices
 from sia_tui.tui.panes.pane import Pane
 from sia_tui.tui.transcript import HEADING, MAX_LINES, Line
-from sia_tui.tui.words import folds, phrase, spaced
 
 
 class TranscriptPane(Pane):
     _lines: Sequence[Line] = ()
     _first = 0  # how many lines the transcript had dropped before these
     _rows: Sequence[tuple[Line, slice]] = ()
-    _folded: object = None
-    _folds: Mapping[tuple[str, int], tuple[slice, ...]] = {}  # a cache, as wrapping is slow
+    _wrapped_for: object = None
+    _wrap_cache: Mapping[tuple[str, int], tuple[slice, ...]] = {}  # a cache, as wrapping is slow
     _selected: int | None = None
     _following = True
 
@@ -22,22 +22,22 @@ class TranscriptPane(Pane):
         view = self.view
         if view.selected != self._selected:
             self._selected, self._following, self.top = view.selected, view.selected is None, 0
-            self._rows, self._folded = (), None
+            self._rows, self._wrapped_for = (), None
             if view.selected is not None:
                 self._lines = view.transcript.about(view.selected) or list(view.replay())
         if view.selected is None:
             self._catch_up()
         else:  # it may still be under way
             self._lines = view.transcript.about(view.selected) or self._lines
-        if (self._lines, self.columns) != self._folded:
-            self._folded = (self._lines, self.columns)
+        if (self._lines, self.columns) != self._wrapped_for:
+            self._wrapped_for = (self._lines, self.columns)
             read = [] if self._following else self._rows[self.top : self.top + 1]
             keys = [(line.text, self.columns - len(line.margin)) for line in self._lines]
-            self._folds = {key: self._folds.get(key) or folds(*key) for key in keys}
+            self._wrap_cache = {key: self._wrap_cache.get(key) or wrap_slices(*key) for key in keys}
             self._rows = [
                 (line, row)
                 for line, key in zip(self._lines, keys, strict=True)
-                for row in self._folds[key]
+                for row in self._wrap_cache[key]
             ]
             for line, row in read:  # other experiments' lines may have come in above it
                 found = (y for y, (at, part) in enumerate(self._rows) if at is line and part == row)
@@ -48,9 +48,11 @@ class TranscriptPane(Pane):
         follow = Content.styled(self.keymap.key("bottom"), "bold $accent")
         role = view.activity.role if view.selected is None else ""
         proposer = not view.task or role in ("Meta agent", "Feedback agent")
-        self.entitle(
-            phrase(role, "$foreground"),
-            phrase(view.started.proposer if view.started and proposer else "", "not bold $muted"),
+        self.set_title(
+            inline_text(role, "$foreground"),
+            inline_text(
+                view.started.proposer if view.started and proposer else "", "not bold $muted"
+            ),
             below=spaced([follow, Content("follows the end")], " ") if held else None,
         )
         return len(self._rows)
@@ -83,5 +85,5 @@ class TranscriptPane(Pane):
         line, row = self._rows[y]
         return "" if row.start else line.text
 
-    def clipping(self) -> tuple[str, str]:
+    def copyable(self) -> tuple[str, str]:
         return "the transcript", "".join(f"{line.text}\n" for line in self._lines)

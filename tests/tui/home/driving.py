@@ -11,7 +11,9 @@ async def press(pilot, *keys):
     """Each key waits for the work that the one before it began."""
     for key in keys:
         await pilot.press(key)
-        await until(pilot, lambda: all(worker.is_finished for worker in pilot.app.workers))
+        await until(
+            pilot, lambda: all(engine_thread.is_finished for engine_thread in pilot.app.workers)
+        )
         await pilot.pause()
 
 

@@ -14,7 +14,7 @@ from sia_tui.core.experiment import Candidate, Interval, Record
 from sia_tui.core.secrets import Secrets
 from sia_tui.generations.folders import RunFolder
 from sia_tui.generations.task import Task
-from sia_tui.report.subject import Subject
+from sia_tui.report.source import ReportSource
 from sia_tui.session.channel import running
 from sia_tui.session.tasks import task_of
 from sia_tui.store.files import texts
@@ -22,7 +22,7 @@ from sia_tui.store.journal import Journal
 from sia_tui.store.project import Project
 
 
-class Followed(Subject):
+class JournalSource(ReportSource):
     kind = "session"
 
     def __init__(self, project: Project, journal: Journal, name: str) -> None:
@@ -35,39 +35,39 @@ class Followed(Subject):
         self.refresh()
 
     def refresh(self) -> Hashable:
-        self._catch_up()
-        self.running = not self.state.summary and running(self.project.root) == self.name
-        self._catch_up()  # again, or a session that has just ended would look cut off
-        current = self.state.best
+        self._read_new_events()
+        self.running = not self.archive.summary and running(self.project.root) == self.name
+        self._read_new_events()  # again, or a session that has just ended would look cut off
+        current = self.archive.best
         self.interval = self._intervals.get(current.n) if current else None
         return self._last, self.running
 
     def record(self, n: int) -> Record:
         return self._journal.record(self.name, n)
 
-    def _texts(self, of: Candidate) -> dict[str, str]:
-        return texts(self._journal.version(of.version)) if of.version else {}
+    def _texts(self, candidate: Candidate) -> dict[str, str]:
+        return texts(self._journal.version(candidate.version)) if candidate.version else {}
 
     @property
     def run(self) -> Path | None:
         run_id = self.started.settings.get("run_id")
         return RunFolder.at(self.project.root, run_id).path if run_id and self.task_name else None
 
-    def _catch_up(self) -> None:
+    def _read_new_events(self) -> None:
         for number, at, event in self._journal.events_after(self.name, self._last):
-            self._note(at, event)
-            self.state.apply(event)
+            self._track(at, event)
+            self.archive.apply(event)
             self._last = number
 
-    def _note(self, at: float, event: Durable) -> None:
+    def _track(self, at: float, event: Durable) -> None:
         match event:
             case Started():
                 self.began = self.began or time.strftime("%Y-%m-%d %H:%M", time.localtime(at))
                 key = (event.settings.get("llm") or {}).get("api_key_env")
                 self.secrets, self._since = Secrets(os.environ, filter(None, [key])), at
-            case Decided(experiment, late=False) if not self.state.summary:
+            case Decided(experiment, late=False) if not self.archive.summary:
                 self.seconds, self._since = self.seconds + at - self._since, at
-                self.share |= bool(experiment.generation) and "total" in experiment.others
+                self.is_accuracy |= bool(experiment.generation) and "total" in experiment.others
             case Summary():
                 self.seconds, self._since = self.seconds + at - self._since, at
                 if event.interval:  # still valid after a resume that keeps nothing

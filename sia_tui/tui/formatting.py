@@ -26,31 +26,31 @@ MARKS = {
 CURRENT = ("►", "$accent")
 
 
-def literal(text: str) -> str:
+def printable(text: str) -> str:
     """One line of untrusted text, with its spacing, as it can be shown."""
     return visible(text).expandtabs(4)
 
 
-def phrase(text: str, style: str = "") -> Content:
+def inline_text(text: str, style: str = "") -> Content:
     """Untrusted text of any shape, on one line."""
     return Content.styled(one_line(visible(text), 1000), style)
 
 
 def labelled(label: str, value: str) -> Content:
-    return Content.assemble((f"{label} ", "$muted"), phrase(value))
+    return Content.assemble((f"{label} ", "$muted"), inline_text(value))
 
 
 def spaced(parts: Iterable[Content], gap: str = "  ") -> Content:
     return Content(gap).join([part for part in parts if part])
 
 
-def spread(left: Content, right: Content, width: int) -> Content:
+def justify(left: Content, right: Content, width: int) -> Content:
     """A line with left- and right-aligned parts. The left one is truncated to fit."""
     room = max(0, width - right.cell_length - 1)
     return Content.assemble(left.truncate(room, ellipsis=True, pad=True), " ", right)
 
 
-def folds(text: str, width: int) -> tuple[slice, ...]:
+def wrap_slices(text: str, width: int) -> tuple[slice, ...]:
     """Where to wrap a line: after a space if one is near, and without dropping a character."""
     if len(text) <= width and text.isascii():
         return (slice(0, None),)
@@ -68,7 +68,7 @@ def folds(text: str, width: int) -> tuple[slice, ...]:
 
 
 def wrapped(line: Content, width: int) -> list[Content]:
-    return [line[row] for row in folds(line.plain, width)]
+    return [line[row] for row in wrap_slices(line.plain, width)]
 
 
 def gauge(share: float, width: int) -> Content:
@@ -81,24 +81,24 @@ def name(candidate: Candidate) -> str:
     return f"gen {generation}" if generation else f"#{candidate.n}"
 
 
-def figure(experiment: Experiment, value: float | None) -> str:
+def format_score(experiment: Experiment, value: float | None) -> str:
     """Format one of an experiment's values. An accuracy gets three decimals."""
     share = experiment.generation and "total" in experiment.others
     return f"{value:.3f}" if share and value is not None else number(value)
 
 
-def versus_parent(experiment: Experiment, state: Archive) -> str:
-    parent = None if experiment.parent is None else state.experiments.get(experiment.parent)
+def versus_parent(experiment: Experiment, archive: Archive) -> str:
+    parent = None if experiment.parent is None else archive.experiments.get(experiment.parent)
     if experiment.metric is None or parent is None or parent.metric is None:
         return ""
     return change(experiment.metric, parent.metric)
 
 
-def outcome(experiment: Experiment, state: Archive) -> str:
+def outcome(experiment: Experiment, archive: Archive) -> str:
     """Such as `● kept 0.82 (+5.1%)`, without a difference that its reason gives too."""
     parts = [MARKS[experiment.status][0], str(experiment.status)]
     if experiment.metric is not None:
-        parts.append(figure(experiment, experiment.metric))
-    if (difference := versus_parent(experiment, state)) not in experiment.reason:
+        parts.append(format_score(experiment, experiment.metric))
+    if (difference := versus_parent(experiment, archive)) not in experiment.reason:
         parts.append(f"({difference})")
     return " ".join(parts)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import ClassVar, TypeVar
 
 from textual import events
-from textual.app import App, ComposeResult
+from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical, VerticalScroll
 from textual.content import Content
@@ -18,9 +18,9 @@ from textual.widgets import OptionList, Static
 
 from sia_tui.config.schema import Config
 from sia_tui.core.errors import SiaError
-from sia_tui.tui.terminal import Terminal
+from sia_tui.tui.formatting import inline_text, justify, printable, spaced
+from sia_tui.tui.terminal import TerminalApp
 from sia_tui.tui.themes import load_theme
-from sia_tui.tui.words import literal, phrase, spaced, spread
 
 T = TypeVar("T")
 _SIGNALLED = 130
@@ -52,15 +52,12 @@ class Menu(OptionList, can_focus=False):
         self._pointed = self.highlighted
 
 
-class Blank(Screen[None], inherit_bindings=False):
+class UnboundScreen(Screen[None], inherit_bindings=False):
     """Leaves Tab and Ctrl+C to the app."""
 
 
-class Frame(App[T], inherit_bindings=False):
-    TITLE = "sia"
+class HomeApp(TerminalApp[T], inherit_bindings=False):
     CSS_PATH = "home.tcss"
-    ENABLE_COMMAND_PALETTE = False
-    ALLOW_SELECT = False
     VERTICAL_BREAKPOINTS = [(0, "low"), (30, "high")]  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter", "choose"),
@@ -73,13 +70,12 @@ class Frame(App[T], inherit_bindings=False):
 
     def __init__(self, config: Config) -> None:
         theme = load_theme(config.theme)
-        super().__init__(driver_class=Terminal)
+        super().__init__()
         self.register_theme(theme)
         self.theme = theme.name
-        self.animation_level = "none"
         self.config = config
         self.menu = Menu()
-        self.evidence = VerticalScroll(Static(id="text"), id="evidence", can_focus=False)
+        self.details = VerticalScroll(Static(id="text"), id="evidence", can_focus=False)
 
     def ask(self) -> T | None:
         """Show the screen. None if it was quit."""
@@ -95,25 +91,21 @@ class Frame(App[T], inherit_bindings=False):
             asyncio.get_running_loop().add_signal_handler(number, self.exit, None, _SIGNALLED)
         return await self.run_async()
 
-    def _fatal_error(self) -> None:
-        """Textual's version prints local variables, which may hold an API key. `ask` raises."""
-        self.panic()
-
     def get_default_screen(self) -> Screen[None]:
-        return Blank()
+        return UnboundScreen()
 
     def lay_out(self, above_menu: Widget) -> ComposeResult:
         yield Static(id="status")
         yield Static(id="question")
         yield Vertical(above_menu, self.menu, id="choices")
-        yield self.evidence
+        yield self.details
         yield Static(id="keys")
 
     def redraw(self) -> None:
         raise NotImplementedError
 
     def on_mount(self) -> None:
-        self.watch(self.evidence, "show_vertical_scrollbar", self.redraw, init=False)
+        self.watch(self.details, "show_vertical_scrollbar", self.redraw, init=False)
 
     def on_resize(self) -> None:
         self.call_later(self.redraw)
@@ -126,7 +118,7 @@ class Frame(App[T], inherit_bindings=False):
         (self.menu.action_cursor_down if by > 0 else self.menu.action_cursor_up)()
 
     def action_page(self, by: int) -> None:
-        (self.evidence.scroll_page_down if by > 0 else self.evidence.scroll_page_up)()
+        (self.details.scroll_page_down if by > 0 else self.details.scroll_page_up)()
 
     def put(self, name: str, content: Content) -> None:
         widget = self.query_one(f"#{name}", Static)
@@ -137,12 +129,12 @@ class Frame(App[T], inherit_bindings=False):
     def put_status(self, right: Content) -> None:
         root, home = self.config.root, Path.home()
         place = f"~/{root.relative_to(home)}" if home in root.parents else root.name
-        left = spaced([Content.styled("sia", "bold $primary"), phrase(place)])
-        self.put("status", spread(left, right, self.size.width - 2))
+        left = spaced([Content.styled("sia", "bold $primary"), inline_text(place)])
+        self.put("status", justify(left, right, self.size.width - 2))
 
     def put_keys(self, keys: Iterable[tuple[str, str, str]]) -> None:
         """Each is a key, its label and its action."""
-        if self.evidence.show_vertical_scrollbar:
+        if self.details.show_vertical_scrollbar:
             keys = [*keys, ("PgUp/Dn", "Scroll", "page(1)")]
         shown = (
             clickable(Content.assemble((key, "bold $accent"), f" {label}"), action)
@@ -156,15 +148,17 @@ def clickable(content: Content, action: str) -> Content:
     return content.stylize(Style.from_meta({"@click": f"app.{action}"}))
 
 
-def block(text: str, style: str = "") -> Content:
+def text_block(text: str, style: str = "") -> Content:
     """Untrusted text, with its line breaks kept."""
-    return Content.styled(literal(text), style)
+    return Content.styled(printable(text), style)
 
 
-def explained(error: SiaError) -> Content:
-    return spaced([block(error.message, "bold $error"), block(error.hint)], "\n")
+def error_text(error: SiaError) -> Content:
+    return spaced([text_block(error.message, "bold $error"), text_block(error.hint)], "\n")
 
 
 def facts(pairs: Iterable[tuple[str, str]]) -> Content:
-    lines = (Content.styled(f"{name:<11}", "$muted") + phrase(text) for name, text in pairs if text)
+    lines = (
+        Content.styled(f"{name:<11}", "$muted") + inline_text(text) for name, text in pairs if text
+    )
     return spaced(lines, "\n")

@@ -12,7 +12,7 @@ from textual.widget import Widget
 WHEEL = 3  # lines for each notch
 
 
-class Lines(Widget):
+class LineWidget(Widget):
     """Has its own scrolling, as a ScrollView triggers a screen layout whenever it grows."""
 
     SCROLL_BAR = True
@@ -20,6 +20,7 @@ class Lines(Widget):
     def __init__(self, name: str | None = None) -> None:
         super().__init__(id=name)
         self.columns = self.count = self.top = 0
+        self.lines: Sequence[Content] = ()  # for `lay_out` to fill, unless `line` is overridden
         self._drawn: Sequence[Content] = ()
         self._drawn_size: Size | None = None
         self._strip = lru_cache(maxsize=128)(self._paint)
@@ -29,7 +30,7 @@ class Lines(Widget):
         raise NotImplementedError
 
     def line(self, y: int) -> Content:
-        raise NotImplementedError
+        return self.lines[y]
 
     def marked(self, line: Content) -> Content:
         return line
@@ -121,7 +122,7 @@ class Lines(Widget):
         if at is None:
             return
         if at.x < self.columns:
-            self.touch(at.x, self.top + at.y, event.time)
+            self.click_at(at.x, self.top + at.y, event.time)
         elif self.last_top:
             self.capture_mouse()
             self.on_mouse_move(event)
@@ -135,7 +136,7 @@ class Lines(Widget):
     def on_mouse_up(self) -> None:
         self.release_mouse()
 
-    def touch(self, x: int, y: int, at: float) -> None:
+    def click_at(self, x: int, y: int, at: float) -> None:
         """A click on a line, or on the space below the last."""
 
     def type_key(self, key: str, at: float) -> None:

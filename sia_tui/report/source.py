@@ -28,18 +28,18 @@ Domains = dict[str, tuple[int, int]]  # by domain: correct items, and all items
 _COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 
 
-class Subject(ABC):
+class ReportSource(ABC):
     kind: str  # the first segment of its URL
 
     def __init__(self, name: str) -> None:
         self.name = name
-        self.state = Archive()
+        self.archive = Archive()
         self.secrets = Secrets(os.environ)
         self.began = ""
         self.seconds = 0.0
         self.running = False
         self.interval: Interval | None = None  # between the start and the current version
-        self.share = False  # its scores are fractions of a task's items
+        self.is_accuracy = False  # its scores are fractions of a task's items
         self._domains: dict[int, Domains] = {}
         self._diffed: tuple[Candidate, Candidate, str] | None = None
         self._inspected: tuple[Experiment, Report] | None = None
@@ -52,7 +52,7 @@ class Subject(ABC):
     def record(self, n: int) -> Record: ...
 
     @abstractmethod
-    def _texts(self, of: Candidate) -> dict[str, str]:
+    def _texts(self, candidate: Candidate) -> dict[str, str]:
         """The files of a version."""
 
     @property
@@ -62,8 +62,8 @@ class Subject(ABC):
 
     @property
     def started(self) -> Started:
-        assert self.state.started
-        return self.state.started
+        assert self.archive.started
+        return self.archive.started
 
     @property
     def url(self) -> str:
@@ -75,34 +75,34 @@ class Subject(ABC):
 
     @property
     def metric(self) -> str:
-        return "accuracy" if self.share else plain.metric_name(self.started)
+        return "accuracy" if self.is_accuracy else plain.metric_name(self.started)
 
     @property
     def best(self) -> Experiment | None:
         """With `--keep always`, the current version is only the latest."""
-        scored = (e for e in self.state.history if e.metric is not None)
+        scored = (e for e in self.archive.history if e.metric is not None)
         if self.started.settings.get("keep") != "always":
-            return self.state.best
+            return self.archive.best
         gain = self.started.direction.gain
-        return max(scored, key=lambda e: gain(e.metric or 0, 0), default=self.state.best)
+        return max(scored, key=lambda e: gain(e.metric or 0, 0), default=self.archive.best)
 
-    def find(self, n: int) -> Candidate | None:
-        return self.state.experiments.get(n) or self.state.open.get(n)
+    def find(self, n: int | None) -> Candidate | None:
+        return None if n is None else self.archive.experiments.get(n) or self.archive.open.get(n)
 
-    def figure(self, value: float | None) -> str:
-        return f"{value:.1%}" if self.share and value is not None else number(value)
+    def format_score(self, value: float | None) -> str:
+        return f"{value:.1%}" if self.is_accuracy and value is not None else number(value)
 
-    def title(self, of: Candidate) -> str:
-        generation = of.generation if isinstance(of, Experiment) else None
-        return f"generation {generation}" if generation else f"#{of.n}"
+    def title(self, candidate: Candidate) -> str:
+        generation = candidate.generation if isinstance(candidate, Experiment) else None
+        return f"generation {generation}" if generation else f"#{candidate.n}"
 
-    def word(self, status: str) -> str:
+    def status_label(self, status: str) -> str:
         return status
 
-    def step(self, new: float | None, old: float | None) -> str:
+    def format_change(self, new: float | None, old: float | None) -> str:
         if new is None or old is None:
             return ""
-        return f"{(new - old) * 100:+.1f} points" if self.share else change(new, old)
+        return f"{(new - old) * 100:+.1f} points" if self.is_accuracy else change(new, old)
 
     def diff(self, old: Candidate, new: Candidate) -> str:
         """Secrets are masked before diffing, as a hunk may begin in the middle of a key."""
@@ -114,25 +114,25 @@ class Subject(ABC):
             self._diffed = old, new, diff(masked)
         return self._diffed[2]
 
-    def code(self, of: Candidate) -> dict[str, str]:
+    def code(self, candidate: Candidate) -> dict[str, str]:
         """The candidate's files, changed ones first."""
-        parent = None if of.parent is None else self.find(of.parent)
-        old, new = self._texts(parent) if parent else {}, self._texts(of)
+        parent = self.find(candidate.parent)
+        old, new = self._texts(parent) if parent else {}, self._texts(candidate)
         paths = sorted(new, key=lambda path: old.get(path) == new[path])[:MAX_FILES]
         return {path: self.secrets.mask(new[path]) for path in paths}
 
-    def logs(self, of: Candidate) -> dict[str, str]:
-        return self.files(of, ".log")
+    def logs(self, candidate: Candidate) -> dict[str, str]:
+        return self.files(candidate, ".log")
 
-    def folder(self, of: Candidate) -> Path | None:
-        if not (self.run and isinstance(of, Experiment) and of.generation):
+    def folder(self, candidate: Candidate) -> Path | None:
+        if not (self.run and isinstance(candidate, Experiment) and candidate.generation):
             return None
-        folder = self.run / f"gen_{of.generation}"
+        folder = self.run / f"gen_{candidate.generation}"
         return folder if is_folder(self.run) and is_folder(folder) else None
 
-    def files(self, of: Candidate, *endings: str) -> dict[str, str]:
+    def files(self, candidate: Candidate, *endings: str) -> dict[str, str]:
         """Texts at the top of a generation's folder. Weights and other folders are never read."""
-        folder = self.folder(of)
+        folder = self.folder(candidate)
         paths = (Path(e.path) for e in entries(folder) if e.name.endswith(endings))
         return {path.name: self.read(path) for path in [*paths][:MAX_FILES]}
 
@@ -145,22 +145,24 @@ class Subject(ABC):
             return f"[{path.name} is not text]\n"
         return clip(self.secrets.mask(_COLOUR.sub("", decode(data))), MAX_TEXT)
 
-    def items(self, of: Candidate) -> Report:
-        if not isinstance(of, Experiment):
+    def items(self, candidate: Candidate) -> Report:
+        if not isinstance(candidate, Experiment):
             return Report()
-        if not self._inspected or self._inspected[0] is not of:
-            self._inspected = of, self._inspect(of, talks=True)
+        if not self._inspected or self._inspected[0] is not candidate:
+            self._inspected = candidate, self._inspect(candidate, talks=True)
         return self._inspected[1]
 
-    def domains(self, of: Experiment) -> Domains:
-        if of.n not in self._domains:
-            self._domains[of.n] = self._inspect(of, talks=False).domains
-        return self._domains[of.n]
+    def domains(self, experiment: Experiment) -> Domains:
+        if experiment.n not in self._domains:
+            self._domains[experiment.n] = self._inspect(experiment, talks=False).domains
+        return self._domains[experiment.n]
 
-    def _inspect(self, of: Experiment, *, talks: bool) -> Report:
-        if not (folder := self.folder(of)):
-            return Report(problem="This generation's folder is gone." if of.generation else "")
-        metric, scored = self.started.settings.get("metric"), of.metric is not None
+    def _inspect(self, experiment: Experiment, *, talks: bool) -> Report:
+        if not (folder := self.folder(experiment)):
+            return Report(
+                problem="This generation's folder is gone." if experiment.generation else ""
+            )
+        metric, scored = self.started.settings.get("metric"), experiment.metric is not None
         return inspect(folder, self._task(folder), metric, scored=scored, talks=talks)
 
     def _task(self, folder: Path) -> Task:

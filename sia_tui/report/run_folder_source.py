@@ -20,8 +20,8 @@ from sia_tui.core.experiment import (
     Status,
 )
 from sia_tui.generations.results import NoScore, read_score
-from sia_tui.report.markup import gist
-from sia_tui.report.subject import MAX_FILES, Subject, entries, is_folder
+from sia_tui.report.markup import first_paragraph
+from sia_tui.report.source import MAX_FILES, ReportSource, entries, is_folder
 from sia_tui.session.inspection import Report, task_from
 from sia_tui.store.archive import Archive
 
@@ -32,7 +32,7 @@ _RUN = re.compile(r"run_\w[\w.-]{0,63}", re.ASCII)
 _GENERATION = re.compile(r"gen_([1-9]\d{0,5})", re.ASCII)
 _FACT = re.compile(r"^\*\*([^*\n]{1,40})\*\*: *(.+)$", re.M)
 # sia-agent keeps and discards nothing: each generation builds on the one before.
-_WORDS = {"baseline": "first", "kept": "new best", "discarded": "no better", "crashed": "no score"}
+_LABELS = {"baseline": "first", "kept": "new best", "discarded": "no better", "crashed": "no score"}
 
 
 def run_folders(runs: Path) -> Iterator[Path]:
@@ -58,7 +58,7 @@ def _signature(folder: Path) -> tuple[tuple[str, int, int], ...]:
     return tuple(found)
 
 
-class LooseRun(Subject):
+class RunFolderSource(ReportSource):
     kind = "run"
 
     def __init__(self, path: Path) -> None:
@@ -78,21 +78,21 @@ class LooseRun(Subject):
                 if n not in self._read or self._read[n][0] != signature:
                     self._read[n] = signature, self._generation(n, folders[n])
                     self._domains.pop(n, None)
-            self._fold([self._read[n][1] for n in folders])
+            self._build_archive([self._read[n][1] for n in folders])
         return stamp
 
     def record(self, n: int) -> Record:
-        of = self.state.experiments[n]
-        before = None if of.parent is None else self.state.experiments[of.parent]
+        experiment = self.archive.experiments[n]
+        before = None if experiment.parent is None else self.archive.experiments[experiment.parent]
         return Record(
-            diff=self.diff(before, of) if before else "",
-            prompt="\n".join(self.files(of, "_agent_prompt.txt").values()),
-            notes="\n".join(self.files(of, "improvement.md").values()),
+            diff=self.diff(before, experiment) if before else "",
+            prompt="\n".join(self.files(experiment, "_agent_prompt.txt").values()),
+            notes="\n".join(self.files(experiment, "improvement.md").values()),
         )
 
-    def logs(self, of: Candidate) -> dict[str, str]:
-        found = super().logs(of)
-        folder = self.folder(of)
+    def logs(self, candidate: Candidate) -> dict[str, str]:
+        found = super().logs(candidate)
+        folder = self.folder(candidate)
         if folder and is_folder(talks := folder / "openhands_trajectory"):
             for talk in islice(filter(is_folder, map(Path, entries(talks))), MAX_FILES):
                 events = entries(talk / "events") if is_folder(talk / "events") else ()
@@ -100,19 +100,19 @@ class LooseRun(Subject):
                 found[f"{talks.name}/{talk.name}"] = "\n".join(texts)
         return found
 
-    def _texts(self, of: Candidate) -> dict[str, str]:
-        return self.files(of, ".py", "requirements.txt")
+    def _texts(self, candidate: Candidate) -> dict[str, str]:
+        return self.files(candidate, ".py", "requirements.txt")
 
     @property
     def run(self) -> Path:
         return self._path
 
-    def word(self, status: str) -> str:
-        return _WORDS[status]
+    def status_label(self, status: str) -> str:
+        return _LABELS[status]
 
-    def _inspect(self, of: Experiment, *, talks: bool) -> Report:
+    def _inspect(self, experiment: Experiment, *, talks: bool) -> Report:
         """No item is marked as unseen: a run folder does not record what Feedback was shown."""
-        found = super()._inspect(of, talks=talks)
+        found = super()._inspect(experiment, talks=talks)
         return replace(found, cases=tuple(replace(case, unseen=False) for case in found.cases))
 
     def _generation(self, n: int, folder: Path) -> Experiment:
@@ -122,7 +122,7 @@ class LooseRun(Subject):
             generation=n,
             parent=None,
             author=Author.MODEL,
-            hypothesis=gist(self.read(notes)) if os.path.lexists(notes) else "",
+            hypothesis=first_paragraph(self.read(notes)) if os.path.lexists(notes) else "",
             version=folder.name,
             status=Status.CRASHED,
         )
@@ -137,10 +137,10 @@ class LooseRun(Subject):
             blank, metric=score.value, others=others, reason=reason, status=Status.DISCARDED
         )
 
-    def _fold(self, generations: list[Experiment]) -> None:
+    def _build_archive(self, generations: list[Experiment]) -> None:
         header = self.read(self._path / "context.md").partition("\n## ")[0]
         facts = {key.lower(): one_line(text) for key, text in _FACT.findall(header)}
-        self.began, self.share = facts.get("started", "")[:16], True
+        self.began, self.is_accuracy = facts.get("started", "")[:16], True
         started = Started(
             session=self.name,
             targets=(),
@@ -151,12 +151,12 @@ class LooseRun(Subject):
             sandbox="",
             settings={"task": facts.get("task", "an unknown task")},
         )
-        self.state = Archive([started])
+        self.archive = Archive([started])
         best = parent = None
         for generation in generations:
             score = generation.metric
             if score is not None and (best is None or score > best):
                 status = Status.BASELINE if best is None else Status.KEPT
                 generation, best = replace(generation, status=status, adopted=True), score
-            self.state.apply(Decided(replace(generation, parent=parent, best=best)))
+            self.archive.apply(Decided(replace(generation, parent=parent, best=best)))
             parent = generation.n

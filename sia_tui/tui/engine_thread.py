@@ -17,23 +17,23 @@ if TYPE_CHECKING:
     from sia_tui.session import Session
     from sia_tui.session.attached import Attached
 
-Running: TypeAlias = "Session | Attached"
-Opener = Callable[[], AbstractContextManager[Running]]
+OpenSession: TypeAlias = "Session | Attached"
+Opener = Callable[[], AbstractContextManager[OpenSession]]
 
 
-class Worker:
+class EngineThread:
     def __init__(self, opener: Opener, *, attached: bool = False) -> None:
         self.attached = attached
         self.then_finish = False  # the user left the screen for `sia finish`
-        self.session: Running | None = None  # once it runs
+        self.session: OpenSession | None = None  # once it runs
         self._opener = opener
         self._thread = ThreadPoolExecutor(1, "engine")  # not a daemon: it must restore the files
         self._run: Future[Summary | None] | None = None
         self._stopped = False
-        self._unwatched = Flag()
+        self._screen_closed = Flag()
 
     def start(
-        self, opened: Callable[[Running], object], emit: Emit, ended: Callable[[], object]
+        self, opened: Callable[[OpenSession], object], emit: Emit, ended: Callable[[], object]
     ) -> None:
         """The callbacks run on the engine's thread. `opened` may abort the session by raising."""
 
@@ -49,7 +49,7 @@ class Worker:
                     return None
                 finally:
                     ended()
-                    self._unwatched.wait()  # the screen reads the journal up to its last frame
+                    self._screen_closed.wait()  # the screen reads the journal up to its last frame
 
         self._run = self._thread.submit(work)
 
@@ -63,7 +63,7 @@ class Worker:
     def stop(self) -> None:
         """However the app ended, let the engine put the files back."""
         self.send(Stop())
-        self._unwatched.set()
+        self._screen_closed.set()
         self._thread.shutdown()
 
     def result(self) -> Summary | None:
