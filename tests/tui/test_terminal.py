@@ -6,8 +6,8 @@ import sys
 # The terminal is not this process's controlling one, so no SIGHUP tells it of the loss.
 PROGRAM = """
 from sia_tui.tui import run_screen
-from tests.tui.story import Told, until_review, worker_of
-assert run_screen(worker_of(Told(until_review()))).reason == "quit"
+from tests.tui.story import Told, engine_thread_of, until_review
+assert run_screen(engine_thread_of(Told(until_review()))).reason == "quit"
 """
 
 
