@@ -1,4 +1,4 @@
-"""Completion in the shell: its script, and the values that click cannot know."""
+"""Shell completion: the script, and completers for session ids, themes and paths."""
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -6,6 +6,7 @@ from contextlib import suppress
 import click
 from click.shell_completion import CompletionItem, get_completion_class
 
+from sia_tui.cli.project import project_of
 from sia_tui.core.bundled import bundled
 from sia_tui.core.errors import SiaError
 
@@ -29,9 +30,9 @@ def completion(context: click.Context, shell: str) -> None:
         click.echo(script(context.find_root().command, {}, name, "_SIA_COMPLETE").source())
 
 
-def among(words: Callable[[click.Context], Iterable[str]]) -> Completer:
+def completer(words: Callable[[click.Context], Iterable[str]]) -> Completer:
     def complete(context: click.Context, _: click.Parameter, typed: str) -> list[str]:
-        with suppress(SiaError, OSError):  # an error must not land in the line being typed
+        with suppress(SiaError, OSError):  # an error would garble the command line
             return [word for word in words(context) if word.startswith(typed)]
         return []
 
@@ -39,24 +40,22 @@ def among(words: Callable[[click.Context], Iterable[str]]) -> Completer:
 
 
 def one_of(*words: str) -> Completer:
-    return among(lambda _: words)
+    return completer(lambda _: words)
 
 
 def paths(context: click.Context, _: click.Parameter, typed: str) -> list[CompletionItem]:
     return [CompletionItem(typed, type="file")]
 
 
-@among
+@completer
 def sessions(context: click.Context) -> list[str]:
-    from sia_tui.config.files import locate
     from sia_tui.store.journal import read
-    from sia_tui.store.project import Project
 
-    with read(Project.at(locate(context.params.get("config"))[0])) as journal:
+    with read(project_of(context.params.get("config"))) as journal:
         return list(journal.sessions())[::-1]
 
 
-@among
+@completer
 def themes(context: click.Context) -> list[str]:
     from sia_tui.config.files import user_folder
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import click
 
 from sia_tui.cli import flags
-from sia_tui.cli.console import say, warn
-from sia_tui.cli.watch import INTERRUPTED, on_signals, print_notice
+from sia_tui.cli.console import print_notice, say, warn
+from sia_tui.cli.signals import INTERRUPTED, run_interruptibly
 from sia_tui.core.errors import ConfigError
 from sia_tui.core.events import Event, Notice, Working
 
@@ -34,45 +34,32 @@ def finish(
     It measures the start and the best afresh, leaves out each kept change in turn, and restores
     the working files. The summary goes to standard output. Exits 1 if there is no gain.
     """
-    return _finish(config, session, patch, branch, yes=yes, as_json=as_json)
+    return finish_session(config, session, patch, branch, yes=yes, as_json=as_json)
 
 
-def finish_here(config: Path | None, session: str) -> int:
-    """For a person who picked it on the screen."""
-    return _finish(config, session, None, None, yes=False, as_json=False)
-
-
-def _finish(
+def finish_session(
     config: Path | None,
     session: str | None,
-    patch: Path | None,
-    branch: str | None,
+    patch: Path | None = None,
+    branch: str | None = None,
     *,
-    yes: bool,
-    as_json: bool,
+    yes: bool = False,
+    as_json: bool = False,
 ) -> int:
-    import asyncio
-
     from sia_tui.report import finish as report
-    from sia_tui.session.finish import Finish, Finished
+    from sia_tui.session.finish import Finish
 
-    async def run() -> Finished | None:
-        task = asyncio.create_task(job.run())
-        loop = task.get_loop()
-        with on_signals(
-            lambda: loop.call_soon_threadsafe(lambda: task.cancelling() or task.cancel())
-        ):
-            await asyncio.wait([task])
-        _show_progress("")
-        return None if task.cancelled() else task.result()
-
-    with Finish.open(config, session, patch and patch.expanduser(), branch, _tell) as job:
+    with Finish.open(config, session, patch and patch.expanduser(), branch, _show_event) as job:
         if forecast := job.forecast:
             warn(report.forecast(job.id, job.config, forecast))
-            if not (yes or _agrees(as_json=as_json)):
+            if not (yes or _confirm(as_json=as_json)):
                 warn("Nothing was measured or written.")
                 return 1
-        if not (finished := asyncio.run(run())):
+        try:
+            finished = run_interruptibly(job.run())
+        finally:
+            _show_progress("")
+        if not finished:
             warn("Interrupted. The working files are as they were, and nothing was written.")
             return INTERRUPTED
         summary = job.mask(report.markdown(finished))
@@ -82,7 +69,7 @@ def _finish(
     return int(finished.findings.failed)
 
 
-def _agrees(*, as_json: bool) -> bool:
+def _confirm(*, as_json: bool) -> bool:
     answer = ""
     if sys.stdin and not as_json:
         print("Go on? [Y/n] ", end="", file=sys.stderr, flush=True)
@@ -95,8 +82,8 @@ def _agrees(*, as_json: bool) -> bool:
     return answer.strip().lower() in ("", "y", "yes")
 
 
-def _tell(event: Event) -> None:
-    if isinstance(event, Working) and event.n is None:  # a trial's own name no version
+def _show_event(event: Event) -> None:
+    if isinstance(event, Working) and event.n is None:  # skip the progress of single measurements
         _show_progress(event.detail)
     elif isinstance(event, Notice):
         _show_progress("")
@@ -104,7 +91,7 @@ def _tell(event: Event) -> None:
 
 
 def _show_progress(text: str) -> None:
-    """On a terminal, each line takes the place of the one before."""
+    """On a terminal, each line overwrites the previous one."""
     if sys.stderr.isatty():
         with suppress(OSError):
             line = text[: shutil.get_terminal_size().columns - 1]

@@ -4,6 +4,7 @@ import click
 
 from sia_tui.cli import flags
 from sia_tui.cli.console import say
+from sia_tui.cli.project import project_of
 from sia_tui.core.display import number
 from sia_tui.core.errors import ConfigError
 from sia_tui.report import jsonl, plain
@@ -26,31 +27,29 @@ def history(
     config: Path | None,
 ) -> None:
     """List a session's experiments, oldest first."""
-    from sia_tui.config.files import locate
     from sia_tui.store.journal import read
-    from sia_tui.store.project import Project
 
     if as_tsv and (as_json or sessions):
         other = "--json" if as_json else "--sessions"
         raise ConfigError(f"--tsv cannot be used with {other}.", "Leave one of them out.")
-    with read(Project.at(locate(config)[0])) as journal:
+    with read(project_of(config)) as journal:
         if sessions:
             for name, at in list(journal.sessions().items())[-(last or 0) :]:
-                state = Archive(journal.events(name))
-                say(jsonl.overview(state, at) if as_json else plain.overview(state, at))
+                archive = Archive(journal.events(name))
+                say(jsonl.overview(archive, at) if as_json else plain.overview(archive, at))
             return
         name = journal.find(session)
-        state = Archive(journal.events(name))
-    shown = sorted(state.history, key=lambda experiment: experiment.n)[-(last or 0) :]
+        archive = Archive(journal.events(name))
+    shown = sorted(archive.history, key=lambda experiment: experiment.n)[-(last or 0) :]
     if as_tsv:
         from sia_tui.report import tsv
 
-        assert state.started
-        say(tsv.table(plain.metric_name(state.started), shown))
+        assert archive.started
+        say(tsv.table(plain.metric_name(archive.started), shown))
         return
     for experiment in shown:
         say(jsonl.experiment(name, experiment) if as_json else plain.experiment(experiment))
     if not as_json:
-        current = state.best
+        current = archive.best
         where = f"at #{current.n}, {number(current.metric)}" if current else "without a baseline"
-        say("\n".join([f"Session {name} is {where}.", *plain.doubts(state)]))
+        say("\n".join([f"Session {name} is {where}.", *plain.file_warnings(archive)]))

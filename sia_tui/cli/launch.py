@@ -19,7 +19,7 @@ detach_option = click.option(
 
 
 @dataclass(frozen=True)
-class Launch:
+class LaunchRequest:
     config: Path | None
     settings: dict[str, Any]  # from flags
     resume: bool = False
@@ -40,7 +40,7 @@ class Launch:
         if detach:
             from sia_tui.cli.detach import start_detached
 
-            return start_detached(self, as_json=as_json)
+            return start_detached(vars(self), as_json=as_json)
         screen = has_screen(headless=headless, as_json=as_json)
         looks = ui_settings(self.config, self.settings)
         return watch(partial(self.open, attended=screen), looks, screen=screen, as_json=as_json)

@@ -1,37 +1,26 @@
 """Following a session to its end: on the screen, as plain lines, or as JSON."""
 
-import gc
-import shlex
-import signal
 import sys
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sia_tui.cli.console import say, warn
+from sia_tui.cli.console import print_commands, print_notice, say
+from sia_tui.cli.finish import finish_session
+from sia_tui.cli.signals import INTERRUPTED, on_signals
 from sia_tui.core.commands import Stop
-from sia_tui.core.display import one_line
 from sia_tui.core.events import (
-    Asked,
     Decided,
     Emit,
     Event,
-    Notice,
-    Phase,
     Started,
     Summary,
-    Working,
 )
 from sia_tui.report import jsonl, plain
 
 if TYPE_CHECKING:
     from sia_tui.config.files import UiSettings
-    from sia_tui.session.status import Status
-    from sia_tui.tui.worker import Opener, Running
-
-INTERRUPTED = 130
-_YOUNG_OBJECTS = 10_000  # between collections; an SDK's import and each iteration pay for more
+    from sia_tui.session.status import SessionStatus
+    from sia_tui.tui.engine_thread import Opener, OpenSession
 
 
 def has_screen(*, headless: bool, as_json: bool) -> bool:
@@ -44,54 +33,51 @@ def watch(
     """Open a session and run it, or attach to one. Returns the exit code."""
     if screen:
         return _on_screen(opener, looks, attached)
-    return in_lines(opener, as_json=as_json)
+    return run_headless(opener, as_json=as_json)
 
 
 def _on_screen(opener: "Opener", looks: "UiSettings", attached: bool) -> int:
-    gc.disable()  # until the session is open: imports leave no garbage, and looking costs 60 ms
-    from sia_tui.tui import Worker, run_screen
+    from sia_tui.tui import EngineThread, run_screen
 
-    worker, interrupted = Worker(opener, attached=attached), False
+    engine_thread, interrupted = EngineThread(opener, attached=attached), False
 
     def interrupt() -> None:
         nonlocal interrupted
         interrupted = True
-        worker.send(Stop("interrupted"))
+        engine_thread.send(Stop("interrupted"))
 
     with on_signals(interrupt):
         try:
-            summary = run_screen(worker, looks)
+            summary = run_screen(engine_thread, looks)
         finally:
-            if (session := worker.session) and session.state.summary:
+            if (session := engine_thread.session) and session.archive.summary:
                 try:
-                    _print(session, session.state.summary, as_json=False)
+                    print_event(session, session.archive.summary, as_json=False)
                 except OSError:  # the terminal is closed
                     interrupt()
     if interrupted or not session:
         return INTERRUPTED if interrupted else 0 if attached else 1
     if not summary:
-        _take_leave(session)
-    elif worker.then_finish:
-        from sia_tui.cli.finish import finish_here
-
+        _print_after_detaching(session)
+    elif engine_thread.then_finish:
         say("")
-        if (code := finish_here(session.config.file, session.id)) > 1:
+        if (code := finish_session(session.config.file, session.id)) > 1:
             return code
     return _exit_code(summary)
 
 
-def _take_leave(session: "Running") -> None:
-    """Say what becomes of a session whose attached screen was quit."""
-    from sia_tui.session.status import Status
+def _print_after_detaching(session: "OpenSession") -> None:
+    """Print the session's status after its attached screen was quit."""
+    from sia_tui.session.status import SessionStatus
     from sia_tui.store.project import Project
 
-    status = Status.after_leaving(Project.at(session.config.root), session.id)
+    status = SessionStatus.after_detaching(Project.at(session.config.root), session.id)
     if status.live:
         say("Detached from it: the session goes on.")
     print_status(status, session.config.root)
 
 
-def in_lines(opener: "Opener", *, as_json: bool, also: Emit = lambda _: None) -> int:
+def run_headless(opener: "Opener", *, as_json: bool, also: Emit = lambda _: None) -> int:
     interrupted = announced = False
 
     def interrupt() -> None:
@@ -102,27 +88,17 @@ def in_lines(opener: "Opener", *, as_json: bool, also: Emit = lambda _: None) ->
     def emit(event: Event) -> None:
         nonlocal announced
         also(event)
-        if isinstance(event, Started):  # it comes again with each change of settings
+        if isinstance(event, Started):  # repeated after each change of settings
             if announced:
                 return
             announced = True
         try:
-            _print(session, event, as_json=as_json)
+            print_event(session, event, as_json=as_json)
         except OSError:  # the pipe or the terminal is closed
             interrupt()
 
-    thresholds = gc.get_threshold()
-    gc.disable()  # while the past is read, which leaves no garbage: it halves a long resume
-    try:
-        with opener() as session, on_signals(interrupt):
-            gc.freeze()
-            gc.set_threshold(_YOUNG_OBJECTS)
-            gc.enable()
-            summary = session.run(emit)
-    finally:
-        gc.set_threshold(*thresholds)
-        gc.enable()
-        gc.unfreeze()
+    with opener() as session, on_signals(interrupt):
+        summary = session.run(emit)
     return INTERRUPTED if interrupted else _exit_code(summary)
 
 
@@ -130,46 +106,14 @@ def _exit_code(summary: Summary | None) -> int:
     return 1 if summary and not summary.improved else 0
 
 
-@contextmanager
-def on_signals(handle: Callable[[], object]) -> Iterator[None]:
-    numbers = [signal.SIGINT, signal.SIGTERM]
-    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup asks us to outlive the terminal
-        numbers.append(signal.SIGHUP)
-    before = {number: signal.signal(number, lambda *_: handle()) for number in numbers}
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
-
-
-def print_notice(event: Event) -> None:
-    if isinstance(event, Notice):
-        warn(f"{'warning' if event.warning else 'note'}: {event.text}")
-    elif isinstance(event, Working) and event.phase in (Phase.RETRYING, Phase.FINISHED):
-        warn(event.detail)
-    elif isinstance(event, Asked):
-        warn(f"waiting: {one_line(event.question.text)} See `sia status`.")
-
-
-def print_status(status: "Status", root: Path) -> None:
+def print_status(status: "SessionStatus", root: Path) -> None:
     from sia_tui.report import status as report
 
     say("\n".join(report.lines(status)))
     print_commands(report.commands(status), root)
 
 
-def print_commands(commands: Mapping[str, str], root: Path) -> None:
-    """Each with its purpose, ready to be pasted."""
-    if not commands:
-        return
-    width = max(map(len, commands))
-    lines = [f"cd {shlex.quote(str(root))}"] * (root != Path.cwd().resolve())
-    lines += [f"sia {command:<{width}}  # {purpose}" for command, purpose in commands.items()]
-    say("\n".join(["", *lines]))
-
-
-def _print(session: "Running", event: Event, *, as_json: bool) -> None:
+def print_event(session: "OpenSession", event: Event, *, as_json: bool) -> None:
     match event:
         case Started():
             say(jsonl.session(event) if as_json else plain.session(event))
@@ -182,18 +126,18 @@ def _print(session: "Running", event: Event, *, as_json: bool) -> None:
         case Summary() if as_json:
             say(jsonl.summary(event))
         case Summary():
-            say("\n".join(["", *plain.summary(event), *plain.doubts(session.state)]))
+            say("\n".join(["", *plain.summary(event), *plain.file_warnings(session.archive)]))
             print_commands(_next_steps(session), session.config.root)
         case _:
             print_notice(event)
 
 
-def _next_steps(session: "Running") -> dict[str, str]:
-    state, config, named = session.state, session.config, f"--session {session.id}"
-    gained = state.kept and state.can_undo and not config.has_task
+def _next_steps(session: "OpenSession") -> dict[str, str]:
+    archive, config, named = session.archive, session.config, f"--session {session.id}"
+    gained = archive.kept and archive.can_undo and not config.has_task
     return {
         **({f"finish {named}": "make a clean patch of the gain"} if gained else {}),
-        f"resume {named}{plain.higher_limit(state)}": "go on",
+        f"resume {named}{plain.higher_limit(archive)}": "go on",
         f"history {named}": "list the experiments",
         f"rollback {named}": "restore the files to before this session",
     }

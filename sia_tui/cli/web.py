@@ -1,4 +1,3 @@
-import gc
 import os
 import sys
 from contextlib import closing, suppress
@@ -8,6 +7,7 @@ import click
 
 from sia_tui.cli import flags
 from sia_tui.cli.console import say, warn
+from sia_tui.cli.project import project_of
 from sia_tui.core.errors import ConfigError
 
 
@@ -28,26 +28,23 @@ def web(
     """Watch every session and run in a browser. The pages are live, and change nothing."""
     import asyncio
 
-    from sia_tui.config.files import locate
-    from sia_tui.report.server import TOKEN_VARIABLE, Address, listen, serve
+    from sia_tui.report.server import TOKEN_VARIABLE, WebEndpoint, listen, serve
     from sia_tui.report.site import Site
-    from sia_tui.store.project import Project
 
-    project = Project.at(locate(config)[0])
+    project = project_of(config)
     runs = runs_dir.expanduser().resolve() if runs_dir else project.root / "runs"
     if runs_dir and not runs.is_dir():
         raise ConfigError(f"There is no folder {runs_dir}.", "Check --runs-dir.")
     with listen(host.strip() or "127.0.0.1", port) as listener:
         address, number = listener.getsockname()[:2]
-        site_address = Address.at(address, number, os.environ.get(TOKEN_VARIABLE, "").strip())
-        say(f"sia web is at {site_address.url}\nCtrl+C stops it.")
-        if site_address.token:
+        endpoint = WebEndpoint.at(address, number, os.environ.get(TOKEN_VARIABLE, "").strip())
+        say(f"sia web is at {endpoint.url}\nCtrl+C stops it.")
+        if endpoint.token:
             warn("note: whoever has that link can read every session, and HTTP is not encrypted.")
         if not no_browser:
-            _open(site_address.url)
-        gc.set_threshold(100_000)  # a long journal leaves no garbage, and looking costs a fifth
+            _open(endpoint.url)
         with closing(Site(project, runs)) as site, suppress(KeyboardInterrupt):
-            asyncio.run(serve(site, listener, site_address))
+            asyncio.run(serve(site, listener, endpoint))
 
 
 def _open(url: str) -> None:

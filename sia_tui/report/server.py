@@ -1,4 +1,4 @@
-"""The HTTP of `sia web`: who may ask, and how a page learns that it has changed."""
+"""The HTTP server of `sia web`: access control, routes and ETags."""
 
 import asyncio
 import errno
@@ -16,7 +16,7 @@ from aiohttp import web
 
 from sia_tui.core.errors import ConfigError, SiaError
 from sia_tui.report.pages import policy
-from sia_tui.report.site import Missing, Page, Site
+from sia_tui.report.site import LazyPage, PageNotFound, Site
 
 TOKEN_VARIABLE = "SIA_WEB_TOKEN"
 PORTS = range(8000, 8020)
@@ -28,14 +28,14 @@ _HEADERS = {
     "Referrer-Policy": "no-referrer",
     "Cache-Control": "no-store",
 }
-_SUBJECT = "/{kind:session|run}/{name}"
+_SOURCE_ROUTE = "/{kind:session|run}/{name}"
 
 _log = logging.getLogger(__name__)
 _log.addFilter(lambda record: "BadHttpMessage" not in repr(record.exc_info))
 
 
 def listen(host: str, port: int | None) -> socket.socket:
-    """With no `port`, on the first of the usual ones that is free."""
+    """Without `port`, use the first free one of `PORTS`."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     for number in PORTS if port is None else [port]:
         try:
@@ -52,15 +52,15 @@ def listen(host: str, port: int | None) -> socket.socket:
 
 
 @dataclass(frozen=True)
-class Address:
-    """Who is let in: with a token, whoever has it; without, whoever calls us by a local name."""
+class WebEndpoint:
+    """Where the server listens. Requests need the token, or without one a local Host header."""
 
     host: str
     port: int
     token: str
 
     @classmethod
-    def at(cls, host: str, port: int, token: str = "") -> "Address":
+    def at(cls, host: str, port: int, token: str = "") -> "WebEndpoint":
         """`host` is the address that was bound, whatever name the user gave it."""
         if token and len(token) < 16:
             raise ConfigError(f"${TOKEN_VARIABLE} is too short.", "Use 16 characters or more.")
@@ -74,14 +74,14 @@ class Address:
 
     def refusal(self, request: web.Request) -> web.Response | None:
         if not self.token:
-            # Another site can point its own name at 127.0.0.1, but cannot make that name local.
+            # Checking the Host header blocks DNS rebinding.
             with suppress(ValueError):
                 if _is_local(urlsplit(f"//{request.headers.get('Host', '')}").hostname or ""):
                     return None
             return web.Response(status=403, text="sia web answers only to localhost.\n")
-        cookie, key = f"sia-{self.port}", quote(self.token, safe="")  # ports share their cookies
+        cookie, key = f"sia-{self.port}", quote(self.token, safe="")  # cookies ignore the port
         if _same(quote(request.query.get("token", ""), safe="", errors="replace"), key):
-            # Out of the address bar, where it would be copied along with a link.
+            # Move the token from the URL to a cookie, so that copied links do not carry it.
             onward = web.Response(status=303, headers={"Location": _without_token(request)})
             onward.set_cookie(cookie, key, httponly=True, samesite="Lax")
             return onward
@@ -106,43 +106,45 @@ def _without_token(request: web.Request) -> str:
     return "/" + str(request.rel_url.without_query_params("token")).lstrip("/\\")
 
 
-async def serve(site: Site, listener: socket.socket, site_address: Address) -> None:
-    """Until it is cancelled."""
+async def serve(site: Site, listener: socket.socket, endpoint: WebEndpoint) -> None:
+    """Serve until cancelled."""
     boot = secrets.token_hex(4)
 
-    def answer(request: web.Request, find: Callable[[web.Request], Page]) -> web.Response:
-        # Pages are made on the loop: one at a time, so a session's state needs no lock.
+    def answer(request: web.Request, find: Callable[[web.Request], LazyPage]) -> web.Response:
+        # Pages are rendered on the event loop, one at a time, so an archive needs no lock.
         try:
             page = find(request)
             tag = f'"{boot}{hash((page.stamp, request.path_qs)):x}"'
             if request.headers.get("If-None-Match") == tag:
                 return web.Response(status=304)
             return _html(page.render(), headers={"ETag": tag})
-        except Missing as missing:
+        except PageNotFound as missing:
             return _html(site.problem(str(missing)), 404)
         except SiaError as error:
             return _html(site.problem(error.message, error.hint), 500)
 
-    def experiment(request: web.Request) -> Page:
+    def experiment(request: web.Request) -> LazyPage:
         parts = request.match_info
         item = int(parts["item"]) if "item" in parts else None
         return site.experiment(parts["kind"], parts["name"], int(parts["n"]), item)
 
-    def nothing(_: web.Request) -> Page:
-        raise Missing("There is no such page.")
+    def nothing(_: web.Request) -> LazyPage:
+        raise PageNotFound("There is no such page.")
 
-    routes: dict[str, Callable[[web.Request], Page]] = {
+    routes: dict[str, Callable[[web.Request], LazyPage]] = {
         "/": lambda _: site.index(),
-        _SUBJECT: lambda r: site.overview(r.match_info["kind"], r.match_info["name"], r.query),
-        _SUBJECT + r"/{n:\d{1,9}}": experiment,
-        _SUBJECT + r"/{n:\d{1,9}}/{item:\d{1,9}}": experiment,
+        _SOURCE_ROUTE: lambda r: site.overview(r.match_info["kind"], r.match_info["name"], r.query),
+        _SOURCE_ROUTE + r"/{n:\d{1,9}}": experiment,
+        _SOURCE_ROUTE + r"/{n:\d{1,9}}/{item:\d{1,9}}": experiment,
         "/{rest:.*}": nothing,
     }
     app = web.Application()
     for path, find in routes.items():
 
-        async def handle(request: web.Request, find: Callable[..., Page] = find) -> web.Response:
-            refusal = site_address.refusal(request)
+        async def handle(
+            request: web.Request, find: Callable[..., LazyPage] = find
+        ) -> web.Response:
+            refusal = endpoint.refusal(request)
             response = answer(request, find) if refusal is None else refusal
             response.headers.update(_HEADERS)
             return response

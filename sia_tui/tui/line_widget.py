@@ -1,4 +1,4 @@
-"""The widget that all others are made of: it draws only the visible lines that have changed."""
+"""The base widget of panes, bars and lists. It repaints only visible lines that changed."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -12,24 +12,25 @@ from textual.widget import Widget
 WHEEL = 3  # lines for each notch
 
 
-class Lines(Widget):
-    """It scrolls by itself, as a ScrollView lays the screen out again whenever it grows."""
+class LineWidget(Widget):
+    """Has its own scrolling, as a ScrollView triggers a screen layout whenever it grows."""
 
     SCROLL_BAR = True
 
     def __init__(self, name: str | None = None) -> None:
         super().__init__(id=name)
         self.columns = self.count = self.top = 0
+        self.lines: Sequence[Content] = ()  # for `lay_out` to fill, unless `line` is overridden
         self._drawn: Sequence[Content] = ()
         self._drawn_size: Size | None = None
         self._strip = lru_cache(maxsize=128)(self._paint)
 
     def lay_out(self) -> int:
-        """Catch up with what is to be shown, and say how many lines there are."""
+        """Update the content from the view, and return the number of lines."""
         raise NotImplementedError
 
     def line(self, y: int) -> Content:
-        raise NotImplementedError
+        return self.lines[y]
 
     def marked(self, line: Content) -> Content:
         return line
@@ -121,7 +122,7 @@ class Lines(Widget):
         if at is None:
             return
         if at.x < self.columns:
-            self.touch(at.x, self.top + at.y, event.time)
+            self.click_at(at.x, self.top + at.y, event.time)
         elif self.last_top:
             self.capture_mouse()
             self.on_mouse_move(event)
@@ -135,11 +136,11 @@ class Lines(Widget):
     def on_mouse_up(self) -> None:
         self.release_mouse()
 
-    def touch(self, x: int, y: int, at: float) -> None:
+    def click_at(self, x: int, y: int, at: float) -> None:
         """A click on a line, or on the space below the last."""
 
     def type_key(self, key: str, at: float) -> None:
-        """A click that acts does so as a key, under the rules for keys."""
+        """Post a click as a key press, so that the rules for keys apply to it."""
         event = events.Key(key, None)
         event.time = at
         self.app.post_message(event)
