@@ -98,7 +98,7 @@ async def session(
         return math.exp(SD * (2 * round(value / 2) if metric.rounded else value))
 
     judge, current = SequentialTest(Direction.MINIMIZE, settings), rng.uniform(0, 2)
-    reference = await judge.establish(partial(measure, current))
+    reference = await judge.estimate(partial(measure, current))
     better = set(rng.sample(range(CANDIDATES), CANDIDATES // 10))
     for n in range(CANDIDATES):
         version = current - gain * (n in better)
@@ -151,7 +151,7 @@ async def time_for_real(sessions: int) -> None:
         false, found, cost = [0] * sessions, 0, 0
         for n in range(sessions):
             judge, taken = SequentialTest(Direction.MINIMIZE, settings), 0
-            reference = await judge.establish(slow)
+            reference = await judge.estimate(slow)
             for _ in range(50):
                 ruling = await judge.compare(slow, slow, reference)
                 if ruling.keep:

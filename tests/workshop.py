@@ -109,6 +109,13 @@ class Workshop:
             self.settings[name] = old | value if isinstance(old, dict) and value else value
         self.write("sia.yaml", yaml.safe_dump(self.settings))
 
+    def outside(self):
+        """A folder beside the project that commands may write, to count runs or wait for a test."""
+        folder = self.root.with_name("outside")
+        folder.mkdir(exist_ok=True)
+        self.configure(sandbox={"writable": [str(folder)]})
+        return folder
+
     def write(self, path, content):
         file = self.root / path
         file.parent.mkdir(parents=True, exist_ok=True)

@@ -23,7 +23,11 @@ def warn(text: str) -> None:
 def print_notice(event: Event) -> None:
     if isinstance(event, Notice):
         warn(f"{'warning' if event.warning else 'note'}: {event.text}")
-    elif isinstance(event, Working) and event.phase in (Phase.RETRYING, Phase.FINISHED):
+    elif isinstance(event, Working) and event.phase in (
+        Phase.COPYING,
+        Phase.RETRYING,
+        Phase.FINISHED,
+    ):
         warn(event.detail)
     elif isinstance(event, Asked):
         warn(f"waiting: {one_line(event.question.text)} See `sia status`.")

@@ -37,6 +37,7 @@ TASK = (
     Flag(
         "--holdout", "COMMAND", "holdout", "Measures each keep on data that the model never sees."
     ),
+    Flag("--build", "COMMAND", "build", "Run once for each version, before it is measured."),
     Flag("--check", "COMMAND...", "checks", "Must exit 0 before a keep."),
     Flag("--protect", "PATH...", "protect", "May be neither edited nor written by an evaluation."),
     Flag("--benchmark", "COMMAND", "benchmark", "Gate mode: run this, then let --evaluate decide."),
@@ -95,6 +96,9 @@ METHOD = (
         "--max-cost", "DOLLARS", "limits.max_cost", "No model call may take the session past this."
     ),
     Flag("--max-eval-seconds", "DURATION", "limits.max_eval_seconds", "For one measurement."),
+    Flag(
+        "--workspace", "copy|project", "workspace", "Measure in a private copy, or in your files."
+    ),
     Flag("--workers", "N|ray", "workers", "Measurements at once, in copies or on a Ray cluster."),
     Flag("--sandbox", "BACKEND", "sandbox.backend", "auto, bubblewrap, landlock or none."),
     Flag("--allow-network", "", "sandbox.network", "Let evaluations use the network."),
@@ -107,6 +111,7 @@ _VALUES = {
     "direction": one_of("maximize", "minimize"),
     "llm.provider": one_of("anthropic", "openai", "ollama", "tuner"),
     "llm.agent_impl": one_of("direct", "tools", "command", "claude", "openhands", "pydantic-ai"),
+    "workspace": one_of("copy", "project"),
     "focus": one_of("harness", "weights"),
     "review": one_of("each", "keeps", "risky", "none"),
     "sandbox.backend": one_of("auto", "bubblewrap", "landlock", "none"),

@@ -1,4 +1,3 @@
-import os
 from dataclasses import replace
 from io import BufferedReader
 from pathlib import Path
@@ -30,10 +29,10 @@ def guard(patch: BufferedReader, as_json: bool, config: Path | None) -> int:
             "There is no diff to judge.", "Name a file, or: git diff --relative | sia guard"
         )
 
+    from sia_tui.config.env_files import project_secrets
     from sia_tui.config.load import load_config
     from sia_tui.config.scope import Scope
     from sia_tui.core.experiment import Level
-    from sia_tui.core.secrets import Secrets
     from sia_tui.guard import Guard
     from sia_tui.guard.patch_changes import MAX_BYTES, read_patch
     from sia_tui.report import jsonl, plain
@@ -43,7 +42,7 @@ def guard(patch: BufferedReader, as_json: bool, config: Path | None) -> int:
     scope = replace(
         scope, targets=scope.targets or (".",), protected=scope.protected if settings.file else ()
     )
-    secrets = Secrets(os.environ, also=filter(None, [settings.llm.api_key_env]))
+    secrets = project_secrets(settings.root, filter(None, [settings.llm.api_key_env]))
     name = getattr(patch, "name", "<stdin>")
     source = "Standard input" if name == "<stdin>" else name
     changes = read_patch(patch.read(MAX_BYTES + 1), source, settings.root)

@@ -3,7 +3,7 @@
 from contextlib import ExitStack, nullcontext
 
 from sia_tui.cli.attach import follow
-from sia_tui.cli.console import say, warn
+from sia_tui.cli.console import say
 from sia_tui.cli.launch import LaunchRequest
 from sia_tui.cli.watch import watch
 from sia_tui.core.errors import SiaError
@@ -54,11 +54,7 @@ def _set_up() -> int:
     from sia_tui.tui.home import SetupApp
 
     app = SetupApp(load_config())
-    try:
-        ending = app.ask()
-    finally:
-        for warning in app.warnings:
-            warn(f"warning: {warning}")
+    ending = app.ask()
     if ending == "write":
         problem = app.draft.provider_problem
         first = f"{problem.rstrip('.')}: mend that first. " if problem else ""

@@ -104,6 +104,7 @@ class Config(Section):
     file: Path | None = Field(default=None, exclude=True)
 
     target: Texts = ()
+    build: Text | None = None
     evaluate: Text | None = None
     metric: Text | None = None
     metric_pick: Annotated[Literal["last", "first", "sum"], Keyword] = "last"
@@ -116,6 +117,9 @@ class Config(Section):
     checks: Texts = ()
     require: Annotated[tuple[Bound, ...], BeforeValidator(as_list)] = ()
     holdout: Text | None = None
+    holdout_data: Texts = ()
+    outputs: Texts = ()
+    workspace: Annotated[Literal["copy", "project"], Keyword] = "copy"
     benchmark: Text | None = None
     recover: Text | None = None
     task: Text | None = None
@@ -143,5 +147,5 @@ class Config(Section):
 
     @property
     def commands(self) -> tuple[str, ...]:
-        named = (self.evaluate, self.holdout, self.benchmark, self.recover, *self.checks)
-        return tuple(command for command in named if command)
+        named = (self.evaluate, self.holdout, self.benchmark, self.recover, self.build)
+        return tuple(command for command in (*named, *self.checks) if command)

@@ -25,18 +25,22 @@ class Scope:
     root: Path
     targets: tuple[str, ...]
     protected: tuple[str, ...]
+    outputs: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, config: Config) -> "Scope":
         root = config.root
         targets = tuple(_inside(root, pattern, "target") for pattern in config.target)
         named = [_inside(root, pattern, "protect") for pattern in config.protect]
+        held = (os.path.relpath(root / os.path.expanduser(p), root) for p in config.holdout_data)  # noqa: PTH111
+        named += (path for path in held if not path.startswith("../"))
         named += {"sia.yaml", config.file.name if config.file else "sia.yaml"}
         for target in targets:
             if any(_covers(pattern, target) for pattern in named):
                 raise ConfigError(f"{target} is a target, but it is protected.", "Choose one.")
         scripts = (path for line in config.commands for path in executed_scripts(line, root))
-        return cls(root, targets, tuple(sorted({*named, *(set(scripts) - set(targets))})))
+        outputs = tuple(_inside(root, pattern, "outputs") for pattern in config.outputs)
+        return cls(root, targets, tuple(sorted({*named, *(set(scripts) - set(targets))})), outputs)
 
     def is_target(self, path: str) -> bool:
         return any(self._names(pattern, path) for pattern in self.targets)
@@ -45,12 +49,24 @@ class Scope:
         # Letter case is ignored, as some file systems do.
         return any(_covers(pattern.lower(), path.lower()) for pattern in self.protected)
 
+    def is_output(self, path: str) -> bool:
+        named = any(self._names(pattern, path) for pattern in self.outputs)
+        return named and not self.is_protected(path)
+
+    def protected_paths(self) -> list[str]:
+        """The protected files and folders that exist now."""
+        return [
+            path
+            for pattern in self.protected
+            for path in ([pattern] if (self.root / pattern).exists() else self.expand(pattern))
+        ]
+
     def expand(self, pattern: str) -> list[str]:
         """The files that a pattern names now, caches and links aside."""
         if Path(self.root, pattern).is_file():
             return [pattern]
-        fixed = re.split(r"[^/]*[*?[]", pattern)[0]
-        return sorted(path for path in self._walk(self.root / fixed) if self._names(pattern, path))
+        found = self._walk(self.root / fixed_part(pattern))
+        return sorted(path for path in found if self._names(pattern, path))
 
     def names_a_file(self, setting: str) -> bool:
         return bool(self.expand(_inside(self.root, setting, "protect")))
@@ -67,6 +83,11 @@ class Scope:
             for path in (Path(folder, name) for name in names):
                 if path.is_file() and not path.is_symlink():
                     yield path.relative_to(self.root).as_posix()
+
+
+def fixed_part(pattern: str) -> str:
+    """The folders before a pattern's first wildcard, or all of it if it has none."""
+    return re.split(r"[^/]*[*?[]", pattern)[0].rstrip("/")
 
 
 def _inside(root: Path, pattern: str, setting: str) -> str:

@@ -19,6 +19,10 @@ def require_evaluation(config: Config, *, metric: bool = True) -> None:
             "No evaluate command is set.",
             "Give the measuring command with --evaluate, or `evaluate:` in sia.yaml.",
         )
+    if config.holdout_data and not config.holdout:
+        raise ConfigError(
+            "holdout_data needs a `holdout` command.", "Set it, or use sandbox.hidden."
+        )
     if config.benchmark:
         _require_gate(config)
     elif config.recover:
@@ -47,3 +51,26 @@ def _require_gate(config: Config) -> None:
     for name, is_set in need_metric.items():
         if is_set and not config.metric:
             raise ConfigError(f"{name} needs a metric.", "Set --metric, or `metric:` in sia.yaml.")
+
+
+def require_workable_workers(config: Config) -> None:
+    if config.has_task and (config.workers != 1 or config.propose_ahead is True):
+        raise ConfigError(
+            "A generation is written from the results of the last, so they run one at a time.",
+            "Leave `workers` and `propose_ahead` out.",
+        )
+    if config.benchmark and config.workers != 1:
+        raise ConfigError(
+            "Gate scripts keep one best-so-far, so several of them at once would disagree.",
+            "Leave `workers` out, or use --evaluate and --metric without --benchmark.",
+        )
+    if config.workspace == "project" and config.workers != 1:
+        raise ConfigError(
+            "`workspace: project` measures in your own files, which hold one version at a time.",
+            "Leave `workers` out, or use --workspace copy.",
+        )
+    if config.target_agent_profile and isinstance(config.workers, str):
+        raise ConfigError(
+            "The gateway holds your key and stays on this machine, so Ray's nodes cannot reach it.",
+            "Use a number of workers, or leave --target-agent-profile out.",
+        )

@@ -7,6 +7,7 @@ from typing import Any
 
 from sia_tui.core.commands import Question
 from sia_tui.core.experiment import Candidate, Direction, Experiment, Interval, Review, Usage
+from sia_tui.core.score import Score
 
 # Durable events. The journal stores each under its class name, before anyone hears of it.
 
@@ -43,42 +44,62 @@ class Proposed:
     candidate: Candidate
 
 
+@dataclass(frozen=True, kw_only=True)
+class Measured:
+    """The main command ran once, for experiment `n`."""
+
+    n: int
+    version: str
+    snapshot: str  # "" where commands run in the project itself
+    machine: str  # "" unless the workers differ from each other
+    score: Score
+    warm_up: bool = False  # it only filled caches, and compares with nothing
+
+
 @dataclass(frozen=True)
 class Writing:
-    """Until `Written`, bytes of this version in the working files are ours, not the user's."""
+    """Until `Written`, a target that holds the bytes of this version is sia's to replace."""
 
     version: str
-    folders: tuple[str, ...] = ()  # that are made for it
+    folders: tuple[str, ...] = ()  # that are made meanwhile
+    back: str | None = None  # the version to replace it with; by default the best
 
 
 @dataclass(frozen=True)
 class Sealed:
-    """Until `Written`, commands may be running, and the protected files must stay as they are."""
+    """Until `Written`, commands may be running in the project, and protected files must stay."""
 
-    seal: str  # names what they are
+    seal: str  # names their hashes
 
 
 @dataclass(frozen=True)
 class Written:
-    """No command runs, and we have left nothing in the working files but the current version."""
+    """The user's files hold nothing of sia's but the best version."""
+
+
+@dataclass(frozen=True)
+class BranchChanged:
+    """The git branch that the session writes its keeps to."""
+
+    name: str
+    away: bool = False  # the user has checked out another, so nothing is written
 
 
 @dataclass(frozen=True)
 class Decided:
     experiment: Experiment
     memory: tuple[float, ...] = ()  # what the judge has learnt about the noise, if it took part
-    late: bool = False  # a repair decided it, so the next run tells of it again
+    late: bool = False  # a repair decided it, so the next run reports it
 
 
 @dataclass(frozen=True, kw_only=True)
 class Calibrated:
     """How the evaluation behaves on the baseline. Candidates are held to it."""
 
-    evaluator: str
+    evaluator: str  # see `Experiment`
+    setup: str = ""  # a digest of the commands and protected files
     exit_code: int
-    printed: Mapping[
-        str, int
-    ]  # how often it prints the metric and each bound, where that is steady
+    printed: Mapping[str, int]  # how often it prints the metric and each bound, if that is steady
     unit: str
     seconds: Mapping[str, float]  # the slowest run of each command
 
@@ -88,6 +109,13 @@ class GateWatched:
     """A gate script starts. If it is cut off, those of these files that have come are its own."""
 
     absent: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class ScriptWrote:
+    """A gate script wrote these files in a copy, from where they are brought into the project."""
+
+    paths: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -104,7 +132,7 @@ class Disturbed:
 
     reason: str
     version: str | None  # what the targets held, and may still; None if protected files changed
-    seal: str = ""  # what the protected files were
+    seal: str = ""  # names the hashes that the protected files had
 
 
 @dataclass(frozen=True)
@@ -114,7 +142,7 @@ class Resolved:
 
 @dataclass(frozen=True)
 class RolledBack:
-    """Experiment `to` is the current version."""
+    """Experiment `to` is the best version."""
 
     to: int
 
@@ -135,7 +163,7 @@ class Summary:
 
     session: str
     stop_reason: str
-    improved: bool  # this run kept something that is still in the current version
+    improved: bool  # this run kept something that is still in the best version
     baseline: float | None
     best: float | None
     best_n: int | None
@@ -148,18 +176,36 @@ class Summary:
     usage: Usage
     elapsed: float  # this run's seconds
     interval: Interval | None = None  # only where the metric is noisy
+    cause: str = ""  # of the stop, for a person: the limit that was reached, or the error
+    hint: str = ""  # what to do about an error
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reduced:
+    """What `sia finish` found."""
+
+    kept: tuple[int, ...]  # the experiments that are in the patch, whole or in part
+    dropped: tuple[int, ...]
+    gain: Interval | None  # from the start to the patch
+    failed: bool  # the gain did not hold
+    holdout: float | None  # of the patch
+    branch: str | None
+    patch: str | None
 
 
 Durable = (
     Started
     | Spent
     | Proposed
+    | Measured
+    | BranchChanged
     | Writing
     | Sealed
     | Written
     | Decided
     | Calibrated
     | GateWatched
+    | ScriptWrote
     | GateFilesFound
     | Disturbed
     | Resolved
@@ -167,6 +213,7 @@ Durable = (
     | ReviewChanged
     | NotesChanged
     | Summary
+    | Reduced
 )
 
 # Live events, which are not stored.
@@ -174,6 +221,7 @@ Durable = (
 
 class Phase(StrEnum):
     STARTING = "starting"
+    COPYING = "copying"  # the project, if that takes long
     PROPOSING = "proposing"
     RETRYING = "retrying"
     MEASURING = "measuring"
@@ -191,7 +239,7 @@ class Working:
 
 
 @dataclass(frozen=True)
-class Shelved:
+class Postponed:
     """Work on `n` has ended with no decision. If it was proposed, it waits to be taken up again."""
 
     n: int
@@ -245,5 +293,5 @@ class Notice:
     warning: bool = False
 
 
-Event = Durable | Working | Shelved | Asked | Answered | PauseChanged | Said | Called | Notice
+Event = Durable | Working | Postponed | Asked | Answered | PauseChanged | Said | Called | Notice
 Emit = Callable[[Event], None]

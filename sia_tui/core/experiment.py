@@ -1,4 +1,4 @@
-"""The vocabulary of the loop. The journal stores these as JSON: a new field needs a default."""
+"""Experiments and their parts. The journal stores these as JSON: a new field needs a default."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -97,7 +97,7 @@ class Proposal:
 
 @dataclass(frozen=True, kw_only=True)
 class Candidate:
-    """A numbered proposal whose fate is still open."""
+    """A numbered proposal that is not decided yet."""
 
     n: int
     parent: int | None  # the experiment that it changes; None for the baseline
@@ -108,22 +108,23 @@ class Candidate:
     commit: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)  # a resume or a report reads them all
+@dataclass(frozen=True, kw_only=True)
 class Experiment(Candidate):
     """A candidate, and what became of it."""
 
     status: Status
     reason: str = ""
-    adopted: bool = False  # it became the current version
+    adopted: bool = False  # it became the best version
     metric: float | None = None
-    best: float | None = None  # the current version's metric afterwards
+    best: float | None = None  # the best version's metric afterwards
     noise: float = 0.0  # the standard deviation of one measurement, in the metric's units
     holdout: float | None = None  # never shown to a model
     others: Mapping[str, float] = field(default_factory=dict)  # other printed metrics
     measurements: int = 0
     seconds: float = 0.0
     usage: Usage = Usage()
-    evaluator: str = ""  # a digest of the commands and protected files that measured it
+    evaluator: str = ""  # metrics compare only if this is the same; "" if it was not measured
+    snapshot: str = ""  # names the rest of the project, as it was measured
     generation: int | None = None  # in generations mode, of each that ran to its end
     gate_files: str | None = None  # the version of the gate scripts' own files after its keep
 

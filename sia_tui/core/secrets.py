@@ -5,19 +5,21 @@ import re
 import string
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
 
 # These two see a name as upper-case words with one underscore between them.
 _SECRET_NAME = re.compile(
     r"(SECRETS?|PASSWORDS?|PASSWD|PASSPHRASE|CREDENTIALS?|TOKEN)\d*(_|$)"
     r"|(^|_)((API|ACCESS|SECRET|PRIVATE|AUTH|APP|LICENSE|SSH)?KEY|CREDS|JWT|BEARER)\d*(_|$)"
     r"|(API|ACCESS|AUTH|SECRET)_(KEYS|TOKENS)|APIKEY|AUTH_SOCK|SSHPASS|CONNECTION_STRING"
-    r"|_(PASS|PWD|PW|PAT|AUTH|DSN|COOKIE|WEBHOOK|WEBHOOK_URL)$|AUTHORIZATION$"
+    r"|_(PASS|PWD|PW|PAT|SK|AUTH|DSN|COOKIE|WEBHOOK|WEBHOOK_URL)$|AUTHORIZATION$"
 )
 _HARMLESS_NAME = re.compile(
     r"(^|_)(MAX|MIN|NUM|PER|[BE]OS|PAD|UNK|SEP|CLS|MASK|STOP|IMPLICIT)_TOKEN$|^TIKTOKEN_"
     r"|(^|_)(SORT|CACHE|PARTITION|FOREIGN|PUBLIC)_KEY$|^GIT_CONFIG_KEY_\d+$"
     r"|(KEY|TOKEN|PASSWORD)_(LIMIT|BUDGET|COUNT|SIZE|LEN|LENGTH|BITS|DIM|TTL|TIMEOUT|TYPE)$"
+)
+_IDENTIFIER_NAME = re.compile(
+    r"(^|_)(SHA\d*|COMMIT|REV|REVISION|HASH|DIGEST|CHECKSUM|SEED|ID|UUID|PATH|DIR|FILE|MODEL)$"
 )
 _URL_WITH_PASSWORD = re.compile(r"://[^\s/:@]*:[^\s/@]+@")
 
@@ -90,7 +92,6 @@ _PATTERNS = [
 _UNBROKEN = string.ascii_letters + string.digits + "_-+/=.\\"  # what keys are made of
 _OPEN_KEY = re.compile(r"-----BEGIN (?:[^-]|-(?!----END [A-Z\d ]{0,40}-----))*+\Z")
 _LONGEST_KEY = 16_200
-_SHORT = 1000  # characters; such texts come again and again, as in each prompt's memory
 _PLACEHOLDER = re.compile(r"\[secret:[0-9a-f]{6}\]")
 
 
@@ -98,6 +99,21 @@ def is_secret_name(name: str) -> bool:
     """Whether an environment variable of this name is likely to hold a secret."""
     words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", "_", name).upper()
     return bool(_SECRET_NAME.search(words)) and not _HARMLESS_NAME.search(words)
+
+
+def is_secret(name: str, value: str) -> bool:
+    shaped = _URL_WITH_PASSWORD.search(value) or any(p.match(value) for *_, p in _PATTERNS)
+    return bool(shaped) or is_secret_name(name)
+
+
+def looks_random(name: str, value: str) -> bool:
+    """Whether a value has a long stretch that keeps changing among digits and letter cases."""
+    if _IDENTIFIER_NAME.search(name.upper()) or not re.fullmatch(r"[\w+=-][\w+/=.:-]+", value):
+        return False
+    return any(
+        len(re.findall(r"[A-Z][a-z]{2,}|[a-z]+|[A-Z]+|\d+", stretch)) >= 0.3 * len(stretch)
+        for stretch in re.findall(r"[A-Za-z\d]{16,}", value)
+    )
 
 
 def is_sensitive_path(path: str) -> bool:
@@ -113,20 +129,22 @@ class Found:
 
 
 class Secrets:
-    """Knows the shapes of common keys, and the secret values in one environment."""
+    """Knows the shapes of common keys, and the secret values of an environment and .env files."""
 
     def __init__(self, environ: Mapping[str, str], also: Iterable[str] = ()) -> None:
         """`also` names variables that are secret whatever they are called."""
-        self.names = frozenset(also) | {
-            name for name, value in environ.items() if is_secret_name(name) or _looks_secret(value)
-        }
-        values = {name: environ.get(name, "").strip() for name in sorted(self.names)}
-        self._values = {name: value for name, value in values.items() if _is_distinctive(value)}
-        self._patterns = [
-            (f"the value of ${name}", value.split()[0], _pattern_of(value))
-            for name, value in self._values.items()
-        ] + _PATTERNS
-        self._mask_short = lru_cache(maxsize=128)(self._mask)
+        self.names = frozenset(also) | {name for name in environ if is_secret(name, environ[name])}
+        self._values: set[str] = set()
+        self._patterns = _PATTERNS
+        for name in sorted(self.names, reverse=True):
+            self.add(name, environ.get(name, ""))
+
+    def add(self, name: str, value: str) -> None:
+        """Mask this value from now on. Another thread may be masking meanwhile."""
+        if _is_distinctive(value := value.strip()) and value not in self._values:
+            self._values = self._values | {value}
+            own = (f"the value of ${name}", value.split()[0], _pattern_of(value))
+            self._patterns = [own, *self._patterns]
 
     def find(self, text: str) -> Iterator[Found]:
         """The secrets in the order of the text. Those that overlap count as one."""
@@ -146,9 +164,6 @@ class Secrets:
 
     def mask(self, text: str) -> str:
         """Put a placeholder for each secret. One secret always gets the same one."""
-        return self._mask_short(text) if len(text) <= _SHORT else self._mask(text)
-
-    def _mask(self, text: str) -> str:
         pieces, position = [], 0
         for found in self.find(text):
             pieces += [text[position : found.start], _placeholder(text[found.start : found.end])]
@@ -158,7 +173,7 @@ class Secrets:
     def settled(self, text: str) -> int:
         """How much of a text that is still growing can be masked now: no secret lies across it."""
         end = len(text.rstrip(_UNBROKEN))
-        for value in self._values.values():
+        for value in self._values:
             at = max(len(text) - len(value), 0)
             while (at := text.find(value[0], at, end)) >= 0 and not value.startswith(text[at:]):
                 at += 1
@@ -203,10 +218,6 @@ def _pattern_of(value: str) -> re.Pattern[str]:
     """Its lines may be indented, escaped, or marked as a diff's."""
     rows = filter(None, map(str.strip, value.split("\n")))
     return re.compile(r"(?:\s|\\[rn]){1,80}[-+]?[ \t]{0,80}".join(map(re.escape, rows)))
-
-
-def _looks_secret(value: str) -> bool:
-    return bool(_URL_WITH_PASSWORD.search(value)) or any(p.match(value) for *_, p in _PATTERNS)
 
 
 def _is_distinctive(value: str) -> bool:

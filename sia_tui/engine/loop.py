@@ -1,241 +1,98 @@
-"""The loop: propose, guard, checkpoint, review, apply, measure, judge, keep or revert."""
+"""One iteration: propose, guard, checkpoint, review, measure, judge, then keep or drop."""
 
-import asyncio
-from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
-from typing import NoReturn
 
-from sia_tui.config.schema import Config, LlmSettings
-from sia_tui.core.commands import Extend, GoTo, Interruption, Redo, Undo
-from sia_tui.core.errors import LimitReached
-from sia_tui.core.events import Notice, Phase, Working
-from sia_tui.core.experiment import Author, Candidate, Experiment, Interval, Status
-from sia_tui.engine.bench import Bench
-from sia_tui.engine.budget import check_limits, check_spending
-from sia_tui.engine.flight import ABANDONED
-from sia_tui.engine.intake import Intake
-from sia_tui.engine.ledger import Ledger, Outcome
-from sia_tui.engine.pace import proposes_ahead
-from sia_tui.engine.referee import Referee
-from sia_tui.engine.rematch import Rematches
-from sia_tui.engine.review import Outdated, Overtaken, Reviewer
-from sia_tui.engine.settings import Reconfigure, SettingsFile
+from sia_tui.core.experiment import Candidate
+from sia_tui.core.score import Outcome
+from sia_tui.engine.admit import Admission
+from sia_tui.engine.baseline import Baselines
+from sia_tui.engine.parts import Parts
+from sia_tui.engine.retests import RetestQueue
+from sia_tui.engine.review import Reviewer
+from sia_tui.engine.settings import SettingsFile
 from sia_tui.engine.steering import Steering
-from sia_tui.engine.trials import Trials
-from sia_tui.engine.watch import watch_files
-from sia_tui.guard import Guard
-from sia_tui.propose.proposer import Brief, Proposer
-from sia_tui.store.files import texts
-
-_GROWTH_SECONDS = 1  # between looks at a pool, which may have gained workers
+from sia_tui.evaluate.evaluator import Evaluator
+from sia_tui.propose.proposer import Brief
+from sia_tui.search.judge import Comparison
 
 
-@dataclass(frozen=True)
-class Parts:
-    """What a mode supplies."""
+class Loop:
+    """Iterations may overlap. One that returns without a decision leaves its candidate open.
 
-    bench: Bench
-    proposer: Proposer
-    guard: Guard
-    referee: Referee
-    notices: tuple[Notice, ...]  # for the start of a run
-    llm: LlmSettings | None = None  # the proposer's, if it may work during a measurement
+    That happens if the best version, the user's files or the settings change meanwhile. The
+    candidate is then taken up again, and merged onto the new best.
+    """
 
+    def __init__(
+        self, parts: Parts, baselines: Baselines, steering: Steering, settings: SettingsFile
+    ) -> None:
+        self._parts, self._baselines, self._running = parts, baselines, steering.running
+        self._store, self._archive = parts.context.store, parts.context.store.archive
+        self._retests = RetestQueue(self._store)
+        self.admission = Admission(parts.context, parts.guard, parts.strategy)
+        self._reviewer = Reviewer(self._archive, self.admission, baselines, steering, settings)
 
-class Engine:
-    """Runs under one Config. A change of settings ends it with Reconfigure."""
-
-    def __init__(self, parts: Parts, steering: Steering, settings: SettingsFile) -> None:
-        bench = parts.bench
-        self.parts = parts
-        self.limit: LimitReached | None = None
-        self.interval: Interval | None = None
-        self._proposer = parts.proposer
-        self._referee = parts.referee
-        self._steering = steering
-        self._settings = settings
-        self._flight = steering.flight
-        self._rematches = Rematches(self._rehearse)
-        self._config, self._ledger, self._desk = bench.config, bench.ledger, bench.desk
-        self._state = bench.ledger.state
-        self._intake = Intake(bench, parts.guard)
-        self._reviewer = Reviewer(bench, self._intake, steering, settings)
-        self._trials = Trials(bench, parts.referee, steering)
-
-    async def run(self) -> None:
-        """Returns at a limit or a Stop; with a person attending, only at a Stop."""
-        self._ledger.retell()
-        self._prepared = asyncio.create_task(self._proposer.prepare())
-        helpers = [self._prepared]
-        if self._steering.attended:
-            helpers.append(asyncio.create_task(watch_files(self.parts.bench, self._steering)))
-        try:
-            await self._steering.drive(self._work, self._carry_out)
-        finally:
-            for helper in helpers:
-                helper.cancel()
-            await asyncio.gather(*helpers, return_exceptions=True)
-
-    async def close(self) -> None:
-        await self.parts.bench.close()
-        await self._proposer.close()
-
-    async def _iterate(self, n: int) -> None:
-        waiting = self._state.open.get(n)
-        candidate = self._intake.carry_over(waiting) if waiting else await self._propose(n)
-        if candidate is None:
-            return
-        try:
-            if rejection := await self._reviewer.before_applying(candidate):
-                self._ledger.decide(candidate, Outcome(Status.REJECTED, rejection))
-            else:
-                await self._trials.contest(candidate, self._reviewer)
-        except Outdated as outdated:  # it stays open, and is the next to be taken up
-            if isinstance(outdated, Overtaken):
-                old, new = candidate.parent, self._state.best_n
-                when = "after the winners before it" if old == new else f"on top of #{new}"
-                self._ledger.emit(
-                    Notice(f"#{n} did better than #{old}, and is tried again {when}.")
-                )
-                self._ledger.attempts[n].won = True
-
-    async def _iterate_in_turn(self, n: int) -> None:
-        async with self._rematches.turn(n) if self._ledger.attempts[n].won else nullcontext():
-            await self._iterate(n)
-
-    async def _rehearse(self, n: int, first: int) -> None:
-        leader = self._state.open.get(first)
-        if not (leader and self._trials.can_rehearse):
-            return
-        if likely := self._intake.foresee(self._state.open[n], leader):
-            await self._trials.rehearse(likely, leader, self._reviewer)
-
-    async def _dispatch(self) -> NoReturn:
-        """Start iterations as there is room for them, until one cannot start even alone."""
-        async with self._flight.under_way(self._abandon):
-            while True:
-                if not self._flight:
-                    await self._steering.unpaused()
-                    await self._catch_up()
-                    self._check_limits()
-                    if self._steering.paused:  # meanwhile, as a baseline may take long
-                        continue
-                    self._start()
-                while self._has_room():
-                    self._start()
-                await self._flight.movement(_GROWTH_SECONDS if self.parts.bench.pool else None)
-                self._steering.wake()  # a review may be about a version that is replaced now
-
-    def _start(self) -> None:
-        waiting = self._waiting()
-        n = waiting.n if waiting else self._ledger.free_number
-        self._flight.start(n, self._iterate_in_turn, writing=not waiting)
-
-    def _waiting(self) -> Candidate | None:
-        idle = (c for c in self._state.open.values() if c.n not in self._flight)
-        return next((candidate for candidate in idle if candidate.author != Author.HUMAN), None)
-
-    def _has_room(self) -> bool:
-        """A pause, an edit or a limit starts no more, and is seen to when all have ended."""
-        flight, pool = self._flight, self.parts.bench.pool
-        workers = pool.size if pool else 1
-        ahead = proposes_ahead(self._config, self.parts.llm, self._state)
-        if len(flight) >= workers * (2 if ahead else 1):
-            return False
-        if len(flight.writing) >= workers and not self._waiting():
-            return False
-        try:
-            self._check_limits()
-        except LimitReached:
-            return False
-        held = self._steering.paused or self._settings.saved() or self._trials.behind()
-        return flight.boarding and not held
-
-    async def _work(self) -> None:
-        self.limit = self.limit or await self._search()
-        self._ledger.emit(Working(Phase.FINISHED, self.limit.detail))
-        while self._steering.attended:
-            await self._steering.until(lambda: self._trials.behind() or self._settings.saved())
-            current = self._state.best
-            await self._catch_up()
-            self.interval = self.interval if self._state.best is current else None
-            self._ledger.emit(Working(Phase.FINISHED, self.limit.detail))
-
-    async def _search(self) -> LimitReached:
-        reached = None
-        try:
-            async with self._steering.timed(self._config.limits.timeout_seconds):
-                try:
-                    await self._dispatch()
-                except LimitReached as limit:
-                    reached = limit
-                self.interval = await self._trials.verify()
-                if self._state.disturbances:
-                    await self._trials.adopt()
-                return reached
-        except LimitReached as out_of_time:
-            return reached or out_of_time
-
-    async def _catch_up(self) -> None:
-        """Take in whatever the user has saved."""
-        await self._settings.follow(self._steering, self._ledger.emit)
-        await self._trials.adopt()
-
-    def _check_limits(self) -> None:
-        self._referee.check_limits()
-        check_limits(self._config, self._state, len(self._flight))
-        start, best = self._state.baseline, self._state.best
-        reserve = self._referee.verify_seconds(start, best) if start and best else 0
-        self._steering.check_time(self._config.limits.timeout_seconds, reserve)
+    async def iterate(self, n: int) -> None:
+        parts, reviewer, retests = self._parts, self._reviewer, self._retests
+        async with retests.turn(n):
+            candidate = self._resume(n) if n in self._archive.open else await self._propose(n)
+            if not (candidate and await reviewer.approves_measuring(candidate)):
+                return
+            async with parts.evaluators.lease(n, urgent=n in retests) as evaluator:
+                if not reviewer.may_start(candidate):
+                    return
+                comparison = await self._compare(candidate, evaluator)
+                outcome: Outcome | None = parts.strategy.outcome(comparison)
+                if outcome and outcome.adopted:
+                    outcome = await self._confirm(candidate, outcome, evaluator)
+                if outcome:
+                    evaluator.conclude(candidate, outcome)
+                    parts.after_decision()
+                else:
+                    retests.add(candidate, steady=not comparison.noise)
 
     async def _propose(self, n: int) -> Candidate | None:
-        self._ledger.emit(Working(Phase.PROPOSING, f"Asking {self._proposer.name} for #{n}", n))
-        await asyncio.shield(self._prepared)
-        parent, rank = self._state.best_n, sum(other < n for other in self._flight.writing)
-        with self.parts.bench.purse.share() as afford:
-            brief = replace(brief_of(self._config, self._ledger), n=n, rank=rank, afford=afford)
-            proposal = await self._proposer.propose(brief)
-        self._flight.written(n)
-        return self._intake.admit(proposal, n, parent)
+        proposer, parent = self._parts.proposer, self._parts.strategy.next_parent()
+        rank = sum(other < n for other in self._running.proposing)
+        with self._parts.context.budget.reservation() as afford:
+            brief = replace(Brief.of(self._store, parent, afford), n=n, rank=rank)
+            proposal = await proposer.propose(brief)
+        self._running.proposed(n)
+        return self.admission.admit(proposal, n, parent.n if parent else None)
 
-    def _abandon(self, n: int) -> None:
-        author = Author.TUNER if self._config.llm.provider == "tuner" else Author.MODEL
-        self._intake.abandon(n, author, Outcome(Status.VOID, ABANDONED))
+    def _resume(self, n: int) -> Candidate | None:
+        # A winner has earned a try in place of whatever it collides with, and so has one that lost
+        # its worker.
+        force = n in self._retests or self._parts.context.losses[n] > 0
+        return self.admission.merge_onto_best(self._archive.open[n], force=force)
 
-    def _carry_out(self, command: Interruption) -> None:
-        state = self._state
-        match command:
-            case Undo():
-                self._go_to(state.undo_target)
-            case Redo() if state.undone:
-                self._go_to(state.experiments[state.undone[-1]])
-            case GoTo(n):
-                self._go_to(state.experiments.get(n))
-            case Extend(iterations):
-                self._steering.restart_clock()
-                changes = dict(self._referee.extension(iterations))
-                if self.limit and self.limit.reason == "stop_at":
-                    changes["limits.stop_at"] = None
-                raise Reconfigure(changes)
+    async def _compare(self, candidate: Candidate, evaluator: Evaluator) -> Comparison:
+        rival = self._parts.strategy.rival()
+        doing = f"Measuring #{rival.n} again, to compare" if rival else ""
+        return await self._parts.judge.compare(
+            partial(evaluator.measure_candidate, self._store.version(candidate)),
+            rival,
+            partial(evaluator.measure, self._store.version(rival), doing),
+            other_machine=bool(evaluator.workspace.machine),
+            repeated=self._retests.is_steady(candidate.n),
+        )
 
-    def _go_to(self, experiment: Experiment | None) -> None:
-        if experiment and experiment.version:
-            self._desk.roll_back(experiment)
-            self.interval = None
-
-
-def brief_of(config: Config, ledger: Ledger) -> Brief:
-    return Brief(
-        n=ledger.state.next_n,
-        files=texts(ledger.current_files),
-        current=ledger.state.best,
-        history=ledger.state.history,
-        experiments=ledger.state.experiments,
-        waiting=ledger.state.open.values(),
-        notes=ledger.state.notes,
-        record=ledger.record,
-        files_of=lambda version: texts(ledger.files(version)),
-        emit=ledger.emit,
-        afford=partial(check_spending, config, ledger.state),
-    )
+    async def _confirm(
+        self, candidate: Candidate, outcome: Outcome, evaluator: Evaluator
+    ) -> Outcome | None:
+        """A winner is kept only on top of the version that it beat, in the project as it is now."""
+        if candidate.parent != self._archive.best_n:
+            return None
+        score = await evaluator.complete_winner(self._store.version(candidate), outcome.score)
+        if score.failure and not outcome.score.failure:
+            return self._parts.strategy.outcome(Comparison(score))
+        outcome = replace(outcome, score=score)
+        if not await self._baselines.still_hold_for(candidate):
+            return None
+        if score.failure or not self._reviewer.reviews_keep(candidate):
+            return outcome
+        self._parts.evaluators.release(evaluator)
+        reviewed = await self._reviewer.before_keeping(candidate, outcome)
+        is_outdated = reviewed is outcome and not await self._baselines.still_hold_for(candidate)
+        return None if is_outdated else reviewed

@@ -1,36 +1,16 @@
-"""How much goes on at once."""
+"""Whether the next proposal is written during a measurement."""
 
 from sia_tui.config.schema import Config, LlmSettings
-from sia_tui.core.errors import ConfigError
 from sia_tui.core.experiment import Review
 from sia_tui.store.archive import Archive
 
 _WORTH_SECONDS = 1
 
 
-def require_parallel(config: Config) -> None:
-    """Refuse what cannot overlap."""
-    if config.has_task and (config.workers != 1 or config.propose_ahead is True):
-        raise ConfigError(
-            "A generation is written from the results of the last, so they run one at a time.",
-            "Leave `workers` and `propose_ahead` out.",
-        )
-    if config.benchmark and config.workers != 1:
-        raise ConfigError(
-            "Gate scripts keep their best-so-far in the project, so copies of it would disagree.",
-            "Leave `workers` out, or use --evaluate and --metric without --benchmark.",
-        )
-    if config.target_agent_profile and isinstance(config.workers, str):
-        raise ConfigError(
-            "The gateway holds your key and stays on this machine, so Ray's nodes cannot reach it.",
-            "Use a number of workers, or leave --target-agent-profile out.",
-        )
-
-
-def proposes_ahead(config: Config, llm: LlmSettings | None, state: Archive) -> bool:
+def proposes_ahead(config: Config, llm: LlmSettings | None, archive: Archive) -> bool:
     if config.propose_ahead != "auto":
         return config.propose_ahead
-    if not llm or state.review != Review.NONE or not state.calibration:
+    if not llm or archive.review != Review.NONE or not archive.calibration:
         return False
     limits = config.limits
     # What a proposal sets aside could be missing to a measurement that calls a model.
@@ -41,4 +21,4 @@ def proposes_ahead(config: Config, llm: LlmSettings | None, state: Archive) -> b
     if llm.provider == "tuner" or (computes_here and not isinstance(config.workers, str)):
         return False
     command = config.benchmark or config.evaluate or ""
-    return state.calibration.seconds.get(command, 0) > _WORTH_SECONDS
+    return archive.calibration.seconds.get(command, 0) > _WORTH_SECONDS

@@ -1,81 +1,94 @@
-"""A person's review of a candidate, before it is applied or before it is kept."""
+"""A person's review of a candidate, before it is measured or before it is kept."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from sia_tui.core.commands import Answer, Choice, Revise
-from sia_tui.core.events import Shelved
-from sia_tui.core.experiment import Candidate, Level, Review
-from sia_tui.engine.bench import Bench
-from sia_tui.engine.intake import Intake
+from sia_tui.core.display import number
+from sia_tui.core.experiment import Candidate, Level, Review, Status
+from sia_tui.core.score import Outcome
+from sia_tui.engine.admit import Admission
+from sia_tui.engine.baseline import Baselines
 from sia_tui.engine.settings import SettingsFile
 from sia_tui.engine.steering import Steering
+from sia_tui.store.archive import Archive
 
-
-class Outdated(Exception):
-    """The candidate, the files or the settings have changed. It stays open for the next round."""
-
-
-class Overtaken(Outdated):
-    """It was winning, but against a version that has been replaced, or is about to be."""
+_APPROVED = ""
 
 
 class Reviewer:
-    """Its questions return the reason for a rejection, or "" for an approval."""
-
     def __init__(
-        self, bench: Bench, intake: Intake, steering: Steering, settings: SettingsFile
+        self,
+        archive: Archive,
+        admission: Admission,
+        baselines: Baselines,
+        steering: Steering,
+        settings: SettingsFile,
     ) -> None:
-        self._bench = bench
-        self._intake = intake
-        self._steering = steering
-        self._settings = settings
-        self._state = bench.ledger.state
+        self._archive, self._admission, self._baselines = archive, admission, baselines
+        self._steering, self._settings = steering, settings
         self._approved: dict[int, Candidate] = {}  # as each was when it was approved
+        self._approved_keeps: dict[int, Candidate] = {}
 
-    async def before_applying(self, candidate: Candidate) -> str:
+    async def approves_measuring(self, candidate: Candidate) -> bool:
+        """False if it is rejected, which is recorded here, or if it has to be taken up again."""
         question = f"Apply #{candidate.n} and measure it?"
-        return await self._ask(candidate, question, lambda: self._unseen(candidate))
+        answer = await self._ask(candidate, question, lambda: self._unseen(candidate))
+        if answer:
+            self._admission.close(candidate.n, candidate.author, Outcome(Status.REJECTED, answer))
+        return answer == _APPROVED
 
-    def holds(self, candidate: Candidate) -> bool:
-        """While it waited for its turn, a person may have paused, or made the rules stricter."""
+    def may_start(self, candidate: Candidate) -> bool:
+        """While it waited for a workspace, a person may have paused, or made the rules stricter."""
         paused = self._steering.holds(candidate.n)
-        return paused or self._unseen(candidate) or self._settings.saved()
+        return not (paused or self._unseen(candidate) or self._outdated(candidate))
 
-    async def before_keeping(self, candidate: Candidate, result: str) -> str:
-        def needed() -> bool:  # the mode may have become stricter since it was applied
-            return self._state.review == Review.KEEPS or self._unseen(candidate)
+    def reviews_keep(self, candidate: Candidate) -> bool:
+        is_new = candidate != self._approved_keeps.get(candidate.n)
+        return (self._archive.review == Review.KEEPS and is_new) or self._unseen(candidate)
 
-        if not needed():
-            return ""
-        self._bench.desk.clear()  # a review may take hours: wait with the current version in place
-        self._bench.ledger.emit(Shelved(candidate.n))
-        return await self._ask(candidate, f"Keep #{candidate.n}? {result}", needed)
+    async def before_keeping(self, candidate: Candidate, outcome: Outcome) -> Outcome | None:
+        """The same outcome, or a rejection, or None if the candidate has to be taken up again."""
+        metric = outcome.score.metric
+        result = outcome.reason if metric is None else f"{number(metric)}, {outcome.reason}"
+        question = f"Keep #{candidate.n}? {result}"
+        self._steering.running.waits(candidate.n)
+        answer = await self._ask(candidate, question, lambda: self.reviews_keep(candidate))
+        if answer:
+            return replace(outcome, status=Status.REJECTED, reason=answer, adopted=False)
+        if answer is None:
+            return None
+        self._approved_keeps[candidate.n] = candidate
+        return outcome
 
     def _unseen(self, candidate: Candidate) -> bool:
-        """Whether the mode wants a person's yes before it is applied, and it has had none."""
+        """Whether the mode wants a person's yes before it is measured, and it has had none."""
         risky = any(verdict.level == Level.WARN for verdict in candidate.verdicts)
         modes = (Review.EACH, Review.RISKY) if risky else (Review.EACH,)
-        return self._state.review in modes and candidate != self._approved.get(candidate.n)
+        return self._archive.review in modes and candidate != self._approved.get(candidate.n)
 
-    async def _ask(self, candidate: Candidate, question: str, needed: Callable[[], bool]) -> str:
-        def outdated() -> bool:
-            replaced = candidate.parent != self._state.best_n
-            return replaced or bool(self._bench.desk.foreign()) or self._settings.saved()
+    def _outdated(self, candidate: Candidate) -> bool:
+        replaced = candidate.parent != self._archive.best_n
+        return replaced or self._settings.saved() or self._baselines.outdated()
 
+    async def _ask(
+        self, candidate: Candidate, question: str, needed: Callable[[], bool]
+    ) -> str | None:
+        """`_APPROVED`, or the reason for a rejection, or None if the candidate is outdated."""
         while needed():
-            if outdated():
-                raise Outdated
+            if self._outdated(candidate):
+                return None
             match await self._steering.ask(
                 candidate.n,
                 question,
-                *(Choice.APPROVE, Choice.REJECT),
-                moot=lambda: not needed() or outdated(),
+                [Choice.APPROVE, Choice.REJECT],
+                moot=lambda: not needed() or self._outdated(candidate),
             ):
                 case Answer(choice=Choice.REJECT, reason=reason):
-                    return "a person rejected it" + f": {reason.strip()}" * bool(reason.strip())
+                    return ": ".join(filter(None, ["a person rejected it", reason.strip()]))
                 case Answer():
                     self._approved[candidate.n] = candidate
                     break
-                case Revise(edits=edits) if self._intake.revise(candidate, edits):
-                    raise Outdated
-        return ""
+                case Revise(edits=edits) if self._admission.revise(candidate, edits):
+                    return None
+        return _APPROVED

@@ -10,9 +10,9 @@ from sia_tui.core.commands import Choice
 from sia_tui.core.errors import ConfigError
 from sia_tui.core.events import Emit, Notice
 from sia_tui.engine.steering import Steering
-from sia_tui.store.seal import Stamp, stamp
+from sia_tui.store.files import Stamp, stamp
 
-# Any other change needs a person's yes: under Landlock, an evaluation can write sia.yaml.
+# Any other change needs a person's yes: an evaluation in the project may have written sia.yaml.
 _FREE = ("goal", "constraints", "limits", "max_gen", "theme", "keymap")
 _FIXED = ("target", "direction", "benchmark", "task", "task_dir", "run_id", "focus")
 _SECTIONS = ("judge", "limits", "llm", "sandbox", "guard", "ray")
@@ -24,6 +24,7 @@ class Reconfigure(Exception):
     def __init__(self, changes: Flat) -> None:
         super().__init__(", ".join(changes))
         self.changes = nested(changes)
+        self.is_free = _among(changes, _FREE) == changes  # so the workspaces can stay
 
 
 class SettingsFile:
@@ -67,7 +68,7 @@ class SettingsFile:
         if asked and steering.attended:
             listed = "".join(f"\n{key}: {json.dumps(value)}" for key, value in asked.items())
             question = f"Use these changes to {name}?{listed}"
-            choice = await steering.choose(None, question, Choice.APPROVE, Choice.REJECT)
+            choice = await steering.choose(None, question, [Choice.APPROVE, Choice.REJECT])
             taken |= asked if choice == Choice.APPROVE else {}
             self._take(asked)
         elif asked:

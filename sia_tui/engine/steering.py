@@ -1,4 +1,4 @@
-"""A person's hold on the loop: questions, pauses, interruptions, and the clock that they halt."""
+"""A person's commands to the engine: answers, pauses and interruptions, and the run's clock."""
 
 import asyncio
 import time
@@ -35,25 +35,25 @@ from sia_tui.core.events import (
     ReviewChanged,
     Working,
 )
-from sia_tui.engine.flight import Flight
-from sia_tui.engine.ledger import Ledger
+from sia_tui.engine.running import RunningIterations
+from sia_tui.store.session import SessionStore
 
 
 class Steering:
     """Lives on the engine's event loop, which is also the queue that commands come through."""
 
-    def __init__(self, ledger: Ledger, *, attended: bool) -> None:
+    def __init__(self, store: SessionStore, *, attended: bool) -> None:
         self.attended = attended
         self.stop_reason: str | None = None
         self.paused = False
-        self.flight = ledger.taken = Flight(ledger)
-        self._ledger = ledger
+        self.running = store.reserved = RunningIterations(store)
+        self._store = store
         self._finishing: int | None = None  # the iteration that a pause lets go on
         self._began = time.monotonic()  # moved on by each wait for a person
         self._timer: asyncio.Timeout | None = None
         self._work: asyncio.Task[None] | None = None
         self._interruptions: list[Interruption] = []
-        self._heard = asyncio.Event()
+        self._woken = asyncio.Event()
         self._queue: list[Question] = []  # the first is the one that is asked
         self.question: Question | None = None
         self._reply: Answer | Revise | None = None
@@ -65,22 +65,22 @@ class Steering:
                 if self._answers_the_question(command):
                     self.question, self._reply = None, command
             case SetNotes(notes):
-                self._ledger.write(NotesChanged(tuple(map(self._ledger.secrets.mask, notes))))
+                self._store.write(NotesChanged(tuple(map(self._store.secrets.mask, notes))))
             case SetReview(mode):
-                self._ledger.write(ReviewChanged(mode))
+                self._store.write(ReviewChanged(mode))
             case SetPaused(paused):
-                self.paused, self._finishing = paused, self.flight.oldest
-                self._ledger.emit(PauseChanged(paused))
+                self.paused, self._finishing = paused, self.running.oldest
+                self._store.emit(PauseChanged(paused))
             case Stop(reason):
                 self.stop_reason = self.stop_reason or reason
                 self._cancel()
             case Abandon(n):
-                self.flight.abandon(n)
+                self.running.abandon(n)
             case _ if self._interruptions or self._applies(command):
                 self._interruptions.append(command)
                 self._cancel()
         self.wake()
-        self.flight.stir()
+        self.running.wake()
 
     def holds(self, n: int) -> bool:
         """Whether a pause keeps this iteration from starting to measure."""
@@ -88,7 +88,7 @@ class Steering:
 
     def wake(self) -> None:
         """Have a wait look at its condition again."""
-        self._heard.set()
+        self._woken.set()
 
     async def drive(
         self,
@@ -131,24 +131,28 @@ class Steering:
     async def unpaused(self) -> None:
         await asyncio.sleep(0)  # lets commands in, even if no step of an iteration waits
         if self.paused:
-            self._ledger.emit(Working(Phase.PAUSED, "Paused"))
+            self._store.emit(Working(Phase.PAUSED, "Paused"))
             await self.until(lambda: not self.paused)
 
     async def ask(
-        self, n: int | None, text: str, *choices: Choice, moot: Callable[[], bool] = lambda: False
+        self,
+        n: int | None,
+        text: str,
+        choices: list[Choice],
+        moot: Callable[[], bool] = lambda: False,
     ) -> Answer | Revise | None:
         """Wait for a person's reply. None if the question became `moot` first."""
-        self._queue.append(question := Question(n, next(self._serials), text, choices))
+        self._queue.append(question := Question(n, next(self._serials), text, tuple(choices)))
         try:
-            await self._hear(lambda: self._queue[0] is question or moot())
+            await self._wait_until(lambda: self._queue[0] is question or moot())
             asks = self._queue[0] is question and not moot()
-            return await self._put(question, moot) if asks else None
+            return await self._show(question, moot) if asks else None
         finally:
             self._queue.remove(question)
             self.wake()
 
-    async def choose(self, n: int | None, text: str, *choices: Choice) -> Choice:
-        while not isinstance(reply := await self.ask(n, text, *choices), Answer):
+    async def choose(self, n: int | None, text: str, choices: list[Choice]) -> Choice:
+        while not isinstance(reply := await self.ask(n, text, choices), Answer):
             pass
         return reply.choice
 
@@ -160,28 +164,28 @@ class Steering:
         if timer:
             timer.reschedule(None)
         try:
-            await self._hear(done)
+            await self._wait_until(done)
         finally:
             waited = time.monotonic() - began
             self._began += waited
             if timer and deadline is not None:
                 timer.reschedule(deadline + waited)
 
-    async def _hear(self, done: Callable[[], bool]) -> None:
+    async def _wait_until(self, done: Callable[[], bool]) -> None:
         while not done():
             if self.stop_reason or self._interruptions:  # it came during another cancellation
                 raise asyncio.CancelledError
-            self._heard.clear()
-            await self._heard.wait()
+            self._woken.clear()
+            await self._woken.wait()
 
-    async def _put(self, question: Question, moot: Callable[[], bool]) -> Answer | Revise | None:
+    async def _show(self, question: Question, moot: Callable[[], bool]) -> Answer | Revise | None:
         self.question, self._reply = question, None
-        self._ledger.emit(Asked(question))
+        self._store.emit(Asked(question))
         try:
             await self.until(lambda: self._reply is not None or moot())
         finally:
             self.question = None
-            self._ledger.emit(Answered())
+            self._store.emit(Answered())
         return self._reply
 
     def _answers_the_question(self, reply: Answer | Revise) -> bool:
@@ -189,15 +193,15 @@ class Steering:
         return valid and reply.question == self.question
 
     def _applies(self, command: Interruption) -> bool:
-        """One that does not must not cost the experiment in flight."""
-        state = self._ledger.state
+        """One that would change nothing must not cancel the experiment under way."""
+        archive = self._store.archive
         match command:
             case Undo():
-                return state.can_undo
+                return archive.can_undo
             case Redo():
-                return bool(state.undone)
+                return bool(archive.undone)
             case GoTo(n):
-                return n in state.experiments and state.experiments[n].version is not None
+                return n in archive.experiments and archive.experiments[n].version is not None
             case Extend(iterations):
                 return iterations > 0
 

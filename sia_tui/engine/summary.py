@@ -8,13 +8,13 @@ from sia_tui.store.archive import Archive
 
 
 def summarize(
-    state: Archive, reason: str, improved: bool, seconds: float, interval: Interval | None
+    archive: Archive, reason: str, improved: bool, seconds: float, interval: Interval | None
 ) -> Summary:
-    assert state.started
-    start, best = state.start, state.best
+    assert archive.started
+    start, best = archive.start, archive.best
     old, new = (experiment.holdout if experiment else None for experiment in (start, best))
     return Summary(
-        session=state.started.session,
+        session=archive.started.session,
         stop_reason=reason,
         improved=improved,
         baseline=start.metric if start else interval.start if interval else None,
@@ -22,11 +22,11 @@ def summarize(
         best_n=best.n if best else None,
         baseline_holdout=old,
         best_holdout=new,
-        holdout_rose=_rose(state.started.direction, start, best),
-        iterations=state.iterations,
-        kept=state.kept,
-        measurements=state.measurements + (2 * interval.pairs if interval else 0),
-        usage=state.usage,
+        holdout_rose=_rose(archive.started.direction, start, best),
+        iterations=archive.iterations,
+        kept=archive.kept,
+        measurements=archive.measurements,
+        usage=archive.usage,
         elapsed=round(seconds, 3),
         interval=interval,
     )

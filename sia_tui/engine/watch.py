@@ -1,28 +1,34 @@
-"""Hearing of a hand edit at once. Nothing depends on it: every write compares first."""
+"""Noticing a hand edit at once, for the screen. Every write compares first in any case."""
 
 from pathlib import Path
 
 from sia_tui.core.events import Notice
-from sia_tui.engine.bench import Bench
 from sia_tui.engine.steering import Steering
+from sia_tui.evaluate.context import EvaluationContext
 
 
-async def watch_files(bench: Bench, steering: Steering) -> None:
+async def watch_files(context: EvaluationContext, steering: Steering) -> None:
     from watchfiles import awatch  # only the screen needs it
 
-    root, desk, file = bench.ledger.folder, bench.desk, bench.config.file
+    root, checkout, file = context.store.folder, context.checkout, context.config.file
+    head = (context.store.project.git_dir or root) / "HEAD"
 
     def matters(_: object, name: str) -> bool:
         path = Path(name)
-        return path == file or (
-            path.is_relative_to(root) and str(path.relative_to(root)) in desk.left
+        return path in (file, head) or (
+            path.is_relative_to(root) and str(path.relative_to(root)) in checkout.left
         )
 
-    folders = {bench.config.root, root, *((root / path).parent for path in desk.read())}
+    folders = {
+        context.config.root,
+        root,
+        head.parent,
+        *((root / path).parent for path in checkout.read()),
+    }
     try:
         async for _ in awatch(*folders, watch_filter=matters, recursive=False, step=100):
-            if edited := desk.foreign():
-                bench.ledger.emit(Notice(f"{', '.join(edited)} was edited outside sia.", True))
+            if not checkout.branch_changed() and (edited := checkout.edits()):
+                context.store.emit(Notice(f"{', '.join(edited)} was edited outside sia.", True))
             steering.wake()
     except (OSError, RuntimeError) as error:
-        bench.ledger.emit(Notice(f"Edits are noticed late, as files cannot be watched: {error}"))
+        context.store.emit(Notice(f"Edits are noticed late, as files cannot be watched: {error}"))

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
 import regex
@@ -10,7 +11,8 @@ import regex
 from sia_tui.core.errors import ConfigError
 from sia_tui.evaluate.numerals import NOT_FINITE
 from sia_tui.evaluate.printed import VALUE
-from sia_tui.evaluate.readers import Clock, Pick, Reader, ResultFile, Scanner, Search
+from sia_tui.evaluate.readers import Clock, Pick, ResultFile, Scanner, Search, WithOthers
+from sia_tui.sandbox.reader import Reader
 
 _NAME = re.compile(r"\w(?:[\w./@ -]*\w)?")
 _FILE = re.compile(r"([^()\\]+\.json)(?::([^()\\]*))?")
@@ -29,15 +31,19 @@ _FORMS = (
 )
 
 
+@dataclass(frozen=True)
 class Metric:
-    def __init__(self, spec: str, pick: Pick = "last") -> None:
-        self.spec = spec
-        self.pick = pick
-        self._reader = _parse(spec, pick)
+    """With no `spec`, it reads only the other printed numbers. A bad one raises ConfigError."""
+
+    spec: str | None
+    pick: Pick = "last"
+
+    def __post_init__(self) -> None:
+        self.reader(Path())
 
     def reader(self, root: Path) -> Reader:
         """A fresh one, for one measurement in `root`."""
-        return self._reader(root)
+        return WithOthers(_parse(self.spec, self.pick)(root) if self.spec else Reader())
 
 
 def _parse(spec: str, pick: Pick) -> Callable[[Path], Reader]:

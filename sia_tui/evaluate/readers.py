@@ -6,8 +6,7 @@ import math
 import re
 import stat
 import time
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -17,6 +16,7 @@ import regex
 from sia_tui.core.display import one_line
 from sia_tui.evaluate import numerals
 from sia_tui.evaluate.printed import MAX_NAMES, printed_metrics
+from sia_tui.sandbox.reader import Reader, Reading
 
 Pick = Literal["last", "first", "sum"]
 
@@ -26,27 +26,21 @@ _SEARCH_SECONDS = 1  # of processor time for one window, during which the engine
 _MAX_FILE_BYTES = 16_000_000
 
 
-@dataclass(frozen=True)
-class Reading:
-    value: float | None = None
-    problem: str = ""
-    matches: int = 0
-    seen: tuple[float, ...] = ()
-    others: Mapping[str, float] = field(default_factory=dict)
-    unit: str = ""
+class WithOthers(Reader):
+    """Adds every name that was printed with a number to another reader's reading."""
 
-
-class Reader:
-    """Follows one measurement. This one, for a command with no metric, reads nothing."""
+    def __init__(self, inner: Reader) -> None:
+        self._inner = inner
 
     async def prepare(self) -> None:
-        pass
+        await self._inner.prepare()
 
     def feed(self, text: str) -> None:
-        pass
+        self._inner.feed(text)
 
     def finish(self, exit_code: int | None, seconds: float, tail: str) -> Reading:
-        return Reading()
+        reading = self._inner.finish(exit_code, seconds, tail)
+        return replace(reading, others={**printed_metrics(tail), **reading.others})
 
 
 class Clock(Reader):

@@ -3,127 +3,110 @@
 import asyncio
 import shutil
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Notice
-from sia_tui.core.experiment import Experiment, Status
-from sia_tui.engine.ledger import Outcome
-from sia_tui.engine.trial import Failed, Trial
+from sia_tui.core.experiment import Status
+from sia_tui.core.score import Score
+from sia_tui.generations.evaluator import GenerationEvaluator, command_of, sources
 from sia_tui.generations.folders import MB, remove, write_file, write_sources
-from sia_tui.generations.referee import Generations, command_of
-from sia_tui.generations.results import TaskResult
 from sia_tui.generations.task import AGENT, TRAINER
 from sia_tui.generations.weights import BadWeights, Origin, Weights
+from sia_tui.store.files import Version
 
 _LARGE = 100 * MB  # weights that a person should know are piling up
 
 
-class Training(Generations):
+class TrainingEvaluator(GenerationEvaluator):
     @cached_property
     def _weights(self) -> Weights:
         return Weights(self._run)
 
-    def needs_establishing(self, current: Experiment) -> bool:
-        """A score says nothing once the weights that earned it are gone."""
-        owner = self._weights.owner([current])
-        return owner is not None and not self._weights.whole(owner)
+    def _inputs(self) -> dict[str, Path]:
+        return {"--weights_dir": self._run.trained(self._generation)}
 
-    async def establish(self, trial: Trial) -> Outcome:
-        outcome = await super().establish(trial)
-        self._weights.follow(self._state.lineage(), coming=self._state.generations + 1)
-        return outcome
-
-    def _inputs(self, generation: int) -> dict[str, Path]:
-        return {"--weights_dir": self._run.trained(generation)}
-
-    async def _measure(self, trial: Trial) -> Outcome:
-        weights, generation = self._weights, self._state.generations + 1
-        if weights.origin(generation).recipe != self._recipe(trial) or not weights.whole(
+    async def measure(self, version: Version, doing: str, *, trusted: bool = True) -> Score:
+        weights, generation = self._weights, self._generation
+        if weights.origin(generation).recipe != self._recipe(version) or not weights.whole(
             generation
         ):
             weights.forget(generation)
-        return await super()._measure(trial)
+        return await super().measure(version, doing)
 
-    def _recipe(self, trial: Trial) -> str:
-        parent = self._weights.nearest(self._state.lineage())
-        return f"code {trial.candidate.version}, task {self._evaluator()}, parent {parent}"
+    def _recipe(self, version: Version) -> str:
+        parent = self._weights.nearest(self._store.archive.lineage())
+        return f"code {version.name}, task {self._context.setup}, parent {parent}"
 
-    async def _runs(self, trial: Trial, generation: int, python: Path) -> list[TaskResult | None]:
+    async def _runs(self, version: Version) -> Score:
         """Repeats share one training, since those very weights are what is kept."""
+        training = await self._train(version)
+        if training.failure:
+            write_file(self._begin(version), "train_stdout.log", training.log)
+            return replace(training, log=_labelled({TRAINER: training.log}))
         try:
-            await self._train(trial, generation, python)
-        except Failed:
-            write_file(self._begin(trial, generation), "train_stdout.log", trial.log)
-            trial.log = _labelled({TRAINER: trial.log})
-            raise
-        training, trial.log = trial.log, ""
-        try:
-            return await super()._runs(trial, generation, python)
+            score = await super()._runs(version)
         finally:
-            write_file(self._run.generation(generation), "train_stdout.log", training)
-            trial.log = _labelled({TRAINER: training, AGENT: trial.log})
+            write_file(self._run.generation(self._generation), "train_stdout.log", training.log)
+        return replace(score, log=_labelled({TRAINER: training.log, AGENT: score.log}))
 
-    async def _train(self, trial: Trial, generation: int, python: Path) -> None:
-        weights, current, candidate = self._weights, self._state.best, trial.candidate
+    async def _train(self, version: Version) -> Score:
+        """Returns its log, and its failure if there is one."""
+        weights, generation, archive = self._weights, self._generation, self._store.archive
         if weights.whole(generation):
-            self._ledger.emit(
-                Notice(f"Generation {generation} had trained, and goes on from there.")
-            )
-            trial.log = weights.origin(generation).log
-            return
-        parent, recipe = weights.nearest(self._state.lineage()), self._recipe(trial)
-        again = current and (current.version, current.generation) == (candidate.version, parent)
-        if parent and again:
+            self._emit(Notice(f"Generation {generation} had trained, and goes on from there."))
+            return Score(log=weights.origin(generation).log)
+        parent, best = weights.nearest(archive.lineage()), archive.best
+        if parent and best and (best.version, best.generation) == (version.name, parent):
             # Only the task has changed, and a second training would hide what that did.
-            trial.log = f"Not run: these are the weights of generation {parent}, scored again."
             weights.inherit(generation, parent)
-            return
-        if (owner := weights.owner(self._state.lineage())) != parent:
+            return Score(
+                log=f"Not run: these are the weights of generation {parent}, scored again."
+            )
+        if (owner := weights.owner(archive.lineage())) != parent:
             start = f"those of generation {parent}" if parent else "nothing"
             lost = f"{self._run.trained(owner or 0)} is missing or changed"
-            self._ledger.emit(Notice(f"{lost}, so training starts from {start}.", warning=True))
+            self._emit(Notice(f"{lost}, so training starts from {start}.", warning=True))
         # A folder of its own, or it could change the agent, or write the agent's answers.
         scratch = self._run.path / f"training_gen_{generation}"
         remove(scratch)  # what a kill left may be what fills the disk
         self._require_room(parent)
         try:
-            await self._run_trainer(trial, generation, python, parent, scratch)
-            origin = Origin(recipe, trial.log)
-            await _to_its_end(weights.store, generation, scratch / ".weights_out", parent, origin)
-        except BadWeights as why:
-            raise Failed(Status.CRASHED, f"the training failed: {why}") from None
+            training = await self._run_trainer(version, parent, scratch)
         finally:
             remove(scratch)
         if (size := weights.size(generation)) >= _LARGE:
             room = f"{size // MB:,} MB, and {shutil.disk_usage(self._run.path).free // MB:,} MB"
-            self._ledger.emit(Notice(f"{self._run.trained(generation)} holds {room} are free."))
+            self._emit(Notice(f"{self._run.trained(generation)} holds {room} are free."))
+        return training
 
-    async def _run_trainer(
-        self, trial: Trial, generation: int, python: Path, parent: int | None, scratch: Path
-    ) -> None:
-        files = self._sources(trial)
-        if TRAINER not in files:
-            raise BadWeights(f"there is no {TRAINER}")
-        write_sources(scratch, files)
+    async def _run_trainer(self, version: Version, parent: int | None, scratch: Path) -> Score:
+        if TRAINER not in version.files:
+            return Score().failed(Status.CRASHED, f"the training failed: there is no {TRAINER}")
+        write_sources(scratch, sources(version))
         before = self._run.trained(parent) if parent else scratch / ".no_weights"
         after = scratch / ".weights_out"
         for folder in (before, after):
             folder.mkdir(exist_ok=True)
-        folders = {"--dataset_dir": self._task.public, "--weights_in": before}
-        command = command_of(python, TRAINER, folders | {"--weights_out": after})
+        flags = {"--dataset_dir": self._task.public, "--weights_in": before, "--weights_out": after}
+        request = self._in_folder(command_of(self._python, TRAINER, flags), version, scratch)
+        request = replace(request, readable=(*request.readable, before))
         start = f"the weights of generation {parent}" if parent else "nothing"
-        result = await trial.measure(
-            command,
-            f"Training generation {generation}, from {start}",
-            self._workspace(scratch, before),
+        result = await self.commands.run(
+            request, f"Training generation {self._generation}, from {start}"
         )
-        trial.log = result.log
-        if parent and not self._weights.whole(parent):  # with no sandbox
-            raise BadWeights("it changed the weights in --weights_in")
-        if failure := trial.failure(command, result):
-            raise BadWeights(failure)
+        training, origin = Score(log=result.log), Origin(self._recipe(version), result.log)
+        try:
+            if parent and not self._weights.whole(parent):  # with no sandbox
+                raise BadWeights("it changed the weights in --weights_in")
+            if failure := self.commands.failure(request, result):
+                return training.failed(failure.status, f"the training failed: {failure.reason}")
+            await _to_its_end(self._weights.store, self._generation, after, parent, origin)
+        except BadWeights as why:
+            return training.failed(Status.CRASHED, f"the training failed: {why}")
+        return training
 
     def _require_room(self, parent: int | None) -> None:
         """A full disk is no fault of train.py, and must not cost a generation."""

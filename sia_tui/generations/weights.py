@@ -103,12 +103,9 @@ class Weights:
                 _freeze(copy, {})
         self._write_manifest(generation, self._manifest(parent), Origin())
 
-    def follow(self, lineage: Iterable[Experiment], coming: int | None = None) -> None:
-        """Points the symlink at a version's weights, or removes it if they are not intact.
-
-        `coming` is a generation that is about to be journaled as current.
-        """
-        owner = coming if coming and self._manifest(coming) else self.owner(lineage)
+    def follow(self, lineage: Iterable[Experiment]) -> None:
+        """Link to a version's weights, or to none if they are gone: others would pass for them."""
+        owner = self.owner(lineage)
         self._point_at(owner if owner and self.whole(owner) else None)
 
     def _point_at(self, generation: int | None) -> None:

@@ -6,6 +6,8 @@ from typing import Protocol
 
 from sia_tui.core.events import Emit
 from sia_tui.core.experiment import Candidate, Experiment, Proposal, Record, Usage
+from sia_tui.store.files import texts
+from sia_tui.store.session import SessionStore
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,6 +24,25 @@ class Brief:
     files_of: Callable[[str], Mapping[str, str]]  # a version's text; reads the journal
     emit: Emit  # for Said, Working, Notice and Spent
     afford: Callable[[Usage], None]  # raises LimitReached if this much more would break a limit
+
+    @classmethod
+    def of(
+        cls, store: SessionStore, parent: Experiment | None, afford: Callable[[Usage], None]
+    ) -> "Brief":
+        archive = store.archive
+        return cls(
+            n=archive.next_n,
+            files=texts(store.version(parent).files),
+            current=parent,
+            history=archive.history,
+            experiments=archive.experiments,
+            waiting=archive.open.values(),
+            notes=archive.notes,
+            record=store.record,
+            files_of=lambda version: texts(store.files(version)),
+            emit=store.emit,
+            afford=afford,
+        )
 
 
 class Proposer(Protocol):

@@ -4,7 +4,7 @@ import asyncio
 import os
 import tempfile
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,15 +12,17 @@ from sia_tui.config.schema import Config
 from sia_tui.config.scope import CACHE_FOLDERS, Scope
 from sia_tui.core.display import one_line
 from sia_tui.core.endpoint import GatewayEndpoint
-from sia_tui.core.events import Notice
+from sia_tui.core.events import Event, Notice, Working
 from sia_tui.core.secrets import Secrets
 from sia_tui.propose.proposer import Brief
-from sia_tui.propose.scratch_copies import Copies, Redacted
 from sia_tui.propose.scratch_edits import Comparison
 from sia_tui.propose.visible_paths import VisiblePaths
 from sia_tui.sandbox import CommandResult
 from sia_tui.sandbox.policy import moved, within
-from sia_tui.store.files import WorkingFiles
+from sia_tui.store.files import Version, WorkingFiles
+from sia_tui.workspace.interface import RunRequest
+from sia_tui.workspace.local import CopyPool, LocalWorker
+from sia_tui.workspace.snapshot import CopyRules
 
 
 class Unreadable(Exception):
@@ -44,30 +46,61 @@ class Scratches:
         self.secrets = secrets
         self.scope = Scope.of(config)
         self.memory_mb = config.limits.max_memory_mb
-        self.copies = Copies(config, secrets, visible, self.scope)
+        self.copies = CopyPool(config, secrets, self._rules, size=None)
+        self._targets: set[str] = set()  # of every version so far
+        self._preparing = asyncio.Lock()
+        self._brief: Brief | None = None  # that waits for a copy
 
     @asynccontextmanager
     async def lease(self, brief: Brief) -> AsyncIterator["Scratch"]:
-        with tempfile.TemporaryDirectory(prefix="sia-draft-", ignore_cleanup_errors=True) as draft:
-            scratch = Scratch(self, brief, Path(draft).resolve())
-            try:
-                await scratch.lay_out()
-                yield scratch
-            finally:
-                scratch.release()
+        async with AsyncExitStack() as stack:
+            draft = tempfile.TemporaryDirectory(prefix="sia-draft-", ignore_cleanup_errors=True)
+            scratch = Scratch(self, brief, Path(stack.enter_context(draft)).resolve(), stack)
+            await scratch.lay_out()
+            yield scratch
+
+    async def start(self) -> None:
+        async with self._preparing:
+            started = self.copies.enforcement
+            self.copies.enforcement = started or await self.copies.start(
+                self._emit, self.visible.project
+            )
+
+    async def take_copy(
+        self, brief: Brief, targets: set[str], stack: AsyncExitStack
+    ) -> LocalWorker:
+        """Of the project as it is now, unless another agent is still using the last snapshot."""
+        await self.start()
+        async with self._preparing:
+            self._brief = brief
+            self._targets |= targets
+            if self.copies.idle:
+                await self.copies.renew()
+            return await stack.enter_async_context(self.copies.lease())
 
     async def close(self) -> None:
         await self.copies.close()
+
+    def _rules(self) -> CopyRules:
+        targets = frozenset(self._targets)
+        return CopyRules(self.scope, targets, with_git=False, withholds=self._withholds)
+
+    def _withholds(self, path: str) -> bool:
+        return not self.visible.shows(f"{self.visible.root}/{path}")
+
+    def _emit(self, event: Event) -> None:
+        if self._brief and isinstance(event, Working):
+            self._brief.emit(replace(event, n=self._brief.n))
 
 
 class Scratch:
     """Until a command is run, `root` holds only the targets, and the rest is read in place."""
 
-    def __init__(self, owner: Scratches, brief: Brief, draft: Path) -> None:
-        self.root = draft
+    def __init__(self, owner: Scratches, brief: Brief, draft: Path, stack: AsyncExitStack) -> None:
+        self.root, self._stack = draft, stack
         self._owner, self._visible, self._brief = owner, owner.visible, brief
         self._given: dict[str, str] = {}
-        self._copy: Redacted | None = None
+        self._copy: LocalWorker | None = None
         self._copying = asyncio.Lock()
         # The working files may hold a candidate, with files of its own.
         versions = filter(None, (candidate.version for candidate in brief.waiting))
@@ -81,10 +114,6 @@ class Scratch:
                 (self.root / path).write_bytes(masked.encode())
             if count % 20 == 0:
                 await asyncio.sleep(0)  # a thread would go on writing after a cancellation
-
-    def release(self) -> None:
-        if self._copy:
-            self._owner.copies.give_back(self._copy)
 
     def readable(self, path: str) -> bool:
         try:
@@ -137,19 +166,18 @@ class Scratch:
         agent_env: AgentEnv | None = None,
     ) -> CommandResult:
         """In the sandbox. The limit on memory is for the project's code, not for an agent's own."""
-        workspace = (await self._whole()).workspace(agent_env.readable if agent_env else ())
-        if agent_env:
-            workspace = replace(
-                workspace, endpoint=agent_env.endpoint, env={**workspace.env, **agent_env.env}
-            )
-        return await self._owner.copies.runner.measure(
-            command,
-            workspace,
-            metric=None,
+        request = RunRequest(
+            command=command,
+            version=Version.of({}),
+            fresh=False,
             timeout=timeout,
-            on_output=on_output,
             memory_mb=None if agent_env else self._owner.memory_mb,
+            hidden=tuple(path for path in self._visible.hidden if path != self._visible.root),
+            readable=(*self._visible.beside, *(agent_env.readable if agent_env else ())),
+            env=agent_env.env if agent_env else {},
+            endpoint=agent_env.endpoint if agent_env else None,
         )
+        return await (await self._whole()).run(request, on_output)
 
     async def edits(self, written: Iterable[str] | None = None) -> dict[str, str]:
         """What has changed, with secrets still masked. Raises Unusable.
@@ -159,7 +187,7 @@ class Scratch:
         absent = self._targets - self._brief.files.keys()
         comparison = Comparison(self.root, self._given, absent, self._visible, self._owner.scope)
         if written is None:
-            changed = await (await self._whole()).changed()
+            changed = await (await self._whole()).written()
             written = await asyncio.to_thread(comparison.without_litter, changed)
         found = await asyncio.to_thread(comparison.of, written)
         if found.left_out:
@@ -167,16 +195,12 @@ class Scratch:
             self._brief.emit(Notice(f"#{n} goes without {names}: only text files can be added."))
         return found.edits
 
-    async def _whole(self) -> Redacted:
+    async def _whole(self) -> LocalWorker:
         async with self._copying:
             if not self._copy:
-                copy = await self._owner.copies.take()
-                try:
-                    await copy.renew(WorkingFiles(self.root).read(self._draft()), self._targets)
-                except BaseException:
-                    self._owner.copies.give_back(copy)
-                    raise
-                self._copy, self.root = copy, copy.root
+                worker = await self._owner.take_copy(self._brief, self._targets, self._stack)
+                await worker.load(Version.of(WorkingFiles(self.root).read(self._draft())))
+                self._copy, self.root = worker, worker.copy.root
             return self._copy
 
     def _draft(self) -> list[str]:

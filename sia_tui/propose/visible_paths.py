@@ -1,6 +1,5 @@
 """What an agent may see of a project, and what it may not."""
 
-import glob
 import os
 import re
 from collections.abc import Collection, Iterable, Iterator
@@ -8,16 +7,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from sia_tui.config.holdout import held_out, hidden_from_candidates
 from sia_tui.config.schema import Config
-from sia_tui.config.scope import Scope
-from sia_tui.config.scripts import executed_scripts
 from sia_tui.core.secrets import is_sensitive_path
 from sia_tui.sandbox.policy import CREDENTIALS, within
 from sia_tui.store.project import Project
-from sia_tui.workspace.yard import yards
+from sia_tui.workspace.copies_dir import copies_home
 
 _INSTALLED = re.compile(r"(^|/)(site-packages|node_modules)/")
-_WORD = re.compile(r"""(?<=")[^"]+(?=")|(?<=')[^']+(?=')|[^\s"'=;|&<>()]+""")
 
 
 @dataclass(frozen=True)
@@ -41,7 +38,7 @@ class VisiblePaths:
         """Of the project, or of a `folder` in it, with the rest of the project then hidden."""
         root, project = config.root, Project.at(config.root)
         # git has every old text of a target, unmasked, and sia's state has the hold-out's values.
-        closed = [project.state, project.git_dir, project.common_dir, yards(), *hidden]
+        closed = [project.state, project.git_dir, project.common_dir, copies_home(), *hidden]
         closed += [Path.home() / name for name in CREDENTIALS]
         above = root.parents[: project.prefix.count("/")]  # in the same repository
         closed += [file for top in above for file in top.glob(".env*") if file.is_file()]
@@ -49,7 +46,7 @@ class VisiblePaths:
         closed += [root] if folder else _runs(root)
         stems = []
         if config.holdout:
-            held = [path for path in _held_out(config) if not _is_editable(config, path)]
+            held = hidden_from_candidates(config)
             closed += [root / "sia.yaml", config.file, *held]
             stems = [path.parent / "__pycache__" / f"{path.stem}." for path in held]
             stems += [root / ".pytest_cache", root / "sia-report-"]  # its cases, and its values
@@ -80,7 +77,7 @@ class VisiblePaths:
 def exposed(config: Config, targets: Collection[str]) -> Iterator[str]:
     """Warnings about what seems meant to be private, and is not, as a target is in the prompt."""
     hidden = _each(config.root / _expanded(name) for name in config.sandbox.hidden)
-    for setting, paths in (("holdout", _each(_held_out(config))), ("sandbox.hidden", hidden)):
+    for setting, paths in (("holdout", _each(held_out(config))), ("sandbox.hidden", hidden)):
         for path in paths:
             if any(within(config.root / target, [path]) for target in targets):
                 yield (
@@ -96,41 +93,6 @@ def _is_sensitive(top: str, name: str) -> bool:
     if os.access(Path(top, name.partition("/")[0], "pyvenv.cfg"), os.F_OK):
         return False
     return is_sensitive_path(f"{name}/") or not os.path.isdir(top + name)  # noqa: PTH112
-
-
-def _held_out(config: Config) -> Iterator[Path]:
-    """The paths that only the hold-out's command names."""
-    if not config.holdout:
-        return
-    others = (config.evaluate, config.benchmark, config.recover, *config.checks)
-    needed = {path for command in others if command for path in _named(command, config.root)}
-    needed |= {config.root / name for name in (*Scope.of(config).targets, *config.context)}
-    for path in _named(config.holdout, config.root):
-        is_own = path.is_relative_to(config.root) or _is_data(path)
-        if is_own and not any(other.is_relative_to(path) for other in needed):
-            yield path
-
-
-def _is_editable(config: Config, path: Path) -> bool:
-    scope, name = Scope.of(config), os.path.relpath(path, config.root)
-    return (
-        path.is_relative_to(config.root) and scope.is_target(name) and not scope.is_protected(name)
-    )
-
-
-def _is_data(path: Path) -> bool:
-    """As opposed to /usr/bin/python, /dev/null or /tmp, which every command needs."""
-    return len(path.parts) > 2 if path.is_dir() else path.is_file() and not os.access(path, os.X_OK)
-
-
-def _named(command: str, root: Path) -> Iterator[Path]:
-    yield from (root / script for script in executed_scripts(command, root))
-    folders = [root, *(root / name for name in re.findall(r"\bcd\s+([^\s;&|]+)", command))]
-    for word in _WORD.findall(re.sub(r"\bcd\s+[^\s;&|]+|\d*>>?\s*\S+", " ", command)):
-        for folder in folders:
-            for name in {_expanded(word), *glob.glob(_expanded(word), root_dir=folder)}:  # noqa: PTH207
-                if os.access(folder / name, os.F_OK):
-                    yield _real(folder / name)
 
 
 def _expanded(name: str) -> str:

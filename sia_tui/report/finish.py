@@ -34,7 +34,7 @@ def forecast(session: str, config: Config, forecast: Forecast) -> str:
         lines.append(f"If the metric turns out to be noisy, it takes up to {forecast.if_noisy}.")
     if config.target_agent_profile:
         lines.append("Each measurement may call a model, at your cost.")
-    if config.workers == 1:
+    if config.workspace == "project":
         lines.append("Versions appear in your working files, which are then restored.")
     return "\n".join(lines)
 

@@ -142,7 +142,7 @@ class TrustChecks:
     def _files(self) -> Iterator[Check]:
         for disturbance in self._archive.disturbances:
             yield Check(WARN, f"Unresolved: {disturbance.reason}. sia resume asks what to do.")
-        if self._archive.stray and not self._source.running and not self._source.task_name:
+        if self._archive.writing and not self._source.running and not self._source.task_name:
             text = "The working files may still hold a candidate. sia resume takes it out."
             yield Check(WARN, text)
 

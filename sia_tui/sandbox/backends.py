@@ -23,7 +23,7 @@ _NETWORK = {
     "namespace": "No network but a private loopback",
     "seccomp": "No network, not even loopback",
 }
-_FILES = "no secret variables or credential folders; writes only to the project, temp and caches."
+_FILES = "no secret variables or credential folders; writes only to its workspace, temp and caches."
 
 
 @dataclass(frozen=True)

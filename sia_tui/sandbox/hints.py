@@ -12,8 +12,8 @@ _NETWORK = re.compile(
     re.I,
 )
 _MISSING = re.compile(r"KeyError|not set|unset|unbound|missing|must be set|required|environ", re.I)
-_REFUSED = re.compile(
-    r"read-only file system|permission denied|not permitted|EROFS|EACCES|EPERM", re.I
+REFUSED = re.compile(
+    r"read-only file system|permission denied|not permitted|EROFS|EACCES|EPERM|resource busy", re.I
 )
 _UNIX_SOCKET = re.compile(r"Protocol not available|ENOPROTOOPT")  # as our seccomp filter fails
 _PATH = re.compile(r"(?<![\w.])/[^\s'\"`:,)\u2019]+")
@@ -41,7 +41,7 @@ def sandbox_hint(log: str, settings: SandboxSettings | None = None) -> str:
                 f" or sandbox.env: [{name}]."
             )
             break
-    if confined and (line := next(filter(_REFUSED.search, lines), "")):
+    if confined and (line := next(filter(REFUSED.search, lines), "")):
         hints.append(_about_writing(line))
     if "cross-device link" in log:
         hints.append(
@@ -54,12 +54,12 @@ def sandbox_hint(log: str, settings: SandboxSettings | None = None) -> str:
 def _about_writing(line: str) -> str:
     if paths := [path for path in _PATH.findall(line) if path != "/bin/sh"]:
         return (
-            "The sandbox allows writes only to the project, $TMPDIR and tool caches: if the"
+            "The sandbox allows writes only to the workspace, $TMPDIR and tool caches: if the"
             f" command has to write {paths[-1]}, add it or its folder to sandbox.writable."
         )
     if re.search(r"read-only|EROFS", line, re.I):
         return (
-            "The targets, protected files and .git are read-only during a measurement, and so is"
-            " everything outside the project that sandbox.writable does not name."
+            "Protected files are read-only during a measurement. So are environments, large data"
+            " and everything outside the project, unless sandbox.writable names them."
         )
     return ""

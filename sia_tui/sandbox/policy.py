@@ -25,11 +25,16 @@ CREDENTIALS = (
     *(".bash_history", ".zsh_history", "Library/Keychains", "Library/Cookies"),
     *("Library/Application Support/Google/Chrome", "Library/Application Support/Firefox"),
 )
-CACHES = (
-    *(".cache", ".npm", ".cargo/registry", ".cargo/git", "go/pkg", ".m2/repository"),
-    *(".gradle/caches", ".ccache", ".triton", ".nv", "Library/Caches"),
+# Commands in a copy may write only these caches, whose tools key them by content.
+TOOL_CACHES = ("uv", "pip", "go-build", "ccache", "huggingface")  # in the user's cache folder
+_CACHES = (
+    *(".npm", ".cargo/registry", ".cargo/git", "go/pkg", ".m2/repository", ".gradle/caches"),
+    *(".ccache", ".triton", ".nv"),
 )
-_CACHE_VARIABLES = ("XDG_CACHE_HOME", "UV_CACHE_DIR", "CARGO_TARGET_DIR", "GOCACHE")
+_CACHE_VARIABLES = (
+    *("UV_CACHE_DIR", "PIP_CACHE_DIR", "GOCACHE", "CCACHE_DIR", "TRITON_CACHE_DIR", "HF_HOME"),
+)
+_OTHER_CACHE_VARIABLES = ("XDG_CACHE_HOME", "CARGO_TARGET_DIR")
 _TOOL_VARIABLES = (
     *("HOME", "PATH", "LD_LIBRARY_PATH", "PYTHONPATH", "NODE_PATH"),
     *("VIRTUAL_ENV", "CONDA_PREFIX", "CARGO_HOME", "RUSTUP_HOME"),
@@ -61,6 +66,7 @@ class Policy:
 
     network: bool
     writable: frozenset[Path]
+    other_caches: frozenset[Path]  # those of `writable` that a copy may not write
     sockets: frozenset[Path]  # where the host's can be reached; not caches, where daemons listen
     hidden: frozenset[Path]
     python: frozenset[Path]  # readable even inside a hidden folder
@@ -70,9 +76,13 @@ class Policy:
     @classmethod
     def of(cls, settings: SandboxSettings, root: Path, env: Mapping[str, str]) -> "Policy":
         home = Path.home()
-        with suppress(OSError):
-            (home / ".cache").mkdir(exist_ok=True)  # a tool could not make it from inside
-        caches = [home / name for name in CACHES] + list(_paths_in(env, _CACHE_VARIABLES))
+        for name in TOOL_CACHES:
+            with suppress(OSError):  # a tool could not make it from inside
+                (cache_folder() / name).mkdir(parents=True, exist_ok=True)
+        folders = [cache_folder(), home / ".cache", home / "Library/Caches"]
+        caches = [folder / name for folder in folders for name in TOOL_CACHES]
+        caches += [*(home / name for name in _CACHES), *_paths_in(env, _CACHE_VARIABLES)]
+        others = real([*folders, *_paths_in(env, _OTHER_CACHE_VARIABLES)])
         writable = [_made(_named(root, path, "writable")) for path in settings.writable]
         hidden = [folder / name for folder in _homes() for name in CREDENTIALS]
         hidden += [_named(root, path, "hidden") for path in settings.hidden]
@@ -82,7 +92,8 @@ class Policy:
         tools |= set(_links_to(Path(sys.executable)))
         return cls(
             settings.network,
-            writable=frozenset(real(caches + writable)),
+            writable=frozenset(real(caches + writable) | others),
+            other_caches=frozenset(others - real(writable)),
             sockets=frozenset(real(writable)),
             hidden=frozenset(hidden),
             python=frozenset(real(python)),
@@ -90,14 +101,18 @@ class Policy:
             gpus=frozenset(path for name in _GPUS for path in Path("/dev").glob(name)),
         )
 
-    def for_copy(self, original: Path, copy: Path) -> "Policy":
-        """What is hidden in the project is hidden in the copy, and none of it stays open."""
+    def for_copy(self, original: Path) -> "Policy":
+        """Nothing of the project stays writable, nor any cache that could hold a result."""
+        writable = self.writable - self.other_caches
         return replace(
             self,
-            writable=frozenset(path for path in self.writable if not within(path, [original])),
+            writable=frozenset(path for path in writable if not within(path, [original])),
             sockets=frozenset(path for path in self.sockets if not within(path, [original])),
-            hidden=self.hidden | {moved(path, original, copy) for path in self.hidden},
         )
+
+
+def cache_folder() -> Path:
+    return next(_paths_in(os.environ, ["XDG_CACHE_HOME"]), Path.home() / ".cache")
 
 
 def moved(path: Path, old: Path, new: Path) -> Path:
@@ -107,7 +122,7 @@ def moved(path: Path, old: Path, new: Path) -> Path:
 def moved_variables(env: Mapping[str, str], old: Path, new: Path) -> dict[str, str]:
     """Search paths such as PYTHONPATH, leading into `new` wherever they led into `old`."""
     inside = re.compile(rf"(?<![^:]){re.escape(str(old))}(?![^:/])")
-    names = {*_TOOL_VARIABLES, *_CACHE_VARIABLES} & env.keys()
+    names = {*_TOOL_VARIABLES, *_CACHE_VARIABLES, *_OTHER_CACHE_VARIABLES} & env.keys()
     return {name: inside.sub(lambda _: str(new), env[name]) for name in names}
 
 
@@ -125,8 +140,7 @@ def within(path: Path, folders: Iterable[Path]) -> bool:
 def protected(view: SandboxView, hidden: set[Path]) -> list[Path]:
     """Folders first, then files in the order given, for as many as we can afford."""
     covered = [path for path in hidden if not within(view.root, [path])]
-    named = (Path(view.root, ".git"), Path(view.root, ".sia"), *view.read_only)
-    present = [path for path in dict.fromkeys(named) if os.access(path, os.F_OK)]
+    present = [path for path in dict.fromkeys(view.read_only) if os.access(path, os.F_OK)]
     kept: list[Path] = []
     for path in map(Path.resolve, sorted(present, key=os.path.isfile)):
         if len(kept) == MAX_READ_ONLY:

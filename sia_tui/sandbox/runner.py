@@ -1,20 +1,18 @@
-"""Taking a measurement: a command, a sandbox and a metric, put together."""
+"""Running one command in the best sandbox that works on this machine."""
 
 import asyncio
 import os
 import sys
 import tempfile
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
 from sia_tui.config.schema import SandboxSettings
 from sia_tui.core.errors import SiaError
 from sia_tui.core.secrets import Secrets
-from sia_tui.evaluate.metric import Metric
-from sia_tui.evaluate.printed import printed_metrics
-from sia_tui.evaluate.readers import Reader, Reading
 from sia_tui.sandbox.backends import (
     WITHOUT,
     Backend,
@@ -28,28 +26,26 @@ from sia_tui.sandbox.output import Output
 from sia_tui.sandbox.policy import Policy, SandboxView, moved_variables
 from sia_tui.sandbox.probe import probe
 from sia_tui.sandbox.process import Supervisor, unstarted
+from sia_tui.sandbox.reader import Reader, Reading
 from sia_tui.sandbox.supervisor.job import Ending, Job
 
 _REFRESH_SECONDS = 0.1
+_SUSPENDED_SECONDS = 10
 _PROBE_SECONDS = 30
 
 
 @dataclass(frozen=True)
 class CommandResult:
     exit_code: int | None  # None: it timed out
-    seconds: float
-    value: float | None  # finite, or None
-    problem: str  # why there is no value, although a metric was asked for
-    matches: int
-    seen: tuple[float, ...]  # the first few matched values
-    others: Mapping[str, float]  # every name printed with a number, and its last value
-    log: str
-    unit: str = ""  # such as "ms", if one follows the value
+    seconds: float = 0.0
+    log: str = ""
+    reading: Reading = field(default_factory=Reading)
     out_of_memory: bool = False  # it was killed for holding more than it was allowed
+    suspended: bool = False  # sia stood still meanwhile, so the command may have waited for it
 
 
 class Runner:
-    """Measurements may overlap; each then has a supervisor to itself."""
+    """Commands may overlap; each then has a supervisor process to itself."""
 
     _backend: Backend
     _policy: Policy
@@ -83,6 +79,11 @@ class Runner:
         """Whether a copy appears at its original's path. Known after `start`."""
         return isinstance(self._backend, Bubblewrap)
 
+    @property
+    def reaches_servers(self) -> bool:
+        """Whether a command can talk to a program outside the sandbox, such as Docker."""
+        return self._policy.network or any(map(_holds_a_socket, self._policy.sockets))
+
     def require_gateway(self) -> None:
         """Raises SiaError unless a command can be given the gateway, and nothing else with it."""
         if isinstance(self._backend, Landlock) and self._backend.network == "seccomp":
@@ -94,18 +95,18 @@ class Runner:
                 " stays out of the sandbox even then.",
             )
 
-    async def measure(
+    async def run(
         self,
         command: str,
         view: SandboxView,
         *,
-        metric: Metric | None,
         timeout: float,
-        on_output: Callable[[str], None],
+        on_output: Callable[[str], None] = lambda _: None,
+        reader: Reader | None = None,
         memory_mb: int | None = None,
     ) -> CommandResult:
         policy, view = self._view(view)
-        reader = metric.reader(view.root) if metric else Reader()
+        reader, suspended = reader or Reader(), False
         await reader.prepare()
         output = Output(self._secrets, reader.feed)
         running = asyncio.create_task(
@@ -113,32 +114,24 @@ class Runner:
         )
         try:
             while not running.done():
+                before = time.monotonic()
                 await asyncio.wait([running], timeout=_REFRESH_SECONDS)
                 if text := output.news():
                     on_output(text)
+                suspended |= time.monotonic() - before > _SUSPENDED_SECONDS
         finally:
             if running.cancel():
                 await asyncio.wait([running])
         exit_code, seconds, out_of_memory = running.result()
-        if metric and exit_code is None:
+        if exit_code is None:
             reading = Reading(problem=f"the command timed out after {timeout:.3g} s")
-        elif metric and out_of_memory:
+        elif out_of_memory:
             reading = Reading(problem="the command was killed")
         else:
-            reading = reader.finish(exit_code, seconds, output.tail)
-        others = printed_metrics(output.tail) | dict(reading.others)
-        return CommandResult(
-            exit_code,
-            seconds,
-            reading.value,
-            self._secrets.mask(reading.problem),
-            reading.matches,
-            reading.seen,
-            {name: value for name, value in others.items() if self._secrets.mask(name) == name},
-            output.log(),
-            reading.unit,
-            out_of_memory,
-        )
+            reading, mask = reader.finish(exit_code, seconds, output.tail), self._secrets.mask
+            others = {name: value for name, value in reading.others.items() if mask(name) == name}
+            reading = replace(reading, problem=mask(reading.problem), others=others)
+        return CommandResult(exit_code, seconds, output.log(), reading, out_of_memory, suspended)
 
     async def close(self) -> None:
         while self._idle:
@@ -160,7 +153,7 @@ class Runner:
                     **moved_variables({**self._env, **view.env}, original, root),
                 },
             )
-        return self._policy.for_copy(original, root), view
+        return self._policy.for_copy(original), view
 
     async def _choose(self, root: Path) -> tuple[Backend, list[str]]:
         """The best that holds, and what is wrong with the others."""
@@ -227,3 +220,7 @@ class Runner:
             again = partial(self._run, backend, command, policy, view, output, retry=False)
             return await again(timeout, memory_mb)
         return result
+
+
+def _holds_a_socket(path: Path) -> bool:
+    return path.is_socket() or any(map(Path.is_socket, path.glob("*")))

@@ -69,7 +69,7 @@ class SequentialTest:
             return max(DETECTABLE * sd, least + DETECTABLE / 2 * sd)
         return least + 1.28 * sd * math.sqrt(2 / self._repeats)  # 1.28: the normal 90% point
 
-    async def establish(self, sample: Sample) -> float:
+    async def estimate(self, sample: Sample) -> float:
         """Measures a baseline: a version that is adopted whatever it scores."""
         count = BASELINE_REPEATS if self._repeats == "auto" else self._repeats
         values = [await sample() for _ in range(count)]
@@ -77,20 +77,23 @@ class SequentialTest:
         self._adopt(value, values)
         return value
 
-    async def compare(self, candidate: Sample, current: Sample, reference: float) -> Ruling:
+    async def compare(
+        self, candidate: Sample, current: Sample, reference: float, *, repeat: bool = True
+    ) -> Ruling:
         """Rule on a candidate; `reference` is the current version's recorded metric."""
         if self._repeats != "auto":
             values = [await candidate() for _ in range(self._repeats)]
             return self._keep_if_better(values, reference)
         if not self._noise.differences:
-            await self.establish(current)
+            await self.estimate(current)
             self._reference = reference
         elif reference != self._reference:  # a rollback, or a keep that was then refused
             self._adopt(reference, [reference])
             self._age = STALE
         first = await candidate()
         if not self._noise.sd:
-            values = [first, await candidate()] if self._enough(first, self._level) else [first]
+            repeat = repeat and self._enough(first, self._level)  # to see that it has no noise
+            values = [first, await candidate()] if repeat else [first]
             if values[-1] == first:
                 return self._keep_if_better(values, self._level)
             self._noise = self._noise.learn(values)

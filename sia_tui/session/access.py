@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from sia_tui.core.errors import ConfigError, SiaError
 from sia_tui.core.events import Emit, Event, Notice
 from sia_tui.core.experiment import Experiment
-from sia_tui.engine.desk import Desk
-from sia_tui.engine.ledger import Ledger
-from sia_tui.generations.desk import WeightsDesk, focus_of
+from sia_tui.generations.checkout import WeightsCheckout, focus_of
 from sia_tui.store.journal import Journal, no_experiment, require_journal
 from sia_tui.store.project import Project
+from sia_tui.store.session import SessionStore
+from sia_tui.workspace.checkout import Checkout
 
 
 @dataclass(frozen=True)
@@ -39,13 +39,13 @@ def take(project: Project, holder: str) -> Iterator[tuple[Journal, list[Notice]]
         if isinstance(event, Notice):
             notices.append(event)
 
-    def mend(step: Callable[[Desk], None]) -> None:
+    def mend(step: Callable[[Checkout], None]) -> None:
         if session := journal.unfinished():
-            with closing(Ledger(project, journal, session, collect)) as cut:
-                step(_desk(cut))
+            with closing(SessionStore(project, journal, session, collect)) as cut:
+                step(checkout_of(cut))
 
     with _explained(project), project.lock(holder), closing(Journal(project)) as journal:
-        mend(Desk.repair)
+        mend(Checkout.repair)
         try:
             with _explained(project):  # while the disk is as the failure found it
                 yield journal, notices
@@ -53,11 +53,11 @@ def take(project: Project, holder: str) -> Iterator[tuple[Journal, list[Notice]]
             # A failed write may have left a candidate. The next repair does the rest.
             with suppress(OSError, SiaError):
                 project.release()
-                mend(Desk.withdraw)
+                mend(Checkout.withdraw)
 
 
-def _desk(ledger: Ledger) -> Desk:
-    return WeightsDesk(ledger) if focus_of(ledger) == "weights" else Desk(ledger)
+def checkout_of(store: SessionStore) -> Checkout:
+    return WeightsCheckout(store) if focus_of(store) == "weights" else Checkout(store)
 
 
 class _DiskFull(SiaError):
@@ -88,25 +88,25 @@ def _explained(project: Project) -> Iterator[None]:
 @contextmanager
 def take_session(
     project: Project, prefix: str | None, *, even_empty: bool
-) -> Iterator[tuple[Ledger, list[Notice]]]:
+) -> Iterator[tuple[SessionStore, list[Notice]]]:
     """Like `take`, for a session that exists. The repair comes first: `sia check` has none."""
     require_journal(project)
     with take(project, "a session that is starting") as (journal, repairs):
         session = journal.find(prefix, even_empty=even_empty)
         project.sign(f"session {session}")
-        with closing(Ledger(project, journal, session)) as ledger:
-            yield ledger, repairs
+        with closing(SessionStore(project, journal, session)) as store:
+            yield store, repairs
 
 
 def roll_back(project: Project, prefix: str | None, to: int, emit: Emit) -> Rollback:
     """Restore the targets to an experiment."""
-    with take_session(project, prefix, even_empty=False) as (ledger, repairs):
-        ledger.listener = emit
+    with take_session(project, prefix, even_empty=False) as (store, repairs):
+        store.listener = emit
         for notice in repairs:
             emit(notice)
-        desk, state = _desk(ledger), ledger.state
-        desk.drop_open_edits()
-        before, after = state.best, state.experiments.get(to)
+        checkout, archive = checkout_of(store), store.archive
+        checkout.drop_open_edits()
+        before, after = archive.best, archive.experiments.get(to)
         if after is None:
-            raise no_experiment(ledger.session, to)
-        return Rollback(ledger.session, before, after, desk.roll_back(after))
+            raise no_experiment(store.session, to)
+        return Rollback(store.session, before, after, checkout.roll_back(after))

@@ -1,36 +1,42 @@
 """Choosing each part of the loop from the settings."""
 
-import os
-
+from sia_tui.config.env_files import project_secrets
 from sia_tui.config.schema import Config
 from sia_tui.config.scope import Scope
-from sia_tui.config.usable import require_evaluation
+from sia_tui.config.usable import require_evaluation, require_workable_workers
 from sia_tui.core.errors import ConfigError
 from sia_tui.core.events import Notice
 from sia_tui.core.experiment import Review
 from sia_tui.core.secrets import Secrets
-from sia_tui.engine.artifact import Artifact
-from sia_tui.engine.bench import Bench
-from sia_tui.engine.desk import Desk
-from sia_tui.engine.gate import Gate
-from sia_tui.engine.ledger import Ledger
-from sia_tui.engine.loop import Parts
-from sia_tui.engine.referee import Referee
+from sia_tui.engine.parts import Parts
+from sia_tui.evaluate.context import EvaluationContext
+from sia_tui.evaluate.evaluator import Evaluator
+from sia_tui.evaluate.gate import GateEvaluator
 from sia_tui.evaluate.metric import Metric
+from sia_tui.evaluate.pool import EvaluatorPool
 from sia_tui.guard import Guard
 from sia_tui.propose.alternating import AlternatingProposer
 from sia_tui.propose.model import ModelProposer
 from sia_tui.propose.proposer import Proposer
 from sia_tui.propose.visible_paths import exposed
+from sia_tui.search.judge import Judge
+from sia_tui.search.strategy import Strategy
 from sia_tui.session.roles import Roles
 from sia_tui.session.tasks import task_of, task_parts, with_task
 from sia_tui.store.project import Project
-from sia_tui.store.seal import Seal
+from sia_tui.store.session import SessionStore
 from sia_tui.store.targets import find_targets
+from sia_tui.workspace.checkout import Checkout
+from sia_tui.workspace.interface import WorkspacePool
+from sia_tui.workspace.local import CopyPool
+from sia_tui.workspace.project import ProjectWorkspace
+from sia_tui.workspace.protected import ProtectedHashes
+from sia_tui.workspace.snapshot import CopyRules
 
 
 def runnable(config: Config, project: Project, attended: bool) -> Roles:
     """The settings with their models chosen, or the first reason why they cannot be run."""
+    require_workable_workers(config)
     if config.has_task:
         config = with_task(config)
     else:
@@ -52,32 +58,41 @@ def runnable(config: Config, project: Project, attended: bool) -> Roles:
     return Roles.of(config, calls_model=not config.has_task or task_of(config).calls_model)
 
 
-def parts_of(roles: Roles, ledger: Ledger) -> Parts:
-    ledger.secrets = secrets_of(roles.config, roles)
+def parts_of(roles: Roles, store: SessionStore, reused: EvaluationContext | None = None) -> Parts:
+    """`reused` has workspaces that serve these settings too."""
+    if not reused:
+        store.secrets = secrets_of(roles.config, roles)
     if roles.config.has_task:
-        return task_parts(roles, ledger)
+        return task_parts(roles, store)
     config, scope = roles.config, Scope.of(roles.config)
-    bench = bench_of(config, ledger, scope, roles)
-    unmatched = (pattern for pattern in config.protect if not scope.names_a_file(pattern))
-    in_place = Notice("Candidates appear in your working files while they are measured.")
-    return Parts(
-        bench,
-        proposer_of(roles, ledger.secrets, seed=int(ledger.session, 36)),
-        Guard(scope, config.guard, ledger.secrets),
-        referee_of(bench, scope),
-        llm=roles.proposer,
-        notices=(
-            *roles.notices(),
-            *(Notice(f"protect: {name} matches no file.", warning=True) for name in unmatched),
-            *(Notice(text, warning=True) for text in exposed(config, bench.desk.targets)),
-            *[in_place] * (config.workers == 1),
+    evaluators = evaluators_of(context_of(config, store, roles, reused))
+    warnings = [
+        *(
+            f"protect: {name} matches no file."
+            for name in config.protect
+            if not scope.names_a_file(name)
         ),
+        *exposed(config, evaluators.context.checkout.targets),
+    ]
+    notices = [*roles.notices(), *(Notice(text, warning=True) for text in warnings)]
+    if config.workspace == "project":
+        notices.append(Notice("Candidates appear in your working files while they are measured."))
+    return Parts(
+        proposer_of(roles, store.secrets, seed=int(store.session, 36)),
+        Guard(scope, config.guard, store.secrets),
+        evaluators,
+        Judge(config.direction, config.judge, store.archive),
+        Strategy(config, store.archive),
+        tuple(notices),
+        llm=roles.proposer,
     )
 
 
 def secrets_of(config: Config, roles: Roles | None = None) -> Secrets:
     every = (config.llm, *((roles.proposer, roles.target) if roles else ()))
-    return Secrets(os.environ, also=[llm.api_key_env for llm in every if llm and llm.api_key_env])
+    return project_secrets(
+        config.root, [llm.api_key_env for llm in every if llm and llm.api_key_env]
+    )
 
 
 def proposer_of(roles: Roles, secrets: Secrets, seed: int) -> Proposer:
@@ -92,13 +107,42 @@ def proposer_of(roles: Roles, secrets: Secrets, seed: int) -> Proposer:
     return AlternatingProposer(ModelProposer(roles.proposing, secrets), tuner, llm.tuner_share)
 
 
-def bench_of(config: Config, ledger: Ledger, scope: Scope, roles: Roles | None) -> Bench:
-    # A file that came later is the user's or an evaluation's, and no rollback may remove it.
-    started = ledger.state.started
-    targets = started.targets if started else find_targets(ledger.project, scope)
-    seal = Seal(ledger.project, scope, config.file)
-    return Bench(config, ledger, Desk(ledger, targets), seal, roles.target if roles else None)
+def context_of(
+    config: Config,
+    store: SessionStore,
+    roles: Roles | None,
+    reused: EvaluationContext | None = None,
+) -> EvaluationContext:
+    scope, started = Scope.of(config), store.archive.started
+    hashes, model = (
+        ProtectedHashes(store.project, scope, config.file),
+        roles.target if roles else None,
+    )
+    if reused:
+        return EvaluationContext(config, store, reused.checkout, reused.workspaces, hashes, model)
+    # A file that came later is the user's, and no rollback may remove it.
+    checkout = Checkout(store, started.targets if started else find_targets(store.project, scope))
+    workspaces = _workspaces(config, store, checkout, hashes)
+    return EvaluationContext(config, store, checkout, workspaces, hashes, model)
 
 
-def referee_of(bench: Bench, scope: Scope) -> Referee:
-    return Gate(bench, scope) if bench.config.benchmark else Artifact(bench)
+def evaluators_of(context: EvaluationContext) -> EvaluatorPool:
+    return EvaluatorPool(context, GateEvaluator if context.config.benchmark else Evaluator)
+
+
+def _workspaces(
+    config: Config, store: SessionStore, checkout: Checkout, hashes: ProtectedHashes
+) -> WorkspacePool:
+    def rules() -> CopyRules:
+        archive = store.archive
+        versioned = {*checkout.targets, *checkout.left, *archive.script_paths}
+        return CopyRules.of(config, versioned, archive.branch.name if checkout.away else "")
+
+    require_workable_workers(config)
+    if config.workspace == "project":
+        return ProjectWorkspace(config, store, checkout, hashes)
+    if isinstance(config.workers, int):
+        return CopyPool(config, store.secrets, rules, config.workers, checkout.scripts)
+    from sia_tui.workspace.cluster.pool import RayPool
+
+    return RayPool(config, store.secrets, rules)

@@ -2,7 +2,6 @@
 
 import asyncio
 from dataclasses import dataclass
-from functools import partial
 
 from sia_tui.config.schema import Config, LlmSettings
 from sia_tui.config.scope import Scope
@@ -10,11 +9,11 @@ from sia_tui.core.change import changes, diff
 from sia_tui.core.errors import ConfigError, LimitReached, SiaError
 from sia_tui.core.events import Emit, Event, Notice, Said
 from sia_tui.core.experiment import Proposal, Record, Usage, Verdict
-from sia_tui.engine.budget import check_spending
 from sia_tui.guard import Guard
 from sia_tui.propose.model import ModelProposer
 from sia_tui.propose.proposer import Brief
 from sia_tui.providers import resolve
+from sia_tui.providers.budget import Budget
 from sia_tui.session.parts import secrets_of
 from sia_tui.session.roles import Roles
 from sia_tui.store.archive import Archive
@@ -44,10 +43,10 @@ class Planner:
             self.config = self.config.model_copy(update={"llm": _own_model(roles.proposer)})
 
     def run(self, listener: Emit) -> Plan:
-        state, said = Archive(), []
+        archive, said = Archive(), []
 
         def emit(event: Event) -> None:
-            state.apply(event)
+            archive.apply(event)
             listener(event)
             if isinstance(event, Said):
                 said.append(event.text)
@@ -63,7 +62,7 @@ class Planner:
             record=lambda _: Record(),
             files_of=lambda _: files,
             emit=emit,
-            afford=partial(check_spending, self.config, state),
+            afford=Budget(self.config.limits, lambda: archive.usage).check,
         )
         try:
             proposal = asyncio.run(self._propose(brief))
@@ -75,7 +74,7 @@ class Planner:
             problem=proposal.problem or ("" if changed else "the proposal changes nothing"),
             diff=self._secrets.mask(diff(changed)),
             verdicts=self._guard.judge(changed),
-            usage=state.usage,
+            usage=archive.usage,
         )
 
     async def _propose(self, brief: Brief) -> Proposal:

@@ -1,17 +1,16 @@
 """Read-only access to a stored session. It needs no lock, API key or engine."""
 
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from sia_tui.config.env_files import project_secrets
 from sia_tui.config.files import locate
 from sia_tui.config.load import Settings, restore_config
 from sia_tui.config.schema import Config
 from sia_tui.core.change import changes, diff
 from sia_tui.core.events import Event, Started
 from sia_tui.core.experiment import Record
-from sia_tui.core.secrets import Secrets
 from sia_tui.store.files import texts
 from sia_tui.store.journal import Journal, read
 from sia_tui.store.project import Project
@@ -44,7 +43,9 @@ class Recording:
 
     def diff(self, old: str, new: str) -> str:
         """The diff between two versions, with secrets masked."""
-        return Secrets(os.environ).mask(diff(changes(self.texts(old), self.texts(new))))
+        return project_secrets(self.config.root).mask(
+            diff(changes(self.texts(old), self.texts(new)))
+        )
 
     def set_aside(self, edits: Mapping[str, str]) -> list[Path]:
         """Save a user's unsent edits to files, and return their paths."""

@@ -14,8 +14,7 @@ from sia_tui.core.commands import Command
 from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Emit, Event, Notice, Phase, Started, Summary, Working
 from sia_tui.core.experiment import Author, Review
-from sia_tui.engine.ledger import Ledger
-from sia_tui.engine.loop import Engine
+from sia_tui.engine.dispatch import Engine
 from sia_tui.engine.settings import Reconfigure, SettingsFile
 from sia_tui.engine.steering import Steering
 from sia_tui.engine.summary import summarize
@@ -30,6 +29,7 @@ from sia_tui.session.tasks import run_folder
 from sia_tui.store.archive import Archive
 from sia_tui.store.checkpoints import needs_private_repository
 from sia_tui.store.project import Project
+from sia_tui.store.session import SessionStore
 
 
 class Session(Recording):
@@ -44,11 +44,11 @@ class Session(Recording):
         with (
             ChannelServer.open() as server,
             take(project, f"session {name}") as (journal, repairs),
-            closing(Ledger(project, journal, name)) as ledger,
-            run_folder(roles.config, used=lambda: bool(ledger.state.started)) as config,
+            closing(SessionStore(project, journal, name)) as store,
+            run_folder(roles.config, used=lambda: bool(store.archive.started)) as config,
         ):
             roles, settings = replace(roles, config=config), SettingsFile(config.file, None)
-            with closing(cls(roles, ledger, settings, repairs, server, attended)) as session:
+            with closing(cls(roles, store, settings, repairs, server, attended)) as session:
                 yield session
 
     @classmethod
@@ -60,35 +60,35 @@ class Session(Recording):
         project = Project.at(root)
         with (
             ChannelServer.open() as server,
-            take_session(project, prefix, even_empty=True) as (ledger, repairs),
+            take_session(project, prefix, even_empty=True) as (store, repairs),
         ):
-            started = ledger.state.started
+            started = store.archive.started
             assert started
             settings = SettingsFile(file, started.file_settings)
-            stored = {**started.settings, **_review(ledger.state, attended)}
+            stored = {**started.settings, **_review(store.archive, attended)}
             config = amend(restore_config(path, stored, settings.take_free()), flags)
             roles = runnable(config, project, attended)
-            with closing(cls(roles, ledger, settings, repairs, server, attended)) as session:
+            with closing(cls(roles, store, settings, repairs, server, attended)) as session:
                 yield session
 
     def __init__(
         self,
         roles: Roles,
-        ledger: Ledger,
+        store: SessionStore,
         settings: SettingsFile,
         repairs: list[Notice],
         server: ChannelServer,
         attended: bool,
     ) -> None:
-        super().__init__(roles.config, ledger.journal, ledger.session, ledger.past)
-        self.archive = ledger.state  # the engine's own: read it only from `emit`, or after `run`
-        self._ledger = ledger
+        super().__init__(roles.config, store.journal, store.session, store.past)
+        self.archive = store.archive  # the engine's own: read it only from `emit`, or after `run`
+        self._store = store
         self._settings = settings
         self._repairs = repairs
         self._server = server
         self._attended = attended
-        self._steering = Steering(ledger, attended=attended)
-        self._engine = Engine(parts_of(roles, ledger), self._steering, settings)
+        self._steering = Steering(store, attended=attended)
+        self._engine = Engine(parts_of(roles, store), self._steering, settings)
         self._loop = asyncio.new_event_loop()
         self._remote = RemoteControl(server, self._steering, self.archive, self._loop)
 
@@ -107,7 +107,7 @@ class Session(Recording):
             self._remote.broadcast(event)
             emit(event)
 
-        self._ledger.listener = tell
+        self._store.listener = tell
         self._listen()
         with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
             return runner.run(self._run())
@@ -129,7 +129,7 @@ class Session(Recording):
             screens_changed=remote.screens_changed,
         )
         try:
-            self._server.listen(host, self._ledger.journal.count(self.id))
+            self._server.listen(host, self._store.journal.count(self.id))
         except OSError as error:
             text = f"`sia attach` and `sia stop` cannot reach this session: {error}."
             if remote.detached:
@@ -137,75 +137,77 @@ class Session(Recording):
             self._repairs.append(Notice(text, warning=True))
 
     async def _run(self) -> Summary:
-        began, earlier, ledger = time.monotonic(), len(self.archive.history), self._ledger
-        known = set(self.archive.milestones)
+        began, earlier, store = time.monotonic(), len(self.archive.history), self._store
 
-        def conclude(reason: str) -> Summary:
+        def conclude(reason: str, cause: str = "", hint: str = "") -> Summary:
             seconds = time.monotonic() - began
-            fresh = [e for n, e in self.archive.milestones.items() if e.adopted and n not in known]
-            improved = self._engine.parts.referee.improved(fresh)
+            adopted = [e for e in self.archive.history[earlier:] if e.adopted]
+            improved = self._engine.parts.strategy.improved(adopted)
             summary = summarize(self.archive, reason, improved, seconds, self._engine.interval)
+            summary = replace(summary, cause=store.secrets.mask(cause), hint=hint)
             if left := [f"#{c.n}" for c in self.archive.open.values() if c.author != Author.HUMAN]:
-                ledger.emit(Notice(f"Not decided yet, and left for a resume: {', '.join(left)}."))
-            ledger.write(summary)
+                store.emit(Notice(f"Not decided yet, and left for a resume: {', '.join(left)}."))
+            store.write(summary)
             return summary
 
         try:
-            ledger.emit(Working(Phase.STARTING, "Trying the sandbox"))
-            self._announce(await self._engine.parts.bench.start())
+            store.emit(Working(Phase.STARTING, "Trying the sandbox"))
+            self._announce(await self._engine.parts.evaluators.start())
             while True:
                 try:
                     await self._engine.run()
                     break
                 except Reconfigure as change:
                     await self._reconfigure(change)
-        except Exception:
+        except Exception as error:
             if len(self.archive.history) > earlier:
                 with suppress(SiaError):  # the journal may be what failed
-                    conclude("error")
+                    conclude("error", str(error), error.hint if isinstance(error, SiaError) else "")
             raise
         finally:
             await self._engine.close()
-        limit = self._engine.limit
-        return conclude(limit.reason if limit else self._steering.stop_reason or "quit")
+        if limit := self._engine.limit:
+            return conclude(limit.reason, limit.detail)
+        return conclude(self._steering.stop_reason or "quit")
 
     async def _reconfigure(self, change: Reconfigure) -> None:
         """Go on with a new engine, or with the old one if the new settings do not work."""
-        ledger, attended, spare = self._ledger, self._attended, None
+        store, attended, spare = self._store, self._attended, None
         try:
             config = amend(self.config, {**_review(self.archive, attended), **change.changes})
-            roles = runnable(config, ledger.project, attended)
-            spare = Engine(parts_of(roles, ledger), self._steering, self._settings)
-            sandbox = await spare.parts.bench.start()
+            roles = runnable(config, store.project, attended)
+            reused = self._engine.parts.context if change.is_free else None
+            spare = Engine(parts_of(roles, store, reused), self._steering, self._settings)
+            sandbox = await spare.parts.evaluators.start()
             await spare.parts.proposer.prepare()
         except SiaError as error:
             assert self.archive.started
             self._settings.seen = dict(self.archive.started.file_settings)  # for the next save
-            ledger.emit(Notice(f"{error.message} {error.hint} The old settings stay.", True))
+            store.emit(Notice(f"{error.message} {error.hint} The old settings stay.", True))
         else:
             self.config, self._engine, spare = roles.config, spare, self._engine
             self._start(sandbox)
-            ledger.emit(Notice(f"Going on with the new {change}."))
+            store.emit(Notice(f"Going on with the new {change}."))
         finally:
             if spare:
-                await spare.close()
+                await spare.close(successor=self._engine)
 
     def _announce(self, sandbox: Enforcement) -> None:
         self._start(sandbox)
         enforced = Notice(sandbox.description, warning=sandbox.backend == "none")
         for notice in (*self._repairs, enforced, *self._engine.parts.notices):
-            self._ledger.emit(notice)
+            self._store.emit(notice)
 
     def _start(self, sandbox: Enforcement) -> None:
         config, before, parts = self.config, self.archive.started, self._engine.parts
-        targets = sorted(parts.bench.desk.targets)
+        targets = sorted(parts.context.checkout.targets)
         private = (
             before.private
             if before
-            else config.has_task or needs_private_repository(self._ledger.project, targets)
+            else config.has_task or needs_private_repository(self._store.project, targets)
         )
         on_screen = self._attended and not self._remote.detached
-        self._ledger.write(
+        self._store.write(
             Started(
                 session=self.id,
                 targets=tuple(targets),
@@ -216,14 +218,14 @@ class Session(Recording):
                 sandbox=sandbox.backend,
                 settings=config.model_dump(mode="json"),
                 file_settings=dict(self._settings.seen),
-                folder=str(self._ledger.folder.relative_to(config.root)),
+                folder=str(self._store.folder.relative_to(config.root)),
                 private=private,
             )
         )
 
 
-def _review(state: Archive, attended: bool) -> Settings:
+def _review(archive: Archive, attended: bool) -> Settings:
     """What to change of the stored review mode, when a session goes on."""
-    changed_by_key = state.started and state.review != state.started.review
-    possible = attended or state.review == Review.NONE
-    return {"review": state.review} if changed_by_key and possible else {}
+    changed_by_key = archive.started and archive.review != archive.started.review
+    possible = attended or archive.review == Review.NONE
+    return {"review": archive.review} if changed_by_key and possible else {}

@@ -4,9 +4,8 @@ import os
 import re
 import shlex
 import shutil
-import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path, PurePosixPath
@@ -15,22 +14,25 @@ from sia_tui.config.load import load_config, restore_config
 from sia_tui.config.schema import Config, LlmSettings
 from sia_tui.config.scope import CACHE_FOLDERS, Scope
 from sia_tui.core.errors import ConfigError, SiaError
+from sia_tui.core.events import Event, Working
 from sia_tui.core.experiment import Direction
 from sia_tui.core.secrets import is_sensitive_path
 from sia_tui.core.text import decode
-from sia_tui.engine.trial import BASELINE_SECONDS
+from sia_tui.evaluate.commands import BASELINE_SECONDS
 from sia_tui.evaluate.metric import Metric
-from sia_tui.evaluate.readers import Reading
 from sia_tui.propose.tuner.constants import find_constants
 from sia_tui.providers.choose import api_key, key_name, ollama_models, resolve
-from sia_tui.sandbox import CommandResult, Runner, SandboxView
+from sia_tui.sandbox import CommandResult
+from sia_tui.sandbox.reader import Reading
 from sia_tui.session.parts import secrets_of
 from sia_tui.store.archive import Archive
-from sia_tui.store.files import WorkingFiles, differing
+from sia_tui.store.files import Version, WorkingFiles
 from sia_tui.store.journal import read
 from sia_tui.store.project import Project, git
-from sia_tui.store.seal import Seal
 from sia_tui.store.targets import find_targets
+from sia_tui.workspace.interface import RunRequest
+from sia_tui.workspace.local import CopyPool
+from sia_tui.workspace.snapshot import CopyRules
 
 _MAX_FILES = 20_000  # sia may be started in a home folder
 _MAX_SCRIPTS = 6
@@ -143,35 +145,40 @@ class NoSandbox(SiaError):
 
 async def try_command(
     config: Config,
+    results: Path,
     *,
     on_sandbox: Callable[[str], None],
     on_output: Callable[[str], None],
-    on_warning: Callable[[str], None],
 ) -> CommandResult:
-    """Run `evaluate` once, as a session would. However it ends, its processes are gone."""
-    root, targets = config.root, targets_of(config)
-    sealed = Seal(Project.at(root), Scope.of(config), None).read_only()
-    runner = Runner(config.sandbox, secrets_of(config))
+    """Run `evaluate` once in a copy, and put the JSON files that it writes in `results`."""
+    targets = targets_of(config)
+    pool = CopyPool(config, secrets_of(config), lambda: CopyRules.of(config, targets))
+    version = Version.of(WorkingFiles(config.root).read(targets))
+
+    def show_progress(event: Event) -> None:
+        if isinstance(event, Working):
+            on_output(f"{event.detail}\n")
+
     try:
         try:
-            on_sandbox((await runner.start(root)).backend)
+            on_sandbox((await pool.start(show_progress)).backend)
         except SiaError as error:
             raise NoSandbox(error.message, error.hint) from error
-        with _restoring(root, targets, on_warning):
-            return await runner.measure(
-                config.evaluate or "",
-                SandboxView(root, (*sealed, *(root / path for path in targets))),
-                metric=None,
-                timeout=BASELINE_SECONDS,
-                on_output=on_output,
-            )
+        await pool.renew()
+        async with pool.lease() as worker:
+            command = config.evaluate or ""
+            request = RunRequest(command=command, version=version, timeout=BASELINE_SECONDS)
+            result = await worker.run(request, on_output)
+            written = [path for path in await worker.written() if path.endswith(".json")]
+            await worker.save_files(written, results)
+        return result
     finally:
-        await runner.close()
+        await pool.close()
 
 
-def read_metric(spec: str, root: Path, result: CommandResult) -> Reading:
+def read_metric(spec: str, results: Path, result: CommandResult) -> Reading:
     """What a metric would have read from a try. Raises ConfigError if it is not one."""
-    reader = Metric(spec).reader(root)
+    reader = Metric(spec).reader(results)
     reader.feed(result.log)
     return reader.finish(result.exit_code, result.seconds, result.log)
 
@@ -240,22 +247,3 @@ def _scripts(files: set[str]) -> list[str]:
     )
     ranked = sorted(named, key=lambda path: (not _MEASURES.search(path), path.count("/"), path))
     return ranked[:_MAX_SCRIPTS]
-
-
-@contextmanager
-def _restoring(root: Path, targets: list[str], warn: Callable[[str], None]) -> Iterator[None]:
-    """Only bubblewrap stops a write to a target. The writer may be a person, so save both."""
-    disk = WorkingFiles(root)
-    before = disk.read(targets)
-    try:
-        yield
-    finally:
-        after = disk.read(targets)
-        if changed := differing(before, after):
-            saved = Path(tempfile.mkdtemp(prefix="sia-changed-"))
-            WorkingFiles(saved).replace({}, {p: after[p] for p in changed if p in after})
-            disk.replace(after, before)
-            warn(
-                f"{', '.join(changed[:5])} changed during the try, and was put back; the changed"
-                f" text is in {saved}. A command must leave the targets alone."
-            )

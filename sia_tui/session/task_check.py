@@ -8,12 +8,12 @@ from pathlib import Path
 from sia_tui.config.schema import Config, LlmSettings
 from sia_tui.core.display import one_line, spend
 from sia_tui.core.errors import SiaError
-from sia_tui.generations.referee import scoring
+from sia_tui.generations.evaluator import scoring_command
 from sia_tui.generations.results import NoScore, read_score
 from sia_tui.generations.task import Task
 from sia_tui.generations.venv import provide
 from sia_tui.propose.model import ModelProposer
-from sia_tui.sandbox import Runner
+from sia_tui.sandbox import Runner, SandboxView
 from sia_tui.session.parts import runnable, secrets_of
 from sia_tui.session.preflight import Finding, Grade
 from sia_tui.session.roles import Roles
@@ -55,12 +55,8 @@ async def check_task(config: Config, tell: Callable[[Finding], None]) -> None:
 
 async def _score_nothing(runner: Runner, config: Config, task: Task, folder: Path) -> Finding:
     (empty := folder / "gen").mkdir()
-    result = await runner.measure(
-        *scoring(task, empty, folder / "venv"),
-        metric=None,
-        timeout=_SECONDS,
-        on_output=lambda _: None,
-    )
+    view = SandboxView(empty, readable=(*task.hidden, folder / "venv"))
+    result = await runner.run(scoring_command(task, empty, folder / "venv"), view, timeout=_SECONDS)
     if broken := _BROKEN.search(result.log):
         return Finding("evaluator", Grade.PROBLEM, one_line(broken[0]))
     if result.exit_code is None:

@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,23 +13,27 @@ from sia_tui.config.schema import Config, Limits, LlmSettings
 from sia_tui.config.scope import Scope
 from sia_tui.core.errors import ConfigError
 from sia_tui.core.events import Notice
-from sia_tui.engine.bench import Bench
-from sia_tui.engine.ledger import Ledger
-from sia_tui.engine.loop import Parts
+from sia_tui.engine.parts import Parts
+from sia_tui.evaluate.context import EvaluationContext
+from sia_tui.evaluate.pool import EvaluatorPool
 from sia_tui.generations.agents import AgentProposer
-from sia_tui.generations.desk import AgentDesk, TrainerDesk, focus_of
+from sia_tui.generations.checkout import AgentCheckout, TrainerCheckout, focus_of
+from sia_tui.generations.evaluator import GenerationEvaluator
 from sia_tui.generations.folders import RunFolder
-from sia_tui.generations.referee import MOST_MISSES, Generations
 from sia_tui.generations.requirements import REQUIREMENTS, AgentGuard
+from sia_tui.generations.strategy import MOST_MISSES, GenerationStrategy
 from sia_tui.generations.task import Task, find_task, reference_files, reference_trainer
-from sia_tui.generations.training import Training
+from sia_tui.generations.training import TrainingEvaluator
 from sia_tui.generations.venv import requirement_problem
+from sia_tui.search.judge import Judge
 from sia_tui.session.roles import Roles
-from sia_tui.store.seal import Seal
+from sia_tui.store.session import SessionStore
+from sia_tui.workspace.project import ProjectWorkspace
+from sia_tui.workspace.protected import ProtectedHashes
 
 _OTHER_MODES = (
     *("target", "evaluate", "benchmark", "recover", "holdout", "checks", "require"),
-    *("context", "protect"),
+    *("context", "protect", "build", "outputs", "holdout_data"),
 )
 
 
@@ -83,11 +88,11 @@ def _with_defaults(config: Config, task: Task) -> Config:
     return amend(config, {"metric": config.metric or task.metric, "limits": limits})
 
 
-def task_parts(roles: Roles, ledger: Ledger) -> Parts:
+def task_parts(roles: Roles, store: SessionStore) -> Parts:
     config, target = roles.config, roles.target
     assert config.run_id
     task, run = task_of(config), RunFolder.at(config.root, config.run_id)
-    if (focus := focus_of(ledger)) not in (None, config.focus):
+    if (focus := focus_of(store)) not in (None, config.focus):
         raise ConfigError(
             f"This session's focus is {focus}, and cannot become {config.focus}.",
             "Start a new run for that.",
@@ -103,21 +108,41 @@ def task_parts(roles: Roles, ledger: Ledger) -> Parts:
     run.write_profiles(
         _profile(roles.meta_profile, roles.proposer), _profile(roles.target_profile, target)
     )
-    ledger.folder = run.agent
+    store.folder = run.agent
     judging = [path for path in (task.evaluator, task.public, task.private) if path]
-    judging += filter(Path.is_file, task.links)  # the seal passes over links, unless they are named
+    judging += filter(Path.is_file, task.links)  # links are hashed only if they are named
     protected = tuple(path.relative_to(task.folder).as_posix() for path in judging)
-    seal = Seal(ledger.project, Scope(task.folder, (), protected), None)
-    desk, referee = (TrainerDesk, Training) if trains else (AgentDesk, Generations)
-    served = target if task.calls_model else None
-    provider = served.provider if served else None
-    bench = Bench(_with_defaults(config, task), ledger, desk(ledger), seal, served)
+    hashes = ProtectedHashes(store.project, Scope(task.folder, (), protected), None)
+    checkout = TrainerCheckout(store) if trains else AgentCheckout(store)
+    served, archive = target if task.calls_model else None, store.archive
+    limited = _with_defaults(config, task)
+    workspace = ProjectWorkspace(limited, store, checkout, hashes)
+    context = EvaluationContext(limited, store, checkout, workspace, hashes, served)
+    evaluator = TrainingEvaluator if trains else GenerationEvaluator
+
+    def write_context() -> None:
+        meta, agents = roles.proposer, str(served.model) if served else ""
+        impl, history = meta.agent_impl or "direct", archive.history
+        run.write_context(
+            task, history, meta.model or "", agents, agent_impl=impl, max_gen=config.max_gen
+        )
+
     return Parts(
-        bench,
-        AgentProposer(roles.proposing, ledger.secrets, task, run, reference, provider),
-        AgentGuard(Scope(run.agent, (".",), ()), config.guard, ledger.secrets),
-        referee(bench, task, run, roles.proposer, served),
+        AgentProposer(
+            roles.proposing,
+            store.secrets,
+            task,
+            run,
+            reference,
+            served.provider if served else None,
+        ),
+        AgentGuard(Scope(run.agent, (".",), ()), config.guard, store.secrets),
+        EvaluatorPool(context, partial(evaluator, task, run)),
+        # The evaluator itself repeats, as all runs of a generation share its folder and training.
+        Judge(config.direction, config.judge.model_copy(update={"repeats": 1}), archive),
+        GenerationStrategy(limited, archive),
         notices=(*roles.notices(), *_notices(config, task, run, served)),
+        after_decision=write_context,
     )
 
 

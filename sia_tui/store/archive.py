@@ -1,19 +1,25 @@
-"""A session's state: a fold over its events. The engine and the screen each keep one."""
+"""What is known about a session: the result of applying its events in order."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 
 from sia_tui.core.events import (
+    BranchChanged,
     Calibrated,
     Decided,
     Disturbed,
     Event,
     GateFilesFound,
     GateWatched,
+    Measured,
     NotesChanged,
     Proposed,
+    Reduced,
     Resolved,
     ReviewChanged,
     RolledBack,
+    ScriptWrote,
     Sealed,
     Spent,
     Started,
@@ -22,41 +28,61 @@ from sia_tui.core.events import (
     Written,
 )
 from sia_tui.core.experiment import Author, Candidate, Experiment, Review, Status, Usage, lineage
+from sia_tui.core.score import Score
+
+
+@dataclass
+class Effort:
+    """What an experiment that is not decided yet has cost so far."""
+
+    usage: Usage = field(default_factory=Usage)
+    measurements: int = 0
+    seconds: float = 0.0
 
 
 class Archive:
+    """The engine, the screen and the reports each build one from the same events."""
+
     def __init__(self, events: Iterable[Event] = ()) -> None:
         self.started: Started | None = None
         self.summary: Summary | None = None  # of the last run, if that has ended
+        self.reduced: Reduced | None = None  # by `sia finish`, if the best is still the same
         self.review = Review.NONE
         self.notes: tuple[str, ...] = ()
+
         self.history: list[Experiment] = []  # in the order of their decisions
         self.experiments: dict[int, Experiment] = {}
-        self._by_version: dict[str | None, Experiment] = {}
-        self.milestones: dict[int, Experiment] = {}  # all that have been the current version
         self.open: dict[int, Candidate] = {}  # checkpointed, and not yet decided
+        self.effort: defaultdict[int, Effort] = defaultdict(Effort)
         self.baseline: Experiment | None = None
-        self.best: Experiment | None = None
+        self.best_n: int | None = None  # the last keep, hand edit or rollback
         self.undone: list[int] = []  # what a redo goes back to, last first
-        self.stray: str | None = None  # a version that we may have left in the working files
-        self.made: set[str] = set()  # folders that were made for a version, and go when empty
-        self.seal: str | None = None  # of the protected files, while commands may be running
-        self.disturbances: list[Disturbed] = []
         self.next_n = 0
         self.skipped: set[int] = set()  # lower numbers, whose proposals were not finished
-        self.iterations = 0
-        self.since_keep = 0
-        self.kept = 0
-        self.measurements = 0
+        self._by_version: defaultdict[str | None, list[Experiment]] = defaultdict(list)
+        self._measured: defaultdict[str, list[Measured]] = defaultdict(list)
+
+        self.iterations = self.since_keep = self.kept = self.measurements = self.generations = 0
         self.usage = Usage()
-        self.spent: dict[int, Usage] = {}  # on each experiment that is not decided yet
-        self.generations = 0
         self.calibration: Calibrated | None = None
-        self.memory: tuple[float, ...] = ()
+        self.memory: tuple[float, ...] = ()  # the judge's
+
+        # About the user's files.
+        self.branch = BranchChanged("")
+        self.unfinished = False  # a repair is needed if the process ends now
+        self.writing: Writing | None = None
+        self.made: set[str] = set()  # folders that were made for a version, and go when empty
+        self.protected: str | None = None  # their hashes, while commands run in the project
+        self.disturbances: list[Disturbed] = []
+        self.script_paths: set[str] = set()  # all that gate scripts have written from a copy
         self.gate_files: list[GateFilesFound] = []
         self.watched: tuple[str, ...] = ()  # files that a running gate script may be making
         for event in events:
             self.apply(event)
+
+    @property
+    def best(self) -> Experiment | None:
+        return None if self.best_n is None else self.experiments[self.best_n]
 
     @property
     def pending(self) -> Candidate | None:
@@ -64,19 +90,15 @@ class Archive:
         return next(reversed(self.open.values()), None)
 
     @property
-    def best_n(self) -> int | None:
-        return self.best.n if self.best else None
-
-    @property
     def start(self) -> Experiment | None:
         """The baseline, unless the evaluation has changed so that its score no longer compares."""
         evaluator = self.calibration.evaluator if self.calibration else None
-        same = self.holding(self.baseline.version or "") if self.baseline else None
-        return next((e for e in (self.baseline, same) if e and e.evaluator == evaluator), None)
+        same = self.with_version(self.baseline.version) if self.baseline else ()
+        return next((e for e in same if e.evaluator == evaluator and e.adopted), None)
 
     @property
     def undo_target(self) -> Experiment | None:
-        """The nearest ancestor of the current version that differs from it."""
+        """The nearest ancestor of the best version that differs from it."""
         version = self.best.version if self.best else None
         return next((older for older in self.lineage() if older.version != version), None)
 
@@ -84,48 +106,39 @@ class Archive:
     def can_undo(self) -> bool:
         return self.undo_target is not None
 
-    def holding(self, version: str) -> Experiment | None:
-        """Of the experiments with this version, the last that was measured, or else the first."""
-        return self._by_version.get(version)
-
     def lineage(self) -> Iterator[Experiment]:
-        """The current version and its ancestors, newest first."""
+        """The best version and its ancestors, newest first."""
         return lineage(self.best, self.experiments)
 
-    def apply(self, event: Event) -> None:  # noqa: C901 - one flat case for each event
+    def with_version(self, version: str | None) -> list[Experiment]:
+        return self._by_version.get(version, [])
+
+    def scores(self, version: str, snapshot: str, machine: str | None = None) -> list[Score]:
+        """Every measurement of a version on one snapshot, and on one machine if it is given."""
+        return [
+            event.score
+            for event in self._measured.get(version, ())
+            if event.snapshot == snapshot and machine in (None, event.machine)
+        ]
+
+    def apply(self, event: Event) -> None:
         match event:
             case Started():
                 self.started, self.review, self.summary = event, event.review, None
                 self.since_keep = 0
             case Spent(n, usage):
                 self.usage += usage
-                self.spent[n] = self.spent.get(n, Usage()) + usage
+                self._effort_of(n).usage += usage
             case Proposed(candidate):
                 self.open[candidate.n] = candidate
                 self._use(candidate.n)
-            case Writing(version, folders):
-                self.stray = version
-                self.made.update(folders)
-            case Sealed(seal):
-                self.seal = seal
-            case Written():
-                self.stray, self.seal, self.watched = None, None, ()
-            case Decided(experiment, memory, late) if not (
-                late and experiment.n in self.experiments
-            ):
+            case Measured():
+                self._count(event)
+            case Decided(experiment, memory) if experiment.n not in self.experiments:
                 self._decide(experiment)
                 self.memory = memory or self.memory
-            case Calibrated():
-                self.calibration = event
-            case GateWatched(absent):
-                self.watched = absent
-            case GateFilesFound():
-                self.gate_files.append(event)
-                self.watched = ()
-            case Disturbed():
-                self.disturbances.append(event)
-            case Resolved():
-                self.disturbances.pop(0)
+            case Calibrated():  # formats 1 and 2 have one name for both
+                self.calibration = replace(event, setup=event.setup or event.evaluator)
             case RolledBack(to):
                 self._roll_back(to)
             case ReviewChanged(mode):
@@ -134,23 +147,61 @@ class Archive:
                 self.notes = notes
             case Summary():
                 self.summary, self.measurements = event, event.measurements
+            case Reduced():
+                self.reduced = event
+            case _:
+                self._apply_to_files(event)
+
+    def _apply_to_files(self, event: Event) -> None:
+        match event:
+            case BranchChanged():
+                self.branch = event
+            case Writing():
+                self.writing, self.unfinished = event, True
+                self.made.update(event.folders)
+            case Sealed(hashes):
+                self.protected, self.unfinished = hashes, True
+            case GateWatched(absent):
+                self.watched, self.unfinished = absent, True
+            case Written():
+                self.writing, self.protected, self.watched, self.unfinished = None, None, (), False
+            case ScriptWrote(paths):
+                self.script_paths.update(paths)
+            case GateFilesFound():
+                self.gate_files.append(event)
+                self.script_paths.update(event.paths)
+                self.watched = ()
+            case Disturbed():
+                self.disturbances.append(event)
+            case Resolved():
+                self.disturbances.pop(0)
+
+    def _effort_of(self, n: int) -> Effort:
+        return Effort() if n in self.experiments else self.effort[n]
+
+    def _count(self, event: Measured) -> None:
+        effort = self._effort_of(event.n)
+        effort.measurements += 1
+        effort.seconds += event.score.seconds
+        self.measurements += 1
+        if not event.warm_up:
+            self._measured[event.version].append(event)
 
     def _use(self, n: int) -> None:
-        if n > self.next_n:
-            self.skipped.update(range(self.next_n, n))
+        self.skipped.update(range(self.next_n, n))
         self.skipped.discard(n)
         self.next_n = max(self.next_n, n + 1)
 
     def _decide(self, experiment: Experiment) -> None:
         self.history.append(experiment)
         self.experiments[experiment.n] = experiment
-        if experiment.evaluator or experiment.version not in self._by_version:
-            self._by_version[experiment.version] = experiment
+        self._by_version[experiment.version].append(experiment)
         self._use(experiment.n)
-        self.measurements += experiment.measurements
-        self.generations = max(self.generations, experiment.generation or 0)
         self.open.pop(experiment.n, None)
-        self.spent.pop(experiment.n, None)
+        # Formats 1 and 2 have no `Measured` events, only this count.
+        counted = self.effort.pop(experiment.n, Effort()).measurements
+        self.measurements += experiment.measurements - counted
+        self.generations = max(self.generations, experiment.generation or 0)
         if experiment.status == Status.BASELINE:
             self.baseline = experiment
         if experiment.author != Author.HUMAN:
@@ -160,13 +211,12 @@ class Archive:
         if experiment.adopted:
             if self.best and self.best.version != experiment.version:
                 self.undone.clear()
-            self.best = self.milestones[experiment.n] = experiment
-            self.since_keep = 0
+            self.best_n, self.since_keep, self.reduced = experiment.n, 0, None
 
     def _roll_back(self, to: int) -> None:
         if self.undone and self.undone[-1] == to:
             self.undone.pop()
-        elif self.best and self.best.n != to:
-            self.undone.append(self.best.n)
-        self.best = self.milestones[to] = self.experiments[to]
+        elif self.best_n not in (None, to):
+            self.undone.append(self.best_n or 0)
+        self.best_n, self.reduced = to, None
         self.disturbances = [event for event in self.disturbances if not event.version]

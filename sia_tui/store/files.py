@@ -1,13 +1,14 @@
 """The targets as they are on disk."""
 
 import glob
+import json
 import os
 import stat
 import time
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import lru_cache
+from hashlib import sha256
 from pathlib import Path
 
 from sia_tui.core.change import changes, diff
@@ -22,6 +23,35 @@ class File:
 
 
 Files = Mapping[str, File]  # by path from the project root
+
+
+@dataclass(frozen=True)
+class Version:
+    """The content of the targets."""
+
+    name: str  # the SHA-256 of its manifest
+    files: Files = field(compare=False)
+
+    @classmethod
+    def of(cls, files: Files) -> "Version":
+        return cls(sha256(manifest(files)).hexdigest(), files)
+
+
+def manifest(files: Files) -> bytes:
+    rows = [(path, sha256(file.data).hexdigest(), file.executable) for path, file in files.items()]
+    return json.dumps(sorted(rows)).encode()
+
+
+Stamp = tuple[int, int, int]
+
+
+def stamp(path: Path | str) -> Stamp | None:
+    """Differs after any write: unlike the mtime, the ctime cannot be set back."""
+    try:
+        status = os.stat(path)  # noqa: PTH116
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_ctime_ns
 
 
 def texts(files: Files) -> dict[str, str]:
@@ -51,7 +81,7 @@ class WorkingFiles:
         files = {}
         for path in paths:
             with suppress(FileNotFoundError, NotADirectoryError):
-                found = (file := Path(self.root, path)).lstat()
+                found = (file := (self.root / path)).lstat()
                 # A pipe would hang us, and a link could show the model any file.
                 if not stat.S_ISREG(found.st_mode):
                     raise SiaError(
@@ -70,13 +100,13 @@ class WorkingFiles:
         try:
             for path in paths:
                 if path in new:
-                    self._stage(Path(self.root, path), new[path])
+                    self._stage((self.root / path), new[path])
             found = self.read(paths)
             if edited := [path for path in paths if found.get(path) != old.get(path)]:
                 return edited
             for path in paths:
-                self._publish(Path(self.root, path), exists=path in new)
-            for folder in {Path(self.root, path).parent for path in paths}:
+                self._publish((self.root / path), exists=path in new)
+            for folder in {(self.root / path).parent for path in paths}:
                 _sync(folder)
             return []
         finally:
@@ -92,7 +122,7 @@ class WorkingFiles:
         self._made += [self.root / folder for folder in made]
         for path in paths:
             with suppress(OSError):
-                _staged(Path(self.root, path)).unlink()
+                _staged(self.root / path).unlink()
         for folder in sorted(self._made, reverse=True):
             with suppress(OSError):
                 (folder / "__pycache__").rmdir()
@@ -128,7 +158,6 @@ class WorkingFiles:
             _forget_bytecode(path)
 
 
-@lru_cache(maxsize=256)
 def _staged(path: Path) -> Path:
     return path.with_name(f".{path.name[:200]}.sia-new")
 

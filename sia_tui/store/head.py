@@ -1,38 +1,52 @@
-"""Following the commit that the user is on."""
+"""The commit and the branch that the user is on."""
 
-from sia_tui.store.files import Files
+from sia_tui.store.files import Files, Stamp, stamp
 from sia_tui.store.project import Project, git
-from sia_tui.store.seal import Stamp, stamp
 
 
-def head(project: Project) -> str | None:
-    """None outside a repository, and before its first commit."""
-    found = git(project.root, "rev-parse", "--quiet", "--verify", "HEAD^{commit}")
+def head(project: Project, name: str = "HEAD") -> str | None:
+    """The commit of that name. None outside a repository, and before its first commit."""
+    found = git(project.root, "rev-parse", "--quiet", "--verify", f"{name}^{{commit}}")
     return None if found.returncode else found.stdout.decode().strip()
 
 
+def head_holds(project: Project, files: Files) -> bool:
+    """Whether the commit has any of these files, byte for byte."""
+    return any(
+        git(project.root, "cat-file", "blob", f"HEAD:./{path}").stdout == file.data
+        for path, file in files.items()
+    )
+
+
 class HeadWatch:
+    """Asks git again only after git has written something."""
+
     def __init__(self, project: Project) -> None:
         self._project = project
-        self._stamps = self._stat()
-        self._commit = head(project)
+        self._stamps: list[Stamp | None] = []
+        self._branch = self._commit = ""
 
-    def moved(self) -> str | None:
-        """The new commit, once for each move. Costs three stats while git is idle."""
-        stamps, self._stamps = self._stamps, self._stat()
-        if stamps == self._stamps:
-            return None
-        commit, self._commit = self._commit, head(self._project)
-        return self._commit if commit != self._commit else None
+    @property
+    def branch(self) -> str:
+        """Its full name, or the commit if HEAD is detached. "" outside a repository."""
+        self._look()
+        return self._branch
 
-    def holds(self, files: Files) -> bool:
-        """Whether the commit has any of these files, byte for byte."""
-        return any(
-            git(self._project.root, "cat-file", "blob", f"HEAD:./{path}").stdout == file.data
-            for path, file in files.items()
-        )
+    @property
+    def commit(self) -> str:
+        self._look()
+        return self._commit
 
-    def _stat(self) -> list[Stamp | None]:
+    @property
+    def busy(self) -> bool:
+        """Whether git may be halfway through a checkout."""
+        return bool(self._project.git_dir and (self._project.git_dir / "index.lock").exists())
+
+    def _look(self) -> None:
         folder = self._project.git_dir
-        names = ("HEAD", "logs/HEAD", "index") if folder else ()
-        return [stamp(f"{folder}/{name}") for name in names]
+        names = ("HEAD", "logs/HEAD", "index", "reftable") if folder else ()
+        stamps = [stamp(f"{folder}/{name}") for name in names]
+        if stamps != self._stamps:
+            self._stamps, self._commit = stamps, head(self._project) or ""
+            found = git(self._project.root, "symbolic-ref", "--quiet", "HEAD").stdout
+            self._branch = found.decode(errors="replace").strip() or self._commit

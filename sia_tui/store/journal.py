@@ -20,10 +20,10 @@ from sia_tui.core.errors import ConfigError, SiaError
 from sia_tui.core.events import Durable
 from sia_tui.core.experiment import Record
 from sia_tui.store import codec
-from sia_tui.store.files import File, Files
+from sia_tui.store.files import File, Files, manifest
 from sia_tui.store.project import Project
 
-FORMAT = 2
+FORMAT = 3
 
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
@@ -50,12 +50,12 @@ class Journal:
         self._project = project.key
         self._mutex = RLock()
         # Without its WAL, or cut to nothing, a database is sound and only shorter. This tells.
-        self._tally = project.state / "journal.count"
+        self._counter = project.state / "journal.count"
         self._last = 0
         if not self.path.exists():
-            self._tally.unlink(missing_ok=True)
+            self._counter.unlink(missing_ok=True)
         with self._errors():
-            if written := self._read_tally():
+            if written := self._read_counter():
                 self._verify(written)
             self._db = sqlite3.connect(
                 self.path, timeout=30, isolation_level=None, check_same_thread=False
@@ -66,7 +66,6 @@ class Journal:
                 self._db.close()
                 raise
             self._db.execute("PRAGMA synchronous = FULL")
-            self._db.execute("PRAGMA cache_size = -256")  # KB; the system caches the file anyway
             self._older = 0 < found < FORMAT
             if found == 0:
                 self._db.execute("PRAGMA journal_mode = WAL")
@@ -87,7 +86,7 @@ class Journal:
                 self._last = 0
                 with self._db:
                     yield
-                self._write_tally()
+                self._write_counter()
 
     def append(self, session: str, event: Durable) -> None:
         row = (self._project, session, time.time(), *codec.encode(event))
@@ -141,10 +140,10 @@ class Journal:
         return matches[0]
 
     def unfinished(self) -> str | None:
-        """The session that was cut off while it ran a command, or had bytes in the targets."""
+        """The session that was cut off while it was writing to the user's files."""
         rows = self._query(
             "SELECT kind, session FROM events WHERE id = (SELECT max(id) FROM events"
-            " WHERE project = ? AND kind IN ('Writing', 'Sealed', 'Written'))",
+            " WHERE project = ? AND kind IN ('Writing', 'Sealed', 'GateWatched', 'Written'))",
             self._project,
         )
         return next((session for kind, session in rows if kind != "Written"), None)
@@ -153,11 +152,11 @@ class Journal:
         with self.transaction():
             for file in files.values():
                 self.put(file.data)
-            return self.put(_manifest(files))
+            return self.put(manifest(files))
 
     def version(self, name: str) -> dict[str, File]:
-        manifest = json.loads(self.blob(name))
-        return {path: File(self.blob(blob), executable) for path, blob, executable in manifest}
+        rows = json.loads(self.blob(name))
+        return {path: File(self.blob(blob), executable) for path, blob, executable in rows}
 
     def holds(self, data: bytes) -> bool:
         return bool(self._query("SELECT 1 FROM blobs WHERE id = ?", sha256(data).hexdigest()))
@@ -210,17 +209,17 @@ class Journal:
         if count < written:
             raise ValueError(f"it holds {count} of the {written} events that were written")
 
-    def _read_tally(self) -> int:
+    def _read_counter(self) -> int:
         try:
-            return int(self._tally.read_bytes())
+            return int(self._counter.read_bytes())
         except (OSError, ValueError):
             return 0
 
-    def _write_tally(self) -> None:
+    def _write_counter(self) -> None:
         """After the commit and not synced, so it may be behind but never ahead."""
         if self._last:
             with suppress(OSError):
-                file = os.open(self._tally, os.O_WRONLY | os.O_CREAT, 0o666)
+                file = os.open(self._counter, os.O_WRONLY | os.O_CREAT, 0o666)
                 try:
                     os.write(file, b"%15d\n" % self._last)
                 finally:
@@ -275,13 +274,3 @@ def _no_sessions() -> ConfigError:
         "There is no session in this folder yet.",
         "Start one with `sia run`, or go to the folder that it ran in.",
     )
-
-
-def version_name(files: Files) -> str:
-    """What `put_version` calls these files."""
-    return sha256(_manifest(files)).hexdigest()
-
-
-def _manifest(files: Files) -> bytes:
-    rows = [(path, sha256(file.data).hexdigest(), file.executable) for path, file in files.items()]
-    return json.dumps(sorted(rows)).encode()

@@ -81,10 +81,13 @@ class Project:
 
     def set_aside(self, path: str, data: bytes) -> Path:
         """Keep a copy of bytes that are no longer in the file, where a person can get them."""
-        copy = self.state / "replaced" / f"{sha256(data).hexdigest()[:12]}-{Path(path).name[-50:]}"
-        copy.parent.mkdir(exist_ok=True)
+        copy = self.place_aside(path, sha256(data).hexdigest())
         copy.write_bytes(data)
         return copy
+
+    def place_aside(self, path: str, digest: str) -> Path:
+        (folder := self.state / "replaced").mkdir(exist_ok=True)
+        return folder / f"{digest[:12]}-{Path(path).name[-50:]}"
 
     def reserve(self, sizes: Iterable[int]) -> None:
         """Hold room for files of these sizes, so that a full disk cannot strand a candidate."""
@@ -96,7 +99,7 @@ class Project:
         self._reserve.unlink(missing_ok=True)
 
     def full(self) -> bool:
-        return shutil.disk_usage(self.root).free < _SLACK
+        return self.root.exists() and shutil.disk_usage(self.root).free < _SLACK
 
     @contextmanager
     def lock(self, holder: str) -> Iterator[None]:

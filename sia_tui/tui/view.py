@@ -13,10 +13,10 @@ from sia_tui.core.events import (
     Event,
     Notice,
     Phase,
+    Postponed,
     Proposed,
     RolledBack,
     Said,
-    Shelved,
     Started,
     Voice,
     Working,
@@ -80,7 +80,7 @@ class View:
                 self.ask(question)
             case Answered():
                 self.ask(None)
-            case Proposed(Candidate(n=n)) | Shelved(n):
+            case Proposed(Candidate(n=n)) | Postponed(n):
                 self._record = (None, Record())
                 self._clear_working(n)
             case Said(n, voice, text):

@@ -1,151 +1,269 @@
-"""`workers: N`: that many copies on this machine."""
+"""Copies of the project on this machine."""
 
 import asyncio
 import os
-from collections.abc import AsyncIterator, Awaitable, Callable
+import re
+from collections.abc import AsyncIterator, Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
 
 from sia_tui.config.schema import Config
+from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Emit, Notice, Phase, Working
 from sia_tui.core.secrets import Secrets
-from sia_tui.sandbox import CommandResult, Enforcement, Runner
+from sia_tui.sandbox import Enforcement, Runner
+from sia_tui.store.files import Version
+from sia_tui.workspace.copies_dir import CopiesDir
 from sia_tui.workspace.copy import Copy
 from sia_tui.workspace.gpus import Gpus, find_gpus
-from sia_tui.workspace.pool import Order, Spoilt, Worker
-from sia_tui.workspace.station import Station, protected_and_writable
-from sia_tui.workspace.vetting import Untrusted, refuse_if_shut_out, vet
-from sia_tui.workspace.yard import Yard
+from sia_tui.workspace.interface import (
+    USE_THE_PROJECT,
+    RunRequest,
+    RunResult,
+    Workspace,
+    WorkspacePool,
+)
+from sia_tui.workspace.replica import Layer, Progress, Replica, amount
+from sia_tui.workspace.script_files import ScriptFiles
+from sia_tui.workspace.snapshot import CopyRules, Snapshot
+from sia_tui.workspace.tree import look_at
 
-Output = Callable[[str], None]
-
-
-@dataclass
-class _Worker:
-    name: str
-    remote: bool
-    station: Station
-    run: Callable[[Station, Order, Output], Awaitable[CommandResult]]
-
-    async def measure(self, order: Order, on_output: Output) -> CommandResult:
-        return await self.run(self.station, order, on_output)
+T = TypeVar("T")
+_PROGRESS_SECONDS = 2
+_SHUT_OUT = re.compile(r"permission denied|not permitted|EACCES|EPERM", re.I)
 
 
-class LocalPool:
+class FileThread:
+    """Does a pool's slow file work in order. A step that is cancelled runs on to its end."""
+
+    def __init__(self) -> None:
+        self.progress = Progress()
+        self._thread = ThreadPoolExecutor(1, "sia-copy")
+
+    async def do(self, step: Callable[[], T], emit: Emit | None = None) -> T:
+        """With `emit`, a step that takes long says how far it is."""
+        running = asyncio.get_running_loop().run_in_executor(self._thread, step)
+        try:
+            while emit and not (await asyncio.wait([running], timeout=_PROGRESS_SECONDS))[0]:
+                done, total = self.progress.done, self.progress.total
+                how_far = f": {amount(done)} of {amount(total)}" if done < total else ""
+                emit(Working(Phase.COPYING, f"Copying the project{how_far}"))
+            return await running
+        except OSError as error:
+            raise SiaError(
+                f"The copy of the project failed: {error}.",
+                f"Check the free space. XDG_STATE_HOME puts copies elsewhere. {USE_THE_PROJECT}",
+            ) from error
+        finally:
+            running.cancel()
+
+    async def close(self, last_step: Callable[[], object]) -> None:
+        self.progress.stopped = True
+        await self.do(last_step)
+        self._thread.shutdown(wait=False)
+
+
+class LocalWorker(Workspace):
+    def __init__(
+        self, runner: Runner, copy: Copy, thread: FileThread, scripts: ScriptFiles | None = None
+    ) -> None:
+        self.copy = copy
+        self.env: dict[str, str] = {}
+        self.reaches_original = not runner.relocates or runner.reaches_servers
+        self._runner, self._thread, self._scripts = runner, thread, scripts
+
+    async def run(self, request: RunRequest, on_output: Callable[[str], None]) -> RunResult:
+        copy, scripts = self.copy, self._scripts.layer() if self._scripts else Layer()
+
+        def as_in_the_project(text: str) -> str:
+            return text.replace(str(copy.root), str(copy.original))
+
+        await self._thread.do(partial(copy.prepare, request, scripts))
+        view = copy.view(holdout=request.holdout)
+        result = await self._runner.run(
+            request.command,
+            request.applied_to(replace(view, env={**self.env, **view.env})),
+            reader=request.reader(copy.root) if request.reader else None,
+            timeout=request.timeout,
+            memory_mb=request.memory_mb,
+            on_output=lambda text: on_output(as_in_the_project(text)),
+        )
+        written = await self._thread.do(copy.look)
+        done = replace(RunResult(**vars(result)), log=as_in_the_project(result.log))
+        if tampered := copy.tampered(written):
+            paths = ", ".join(tampered[:5])
+            return replace(done, interference=f"it wrote to {paths}, which is protected")
+        if request.exports and self._scripts:
+            self._scripts.bring_in(copy.root, written, scripts.tree, copy.snapshot.rules)
+        wrote = any("__pycache__" not in path for path in written)
+        if request.save_as:
+            wrote = await self._thread.do(partial(copy.save, request))
+        failed = result.exit_code != 0 or result.reading.problem
+        return replace(done, wrote=wrote, shut_out=self._shut_out(result.log) if failed else "")
+
+    async def load(self, version: Version, emit: Emit | None = None) -> None:
+        await self._thread.do(self.copy.look)
+        await self._thread.do(partial(self.copy.load, version, Layer()), emit)
+
+    async def written(self) -> list[str]:
+        """The files that anything has written or deleted since the last load."""
+        return await self._thread.do(self.copy.written)
+
+    async def has_saved(self, name: str) -> bool:
+        return self.copy.has_saved(name)
+
+    async def unshare(self, log: str) -> list[str]:
+        return await self._thread.do(partial(self.copy.snapshot.unshare, log))
+
+    async def save_outputs(self, folder: Path) -> list[str]:
+        await self.save_files(outputs := self.copy.outputs(), folder)
+        return outputs
+
+    async def save_files(self, paths: list[str], folder: Path) -> None:
+        files = {p: entry for p, entry in look_at(self.copy.root, paths).items() if entry.is_file}
+        await self._thread.do(partial(Replica(folder).sync, Layer(), Layer(self.copy.root, files)))
+
+    def _shut_out(self, log: str) -> str:
+        """The last line in which a command is refused a path of the project itself."""
+        if self._runner.relocates:
+            return ""
+        names_it = re.compile(rf"(?<![\w.-]){re.escape(str(self.copy.original))}(?![\w.-])")
+        refusals = filter(_SHUT_OUT.search, reversed(log.splitlines()))
+        return next(filter(names_it.search, refusals), "")
+
+
+class SnapshotPool(WorkspacePool):
+    """Workspaces that are all made from one snapshot, which is kept on this machine."""
+
     _emit: Emit
+    _snapshot: Snapshot
 
-    def __init__(self, config: Config, secrets: Secrets, size: int) -> None:
-        self.size = size
-        self._config = config
-        self._runner = Runner(config.sandbox, secrets)
-        self._yard: Yard | None = None
-        self._stations: list[Station] = []
-        self._free: asyncio.LifoQueue[_Worker] = asyncio.LifoQueue()  # the warmest caches first
+    def __init__(self, config: Config, secrets: Secrets, rules: Callable[[], CopyRules]) -> None:
+        self.thread = FileThread()
+        self._config, self._secrets, self._rules = config, secrets, rules
+        self._folder: CopiesDir | None = None
+
+    async def renew(self) -> None:
+        await self.thread.do(partial(self._snapshot.take, self._rules()), self._emit)
+        self.snapshot = self._snapshot.name
+
+    async def changes(self) -> list[str]:
+        rules = self._rules()
+        return [] if rules.branch else await self.thread.do(partial(self._snapshot.changes, rules))
+
+    async def close(self) -> None:
+        await self.thread.close(lambda: self._folder.close() if self._folder else None)
+
+    async def _open(self, emit: Emit, backend: str) -> Path:
+        def make_folder() -> Path:
+            self._folder = CopiesDir()
+            return self._folder.path
+
+        self._emit, folder = emit, await self.thread.do(make_folder)
+        root, progress = self._config.root, self.thread.progress
+        self._snapshot = Snapshot(root, folder / "snapshot", backend, self._secrets, progress)
+        return folder
+
+
+class CopyPool(SnapshotPool):
+    """`size` copies. With no size, as many as are leased at once."""
+
+    def __init__(
+        self,
+        config: Config,
+        secrets: Secrets,
+        rules: Callable[[], CopyRules],
+        size: int | None = 1,
+        scripts: ScriptFiles | None = None,
+    ) -> None:
+        super().__init__(config, secrets, rules)
+        self.runner = Runner(config.sandbox, secrets)
+        self._size, self._scripts = size, scripts
+        self._workers: list[LocalWorker] = []
+        self._free: asyncio.LifoQueue[LocalWorker] = asyncio.LifoQueue()  # warm caches first
+        self._leased: dict[Workspace, object] = {}
         self._turn = asyncio.Lock()
-        self._targets: frozenset[str] = frozenset()
-        self._in_doubt = False
-        self._latest: tuple[Order, CommandResult] | None = None
 
-    async def start(self, emit: Emit) -> Enforcement:
-        self._emit = emit
-        enforcement = await self._runner.start(self._config.root)
-        self._in_doubt = not self._runner.relocates
-        emit(Working(Phase.STARTING, f"Copying the project for {self.size} workers"))
-        gpus = await asyncio.to_thread(find_gpus)
-        yard = self._yard = await asyncio.to_thread(Yard)
-        copies = await asyncio.to_thread(self._plan_copies, yard, enforcement.backend)
-        for index, copy in reversed(list(enumerate(copies))):
-            env = gpus.each[index % len(gpus.each)] if len(gpus.each) > 1 else {}
-            self._stations.append(station := Station(self._runner, copy, env))
-            self._free.put_nowait(
-                _Worker(f"worker {index + 1}", not gpus.alike, station, self._measure)
-            )
-        await self.refresh()
-        for notice in self._cautions(gpus):
-            emit(notice)
+    @property
+    def size(self) -> int:
+        return self._size or 1
+
+    @property
+    def idle(self) -> bool:
+        return not self._leased
+
+    async def start(self, emit: Emit, sandbox_root: Path | None = None) -> Enforcement:
+        enforcement = await self.runner.start(sandbox_root or self._config.root)
+        self._path = await self._open(emit, enforcement.backend)
+        workers = [self._new_worker() for _ in range(self._size or 0)]
+        if len(workers) > 1:
+            self._share_the_machine(await asyncio.to_thread(find_gpus))
+        for worker in reversed(workers):
+            self._free.put_nowait(worker)
         return enforcement
 
-    async def vet(self, order: Order, usual: float | None) -> None:
-        self._targets |= order.files.keys()
-        if not self._in_doubt:
-            return
-        self._emit(Working(Phase.STARTING, "Checking that a copy measures its own targets"))
-        async with self.lease() as worker:
+    def require_gateway(self) -> None:
+        self.runner.require_gateway()
 
-            async def measure(order: Order) -> CommandResult:
-                return await worker.measure(order, lambda _: None)
-
-            try:
-                known = self._latest
-                same = known and (known[0].command, known[0].files) == (order.command, order.files)
-                intact = known[1] if known and same else await measure(order)
-                self._in_doubt = False  # from here on, the targets are not the user's
-                await vet(measure, order, intact, self._emit)
-            except Spoilt as spoilt:
-                raise Untrusted(f"The evaluation changes {spoilt.paths[0]}.", "") from None
-
-    async def refresh(self) -> None:
-        await asyncio.gather(*(station.refresh() for station in self._stations))
+    async def renew(self) -> None:
+        before = self.snapshot
+        await super().renew()
+        for worker in self._workers if self.snapshot != before else ():
+            await worker.load(Version.of({}), self._emit)
 
     @asynccontextmanager
-    async def lease(self) -> AsyncIterator[Worker]:
+    async def lease(self, n: int | None = None) -> AsyncIterator[LocalWorker]:
         async with self._turn:
-            worker = await self._free.get()
+            grows = self._size is None and self._free.empty()
+            worker = self._new_worker() if grows else await self._free.get()
+        ticket = self._leased[worker] = object()
         try:
             yield worker
         finally:
-            self._free.put_nowait(worker)
+            if self._leased.get(worker) is ticket:  # else it was released, and may be another's
+                self._give_back(worker)
+
+    def release(self, workspace: Workspace) -> None:
+        """An only copy stays leased: whatever it measured next would be on an old version."""
+        if self.size > 1 and isinstance(workspace, LocalWorker):
+            self._give_back(workspace)
 
     async def close(self) -> None:
-        await self._runner.close()
-        stations, self._stations = self._stations, []
-        await asyncio.gather(*(station.close() for station in stations), return_exceptions=True)
-        if self._yard:
-            await asyncio.to_thread(self._yard.close)
+        await self.runner.close()
+        await super().close()
 
-    async def _measure(self, station: Station, order: Order, on_output: Output) -> CommandResult:
-        self._targets |= order.files.keys()
-        result = await station.measure(order, self._targets, on_output)
-        if self._in_doubt:
-            refuse_if_shut_out(order, result)
-            if order.command == self._config.evaluate:
-                self._latest = order, result
-        return result
+    def _give_back(self, worker: LocalWorker) -> None:
+        del self._leased[worker]
+        self._free.put_nowait(worker)
 
-    def _plan_copies(self, yard: Yard, backend: str) -> list[Copy]:
-        root = self._config.root
-        protected, writable = protected_and_writable(self._config)
-        copies = [
-            Copy(
-                root,
-                yard.path / str(index + 1),
-                backend=backend,
-                protected=(root / path for path in protected),
-                writable=(root / path for path in writable),
-            )
-            for index in range(self.size)
-        ]
-        copies[0].require_room(self.size)
-        return copies
+    def _new_worker(self) -> LocalWorker:
+        copy = Copy(self._snapshot, self._path / str(len(self._workers) + 1))
+        self._workers.append(worker := LocalWorker(self.runner, copy, self.thread, self._scripts))
+        return worker
 
-    def _cautions(self, gpus: Gpus) -> list[Notice]:
+    def _share_the_machine(self, gpus: Gpus) -> None:
         size, cores, count = self.size, _cores(), len(gpus.each)
-        notices = [
-            Notice(
-                f"{size} workers share {cores} {'core' if cores == 1 else 'cores'}, memory and the"
-                " disk, so timings suffer. If the metric depends on time, prefer --workers 1.",
-                warning=size > cores or self._config.metric == "@seconds",
-            )
-        ]
+        for index, worker in enumerate(self._workers):
+            worker.name = f"worker {index + 1}"
+            worker.machine = "" if gpus.alike else f"GPU {index % count}"
+            worker.env = gpus.each[index % count] if count > 1 else {}
+        text = (
+            f"{size} workers share {cores} {'core' if cores == 1 else 'cores'}, memory and the"
+            " disk, so timings suffer. If the metric depends on time, prefer --workers 1."
+        )
+        self._emit(Notice(text, warning=size > cores or self._config.metric == "@seconds"))
         if size > count > 0:
             text = (
                 f"{size} workers share {count} {'GPU' if count == 1 else 'GPUs'}. If the evaluation"
                 f" uses one, it may be slower or run out of memory: prefer --workers {count}."
             )
-            notices.append(Notice(text, warning=True))
+            self._emit(Notice(text, warning=True))
         elif count:
-            notices.append(Notice("Each worker has a GPU of its own."))
-        return notices
+            self._emit(Notice("Each worker has a GPU of its own."))
 
 
 def _cores() -> int:

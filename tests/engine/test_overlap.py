@@ -8,17 +8,17 @@ from threading import Event
 from unittest.mock import Mock
 
 import pytest
+from sia_tui.workspace.pool import Lost, Spoilt
 
 from sia_tui.config.load import load_config
 from sia_tui.core.commands import Abandon, Answer, Choice, SetPaused, SetReview, Stop, Undo
 from sia_tui.core.errors import ConfigError, SiaError
-from sia_tui.core.events import Asked, Calibrated, Decided, Phase, Proposed, Shelved, Working
+from sia_tui.core.events import Asked, Calibrated, Decided, Phase, Postponed, Proposed, Working
 from sia_tui.core.experiment import Review
 from sia_tui.engine.pace import proposes_ahead
 from sia_tui.engine.steering import Steering
 from sia_tui.sandbox import CommandResult, Enforcement
 from sia_tui.store.archive import Archive
-from sia_tui.workspace.pool import Lost, Spoilt
 from tests.scripted import Failure, Reply, Stall
 from tests.workshop import block
 
@@ -82,7 +82,7 @@ def test_one_that_collides_is_dropped_and_a_twin_is_not_measured(ahead):
 
 
 def test_a_failure_ahead_lets_the_measurement_finish(ahead):
-    react = go_when(ahead, lambda event, session: event == Shelved(2))
+    react = go_when(ahead, lambda event, session: event == Postponed(2))
     with pytest.raises(SiaError):
         ahead.run(put("a", 5), Failure(401), iterations=5, react=react)
     assert "The run ends when what is under way has been measured" in ahead.last.notices
@@ -308,7 +308,7 @@ def test_a_change_that_awaits_approval_is_not_run_under_the_next_winner(shop, fa
     def react(event, session):
         if isinstance(event, Decided) and event.experiment.n == 1:
             session.send(SetReview(Review.RISKY))
-        if event == Shelved(3) and len(shop.last.experiments) == 2:  # it is next, in a moment
+        if event == Postponed(3) and len(shop.last.experiments) == 2:  # it is next, in a moment
             answer = Answer(shop.last.questions[0], Choice.REJECT)
             asyncio.get_running_loop().call_later(0.05, session.send, answer)
         return isinstance(event, Asked)
@@ -341,7 +341,7 @@ def test_a_fresh_winner_is_not_confirmed_while_an_earlier_one_has_its_turn(shop,
 def test_a_winner_under_review_frees_its_worker_and_the_next_stays_a_winner(shop, farm):
     def react(event, session):
         questions = shop.last.questions
-        if isinstance(event, Shelved) and len(questions) == 1 and event.n != questions[0].n:
+        if isinstance(event, Postponed) and len(questions) == 1 and event.n != questions[0].n:
             session.send(Answer(questions[0], Choice.APPROVE))
         return isinstance(event, Asked) and len(questions) == 1
 
@@ -411,7 +411,7 @@ def test_abandoning_one_that_waits_costs_no_other_its_measurement(shop, farm):
         seen.append(event)
         if isinstance(event, Decided) and event.experiment.n == 1:
             session.send(SetPaused(True))
-        if event == Shelved(2):
+        if event == Postponed(2):
             session.send(Abandon(2))
         if is_working(event, Phase.PAUSED, None):
             session.send(Stop())

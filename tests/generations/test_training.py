@@ -8,13 +8,13 @@ from types import SimpleNamespace
 from unittest.mock import Mock
 
 import pytest
+from sia_tui.engine.desk import Desk
+from sia_tui.engine.ledger import Ledger
 
 from sia_tui.core.bundled import bundled
 from sia_tui.core.commands import GoTo, Redo, Stop, Undo
 from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Decided, Phase, Working
-from sia_tui.engine.desk import Desk
-from sia_tui.engine.ledger import Ledger
 from sia_tui.generations.folders import RunFolder
 from sia_tui.generations.weights import BadWeights, Origin, Weights
 from sia_tui.session.access import roll_back, take

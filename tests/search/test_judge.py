@@ -29,7 +29,7 @@ def script(*values):
 
 async def judge_at(*baseline, direction=UP, **settings):
     judge, sample = SequentialTest(direction, JudgeSettings(**settings)), script(*baseline)
-    await judge.establish(sample)
+    await judge.estimate(sample)
     assert not sample.left
     return judge
 
@@ -58,7 +58,7 @@ class Session:
         return sample
 
     async def start(self):
-        self.reference = await self.judge.establish(self.sampler(self.value))
+        self.reference = await self.judge.estimate(self.sampler(self.value))
         return self
 
     async def offer(self, value):
@@ -180,7 +180,7 @@ async def test_several_repeats_compare_means():
 
 
 async def test_a_spike_does_not_become_the_baseline():
-    assert await SequentialTest(DOWN, JudgeSettings()).establish(script(10, 90, 11)) == 11
+    assert await SequentialTest(DOWN, JudgeSettings()).estimate(script(10, 90, 11)) == 11
 
 
 @pytest.mark.parametrize(

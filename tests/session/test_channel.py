@@ -10,7 +10,7 @@ import pytest
 
 from sia_tui.core.commands import Answer, Choice, Question, Revise, Stop
 from sia_tui.core.errors import SiaError
-from sia_tui.core.events import Asked, Decided, Durable, Phase, Said, Shelved, Voice, Working
+from sia_tui.core.events import Asked, Decided, Durable, Phase, Postponed, Said, Voice, Working
 from sia_tui.sandbox.supervisor import landlock
 from sia_tui.session.attached import Attached
 from sia_tui.session.channel import (
@@ -75,7 +75,7 @@ def test_garbage_silence_and_a_missing_proof_decide_nothing_and_harm_nothing(sho
         for first in [*junk, wire.encode(Join(False))]:
             with dial(shop.root) as connection, suppress(ConnectionError):
                 connection.sendall(first + yes)
-                assert b"Standing" not in connection.makefile("rb").read()
+                assert b"SessionInfo" not in connection.makefile("rb").read()
         for line in [*junk[:-1], b"[" * 200_000 + b"\n", wire.encode(Said(1, Voice.REPLY, "x"))]:
             with (
                 ChannelClient.connect(shop.root) as client,
@@ -122,7 +122,7 @@ def test_a_client_that_does_not_read_is_dropped_and_others_hear_all(tmp_path, mo
 def test_another_version_and_another_user_are_refused_by_name(shop, monkeypatch):
     with detached(shop, level(2), review="each"):
         with ChannelClient.connect(shop.root) as client, monkeypatch.context() as patch:
-            patch.setattr(wire, "PROTOCOL", 2)
+            patch.setattr(wire, "PROTOCOL", 99)
             with pytest.raises(SiaError, match="another version") as refused:
                 client.join(screen=False)
             assert f"kill {client.pid}" in refused.value.hint
@@ -194,7 +194,7 @@ def test_text_that_is_not_unicode_crosses_as_it_is(tmp_path):
 
 def test_a_newcomer_hears_of_no_work_that_is_over():
     live_events, question = LiveEventBuffer(0), Question(1, 0, "Apply?", (Choice.APPROVE,))
-    for event in (Asked(question), Working(Phase.PROPOSING, "Asking", 2), Shelved(2)):
+    for event in (Asked(question), Working(Phase.PROPOSING, "Asking", 2), Postponed(2)):
         live_events.apply(event)
     with socket.socket(socket.AF_UNIX) as unused:
         client = ChannelClient(unused)

@@ -1,7 +1,7 @@
 """The screen while experiments overlap."""
 
 from sia_tui.core.commands import Abandon
-from sia_tui.core.events import Decided, Phase, Said, Shelved, Voice, Working
+from sia_tui.core.events import Decided, Phase, Postponed, Said, Voice, Working
 from tests.tui.story import Told, experiments, footer, proposal, started, text, until
 
 
@@ -23,7 +23,7 @@ async def test_it_shows_what_each_is_doing_and_abandons_the_one_on_show(screen):
 
         await pilot.press("left", "3", "G")
         pilot.app.receive(Said(16, Voice.OUTPUT, "epoch 2\n"))
-        pilot.app.receive(Shelved(21))
+        pilot.app.receive(Postponed(21))
         await until(pilot, lambda: "proposing" not in text(pilot.app))
         await pilot.press("G")
         await until(pilot, "│ epoch 2")

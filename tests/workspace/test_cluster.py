@@ -6,6 +6,8 @@ import pickle
 from contextlib import aclosing
 
 import pytest
+from sia_tui.workspace.pool import Lost, Order, Spoilt
+from sia_tui.workspace.yard import yards
 
 from sia_tui.config.load import load_config
 from sia_tui.core.errors import ConfigError, SiaError
@@ -19,8 +21,6 @@ from sia_tui.workspace.cluster import cargo, link
 from sia_tui.workspace.cluster import pool as ray_pool
 from sia_tui.workspace.cluster.node import Node
 from sia_tui.workspace.cluster.wire import build
-from sia_tui.workspace.pool import Lost, Order, Spoilt
-from sia_tui.workspace.yard import yards
 from tests.workshop import level
 
 KEY, PASSED = "made-up-key-1234567890", "made-up-token-0987654321"

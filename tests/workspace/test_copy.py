@@ -6,6 +6,7 @@ import sys
 from contextlib import closing
 
 import pytest
+from sia_tui.workspace.yard import Yard, yards
 
 from sia_tui.config.schema import SandboxSettings
 from sia_tui.core.errors import SiaError
@@ -14,7 +15,6 @@ from sia_tui.sandbox import Runner, SandboxView
 from sia_tui.store.files import File
 from sia_tui.workspace import copy as copying
 from sia_tui.workspace.copy import Copy
-from sia_tui.workspace.yard import Yard, yards
 from tests.workshop import tree
 
 

@@ -5,6 +5,8 @@ import venv
 from contextlib import AsyncExitStack
 
 import pytest
+from sia_tui.workspace.pool import Order, Spoilt
+from sia_tui.workspace.yard import yards
 
 from sia_tui.config.load import load_config
 from sia_tui.core.errors import SiaError
@@ -13,8 +15,6 @@ from sia_tui.core.secrets import Secrets
 from sia_tui.sandbox import SandboxView
 from sia_tui.store.files import File
 from sia_tui.workspace import gpus, pool_of
-from sia_tui.workspace.pool import Order, Spoilt
-from sia_tui.workspace.yard import yards
 from tests.workshop import MEASURE, alive, level, tree, whole
 
 

@@ -14,6 +14,7 @@ from itertools import islice
 from pathlib import Path
 
 import pytest
+from sia_tui.workspace.pool import Order
 
 from sia_tui.config.load import load_config
 from sia_tui.core.secrets import Secrets
@@ -21,7 +22,6 @@ from sia_tui.evaluate.metric import Metric
 from sia_tui.sandbox import SandboxView
 from sia_tui.store.files import File
 from sia_tui.workspace import pool_of
-from sia_tui.workspace.pool import Order
 from tests.workshop import alive, level, wait_for, whole
 from tests.workspace.cluster import CLIENT, Cluster
 

@@ -148,8 +148,8 @@ class OutsideMethod(Method):
                 run.outage = bool(meter.lost and meter.refusal)
 
     async def _gateway(self, job: ProposalJob, stack: AsyncExitStack) -> Gateway:
-        await job.scratches.copies.start()
-        job.scratches.copies.runner.require_gateway()
+        await job.scratches.start()
+        job.scratches.copies.require_gateway()
         gateway = Gateway(self._config.llm, job.secrets)
         stack.push_async_callback(gateway.close)
         await gateway.start()

@@ -11,7 +11,7 @@ from sia_tui.core.commands import Question
 from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Asked, Event, PauseChanged, Working
 from sia_tui.session.channel import address, wire
-from sia_tui.session.channel.wire import Done, Ended, Greeting, Join, Message, Request, Standing
+from sia_tui.session.channel.wire import Done, Ended, Greeting, Join, Message, Request, SessionInfo
 
 _GREETING_SECONDS = 10
 
@@ -21,7 +21,7 @@ class NotRunning(SiaError):
 
 
 class ChannelClient:
-    session_info: Standing  # set by `join`
+    session_info: SessionInfo  # set by `join`
 
     @staticmethod
     @contextmanager
@@ -82,7 +82,7 @@ class ChannelClient:
         self.send(Join(screen))
         while isinstance(message := self._read(), Event):
             self.live_events.append(message)
-        if not isinstance(message, Standing):
+        if not isinstance(message, SessionInfo):
             raise self._connection_error(message or Ended())
         self.session_info = message
         self._connection.settimeout(None)

@@ -14,10 +14,10 @@ from sia_tui.core.events import (
     Durable,
     Event,
     Notice,
+    Postponed,
     Proposed,
     RolledBack,
     Said,
-    Shelved,
     Working,
 )
 
@@ -50,7 +50,7 @@ class LiveEventBuffer:
                 self._size -= approximate_size(self._progress.popleft())
         elif isinstance(event, Durable):
             self._apply_durable(event)
-        elif isinstance(event, Shelved):
+        elif isinstance(event, Postponed):
             self._drop_working(event.n)
         elif isinstance(event, Notice):
             self._notices.append(event)

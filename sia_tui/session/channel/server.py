@@ -16,7 +16,7 @@ from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Event
 from sia_tui.session.channel import address, wire
 from sia_tui.session.channel.live_events import LiveEventBuffer, approximate_size
-from sia_tui.session.channel.wire import Done, Ended, Greeting, Join, Message, Request, Standing
+from sia_tui.session.channel.wire import Done, Ended, Greeting, Join, Message, Request, SessionInfo
 
 MAX_CLIENTS = 32
 MAX_BEHIND = 16 << 20  # approximate bytes; a client with more unsent is dropped
@@ -166,7 +166,7 @@ class ChannelServer:
             for event in live_events.events():
                 peer.put(event)
             peer.put(
-                Standing(
+                SessionInfo(
                     count=live_events.count,
                     settings=settings,
                     detached=hooks.detached,

@@ -12,7 +12,7 @@ from sia_tui.core.commands import Command
 from sia_tui.core.errors import ConfigError, SiaError
 from sia_tui.core.events import Event
 
-PROTOCOL = 1  # raise it when a message is added or changed, except for a field with a default
+PROTOCOL = 2  # raise it when a message is added or changed, except for a field with a default
 MAX_LINE = 64 << 20  # bytes; an edited proposal carries whole files
 
 
@@ -32,7 +32,7 @@ class Join:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Standing:
+class SessionInfo:
     """The reply to `Join`. It follows the buffered live events, and precedes all new ones."""
 
     count: int  # durable events so far, which the client reads from the journal
@@ -75,7 +75,7 @@ class Ended:
 
 
 Request = Command | AddNote
-Message = Greeting | Join | Standing | Request | Done | Ended | Event
+Message = Greeting | Join | SessionInfo | Request | Done | Ended | Event
 _KINDS = {kind.__name__: kind for kind in get_args(Message)}
 
 

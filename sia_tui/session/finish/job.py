@@ -4,29 +4,30 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from sia_tui.config.files import locate
 from sia_tui.config.load import restore_config
-from sia_tui.config.schema import Config
-from sia_tui.core.errors import ConfigError, SiaError
-from sia_tui.core.events import Emit, Notice
+from sia_tui.config.schema import Config, LlmSettings
+from sia_tui.core.errors import ConfigError, LimitReached, SiaError
+from sia_tui.core.events import Emit, Notice, Reduced
 from sia_tui.core.experiment import Author, Status
-from sia_tui.engine.ledger import Ledger
-from sia_tui.engine.referee import unusable
-from sia_tui.engine.trial import Failed
+from sia_tui.evaluate.context import EvaluationContext
+from sia_tui.evaluate.evaluator import Evaluator
+from sia_tui.evaluate.pool import EvaluatorPool
 from sia_tui.generations.folders import RunFolder
 from sia_tui.session.access import new_id, take_session
 from sia_tui.session.finish.commits import message, retitled
 from sia_tui.session.finish.exporter import PatchExporter
 from sia_tui.session.finish.lineage import Lineage
+from sia_tui.session.finish.measuring import VersionMeter
 from sia_tui.session.finish.reduction import (
     BEST,
     PATCH,
     START,
     USUAL_PAIRS,
     Reduction,
+    VersionFailed,
     if_noisy,
     if_steady,
     in_question,
@@ -34,17 +35,22 @@ from sia_tui.session.finish.reduction import (
 )
 from sia_tui.session.finish.result import (
     ChangeDecision,
+    Delivery,
     Finished,
     FinishFindings,
     Forecast,
     Holdout,
 )
-from sia_tui.session.finish.scales import CALIBRATION, Scales
-from sia_tui.session.parts import secrets_of
+from sia_tui.session.parts import context_of, secrets_of
+from sia_tui.session.roles import Roles
 from sia_tui.store.export import Step, starting_commit
-from sia_tui.store.files import Files
+from sia_tui.store.files import Files, differing
 from sia_tui.store.head import head
 from sia_tui.store.project import Project
+from sia_tui.store.session import SessionStore
+from sia_tui.workspace.checkout import Checkout
+
+_CALIBRATION = 2  # measurements, to learn how an evaluation that has changed behaves
 
 
 class NothingKept(SiaError):
@@ -68,58 +74,62 @@ class Finish:
         with (
             take_session(project, prefix, even_empty=False) as (session, repairs),
             # Without a Started event this is no session, but a kill is repaired like any other.
-            closing(Ledger(project, session.journal, f"finish-{new_id()}", emit)) as own,
+            closing(SessionStore(project, session.journal, f"finish-{new_id()}", emit)) as own,
         ):
             project.sign(f"sia finish, of session {session.session}")
             for notice in repairs:
                 emit(notice)
-            assert session.state.started
-            config = restore_config(path, session.state.started.settings, {})
+            assert session.archive.started
+            config = restore_config(path, session.archive.started.settings, {})
             _require_a_gain(config, session)
             yield cls(config, session, own, patch, branch)
 
     def __init__(
-        self, config: Config, session: Ledger, own: Ledger, patch: Path | None, branch: str | None
+        self,
+        config: Config,
+        session: SessionStore,
+        own: SessionStore,
+        patch: Path | None,
+        branch: str | None,
     ) -> None:
         self.config, self.id = config, session.session
-        project, state = session.project, session.state
-        line = list(state.lineage())[::-1]
-        self._state, self._own, self._start, self._best = state, own, line[0], line[-1]
-        own.secrets = secrets_of(config)
+        project, archive = session.project, session.archive
+        line = list(archive.lineage())[::-1]
+        self._archive, self._own, self._start, self._best = archive, own, line[0], line[-1]
+        self._session, roles = session, _roles(config)
+        own.secrets = secrets_of(config, roles)
         self._lineage = Lineage(line, session.files, self.mask)
         recorded = self._start.commit and starting_commit(project, self.id, self._start.commit)
         base = recorded or head(project)
         self._exporter = PatchExporter(project, self.id, self._lineage, base, patch, branch)
         has_metric = not config.benchmark or self._best.metric is not None
-        self._scales = Scales(config, own, self._lineage.paths) if has_metric else None
-        evaluator, known = self._scales and self._scales.bench.evaluator(), state.calibration
-        self._usual = known if known and known.evaluator == evaluator else None
+        self._context = context_of(config, own, roles) if has_metric else None
+        setup, known = self._context and self._context.current_setup(), archive.calibration
+        self._usual = known if known and known.setup == setup else None
         self._noise = self._best.noise if self._usual else 0.0
 
     @property
     def forecast(self) -> Forecast | None:
         """None if nothing will be measured."""
-        if not self._scales:
+        if not self._context:
             return None
         config, changes = self.config, len(in_question(self._lineage))
-        more = 0 if self._usual else CALIBRATION
+        more = 0 if self._usual else _CALIBRATION
         most = more + (if_noisy(changes) if self._noise else if_steady(changes))
         usual = more + if_noisy(changes, USUAL_PAIRS) if self._noise else most
         looked = self._noise or (self._usual and config.judge.repeats != 1 and not config.benchmark)
         worst = None if looked else more + if_steady(0) + if_noisy(changes)
         runs = {config.benchmark or config.evaluate: usual, config.holdout: 3}
         runs |= dict.fromkeys(config.checks, changes)
-        known = self._state.calibration
+        known = self._archive.calibration
         slowest = known.seconds if known else {}
         seconds = sum(each * runs.get(command, 0) for command, each in slowest.items())
         return Forecast(changes, most, usual, worst, seconds)
 
     async def run(self) -> Finished:
-        began, lineage, scales = time.monotonic(), self._lineage, self._scales
-        if self._usual:
-            self._own.write(self._usual)
-        if scales:
-            findings = await scales.use(partial(self._find, scales), lineage.best)
+        began, lineage = time.monotonic(), self._lineage
+        if self._context:
+            findings = await self._measure(self._context)
         else:
             findings = self._unreduced("the gate scripts print no metric to compare")
         fates = dict(enumerate(findings.fates, 1))
@@ -129,6 +139,8 @@ class Finish:
             steps.append((message(self.id, fates[n]), after))
         findings = replace(findings, fates=tuple(fates.values()))
         delivery = self._exporter.deliver(steps, self._own.secrets)
+        self._record(findings, delivery)
+        sandbox = self._context.workspaces.enforcement if self._context else None
         return Finished(
             session=self.id,
             config=self.config,
@@ -137,9 +149,9 @@ class Finish:
             findings=findings,
             delivery=delivery,
             caveats=(*self._caveats(steps[-1][1]), *self._exporter.caveats),
-            sandbox=scales.sandbox if scales else None,
-            measurements=scales.count if scales else 0,
-            usage=self._own.state.usage,
+            sandbox=sandbox.backend if sandbox else None,
+            measurements=self._own.archive.measurements,
+            usage=self._own.archive.usage,
             seconds=round(time.monotonic() - began, 3),
         )
 
@@ -152,15 +164,65 @@ class Finish:
         file.write_bytes(summary.encode(errors="replace"))
         return file
 
-    async def _find(self, scales: Scales) -> FinishFindings:
+    async def _measure(self, context: EvaluationContext) -> FinishFindings:
+        """All of it in one workspace. If that is lost, all of it again in another."""
+        evaluators = EvaluatorPool(context, Evaluator)
+        self._prepare(context.checkout)
+        try:
+            await evaluators.start()
+            await context.renew()
+            while True:
+                async with evaluators.lease(0) as evaluator:
+                    return await self._find(VersionMeter(evaluator, self._own))
+        except LimitReached as limit:
+            raise SiaError(f"{limit.detail}.", "The session's limits hold here too.") from None
+        finally:
+            await context.close()
+
+    def _prepare(self, checkout: Checkout) -> None:
+        checkout.targets = self._lineage.paths
+        checkout.left, branch = checkout.read(), self._archive.branch
+        if self._usual:
+            self._own.write(self._usual)
+        if not (edited := differing(checkout.left, self._lineage.best)):
+            return
+        is_elsewhere = branch.name not in ("", checkout.head.branch)
+        if (
+            is_elsewhere
+            and self.config.workspace == "copy"
+            and head(self._own.project, branch.name)
+        ):
+            self._own.write(replace(branch, away=True))
+        else:
+            self._own.emit(
+                Notice(f"{', '.join(edited)} differs from the best. That is not in the patch.")
+            )
+
+    def _record(self, findings: FinishFindings, delivery: Delivery) -> None:
+        kept = {fate.experiment.n for fate in findings.fates if fate.kept}
+        self._session.write(
+            Reduced(
+                kept=tuple(sorted(kept)),
+                dropped=tuple(sorted({fate.experiment.n for fate in findings.fates} - kept)),
+                gain=findings.gain,
+                failed=findings.failed,
+                holdout=findings.holdout.patch if findings.holdout else None,
+                branch=delivery.branch,
+                patch=str(delivery.patch) if delivery.patch else None,
+            )
+        )
+
+    async def _find(self, meter: VersionMeter) -> FinishFindings:
         lineage, direction = self._lineage, self.config.direction
-        reduction = Reduction(lineage, direction, self._noise, scales.measure, scales.check)
+        reduction = Reduction(lineage, direction, self._noise, meter.measure, meter.check)
         try:
             if not self._usual:
-                await scales.calibrate(lineage.start, START)
+                for _ in range(_CALIBRATION):
+                    await meter.measure(lineage.start, START)
+                meter.evaluator.calibrate()
             whole = await reduction.whole_gain()
-        except Failed as failed:
-            return await self._without_a_comparison(scales, failed)
+        except VersionFailed as failed:
+            return await self._without_a_comparison(meter, failed)
         if whole.low <= 0:
             found = self._unreduced("the gain did not hold when it was measured afresh")
             found = replace(found, failed=True, gain=whole)
@@ -170,23 +232,29 @@ class Finish:
                 tuple(fates.values()), gain=gain, tolerance=reduction.tolerance(whole)
             )
         patch = lineage.version({n for n, fate in enumerate(found.fates, 1) if fate.kept})
-        holdout = await self._hold_out(scales, patch) if self.config.holdout else None
+        holdout = await self._hold_out(meter, patch) if self.config.holdout else None
         return replace(found, whole=whole, noise=reduction.noise, holdout=holdout)
 
-    async def _without_a_comparison(self, scales: Scales, failed: Failed) -> FinishFindings:
+    async def _without_a_comparison(
+        self, meter: VersionMeter, failed: VersionFailed
+    ) -> FinishFindings:
         try:
-            await scales.measure(self._lineage.best, BEST)
-        except Failed as also:
-            if self.config.benchmark and [m.exit_code for m in scales.trial.measurements] == [0, 0]:
+            await meter.measure(self._lineage.best, BEST)
+        except VersionFailed as also:
+            assert self._context
+            results = meter.evaluator.results
+            if self.config.benchmark and [m.exit_code for m in results] == [0, 0]:
                 return self._unreduced("the benchmark prints no metric to compare")
-            raise unusable("The best cannot be measured", str(also), scales.trial.log) from None
+            raise self._context.unmeasurable(
+                "The best cannot be measured", str(also), results[-1].log
+            ) from None
         return replace(self._unreduced(f"no gain could be measured: {failed}"), failed=True)
 
-    async def _hold_out(self, scales: Scales, patch: Files) -> Holdout:
-        start = await scales.hold_out(self._lineage.start, START)
-        best = await scales.hold_out(self._lineage.best, BEST)
+    async def _hold_out(self, meter: VersionMeter, patch: Files) -> Holdout:
+        start = await meter.hold_out(self._lineage.start, START)
+        best = await meter.hold_out(self._lineage.best, BEST)
         same = patch == self._lineage.best
-        return Holdout(start, best, best if same else await scales.hold_out(patch, PATCH))
+        return Holdout(start, best, best if same else await meter.hold_out(patch, PATCH))
 
     def _tell(self, n: int, fate: ChangeDecision) -> None:
         verdict = "stays" if fate.kept else "goes"
@@ -196,30 +264,39 @@ class Finish:
         return FinishFindings(tuple(unreduced(self._lineage).values()), why)
 
     def _caveats(self, patch: Files) -> Iterator[str]:
-        if self._scales and not self._usual:
+        if self._context and not self._usual:
             yield "The evaluation has changed since the session. Every figure here is today's."
         if self.config.benchmark and patch != self._lineage.best:
             yield "Only the benchmark has run on the patch. The gate script has not judged it."
 
 
-def _require_a_gain(config: Config, session: Ledger) -> None:
-    state, name = session.state, session.session
+def _roles(config: Config) -> Roles | None:
+    """No key is needed but for the model that the evaluation calls."""
+    if not (profile := config.target_agent_profile):
+        return None
+    llm = config.llm if profile == "llm" else LlmSettings(provider="tuner")
+    return Roles.of(config.model_copy(update={"llm": llm, "meta_agent_profile": None}))
+
+
+def _require_a_gain(config: Config, session: SessionStore) -> None:
+    archive, name = session.archive, session.session
     if config.has_task:
-        run, best = RunFolder.at(config.root, config.run_id or ""), state.best
+        run, best = RunFolder.at(config.root, config.run_id or ""), archive.best
         where = run.generation(best.generation) if best and best.generation else run.path
         weights = f", and its weights in {run.weights}" * (config.focus == "weights")
         raise ConfigError(
             f"Session {name} evolved an agent, which is a folder and not a patch.",
             f"Its best is in {where}{weights}. `sia report` sums it up.",
         )
-    line = list(state.lineage())
+    line = list(archive.lineage())
     proposed = any(experiment.author != Author.HUMAN for experiment in line)
-    if proposed and session.current_files != session.files(line[-1].version):
+    if proposed and session.best_files != session.files(line[-1].version):
         return
-    keeps = [e.n for e in state.history if e.status == Status.KEPT and e.author != Author.HUMAN]
+    keeps = [e.n for e in archive.history if e.status == Status.KEPT and e.author != Author.HUMAN]
+    more = archive.iterations + 50
     raise NothingKept(
         f"The current version of session {name} holds no kept change, so there is no patch.",
         f"`sia rollback --session {name} --to {keeps[-1]}` restores its last keep."
         if keeps
-        else f"`sia resume --session {name} --max-iterations {state.iterations + 50}` searches on.",
+        else f"`sia resume --session {name} --max-iterations {more}` searches on.",
     )

@@ -9,7 +9,6 @@ from statistics import median
 from sia_tui.config.schema import JudgeSettings
 from sia_tui.core.display import change, number
 from sia_tui.core.experiment import Author, Direction, Experiment, Interval
-from sia_tui.engine.trial import Failed
 from sia_tui.search.noise import WINDOW, centre, differences, spread, student
 from sia_tui.search.sequential import (
     BASELINE_REPEATS,
@@ -23,7 +22,7 @@ from sia_tui.session.finish.result import ChangeDecision
 from sia_tui.session.finish.undo import UndoConflict
 from sia_tui.store.files import Files
 
-# Each takes a version and its name, and may raise Failed.
+# Each takes a version and its name, and may raise VersionFailed.
 Measure = Callable[[Files, str], Awaitable[float]]
 Check = Callable[[Files, str], Awaitable[None]]
 
@@ -37,6 +36,10 @@ START, BEST, PATCH = "the start", "the best", "the patch"
 _BY_HAND = "an edit by hand, which always stays"
 _OVERWRITTEN = "later changes replaced all of it"
 _NO_TRACE = "nothing of it is in the result"
+
+
+class VersionFailed(Exception):
+    """A version gives no score that can be trusted, or fails a check."""
 
 
 def if_steady(changes: int) -> int:
@@ -123,7 +126,7 @@ class Reduction:
                     value = value if stays else found
             except UndoConflict:
                 stays, reason = True, "a later change edits what it wrote"
-            except Failed as failed:
+            except VersionFailed as failed:
                 stays, reason = True, str(failed)
             fates[n] = ChangeDecision(lineage.changes[n], stays, reason)
             tell(n, fates[n])
@@ -206,7 +209,7 @@ class Reduction:
 
         try:
             fresh = await self._judge.verify(self._start, patch)
-        except Failed:
+        except VersionFailed:
             return None
         return fresh if self._loss(values)[0] <= self.tolerance(gain) and fresh.low > 0 else None
 

@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from pathlib import Path
 from time import monotonic
 from typing import ClassVar
 
@@ -39,7 +40,6 @@ class SetupApp(HomeApp[RowAction]):
     def __init__(self, config: Config) -> None:
         super().__init__(config)
         self.draft = Draft(config, setup.likely_targets(config.root))
-        self.warnings: list[str] = []  # printed again after the screen closes
         self.at = 0
         self.rows: list[MenuRow] = []
         self._input = Input(select_on_focus=False)
@@ -177,16 +177,12 @@ class SetupApp(HomeApp[RowAction]):
             if self.details.is_vertical_scroll_end:
                 self.details.scroll_end()
 
-        def on_warning(text: str) -> None:
-            test_run.error = SiaError(text)
-            self.warnings.append(text)
-
         try:
             test_run.result = await setup.try_command(
                 self.draft.config(self.draft.settings),
+                Path(test_run.results.name),
                 on_sandbox=on_sandbox,
                 on_output=on_output,
-                on_warning=on_warning,
             )
             test_run.output = test_run.result.log
         except SiaError as error:

@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Literal
 
 from textual.content import Content
@@ -42,6 +44,7 @@ class TestRun:
     output: str = ""
     result: CommandResult | None = None  # None while it runs, or if it was stopped
     error: SiaError | None = None
+    results: TemporaryDirectory[str] = field(default_factory=TemporaryDirectory)  # its JSON files
 
     @property
     def worked(self) -> bool:
@@ -137,9 +140,9 @@ def _metrics(draft: Draft, typed: str) -> Iterator[MenuRow]:
 
 
 def _metric(draft: Draft, test_run: TestRun, spec: str) -> MenuRow:
-    partial = CommandResult(None, 0, None, "", 0, (), {}, test_run.output)
+    partial = CommandResult(None, log=test_run.output)
     try:
-        reading = setup.read_metric(spec, draft.user_config.root, test_run.result or partial)
+        reading = setup.read_metric(spec, Path(test_run.results.name), test_run.result or partial)
     except SiaError as error:
         return MenuRow(spec, error.message.removeprefix("metric: "), {}, "refuse", "$error")
     if not test_run.result and (reading.value is None or spec == "@seconds"):

@@ -6,52 +6,37 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import count
+from pathlib import Path
 from typing import Any
 
 from sia_tui.core.errors import SiaError
-from sia_tui.sandbox import CommandResult
 from sia_tui.store.files import Files, differing
-from sia_tui.workspace.cluster.cargo import Cargo
 from sia_tui.workspace.cluster.link import Link
-from sia_tui.workspace.pool import Lost, Order
-from sia_tui.workspace.vetting import refuse_if_shut_out
+from sia_tui.workspace.cluster.upload import Upload, write_piece
+from sia_tui.workspace.interface import RunRequest, RunResult, WorkerLost, Workspace
 
 _CANCEL_SECONDS, _CLOSE_SECONDS = 5, 20
 
 
 @dataclass
-class Host:
-    """A node of the cluster."""
-
+class ClusterNode:
     id: str
     name: str
     room: int  # for this many workers
-    turn: asyncio.Lock = field(default_factory=asyncio.Lock)  # at shipping, and at vetting
-    cargo: Cargo | None = None  # what its mirror holds
-    in_place: bool = False  # its copies appear at the project's own path
-    vetted: bool = False
+    turn: asyncio.Lock = field(default_factory=asyncio.Lock)  # at uploading
+    upload: Upload | None = None  # what its mirror of the project holds
     fault: SiaError | None = None  # why it is not used
 
 
-@dataclass
-class Course:
-    """What all the workers of a run go by."""
+class Actor(Workspace):
+    reaches_original = True  # or the node lacks a library, which the same test shows
 
-    cargo: Cargo
-    targets: frozenset[str] = frozenset()
-    trial: Order | None = None  # what each node has to pass, once the baseline is known
-    proven: bool = False  # one has passed, so it is worth waiting for another
-
-
-class Actor:
-    remote = True
-
-    def __init__(self, link: Link, key: int, host: Host, course: Course) -> None:
-        self.link, self.key, self.host, self._course = link, key, host, course
+    def __init__(self, link: Link, key: int, host: ClusterNode) -> None:
+        self.link, self.key, self.host, self.machine = link, key, host, host.id
         self.name = f"worker {key} on {host.name}"
         self.gone: asyncio.Future[str] = asyncio.get_running_loop().create_future()  # and why
         self._numbers = count()
-        self._cargo: Cargo | None = None
+        self._upload: Upload | None = None
         self._sent: Files = {}
 
     def lose(self, why: str) -> None:
@@ -59,7 +44,7 @@ class Actor:
             self.gone.set_result(why)
 
     async def call(self, method: str, *arguments: object) -> Any:
-        """Raises what the node raised, or Lost."""
+        """Raises what the node raised, or WorkerLost."""
         request = pickle.dumps((method, arguments))
         calling = asyncio.ensure_future(self.link.call("call", self.key, request))
         try:
@@ -69,63 +54,66 @@ class Actor:
         if calling.done() and (error := calling.exception()):
             self.lose(str(error))
         if self.gone.done():
-            raise Lost(f"{self.name} has gone")
+            raise WorkerLost(f"{self.name} has gone")
         result = pickle.loads(calling.result())
         if isinstance(result, Exception):
             raise result
         return result
 
-    async def catch_up(self) -> None:
-        """Ship what the node lacks, and bring this worker's copy in line."""
-        while (cargo := self._course.cargo) is not self._cargo:
+    async def catch_up(self, upload: Upload) -> None:
+        """Send what the node lacks, and bring this worker's copy in line."""
+        if upload is not self._upload:
             async with self.host.turn:
-                if self.host.cargo is not self._course.cargo:
-                    await self._ship(self._course.cargo)
-            await self.call("refresh")
-            self._cargo = cargo
+                if self.host.upload is not upload:
+                    await self._send(upload)
+            await self.call("renew", upload.rules)
+            self._upload = upload
 
-    async def measure(self, order: Order, on_output: Callable[[str], None]) -> CommandResult:
-        course, number = self._course, next(self._numbers)
-        course.targets |= order.files.keys()
-        changed = {
-            p: order.files[p] for p in differing(order.files, self._sent) if p in order.files
-        }
-        course.cargo.check(changed)
-        light = replace(order, files=changed, metric=None)  # a Metric cannot be pickled
-        metric = order.metric and (order.metric.spec, order.metric.pick)
+    async def has_saved(self, name: str) -> bool:
+        return bool(await self.call("has_saved", name))
+
+    async def unshare(self, log: str) -> list[str]:
+        return list(await self.call("unshare", log))
+
+    async def save_outputs(self, folder: Path) -> list[str]:
+        paths = await self.call("list_outputs")
+        while piece := await self.call("next_output"):
+            write_piece(folder, piece)
+        return list(paths)
+
+    async def run(self, request: RunRequest, on_output: Callable[[str], None]) -> RunResult:
+        assert self._upload
+        files, number = request.version.files, next(self._numbers)
+        changed = {path: files[path] for path in differing(files, self._sent) if path in files}
+        self._upload.check(changed)
+        light = replace(request, version=replace(request.version, files=changed))
         try:
             self._sent = {}  # until it is sure that they have arrived
-            await self.call("begin", number, light, metric, [*order.files], course.targets)
-            self._sent, result = order.files, None
-            while not isinstance(result, CommandResult):
+            await self.call("begin", number, light, [*files])
+            self._sent, result = files, None
+            while not isinstance(result, RunResult):
                 text, result = await self.call("news")
                 if text:
                     on_output(text)
         except asyncio.CancelledError:
-            with suppress(Lost, TimeoutError):
+            with suppress(WorkerLost, TimeoutError):
                 await asyncio.wait_for(self.call("cancel", number), _CANCEL_SECONDS)
             raise
         except SiaError as error:  # the node's own trouble, as when it is being shut down
             self.lose(error.message)
-            raise Lost(f"{self.name} failed: {error.message}") from None
-        if not (course.trial or course.proven or self.host.in_place):
-            refuse_if_shut_out(order, result)
+            raise WorkerLost(f"{self.name} failed: {error.message}") from None
         return result
 
     async def close(self) -> None:
         """Remove its files. What is left goes with the next run on that node."""
-        with suppress(Lost, TimeoutError):
+        with suppress(WorkerLost, TimeoutError):
             closing = self.link.call("call", self.key, pickle.dumps(("close", ())))
             await asyncio.wait_for(closing, _CLOSE_SECONDS)
 
-    async def _ship(self, cargo: Cargo) -> None:
-        before = self.host.cargo.tree if self.host.cargo else {}
-        stale = {
-            path
-            for path, entry in before.items()
-            if entry.is_file and cargo.tree.get(path) != entry
-        }
-        loads = cargo.loads(await self.call("lacking", cargo.tree, stale))
-        while load := await asyncio.to_thread(next, loads, None):
-            await self.call("receive", load)
-        self.host.cargo = cargo
+    async def _send(self, upload: Upload) -> None:
+        before = self.host.upload.tree if self.host.upload else {}
+        stale = {p for p, entry in before.items() if entry.is_file and upload.tree.get(p) != entry}
+        batches = upload.batches(await self.call("lacking", upload.tree, stale))
+        while batch := await asyncio.to_thread(next, batches, None):
+            await self.call("receive", batch)
+        self.host.upload = upload

@@ -23,11 +23,11 @@ def _actor_class() -> Any:
     class SiaWorker:
         async def build(self) -> str:
             try:
-                from sia_tui.workspace.cluster.node import Node
+                from sia_tui.workspace.cluster.node import NodeWorker
                 from sia_tui.workspace.cluster.wire import build
             except Exception as error:
                 return f"none that works ({error})"
-            self.node = Node()
+            self.node = NodeWorker()
             return build()
 
         async def call(self, request: bytes) -> bytes:
@@ -57,7 +57,7 @@ class _Driver:
             if node["Alive"]
         ]
 
-    def hire(self, key: int, node: str, cpus: float, gpus: float) -> Any:
+    def start_actor(self, key: int, node: str, cpus: float, gpus: float) -> Any:
         """Waits until the node has the resources free."""
         there = NodeAffinitySchedulingStrategy(node, soft=False)
         options = self._class.options(num_cpus=cpus, num_gpus=gpus, scheduling_strategy=there)
@@ -67,7 +67,7 @@ class _Driver:
     def call(self, key: int, request: bytes) -> Any:
         return ray.get(self._actors[key].call.remote(request))
 
-    def dismiss(self, key: int) -> None:
+    def kill_actor(self, key: int) -> None:
         ray.kill(self._actors.pop(key))
 
 

@@ -15,7 +15,7 @@ from sia_tui.core.display import one_line
 from sia_tui.core.errors import SiaError
 from sia_tui.core.secrets import Secrets
 from sia_tui.workspace.cluster.wire import HEADER, PACKAGE, frame
-from sia_tui.workspace.pool import Lost
+from sia_tui.workspace.interface import WorkerLost
 
 _BOOT = (
     "import sys; sys.path.append(sys.argv[1]);"
@@ -34,7 +34,7 @@ _HOW = (
 
 
 class Link:
-    """Calls may overlap. Each raises Lost if it fails in Ray."""
+    """Calls may overlap. Each raises WorkerLost if it fails in Ray."""
 
     def __init__(self, secrets: Secrets) -> None:
         self._secrets = secrets
@@ -55,7 +55,7 @@ class Link:
                 async with asyncio.timeout(_CONNECT_SECONDS):
                     await self.call("connect", "auto" if address == "ray" else address)
                 return
-            except (Lost, TimeoutError) as error:
+            except (WorkerLost, TimeoutError) as error:
                 why = str(error).rstrip(".") or f"nothing came in {_CONNECT_SECONDS} s"
             await self.close()
             # Ray's client server forks while gRPC is at work, and now and then its child dies.
@@ -66,7 +66,7 @@ class Link:
 
     async def call(self, method: str, *arguments: object) -> Any:
         if not self._writer or self._listening.done():
-            raise Lost("Ray's driver has ended")
+            raise WorkerLost("Ray's driver has ended")
         number = next(self._numbers)
         reply = self._waiting[number] = asyncio.get_running_loop().create_future()
         try:
@@ -109,9 +109,9 @@ class Link:
                 number, result, error = pickle.loads(await reader.readexactly(*size))
                 if (reply := self._waiting.get(number)) and not reply.done():
                     if error:
-                        reply.set_exception(Lost(one_line(self._secrets.mask(error), 400)))
+                        reply.set_exception(WorkerLost(one_line(self._secrets.mask(error), 400)))
                     else:
                         reply.set_result(result)
         for reply in self._waiting.values():
             if not reply.done():
-                reply.set_exception(Lost("Ray's driver has ended"))
+                reply.set_exception(WorkerLost("Ray's driver has ended"))

@@ -5,109 +5,105 @@ import os
 import pickle
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from sia_tui.config.schema import SandboxSettings
 from sia_tui.core.errors import SiaError
 from sia_tui.core.secrets import Secrets
-from sia_tui.evaluate.metric import Metric
-from sia_tui.evaluate.readers import Pick
-from sia_tui.sandbox import CommandResult, Enforcement, Runner
+from sia_tui.sandbox import Enforcement, Runner
 from sia_tui.store.files import Files
-from sia_tui.workspace.cluster.cargo import Piece
+from sia_tui.workspace.cluster.upload import Piece, pieces, write_piece
+from sia_tui.workspace.copies_dir import CopiesDir
 from sia_tui.workspace.copy import Copy
-from sia_tui.workspace.pool import Order, Spoilt
-from sia_tui.workspace.station import Station
-from sia_tui.workspace.tree import Entry, Tree, erase, finish, make, require_room, scan, size_of
-from sia_tui.workspace.yard import Yard
+from sia_tui.workspace.interface import RunRequest, RunResult
+from sia_tui.workspace.local import FileThread, LocalWorker
+from sia_tui.workspace.replica import make, require_room, size_of
+from sia_tui.workspace.snapshot import CopyRules, Snapshot
+from sia_tui.workspace.tree import Entry, Tree, erase, scan
 
 _NEWS_SECONDS = 5
 
 
 @dataclass(frozen=True)
-class Terms:
+class NodeSettings:
     root: Path  # on the driver's machine
     sandbox: SandboxSettings
     env: dict[str, str]
     secret: frozenset[str]  # the names of variables
-    protected: list[str]
-    writable: list[str]
 
 
-class Node:
+class NodeWorker:
     """The workers of one node share its mirror. The driver lets one of them write at a time."""
 
     def __init__(self) -> None:
         self._held = AsyncExitStack()
         self._opening = asyncio.Lock()
+        self._thread = FileThread()
         self._files: Files = {}
-        self._running: asyncio.Task[CommandResult] | None = None
+        self._running: asyncio.Task[RunResult] | None = None
         self._cancelled = -1
         self._output: list[str] = []
-        self._stirred = asyncio.Event()
+        self._woken = asyncio.Event()
 
     async def answer(self, request: bytes) -> bytes:
         method, arguments = pickle.loads(request)
         try:
             result = await getattr(self, method)(*arguments)
-        except (SiaError, Spoilt) as error:
+        except SiaError as error:
             result = error
         except OSError as error:
             result = SiaError(f"{error.filename or 'A file'}: {error.strerror or error}.")
         return pickle.dumps(result)
 
-    async def open(self, yard: str, name: str, terms: Terms) -> tuple[Enforcement, bool]:
-        """The sandbox, and whether it shows the copy at the project's own path."""
+    async def open(self, folder: str, name: str, settings: NodeSettings) -> Enforcement:
         async with self._opening:
-            held = await asyncio.to_thread(Yard, yard)
+            held = await asyncio.to_thread(CopiesDir, folder)
             self._held.push_async_callback(asyncio.to_thread, held.close)
-            return await self._open(held.path, name, terms)
+            return await self._open(held.path, name, settings)
 
     async def lacking(self, tree: Tree, stale: set[str]) -> list[str]:
         """Bring the mirror in line with a list, but for the files that have to be sent."""
-        self._tree = tree
-        return await asyncio.to_thread(self._clear, stale)
+        return await self._thread.do(partial(self._clear, tree, stale))
 
-    async def receive(self, load: list[Piece]) -> None:
-        await asyncio.to_thread(self._write, load)
+    async def receive(self, batch: list[Piece]) -> None:
+        for piece in batch:
+            await self._thread.do(partial(write_piece, self._mirror, piece))
 
-    async def refresh(self) -> None:
-        await self._station.refresh()
+    async def renew(self, rules: CopyRules) -> None:
+        await self._thread.do(partial(self._worker.copy.snapshot.take, rules))
 
-    async def begin(
-        self,
-        number: int,
-        order: Order,
-        metric: tuple[str, Pick] | None,
-        paths: list[str],
-        targets: frozenset[str],
-    ) -> None:
-        """`order` has only those of the files at `paths` that differ from the last order's."""
+    async def has_saved(self, name: str) -> bool:
+        return await self._worker.has_saved(name)
+
+    async def unshare(self, log: str) -> list[str]:
+        return await self._worker.unshare(log)
+
+    async def list_outputs(self) -> list[str]:
+        copy = self._worker.copy
+        self._outputs = (piece for path in copy.outputs() for piece in pieces(copy.root, path))
+        return copy.outputs()
+
+    async def next_output(self) -> Piece | None:
+        return await self._thread.do(lambda: next(self._outputs, None))
+
+    async def begin(self, number: int, request: RunRequest, paths: list[str]) -> None:
+        """`request` has only those of the files at `paths` that differ from the last request's."""
         await self.cancel(number - 1)
         if number <= self._cancelled:  # calls can overtake each other
             return
-        known = {**self._files, **order.files}
-        self._files = {path: known[path] for path in paths}
-        like = order.workspace
-        fixed = (os.path.relpath(path, like.root) for path in like.read_only)
-        here = tuple(self._original / path for path in fixed if not path.startswith("../"))
-        workspace = replace(like, root=self._original, read_only=here)
-        order = replace(
-            order,
-            files=self._files,
-            workspace=workspace,
-            metric=Metric(*metric) if metric else None,
-        )
-        self._output = []
-        self._running = asyncio.create_task(self._station.measure(order, targets, self._hear))
-        self._running.add_done_callback(lambda _: self._stirred.set())
+        known = {**self._files, **request.version.files}
+        self._files, self._output = {path: known[path] for path in paths}, []
+        request = replace(request, version=replace(request.version, files=self._files))
+        self._running = asyncio.create_task(self._worker.run(request, self._on_output))
+        self._running.add_done_callback(lambda _: self._woken.set())
 
-    async def news(self) -> tuple[str, CommandResult | None]:
+    async def news(self) -> tuple[str, RunResult | None]:
         running = self._running
         if running and not running.done() and not self._output:
-            self._stirred.clear()
+            self._woken.clear()
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._stirred.wait(), _NEWS_SECONDS)
+                await asyncio.wait_for(self._woken.wait(), _NEWS_SECONDS)
         if not running or running.cancelled():
             return "", None
         text, self._output = "".join(self._output), []
@@ -124,59 +120,41 @@ class Node:
         async with self._opening:
             await self._held.aclose()
 
-    async def _open(self, yard: Path, name: str, terms: Terms) -> tuple[Enforcement, bool]:
-        self._mirror = yard / "mirror"
+    async def _open(self, folder: Path, name: str, settings: NodeSettings) -> Enforcement:
+        self._mirror = folder / "mirror"
         self._mirror.mkdir(exist_ok=True)
         # If this node has the project too, an install may point at it: the copy takes its place.
-        self._original = terms.root if os.access(terms.root, os.X_OK) else self._mirror
-        os.environ.update(terms.env)
-        secrets = Secrets(os.environ, also=terms.secret)
+        self._original = settings.root if os.access(settings.root, os.X_OK) else self._mirror
+        os.environ.update(settings.env)
+        secrets = Secrets(os.environ, also=settings.secret)
         token = filter(None, [os.environ.get("RAY_AUTH_TOKEN_PATH")])
-        sandbox = terms.sandbox.model_copy(update={"hidden": (*terms.sandbox.hidden, *token)})
+        sandbox = settings.sandbox.model_copy(update={"hidden": (*settings.sandbox.hidden, *token)})
         runner = Runner(sandbox, secrets)
         self._held.push_async_callback(runner.close)
         enforcement = await runner.start(self._original)
-        copy = Copy(
-            self._mirror,
-            yard / name,
-            backend=enforcement.backend,
-            protected=(self._mirror / path for path in terms.protected),
-            writable=(self._mirror / path for path in terms.writable),
-            leave_out=lambda path: path == ".git",  # the node's home may be a repository
+        progress = self._thread.progress
+        snapshot = Snapshot(self._mirror, None, enforcement.backend, secrets, progress)
+        self._worker = LocalWorker(
+            runner, Copy(snapshot, folder / name, self._original), self._thread
         )
-        self._station = Station(runner, copy, {})
-        self._held.push_async_callback(self._station.close)
-        return enforcement, runner.relocates and self._original == terms.root
+        self._held.push_async_callback(self._thread.close, partial(erase, folder / name))
+        return enforcement
 
-    def _hear(self, text: str) -> None:
+    def _on_output(self, text: str) -> None:
         self._output.append(text)
-        self._stirred.set()
+        self._woken.set()
 
-    def _clear(self, stale: set[str]) -> list[str]:
-        tree, found = self._tree, scan(self._mirror)
+    def _clear(self, tree: Tree, stale: set[str]) -> list[str]:
+        found = scan(self._mirror)
         good = {p for p in found.keys() & tree.keys() - stale if _same(found[p], tree[p])}
         for path in sorted(found.keys() - good, reverse=True):
             erase(self._mirror / path)
         missing = sorted(tree.keys() - good)
-        require_room(
-            self._mirror,
-            size_of(tree[path] for path in missing),
-            "the project",
-            "Data behind a symbolic link that leaves the project is not shipped.",
-        )
+        require_room(self._mirror, size_of(tree[path] for path in missing))
         for path in missing:
             if not tree[path].is_file:
                 make(self._mirror / path, tree[path])
         return [path for path in missing if tree[path].is_file]
-
-    def _write(self, load: list[Piece]) -> None:
-        for path, data, offset, mtime in load:
-            file = self._mirror / path
-            if offset:
-                file.chmod(0o600)
-            with file.open("ab" if offset else "wb") as writer:
-                writer.write(data)
-            finish(file, self._tree[path].mode, mtime)
 
 
 def _same(found: Entry, wanted: Entry) -> bool:

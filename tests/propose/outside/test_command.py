@@ -9,7 +9,7 @@ import pytest
 from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Said, Voice
 from sia_tui.propose.outside.output import failure_cause, final_message
-from sia_tui.workspace.yard import yards
+from sia_tui.workspace.copies_dir import copies_home
 from tests.scripted import Failure, Reply
 from tests.workshop import alive, tree
 
@@ -105,7 +105,9 @@ def test_its_diff_is_the_proposal_and_each_kind_of_change_has_its_outcome(shop):
         "??",
         "lib/b.txt",
     ]
-    assert not (Path.home() / ".claude").exists() and not any(map(Path.is_dir, yards().iterdir()))
+    assert not (Path.home() / ".claude").exists() and not any(
+        map(Path.is_dir, copies_home().iterdir())
+    )
 
 
 @pytest.mark.parametrize("backend", ["bubblewrap", "landlock"])

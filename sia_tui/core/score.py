@@ -1,0 +1,50 @@
+"""The result of a measurement, and what is decided on the strength of it."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field, replace
+
+from sia_tui.core.experiment import Status
+
+
+@dataclass(frozen=True)
+class Failure:
+    status: Status  # crashed if the version is at fault, void if the measurement proves nothing
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Score:
+    """One measurement of one version. The journal stores it without its log."""
+
+    metric: float | None = None
+    others: Mapping[str, float] = field(default_factory=dict)  # other printed metrics
+    cases: Mapping[str, float] = field(default_factory=dict)  # the score of each case, by its id
+    seconds: float = 0.0
+    failure: Failure | None = None
+    log: str = ""
+    summary: str = ""  # in words, such as "40 of 46 right"
+    holdout: float | None = None
+    accepted: bool | None = None  # a gate script's decision
+    gate_files: str | None = None  # the version of that script's own files afterwards
+    generation: int | None = None
+
+    def failed(self, status: Status, reason: str) -> "Score":
+        return replace(self, metric=None, failure=Failure(status, reason))
+
+
+Sampler = Callable[[], Awaitable[Score]]  # takes one fresh measurement of one version
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What becomes of a candidate."""
+
+    status: Status
+    reason: str = ""
+    score: Score = field(default_factory=Score)  # its metric is the judge's estimate
+    adopted: bool = False  # it becomes the best version
+    noise: float = 0.0
+    memory: tuple[float, ...] = ()  # what the judge has learnt about the noise
+    evaluator: str = ""  # see `Experiment`
+    snapshot: str = ""
+    other_seconds: float = 0.0  # of builds, checks and the hold-out

@@ -1,0 +1,126 @@
+"""From a proposal to a checkpointed candidate, or to the reason why it is none."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from sia_tui.core.change import Change, changes, diff
+from sia_tui.core.events import Notice
+from sia_tui.core.experiment import Author, Candidate, Level, Proposal, Record, Status, Verdict
+from sia_tui.core.score import Outcome
+from sia_tui.core.text import encode
+from sia_tui.evaluate.context import EvaluationContext
+from sia_tui.guard import Guard
+from sia_tui.search.strategy import Strategy
+from sia_tui.store.files import File, Files, Version, texts
+from sia_tui.store.merge import merge
+
+_EDITED = " (edited by hand)"
+
+
+@dataclass(frozen=True)
+class Refusal:
+    status: Status
+    reason: str
+    verdicts: tuple[Verdict, ...] = ()
+    diff: str = ""
+
+
+class Admission:
+    """Its methods return None for a candidate that they have refused, and recorded as such."""
+
+    def __init__(self, context: EvaluationContext, guard: Guard, strategy: Strategy) -> None:
+        self._context, self._guard, self._strategy = context, guard, strategy
+        self._store, self._archive = context.store, context.store.archive
+
+    def admit(self, proposal: Proposal, n: int, parent: int | None) -> Candidate | None:
+        candidate = self._store.new_candidate(proposal.author, proposal.hypothesis)
+        record = Record(prompt=proposal.prompt, reply=proposal.reply, notes=proposal.notes)
+        files: Files | Refusal = Refusal(Status.INVALID, proposal.problem)
+        if not proposal.problem:
+            files = _edited(self._store.files_of(parent), proposal.edits)
+        return self._open_or_refuse(replace(candidate, n=n, parent=parent), files, record)
+
+    def merge_onto_best(self, candidate: Candidate, *, force: bool) -> Candidate | None:
+        """For one that is still open. It is guarded again too, as the settings may have changed."""
+        store, best = self._store, self._archive.best_n
+        base, own = store.files_of(candidate.parent), store.files(candidate.version)
+        record = store.record(candidate.n)
+        if (merged := merge(base, store.best_files, own, force=force)) is None:
+            reason = f"dropped: it collides with #{best}, which is the current version now"
+            return self._open_or_refuse(candidate, Refusal(Status.VOID, reason), record)
+        return self._open_or_refuse(replace(candidate, parent=best), merged, record)
+
+    def revise(self, candidate: Candidate, edits: Mapping[str, str]) -> bool:
+        """Put a person's text into an open candidate. If it is refused, the candidate stays."""
+        store = self._store
+        revised = replace(
+            candidate, hypothesis=candidate.hypothesis.removesuffix(_EDITED) + _EDITED
+        )
+        files = _edited(store.files(candidate.version), edits)
+        if not isinstance(result := self._open(revised, files, store.record(candidate.n)), Refusal):
+            return True
+        edit = store.new_candidate(Author.HUMAN, f"Your edit of #{candidate.n}")
+        self._open_or_refuse(edit, result, Record())
+        store.emit(Notice(f"Your edit is {result.status}: {result.reason}", warning=True))
+        return False
+
+    def close(self, n: int, author: Author, outcome: Outcome) -> None:
+        """Decide about a proposal that was not measured, or was not even finished."""
+        if n not in self._archive.experiments:
+            unfinished = replace(self._store.new_candidate(author, "An unfinished proposal"), n=n)
+            self._store.decide(self._archive.open.get(n, unfinished), outcome)
+
+    def _open_or_refuse(
+        self, candidate: Candidate, files: Files | Refusal, record: Record
+    ) -> Candidate | None:
+        if not isinstance(result := self._open(candidate, files, record), Refusal):
+            return result
+        self._store.put_record(candidate.n, replace(record, diff=result.diff or record.diff))
+        # Its version is that of its last checkpoint, and so must its parent be.
+        refused = self._archive.open.get(candidate.n, candidate)
+        refused = replace(refused, verdicts=result.verdicts or refused.verdicts)
+        self._store.decide(refused, Outcome(result.status, result.reason))
+        return None
+
+    def _open(
+        self, candidate: Candidate, files: Files | Refusal, record: Record
+    ) -> Candidate | Refusal:
+        if isinstance(files, Refusal):
+            return files
+        if not (changed := changes(texts(self._store.files_of(candidate.parent)), texts(files))):
+            return Refusal(Status.INVALID, "it changes nothing")
+        verdicts, version = self._guard.judge(changed), Version.of(files).name
+        if blocks := [verdict for verdict in verdicts if verdict.level == Level.BLOCK]:
+            return Refusal(Status.BLOCKED, "; ".join(map(str, blocks[:3])), verdicts, diff(changed))
+        if objection := self._objection(candidate.n, changed, version):
+            return Refusal(Status.INVALID, objection, verdicts, diff(changed))
+        candidate = replace(candidate, verdicts=verdicts, version=version)
+        if candidate == self._archive.open.get(candidate.n):
+            return candidate
+        return self._store.checkpoint(candidate, files, record)
+
+    def _objection(self, n: int, changed: list[Change], version: str) -> str:
+        checkout = self._context.checkout
+        for change in changed:
+            new = change.before is None and change.path not in checkout.left
+            if new and os.path.lexists(self._store.folder / change.path):
+                return f"{change.path} exists, but is not one of this session's files"
+        for other in self._archive.open.values():
+            if other.version == version and other.n != n and other.author != Author.HUMAN:
+                return f"the same version as #{other.n}, which was not decided yet"
+        earlier = [e for e in checkout.repeats(version) if e.evaluator == self._context.series]
+        return self._strategy.objection_to_repeating(earlier)
+
+
+def _edited(files: Files, edits: Mapping[str, str]) -> Files | Refusal:
+    """The files with new texts, each in its old encoding and with its old line ends."""
+    result = dict(files)
+    for path, text in edits.items():
+        old = files.get(path, File(b""))
+        try:
+            result[path] = File(encode(text, like=old.data), old.executable)
+        except UnicodeEncodeError as error:
+            reason = f"{path} is in {error.encoding}, which has no {error.object[error.start]!a}"
+            return Refusal(Status.INVALID, reason)
+    return result

@@ -1,0 +1,193 @@
+"""Keeping the best version's score true while the user changes the project."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from sia_tui.core.commands import Choice
+from sia_tui.core.events import Notice
+from sia_tui.core.experiment import Candidate, Experiment, Interval, Status
+from sia_tui.core.score import Failure, Outcome
+from sia_tui.engine.steering import Steering
+from sia_tui.evaluate.context import Unmeasurable
+from sia_tui.evaluate.evaluator import Evaluator
+from sia_tui.evaluate.pool import EvaluatorPool
+from sia_tui.search.judge import Judge
+from sia_tui.search.sequential import FINAL_PAIRS
+from sia_tui.search.strategy import Strategy
+from sia_tui.store.files import differing
+from sia_tui.workspace.disturbances import resolve_disturbances
+
+_MOST_RENEWALS = 2  # for one winner, or a file that changes all the time would stop every keep
+
+
+class Baselines:
+    """The first version and each hand edit are measured, and adopted whatever they score."""
+
+    def __init__(
+        self,
+        evaluators: EvaluatorPool,
+        judge: Judge,
+        strategy: Strategy,
+        steering: Steering,
+        after_decision: Callable[[], None] = lambda: None,
+    ) -> None:
+        self._evaluators, self._judge, self._strategy = evaluators, judge, strategy
+        self._steering, self._after_decision = steering, after_decision
+        self._context = context = evaluators.context
+        self._store, self._archive = context.store, context.store.archive
+        self._checkout, self._workspaces = context.checkout, context.workspaces
+        self._snapshot_is_old = True
+        self._renewals = Counter[int]()
+        self._checked: tuple[int | None, str] | None = None  # a best, on a snapshot
+
+    def outdated(self) -> bool:
+        """Whether `catch_up` has anything to do."""
+        checkout = self._checkout
+        if self._snapshot_is_old or self._archive.disturbances or checkout.branch_changed():
+            return True
+        if checkout.edits() or self._context.current_setup() != self._context.setup:
+            return True
+        return bool(self._reason_to_measure_again()) or not self._is_checked
+
+    async def still_hold_for(self, winner: Candidate) -> bool:
+        """Whether it may be kept: nothing that it was compared on has changed since."""
+        if self._renewals[winner.n] < _MOST_RENEWALS and await self._workspaces.changes():
+            self._renewals[winner.n] += 1
+            self._snapshot_is_old = True
+        return winner.parent == self._archive.best_n and not self.outdated()
+
+    async def catch_up(self, *, vetted: bool = True) -> None:
+        """Take in what the user has changed. Nothing else may be measured meanwhile."""
+        checkout, steering = self._checkout, self._steering
+        while self.outdated():
+            if self._archive.best and checkout.edits():
+                await checkout.wait_for_git()
+            checkout.follow_branch()
+            ask = steering.choose if steering.attended else None
+            await resolve_disturbances(self._store, checkout, ask)
+            if not (checkout.away and self._context.setup):
+                await self._context.renew()
+            self._snapshot_is_old = False
+            try:
+                await self._measure_what_is_new(vetted)
+            except Unmeasurable as error:
+                if not (steering.attended and self._archive.baseline):
+                    raise
+                # The user is probably halfway through editing the evaluation.
+                await steering.choose(None, f"{error.message}\nTry again?", [Choice.APPROVE])
+                self._snapshot_is_old = True
+        checkout.drop_open_edits()
+
+    async def verify(self) -> Interval | None:
+        """Measure the start and the best afresh, if the recorded gain is in doubt."""
+        start, best = self._archive.baseline, self._archive.best
+        while start and best and self._gain_in_doubt() and not self._checkout.edits():
+            async with self._evaluators.lease(best.n) as evaluator:
+                old, new = (
+                    partial(evaluator.measure, self._store.version(e), f"Measuring #{e.n} again")
+                    for e in (start, best)
+                )
+                if not isinstance(found := await self._judge.verify(old, new), Failure):
+                    return found
+                text = f"The gain could not be measured afresh: {found.reason}."
+                self._store.emit(Notice(text, warning=True))
+                break
+        return None
+
+    def verify_seconds(self) -> float:
+        """About how long `verify` will take. Three spare measurements let an iteration finish."""
+        usual, command = self._archive.calibration, self._context.config.evaluate or ""
+        each = usual.seconds.get(command, 0) if usual and self._gain_in_doubt() else 0
+        return (2 * FINAL_PAIRS + 3) * each
+
+    def _gain_in_doubt(self) -> bool:
+        start, best = self._archive.baseline, self._archive.best
+        if not (start and best and self._strategy.verifies_the_gain) or best.metric is None:
+            return False
+        noisy = self._judge.test().noise(best.metric) > 0
+        return start.version != best.version and (noisy or start.evaluator != best.evaluator)
+
+    @property
+    def _is_checked(self) -> bool:
+        return self._checked == (self._archive.best_n, self._workspaces.snapshot) or (
+            self._checked is not None
+            and self._archive.best is not None
+            and self._archive.best.snapshot == self._workspaces.snapshot == self._checked[1]
+        )
+
+    def _reason_to_measure_again(self) -> str:
+        best, context = self._archive.best, self._context
+        if best is None:
+            return ""
+        if best.evaluator not in ("", context.series):
+            what = "evaluation" if context.series == context.setup else "project"
+            return f"#{best.n} again, since the {what} has changed"
+        uncalibrated = not context.calibration and best.status != Status.CRASHED
+        if not best.evaluator or uncalibrated or self._checkout.lacks_state(best):
+            return f"#{best.n}, restored"
+        return ""
+
+    async def _measure_what_is_new(self, vetted: bool) -> None:
+        checkout, best = self._checkout, self._archive.best
+        if best and not self._reason_to_measure_again():
+            await self._check_on_this_snapshot(best)
+        found = checkout.left = checkout.read()
+        if best is None:
+            reason = "Baseline" if found else ""  # generations start with no file
+        elif edited := differing(found, self._store.best_files):
+            reason = f"Your edit of {', '.join(edited)}"
+        else:
+            reason = self._reason_to_measure_again()
+        if reason:
+            checkout.drop_open_edits(but=found)
+            await self._adopt(checkout.open_edit(found, reason))
+        if vetted and (best := self._archive.best):
+            async with self._evaluators.lease(best.n) as evaluator:
+                await evaluator.warm_up(self._store.version(best))
+        self._checked = self._archive.best_n, self._workspaces.snapshot
+
+    async def _check_on_this_snapshot(self, best: Experiment) -> None:
+        """If the project has changed what the best scores, earlier metrics no longer compare."""
+        version, snapshot = self._store.version(best), self._workspaces.snapshot
+        if not snapshot or best.snapshot == snapshot:
+            return
+        while not (scores := self._archive.scores(version.name, snapshot)):
+            async with self._evaluators.lease(best.n, vetted=False) as evaluator:
+                await evaluator.measure(version, f"Measuring #{best.n} in the changed project")
+        if not self._judge.agrees(best, scores[0]):
+            self._context.start_series()
+
+    async def _adopt(self, candidate: Candidate) -> None:
+        while candidate.n in self._archive.open:
+            async with self._evaluators.lease(candidate.n, vetted=False) as evaluator:
+                outcome = await self._measure_baseline(candidate, evaluator)
+                evaluator.conclude(candidate, outcome)
+                self._after_decision()
+
+    async def _measure_baseline(self, candidate: Candidate, evaluator: Evaluator) -> Outcome:
+        version, is_first = self._store.version(candidate), not self._context.calibration
+        found = await self._judge.estimate(
+            partial(evaluator.measure_baseline, version), afresh=is_first
+        )
+        score = found.score
+        if failure := score.failure:
+            if (
+                is_first
+                and self._strategy.needs_working_baseline
+                and not self._archive.disturbances
+            ):
+                what = "The baseline could not be measured"
+                raise self._context.unmeasurable(what, failure.reason, score.log)
+            is_void = bool(self._archive.disturbances)  # somebody else wrote: a person decides
+            status = Status.VOID if is_void else Status.CRASHED
+            return Outcome(status, failure.reason, score, adopted=not is_void)
+        score = await evaluator.complete_baseline(version, score)
+        evaluator.calibrate()
+        outcome = Outcome(Status.BASELINE, score.summary, score, True, found.noise, found.memory)
+        if not self._archive.baseline:
+            return outcome
+        return replace(
+            outcome, status=Status.KEPT, reason=score.summary or "adopted whatever it scores"
+        )

@@ -1,0 +1,267 @@
+"""Turning a version into a score. Nothing here decides what is kept."""
+
+from dataclasses import replace
+
+from sia_tui.core.display import one_line
+from sia_tui.core.errors import SiaError
+from sia_tui.core.events import Calibrated, Measured, Notice, Said, Voice
+from sia_tui.core.experiment import Candidate, Status
+from sia_tui.core.score import Failure, Outcome, Score
+from sia_tui.evaluate.commands import BASELINE_SECONDS, CommandRunner
+from sia_tui.evaluate.context import EvaluationContext
+from sia_tui.evaluate.metric import Metric
+from sia_tui.evaluate.validation import broken_bound, irregularity, remarks, times_each_is_printed
+from sia_tui.store.files import Version
+from sia_tui.workspace.interface import WARM_UP, RunRequest, RunResult, Workspace
+
+_CANNOT_RUN = (126, 127)  # the shell's codes for a command that is missing or not executable
+
+
+class Evaluator:
+    """Measures versions for experiment `n`, in one leased workspace.
+
+    This one reads a metric from a command. Gate mode and generations have subclasses.
+    """
+
+    def __init__(self, context: EvaluationContext, workspace: Workspace, n: int) -> None:
+        self.workspace = workspace
+        self.commands = CommandRunner(context, workspace, n)
+        self.results: list[RunResult] = []  # of the main command, on any version
+        self.fatal: SiaError | None = None  # ends the run, once the experiment is decided
+        self._context, self._n = context, n
+        self._config, self._store, self._emit = context.config, context.store, context.store.emit
+        self._command = self._config.benchmark or self._config.evaluate or ""
+        self._measured_seconds = 0.0
+        self._loaded: Version | None = None  # whose measurement the workspace holds the files of
+
+    async def measure(self, version: Version, doing: str, *, trusted: bool = True) -> Score:
+        """Run the main command once. Output that is not `trusted` must resemble the baseline's."""
+        score = await self.warm_up(version) or await self._measure(version, doing)
+        if score.failure and self.results and self.results[-1].suspended:
+            score = await self._measure(version, doing)
+        usual = self._context.calibration
+        if usual and not (trusted or score.failure):
+            why = irregularity(self._config, usual, self.results[-1])
+            return score.failed(Status.VOID, why) if why else score
+        return score
+
+    async def measure_baseline(self, version: Version) -> Score:
+        """A version that is adopted whatever it scores: the first, or a hand edit."""
+        score = await self.measure(version, self._measuring)
+        if not self._context.calibration and (line := self.results and self.results[-1].shut_out):
+            why = f"the command reaches for the project's own folder ({one_line(line)})"
+            return score.failed(Status.CRASHED, why)
+        return score
+
+    async def measure_candidate(self, version: Version) -> Score:
+        return self.within_bounds(await self.measure(version, self._measuring, trusted=False))
+
+    def within_bounds(self, score: Score) -> Score:
+        why = "" if score.failure else broken_bound(self._config, score)
+        return replace(score, failure=Failure(Status.DISCARDED, why)) if why else score
+
+    async def complete_winner(self, version: Version, score: Score) -> Score:
+        """What a version needs only if it may be kept: its checks, outputs and hold-out."""
+        score = await self.check(version, score)
+        return score if score.failure else await self._outputs_and_holdout(version, score)
+
+    async def complete_baseline(self, version: Version, score: Score) -> Score:
+        """A baseline may break a bound or a check, but the user should know before they pay."""
+        if not self._context.calibration:
+            for notice in remarks(self._config, score, self.results[-1]):
+                self._emit(notice)
+            if failure := self.within_bounds(await self.check(version, score)).failure:
+                text = f"On the baseline, {failure.reason}. Only a change that mends this is kept."
+                self._emit(Notice(text, warning=True))
+        return await self._outputs_and_holdout(version, score)
+
+    async def check(self, version: Version, score: Score) -> Score:
+        """Run the `checks`, which see what the version's last measurement wrote."""
+        for command in self._config.checks:
+            request = await self._after_measuring(command, version)
+            result = await self.commands.run(request, f"Checking #{self._n}: {command}")
+            if failure := self.commands.failure(request, result):
+                if not self._context.calibration and result.exit_code in _CANNOT_RUN:
+                    what = f"The check `{command}` cannot be run"
+                    raise self._context.unmeasurable(what, failure.reason, result.log)
+                score = replace(score, log=f"{score.log}\n$ {command}\n{result.log}")
+                why = f"the check `{command}` failed: {failure.reason}"
+                return score.failed(failure.status, why)
+        return score
+
+    async def hold_out(self, version: Version) -> float | None:
+        """The hold-out's value. It decides nothing, and its output is not recorded."""
+        config, usual = self._config, self._context.calibration
+        if not (config.holdout and config.metric):
+            return None
+        request = await self._after_measuring(config.holdout, version)
+        request, self._loaded = replace(request, holdout=True, reader=self._metric.reader), None
+        self._emit(Said(self._n, Voice.OUTPUT, "On the hold-out:\n"))
+        result = await self.commands.run(request, f"Measuring #{self._n} on the hold-out")
+        if not (failure := self._score(request, result).failure):
+            return result.reading.value
+        if not usual:
+            what = "The hold-out command gave no metric"
+            raise self._context.unmeasurable(what, failure.reason, result.log)
+        self._emit(Notice(f"The hold-out failed on #{self._n}: {failure.reason}", warning=True))
+        return None
+
+    async def warm_up(self, version: Version) -> Score | None:
+        """Run the baseline once, for the caches that it fills, unless that has been done here.
+
+        Returns a score of `version` if that run can stand for a measurement of it.
+        """
+        if await self.workspace.has_saved(WARM_UP):
+            return None
+        baseline = self._store.archive.baseline
+        first = self._store.version(baseline) if baseline else version
+        while True:
+            request, result = await self._run_main(first, "Warming up", warm_up=True)
+            if not (copied := await self.workspace.unshare(result.log)):
+                break
+            self._emit(
+                Notice(f"The evaluation writes {', '.join(copied)}: it is copied, not shared.")
+            )
+        score = self._score(request, result)
+        stands = first == version and (score.failure or not (result.wrote or self._config.build))
+        self._record(first, score, warm_up=not stands)
+        if stands:
+            self.results.append(result)
+        return score if stands else None
+
+    def calibrate(self) -> None:
+        """Hold later candidates to what this evaluator's commands did."""
+        before, last = self._context.calibration, self.results[-1]
+        earlier, printed = (
+            times_each_is_printed(self._config, r) for r in [last, *self.results][-2:]
+        )
+        steady = {name: count for name, count in printed.items() if earlier[name] == count}
+        for name in printed.keys() - steady.keys():
+            text = (
+                f"How often {name} is printed varies, so a candidate that prints its own would go"
+                " unnoticed. Print it once."
+            )
+            self._emit(Notice(text, warning=True))
+        self._store.write(
+            Calibrated(
+                evaluator=self._context.series,
+                setup=self._context.setup,
+                exit_code=(before or last).exit_code or 0,
+                printed=steady,
+                unit=last.reading.unit,
+                seconds={**(before.seconds if before else {}), **self.commands.slowest},
+            )
+        )
+
+    def conclude(self, candidate: Candidate, outcome: Outcome) -> None:
+        """Record an outcome with the conditions that it was measured under."""
+        if outcome.status == Status.BASELINE and not self._context.calibration:
+            self.calibrate()
+        outcome = replace(
+            outcome,
+            evaluator="" if outcome.status == Status.VOID else self._context.series,
+            snapshot=self._context.workspaces.snapshot,
+            other_seconds=self.commands.seconds - self._measured_seconds,
+        )
+        self._context.checkout.decide(candidate, outcome)
+
+    @property
+    def _metric(self) -> Metric:
+        return Metric(self._config.metric, self._config.metric_pick)
+
+    @property
+    def _measuring(self) -> str:
+        return f"Measuring #{self._n} again" if self.results else f"Measuring #{self._n}"
+
+    async def _measure(self, version: Version, doing: str) -> Score:
+        request, result = await self._run_main(version, doing)
+        self.results.append(result)
+        return self._record(version, self._score(request, result))
+
+    async def _run_main(
+        self, version: Version, doing: str, *, warm_up: bool = False
+    ) -> tuple[RunRequest, RunResult]:
+        """The main command on a fresh workspace, after `build`. If that fails, its own result."""
+        self._loaded, fresh = None, True
+        if self._config.build and not await self.workspace.has_saved(version.name):
+            archive = self._store.archive
+            needed = tuple(e.version or "" for e in (archive.baseline, archive.best) if e)
+            request = self.commands.request(self._config.build, version)
+            request = replace(request, save_as=version.name, builds_needed=needed)
+            result = await self.commands.run(request, f"Building for #{self._n}")
+            if self.commands.failure(request, result):
+                return request, result
+            fresh = False
+        request = self.commands.request(self._command, version)
+        request = replace(request, reader=self._metric.reader, fresh=fresh)
+        if warm_up:
+            timeout = self._config.limits.max_eval_seconds or max(request.timeout, BASELINE_SECONDS)
+            request = replace(request, save_as=WARM_UP, timeout=timeout)
+        result, self._loaded = await self.commands.run(request, doing), version
+        return request, result
+
+    def _score(self, request: RunRequest, result: RunResult) -> Score:
+        reading, usual = result.reading, self._context.calibration
+        score = Score(
+            metric=reading.value, others=reading.others, seconds=result.seconds, log=result.log
+        )
+        # A test suite with failing tests exits non-zero, and still has a metric.
+        code = (usual or next(iter(self.results), result)).exit_code
+        failure = self.commands.failure(request, result, self._allowed_exit(code, reading.value))
+        if failure and not request.reader:
+            return score.failed(failure.status, f"the build failed: {failure.reason}")
+        problem = self._missing(result)
+        if not failure:
+            return score.failed(Status.CRASHED, problem) if problem else score
+        # For a baseline, a pattern that misses is likelier to be the fault than the exit code.
+        both = f"{failure.reason}; {problem}" if problem and not usual else failure.reason
+        return score.failed(failure.status, both)
+
+    def _allowed_exit(self, baselines: int | None, metric: float | None) -> int:
+        return 0 if metric is None else baselines or 0
+
+    def _missing(self, result: RunResult) -> str:
+        """Why a result without a metric is no score."""
+        return result.reading.problem
+
+    def _record(self, version: Version, score: Score, *, warm_up: bool = False) -> Score:
+        if not self.commands.quiet:
+            self._measured_seconds += score.seconds
+            event = Measured(
+                n=self._n,
+                version=version.name,
+                snapshot=self._context.workspaces.snapshot,
+                machine=self.workspace.machine,
+                score=replace(score, log=""),
+                warm_up=warm_up,
+            )
+            self._store.write(event)
+        return score
+
+    async def _after_measuring(self, command: str, version: Version) -> RunRequest:
+        """A check may need what this version wrote, and a rival may have run since."""
+        if self._config.build or any(result.wrote for result in self.results):
+            await self._load_measured(version)
+        request = replace(self.commands.request(command, version), fresh=self._loaded != version)
+        self._loaded = None if request.fresh else version
+        return request
+
+    async def _load_measured(self, version: Version) -> None:
+        if self._loaded != version:
+            await self.measure(version, self._measuring)
+
+    async def _outputs_and_holdout(self, version: Version, score: Score) -> Score:
+        if (
+            self._config.outputs
+            and self._context.workspaces.is_copy
+            and self._store.archive.started
+        ):
+            await self._load_measured(version)
+            self._context.checkout.outputs.forget(self._n)
+            if not await self.workspace.save_outputs(
+                self._context.checkout.outputs.folder(self._n)
+            ):
+                self._emit(Notice(f"#{self._n} wrote none of the `outputs`.", warning=True))
+        return (
+            replace(score, holdout=await self.hold_out(version)) if self._config.holdout else score
+        )

@@ -1,0 +1,89 @@
+"""Handing out evaluators, each with a workspace to itself."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager, nullcontext, suppress
+
+from sia_tui.core.errors import ConfigError, SiaError
+from sia_tui.core.experiment import Status
+from sia_tui.evaluate.context import EvaluationContext
+from sia_tui.evaluate.evaluator import Evaluator
+from sia_tui.evaluate.vetting import Vetting
+from sia_tui.sandbox import Enforcement
+from sia_tui.workspace.interface import WorkerLost, Workspace
+
+NewEvaluator = Callable[[EvaluationContext, Workspace, int], Evaluator]
+
+
+class EvaluatorPool:
+    def __init__(self, context: EvaluationContext, new: NewEvaluator) -> None:
+        self.context = context
+        self._new, self._workspaces, self._archive = new, context.workspaces, context.store.archive
+        self._queue = asyncio.Lock()
+
+    async def start(self) -> Enforcement:
+        context, model = self.context, self.context.model
+        enforcement = self._workspaces.enforcement or await self._workspaces.start(
+            context.store.emit
+        )
+        self._workspaces.enforcement = enforcement
+        if model:
+            self._workspaces.require_gateway()
+            async with context.gateway(model) as gateway:
+                if context.config.limits.max_cost is not None and not gateway.priced:
+                    raise ConfigError(
+                        f"limits.max_cost cannot be kept, as the price of {model.model} is"
+                        " unknown.",
+                        "Set `prices` in its profile, or llm.prices: {input: 3, output: 15}.",
+                    )
+        return enforcement
+
+    @asynccontextmanager
+    async def lease(
+        self, n: int, *, urgent: bool = False, vetted: bool = True
+    ) -> AsyncIterator[Evaluator]:
+        """If the worker is lost, the block ends early, and the caller has to try again.
+
+        An `urgent` lease goes ahead of others that wait. A `vetted` one is known to measure its
+        own copy of the targets.
+        """
+        try:
+            with suppress(WorkerLost):
+                async with AsyncExitStack() as stack:
+                    while True:
+                        async with nullcontext() if urgent else self._queue:
+                            workspace = await stack.enter_async_context(self._workspaces.lease(n))
+                        if not vetted or await self._vet(workspace):
+                            break
+                        await stack.aclose()
+                    yield (evaluator := self._new(self.context, workspace, n))
+                    if evaluator.fatal:
+                        raise evaluator.fatal
+        finally:
+            self._clear()
+
+    def release(self, evaluator: Evaluator) -> None:
+        """Before a wait for a person, which may take hours. It measures nothing afterwards."""
+        self._clear()
+        self._workspaces.release(evaluator.workspace)
+
+    def _clear(self) -> None:
+        if self._archive.unfinished:
+            self.context.checkout.clear()
+
+    async def _vet(self, workspace: Workspace) -> bool:
+        best = self._archive.best
+        doubtful = workspace.reaches_original and workspace.machine not in self._workspaces.vetted
+        if not (doubtful and best) or best.status == Status.CRASHED:
+            return True
+        try:
+            await Vetting(
+                self.context, self._new(self.context, workspace, best.n), best
+            ).require_trust()
+        except WorkerLost:
+            return False
+        except SiaError as error:
+            self._workspaces.distrust(workspace, error)
+            return False
+        self._workspaces.vetted |= {workspace.machine}
+        return True

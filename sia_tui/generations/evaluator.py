@@ -1,0 +1,186 @@
+"""Generations mode: run the target agent in a folder of its own, then the task's evaluator."""
+
+import shlex
+import sys
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+from statistics import fmean
+
+from sia_tui.core.bundled import bundled
+from sia_tui.core.display import number
+from sia_tui.core.errors import SiaError
+from sia_tui.core.events import Notice, Phase, Said, Voice, Working
+from sia_tui.core.experiment import Status
+from sia_tui.core.score import Score
+from sia_tui.evaluate.context import EvaluationContext
+from sia_tui.evaluate.evaluator import Evaluator
+from sia_tui.generations.folders import RunFolder, write_file
+from sia_tui.generations.requirements import REQUIREMENTS, names
+from sia_tui.generations.results import (
+    NoScore,
+    TaskResult,
+    prepare_for_scoring,
+    read_score,
+    write_summary,
+)
+from sia_tui.generations.task import AGENT, Task
+from sia_tui.generations.trajectories import read_trajectories, write_trajectory
+from sia_tui.generations.venv import provide, requirement_problem
+from sia_tui.store.files import Version, texts
+from sia_tui.workspace.interface import RunRequest, Workspace
+
+
+class GenerationEvaluator(Evaluator):
+    """One measurement is one generation. With `judge.repeats`, it is the mean of several runs."""
+
+    def __init__(
+        self, task: Task, run: RunFolder, context: EvaluationContext, workspace: Workspace, n: int
+    ) -> None:
+        super().__init__(context, workspace, n)
+        self._task, self._run = task, run
+        self._generation = context.store.archive.generations + 1
+        self._python = run.venv / "bin/python"
+
+    async def measure(self, version: Version, doing: str, *, trusted: bool = True) -> Score:
+        score = await self._install_requirements(version) or await self._runs(version)
+        is_void = score.failure and score.failure.status == Status.VOID
+        return score if is_void else replace(score, generation=self._generation)
+
+    async def _install_requirements(self, version: Version) -> Score | None:
+        """Returns a failure, if the agent's own requirements are at fault."""
+
+        def say(text: str) -> None:
+            self._emit(Said(self._n, Voice.OUTPUT, f"{text.rstrip()}\n"))
+
+        self._emit(Working(Phase.MEASURING, "Preparing the run's Python environment", self._n))
+        own = texts(version.files).get(REQUIREMENTS, "")
+        # A hand edit and a reference agent's file have not met the guard.
+        if problem := next(filter(None, map(requirement_problem, own.split("\n"))), ""):
+            return Score().failed(Status.CRASHED, f"{REQUIREMENTS}: {problem}")
+        self._python = await provide(self._run.venv, self._task.requirements, say)
+        try:
+            if own:
+                await provide(self._run.venv, [*self._task.requirements, *names(own)], say)
+        except SiaError as error:
+            score = Score(log=f"{error.message}\n{error.hint}")
+            return score.failed(Status.CRASHED, f"its {REQUIREMENTS} cannot be installed")
+        return None
+
+    async def _runs(self, version: Version) -> Score:
+        repeats, scores = self._config.judge.repeats, []
+        for _ in range(1 if repeats == "auto" else repeats):
+            scores.append(last := self._record(version, await self._once(version)))
+            if last.failure or last.metric is None:
+                return last
+        unseen = [score.holdout for score in scores if score.holdout is not None]
+        several = f"the mean of {len(scores)} runs, the last with " if len(scores) > 1 else ""
+        return replace(
+            last,
+            metric=fmean(score.metric or 0 for score in scores),
+            holdout=fmean(unseen) if unseen else None,
+            summary=several + last.summary,
+        )
+
+    def _inputs(self) -> dict[str, Path]:
+        """More folders for the agent to read, by the flags that name them."""
+        return {}
+
+    def _begin(self, version: Version) -> Path:
+        record, candidate = self._store.record(self._n), self._store.archive.open[self._n]
+        improvement = record.notes or candidate.hypothesis
+        return self._run.begin(self._generation, sources(version), record.prompt, improvement)
+
+    async def _once(self, version: Version) -> Score:
+        task, folder, inputs = self._task, self._begin(version), self._inputs()
+        folders = {"--dataset_dir": task.public, "--working_dir": folder, **inputs}
+        request = self._in_folder(command_of(self._python, AGENT, folders), version, folder)
+        request = replace(request, readable=(*request.readable, *inputs.values()))
+        items = f", on {task.total} items" if task.total else ""
+        doing = f"The target agent of generation {self._generation} is at work{items}"
+        self.results.append(result := await self.commands.run(request, doing))
+        score = Score(seconds=result.seconds, log=result.log)
+        write_file(folder, "target_agent_stdout.log", result.log)
+        calls = [call.messages for call in self.commands.calls if call.messages]
+        try:
+            if task.evaluator:
+                prepare_for_scoring(folder)
+            if failure := self.commands.failure(request, result):
+                return score.failed(failure.status, f"the agent failed: {failure.reason}")
+            return await self._grade(version, folder, score)
+        except NoScore as why:
+            return score.failed(Status.CRASHED, str(why))
+        finally:
+            # Not sooner, as an evaluator may take any JSON file for the answers.
+            write_trajectory(folder, calls)
+            if problem := read_trajectories(folder, task)[1]:
+                self._emit(Notice(f"Generation {self._generation}: {problem}", warning=True))
+
+    def _in_folder(self, command: str, version: Version, folder: Path) -> RunRequest:
+        """It hides wherever answers or keys may be: a .env, a task's source, git's copies."""
+        project, task = self._store.project, self._task
+        places = (project.root, project.state, project.common_dir, *task.hidden, bundled("tasks"))
+        return replace(
+            self.commands.request(command, version),
+            folder=folder,
+            hidden=tuple(filter(None, places)),
+            readable=(*task.shown, self._run.venv),
+        )
+
+    async def _grade(self, version: Version, folder: Path, score: Score) -> Score:
+        task, venv = self._task, self._run.venv
+        if task.evaluator is None:
+            return replace(score, summary="unscored, as the task has no evaluator")
+        request = self.commands.request(scoring_command(task, folder, venv), version)
+        request = replace(request, folder=folder, readable=(*task.hidden, venv))
+        result = await self.commands.run(request, f"Scoring {folder.name}", with_model=False)
+        write_file(folder, "evaluation.log", result.log)
+        if result.interference:
+            return score.failed(Status.VOID, result.interference)
+        if result.out_of_memory:
+            raise NoScore("the evaluator used more memory than limits.max_memory_mb allows")
+        if result.exit_code != 0:
+            # A model reads this reason, and the log may hold answers.
+            how = "timed out" if result.exit_code is None else f"exit code {result.exit_code}"
+            raise NoScore(
+                f"the evaluator failed ({how}), perhaps because the agent wrote no answers in the"
+                f" form asked for; see {folder.name}/evaluation.log"
+            )
+        graded = read_score(task, folder, self._config.metric)
+        write_summary(folder, graded)
+        counts = {name: getattr(graded, name) for name in ("correct", "attempted", "total")}
+        return replace(
+            score,
+            metric=graded.value,
+            others={name: count for name, count in counts.items() if count is not None},
+            cases={item.id: float(item.correct) for item in graded.items if item.seen},
+            holdout=graded.unseen,
+            summary=_describe(graded),
+        )
+
+
+def sources(version: Version) -> dict[str, bytes]:
+    return {path: file.data for path, file in version.files.items()}
+
+
+def scoring_command(task: Task, folder: Path, venv: Path) -> str:
+    assert task.evaluator
+    # The bundled evaluators need only what sia itself has.
+    python = sys.executable if task.folder.is_relative_to(bundled("tasks")) else venv / "bin/python"
+    return command_of(python, task.evaluator, {"--gen-dir": folder})
+
+
+def command_of(python: Path | str, program: Path | str, folders: Mapping[str, Path]) -> str:
+    return shlex.join(map(str, [python, program, *chain(*folders.items())]))
+
+
+def _describe(result: TaskResult) -> str:
+    if result.correct is None or result.total is None:
+        return f"a score of {number(result.value)}"
+    text = f"{result.correct} of {result.total} right"
+    if result.attempted is not None:
+        text += f" ({result.attempted} attempted)"
+    if result.interval:
+        text += f", 95% interval {result.interval[0]:.0%} to {result.interval[1]:.0%}"
+    return text

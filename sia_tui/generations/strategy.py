@@ -1,0 +1,69 @@
+"""Which generation is built on, and when the evolution stops."""
+
+from sia_tui.config.flat import Flat
+from sia_tui.config.schema import Config
+from sia_tui.core.display import change
+from sia_tui.core.errors import LimitReached
+from sia_tui.core.experiment import Author, Experiment, Status
+from sia_tui.core.score import Outcome
+from sia_tui.search.judge import Comparison
+from sia_tui.search.strategy import Strategy
+from sia_tui.store.archive import Archive
+
+MOST_MISSES = 5  # proposals in a row that never run
+
+
+class GenerationStrategy(Strategy):
+    needs_working_baseline = False
+    verifies_the_gain = False
+
+    def __init__(self, config: Config, archive: Archive) -> None:
+        super().__init__(config, archive)
+        self._earlier = len(archive.history)
+
+    def rival(self) -> Experiment | None:
+        """A crashed generation can be the best. Its mender must match the last score before it."""
+        return next((e for e in self._archive.lineage() if e.metric is not None), None)
+
+    def outcome(self, comparison: Comparison) -> Outcome:
+        score, archive, rival = comparison.score, self._archive, self.rival()
+        always = self._config.keep == "always"
+        if failure := score.failure:
+            # Until something scores, the Feedback agent mends the latest.
+            adopted = failure.status == Status.CRASHED and (always or archive.baseline is None)
+            return Outcome(failure.status, failure.reason, score, adopted)
+        if rival is None or rival.metric is None or score.metric is None:
+            status = Status.KEPT if archive.baseline else Status.BASELINE
+            return Outcome(status, score.summary, score, adopted=True)
+        mends = (
+            rival is not archive.best
+            and self._config.direction.gain(score.metric, rival.metric) >= 0
+        )
+        keep = always or comparison.better or mends
+        against = f"{change(score.metric, rival.metric)} on generation {rival.generation}"
+        reason = f"{score.summary}; {against}"
+        return Outcome(Status.KEPT if keep else Status.DISCARDED, reason, score, keep)
+
+    def check_limits(self, under_way: int) -> None:
+        if self._archive.generations >= (most := self._config.max_gen):
+            count = f"{most} generations" if most > 1 else "1 generation"
+            raise LimitReached("max_gen", f"Reached the limit of {count}")
+        latest = self._archive.history[self._earlier :][-MOST_MISSES:]
+        if sum(experiment.generation is None for experiment in latest) == MOST_MISSES:
+            raise LimitReached("stalled", f"{MOST_MISSES} proposals in a row never ran")
+        super().check_limits(under_way)
+
+    def extension(self, count: int) -> Flat:
+        more = super().extension(count * MOST_MISSES)
+        return {**more, "max_gen": self._archive.generations + count}
+
+    def improved(self, adopted: list[Experiment]) -> bool:
+        first, start = self._archive.baseline, self._archive.start
+        # The first score is a success if there is none to beat it with, or the first had none.
+        if first and first in adopted and (first.generation != 1 or self._archive.generations == 1):
+            return True
+        keeps = [e for e in adopted if e.status == Status.KEPT and e.author != Author.HUMAN]
+        if start is None or start.metric is None:
+            return bool(keeps)
+        scores = (keep.metric for keep in keeps if keep.metric is not None)
+        return any(self._config.direction.gain(score, start.metric) > 0 for score in scores)

@@ -1,0 +1,130 @@
+"""Comparing two versions, with as many measurements as the noise calls for."""
+
+from dataclasses import dataclass, replace
+
+from sia_tui.config.schema import JudgeSettings
+from sia_tui.core.experiment import Direction, Experiment, Interval, Status
+from sia_tui.core.score import Failure, Sampler, Score
+from sia_tui.search.sequential import Ruling, SequentialTest
+from sia_tui.store.archive import Archive
+
+_BY_SCRIPT = "the script's decision"
+
+
+@dataclass(frozen=True)
+class Comparison:
+    score: Score  # the candidate's last, with the judge's estimate as its metric; or a failure
+    better: bool = False
+    reason: str = ""
+    noise: float = 0.0
+    memory: tuple[float, ...] = ()  # what the judge has learnt, for the next comparison
+
+
+class _Settled(Exception):
+    """A score with no metric to compare ends the statistics."""
+
+    def __init__(self, score: Score) -> None:
+        self.score = score
+
+
+class _Metrics:
+    """A sampler as the statistics need it: a source of numbers."""
+
+    def __init__(self, sample: Sampler, rival: Experiment | None = None) -> None:
+        self.scores: list[Score] = []
+        self._sample, self._rival = sample, rival
+
+    async def __call__(self) -> float:
+        self.scores.append(score := await self._sample())
+        if score.failure and self._rival:
+            why = f"#{self._rival.n} failed when measured again: {score.failure.reason}"
+            raise _Settled(score.failed(Status.VOID, why))
+        if score.failure or score.metric is None or score.accepted is not None:
+            raise _Settled(score)
+        return score.metric
+
+
+class Judge:
+    """It reads the archive, and asks samplers for scores. See docs/judge.md."""
+
+    def __init__(self, direction: Direction, settings: JudgeSettings, archive: Archive) -> None:
+        self._direction, self._settings, self._archive = direction, settings, archive
+
+    def test(self, *, afresh: bool = False) -> SequentialTest:
+        """With what is known of the noise so far, unless it is to be learnt `afresh`."""
+        return SequentialTest(
+            self._direction, self._settings, () if afresh else self._archive.memory
+        )
+
+    async def estimate(self, sample: Sampler, *, afresh: bool = False) -> Comparison:
+        """The metric of a version that has no rival."""
+        test, metrics = self.test(afresh=afresh), _Metrics(sample)
+        try:
+            return _comparison(test, metrics, Ruling(True, await test.estimate(metrics), ""))
+        except _Settled as settled:
+            return _without_statistics(settled.score)
+
+    async def compare(
+        self,
+        candidate: Sampler,
+        rival: Experiment | None,
+        sample_rival: Sampler,
+        *,
+        other_machine: bool = False,
+        repeated: bool = False,
+    ) -> Comparison:
+        """`other_machine`: the rival's recorded metric may not hold where these samplers run.
+
+        `repeated`: the candidate's change has already given one value twice, on another parent.
+        """
+        if rival is None or rival.metric is None:
+            alone = await self.estimate(candidate)
+            mends = rival and alone.score.metric is not None and not alone.reason
+            return (
+                replace(alone, reason=f"it works, and #{rival.n} did not")
+                if rival and mends
+                else alone
+            )
+        test, best_n, reference = self.test(), self._archive.best_n, rival.metric
+        new, old = _Metrics(candidate), _Metrics(sample_rival, rival)
+        try:
+            was_steady = not test.noise(reference)
+            ruling = await test.compare(new, old, reference, repeat=not repeated)
+            if was_steady and self._archive.best_n == best_n and self.test().noise(reference):
+                test = self.test()  # another worker has found noise meanwhile
+                ruling = await test.compare(new, old, reference)
+            if ruling.keep and other_machine and not old.scores and await old() != reference:
+                test = self.test()
+                ruling = await test.compare(new, old, await test.estimate(old))
+        except _Settled as settled:
+            return _without_statistics(settled.score)
+        found = _comparison(test, new, ruling)
+        # What it learnt is about the rival, which may have been replaced meanwhile.
+        return found if self._archive.best_n == best_n else replace(found, memory=())
+
+    async def verify(self, start: Sampler, best: Sampler) -> Interval | Failure:
+        """Measure a session's whole gain afresh: a chain of keeps overstates a noisy one."""
+        try:
+            return await self.test().verify(_Metrics(start), _Metrics(best))
+        except _Settled as settled:
+            return settled.score.failure or Failure(Status.VOID, "there is no metric")
+
+    def agrees(self, recorded: Experiment, score: Score) -> bool:
+        """Whether a new measurement is what an experiment's recorded metric leads one to expect."""
+        if recorded.metric is None or score.metric is None:
+            return recorded.status == Status.CRASHED and score.failure is not None
+        return abs(score.metric - recorded.metric) <= 3 * self.test().noise(recorded.metric)
+
+
+def _comparison(test: SequentialTest, metrics: _Metrics, ruling: Ruling) -> Comparison:
+    score = replace(metrics.scores[-1], metric=ruling.metric)
+    return Comparison(score, ruling.keep, ruling.reason, test.noise(ruling.metric), test.memory)
+
+
+def _without_statistics(score: Score) -> Comparison:
+    if score.failure:
+        return Comparison(score, reason=score.failure.reason)
+    if score.accepted is None:  # a task with no evaluator
+        return Comparison(score, better=True)
+    reason = f"{_BY_SCRIPT}, not checked for noise" if score.accepted else _BY_SCRIPT
+    return Comparison(score, score.accepted, reason)

@@ -1,0 +1,55 @@
+"""Measuring any version for `sia finish`, without recording an experiment."""
+
+from sia_tui.core.errors import SiaError
+from sia_tui.core.events import Phase, Working
+from sia_tui.core.experiment import Status
+from sia_tui.core.score import Score
+from sia_tui.evaluate.evaluator import Evaluator
+from sia_tui.session.finish.reduction import VersionFailed
+from sia_tui.store.files import Files, Version
+from sia_tui.store.session import SessionStore
+
+
+class VersionMeter:
+    """Its methods take a version and its name, and raise VersionFailed."""
+
+    def __init__(self, evaluator: Evaluator, store: SessionStore) -> None:
+        self.evaluator, self._store = evaluator, store
+        self._scores: dict[Version, Score] = {}  # the last of each
+
+    async def measure(self, files: Files, name: str) -> float:
+        version = Version.of(files)
+        doing = self._announce(f"Measurement {self._store.archive.measurements + 1}: {name}")
+        score = self._scores[version] = await self.evaluator.measure(version, doing, trusted=False)
+        self._require_undisturbed()
+        if score.failure and score.failure.status == Status.VOID:
+            raise VersionFailed(f"{name} cannot be trusted: {score.failure.reason}")
+        if score.failure:
+            raise VersionFailed(f"{name} fails ({score.failure.reason})")
+        assert score.metric is not None
+        return score.metric
+
+    async def check(self, files: Files, name: str) -> None:
+        """Hold a version that has been measured to `require` and `checks`."""
+        version = Version.of(files)
+        score = self.evaluator.within_bounds(self._scores[version])
+        if not score.failure:
+            score = await self.evaluator.check(version, score)
+            self._require_undisturbed()
+        if score.failure:
+            raise VersionFailed(f"{name} is refused: {score.failure.reason}")
+
+    async def hold_out(self, files: Files, name: str) -> float | None:
+        self._announce(f"Measuring {name} on the hold-out")
+        value = await self.evaluator.hold_out(Version.of(files))
+        self._require_undisturbed()
+        return value
+
+    def _announce(self, doing: str) -> str:
+        self._store.emit(Working(Phase.MEASURING, doing))
+        return doing
+
+    def _require_undisturbed(self) -> None:
+        for disturbance in self._store.archive.disturbances:
+            message = f"{disturbance.reason}, so finishing has stopped. It is left as it is."
+            raise SiaError(message, "Check the files, then run `sia finish` again.")

@@ -1,0 +1,115 @@
+"""What of the project goes to a node, and what stays here."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from sia_tui.config.env_files import is_env_file
+from sia_tui.core.errors import ConfigError
+from sia_tui.core.secrets import Secrets, is_sensitive_path
+from sia_tui.sandbox.policy import CREDENTIALS
+from sia_tui.store.files import Files
+from sia_tui.workspace.replica import stamp_file
+from sia_tui.workspace.snapshot import Snapshot
+from sia_tui.workspace.tree import covered, portable
+
+_BATCH_BYTES = 8 << 20
+_FILE_COST = 4096  # so that a batch of empty files has an end too
+
+
+class Piece(NamedTuple):
+    path: str
+    data: bytes
+    offset: int
+    mode: int
+    mtime: int
+
+
+class Upload:
+    """A snapshot, as nodes get it. Making one blocks, and so does reading its batches."""
+
+    def __init__(self, snapshot: Snapshot, secrets: Secrets) -> None:
+        self.withheld: set[str] = set()
+        self.rules = replace(snapshot.rules, with_git=False, branch="")
+        names = secrets.names - {*self.rules.passed}
+        values = {name: os.environ.get(name, "").strip() for name in names}
+        self._secrets = {n: os.fsencode(v) for n, v in values.items() if secrets.mask(v) != v}
+        self._root, self._copied = snapshot.root, snapshot.layer.folder
+        self._is_shared = covered(snapshot.shared)
+        self._is_credential = covered(
+            os.path.relpath((Path.home() / name).resolve(), self._root) for name in CREDENTIALS
+        )
+        shared = {path: e for path, e in snapshot.listing.items() if self._is_shared(path)}
+        tree = snapshot.layer.tree | snapshot.holdout_layer.tree | portable(self._root, shared)
+        self.tree = {path: entry for path, entry in tree.items() if not self._stays_here(path)}
+
+    def check(self, files: Files) -> None:
+        for path, file in files.items():
+            if name := self._secret_in(file.data):
+                raise ConfigError(
+                    f"The target {path} holds the value of ${name}, which may not go to a node.",
+                    f"Read it from the variable, and pass that on with --env {name}.",
+                )
+
+    def batches(self, paths: Iterable[str]) -> Iterator[list[Piece]]:
+        batch: list[Piece] = []
+        size = 0
+        for path in paths:
+            if self._holds_a_secret(path):
+                self.withheld.add(path)
+                continue
+            for piece in self._read(path):
+                batch.append(piece)
+                if (size := size + len(piece.data) + _FILE_COST) >= _BATCH_BYTES:
+                    yield batch
+                    batch, size = [], 0
+        if batch:
+            yield batch
+
+    def _stays_here(self, path: str) -> bool:
+        if not {".git", ".sia"}.isdisjoint(path.split("/")):
+            return True
+        # Libraries come with certificates and modules of such names. A .env has lost its secrets.
+        harmless = "/site-packages/" in path or "node_modules/" in path or is_env_file(path)
+        if self._is_credential(path) or (not harmless and is_sensitive_path(path)):
+            self.withheld.add(path)
+            return True
+        return False
+
+    def _holds_a_secret(self, path: str) -> bool:
+        longest, before = max(map(len, self._secrets.values()), default=0), b""
+        for piece in self._read(path) if longest else ():
+            if self._secret_in(before + piece.data):
+                return True
+            before = piece.data[-longest:]
+        return False
+
+    def _secret_in(self, data: bytes) -> str:
+        return next((name for name, value in self._secrets.items() if value in data), "")
+
+    def _read(self, path: str) -> Iterator[Piece]:
+        return pieces(self._root if self._is_shared(path) else self._copied, path)
+
+
+def pieces(folder: Path, path: str) -> Iterator[Piece]:
+    try:
+        file = (folder / path).open("rb")
+    except OSError:  # it has gone, or a command could not read it either
+        return
+    with file:
+        offset, status = 0, os.fstat(file.fileno())
+        while (data := file.read(_BATCH_BYTES)) or not offset:
+            yield Piece(path, data, offset, status.st_mode, status.st_mtime_ns)
+            offset += len(data) or 1
+
+
+def write_piece(folder: Path, piece: Piece) -> None:
+    file = folder / piece.path
+    if piece.offset:
+        file.chmod(0o600)
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with file.open("ab" if piece.offset else "wb") as writer:
+        writer.write(piece.data)
+    stamp_file(file, piece.mode, piece.mtime)

@@ -1,0 +1,234 @@
+"""The project without its targets, as it was at one moment."""
+
+import os
+import re
+import stat
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from hashlib import sha256
+from pathlib import Path
+
+from sia_tui.config.env_files import is_env_file, redact
+from sia_tui.config.holdout import hidden_from_candidates
+from sia_tui.config.schema import Config
+from sia_tui.config.scope import Scope, fixed_part
+from sia_tui.core.secrets import Secrets
+from sia_tui.sandbox.hints import REFUSED
+from sia_tui.sandbox.policy import cache_folder
+from sia_tui.store.files import File
+from sia_tui.store.project import Project
+from sia_tui.workspace.copies_dir import copies_home
+from sia_tui.workspace.replica import Layer, Progress, Replica
+from sia_tui.workspace.repository import files_on_branch, is_tracked, private_repository
+from sia_tui.workspace.sharing import choose_shared, environments
+from sia_tui.workspace.tree import FOLDER, Entry, Tree, changed, covered, link_to, portable, scan
+
+CACHE, PYTHON = ".sia/cache", ".sia/python"  # in a copy: its own ~/.cache, and sitecustomize.py
+_SITECUSTOMIZE = Path(__file__).with_name("sitecustomize.py")
+_NEVER_COPIED = ("/__pycache__", "/.pytest_cache", "/.mypy_cache", "/.ruff_cache")
+_NOT_AN_INPUT = re.compile(
+    r"^sia\.ya?ml$|(\.sw[a-p]|~|\.DS_Store|\.sia-new)$|(^|/)(\.#|\.(git|idea|vscode|hypothesis)/)"
+)
+
+
+@dataclass(frozen=True)
+class CopyRules:
+    """What of a project goes into its copies. Paths are from its root."""
+
+    scope: Scope
+    versioned: frozenset[str] = frozenset()  # targets and gate scripts' files: loaded separately
+    protected: tuple[str, ...] = ()
+    private: tuple[str, ...] = ()  # never shared, as commands write there
+    hidden: tuple[str, ...] = ()
+    holdout: tuple[str, ...] = ()  # some may be outside the project
+    passed: tuple[str, ...] = ()  # secret variables that stay in .env files
+    branch: str = ""  # take tracked files from this branch, as another is checked out
+    with_git: bool = True
+    withholds: Callable[[str], bool] | None = None  # hides more, from an agent
+
+    @classmethod
+    def of(cls, config: Config, versioned: Iterable[str], branch: str = "") -> "CopyRules":
+        def relative(paths: Iterable[Path | str]) -> tuple[str, ...]:
+            named = (config.root / os.path.expanduser(path) for path in paths)  # noqa: PTH111
+            return tuple(os.path.relpath(os.path.realpath(path), config.root) for path in named)
+
+        scope = Scope.of(config)
+        return cls(
+            scope,
+            frozenset(versioned),
+            protected=tuple(scope.protected_paths()),
+            private=(*relative(config.sandbox.writable), *map(fixed_part, scope.outputs)),
+            hidden=relative(config.sandbox.hidden),
+            holdout=relative(hidden_from_candidates(config)),
+            passed=config.sandbox.env,
+            branch=branch,
+        )
+
+
+class Snapshot:
+    """Its methods block. Small files are copied to `folder`; large ones are shared in place."""
+
+    rules: CopyRules
+
+    def __init__(
+        self, root: Path, folder: Path | None, backend: str, secrets: Secrets, progress: Progress
+    ) -> None:
+        """With no `folder`, nothing is copied, as `root` changes only just before `take`."""
+        self.root, self.backend, self.progress = root, backend, progress
+        self.project = Project.at(root)
+        self.name = ""
+        self.listing: Tree = {}  # the project itself, with all that is shared
+        self.layer = self.holdout_layer = Layer()
+        self.shared: dict[str, Path] = {}  # by the path in a copy
+        self.environments: list[str] = []
+        self.withheld: list[Path] = []  # to hide from commands wherever a copy could show them
+        self.warm_up: tuple[Layer, Layer] | None = None  # if it serves every copy; see `Copy`
+        self._replica = Replica(folder, progress) if folder else None
+        self._secrets = secrets
+        self._unshared: list[str] = []
+
+    @property
+    def relocated(self) -> bool:
+        """Whether commands see a copy at the project's own path."""
+        return self.backend == "bubblewrap"
+
+    def take(self, rules: CopyRules) -> None:
+        listing, left_out = self._list(rules)
+        if self.name and not self._differences(listing) and _same(rules, self.rules):
+            self.rules = rules
+            return
+        self.rules, self.listing, self.environments = rules, listing, environments(listing)
+        is_installed = covered(self.environments)
+        env_files = [path for path in listing if is_env_file(path) and not is_installed(path)]
+        private = (*rules.private, *self._unshared)
+        shared = choose_shared(listing, private, (*rules.versioned, *env_files))
+        self.shared = {path: self.root / path for path in shared}
+        in_shared, in_reach = covered(shared), covered([*shared, *self.environments])
+        self.withheld = [self.project.state, *(self.root / p for p in left_out if in_reach(p))]
+        own = portable(self.root, {p: entry for p, entry in listing.items() if not in_shared(p)})
+        layers = [Layer(self.root, own), *self._replacements(env_files), self._additions()]
+        self._store([*layers, self._stand_ins()])
+        files = sorted(item for item in listing.items() if _counts(*item))
+        self.name = sha256(repr([rules.branch, files]).encode()).hexdigest()[:16]
+        self.warm_up = None
+
+    def changes(self, rules: CopyRules) -> list[str]:
+        """The files that a measurement might notice have changed."""
+        return [p for p in self._differences(self._list(rules)[0]) if p not in rules.versioned]
+
+    def unshare(self, log: str) -> list[str]:
+        """Copy the shared paths that a command was refused to write. No copy may be in use."""
+        refused = "\n".join(filter(REFUSED.search, log.splitlines()))
+        written = self.changes(self.rules) if self.backend == "none" and self.shared else []
+        wanted = [
+            path
+            for path in self.shared.keys() & self.listing.keys()
+            if re.search(rf"(?<![\w.-]){re.escape(path)}(?![\w.-])", refused)
+            or any(map(covered([path]), written))
+        ]
+        if wanted:
+            self._unshared += wanted
+            name, self.name = self.name, ""
+            self.take(self.rules)
+            self.name = name
+        return sorted(wanted)
+
+    def _list(self, rules: CopyRules) -> tuple[Tree, list[str]]:
+        """What belongs in a copy, and the paths that must be kept from commands."""
+        ours = {".git", ".sia", os.path.relpath(copies_home(), self.root), *rules.versioned}
+        left_out = []
+
+        def skip(path: str) -> bool:
+            if path in ours or f"/{path}".endswith(_NEVER_COPIED):
+                return True
+            if path in rules.hidden or (rules.withholds and rules.withholds(path)):
+                left_out.append(path)
+                return True
+            return False
+
+        listing = scan(self.root, skip)
+        if rules.scope.outputs:
+            is_output = rules.scope.is_output
+            listing = {p: e for p, e in listing.items() if e.is_folder or not is_output(p)}
+        return listing, left_out
+
+    def _differences(self, listing: Tree) -> list[str]:
+        def matters(path: str) -> bool:
+            old, new = self.listing.get(path), listing.get(path)
+            grew = new and new.size >= (old.size if old else 0)
+            return _counts(path, new or old or FOLDER) and not (grew and _is_log(self.root / path))
+
+        return list(filter(matters, changed(self.listing, listing)))
+
+    def _replacements(self, env_files: list[str]) -> list[Layer]:
+        rules, layers = self.rules, []
+        if rules.branch:
+            files, removed = files_on_branch(self.project, rules.branch)
+            skip = covered([*rules.versioned, *rules.hidden, *self.shared])
+            files = {p: f for p, f in files.items() if not (skip(p) or is_env_file(p))}
+            layers.append(
+                replace(Layer.of_files(files, time.time_ns()), removed=frozenset(removed))
+            )
+        for path in env_files:
+            if (data := redact(self.root / path, self._secrets, rules.passed)) is not None:
+                layers.append(Layer.of_files({path: File(data)}, self.listing[path].mtime))
+        return layers
+
+    def _additions(self) -> Layer:
+        """A private .git, a cache folder that shows the user's, and sitecustomize.py."""
+        files = {".sia/.gitignore": File(b"*\n")}
+        if not self.relocated:
+            files[f"{PYTHON}/sitecustomize.py"] = File(_SITECUSTOMIZE.read_bytes())
+        links = {CACHE: FOLDER}
+        with suppress(OSError):
+            links |= {f"{CACHE}/{path.name}": link_to(path) for path in cache_folder().iterdir()}
+        if self.rules.with_git and (common := self.project.common_dir):
+            own, shared = private_repository(self.project)
+            if is_tracked(self.project, self.rules.holdout):  # `git show` would print it
+                self.withheld.append(common / "objects")
+                shared = {}
+            files |= own
+            links |= dict.fromkeys([".git/refs"] if own else [], FOLDER)
+            self.shared |= shared
+        layer = Layer.of_files(files, time.time_ns())
+        return replace(layer, tree=layer.tree | links)
+
+    def _stand_ins(self) -> Layer:
+        """For each shared path, a mount point or a link."""
+
+        def stand_in(source: Path) -> Entry:
+            if not self.relocated:
+                return link_to(source)
+            return FOLDER if source.is_dir() else Entry(stat.S_IFREG | 0o444)
+
+        return Layer(tree={path: stand_in(source) for path, source in self.shared.items()})
+
+    def _store(self, layers: list[Layer]) -> None:
+        if self._replica:
+            self._replica.sync(*layers)
+            whole = Layer(self._replica.top, dict(self._replica.found))
+        else:
+            whole = Layer.flattened(self.root, layers)
+        is_held = covered(self.rules.holdout)
+        held = {path: whole.tree[path] for path in filter(is_held, whole.tree)}
+        rest = {path: entry for path, entry in whole.tree.items() if path not in held}
+        self.layer, self.holdout_layer = replace(whole, tree=rest), replace(whole, tree=held)
+
+
+def _same(one: CopyRules, other: CopyRules) -> bool:
+    """A file that a keep adds to the targets was not in the snapshot, so it changes nothing."""
+    return replace(one, versioned=other.versioned) == other
+
+
+def _counts(path: str, entry: Entry) -> bool:
+    return not entry.is_folder and not _NOT_AN_INPUT.search(path)
+
+
+def _is_log(file: Path) -> bool:
+    """By its name, or because sia's own output is redirected to it."""
+    with suppress(OSError):
+        if any(os.path.samestat(file.stat(), os.fstat(stream)) for stream in (1, 2)):
+            return True
+    return file.suffix in (".log", ".out") and not os.access(file, os.X_OK)
