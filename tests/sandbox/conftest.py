@@ -47,10 +47,10 @@ async def start(project, monkeypatch):
         async def measure(
             command, metric=None, *, timeout=60, read_only=(), on_output=len, memory_mb=None, **view
         ):
-            return await started.measure(
+            return await started.run(
                 command,
                 SandboxView(root, tuple(read_only), **view),
-                metric=metric and Metric(metric),
+                reader=metric and Metric(metric).reader(root),
                 timeout=timeout,
                 on_output=on_output,
                 memory_mb=memory_mb,
