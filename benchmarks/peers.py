@@ -1,6 +1,6 @@
 """sia beside OpenEvolve, GEPA, a bare loop and the floor, printed as Markdown. Linux only.
 
-    python benchmarks/peers.py [--peers FOLDER] [SECTION ...]
+    python benchmarks/peers.py [--peers FOLDER] [--against COMMIT] [SECTION ...]
 
 docs/speed.md gives the method. It installs the peers, then runs again in a network namespace that
 has only loopback.
@@ -20,40 +20,36 @@ from pathlib import Path
 from statistics import fmean, median
 from tempfile import TemporaryDirectory
 
-from peers_tools import AHEAD, PACKAGES, Project, Run, install
+from peers_tools import EARLIER, IN_PROJECT, PACKAGES, Project, Run, install
 
-SHORT, LONG, LATE, HISTORY, FILES = 1000, 3000, 5000, 10_000, 20_000
+SHORT, LATE, HISTORY = 1000, 5000, 10_000
 EARLY, AROUND = 100, 80  # the cost at an iteration is the mean of so many on each side
-SECTIONS = ("race", "profile", "growth", "repository", "commands", "resume", "parallel")
-_HEAD = ("| Figure | Measured | Target | Met |", "|---|---|---|---|")
+FILES, BYTES = 20_000, 3 * 10**9
+SECTIONS = ("race", "profile", "growth", "large", "commands", "resume", "parallel")
+_HEAD = ("| Figure | Measured |", "|---|---|")
 
 
 class Sections:
     """Each gives lines of Markdown."""
 
-    def __init__(self, scratch: Path, peers: Path) -> None:
+    def __init__(self, scratch: Path, peers: Path, against: str | None) -> None:
         self._project = partial(Project, scratch, peers)
+        self._against = against
 
     def race(self) -> Iterator[str]:
-        yield f"| | {SHORT:,} iterations | {LONG:,} iterations | First call | Peak memory |"
-        yield "|---|---|---|---|---|"
-        tools, saving = ("bare", "floor", "sia", AHEAD, *PACKAGES), "GEPA with run_dir"
+        ours = ("sia", IN_PROJECT, EARLIER) if self._against else ("sia", IN_PROJECT)
+        tools = ("bare", "floor", *ours, *PACKAGES)
         # In turns, since a machine's speed drifts.
-        timers = (partial(self._time, tool, SHORT) for tool in tools)
-        times = {SHORT: dict(zip(tools, _medians(3, *timers), strict=True)), LONG: {}}
+        rounds = [[self._warm(tool, SHORT + 1)[1] for tool in tools] for _ in range(3)]
+        runs = dict(zip(tools, zip(*rounds, strict=True), strict=True))
+        times = {tool: median(run.until(SHORT) for run in runs[tool]) for tool in tools}
+        yield f"| | {SHORT:,} iterations | Against OpenEvolve | First call | Peak memory |"
+        yield "|---|---|---|---|---|"
         for tool in tools:
-            run = self._long[1] if tool == "sia" else self._warm(tool, LONG + 1)[1]
-            times[LONG][tool] = run.until(LONG)
-            yield _entry(tool, run, times[SHORT][tool], times[LONG][tool])
-        run = self._warm(saving, SHORT + 1)[1]  # it slows down as it goes
-        yield _entry(saving, run, run.until(SHORT), None)
-        yield from ("", *_HEAD)
-        for n, target in ((SHORT, 1), (LONG, 0.5)):
-            theirs, peer = min((times[n][peer], peer) for peer in PACKAGES)
-            for tool in ("sia", AHEAD):
-                ours, what = times[n][tool], f"{n:,} iterations of {tool}, against the"
-                yield _row(f"{what} faster peer ({peer})", ours / theirs, target)
-                yield _row(f"{what} floor", ours / times[n]["floor"])
+            name = f"sia at {self._against}" if tool == EARLIER else tool
+            first, peak = median(run.until(0) for run in runs[tool]), max(runs[tool][-1].peaks)
+            cells = (f"{times[tool]:.1f} s", f"{times[tool] / times['OpenEvolve']:.2f} times")
+            yield f"| {name} | {' | '.join(cells)} | {first:.1f} s | {peak:.0f} MB |"
 
     def profile(self) -> Iterator[str]:
         parts = json.loads(self._warm("sia, profiled", SHORT)[0].profile.read_text())
@@ -66,17 +62,23 @@ class Sections:
         early, late = (run.cost(n - AROUND, n + AROUND) for n in (EARLY, LATE))
         yield from _HEAD
         what = f"An iteration at {LATE:,} ({late:.1f} ms), against one at {EARLY} ({early:.1f} ms)"
-        yield _row(what, late / early, 1.2)
-        yield _row(f"Peak memory at {LATE:,}, with its child processes", sum(run.peaks), 150, "MB")
+        yield _row(what, late / early)
+        yield _row(f"Peak memory at {LATE:,}, with its child processes", sum(run.peaks), "MB")
 
-    def repository(self) -> Iterator[str]:
-        projects = self._project(), self._project(other_files=FILES)
-        # In turns, since a machine's speed drifts.
-        rounds = [[p.run("sia", EARLY).cost(5, EARLY - 1) for p in projects] for _ in range(3)]
-        small, large = map(fmean, zip(*rounds, strict=True))
-        yield from _HEAD
-        what = f"An iteration among {FILES:,} files ({large:.1f} ms), against 4 ({small:.1f} ms)"
-        yield _row(what, large / small, 1.3)
+    def large(self) -> Iterator[str]:
+        projects = {
+            "4 files": self._project(),
+            f"{FILES:,} source files, and a file of 3 GB": self._project(FILES, [BYTES]),
+            f"{FILES:,} data files of 150 KB": self._project(0, [BYTES // FILES] * FILES),
+        }
+        yield "| Project | First call | An iteration with a discard | With a keep |"
+        yield "|---|---|---|---|"
+        rounds = [[p.run("sia", 41) for p in projects.values()] for _ in range(3)]
+        for name, runs in zip(projects, zip(*rounds, strict=True), strict=True):
+            costs = [sorted(run.cost(n, n + 1) for n in range(40)) for run in runs]
+            discard, keep = (median(each[at] for each in costs) for at in (18, 38))  # 4 are keeps
+            first = median(run.until(0) for run in runs)
+            yield f"| {name} | {first:.1f} s | {discard:.0f} ms | {keep:.0f} ms |"
 
     def commands(self) -> Iterator[str]:
         project = self._warm("sia", EARLY)[0]
@@ -86,9 +88,9 @@ class Sections:
         )
         yield from _HEAD
         against = f"against OpenEvolve's `--help` ({theirs:.2f} s)"
-        yield _row(f"`sia --help` ({usage:.2f} s), {against}", usage / theirs, 0.2)
+        yield _row(f"`sia --help` ({usage:.2f} s), {against}", usage / theirs)
         what = f"`sia history` of {EARLY} experiments ({history:.2f} s), against the same"
-        yield _row(what, history / theirs, 0.5)
+        yield _row(what, history / theirs)
 
     def resume(self) -> Iterator[str]:
         long, run = self._long
@@ -100,8 +102,8 @@ class Sections:
         few, many = _medians(5, *(partial(first_call, p) for p in (self._warm("sia", 10)[0], long)))
         yield from _HEAD
         what = f"Resuming {HISTORY:,} experiments ({many:.2f} s), less 10 ({few:.2f} s)"
-        yield _row(what, many - few, 1, "s")
-        yield _row("Peak memory after that resume", sum(long.run("sia", 1).peaks), 150, "MB")
+        yield _row(what, many - few, "s")
+        yield _row("Peak memory after that resume", sum(long.run("sia", 1).peaks), "MB")
 
     def parallel(self) -> Iterator[str]:
         sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
@@ -113,9 +115,6 @@ class Sections:
     def _long(self) -> tuple[Project, Run]:
         return self._warm("sia", LATE + AROUND + 1)
 
-    def _time(self, tool: str, iterations: int) -> float:
-        return self._warm(tool, iterations + 1)[1].until(iterations)
-
     def _warm(self, tool: str, iterations: int) -> tuple[Project, Run]:
         self._project().run(tool, 2)  # so that its bytecode is compiled, and its files are cached
         project = self._project()
@@ -126,21 +125,14 @@ def _medians(rounds: int, *timers: Callable[[], float]) -> Iterator[float]:
     return map(median, zip(*([timer() for timer in timers] for _ in range(rounds)), strict=True))
 
 
-def _entry(tool: str, run: Run, short: float, long: float | None) -> str:
-    times = (f"{seconds:.1f} s" if seconds else "" for seconds in (short, long, run.until(0)))
-    return f"| {tool} | {' | '.join(times)} | {max(run.peaks):.0f} MB |"
-
-
-def _row(what: str, value: float, target: float | None = None, unit: str = "times") -> str:
-    measured = f"{value:.{0 if unit == 'MB' else 2}f} {unit}"
-    if target is None:
-        return f"| {what} | {measured} | | |"
-    return f"| {what} | {measured} | under {target:g} | {'yes' if value < target else 'no'} |"
+def _row(what: str, value: float, unit: str = "times") -> str:
+    return f"| {what} | {value:.{0 if unit == 'MB' else 2}f} {unit} |"
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description="Time sia beside its peers.")
     parser.add_argument("--peers", type=Path, help="keep the peers' environments in this folder")
+    parser.add_argument("--against", metavar="COMMIT", help="race sia at this commit too")
     parser.add_argument("--inside", action="store_true", help=argparse.SUPPRESS)
     parser.add_argument("sections", nargs="*", help=f"of {', '.join(SECTIONS)}; all if none")
     given = parser.parse_args()
@@ -154,12 +146,13 @@ def main() -> int:
             if subprocess.run([*unshare, "true"]).returncode:
                 sys.exit("The peers run only in a network namespace, and none can be made here.")
             if {"race", "commands"} & set(names):
-                install(peers)
+                install(peers, given.against)
             again = [sys.executable, __file__, "--inside", "--peers", peers, *names]
+            again += ["--against", given.against] if given.against else []
             return subprocess.run([*unshare, *again]).returncode
         with socket.socket() as handle:  # a new namespace's loopback is down
             fcntl.ioctl(handle, 0x8914, struct.pack("16sH22x", b"lo", 1))
-        sections = Sections(Path(scratch), peers)
+        sections = Sections(Path(scratch), peers, given.against)
         for name in names:
             print(f"\n## {name}\n")
             for line in getattr(sections, name)():

@@ -1,6 +1,6 @@
 """The loops that peers.py times and that have no command of their own.
 
-    python peers_loops.py bare|floor|gepa URL ITERATIONS [RUN_DIR]
+    python peers_loops.py bare|floor|gepa URL ITERATIONS
 
 Each runs in the project's folder, and imports only what it needs.
 """
@@ -72,8 +72,8 @@ def floor(url: str, iterations: int) -> None:
     search(iterations, ask, measure)
 
 
-def gepa(url: str, iterations: int, run_dir: str | None = None) -> None:
-    """With no `run_dir`, which is its default, it saves nothing."""
+def gepa(url: str, iterations: int) -> None:
+    """At its defaults, it saves nothing."""
     from gepa.optimize_anything import EngineConfig, GEPAConfig, ReflectionConfig, optimize_anything
 
     def evaluate(candidate: str) -> float:
@@ -81,7 +81,7 @@ def gepa(url: str, iterations: int, run_dir: str | None = None) -> None:
         return score("sh", "measure.sh")
 
     config = GEPAConfig(
-        EngineConfig(run_dir, max_candidate_proposals=iterations),
+        EngineConfig(max_candidate_proposals=iterations),
         ReflectionConfig(reflection_lm="openai/scripted", reflection_lm_kwargs={"api_base": url}),
     )
     found = optimize_anything(
@@ -91,5 +91,5 @@ def gepa(url: str, iterations: int, run_dir: str | None = None) -> None:
 
 
 if __name__ == "__main__":
-    name, url, iterations, *more = sys.argv[1:]
-    {"bare": bare, "floor": floor, "gepa": gepa}[name](url, int(iterations), *more)
+    name, url, iterations = sys.argv[1:]
+    {"bare": bare, "floor": floor, "gepa": gepa}[name](url, int(iterations))

@@ -18,11 +18,11 @@ from sia_tui.cli import main
 REST = "The rest: the judge, protected files, events"
 # The innermost file that is named here decides.
 PARTS = {
-    "Waiting for the command, its sandbox and the model": ("/selectors.py",),
+    "Waiting for the command, its sandbox, the copy and the model": ("/selectors.py",),
     "The journal": ("/store/journal.py", "/store/codec.py"),
     "The openai SDK": ("/providers/openai.py",),
-    "Writing, reverting and comparing the target": ("/store/files.py",),
-    "The git commit": ("/store/checkpoints.py",),
+    "Reading and writing your files": ("/store/files.py",),
+    "The git commit": ("/store/checkpoints.py", "/store/fast_import.py"),
     "The sandbox's rules, and the command's output": ("/sia_tui/sandbox/",),
     "The guard": ("/sia_tui/guard/",),
     "The prompt and the reply": ("/sia_tui/propose/",),
@@ -42,7 +42,7 @@ def profile(result: Path) -> None:
         files = tuple(frame.f_code.co_filename for frame, _ in walk_stack(innermost))
         if last:
             seconds[files] += time.perf_counter() - last
-        if last or any(file.endswith("/engine/intake.py") for file in files):
+        if last or any(file.endswith("/engine/admit.py") for file in files):
             last = time.perf_counter()
 
     signal.signal(signal.SIGALRM, sample)

@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean
@@ -14,7 +15,7 @@ from peers_model import model
 
 LOOPS = str(Path(__file__).with_name("peers_loops.py"))
 PROFILE = str(Path(__file__).with_name("peers_profile.py"))
-AHEAD = "sia, proposing ahead"
+IN_PROJECT, EARLIER = "sia, `workspace: project`", "sia, earlier"
 PACKAGES = {"OpenEvolve": ["openevolve==0.4.1"], "GEPA": ["gepa==0.1.4", "litellm"]}
 KEEP_EVERY = 10
 
@@ -53,7 +54,10 @@ class Run:
 class Project:
     """A git repository with the task in it."""
 
-    def __init__(self, scratch: Path, peers: Path, other_files: int = 0) -> None:
+    def __init__(
+        self, scratch: Path, peers: Path, other_files: int = 0, data: Sequence[int] = ()
+    ) -> None:
+        """`other_files` are small and tracked. `data` has the sizes of files that are not."""
         self.root = Path(mkdtemp(dir=scratch))
         self.profile = self.root / ".git/profile.json"
         self._peers = peers
@@ -67,10 +71,20 @@ class Project:
         git = ("git", "-c", "user.name=b", "-c", "user.email=b@example.invalid", "-c", "gc.auto=0")
         for step in ("init -q", "add .", "commit -qm Start", "repack -adq"):
             self.time(*git, *step.split())
+        block = os.urandom(1 << 20)
+        for n, size in enumerate(data):
+            (file := self.root / f"data/part{n // 1000}/{n}.bin").parent.mkdir(
+                parents=True, exist_ok=True
+            )
+            with file.open("wb") as writer:
+                writer.writelines(block[: size - at] for at in range(0, size, len(block)))
+        os.sync()
 
     def program(self, tool: str) -> Path:
         if tool == "OpenEvolve":
             return self._peers / "openevolve/bin/openevolve-run"
+        if tool == EARLIER:
+            return self._peers / "earlier/bin/sia"
         return Path(sys.executable).with_name("sia")
 
     def time(self, *command: str | Path) -> float:
@@ -81,8 +95,8 @@ class Project:
     def run(self, tool: str, iterations: int, *flags: str) -> Run:
         """Run so many iterations. sia resumes its session, if it has one here."""
         run, earlier = Run(), self._asked
-        if tool == AHEAD:
-            (self.root / "sia.yaml").write_text(_FILES["sia.yaml"] + "propose_ahead: true\n")
+        if tool == IN_PROJECT:
+            (self.root / "sia.yaml").write_text(_FILES["sia.yaml"] + "workspace: project\n")
 
         def answer(prompt: str) -> str:
             run.calls.append(time.perf_counter() - began)
@@ -125,10 +139,8 @@ class Project:
             case "OpenEvolve":
                 flags = f"program.py evaluator.py --primary-model scripted --api-base {url} -i"
                 return [self.program(tool), *flags.split(), str(iterations)]
-            case "GEPA" | "GEPA with run_dir":
-                saving = ["gepa_output"] * (tool != "GEPA")
-                python = self._peers / "gepa/bin/python"
-                return [python, LOOPS, "gepa", url, str(iterations), *saving]
+            case "GEPA":
+                return [self._peers / "gepa/bin/python", LOOPS, "gepa", url, str(iterations)]
         return [sys.executable, LOOPS, tool, url, str(iterations)]
 
     def _level(self, tool: str) -> int | None:
@@ -137,14 +149,15 @@ class Project:
         return int(best.read_text().split()[2]) if best.exists() else None
 
 
-def install(folder: Path) -> None:
-    for tool, packages in PACKAGES.items():
+def install(folder: Path, commit: str | None) -> None:
+    earlier = {"earlier": [f"git+{Path(__file__).resolve().parents[1].as_uri()}@{commit}"]}
+    for tool, packages in (PACKAGES | earlier if commit else PACKAGES).items():
         venv = folder / tool.lower()
-        if not (venv / "installed").exists():
+        if not (done := venv / "installed").exists() or done.read_text() != str(packages):
             print(f"Installing {tool} in {venv}", file=sys.stderr)
             subprocess.run([sys.executable, "-m", "venv", "--clear", venv], check=True)
             subprocess.run([venv / "bin/pip", "install", "--quiet", *packages], check=True)
-            (venv / "installed").touch()
+            done.write_text(str(packages))
 
 
 def _reply(tool: str, n: int, prompt: str) -> str:
