@@ -8,28 +8,21 @@ from contextlib import suppress
 
 import click
 
-from sia_tui.cli.attach import attach
-from sia_tui.cli.check import check
 from sia_tui.cli.completion import completion
 from sia_tui.cli.console import warn
 from sia_tui.cli.demo import demo
 from sia_tui.cli.finish import finish
 from sia_tui.cli.guard import guard
-from sia_tui.cli.history import history
+from sia_tui.cli.history import history, rollback, show
 from sia_tui.cli.home import home
-from sia_tui.cli.init import init
-from sia_tui.cli.plan import plan
+from sia_tui.cli.launch import attach, resume, run
+from sia_tui.cli.prepare import check, init, plan
 from sia_tui.cli.profiles import profiles
-from sia_tui.cli.report import report
-from sia_tui.cli.resume import resume
-from sia_tui.cli.rollback import rollback
-from sia_tui.cli.run import run
-from sia_tui.cli.show import show
+from sia_tui.cli.report import report, web
 from sia_tui.cli.signals import INTERRUPTED
 from sia_tui.cli.steer import approve, note, reject, status, stop
 from sia_tui.cli.tasks import tasks
 from sia_tui.cli.watch import has_screen
-from sia_tui.cli.web import web
 from sia_tui.core.errors import ConfigError, SiaError
 from sia_tui.report import jsonl
 
@@ -69,11 +62,7 @@ def sia(context: click.Context) -> int:
 
 def main() -> None:
     arguments = [argument for argument in sys.argv[1:] if argument != "--debug"]
-    if (
-        arguments[:1]
-        and arguments[0].startswith("--")
-        and any(a.startswith("--task") for a in arguments)
-    ):
+    if any(a.startswith("--task") for a in arguments) and arguments[0].startswith("--"):
         arguments.insert(0, "run")  # as sia-agent is called
     try:
         code = sia.main(arguments, "sia", standalone_mode=False) or 0
@@ -107,6 +96,6 @@ def _explain(error: Exception) -> SiaError:
 def _report(error: SiaError, *, as_json: bool) -> int:
     if as_json:
         with suppress(OSError):
-            print(jsonl.error(error), flush=True)
+            print(jsonl.line("error", message=error.message, hint=error.hint), flush=True)
     warn(f"error: {error.message}" + (f"\n{error.hint}" if error.hint else ""))
     return error.exit_code

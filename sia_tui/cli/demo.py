@@ -1,4 +1,3 @@
-import shutil
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -8,26 +7,24 @@ import click
 from sia_tui.cli import flags
 from sia_tui.cli.completion import completer
 from sia_tui.cli.console import warn
-from sia_tui.cli.launch import LaunchRequest, detach_option
+from sia_tui.cli.launch import LaunchRequest
 from sia_tui.core.bundled import bundled
 from sia_tui.core.errors import ConfigError, SiaError
 
 _NEED_A_MODEL = ("primes", "primes-js")  # their gains are in the algorithm, not in its numbers
 
 
-def _examples() -> list[str]:
+def examples() -> list[str]:
     return sorted(file.parent.name for file in bundled("tasks").glob("*/sia.yaml"))
 
 
 @click.command()
-@click.argument("name", default="chess-eval", shell_complete=completer(lambda _: _examples()))
+@click.argument("name", default="chess-eval", shell_complete=completer(lambda _: examples()))
 @click.option(
     "--dir", "folder", type=click.Path(path_type=Path), help="A new or empty folder for it."
 )
 @flags.options(flags.TASK + flags.METHOD)
-@detach_option
-@flags.headless_option
-@flags.json_option
+@flags.launch_options
 def demo(
     name: str, folder: Path | None, detach: bool, headless: bool, as_json: bool, **given: Any
 ) -> int:
@@ -36,7 +33,7 @@ def demo(
     NAME is chess-eval (the default), circles, primes, primes-js or prompt. The tuner proposes,
     with no model, key or network, unless you name a provider.
     """
-    names = _examples()
+    names = examples()
     if name not in names:
         raise ConfigError(f"There is no example {name!r}.", f"Choose from: {', '.join(names)}.")
     settings = flags.settings(given)
@@ -60,12 +57,10 @@ def _fresh_folder(name: str) -> Path:
 
 
 def _copy(name: str, folder: Path) -> Path:
+    from sia_tui.generations.scaffold import copy_task
     from sia_tui.store.project import git
 
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise ConfigError(f"{folder} is not an empty folder.", "Give --dir a new one.")
-    skip = shutil.ignore_patterns("__pycache__")
-    shutil.copytree(bundled("tasks") / name, folder, ignore=skip, dirs_exist_ok=True)
+    copy_task(bundled("tasks") / name, folder)
     plain = (
         "user.name=sia",
         "user.email=sia@localhost",

@@ -46,7 +46,7 @@ def start_detached(launch: dict[str, Any], *, as_json: bool) -> int:
     process.returncode = 0  # or Popen would warn that it is still running
     log = log_path(Project.at(root), started.session)
     if as_json:
-        say(jsonl.session(started))
+        say(jsonl.event(started.session, started))
         paths = {"root": str(root), "log": str(log)}
         say(jsonl.line("detached", session=started.session, pid=process.pid, **paths))
         return 0

@@ -18,8 +18,7 @@ from sia_tui.core.events import Event, Notice, Working
 )
 @click.option("--branch", metavar="NAME", help="Make a new branch; sia-finish-SESSION by default.")
 @click.option("--yes", "-y", is_flag=True, help="Measure without asking first.")
-@flags.session_option
-@flags.config_option
+@flags.session_options
 @flags.json_option
 def finish(
     patch: Path | None,

@@ -123,7 +123,7 @@ config_option = click.option(
     type=click.Path(path_type=Path),
     help="The project's sia.yaml; ./sia.yaml by default.",
 )
-session_option = click.option(
+_session_option = click.option(
     "--session",
     metavar="ID",
     shell_complete=sessions,
@@ -135,6 +135,18 @@ json_option = click.option(
 headless_option = click.option(
     "--headless", is_flag=True, help="Print plain lines, with no screen."
 )
+_detach_option = click.option(
+    "--detach", is_flag=True, help="Run in the background, past this terminal; see `sia attach`."
+)
+
+
+def session_options(command: F) -> F:
+    """Which session, of which project."""
+    return _session_option(config_option(command))
+
+
+def launch_options(command: F) -> F:
+    return _detach_option(headless_option(json_option(command)))
 
 
 def ignored_options(command: F) -> F:

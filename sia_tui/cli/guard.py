@@ -7,6 +7,8 @@ import click
 from sia_tui.cli import flags
 from sia_tui.cli.console import say
 from sia_tui.core.errors import ConfigError
+from sia_tui.core.experiment import Level
+from sia_tui.report import jsonl, plain
 
 _NOTES = {
     "hunks": "is not here as the diff has it, so only its hunks were judged",
@@ -32,10 +34,8 @@ def guard(patch: BufferedReader, as_json: bool, config: Path | None) -> int:
     from sia_tui.config.env_files import project_secrets
     from sia_tui.config.load import load_config
     from sia_tui.config.scope import Scope
-    from sia_tui.core.experiment import Level
     from sia_tui.guard import Guard
     from sia_tui.guard.patch_changes import MAX_BYTES, read_patch
-    from sia_tui.report import jsonl, plain
 
     settings = load_config(config)
     scope = Scope.of(settings)
@@ -48,14 +48,7 @@ def guard(patch: BufferedReader, as_json: bool, config: Path | None) -> int:
     changes = read_patch(patch.read(MAX_BYTES + 1), source, settings.root)
     verdicts = Guard(scope, settings.guard, secrets).judge(changes)
     worst = max((verdict.level for verdict in verdicts), key=list(Level).index)
-    seen = {
-        secrets.mask(change.path): "name"
-        if change.binary
-        else "hunks"
-        if change.numbers
-        else "whole"
-        for change in changes
-    }
+    seen = {secrets.mask(change.path): change.extent for change in changes}
     if as_json:
         say(jsonl.guard(worst, verdicts, seen))
     else:

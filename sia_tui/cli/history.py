@@ -1,23 +1,26 @@
+"""Commands on a session's past: list it, show one experiment, or go back to one."""
+
+import sys
 from pathlib import Path
 
 import click
 
 from sia_tui.cli import flags
-from sia_tui.cli.console import say
+from sia_tui.cli.console import print_notice, say
 from sia_tui.cli.project import project_of
 from sia_tui.core.display import number
 from sia_tui.core.errors import ConfigError
-from sia_tui.report import jsonl, plain
+from sia_tui.core.events import Decided
+from sia_tui.report import jsonl, plain, tsv
 from sia_tui.store.archive import Archive
 
 
 @click.command()
-@flags.session_option
+@flags.session_options
 @click.option("--last", type=click.IntRange(min=1), metavar="N", help="Only the last N.")
 @click.option("--sessions", is_flag=True, help="List the sessions instead.")
 @flags.json_option
 @click.option("--tsv", "as_tsv", is_flag=True, help="Print a table for a spreadsheet.")
-@flags.config_option
 def history(
     session: str | None,
     last: int | None,
@@ -42,14 +45,59 @@ def history(
         archive = Archive(journal.events(name))
     shown = sorted(archive.history, key=lambda experiment: experiment.n)[-(last or 0) :]
     if as_tsv:
-        from sia_tui.report import tsv
-
         assert archive.started
         say(tsv.table(plain.metric_name(archive.started), shown))
         return
     for experiment in shown:
-        say(jsonl.experiment(name, experiment) if as_json else plain.experiment(experiment))
+        say(jsonl.event(name, Decided(experiment)) if as_json else plain.experiment(experiment))
     if not as_json:
         current = archive.best
         where = f"at #{current.n}, {number(current.metric)}" if current else "without a baseline"
         say("\n".join([f"Session {name} is {where}.", *plain.file_warnings(archive)]))
+
+
+@click.command()
+@click.argument("n", type=int)
+@flags.session_options
+@click.option("--diff", "as_patch", is_flag=True, help="Print just a patch for `git apply`.")
+def show(n: int, session: str | None, as_patch: bool, config: Path | None) -> None:
+    """Show experiment N: hypothesis, verdicts, diff and log."""
+    from sia_tui.store.files import patch
+    from sia_tui.store.journal import no_experiment, read
+
+    with read(project_of(config)) as journal:
+        name = journal.find(session)
+        archive = Archive(journal.events(name))
+        experiments = {**archive.open, **archive.experiments}
+        if n not in experiments:
+            raise no_experiment(name, n)
+        experiment = experiments[n]
+        if not as_patch:
+            say("\n".join(plain.details(experiment, journal.record(name, n))))
+            return
+        if not experiment.version:
+            raise ConfigError(
+                f"Experiment {n} was {plain.status(experiment)}, so it has no patch.",
+                f"`sia show {n}` shows what was proposed.",
+            )
+        parent = experiment if experiment.parent is None else experiments[experiment.parent]
+        data = patch(journal.version(parent.version or ""), journal.version(experiment.version))
+    if sys.stdout.isatty():
+        say(data.decode(errors="replace").removesuffix("\n"))
+    else:
+        sys.stdout.buffer.write(data)
+
+
+@click.command()
+@flags.session_options
+@click.option("--to", type=int, default=0, metavar="N", help="An experiment, kept or not.")
+def rollback(session: str | None, to: int, config: Path | None) -> None:
+    """Restore the targets to before the session, or to experiment N. Nothing is deleted."""
+    from sia_tui.session.access import roll_back
+
+    done = roll_back(project_of(config), session, to, print_notice)
+    score = "" if done.after.metric is None else f", which scored {number(done.after.metric)}"
+    say(f"The targets are those of #{done.after.n} in session {done.session}{score}.")
+    say(f"Changed: {', '.join(done.changed) or 'nothing'}.")
+    if done.before and done.before.n != done.after.n:
+        say(f"To undo this: sia rollback --session {done.session} --to {done.before.n}")

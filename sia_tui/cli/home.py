@@ -2,9 +2,8 @@
 
 from contextlib import ExitStack, nullcontext
 
-from sia_tui.cli.attach import follow
 from sia_tui.cli.console import say
-from sia_tui.cli.launch import LaunchRequest
+from sia_tui.cli.launch import LaunchRequest, follow
 from sia_tui.cli.watch import watch
 from sia_tui.core.errors import SiaError
 

@@ -23,8 +23,7 @@ _NUMBER = re.compile(r"#?[0-9]{1,9}")
 
 
 @click.command()
-@flags.session_option
-@flags.config_option
+@flags.session_options
 @flags.json_option
 def status(session: str | None, config: Path | None, as_json: bool) -> None:
     """Say what is running, or how the last session ended."""
@@ -40,8 +39,7 @@ def status(session: str | None, config: Path | None, as_json: bool) -> None:
 
 
 @click.command()
-@flags.session_option
-@flags.config_option
+@flags.session_options
 @flags.json_option
 def stop(session: str | None, config: Path | None, as_json: bool) -> int:
     """End the running session. It returns when the files hold the current version."""
@@ -67,8 +65,7 @@ def stop(session: str | None, config: Path | None, as_json: bool) -> int:
 @click.command()
 @click.argument("text", nargs=-1)
 @click.option("--clear", is_flag=True, help="Remove the notes that are in force.")
-@flags.session_option
-@flags.config_option
+@flags.session_options
 def note(text: tuple[str, ...], clear: bool, session: str | None, config: Path | None) -> None:
     """Give the running session's model a note. It is in every prompt from now on."""
     from sia_tui.session.channel.wire import AddNote
@@ -87,8 +84,7 @@ def note(text: tuple[str, ...], clear: bool, session: str | None, config: Path |
 
 @click.command()
 @click.argument("n", required=False)
-@flags.session_option
-@flags.config_option
+@flags.session_options
 def approve(n: str | None, session: str | None, config: Path | None) -> None:
     """Approve the proposal that is waiting. With N, only if it is experiment N."""
     if n is not None and not _NUMBER.fullmatch(n):
@@ -98,8 +94,7 @@ def approve(n: str | None, session: str | None, config: Path | None) -> None:
 
 @click.command()
 @click.argument("words", metavar="[N] [REASON]", nargs=-1)
-@flags.session_option
-@flags.config_option
+@flags.session_options
 def reject(words: tuple[str, ...], session: str | None, config: Path | None) -> None:
     """Reject the proposal that is waiting. With N, only if it is experiment N.
 

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from sia_tui.cli.console import say
+from sia_tui.cli.demo import examples
 from sia_tui.core.bundled import bundled
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -27,10 +28,10 @@ def tasks(context: click.Context) -> None:
     for name, folder in bundled_tasks().items():
         say(f"  {name:<12}{yaml.safe_load((folder / 'task.yaml').read_bytes())['description']}")
     say("\nExamples, for `sia demo NAME`:")
-    for folder in sorted(file.parent for file in root.glob("*/sia.yaml")):
+    for name in examples():
         # An example's README opens with a title, then a clause on what it does.
-        opening = (folder / "README.md").read_text("utf-8").split("\n\n")[1]
-        say(f"  {folder.name:<12}{re.split('[:.]', opening)[0]}")
+        opening = (root / name / "README.md").read_text("utf-8").split("\n\n")[1]
+        say(f"  {name:<12}{re.split('[:.]', opening)[0]}")
     say(f"\nTheir files are in {root}")
 
 
@@ -148,5 +149,4 @@ def mlebench(source: Path, folder: Path | None, **grading: Any) -> None:
 
 
 def _say_how_to_run(folder: Path, *first: str) -> None:
-    for line in (*first, f"Run it with: sia run --task_dir {shlex.quote(str(folder))}"):
-        say(line)
+    say("\n".join([*first, f"Run it with: sia run --task_dir {shlex.quote(str(folder))}"]))

@@ -8,13 +8,7 @@ from sia_tui.cli.console import print_commands, print_notice, say
 from sia_tui.cli.finish import finish_session
 from sia_tui.cli.signals import INTERRUPTED, on_signals
 from sia_tui.core.commands import Stop
-from sia_tui.core.events import (
-    Decided,
-    Emit,
-    Event,
-    Started,
-    Summary,
-)
+from sia_tui.core.events import Decided, Emit, Event, Started, Summary
 from sia_tui.report import jsonl, plain
 
 if TYPE_CHECKING:
@@ -115,16 +109,12 @@ def print_status(status: "SessionStatus", root: Path) -> None:
 
 def print_event(session: "OpenSession", event: Event, *, as_json: bool) -> None:
     match event:
+        case Started() | Decided() | Summary() if as_json:
+            say(jsonl.event(session.id, event))
         case Started():
-            say(jsonl.session(event) if as_json else plain.session(event))
+            say(plain.session(event))
         case Decided(experiment):
-            say(
-                jsonl.experiment(session.id, experiment)
-                if as_json
-                else plain.experiment(experiment)
-            )
-        case Summary() if as_json:
-            say(jsonl.summary(event))
+            say(plain.experiment(experiment))
         case Summary():
             say("\n".join(["", *plain.summary(event), *plain.file_warnings(session.archive)]))
             print_commands(_next_steps(session), session.config.root)

@@ -49,6 +49,11 @@ class Patched(Change):
     link: bool = False  # `after` is where a symbolic link leads
     binary: bool = False  # the texts are unknown
 
+    @property
+    def extent(self) -> str:
+        """How much of the file can be judged."""
+        return "name" if self.binary else "hunks" if self.numbers else "whole"
+
 
 class FileEdit:
     def __init__(self, change: Change) -> None:

@@ -4,23 +4,18 @@ import json
 from dataclasses import asdict
 from datetime import UTC, datetime
 
-from sia_tui.core.errors import SiaError
-from sia_tui.core.events import Started, Summary
-from sia_tui.core.experiment import Experiment, Level, Verdict
+from sia_tui.core.events import Decided, Started, Summary
+from sia_tui.core.experiment import Level, Verdict
 from sia_tui.session import public_events
 from sia_tui.store.archive import Archive
 
-
-def session(started: Started) -> str:
-    return line("session", **asdict(public_events.to_started(started)))
+_NAMES = {Started: "session", Decided: "experiment", Summary: "summary"}
 
 
-def experiment(session: str, experiment: Experiment) -> str:
-    return line("experiment", **asdict(public_events.to_experiment(session, experiment)))
-
-
-def summary(summary: Summary) -> str:
-    return line("summary", **asdict(public_events.to_summary(summary)))
+def event(session: str, event: Started | Decided | Summary) -> str:
+    public = public_events.to_public(session, event)
+    assert public
+    return line(_NAMES[type(event)], **asdict(public))
 
 
 def overview(archive: Archive, started_at: float) -> str:
@@ -43,10 +38,6 @@ def overview(archive: Archive, started_at: float) -> str:
 def guard(worst: Level, verdicts: tuple[Verdict, ...], judged: dict[str, str]) -> str:
     guards = [public_events.verdict_fields(v) | {"finding": v.finding or None} for v in verdicts]
     return line("guard", verdict=worst, guards=guards, files=judged)
-
-
-def error(error: SiaError) -> str:
-    return line("error", message=error.message, hint=error.hint)
 
 
 def line(event: str, **fields: object) -> str:

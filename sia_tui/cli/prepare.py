@@ -1,0 +1,90 @@
+"""Commands for before a first run."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from sia_tui.cli import flags
+from sia_tui.cli.console import print_notice, say
+from sia_tui.cli.signals import INTERRUPTED, run_interruptibly
+from sia_tui.core.display import spend
+from sia_tui.report import plain
+
+
+@click.command()
+@flags.options(flags.TASK + flags.METHOD)
+@click.option("--force", is_flag=True, help="Replace the sia.yaml that is there.")
+def init(force: bool, **given: Any) -> None:
+    """Write a commented sia.yaml. Flags fill in its values."""
+    from sia_tui.config import starter
+    from sia_tui.config.files import locate
+    from sia_tui.config.load import restore_config
+    from sia_tui.evaluate.metric import Metric
+
+    settings = flags.settings(given)
+    config = restore_config(None, {}, settings)  # checks the flags, without the file they replace
+    if config.metric:
+        Metric(config.metric)
+    root, file = locate(None)
+    file = file or root / "sia.yaml"
+    starter.write(file, settings, overwrite=force)
+    needed = ["target", "evaluate", *([] if config.benchmark else ["metric"])]
+    missing = ", ".join(name for name in needed if name not in settings)
+    first = f"Set {missing} in it, then run" if missing else "Next, run"
+    say(f"Wrote {file.name}. {first} `sia check` and `sia run`.")
+
+
+@click.command()
+@flags.options(flags.TASK + flags.GENERATIONS + flags.METHOD)
+@flags.config_option
+def check(config: Path | None, **given: Any) -> int:
+    """Test the evaluation, the sandbox and the provider. Exits 1 on a problem.
+
+    It breaks each target for one measurement, to see the score react, and restores it.
+    """
+    from sia_tui.config.load import load_config
+    from sia_tui.session.preflight import Finding, Grade, preflight
+    from sia_tui.session.task_check import check_task
+
+    grades = set()
+
+    def print_finding(finding: Finding) -> None:
+        grades.add(finding.grade)
+        text = finding.text.replace("\n", "\n" + " " * 19)
+        say(f"{finding.grade.upper():<9}{finding.topic:<10}{text}")
+
+    async def run() -> int:
+        settings = load_config(config, flags.settings(given, config))
+        await (check_task if settings.has_task else preflight)(settings, print_finding)
+        return int(Grade.PROBLEM in grades)
+
+    code = run_interruptibly(run())
+    return INTERRUPTED if code is None else code
+
+
+@click.command()
+@flags.options(flags.TASK + flags.METHOD)
+@flags.config_option
+def plan(config: Path | None, **given: Any) -> None:
+    """A dry run: the model's ideas, and a first diff. Runs no command and writes nothing."""
+    import yaml
+
+    from sia_tui.config.load import load_config
+    from sia_tui.session.plan import Planner
+
+    planner = Planner(load_config(config, flags.settings(given, config)))
+    settings = planner.config.model_dump(mode="json", exclude_defaults=True)
+    shown = settings | {"target": planner.targets, "direction": planner.config.direction.value}
+    say(f"Settings\n{_indent(yaml.safe_dump(shown, sort_keys=False, allow_unicode=True))}")
+    result = planner.run(print_notice)
+    say(f"\nIdeas\n{_indent(result.ideas)}")
+    if result.problem:
+        say(f"\nNo usable diff: {result.problem}")
+    else:
+        say(f"\nFirst diff\n{result.diff}\nGuards\n{plain.verdicts(result.verdicts)}")
+    say(f"\nNothing was run or written. Spent {spend(result.usage)}.")
+
+
+def _indent(text: str) -> str:
+    return "\n".join(f"  {line}" for line in text.strip().splitlines())
