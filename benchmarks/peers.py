@@ -17,7 +17,7 @@ import sys
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from pathlib import Path
-from statistics import fmean, median
+from statistics import median
 from tempfile import TemporaryDirectory
 
 from peers_tools import EARLIER, IN_PROJECT, PACKAGES, Project, Run, install
