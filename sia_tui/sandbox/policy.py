@@ -3,6 +3,7 @@
 import os
 import pwd
 import re
+import shutil
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -25,12 +26,20 @@ CREDENTIALS = (
     *(".bash_history", ".zsh_history", "Library/Keychains", "Library/Cookies"),
     *("Library/Application Support/Google/Chrome", "Library/Application Support/Firefox"),
 )
-# Commands in a copy may write only these caches, whose tools key them by content.
-TOOL_CACHES = ("uv", "pip", "go-build", "ccache", "huggingface")  # in the user's cache folder
-_CACHES = (
-    *(".npm", ".cargo/registry", ".cargo/git", "go/pkg", ".m2/repository", ".gradle/caches"),
-    *(".ccache", ".triton", ".nv"),
-)
+# Commands in a copy may write only these caches, whose tools key them by content. A tool cannot
+# make its folder from inside the sandbox, so sia makes the first, if that program is there.
+_CACHES = {
+    "uv": ("{cache}/uv",),
+    "pip": ("{cache}/pip",),
+    "python3": ("{cache}/huggingface",),
+    "npm": (".npm",),
+    "cargo": (".cargo/registry", ".cargo/git"),
+    "go": ("{cache}/go-build", "go/pkg"),
+    "mvn": (".m2/repository",),
+    "gradle": (".gradle/caches",),
+    "ccache": ("{cache}/ccache", ".ccache"),
+    "nvidia-smi": (".triton", ".nv"),
+}
 _CACHE_VARIABLES = (
     *("UV_CACHE_DIR", "PIP_CACHE_DIR", "GOCACHE", "CCACHE_DIR", "TRITON_CACHE_DIR", "HF_HOME"),
 )
@@ -76,12 +85,14 @@ class Policy:
     @classmethod
     def of(cls, settings: SandboxSettings, root: Path, env: Mapping[str, str]) -> "Policy":
         home = Path.home()
-        for name in TOOL_CACHES:
-            with suppress(OSError):  # a tool could not make it from inside
-                (cache_folder() / name).mkdir(parents=True, exist_ok=True)
         folders = [cache_folder(), home / ".cache", home / "Library/Caches"]
-        caches = [folder / name for folder in folders for name in TOOL_CACHES]
-        caches += [*(home / name for name in _CACHES), *_paths_in(env, _CACHE_VARIABLES)]
+        caches = list(_paths_in(env, _CACHE_VARIABLES))
+        for program, names in _CACHES.items():
+            own = [home / name.format(cache=folder) for name in names for folder in folders]
+            if shutil.which(program):
+                with suppress(OSError):
+                    own[0].mkdir(parents=True, exist_ok=True)
+            caches += own
         others = real([*folders, *_paths_in(env, _OTHER_CACHE_VARIABLES)])
         writable = [_made(_named(root, path, "writable")) for path in settings.writable]
         hidden = [folder / name for folder in _homes() for name in CREDENTIALS]

@@ -42,8 +42,8 @@ def restrict(rules: Rules) -> None:
     for top in ("/", *rules["readable"], *rules["writable"]):
         for path in _around(top, rules["hidden"]):
             _grant(ruleset, path, _READ)
-    if os.geteuid():
-        # CUDA names its threads through /proc. Root could set kernel parameters there.
+    if os.geteuid() or os.statvfs("/proc/sys").f_flag & os.ST_RDONLY:
+        # CUDA names its threads through /proc. Root must not set kernel parameters there.
         _grant(ruleset, "/proc", change & (_WRITE | _TRUNCATE))
     call("syscall", _RESTRICT_SELF, ruleset, 0)
 
