@@ -110,9 +110,9 @@ class RunFolderSource(ReportSource):
     def status_label(self, status: str) -> str:
         return _LABELS[status]
 
-    def _inspect(self, experiment: Experiment, *, talks: bool) -> Report:
+    def items(self, candidate: Candidate, *, talks: bool = True) -> Report:
         """No item is marked as unseen: a run folder does not record what Feedback was shown."""
-        found = super()._inspect(experiment, talks=talks)
+        found = super().items(candidate, talks=talks)
         return replace(found, cases=tuple(replace(case, unseen=False) for case in found.cases))
 
     def _generation(self, n: int, folder: Path) -> Experiment:

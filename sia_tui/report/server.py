@@ -1,4 +1,4 @@
-"""The HTTP server of `sia web`: access control, routes and ETags."""
+"""The HTTP server of `sia web`: access control and ETags."""
 
 import asyncio
 import errno
@@ -7,7 +7,6 @@ import ipaddress
 import logging
 import secrets
 import socket
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import quote, urlsplit
@@ -16,7 +15,7 @@ from aiohttp import web
 
 from sia_tui.core.errors import ConfigError, SiaError
 from sia_tui.report.pages import policy
-from sia_tui.report.site import LazyPage, PageNotFound, Site
+from sia_tui.report.site import PageNotFound, Site
 
 TOKEN_VARIABLE = "SIA_WEB_TOKEN"
 PORTS = range(8000, 8020)
@@ -28,7 +27,6 @@ _HEADERS = {
     "Referrer-Policy": "no-referrer",
     "Cache-Control": "no-store",
 }
-_SOURCE_ROUTE = "/{kind:session|run}/{name}"
 
 _log = logging.getLogger(__name__)
 _log.addFilter(lambda record: "BadHttpMessage" not in repr(record.exc_info))
@@ -110,46 +108,26 @@ async def serve(site: Site, listener: socket.socket, endpoint: WebEndpoint) -> N
     """Serve until cancelled."""
     boot = secrets.token_hex(4)
 
-    def answer(request: web.Request, find: Callable[[web.Request], LazyPage]) -> web.Response:
+    def answer(request: web.Request) -> web.Response:
         # Pages are rendered on the event loop, one at a time, so an archive needs no lock.
         try:
-            page = find(request)
+            page = site.page(request.path, request.query)
             tag = f'"{boot}{hash((page.stamp, request.path_qs)):x}"'
             if request.headers.get("If-None-Match") == tag:
                 return web.Response(status=304)
-            return _html(page.render(), headers={"ETag": tag})
-        except PageNotFound as missing:
-            return _html(site.problem(str(missing)), 404)
+            return web.Response(text=page.render(), headers={"ETag": tag}, content_type="text/html")
         except SiaError as error:
-            return _html(site.problem(error.message, error.hint), 500)
+            status = 404 if isinstance(error, PageNotFound) else 500
+            return web.Response(text=site.problem(error), status=status, content_type="text/html")
 
-    def experiment(request: web.Request) -> LazyPage:
-        parts = request.match_info
-        item = int(parts["item"]) if "item" in parts else None
-        return site.experiment(parts["kind"], parts["name"], int(parts["n"]), item)
+    async def handle(request: web.Request) -> web.Response:
+        refusal = endpoint.refusal(request)
+        response = answer(request) if refusal is None else refusal
+        response.headers.update(_HEADERS)
+        return response
 
-    def nothing(_: web.Request) -> LazyPage:
-        raise PageNotFound("There is no such page.")
-
-    routes: dict[str, Callable[[web.Request], LazyPage]] = {
-        "/": lambda _: site.index(),
-        _SOURCE_ROUTE: lambda r: site.overview(r.match_info["kind"], r.match_info["name"], r.query),
-        _SOURCE_ROUTE + r"/{n:\d{1,9}}": experiment,
-        _SOURCE_ROUTE + r"/{n:\d{1,9}}/{item:\d{1,9}}": experiment,
-        "/{rest:.*}": nothing,
-    }
     app = web.Application()
-    for path, find in routes.items():
-
-        async def handle(
-            request: web.Request, find: Callable[..., LazyPage] = find
-        ) -> web.Response:
-            refusal = endpoint.refusal(request)
-            response = answer(request, find) if refusal is None else refusal
-            response.headers.update(_HEADERS)
-            return response
-
-        app.router.add_get(path, handle)
+    app.router.add_get("/{path:.*}", handle)
     runner = web.AppRunner(app, shutdown_timeout=0.1, access_log=None, logger=_log)
     await runner.setup()
     try:
@@ -157,7 +135,3 @@ async def serve(site: Site, listener: socket.socket, endpoint: WebEndpoint) -> N
         await asyncio.Event().wait()
     finally:
         await runner.cleanup()
-
-
-def _html(text: str, status: int = 200, headers: dict[str, str] | None = None) -> web.Response:
-    return web.Response(text=text, status=status, headers=headers, content_type="text/html")

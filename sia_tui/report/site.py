@@ -1,11 +1,11 @@
 """The pages of `sia web`: which there are, and what each shows."""
 
+import re
 from collections.abc import Callable, Hashable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from sia_tui.core.errors import SiaError
 from sia_tui.report import plain
@@ -20,8 +20,10 @@ PAGE = 100  # rows
 MAX_ROWS = 1000  # the most rows that a live page grows to
 MAX_OPEN = 50
 
+_ROUTE = re.compile(r"/(?P<kind>\w+)/(?P<name>[^/]+)(/(?P<n>\d{1,9})(/(?P<item>\d{1,9}))?)?")
 
-class PageNotFound(Exception):
+
+class PageNotFound(SiaError):
     """There is no such page."""
 
 
@@ -45,10 +47,21 @@ class Site:
             self._journal.close()
         self._journal, self._inode, self._sessions = None, 0, {}
 
-    def problem(self, message: str, hint: str = "") -> str:
-        return self._pages.render("problem.html", message=message, hint=hint)
+    def problem(self, error: SiaError) -> str:
+        return self._pages.render("problem.html", message=error.message, hint=error.hint)
 
-    def index(self) -> LazyPage:
+    def page(self, path: str, query: Mapping[str, str]) -> LazyPage:
+        if path == "/":
+            return self._index()
+        if not (route := _ROUTE.fullmatch(path)):
+            raise PageNotFound("There is no such page.")
+        source = self._source(route["kind"], route["name"])
+        if route["n"] is None:
+            return LazyPage(source.refresh(), partial(self._overview, source, query))
+        show = partial(self._experiment, source, int(route["n"]), route["item"])
+        return LazyPage(source.refresh(), show)
+
+    def _index(self) -> LazyPage:
         sessions: list[ReportSource] = []
         problems: dict[str, SiaError] = {}
         try:
@@ -63,26 +76,20 @@ class Site:
         known = {session.run for session in sessions}
         runs = [self._run(path) for path in run_folders(self._runs) if path not in known]
         stamp = (*((each.name, each.refresh()) for each in (*sessions, *runs)), *problems)
-        values = {"sessions": sessions, "runs": runs, "problems": problems.values()}
-        return self._page(stamp, "index.html", root=self._project.root, folder=self._runs, **values)
+        show = partial(self._pages.render, "index.html", root=self._project.root, folder=self._runs)
+        errors = problems.values()
+        return LazyPage(stamp, partial(show, sessions=sessions, runs=runs, problems=errors))
 
-    def overview(self, kind: str, name: str, query: Mapping[str, str]) -> LazyPage:
-        source = self._source(kind, name)
-        return LazyPage(source.refresh(), partial(self._overview, source, query))
-
-    def experiment(self, kind: str, name: str, n: int, item: int | None) -> LazyPage:
-        source = self._source(kind, name)
-        stamp = source.refresh()
+    def _experiment(self, source: ReportSource, n: int, item: str | None) -> str:
         if not (experiment := source.find(n)):
-            raise PageNotFound(f"{name} has no experiment {n}.")
+            raise PageNotFound(f"{source.name} has no experiment {n}.")
+        report = source.items(experiment)
+        show = partial(self._pages.render, source=source, experiment=experiment)
         if item is None:
-            return self._page(stamp, "experiment.html", source=source, experiment=experiment)
-        if not 0 < item <= len(source.items(experiment).cases):
+            return show("experiment.html", report=report)
+        if not 0 < int(item) <= len(report.cases):
             raise PageNotFound(f"Experiment {n} has no item {item}.")
-        return self._page(stamp, "item.html", source=source, experiment=experiment, place=item)
-
-    def _page(self, stamp: Hashable, template: str, **values: Any) -> LazyPage:
-        return LazyPage(stamp, partial(self._pages.render, template, **values))
+        return show("item.html", cases=report.cases, place=int(item))
 
     def _overview(self, source: ReportSource, query: Mapping[str, str]) -> str:
         """The query's `low` (oldest row shown) and `open` (expanded rows) survive a refresh."""

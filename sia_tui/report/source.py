@@ -41,8 +41,6 @@ class ReportSource(ABC):
         self.interval: Interval | None = None  # between the start and the current version
         self.is_accuracy = False  # its scores are fractions of a task's items
         self._domains: dict[int, Domains] = {}
-        self._diffed: tuple[Candidate, Candidate, str] | None = None
-        self._inspected: tuple[Experiment, Report] | None = None
 
     @abstractmethod
     def refresh(self) -> Hashable:
@@ -106,13 +104,10 @@ class ReportSource(ABC):
 
     def diff(self, old: Candidate, new: Candidate) -> str:
         """Secrets are masked before diffing, as a hunk may begin in the middle of a key."""
-        if not (self._diffed and self._diffed[0] is old and self._diffed[1] is new):
-            masked = (
-                Change(c.path, *(text and self.secrets.mask(text) for text in (c.before, c.after)))
-                for c in changes(self._texts(old), self._texts(new))
-            )
-            self._diffed = old, new, diff(masked)
-        return self._diffed[2]
+        return diff(
+            Change(c.path, *(text and self.secrets.mask(text) for text in (c.before, c.after)))
+            for c in changes(self._texts(old), self._texts(new))
+        )
 
     def code(self, candidate: Candidate) -> dict[str, str]:
         """The candidate's files, changed ones first."""
@@ -145,24 +140,17 @@ class ReportSource(ABC):
             return f"[{path.name} is not text]\n"
         return clip(self.secrets.mask(_COLOUR.sub("", decode(data))), MAX_TEXT)
 
-    def items(self, candidate: Candidate) -> Report:
-        if not isinstance(candidate, Experiment):
-            return Report()
-        if not self._inspected or self._inspected[0] is not candidate:
-            self._inspected = candidate, self._inspect(candidate, talks=True)
-        return self._inspected[1]
-
     def domains(self, experiment: Experiment) -> Domains:
         if experiment.n not in self._domains:
-            self._domains[experiment.n] = self._inspect(experiment, talks=False).domains
+            self._domains[experiment.n] = self.items(experiment, talks=False).domains
         return self._domains[experiment.n]
 
-    def _inspect(self, experiment: Experiment, *, talks: bool) -> Report:
-        if not (folder := self.folder(experiment)):
-            return Report(
-                problem="This generation's folder is gone." if experiment.generation else ""
-            )
-        metric, scored = self.started.settings.get("metric"), experiment.metric is not None
+    def items(self, candidate: Candidate, *, talks: bool = True) -> Report:
+        if not (isinstance(candidate, Experiment) and candidate.generation):
+            return Report()
+        if not (folder := self.folder(candidate)):
+            return Report(problem="This generation's folder is gone.")
+        metric, scored = self.started.settings.get("metric"), candidate.metric is not None
         return inspect(folder, self._task(folder), metric, scored=scored, talks=talks)
 
     def _task(self, folder: Path) -> Task:
