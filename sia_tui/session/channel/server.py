@@ -3,12 +3,12 @@
 import os
 import secrets
 import socket
-from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from threading import Condition, Lock, Thread
+from queue import SimpleQueue
+from threading import Lock, Thread
 from time import monotonic, sleep
 from typing import IO, Any
 
@@ -20,7 +20,6 @@ from sia_tui.session.channel.wire import Done, Ended, Greeting, Join, Message, R
 
 MAX_CLIENTS = 32
 MAX_BEHIND = 16 << 20  # approximate bytes; a client with more unsent is dropped
-_TOO_MANY_CLIENTS = Ended(f"The session has {MAX_CLIENTS} clients already.", "Close one of them.")
 _JOIN_SECONDS = 10
 _FLUSH_SECONDS = 2  # for all clients together
 
@@ -46,7 +45,7 @@ class ChannelServer:
         self._mutex = Lock()  # a client joins between two events, so that it misses none
         self._peers: list[_Peer] = []
         self._connections: set[socket.socket] = set()
-        self._listening: tuple[socket.socket, Path] | None = None
+        self._listening: Path | None = None
 
     @classmethod
     @contextmanager
@@ -72,21 +71,15 @@ class ChannelServer:
         address.check_folder()
         path = address.address(hooks.root)
         path.unlink(missing_ok=True)  # left by a killed session
-        listener = socket.socket(socket.AF_UNIX)
-        try:
-            listener.bind(str(path))
-            listener.listen()
-        except OSError:
-            listener.close()
-            raise
-        self._listening = listener, path
+        listener = socket.create_server(str(path), family=socket.AF_UNIX)
+        self._listening = path
         Thread(target=self._accept, args=[listener], name="channel", daemon=True).start()
 
     def close(self) -> None:
         """Call this before releasing the lock, as the next session reuses the socket's path."""
         if not self._listening:
             return
-        (_, path), self._listening = self._listening, None
+        path, self._listening = self._listening, None
         with suppress(OSError), socket.socket(socket.AF_UNIX) as waker:
             waker.setblocking(False)
             waker.connect(str(path))  # closing a socket does not end an `accept` on it
@@ -117,14 +110,9 @@ class ChannelServer:
                     connection, _ = listener.accept()
                 except OSError:  # out of file descriptors, say
                     sleep(0.1)
-                    continue
-                if self._listening and len(self._connections) < MAX_CLIENTS:
+                else:
                     self._connections.add(connection)
                     Thread(target=self._serve, args=[connection], daemon=True).start()
-                    continue
-                with connection, suppress(OSError):
-                    if self._listening:
-                        connection.sendall(wire.encode(_TOO_MANY_CLIENTS))
 
     def _serve(self, connection: socket.socket) -> None:
         with connection, suppress(OSError, EOFError, ValueError):
@@ -138,6 +126,10 @@ class ChannelServer:
                 self._connections.discard(connection)
 
     def _authenticate(self, connection: socket.socket, lines: IO[bytes]) -> Join:
+        if not self._listening:
+            raise EOFError
+        if len(self._connections) > MAX_CLIENTS:
+            raise SiaError(f"The session has {MAX_CLIENTS} clients already.", "Close one of them.")
         connection.settimeout(_JOIN_SECONDS)
         pid, user = address.peer(connection)
         if user != os.geteuid():
@@ -193,37 +185,30 @@ class _Peer:
     def __init__(self, connection: socket.socket, screen: bool) -> None:
         self.screen = screen
         self._connection = connection
-        self._unsent: deque[Message] = deque()
-        self._size = 0
-        self._dropped = False
-        self._changed = Condition()
+        self._unsent: SimpleQueue[Message | None] = SimpleQueue()
+        self._queued = self._sent = 0  # approximate bytes
         self.writer = Thread(target=self._write, daemon=True)
         self.writer.start()
 
     def put(self, message: Message) -> None:
-        with self._changed:
-            if self._size > MAX_BEHIND:
-                self.drop()
-            if not self._dropped:
-                self._unsent.append(message)
-                self._size += approximate_size(message)
-                self._changed.notify()
+        if self._queued - self._sent > MAX_BEHIND:
+            self.drop()
+        else:
+            self._queued += approximate_size(message)
+            self._unsent.put(message)
 
     def drop(self) -> None:
-        with self._changed:
-            self._dropped, self._size = True, 0
-            self._unsent.clear()
-            self._changed.notify()
         _shut_down(self._connection)
+        self._unsent.put(None)
 
     def _write(self) -> None:
         with suppress(OSError):  # it has disconnected, but its last requests must still be read
             while True:
-                with self._changed:
-                    self._changed.wait_for(lambda: self._unsent or self._dropped)
-                    batch, self._unsent, self._size = self._unsent, deque(), 0
-                self._connection.sendall(b"".join(map(wire.encode, batch)))
-                if not batch or isinstance(batch[-1], Ended):
+                batch = [self._unsent.get() for _ in range(self._unsent.qsize() or 1)]
+                messages = [message for message in batch if message is not None]
+                self._connection.sendall(b"".join(map(wire.encode, messages)))
+                self._sent += sum(map(approximate_size, messages))
+                if any(isinstance(message, Ended | None) for message in batch):
                     return
 
 
