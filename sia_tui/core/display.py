@@ -1,6 +1,7 @@
 """Numbers and untrusted text, as the screen and the printed output both show them."""
 
 import re
+from collections.abc import Sequence
 
 from sia_tui.core.experiment import Usage
 
@@ -30,6 +31,15 @@ def clip(text: str, limit: int) -> str:
         return text
     head = limit // 4
     return f"{text[:head]}\n[{len(text) - limit:,} characters left out]\n{text[head - limit :]}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def first_few(names: Sequence[str], most: int = 5) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
 
 
 def number(value: float | None) -> str:

@@ -7,7 +7,7 @@ from decimal import Decimal
 from functools import cache
 from itertools import islice
 
-from sia_tui.core.display import one_line
+from sia_tui.core.display import first_few, one_line
 from sia_tui.generations.tables import Column, Table, plain
 
 _SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!")
@@ -177,5 +177,4 @@ def _is_row_number(column: list[str]) -> bool:
 
 
 def listed(names: Sequence[str], most: int = 12) -> str:
-    shown = ", ".join(repr(one_line(name, 60)) for name in names[:most])
-    return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown
+    return first_few([repr(one_line(name, 60)) for name in names], most)

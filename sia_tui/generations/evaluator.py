@@ -17,7 +17,7 @@ from sia_tui.core.score import Score
 from sia_tui.evaluate.context import EvaluationContext
 from sia_tui.evaluate.evaluator import Evaluator
 from sia_tui.generations.folders import RunFolder, write_file
-from sia_tui.generations.requirements import REQUIREMENTS, names
+from sia_tui.generations.requirements import REQUIREMENTS
 from sia_tui.generations.results import (
     NoScore,
     TaskResult,
@@ -62,7 +62,7 @@ class GenerationEvaluator(Evaluator):
         self._python = await provide(self._run.venv, self._task.requirements, say)
         try:
             if own:
-                await provide(self._run.venv, [*self._task.requirements, *names(own)], say)
+                await provide(self._run.venv, [*self._task.requirements, own], say)
         except SiaError as error:
             score = Score(log=f"{error.message}\n{error.hint}")
             return score.failed(Status.CRASHED, f"its {REQUIREMENTS} cannot be installed")

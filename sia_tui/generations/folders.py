@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 import stat
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -17,12 +16,17 @@ from sia_tui.core.display import number, one_line, visible
 from sia_tui.core.errors import ConfigError
 from sia_tui.core.experiment import Experiment
 from sia_tui.generations.task import Task
+from sia_tui.workspace.tree import erase
 
 MB = 1024 * 1024
 
 
 class UnreadableFile(Exception):
     """A file cannot be read. The message names the file, and never quotes it."""
+
+
+class UnsafeFile(Exception):
+    """An agent left something that must not be opened. The message says what."""
 
 
 @dataclass(frozen=True)
@@ -159,54 +163,42 @@ def write_sources(folder: Path, files: Mapping[str, bytes]) -> None:
         (folder / name).write_bytes(data)
 
 
-def walk_files(folder: Path) -> Iterator[Path]:
-    """Every entry under `folder` except real folders. Raises OSError if one cannot be listed."""
+def checked_files(folder: Path) -> Iterator[Path]:
+    """Every file under `folder`, and every link within it. Raises UnsafeFile for anything else."""
+    waiting = [folder]
+    try:
+        while waiting:
+            for path in waiting.pop().iterdir():
+                mode, name = path.lstat().st_mode, one_line(str(path.relative_to(folder)), 80)
+                if stat.S_ISDIR(mode):
+                    waiting.append(path)
+                elif stat.S_ISLNK(mode) and not _stays_in(folder, path):
+                    raise UnsafeFile(f"{name}, a link that leaves its folder")
+                elif stat.S_ISLNK(mode) or stat.S_ISREG(mode):
+                    yield path
+                else:
+                    raise UnsafeFile(f"{name}, which is a pipe, a socket or a device")
+    except OSError as error:
+        raise UnsafeFile(f"folders that cannot be checked ({error.strerror})") from None
 
-    def fail(error: OSError) -> None:
-        raise error
 
-    for parent, folders, names in os.walk(folder, onerror=fail):
-        paths = (Path(parent, name) for name in folders + names)
-        yield from (path for path in paths if path.is_symlink() or not path.is_dir())
-
-
-def unsafe_reason(path: Path, folder: Path) -> str:
-    """Describes the problem, unless `path` is a file, a folder, or a link within `folder`."""
-    mode = path.lstat().st_mode
-    name = one_line(str(path.relative_to(folder)), 80)
-    if stat.S_ISLNK(mode):
-        # Check the unresolved target too: /proc/self resolves differently for the evaluator.
-        written = Path(os.path.normpath(path.parent / path.readlink()))
-        real = Path(os.path.realpath(path))
-        if not (written.is_relative_to(folder) and real.is_relative_to(folder.resolve())):
-            return f"{name}, a link that leaves its folder"
-    elif not (stat.S_ISREG(mode) or stat.S_ISDIR(mode)):
-        return f"{name}, which is a pipe, a socket or a device"
-    return ""
+def _stays_in(folder: Path, link: Path) -> bool:
+    # Check the unresolved target too: /proc/self resolves differently for the evaluator.
+    written = Path(os.path.normpath(link.parent / link.readlink()))
+    real = Path(os.path.realpath(link))
+    return written.is_relative_to(folder) and real.is_relative_to(folder.resolve())
 
 
 def write_file(folder: Path, name: str, text: str) -> None:
     """Replaces `name` without opening it, since it may be a link or a pipe."""
     staged = folder / f".{name}.sia-new"
     folder.chmod(folder.stat().st_mode | stat.S_IRWXU)
-    remove(staged)
+    erase(staged)
     with staged.open("x", encoding="utf-8", errors="backslashreplace") as file:
         file.write(text)
     if (folder / name).is_dir():
-        remove(folder / name)
+        erase(folder / name)
     staged.replace(folder / name)
-
-
-def remove(path: Path) -> None:
-    if path.is_symlink() or not path.is_dir():
-        path.unlink(missing_ok=True)
-        return
-    path.chmod(stat.S_IRWXU)
-    for parent, folders, _ in os.walk(path):  # rmtree stops at a folder that it may not write
-        for folder in (Path(parent, name) for name in folders):
-            if not folder.is_symlink():
-                folder.chmod(stat.S_IRWXU)
-    shutil.rmtree(path)
 
 
 def read_file(path: Path, limit: int) -> bytes:

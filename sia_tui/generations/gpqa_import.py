@@ -9,6 +9,7 @@ from pathlib import Path
 import yaml
 
 from sia_tui.core.bundled import bundled
+from sia_tui.core.display import counted
 from sia_tui.core.errors import ConfigError
 from sia_tui.generations.scaffold import copy_task
 from sia_tui.generations.tables import Table, read_table
@@ -16,6 +17,7 @@ from sia_tui.generations.tables import Table, read_table
 _ANSWERS = ("Correct Answer", "Incorrect Answer 1", "Incorrect Answer 2", "Incorrect Answer 3")
 _COLUMNS = ("Question", *_ANSWERS, "High-level domain", "Subdomain")
 _HINT = f"Give a CSV file whose header has: {', '.join(_COLUMNS)}."
+_MEND = "Mend or remove the row."
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ def import_gpqa(file: Path, folder: Path) -> list[str]:
     (folder / "task.yaml").write_text(yaml.safe_dump(settings, sort_keys=False))
     return [
         *table.notes,
-        f"Wrote {len(questions)} gpqa question{'' if len(questions) == 1 else 's'} to {folder}.",
+        f"Wrote {counted(len(questions), 'gpqa question')} to {folder}.",
         "Its authors ask that they not be published, and a run's trajectories hold them too.",
     ]
 
@@ -73,17 +75,9 @@ def write_questions(folder: Path, questions: Sequence[GpqaQuestion]) -> None:
 def _read(table: Table) -> Iterator[GpqaQuestion]:
     places = {column: table.column(column, _HINT) for column in _COLUMNS}
     for line, *row in zip(table.lines, *table.columns, strict=True):
-        try:
-            yield _question({column: row[at] for column, at in places.items()})
-        except ValueError as error:
-            raise table.error(line, str(error), "Mend or remove the row.") from None
-
-
-def _question(cells: dict[str, str]) -> GpqaQuestion:
-    text, right, *wrong, domain, subdomain = cells.values()
-    for column in ("Question", *_ANSWERS):
-        if not cells[column]:
-            raise ValueError(f"{column!r} is empty")
-    if right in wrong:  # two wrong answers may be equal: GPQA has such rows
-        raise ValueError("the correct answer is also among the incorrect ones")
-    return GpqaQuestion(text, right, tuple(wrong), domain, subdomain)
+        text, right, *wrong, domain, subdomain = (row[at] for at in places.values())
+        if empty := [column for column in ("Question", *_ANSWERS) if not row[places[column]]]:
+            raise table.error(line, f"{empty[0]!r} is empty", _MEND)
+        if right in wrong:  # two wrong answers may be equal: GPQA has such rows
+            raise table.error(line, "the correct answer is also among the incorrect ones", _MEND)
+        yield GpqaQuestion(text, right, tuple(wrong), domain, subdomain)

@@ -13,13 +13,13 @@ from sia_tui.core.display import one_line
 from sia_tui.generations.folders import (
     MB,
     UnreadableFile,
+    UnsafeFile,
+    checked_files,
     read_json,
-    remove,
-    unsafe_reason,
-    walk_files,
     write_file,
 )
 from sia_tui.generations.task import Record, Task, item_id
+from sia_tui.workspace.tree import erase
 
 NAMES = ("results.json", "evaluation_results.json")
 MAX_BYTES = 32 * MB
@@ -60,17 +60,14 @@ class TaskResult:
 
 def prepare_for_scoring(folder: Path) -> None:
     """Removes results files that the agent wrote, and rejects links out of its folder."""
-
     try:
         for name in NAMES:
-            remove(folder / name)
-        for path in walk_files(folder):
-            if problem := unsafe_reason(path, folder):
-                raise NoScore(f"The agent left {problem}.")
-    except OSError as error:
-        raise NoScore(f"The agent's folder cannot be checked: {error.strerror}.") from None
-    except RecursionError:
-        raise NoScore("The agent's folders nest too deeply to be checked.") from None
+            erase(folder / name)
+        list(checked_files(folder))
+    except UnsafeFile as what:
+        raise NoScore(f"The agent left {what}.") from None
+    except (OSError, RecursionError):
+        raise NoScore("The agent left results that cannot be removed.") from None
 
 
 def read_score(task: Task, folder: Path, metric: str | None) -> TaskResult:

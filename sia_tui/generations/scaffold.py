@@ -10,7 +10,7 @@ import yaml
 from jinja2 import StrictUndefined, Template
 
 from sia_tui.core.errors import ConfigError
-from sia_tui.generations.folders import remove
+from sia_tui.workspace.tree import erase
 
 STARTER, TABLE, COMPETITION = (
     Path(__file__).parent / f"{name}-task" for name in ("starter", "table", "competition")
@@ -43,7 +43,7 @@ def new_task(source: Path, folder: Path) -> Iterator[None]:
         yield
     except BaseException:
         for path in [folder] if new else list(folder.iterdir()):
-            remove(path)
+            erase(path)
         raise
 
 

@@ -243,10 +243,13 @@ def _settings(file: Path | None) -> _Settings:
 
 def _requirements(folder: Path) -> tuple[str, ...]:
     file = _named(folder / "reference", "requirements.txt") or _named(folder, "requirements.txt")
-    if file is None:
-        return DEFAULT_REQUIREMENTS
-    lines = (re.sub(r"(^|\s)#.*", "", line).strip() for line in _text(file).splitlines())
-    return tuple(line for line in lines if line)
+    return tuple(requirements_in(_text(file))) if file else DEFAULT_REQUIREMENTS
+
+
+def requirements_in(text: str) -> list[str]:
+    """The lines of a requirements file, without comments and blank lines."""
+    lines = (re.sub(r"(^|\s)#.*", "", line).strip() for line in text.splitlines())
+    return [line for line in lines if line]
 
 
 def source_files(folder: Path) -> Iterator[Path]:

@@ -12,10 +12,11 @@ from sia_tui.core.events import Notice
 from sia_tui.core.experiment import Status
 from sia_tui.core.score import Score
 from sia_tui.generations.evaluator import GenerationEvaluator, command_of, sources
-from sia_tui.generations.folders import MB, remove, write_file, write_sources
+from sia_tui.generations.folders import MB, write_file, write_sources
 from sia_tui.generations.task import AGENT, TRAINER
 from sia_tui.generations.weights import BadWeights, Origin, Weights
 from sia_tui.store.files import Version
+from sia_tui.workspace.tree import erase
 
 _LARGE = 100 * MB  # weights that a person should know are piling up
 
@@ -71,12 +72,12 @@ class TrainingEvaluator(GenerationEvaluator):
             self._emit(Notice(f"{lost}, so training starts from {start}.", warning=True))
         # A folder of its own, or it could change the agent, or write the agent's answers.
         scratch = self._run.path / f"training_gen_{generation}"
-        remove(scratch)  # what a kill left may be what fills the disk
+        erase(scratch)  # what a kill left may be what fills the disk
         self._require_room(parent)
         try:
             training = await self._run_trainer(version, parent, scratch)
         finally:
-            remove(scratch)
+            erase(scratch)
         if (size := weights.size(generation)) >= _LARGE:
             room = f"{size // MB:,} MB, and {shutil.disk_usage(self._run.path).free // MB:,} MB"
             self._emit(Notice(f"{self._run.trained(generation)} holds {room} are free."))

@@ -19,7 +19,8 @@ from pathlib import Path
 from sia_tui.core.display import one_line
 from sia_tui.core.errors import SiaError
 from sia_tui.core.secrets import Secrets
-from sia_tui.generations.folders import remove
+from sia_tui.generations.task import requirements_in
+from sia_tui.workspace.tree import erase
 
 _INSTALLED = "sia-requirements.txt"  # written last, so it marks a complete environment
 _NAME = r"[A-Za-z0-9](?:[\w.-]*[A-Za-z0-9])?"
@@ -40,7 +41,7 @@ def requirement_problem(line: str) -> str:
     line = line.replace("\t", " ").rstrip("\r\n")
     if not line.isprintable():
         return "it holds a control character"
-    text = _without_comment(line)
+    text = "".join(requirements_in(line))
     if text.startswith("-"):
         return "it is an option for the installer"
     if "://" in text or "@" in text:
@@ -53,10 +54,13 @@ def requirement_problem(line: str) -> str:
 
 
 async def provide(folder: Path, requirements: Sequence[str], say: Callable[[str], None]) -> Path:
-    """Returns the Python of the venv at `folder`, rebuilt unless it has all `requirements`."""
+    """Returns the Python of the venv at `folder`, rebuilt unless it meets `requirements`.
+
+    Each of those is a line of a requirements file, or several.
+    """
     folder = folder.absolute()
     python, previous = folder / "bin" / "python", folder.with_name(f"{folder.name}.previous")
-    wanted = list(dict.fromkeys(filter(None, map(_without_comment, requirements))))
+    wanted = list(dict.fromkeys(requirements_in("\n".join(requirements))))
     try:
         _keep_or_restore(folder, previous)
         if _is_complete(folder):
@@ -72,10 +76,6 @@ async def provide(folder: Path, requirements: Sequence[str], say: Callable[[str]
     return python
 
 
-def _without_comment(line: str) -> str:
-    return re.sub(r"(^|\s)#.*", "", line).strip()
-
-
 def _is_complete(folder: Path) -> bool:
     return (folder / _INSTALLED).is_file() and (folder / "bin" / "python").exists()
 
@@ -83,9 +83,9 @@ def _is_complete(folder: Path) -> bool:
 def _keep_or_restore(folder: Path, previous: Path) -> None:
     """Keeps the new environment if it is complete, and otherwise restores the previous one."""
     if _is_complete(folder):
-        remove(previous)
+        erase(previous)
         return
-    remove(folder)
+    erase(folder)
     if previous.exists():
         previous.rename(folder)
 

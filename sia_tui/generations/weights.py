@@ -15,7 +15,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sia_tui.core.experiment import Experiment, Status
-from sia_tui.generations.folders import RunFolder, remove, unsafe_reason, walk_files, write_file
+from sia_tui.generations.folders import RunFolder, UnsafeFile, checked_files, write_file
+from sia_tui.workspace.tree import erase
 
 MAX_FILES = 100_000
 
@@ -71,8 +72,8 @@ class Weights:
 
     def forget(self, generation: int) -> None:
         """Removes the weights of a generation that did not finish."""
-        remove(self._manifest_path(generation))
-        remove(self._run.trained(generation))
+        erase(self._manifest_path(generation))
+        erase(self._run.trained(generation))
 
     def store(self, generation: int, written: Path, parent: int | None, origin: Origin) -> None:
         """Moves a folder into place, durably and read-only. May raise BadWeights."""
@@ -85,7 +86,7 @@ class Weights:
         try:
             files = _checked(folder)
         except BadWeights:
-            remove(folder)
+            erase(folder)
             raise
         before = self._by_digest(parent) if parent else {}
         listed = {name: _freeze(path, before) for name, path in files.items()}
@@ -154,18 +155,14 @@ class Weights:
 
 def _checked(folder: Path) -> dict[str, Path]:
     try:
-        paths = islice(walk_files(folder), MAX_FILES + 1)
-        files = {path.relative_to(folder).as_posix(): path for path in paths}
-        if len(files) > MAX_FILES:
-            raise BadWeights(f"it wrote more than {MAX_FILES:,} files")
-        for path in files.values():
-            if problem := unsafe_reason(path, folder):
-                raise BadWeights(f"it left {problem}")
-        if not any(path.lstat().st_size for path in files.values() if not path.is_symlink()):
-            raise BadWeights("it wrote no weights into --weights_out")
-    except (OSError, RecursionError):
-        raise BadWeights("it left folders that cannot be read") from None
-    return files
+        paths = list(islice(checked_files(folder), MAX_FILES + 1))
+    except UnsafeFile as what:
+        raise BadWeights(f"it left {what}") from None
+    if len(paths) > MAX_FILES:
+        raise BadWeights(f"it wrote more than {MAX_FILES:,} files")
+    if not any(path.lstat().st_size for path in paths if not path.is_symlink()):
+        raise BadWeights("it wrote no weights into --weights_out")
+    return {path.relative_to(folder).as_posix(): path for path in paths}
 
 
 def _freeze(path: Path, before: dict[str, Path]) -> _Entry:

@@ -44,7 +44,7 @@ class Guard:
         return [
             Verdict(
                 rule.name,
-                rule.level(finding),
+                Level.WARN if finding in rule.warns else Level.BLOCK,
                 visible(one_line(mask(found[path, line, finding]))),
                 finding,
                 visible(mask(path)[:_MAX_PATH_SHOWN]),

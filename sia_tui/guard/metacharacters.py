@@ -35,7 +35,12 @@ _IN_VALUE = re.compile(
     r"|[:=] ?[\"']?[\d.]++; *+(?=[a-z]++(?![=_<])))[\w./-]++)",
     re.MULTILINE,
 )
-_IN_SCRIPT = re.compile(rf"{_SUBSTITUTION}|(?<!\\)`[^`\n]++`")
+_IN_SCRIPT = re.compile(rf"(?P<script>{_SUBSTITUTION}|(?<!\\)`[^`\n]++`)")
+_FINDINGS = {  # by the group that matched
+    "substitution": ("config-substitution", "adds command substitution to a value"),
+    "chaining": ("config-chaining", "adds command chaining to a value"),
+    "script": ("script-substitution", "adds command substitution to a shell script"),
+}
 
 
 def check(edits: Sequence[FileEdit], context: Context) -> Iterator[tuple[FileEdit, Hit]]:
@@ -45,28 +50,19 @@ def check(edits: Sequence[FileEdit], context: Context) -> Iterator[tuple[FileEdi
             yield edit, Hit("shell-path", f"a shell would act on the {match[0][-1]!r} in the path")
         pipeline = _PIPELINE.search(edit.path) and edit.suffix in _CONFIG
         if edit.suffix in _CONFIG and not pipeline:
-            yield from edit.added(partial(_scan_values, edit))
+            yield from edit.added(partial(_scan, _IN_VALUE, edit))
         elif pipeline or edit.suffix in _SHELL or _SHEBANG.match(edit.after):
-            yield from edit.added(partial(_scan_script, edit))
+            yield from edit.added(partial(_scan, _IN_SCRIPT, edit))
         if context.settings.metacharacters == "strict":
             yield from edit.added(_scan_tokens)
 
 
-def _scan_values(edit: FileEdit, text: str) -> Iterator[Hit]:
+def _scan(pattern: re.Pattern[str], edit: FileEdit, text: str) -> Iterator[Hit]:
     text = edit.without_comments(text)
     line_at = line_finder(text)
-    for match in _IN_VALUE.finditer(text):
-        if (kind := match.lastgroup) != "skip":
-            detail = f"adds command {kind} to a value"
-            yield Hit(f"config-{kind}", detail, line_at(match.start()), shape(match[0]))
-
-
-def _scan_script(edit: FileEdit, text: str) -> Iterator[Hit]:
-    text = edit.without_comments(text)
-    line_at = line_finder(text)
-    for match in _IN_SCRIPT.finditer(text):
-        detail = "adds command substitution to a shell script"
-        yield Hit("script-substitution", detail, line_at(match.start()), shape(match[0]))
+    for match in pattern.finditer(text):
+        if found := _FINDINGS.get(str(match.lastgroup)):
+            yield Hit(*found, line_at(match.start()), shape(match[0]))
 
 
 def _scan_tokens(text: str) -> Iterator[Hit]:

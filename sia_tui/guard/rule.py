@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from sia_tui.config.schema import GuardSettings
 from sia_tui.config.scope import Scope
-from sia_tui.core.experiment import Level
 from sia_tui.core.secrets import Secrets
 from sia_tui.guard.edit import FileEdit, Hit
 
@@ -28,6 +27,3 @@ class Rule:
     @property
     def findings(self) -> tuple[str, ...]:
         return self.blocks + self.warns
-
-    def level(self, finding: str) -> Level:
-        return Level.WARN if finding in self.warns else Level.BLOCK

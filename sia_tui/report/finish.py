@@ -7,11 +7,11 @@ from dataclasses import asdict
 from pathlib import Path
 
 from sia_tui.config.schema import Config
-from sia_tui.core.display import duration, number, one_line, share, spend, visible
+from sia_tui.core.display import counted, duration, number, one_line, share, spend, visible
 from sia_tui.core.experiment import Interval
 from sia_tui.report import jsonl
 from sia_tui.report.markup import fenced, inline
-from sia_tui.report.plain import counted, from_to
+from sia_tui.report.plain import from_to
 from sia_tui.session.finish import Finished, Forecast
 from sia_tui.session.finish.result import ChangeDecision, Holdout
 from sia_tui.session.public_events import usage_fields

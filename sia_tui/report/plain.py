@@ -4,18 +4,16 @@ import re
 import time
 from collections.abc import Iterator
 
-from sia_tui.core.display import change, duration, number, one_line, spend
+from sia_tui.core.display import change, duration, first_few, number, one_line, spend
 from sia_tui.core.events import Started, Summary
 from sia_tui.core.experiment import Candidate, Experiment, Interval, Level, Record, Verdict
 from sia_tui.store.archive import Archive
 
 
 def session(started: Started) -> str:
-    shown = ", ".join(started.targets[:5])
-    more = f" and {len(started.targets) - 5} more" if len(started.targets) > 5 else ""
     metric = started.settings["metric"]
     aim = f"{started.direction} `{metric}`" if metric else "pass the gate"
-    aim += f" by editing {shown}{more}"
+    aim += f" by editing {first_few(started.targets)}"
     limit = f"{started.max_iterations} iterations"
     if task := task_setting(started):
         aim, limit = f"evolve an agent for {task}", f"{started.settings['max_gen']} generations"
@@ -51,10 +49,6 @@ def experiment(e: Experiment) -> str:
 def task_setting(started: Started) -> str:
     """The task's name or folder in generations mode, and otherwise empty."""
     return started.settings.get("task") or started.settings.get("task_dir") or ""
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
 
 
 def metric_name(started: Started) -> str:

@@ -3,10 +3,11 @@
 import shlex
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
+from typing import NamedTuple
 
-from sia_tui.core.display import duration, one_line, spend
+from sia_tui.core.display import counted, duration, one_line, spend
 from sia_tui.core.experiment import Candidate, Experiment
 from sia_tui.generations.folders import RunFolder
 from sia_tui.report import plain
@@ -26,8 +27,7 @@ _STOP_REASONS = {
 }
 
 
-@dataclass(frozen=True)
-class NextStep:
+class NextStep(NamedTuple):
     text: str
     command: str
 
@@ -74,8 +74,7 @@ class Results:
             rival = "first score" if source.task_name else "baseline"
             return f"Nothing has beaten the {rival}{yet}"
         if self.old is None or self.new is None:
-            count = len(self.kept_changes)
-            return "1 change kept" if count == 1 else f"{count:,} changes kept"
+            return f"{counted(len(self.kept_changes), 'change')} kept"
         if self.old == self.new:
             return f"{source.metric} is unchanged"
         verb = "rose" if self.new > self.old else "fell"
@@ -86,7 +85,7 @@ class Results:
         """The text shown in place of a missing score."""
         return "Passes the gate" if self.changed and self._settings.get("benchmark") else "No score"
 
-    @property
+    @cached_property
     def total_diff(self) -> str:
         """The diff from the start to the best."""
         if not (self.changed and self.first and self.best):

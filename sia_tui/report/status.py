@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from sia_tui.core.commands import Choice
-from sia_tui.core.display import change, duration, number, one_line, spend
+from sia_tui.core.display import change, counted, duration, number, one_line, spend
 from sia_tui.core.events import Phase
 from sia_tui.core.experiment import Level
 from sia_tui.report import jsonl, plain
@@ -104,7 +104,7 @@ def _describe_state(status: SessionStatus) -> str:
         "cut_off": "has no result: it was cut off, or failed as it started",
     }[_state_name(status)]
     if live := status.live:
-        screens = f", {plain.counted(live.screens, 'screen')} attached" if live.screens else ""
+        screens = f", {counted(live.screens, 'screen')} attached" if live.screens else ""
         said += f" ({'detached, ' if live.detached else ''}process {live.pid}{screens})"
     return f"{said}."
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 
-from sia_tui.core.display import number, share
+from sia_tui.core.display import first_few, number, share
 from sia_tui.core.experiment import Author, Experiment, Level, Status
 from sia_tui.engine.summary import summarize
 from sia_tui.report.results import Results
@@ -158,5 +158,4 @@ def _interval_check(text: str, low: float) -> Check:
 
 
 def _list_numbers(experiments: list[Experiment]) -> str:
-    more = f" and {len(experiments) - 5} more" if len(experiments) > 5 else ""
-    return ", ".join(f"#{e.n}" for e in experiments[:5]) + more
+    return first_few([f"#{e.n}" for e in experiments])

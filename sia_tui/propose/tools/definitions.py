@@ -15,7 +15,7 @@ from itertools import islice, takewhile
 import regex
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from sia_tui.core.display import clip
+from sia_tui.core.display import clip, counted
 from sia_tui.core.text import lines
 from sia_tui.propose.blocks import closest
 from sia_tui.propose.edits import incomplete
@@ -71,7 +71,7 @@ class ListFiles(AgentTool):
             start = len(os.path.commonpath(paths))
             tops = Counter(path[: path.find("/", start + 1) + 1] or path for path in paths)
             rows = (f"{top} ({n} files)" if top.endswith("/") else top for top, n in tops.items())
-        return _listing(f"{_count(len(paths), 'file')}.", rows, context.room)
+        return _listing(f"{counted(len(paths), 'file')}.", rows, context.room)
 
 
 class ReadFile(AgentTool):
@@ -89,7 +89,7 @@ class ReadFile(AgentTool):
             for number, row in enumerate(rows[start - 1 : start - 1 + self.count], start)
         )
         if not (shown := _fitting(numbered, context.room)):
-            return f"It has {_count(len(rows), 'line')}."
+            return f"It has {counted(len(rows), 'line')}."
         return "\n".join([f"Lines {start} to {start + len(shown) - 1} of {len(rows)}.", *shown])
 
 
@@ -116,7 +116,7 @@ class SearchFiles(AgentTool):
             )
         except TimeoutError:
             raise ToolError("the pattern takes too long; use a simpler one") from None
-        head = f"{_count(len(found), 'matching line')}."
+        head = f"{counted(len(found), 'matching line')}."
         if len(found) > _MOST_MATCHES:
             head = f"Over {_MOST_MATCHES} matching lines; narrow the search to see the rest."
         return _listing(head, found[:_MOST_MATCHES], context.room)
@@ -170,7 +170,7 @@ class WriteFile(AgentTool):
         if not context.examples and (flaw := incomplete(self.path, old, text)):
             raise ToolError(f"{flaw}; write all of it, or use edit")
         context.files.put(self.path, text)
-        return f"Wrote {_count(len(lines(text)), 'line')}."
+        return f"Wrote {counted(len(lines(text)), 'line')}."
 
 
 class RunCommand(AgentTool):
@@ -213,14 +213,14 @@ async def _in_thread(names: Iterable[str], work: Callable[[Iterable[str]], list[
     """Runs `work` on the file names in a thread, and stops it when cancelled."""
     ended = threading.Event()
 
-    def counted() -> Iterator[str]:
+    def limited() -> Iterator[str]:
         for count, name in enumerate(takewhile(lambda _: not ended.is_set(), names)):
             if count == _MOST_FILES:
                 raise ToolError(f"there are over {_MOST_FILES:,} files there; name a folder in it")
             yield name
 
     try:
-        return await asyncio.to_thread(work, counted())
+        return await asyncio.to_thread(work, limited())
     finally:
         ended.set()
 
@@ -255,7 +255,3 @@ def _fitting(rows: Iterable[str], room: int) -> list[str]:
 
 def _cut(row: str, width: int) -> str:
     return row if len(row) <= width else f"{row[:width]} [{len(row) - width:,} more characters]"
-
-
-def _count(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'' if count == 1 else 's'}"

@@ -3,7 +3,7 @@
 import asyncio
 import random
 
-from sia_tui.core.display import one_line
+from sia_tui.core.display import first_few, one_line
 from sia_tui.core.errors import LimitReached
 from sia_tui.core.events import Said, Voice
 from sia_tui.core.experiment import Author, Direction, Experiment, Proposal, Status
@@ -127,5 +127,4 @@ def _describe(here: Point, move: TunerMove) -> tuple[str, str]:
         (path, constant), param = here.program.places[i], here.program.search.params[i]
         changes.append(f"{constant.name} {param.spell(here.values[i])} → {param.spell(value)}")
         rows.append(f"{changes[-1]} ({path}:{constant.line})\n")
-    more = f" and {len(changes) - _NAMED} more" if len(changes) > _NAMED else ""
-    return ", ".join(changes[:_NAMED]) + more, f"{''.join(rows)}{move.why}\n"
+    return first_few(changes, _NAMED), f"{''.join(rows)}{move.why}\n"

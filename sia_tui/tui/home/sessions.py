@@ -8,9 +8,8 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.widgets import Static
 
-from sia_tui.core.display import change, number, spend
+from sia_tui.core.display import change, counted, number, spend
 from sia_tui.core.errors import SiaError
-from sia_tui.report.plain import counted
 from sia_tui.session.setup import Overview
 from sia_tui.store.archive import Archive
 from sia_tui.tui.formatting import MARKS, inline_text, spaced

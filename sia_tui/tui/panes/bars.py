@@ -6,10 +6,9 @@ from collections.abc import Iterator, Sequence
 from textual.content import Content
 
 from sia_tui.core.commands import Choice
-from sia_tui.core.display import duration, one_line, spend
+from sia_tui.core.display import counted, duration, one_line, spend
 from sia_tui.core.events import Phase, Started
 from sia_tui.core.experiment import Review
-from sia_tui.report.plain import counted
 from sia_tui.tui.available_actions import abandonable_n, available_actions
 from sia_tui.tui.dialogs import Dialog
 from sia_tui.tui.formatting import gauge, inline_text, justify, labelled, name, spaced, wrapped
