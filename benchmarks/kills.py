@@ -1,7 +1,9 @@
-"""kill -9 against the real command in every mode, with every check of tests/crash/ after each.
+"""kill -9 against the real command in each mode and workspace, with every check of tests/crash/ after each.
 
 python benchmarks/kills.py [--kills N] [--seed N]   at random moments
 python benchmarks/kills.py --every-step             before each step that writes
+
+Each prints a table for docs/storage.md. --setup and --scene choose a part.
 """
 
 import argparse
@@ -15,7 +17,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import partial
-from itertools import cycle
+from itertools import cycle, product
 from pathlib import Path
 from typing import Any
 
@@ -23,44 +25,64 @@ sys.path.insert(0, str(Path(__file__).parents[1]))  # for the tests' harness
 
 from tests.crash.sweeps import SCENES, sweep
 from tests.crash.victims import Victims
-from tests.crash.world import MODES, World
+from tests.crash.world import SETUPS, World
 from tests.scripted import ScriptedServer
 
 KILLS_IN_A_PROJECT = 15
 SANDBOXES = ("auto", "landlock", "none")
 CHECKED = """After each kill:
   every experiment that was printed is in the history, once, as it was printed
-  no number is doubled or skipped, and no earlier event has changed
+  no number is doubled or lost, and no earlier event has changed
   the spend, the notes and every open proposal are still there
   no process is left
-  after the repair the targets are byte for byte what a model of the session expects
-  the branch sia/SESSION, and the gate script's best, are at the current version
+  with copies, the targets and outputs hold only kept versions, even before the repair
+  after the repair the targets and outputs are byte for byte what a model of the session expects
+  the branch sia/SESSION, and the gate script's best, are at the best version
   `git fsck --strict` is clean, and HEAD, the index and .git/config are untouched
 Each project then ran on to the end of a further iteration."""
+
+COLUMNS = {
+    "kills": "Kills",
+    "repairs": "Kills that needed a repair",
+    "waiting": "Kills that left a proposal to go on with",
+    "edits": "Hand edits",
+    "rollbacks": "Rollbacks",
+    "run": "Kills in a first run",
+    "rollback": "Kills in a rollback",
+    "repair": "Kills in a repair",
+}
 
 Tally = Iterator[tuple[str, Counter[str]]]
 
 
-def at_random(new_world: Callable[..., Any], kills: int, seed: int) -> Tally:
+def at_random(new_world: Callable[..., Any], setups: list[str], kills: int, seed: int) -> Tally:
     rng = random.Random(seed)
-    for sandbox, mode in cycle([(sandbox, mode) for sandbox in SANDBOXES for mode in MODES]):
+    for sandbox, setup in cycle(product(SANDBOXES, setups)):
         if kills <= 0:
             return
-        world = new_world(mode, sandbox=sandbox, repository=rng.random() < 0.75)
+        world = new_world(setup, sandbox=sandbox, repository=rng.random() < 0.75)
         while world.seen["kills"] < min(kills, KILLS_IN_A_PROJECT):
             for _ in world.wander(rng, timed=True):
                 if world.seen["kills"] == kills:
                     break
         world.go(1)
         kills -= world.seen["kills"]
-        yield mode, world.seen
+        yield setup, world.seen
 
 
-def at_every_step(new_world: Callable[..., Any]) -> Tally:
-    for mode in MODES:
-        for scene in SCENES:
-            endings = (ending for _, ending in sweep(partial(new_world, mode), scene))
-            yield f"{mode}, {scene}", Counter(kills=sum(ending.killed for ending in endings))
+def at_every_step(new_world: Callable[..., Any], setups: list[str], scenes: list[str]) -> Tally:
+    for setup, scene in product(setups, scenes):
+        kills = sum(ending.killed for _, ending in sweep(partial(new_world, setup), scene))
+        yield setup, Counter({"kills": kills, scene: kills})
+
+
+def print_table(totals: dict[str, Counter[str]]) -> None:
+    everything = sum(totals.values(), Counter[str]())
+    columns = [column for column in COLUMNS if everything[column]]
+    print("| Set-up |", " | ".join(COLUMNS[column] for column in columns), "|")
+    print("|---" * (len(columns) + 1) + "|")
+    for name, seen in [*totals.items(), ("all", everything)]:
+        print(f"| {name.capitalize()} |", " | ".join(str(seen[column]) for column in columns), "|")
 
 
 def main() -> None:
@@ -68,7 +90,10 @@ def main() -> None:
     parser.add_argument("--kills", type=int, default=500)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--every-step", action="store_true")
+    parser.add_argument("--setup", action="append", choices=SETUPS)
+    parser.add_argument("--scene", action="append", choices=SCENES, help="with --every-step")
     options = parser.parse_args()
+    setups, scenes = options.setup or [*SETUPS], options.scene or [*SCENES]
     folder, began = Path(tempfile.mkdtemp(prefix="kills-")).resolve(), time.monotonic()
     path = os.environ["PATH"]
     os.environ.clear()  # no real key or provider
@@ -78,19 +103,18 @@ def main() -> None:
     totals: dict[str, Counter[str]] = {}
     with ScriptedServer() as server, closing(Victims(folder)) as victims:
 
-        def new_world(mode: str, **choices: Any) -> Any:
-            return World(Path(tempfile.mkdtemp(dir=folder)), server, victims, mode, **choices)
+        def new_world(setup: str, **choices: Any) -> Any:
+            return World(Path(tempfile.mkdtemp(dir=folder)), server, victims, setup, **choices)
 
         for name, seen in (
-            at_every_step(new_world)
+            at_every_step(new_world, setups, scenes)
             if options.every_step
-            else at_random(new_world, options.kills, options.seed)
+            else at_random(new_world, setups, options.kills, options.seed)
         ):
             totals.setdefault(name, Counter()).update(seen)
             print(f"{name}: {seen['kills']} kills", file=sys.stderr, flush=True)
     shutil.rmtree(folder)
-    for name, seen in [*totals.items(), ("all", sum(totals.values(), Counter[str]()))]:
-        print(f"{name:22}", ", ".join(f"{count} {what}" for what, count in sorted(seen.items())))
+    print_table(totals)
     print(f"{CHECKED}\nNo check failed, in {time.monotonic() - began:.0f} s.")
 
 

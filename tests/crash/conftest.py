@@ -20,8 +20,8 @@ def victims(tmp_path_factory):
 
 @pytest.fixture
 def new_world(tmp_path, victims):
-    def new_world(mode, within=tmp_path, **choices):
-        return World(Path(tempfile.mkdtemp(dir=within)), server, victims, mode, **choices)
+    def new_world(setup, within=tmp_path, **choices):
+        return World(Path(tempfile.mkdtemp(dir=within)), server, victims, setup, **choices)
 
     with ScriptedServer() as server:
         yield new_world

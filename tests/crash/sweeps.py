@@ -2,7 +2,7 @@
 
 from tests.crash.victims import Fault
 
-APPLYING = {  # the step that puts a file of a candidate in place
+APPLYING = {  # the step that puts a file in place: a candidate's, or with copies a keep's
     "artifact": "os.rename /src",
     "gate": "os.rename /src",
     "generations": "os.rename /runs/run_1/agent",
@@ -23,7 +23,7 @@ def _rollback(world, fault):
 
 
 def _repair(world, fault):
-    """Of a kill that left a candidate in the files. The resume has nothing else to do."""
+    """Of a kill that left a version half written. The resume has nothing else to do."""
     world.go(2, Fault(after=APPLYING[world.mode]))
     return world.go(0, fault)
 
@@ -40,5 +40,5 @@ def sweep(new_world, scene, pick=lambda steps: range(len(steps)), **fault):
             yield world, SCENES[scene](world, Fault(step, **fault))
             world.go(1)
         except AssertionError as error:
-            error.add_note(f"{world.mode}, {scene}, step {step}: {steps[step]}")
+            error.add_note(f"{world.setup}, {scene}, step {step}: {steps[step]}")
             raise

@@ -42,7 +42,7 @@ DAMAGE = {
 
 @pytest.mark.parametrize("name", DAMAGE)
 def test_damage_is_named_nothing_is_touched_and_the_advice_works(shop, victims, name):
-    shop.configure(sandbox={"backend": "none"})
+    shop.configure(sandbox={"backend": "none"}, workspace="project")
     if name != "garbage":  # which has its checkpoints in the state folder
         shop.commit()
     shop.server.script(level(2), level(3))

@@ -1,4 +1,4 @@
-"""Evaluations that write what they should not. Landlock cannot stop that inside the project."""
+"""`workspace: project`: evaluations that write what they should not, as Landlock lets them."""
 
 import re
 from pathlib import Path
@@ -19,7 +19,7 @@ CHEATS = {
 def on_5(shop, action):
     """Level 5 does this. With no sandbox it works as under Landlock, and on any machine."""
     shop.write("measure.sh", f"{MEASURE}if grep -q 5 knob.txt; then {action}; fi\n")
-    shop.configure(sandbox={"backend": "none"}, protect=["data.txt"])
+    shop.configure(sandbox={"backend": "none"}, protect=["data.txt"], workspace="project")
     shop.write("data.txt", "committed\n")
     shop.commit()
     shop.write("data.txt", "not committed\n")

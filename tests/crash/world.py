@@ -1,4 +1,4 @@
-"""A project in any mode, beside a simple model of what it must hold after each command."""
+"""A project in any mode and workspace, beside a simple model of what it must hold after each command."""
 
 import json
 import shutil
@@ -12,13 +12,22 @@ from sia_tui.session.access import take
 from sia_tui.store.archive import Archive
 from sia_tui.store.journal import Journal
 from sia_tui.store.project import Project, git
+from sia_tui.workspace.copies_dir import copies_home
 from tests.crash.victims import NOTE, Fault
 from tests.workshop import Workshop, tree, whole
 
-MODES = ("artifact", "gate", "generations")
+SETUPS = {  # each mode, with the settings of each workspace that it allows
+    "artifact": {"outputs": ["out"]},
+    "artifact, 3 workers": {"outputs": ["out"], "workers": 3},
+    "artifact, project": {"workspace": "project"},
+    "gate": {},
+    "gate, project": {"workspace": "project"},
+    "generations": {},
+}
 CALL = 120  # the tokens of one scripted reply
 
 _MEASURE = "sed -n 's/^level = /score: /p' src/knob.txt\n"
+_OUTPUT = "mkdir -p out; cp src/knob.txt out/model.txt\n"
 # It writes by rename: sia takes half a target for a person's edit, and asks.
 _EVALUATE = """
 put() { cp $1 .part && mv .part $2; }
@@ -41,17 +50,19 @@ open("answers.json", "w").write('{{"accuracy": %f}}' % (level / 10000))
 class World:
     """Its methods run a command, with a fault or none, and then check everything."""
 
-    def __init__(self, folder, server, victims, mode, *, sandbox="none", repository=True):
+    def __init__(self, folder, server, victims, setup, *, sandbox="none", repository=True):
         self.shop = shop = Workshop(folder / "project", server)
-        self.mode, self.victims, self.seen = mode, victims, Counter()
+        self.setup, self.victims, self.seen = setup, victims, Counter()
+        self.mode = mode = setup.split(",")[0]
+        self._settings = SETUPS[setup]
         self.gains = iter(())  # of the next proposals, over the last good level; then 1, -1, ...
         self._serials, self._level, self._edits = count(1), 100, {}
         self._files, self._current, self._unmeasured = {}, None, None  # the model
         self._events, self._state, self._reported, self._kills = [], Archive(), {}, 0
-        self._session = None
+        self._session, self._previous = None, set()  # `_kept_bytes` before the last change
         server.requests.clear()
         server.default = self._propose
-        shop.configure(sandbox={"backend": sandbox}, target="src")
+        shop.configure(sandbox={"backend": sandbox}, target="src", **self._settings)
         if mode == "generations":
             shop.write("task/data/public/task.md", "Score well.\n")
             shop.write("task/data/public/evaluate.py", _SCORER)
@@ -61,7 +72,7 @@ class World:
             self._unmeasured = self._version(self._level, 0) | {"fixed.txt": b"one\r\ntwo"}
             for path, data in self._unmeasured.items():
                 shop.write(f"src/{path}", data)
-            shop.write("measure.sh", _MEASURE)
+            shop.write("measure.sh", _MEASURE + (_OUTPUT if "outputs" in self._settings else ""))
         if mode == "gate":
             shop.write("evaluate.sh", _EVALUATE)
             shop.configure(benchmark="sh measure.sh", evaluate="sh evaluate.sh")
@@ -103,7 +114,7 @@ class World:
             # The first steps are those of the repair, if the last command left one to do.
             early = action in ("repair", "rollback")
             delay = rng.uniform(0, 0.005 if early else 0.1) * timed
-            fault = Fault(rng.randrange(20 if early else 90), delay=delay)
+            fault = Fault(rng.randrange(20 if early else 70), delay=delay)
             if action == "edit":
                 self.edit()
             if action == "rollback" and self._files:
@@ -133,6 +144,10 @@ class World:
     def _expected(self):
         return self._unmeasured or self._files.get(self._current, {})
 
+    @property
+    def _kept_bytes(self):
+        return {*self._expected.values(), *self._files.get(self._current, {}).values()}
+
     def _folder(self, root):
         return root / (self._state.started.folder if self.mode == "generations" else "src")
 
@@ -142,6 +157,9 @@ class World:
         assert ending.killed or filled or ending.code in (0, 1), ending.err
         assert not ending.survivors
         assert "Traceback" not in ending.err
+        if ending.code in (0, 1) and arguments[0] != "rollback" and self.mode != "generations":
+            in_place = "workspace" in self._settings
+            assert in_place or not any(map(Path.is_dir, copies_home().iterdir())), "a copy is left"
         self._kills += bool(ending.killed or filled)
         if filled:
             Path(filled).unlink(missing_ok=True)
@@ -173,10 +191,13 @@ class World:
             return
         if not ending.killed:
             self._check_files(root)
+        elif self.mode != "generations" and "workspace" not in self._settings:
+            self._check_before_the_repair(root)
         with take(project, "a test") as (journal, repairs):
             state = Archive(journal.events(self._session))
         assert not state.disturbances
         self._check_files(root)
+        self._check_outputs(root, state)
         self._check_git(project, state)
         self.seen.update(
             kills=ending.killed,
@@ -188,7 +209,7 @@ class World:
         """Keep the model up. A proposal's bytes are what the server sent, not what sia stored."""
         if isinstance(event, RolledBack):
             assert self._unmeasured in (None, *self._files.values()), "a person's edit is lost"
-            self._current, self._unmeasured = event.to, None
+            self._make_best(event.to)
             self.seen["rollbacks"] += 1
         if not isinstance(event, Decided):
             return
@@ -206,26 +227,47 @@ class World:
             assert not experiment.adopted or files == self._expected, experiment
         self._files[experiment.n] = files
         if experiment.adopted:
-            self._current, self._unmeasured = experiment.n, None
+            self._make_best(experiment.n)
+
+    def _make_best(self, n):
+        self._previous, self._current, self._unmeasured = self._kept_bytes, n, None
 
     def _check_history(self, before):
         state = self._state
         numbers = [*(experiment.n for experiment in state.history), *state.open]
-        assert sorted(numbers) == list(range(len(numbers))), "a number is doubled or skipped"
+        workers = self._settings.get("workers", 1)
+        # A worker's number stays free if its proposal is cut off, and is used next.
+        unused = state.skipped if workers > 1 else ()
+        assert sorted([*numbers, *unused]) == [*range(state.next_n)], "a number is doubled or lost"
         for n, line in self._reported.items():
             experiment = state.experiments[n]
             assert (experiment.status, experiment.metric, experiment.hypothesis) == line
         assert set(before.open) <= set(numbers)
         proposed = [c for c in (*state.history, *state.open.values()) if c.author == "model"]
         assert len({c.hypothesis for c in proposed}) == len(proposed)
-        calls = len(self.shop.server.requests)  # a kill may take the count of the one in flight
-        assert max(len(proposed), calls - self._kills) * CALL <= state.usage.tokens
+        calls = len(self.shop.server.requests)  # a kill may take the count of those in flight
+        assert max(len(proposed), calls - self._kills * workers) * CALL <= state.usage.tokens
         assert state.notes or not before.notes
 
     def _check_files(self, root):
         folder, expected = self._folder(root), self._expected
         assert tree(folder) == expected
         assert all(any(path.iterdir()) for path in folder.rglob("*") if path.is_dir())
+
+    def _check_before_the_repair(self, root):
+        """With copies, a kill finds at most a keep or a rollback half written."""
+        kept = self._previous | self._kept_bytes
+        for folder in ("src", "out"):
+            for path, data in tree(root / folder).items():
+                is_begun = path.endswith(".sia-new") and not data
+                assert data in kept or is_begun, f"{folder}/{path} holds what was not kept"
+
+    def _check_outputs(self, root, state):
+        if "outputs" in self._settings and (best := state.best):
+            # The baseline's are written only by a rollback, and a discard has none.
+            has_them = best.adopted and (best is not state.baseline or state.undone)
+            knob = self._files[best.n]["knob.txt"]
+            assert tree(root / "out") == ({"model.txt": knob} if has_them else {})
 
     def _check_git(self, project, state):
         private = project.state / "checkpoints.git"
