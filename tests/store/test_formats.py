@@ -1,15 +1,15 @@
-"""Journals that released versions wrote. Add a file for each new format, and never edit one."""
+"""Journals that released versions wrote. golden.py writes a new format's; never edit one."""
 
+import json
 import sqlite3
+import zlib
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 
-from sia_tui.store import codec
-from sia_tui.store.archive import Archive
-from sia_tui.store.journal import FORMAT, read
-from sia_tui.store.project import Project
+from sia_tui.store.journal import FORMAT
+from tests.store import golden
 from tests.workshop import level
 
 
@@ -68,27 +68,77 @@ def test_format_2_is_resumed_and_fills_the_number_that_it_skipped(shop):
     assert [(line["n"], line["metric"]) for line in shop.history()] == [(0, 1), (1, 9), (2, 4)]
 
 
-def facts(state):
-    return vars(state) | {"history": list(state.history)}
-
-
+@pytest.mark.parametrize("mode", golden.MODES)
 @pytest.mark.parametrize("number", range(1, FORMAT + 1))
-def test_each_experiment_of_a_released_journal_is_found_by_its_number(shop, number):
-    with read(Project.at(restore(shop, number).root)) as journal:
-        for session in journal.sessions():
-            history = list(Archive(journal.events(session)).history)
-            assert [journal.experiment(session, e.n) for e in history] == history != []
+def test_a_session_that_was_cut_off_is_read_resumed_and_rolled_back(shop, number, mode):
+    golden.restore(shop, number, mode)
+    read_resume_and_roll_back(shop, number, mode)
 
 
-@pytest.mark.parametrize("number", range(1, FORMAT + 1))
-def test_a_digest_folds_to_the_same_state_wherever_the_journal_ends(shop, number):
-    with closing(sqlite3.connect(restore(shop, number).root / ".sia/journal.db")) as db:
-        for (session,) in db.execute("SELECT DISTINCT session FROM events").fetchall():
-            sql = "SELECT id, kind, data FROM events WHERE session = ? ORDER BY id"
-            rows = db.execute(sql, [session]).fetchall()
-            for end in range(len(rows) + 1):
-                digest = [*codec.needed(reversed(rows[:end]))][::-1]
-                assert facts(Archive(digest)) == facts(
-                    Archive(codec.decode(*r) for r in rows[:end])
-                )
-            assert len(digest) < len(rows)
+def read_resume_and_roll_back(shop, number, mode):
+    def holds(value):
+        name = "runs/run_1/agent/target_agent.py" if mode == "generations" else "knob.txt"
+        names = [name, "best.txt"] if mode == "gate" else [name]
+        return {shop.read(name) for name in names} == {golden.text_of(mode, value)}
+
+    def measured():
+        lines = (line for line in shop.history() if line["metric"] is not None)
+        scale = 10 if mode == "generations" else 1
+        return [(line["status"], round(line["metric"] * scale)) for line in lines]
+
+    past, lines = [("baseline", 1), ("kept", 4), ("discarded", 2)], shop.history()
+    assert measured() == past
+    first, kept, _ = (line["n"] for line in lines)
+    assert "+level = 4" in shop.sia("show", kept).out
+    for command in (["status"], ["report", "--output", shop.root.with_name("report.html")]):
+        done = shop.sia(*command)
+        assert done.code in (0, 1), done.err
+    assert format_of(shop) == number  # its own release can still open it
+
+    # In a copy, level 7 still waits. In the user's files, it is taken out and void.
+    waited = [("kept", 7)] if number == FORMAT or mode == "generations" else []
+    shop.server.script(golden.reply(mode, 3), golden.reply(mode, 9))
+    limit, url = 6 if mode == "generations" else 5, f"{shop.server.url}/v1"
+    done = shop.sia("resume", "--json", "--max-iterations", limit, "--base-url", url)
+    assert done.code == 0, done.err
+    assert measured() == [*past, *waited, ("discarded", 3), ("kept", 9)]
+    assert done.lines[-1]["tokens"]["input"] == limit * 100
+    assert (shop.history()[:3], holds(9), format_of(shop)) == (lines, True, FORMAT)
+
+    for n, value in ((kept, 4), (first, 1)):
+        assert (shop.sia("rollback", "--to", n).code, holds(value)) == (0, True)
+
+
+@pytest.mark.parametrize("number", [1, 2])
+def test_a_rollback_takes_out_the_candidate_that_an_old_release_left(shop, number):
+    golden.restore(shop, number, "artifact")
+    assert shop.read() == "level = 7\n"
+    assert (shop.sia("rollback", "--to", 1).code, shop.read()) == (0, "level = 4\n")
+    assert [line["status"] for line in shop.history()] == ["baseline", "kept", "discarded", "void"]
+
+
+def test_an_unknown_field_is_no_damage(shop):
+    golden.restore(shop, FORMAT, "artifact")
+    before = shop.history(), shop.sia("show", 1).out
+    with closing(sqlite3.connect(shop.root / ".sia/journal.db")) as db, db:
+        db.execute("UPDATE events SET data = json_set(data, '$.new', 1)")
+        for part in ("candidate", "experiment", "experiment.usage", "score"):
+            sql = "UPDATE events SET data = json_set(data, ?1 || '.new', 1) "
+            sql += "WHERE json_type(data, ?1) IS NOT NULL"
+            assert db.execute(sql, [f"$.{part}"]).rowcount
+        for n, data in db.execute("SELECT n, data FROM records").fetchall():
+            record = json.dumps(json.loads(zlib.decompress(data)) | {"new": [1]}).encode()
+            db.execute("UPDATE records SET data = ? WHERE n = ?", (zlib.compress(record), n))
+    assert (shop.history(), shop.sia("show", 1).out) == before
+
+
+def test_a_newer_format_is_refused_and_left_as_it_is(shop):
+    golden.restore(shop, FORMAT, "artifact")
+    file = shop.root / ".sia/journal.db"
+    with closing(sqlite3.connect(file)) as db:
+        db.execute(f"PRAGMA user_version = {FORMAT + 1}")
+    before = file.read_bytes()
+    for command in ("history", "resume", "rollback"):
+        done = shop.sia(command)
+        assert (done.code, "Upgrade sia-tui" in done.err) == (3, True)
+    assert file.read_bytes() == before
