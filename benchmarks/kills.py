@@ -1,4 +1,4 @@
-"""kill -9 against the real command in each mode and workspace, with every check of tests/crash/ after each.
+"""kill -9 against sia in each mode and workspace, with every check of tests/crash/ after each.
 
 python benchmarks/kills.py [--kills N] [--seed N]   at random moments
 python benchmarks/kills.py --every-step             before each step that writes

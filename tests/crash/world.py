@@ -1,4 +1,4 @@
-"""A project in any mode and workspace, beside a simple model of what it must hold after each command."""
+"""A project in any mode and workspace, beside a model of what it must hold after each command."""
 
 import json
 import shutil
