@@ -134,15 +134,15 @@ class Secrets:
     def __init__(self, environ: Mapping[str, str], also: Iterable[str] = ()) -> None:
         """`also` names variables that are secret whatever they are called."""
         self.names = frozenset(also) | {name for name in environ if is_secret(name, environ[name])}
-        self._values: set[str] = set()
+        self.values: dict[str, str] = {}  # each with the name of its variable
         self._patterns = _PATTERNS
         for name in sorted(self.names, reverse=True):
             self.add(name, environ.get(name, ""))
 
     def add(self, name: str, value: str) -> None:
         """Mask this value from now on. Another thread may be masking meanwhile."""
-        if _is_distinctive(value := value.strip()) and value not in self._values:
-            self._values = self._values | {value}
+        if _is_distinctive(value := value.strip()) and value not in self.values:
+            self.values = self.values | {value: name}
             own = (f"the value of ${name}", value.split()[0], _pattern_of(value))
             self._patterns = [own, *self._patterns]
 
@@ -173,7 +173,7 @@ class Secrets:
     def settled(self, text: str) -> int:
         """How much of a text that is still growing can be masked now: no secret lies across it."""
         end = len(text.rstrip(_UNBROKEN))
-        for value in self._values:
+        for value in self.values:
             at = max(len(text) - len(value), 0)
             while (at := text.find(value[0], at, end)) >= 0 and not value.startswith(text[at:]):
                 at += 1
