@@ -84,6 +84,7 @@ def _mounts(policy: Policy, view: SandboxView, scratch: str, command: str) -> li
         *_bind("--ro-bind", [_ROOT]),
         (_DEV, ("--dev",)),
         (_PROC, ("--proc",)),
+        *_bind("--ro-bind-try", [_PROC / "sys"] if os.geteuid() == 0 else []),  # root may write it
         (RUN, ("--tmpfs",)),
         (TMP, ("--bind", scratch)),
         *links,

@@ -289,3 +289,11 @@ async def test_without_a_loopback_the_gateway_needs_the_network_opened(start):
     assert "bubblewrap" in refusal.value.hint
     (await start("landlock-4", network=True)).require_gateway()
     (await start("none")).require_gateway()
+
+
+@pytest.mark.parametrize("backend", ["bubblewrap", "landlock"])
+async def test_kernel_settings_cannot_be_opened_for_writing(start, backend):
+    measure = await start(backend)
+    result = await measure("cat /proc/sys/kernel/ostype; true >> /proc/sys/kernel/domainname")
+    assert "Linux" in result.log
+    assert result.exit_code != 0
