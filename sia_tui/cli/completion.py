@@ -1,16 +1,16 @@
-"""Shell completion: the script, and completers for session ids, themes and paths."""
+"""Shell completion: the script, and completers for session ids and themes."""
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 import click
-from click.shell_completion import CompletionItem, get_completion_class
+from click.shell_completion import get_completion_class
 
 from sia_tui.cli.project import project_of
 from sia_tui.core.bundled import bundled
 from sia_tui.core.errors import SiaError
 
-Completer = Callable[[click.Context, click.Parameter, str], list[str] | list[CompletionItem]]
+Completer = Callable[[click.Context, click.Parameter, str], list[str]]
 
 
 @click.command()
@@ -41,10 +41,6 @@ def completer(words: Callable[[click.Context], Iterable[str]]) -> Completer:
 
 def one_of(*words: str) -> Completer:
     return completer(lambda _: words)
-
-
-def paths(context: click.Context, _: click.Parameter, typed: str) -> list[CompletionItem]:
-    return [CompletionItem(typed, type="file")]
 
 
 @completer

@@ -1,40 +1,53 @@
-"""`--detach`: starts the background process, and waits until its session is running."""
+"""`--detach`: runs a session in a background process, and waits until it is under way.
 
-import json
+That process reads how to open the session from its standard input. It sends every event to its
+standard output, a socket, until the other end is closed.
+"""
+
+import os
+import pickle
+import socket
 import subprocess
 import sys
-from contextlib import suppress
-from typing import IO, Any
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from time import monotonic
+from typing import TYPE_CHECKING
 
 from sia_tui.cli.console import print_commands, print_notice, say, warn
 from sia_tui.cli.signals import INTERRUPTED
-from sia_tui.config.files import locate
+from sia_tui.cli.watch import run_headless
 from sia_tui.core.errors import SiaError
-from sia_tui.core.events import Notice, Started
-from sia_tui.core.experiment import Review
+from sia_tui.core.events import Asked, Decided, Notice, Said, Started, Summary, Voice
+from sia_tui.core.experiment import Author, Review
 from sia_tui.report import jsonl, plain
 from sia_tui.session.channel import wire
-from sia_tui.session.channel.wire import Done, Ended
 from sia_tui.session.status import log_path
 from sia_tui.store.project import Project
 
+if TYPE_CHECKING:
+    from sia_tui.session import Session
+    from sia_tui.tui.engine_thread import Opener
 
-def start_detached(launch: dict[str, Any], *, as_json: bool) -> int:
-    """`launch` has the fields of a `LaunchRequest`."""
-    root = locate(launch["config"])[0]
+# How long `--detach` waits for a baseline and a first reply, so that it can show an early error.
+GRACE_SECONDS = 10
+
+
+def start_detached(opener: "Opener", root: Path, *, as_json: bool) -> int:
+    ours, theirs = socket.socketpair()
     # Not a fork, which breaks macOS's system libraries. -P: no project module shadows ours.
-    process = subprocess.Popen(
-        [sys.executable, "-P", "-m", "sia_tui.cli.background"],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        start_new_session=True,
-    )
-    assert process.stdin and process.stdout
+    command = [sys.executable, "-P", "-m", __name__]
+    with theirs:
+        process = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=theirs.fileno(), start_new_session=True
+        )
+    assert process.stdin
     try:
-        with process.stdin as request:
-            request.write(json.dumps(launch, default=str).encode())
-        with process.stdout as reports:
-            started, under_way = _wait_for_start(reports)
+        with ours:
+            with process.stdin as request:
+                pickle.dump(opener, request)
+            started, under_way = _wait_for_start(ours)
     except BaseException as error:
         if not isinstance(error, SiaError):  # a process that reported an error is exiting already
             process.terminate()
@@ -69,18 +82,70 @@ def start_detached(launch: dict[str, Any], *, as_json: bool) -> int:
     return 0
 
 
-def _wait_for_start(reports: IO[bytes]) -> tuple[Started, bool]:
+def _wait_for_start(connection: socket.socket) -> tuple[Started, bool]:
     """The `Started` event, and whether a proposal has begun. Raises the session's error."""
-    started = None
-    with suppress(EOFError):
-        while True:
-            match report := wire.read(reports):
-                case Started():
-                    started = report
+    started, deadline = None, 0.0
+    with connection.makefile("rb") as lines, suppress(TimeoutError):
+        while not started or (left := deadline - monotonic()) > 0:
+            connection.settimeout(left if started else None)
+            try:
+                message = wire.read(lines)
+            except EOFError:
+                raise SiaError("The background process ended as it started.") from None
+            match message:
+                case Started() if not started:
+                    started, deadline = message, monotonic() + GRACE_SECONDS
                 case Notice():
-                    print_notice(report)
-                case Ended():
-                    report.check()
-                case Done(under_way) if started:
-                    return started, under_way
-    raise SiaError("The background process ended before its session was under way.")
+                    print_notice(message)
+                case wire.Ended():
+                    message.check()
+                case _ if started and _is_under_way(message):
+                    return started, True
+    assert started
+    return started, False
+
+
+def _is_under_way(message: wire.Message) -> bool:
+    match message:
+        case Said(voice=Voice.THINKING | Voice.REPLY | Voice.TOOL) | Asked():
+            return True
+        case Decided(experiment, late=False):
+            return experiment.author != Author.HUMAN
+    return isinstance(message, Summary) and message.stop_reason != "error"
+
+
+def _run_in_background() -> int:
+    opener, parent = pickle.load(sys.stdin.buffer), socket.socket(fileno=os.dup(1))
+    log = None
+
+    def report(message: wire.Message) -> None:
+        try:
+            if parent.fileno() >= 0:
+                parent.sendall(wire.encode(message))
+        except OSError:  # it has stopped waiting
+            parent.close()
+
+    @contextmanager
+    def detached() -> Iterator["Session"]:
+        nonlocal log
+        with opener() as session:
+            path = log_path(Project.at(session.config.root), session.id)
+            path.parent.mkdir(exist_ok=True)
+            with path.open("ab") as log:
+                for stream in (sys.stdout, sys.stderr):
+                    os.dup2(log.fileno(), stream.fileno())
+            session.detach()
+            yield session
+
+    try:
+        return run_headless(detached, as_json=False, also=report)
+    except Exception as error:
+        ended = wire.Ended.by(error)
+        if log:
+            warn(f"error: {ended.message}\n{ended.hint}")
+        report(ended)
+        return error.exit_code if isinstance(error, SiaError) else SiaError.exit_code
+
+
+if __name__ == "__main__":
+    sys.exit(_run_in_background())

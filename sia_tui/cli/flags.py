@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import click
 
-from sia_tui.cli.completion import one_of, paths, sessions, themes
+from sia_tui.cli.completion import one_of, sessions, themes
 from sia_tui.cli.console import warn
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -106,8 +106,6 @@ METHOD = (
     Flag("--theme", "NAME", "theme", "The screen's colours."),
 )
 _VALUES = {
-    "target": paths,
-    "protect": paths,
     "direction": one_of("maximize", "minimize"),
     "llm.provider": one_of("anthropic", "openai", "ollama", "tuner"),
     "llm.agent_impl": one_of("direct", "tools", "command", "claude", "openhands", "pydantic-ai"),
@@ -173,6 +171,7 @@ def options(flags: Iterable[Flag]) -> Callable[[F], F]:
                 metavar=flag.value.removesuffix("..."),
                 multiple=flag.value.endswith("..."),
                 is_flag=None if flag.value else True,  # False would make the value optional
+                type=click.Path(readable=False) if flag.value == "PATH..." else None,
                 shell_complete=_VALUES.get(flag.setting),
                 help=f"{flag.help} Repeats." if flag.value.endswith("...") else flag.help,
             )(command)

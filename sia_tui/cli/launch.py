@@ -32,12 +32,13 @@ class LaunchRequest:
 
     def run(self, *, headless: bool = False, as_json: bool = False, detach: bool = False) -> int:
         """Returns the exit code."""
-        from sia_tui.config.files import ui_settings
+        from sia_tui.config.files import locate, ui_settings
 
         if detach:
             from sia_tui.cli.detach import start_detached
 
-            return start_detached(vars(self), as_json=as_json)
+            root = locate(self.config)[0]
+            return start_detached(partial(self.open, attended=True), root, as_json=as_json)
         screen = has_screen(headless=headless, as_json=as_json)
         looks = ui_settings(self.config, self.settings)
         return watch(partial(self.open, attended=screen), looks, screen=screen, as_json=as_json)

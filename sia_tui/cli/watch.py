@@ -25,12 +25,8 @@ def watch(
     opener: "Opener", looks: "UiSettings", *, screen: bool, as_json: bool, attached: bool = False
 ) -> int:
     """Open a session and run it, or attach to one. Returns the exit code."""
-    if screen:
-        return _on_screen(opener, looks, attached)
-    return run_headless(opener, as_json=as_json)
-
-
-def _on_screen(opener: "Opener", looks: "UiSettings", attached: bool) -> int:
+    if not screen:
+        return run_headless(opener, as_json=as_json)
     from sia_tui.tui import EngineThread, run_screen
 
     engine_thread, interrupted = EngineThread(opener, attached=attached), False
