@@ -8,10 +8,26 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+from sia_tui.config.env_files import project_secrets
+from sia_tui.config.load import load_config
+from sia_tui.store.files import File, Version
+from sia_tui.workspace.cluster.pool import RayPool
+from sia_tui.workspace.interface import RunRequest
+from sia_tui.workspace.snapshot import CopyRules
 from tests.workshop import wait_for
 
 _HEAD = "127.0.0.2"  # Ray would replace 127.0.0.1 with an address that faces outwards
 CLIENT = f"ray://{_HEAD}:10001"
+
+
+def ray_pool_of(shop, **flags):
+    config = load_config(shop.root, flags)
+    return RayPool(config, project_secrets(shop.root), lambda: CopyRules.of(config, ["knob.txt"]))
+
+
+def request_of(command="sh measure.sh", text="level = 7\n"):
+    version = Version.of({"knob.txt": File(text.encode())})
+    return RunRequest(command=command, version=version, timeout=300)
 
 
 class Cluster:

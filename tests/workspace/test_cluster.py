@@ -6,24 +6,20 @@ import pickle
 from contextlib import aclosing
 
 import pytest
-from sia_tui.workspace.pool import Lost, Order, Spoilt
-from sia_tui.workspace.yard import yards
 
-from sia_tui.config.load import load_config
 from sia_tui.core.errors import ConfigError, SiaError
-from sia_tui.core.events import Notice, Working
-from sia_tui.core.secrets import Secrets
-from sia_tui.evaluate.metric import Metric
-from sia_tui.sandbox import SandboxView
-from sia_tui.store.files import File
-from sia_tui.workspace import pool_of
-from sia_tui.workspace.cluster import cargo, link
+from sia_tui.core.events import Notice, Proposed, Working
+from sia_tui.workspace.cluster import link, upload
 from sia_tui.workspace.cluster import pool as ray_pool
-from sia_tui.workspace.cluster.node import Node
+from sia_tui.workspace.cluster.node import NodeWorker
 from sia_tui.workspace.cluster.wire import build
-from tests.workshop import level
+from sia_tui.workspace.copies_dir import copies_home
+from sia_tui.workspace.interface import WorkerLost
+from tests.workshop import MEASURE, level, tree
+from tests.workspace.cluster import ray_pool_of, request_of
 
 KEY, PASSED = "made-up-key-1234567890", "made-up-token-0987654321"
+PASSWORD = "made-up-pw-24680"
 
 
 class Wires:
@@ -43,8 +39,8 @@ class Wires:
     async def call(self, method, key=None, *arguments):
         if method == "nodes":
             return [(name, "here", cpus, 0) for name, cpus in self.cpus.items()]
-        if method == "hire":
-            self.actors[key] = Node()
+        if method == "start_actor":
+            self.actors[key] = NodeWorker()
             return self.builds.get(arguments[0], build())
         if method == "call":
             self.sent += arguments
@@ -68,19 +64,14 @@ def wires(monkeypatch, shop):
 
 class Trying:
     def __init__(self, shop):
-        self.root, self.events = shop.root, []
-        self.pool = pool_of(load_config(shop.root, {}), Secrets(os.environ))
+        self.pool, self.events = ray_pool_of(shop), []
 
     async def aclose(self):
         await self.pool.close()
 
-    def order(self, command="sh measure.sh", text="level = 7\n"):
-        files, view = {"knob.txt": File(text.encode())}, SandboxView(self.root)
-        return Order(command, files, view, Metric("score"), 60, None)
-
     async def measure(self, *what):
         async with self.pool.lease() as worker:
-            return await worker.measure(self.order(*what), len)
+            return await worker.run(request_of(*what), len)
 
     async def until(self, condition):
         async with asyncio.timeout(60):
@@ -94,8 +85,9 @@ class Trying:
 async def test_the_project_is_shipped_once_and_without_secrets(shop, wires, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     monkeypatch.setenv("HF_TOKEN", PASSED)
-    monkeypatch.setattr(cargo, "_LOAD_BYTES", 16)  # a key then lies across two pieces
-    files = {".env": "A=1", "notes.txt": f"key {KEY}", "private/a": "", "data/b": "x" * 40, "c": ""}
+    monkeypatch.setattr(upload, "_BATCH_BYTES", 16)  # a key then lies across two pieces
+    files = {"notes.txt": f"key {KEY}", "private/a": "", "data/b": "x" * 40, "c": ""}
+    files |= {".env": f"A=1\nDB_PASSWORD={PASSWORD}\n", "db.txt": PASSWORD, "id.pem": ""}
     for path, text in files.items():
         shop.write(path, text)
     shop.configure(sandbox={"backend": "none", "env": ["HF_TOKEN"], "hidden": ["private"]})
@@ -103,39 +95,38 @@ async def test_the_project_is_shipped_once_and_without_secrets(shop, wires, monk
     async with aclosing(Trying(shop)) as trying:
         await trying.pool.start(trying.events.append)
         await trying.until(lambda: trying.pool.size == 2)
-        listing = await trying.measure("ls -A; wc -c < data/b; echo $HF_TOKEN")
+        listing = await trying.measure("ls; cat .env; wc -c < data/b; echo $HF_TOKEN")
         *names, token = listing.log.split()
-        assert names == ["c", "data", "knob.txt", "measure.sh", "sia.yaml", "40"]
+        assert names == ["c", "data", "knob.txt", "measure.sh", "sia.yaml", "A=1", "40"]
         assert token.startswith("[secret:")
         with pytest.raises(ConfigError, match=r"knob\.txt holds the value of \$OPENAI_API_KEY"):
             await trying.measure("true", KEY)
         everything = b"".join(wires.sent)
         assert (KEY[:12].encode() in everything, PASSED.encode() in everything) == (False, True)
-        assert wires.shipped() == ["c", "data/b", "knob.txt", "measure.sh", "sia.yaml"]
-        assert ".env, notes.txt, private" in trying.said(Notice)
+        assert PASSWORD.encode() not in everything
+        assert wires.shipped() == [".env", "c", "data/b", "measure.sh", "sia.yaml"]
+        assert "db.txt, id.pem, notes.txt" in trying.said(Notice)
 
         shop.write("measure.sh", "echo score: 9; ls data")
         (shop.root / "data/b").unlink()
-        await trying.pool.refresh()
+        await trying.pool.renew()
         assert (await trying.measure()).log == "score: 9\n"
         assert wires.shipped() == ["measure.sh"]
-        with pytest.raises(Spoilt):
-            await trying.measure("echo x > knob.txt")
-    assert [path.name for path in yards().iterdir()] == ["CACHEDIR.TAG"]
+        assert "protected" in (await trying.measure("echo x > measure.sh")).interference
+        assert PASSWORD not in (await trying.measure(f"cat {shop.root}/.env")).log
+    assert [path.name for path in copies_home().iterdir()] == ["CACHEDIR.TAG"]
 
 
 async def test_the_pool_follows_the_cluster_and_waits_when_it_is_empty(shop, wires):
     shop.configure(sandbox={"backend": "none"})
-    os.utime(shop.write("late.txt", "as listed"), (1, 1))
+    os.utime(shop.write("old.txt", ""), (1, 1))
     async with aclosing(Trying(shop)) as trying:
         pool = trying.pool
         await pool.start(trying.events.append)
-        await pool.vet(trying.order(), 7)
+        pool.vetted = frozenset(["first"])
         async with pool.lease() as worker:
-            with pytest.raises(Lost):
-                await worker.measure(
-                    trying.order("echo go; sleep 60"), lambda _: wires.cpus.clear()
-                )
+            with pytest.raises(WorkerLost):
+                await worker.run(request_of("echo go; sleep 60"), lambda _: wires.cpus.clear())
 
         trying.events.clear()
         waiting = asyncio.create_task(trying.measure())
@@ -144,12 +135,11 @@ async def test_the_pool_follows_the_cluster_and_waits_when_it_is_empty(shop, wir
         wires.cpus["older"] = 8
         await trying.until(lambda: "has build 00000000" in trying.said(Notice))
         assert (waiting.done(), pool.size) == (False, 1)
-        kept = shop.write("late.txt", "changed since it was listed").stat().st_mtime_ns
         wires.cpus["newer"] = 3
-        assert (await waiting).value == 7
+        assert (await waiting).log == "score: 7\n"
         await trying.until(lambda: pool.size == 3)
-        # With its old time, a build tool would take what was built from the old text for it.
-        assert {file.stat().st_mtime_ns for file in yards().glob("*-newer/**/late.txt")} == {kept}
+        # Build tools go by the time of a file.
+        assert {file.stat().st_mtime for file in copies_home().glob("*-newer/**/old.txt")} == {1}
 
 
 async def test_a_node_whose_last_worker_died_gets_the_project_again(shop, wires, monkeypatch):
@@ -160,7 +150,7 @@ async def test_a_node_whose_last_worker_died_gets_the_project_again(shop, wires,
         async with trying.pool.lease() as worker:
             await wires.actors[worker.key].close()  # as any other run would sweep its files
             worker.lose("killed")
-        assert (await trying.measure()).value == 7
+        assert (await trying.measure()).log == "score: 7\n"
 
 
 def test_a_cluster_that_cannot_serve_is_refused_before_any_model_call(shop, wires):
@@ -169,12 +159,47 @@ def test_a_cluster_that_cannot_serve_is_refused_before_any_model_call(shop, wire
         shop.run(level(2))
     absolute = f"sed -n 's/^level = /score: /p' {shop.root}/knob.txt"
     shop.configure(ray={"gpus": 0, "cpus": 2}, evaluate=absolute)
-    with pytest.raises(SiaError, match="The command names the project by its full path"):
+    with pytest.raises(SiaError, match="does not measure sia's copy"):
         shop.run(level(2))
     wires.builds["first"] = "none that works"
     with pytest.raises(SiaError, match="it has none that works") as refusal:
         shop.run(level(2))
     assert ("sia-tui[ray]" in refusal.value.hint, shop.server.requests) == (True, [])
+
+
+def test_a_build_serves_the_measurement_and_a_keeps_outputs_come_back(shop, wires, monkeypatch):
+    monkeypatch.setattr(upload, "_BATCH_BYTES", 4)
+    shop.write("measure.sh", MEASURE.replace("knob.txt", "built") + "mkdir out; cp built out/m\n")
+    shop.configure(build="cp knob.txt built", outputs=["out"])
+    assert shop.run(level(5)).statuses == ["baseline", "kept"]
+    assert shop.resume(level(2), iterations=2).statuses == ["discarded"]
+    assert tree(shop.root / "out") == {"m": b"level = 5\n"}
+    assert not (shop.root / "built").exists()
+
+
+@pytest.mark.parametrize("backend", ["bubblewrap", "landlock"])
+@pytest.mark.parametrize("place", ["in the project", "on a shared disk"])
+def test_only_the_holdout_reads_its_data(shop, wires, sandbox, backend, place):
+    sandbox(backend)
+    data = "data/test.txt" if place == "in the project" else str(shop.outside() / "held/test.txt")
+    shop.write(data, "score: 4242\n")
+    shop.write("measure.sh", f"{MEASURE}cat {data.replace('test.txt', '*')} | tr -d :; true\n")
+    shop.configure(holdout=f"cat {data}", holdout_data=[data], sandbox={"writable": []})
+    run = shop.run(level(5))
+    assert [(e.metric, e.holdout) for e in run.experiments] == [(1, 4242), (5, 4242)]
+    assert "score 4242" not in shop.server.prompts[0] + shop.sia("show", 1).out
+
+
+def test_a_winner_is_confirmed_on_the_project_as_it_now_is(shop, wires):
+    shop.write("measure.sh", "echo score: $(($(tr -dc 0-9 < knob.txt) * $(cat sign.txt)))\n")
+    shop.write("sign.txt", "1")
+
+    def react(event, _):
+        if isinstance(event, Proposed) and event.candidate.n == 1:
+            shop.write("sign.txt", "-1")
+
+    assert shop.run(level(5), react=react).experiments[-1].metric == -5
+    assert shop.read() == "level = 1\n"
 
 
 def test_without_ray_the_extra_is_named(shop, monkeypatch):

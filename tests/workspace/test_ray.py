@@ -14,16 +14,9 @@ from itertools import islice
 from pathlib import Path
 
 import pytest
-from sia_tui.workspace.pool import Order
 
-from sia_tui.config.load import load_config
-from sia_tui.core.secrets import Secrets
-from sia_tui.evaluate.metric import Metric
-from sia_tui.sandbox import SandboxView
-from sia_tui.store.files import File
-from sia_tui.workspace import pool_of
 from tests.workshop import alive, level, wait_for, whole
-from tests.workspace.cluster import CLIENT, Cluster
+from tests.workspace.cluster import CLIENT, Cluster, ray_pool_of, request_of
 
 # With process ids of its own, Ray finds no other cluster, and nothing of it outlives the test.
 UNSHARE = "unshare --net --pid --fork --mount-proc --kill-child" + " -r" * bool(os.geteuid())
@@ -33,12 +26,13 @@ LOOPBACK_UP = (
 )
 # The baseline waits for both nodes, and a candidate for the kill, which finds both measuring.
 MEASURE = """\
-level=$(sed -n 's/^level = //p' knob.txt); bonus=$(sed -n 's/^bonus = //p' bonus.txt)
+level=$(sed -n 's/^level = //p' built); bonus=$(sed -n 's/^bonus = //p' bonus.txt)
 until [ -e {board}/staffed ]; do sleep 0.05; done
 if [ "$level" -lt 50 ]; then
     echo "$level" >> {board}/$NODE
     until [ -e {board}/killed ]; do sleep 0.05; done
 fi
+cp bonus.txt result.txt
 [ "$level" -ge 0 ] && [ "$bonus" -ge 0 ] && echo "score: $((level + bonus))"
 """
 
@@ -75,6 +69,8 @@ def lose_a_node(shop, cluster):
     shop.write("measure.sh", MEASURE.format(board=board))
     shop.configure(target=["knob.txt", "bonus.txt"], sandbox={"writable": [str(board)]})
     shop.configure(limits={"max_eval_seconds": 400})
+    shop.configure(build="cp knob.txt built", outputs=["result.txt"])
+    shop.write(".env", "MODE=fast\nDB_PASSWORD=made-up-pw-24680\n")
     shop.commit()
     shop.server.script(*map(level, range(1, 6)), whole("bonus.txt", "bonus = 7\n"))
     cluster.start("head", "--num-cpus=1")
@@ -103,25 +99,23 @@ def lose_a_node(shop, cluster):
     (cut_off,) = (board / "second").read_text().split()
     assert cut_off in (board / "head").read_text().split()
     assert (shop.read("knob.txt"), shop.read("bonus.txt")) == ("level = 50\n", "bonus = 7\n")
+    assert (shop.read("result.txt"), (shop.root / "built").exists()) == ("bonus = 7\n", False)
 
 
 async def measure_as_a_client(shop):
-    pool = pool_of(load_config(shop.root, {"workers": CLIENT}), Secrets({}))
-
-    def order(command):
-        files = {"knob.txt": File(b"level = 60\n")}
-        return Order(command, files, SandboxView(shop.root), Metric("score"), 300, None)
-
+    pool = ray_pool_of(shop, workers=CLIENT)
     try:
         assert (await pool.start(lambda _: None)).backend != "none"
         async with pool.lease() as worker:
             marker = f"{shop.root}-sleeper"
-            sleeper = order(f"echo go; sleep 300; : {marker}")
-            cut = asyncio.create_task(worker.measure(sleeper, lambda _: cut.cancel()))
+            sleeper = request_of(f"echo go; sleep 300; : {marker}")
+            cut = asyncio.create_task(worker.run(sleeper, lambda _: cut.cancel()))
             await asyncio.wait([cut])
             assert cut.cancelled()
             wait_for(lambda: not alive(marker))
-            result = await worker.measure(order("sh measure.sh; cat ~/.ray/auth_token"), len)
-        assert (result.value, "made-up" in result.log) == (67, False)
+            command = "cp knob.txt built; sh measure.sh; cat ~/.ray/auth_token .env"
+            log = (await worker.run(request_of(command, "level = 60\n"), len)).log
+        assert ("score: 67" in log, "MODE=fast" in log) == (True, True)
+        assert ("made-up" in log, "DB_PASSWORD" in log) == (False, False)
     finally:
         await pool.close()

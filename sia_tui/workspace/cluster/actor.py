@@ -23,6 +23,7 @@ class ClusterNode:
     id: str
     name: str
     room: int  # for this many workers
+    keepers: list[asyncio.Task[None]] = field(default_factory=list)  # each keeps one worker
     turn: asyncio.Lock = field(default_factory=asyncio.Lock)  # at uploading
     upload: Upload | None = None  # what its mirror of the project holds
     fault: SiaError | None = None  # why it is not used
@@ -94,7 +95,7 @@ class Actor(Workspace):
             while not isinstance(result, RunResult):
                 text, result = await self.call("news")
                 if text:
-                    on_output(text)
+                    on_output(self._upload.mask(text))
         except asyncio.CancelledError:
             with suppress(WorkerLost, TimeoutError):
                 await asyncio.wait_for(self.call("cancel", number), _CANCEL_SECONDS)
@@ -102,7 +103,7 @@ class Actor(Workspace):
         except SiaError as error:  # the node's own trouble, as when it is being shut down
             self.lose(error.message)
             raise WorkerLost(f"{self.name} failed: {error.message}") from None
-        return result
+        return replace(result, log=self._upload.mask(result.log))  # a node knows fewer secrets
 
     async def close(self) -> None:
         """Remove its files. What is left goes with the next run on that node."""

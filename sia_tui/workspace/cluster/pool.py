@@ -40,7 +40,6 @@ class RayPool(SnapshotPool):
         self._run = token_hex(4)
         self._keys = count(1)
         self._hosts: dict[str, ClusterNode] = {}
-        self._keepers: dict[str, list[asyncio.Task[None]]] = {}  # by node; each keeps one worker
         self._following: asyncio.Task[None] | None = None
         self._started: set[Actor] = set()  # they may have files on their nodes
         self._ready: set[Actor] = set()
@@ -111,7 +110,7 @@ class RayPool(SnapshotPool):
             self._following.cancel()
             await asyncio.wait([self._following])
         await asyncio.gather(*(actor.close() for actor in self._started))
-        await self._drop(*self._keepers)
+        await self._drop(*self._hosts)
         await self._link.close()
         await super().close()
 
@@ -177,7 +176,7 @@ class RayPool(SnapshotPool):
                 await asyncio.sleep(_LOOK_SECONDS)
             except (WorkerLost, TimeoutError):
                 self._emit(Notice("The Ray cluster has gone. Waiting for it to come back.", True))
-                await self._drop(*self._keepers)
+                await self._drop(*self._hosts)
                 await self._reconnect()
 
     async def _reconnect(self) -> None:
@@ -190,33 +189,21 @@ class RayPool(SnapshotPool):
 
     async def _match_nodes(self, nodes: list[tuple[str, str, float, float]]) -> None:
         for gone in self._hosts.keys() - {node[0] for node in nodes}:
-            if self._keepers[gone]:
+            if self._hosts[gone].keepers:
                 self._emit(Notice(f"Ray's {self._hosts[gone].name} has gone.", warning=True))
             await self._drop(gone)
         for node, address, cpus, gpus in nodes:
-            if node not in self._hosts:
-                name = f"node {address} ({node[:6]})"
-                self._hosts[node], self._keepers[node] = (
-                    ClusterNode(node, name, self._room(cpus, gpus)),
-                    [],
-                )
-            host, keepers = self._hosts[node], self._keepers[node]
-            for keeper in filter(asyncio.Task.done, keepers):
+            found = ClusterNode(node, f"node {address} ({node[:6]})", self._room(cpus, gpus))
+            host = self._hosts.setdefault(node, found)
+            for keeper in filter(asyncio.Task.done, host.keepers):
                 keeper.result()
-            held = sum(
-                not keeper.done() for keepers in self._keepers.values() for keeper in keepers
-            )
-            more = min(host.room - len(keepers), self._config.ray.max_workers - held)
-            if not host.fault:
-                numbers = range(len(keepers), len(keepers) + more)
-                keepers += (
-                    asyncio.create_task(self._keep_a_worker(host, number)) for number in numbers
-                )
+            held = sum(not task.done() for each in self._hosts.values() for task in each.keepers)
+            spare = 0 if host.fault else self._config.ray.max_workers - held
+            for index in range(len(host.keepers), host.room)[:spare]:
+                host.keepers.append(asyncio.create_task(self._keep_a_worker(host, index)))
 
     async def _drop(self, *nodes: str) -> None:
-        keepers = [keeper for node in nodes for keeper in self._keepers.pop(node)]
-        for node in nodes:
-            del self._hosts[node]
+        keepers = [keeper for node in nodes for keeper in self._hosts.pop(node).keepers]
         for keeper in keepers:
             keeper.cancel()
         await asyncio.gather(*keepers, return_exceptions=True)

@@ -32,10 +32,14 @@ class Upload:
 
     def __init__(self, snapshot: Snapshot, secrets: Secrets) -> None:
         self.withheld: set[str] = set()
-        self.rules = replace(snapshot.rules, with_git=False, branch="")
-        names = secrets.names - {*self.rules.passed}
-        values = {name: os.environ.get(name, "").strip() for name in names}
-        self._secrets = {n: os.fsencode(v) for n, v in values.items() if secrets.mask(v) != v}
+        # A node's mirror is elsewhere, so a path out of the project has to be a full one.
+        holdout = tuple(
+            os.path.normpath(snapshot.root / path) if path.startswith("../") else path
+            for path in snapshot.rules.holdout
+        )
+        self.rules = replace(snapshot.rules, holdout=holdout, with_git=False, branch="")
+        self.mask, passed = secrets.mask, self.rules.passed
+        self._secrets = {os.fsencode(v): n for v, n in secrets.values.items() if n not in passed}
         self._root, self._copied = snapshot.root, snapshot.layer.folder
         self._is_shared = covered(snapshot.shared)
         self._is_credential = covered(
@@ -79,7 +83,7 @@ class Upload:
         return False
 
     def _holds_a_secret(self, path: str) -> bool:
-        longest, before = max(map(len, self._secrets.values()), default=0), b""
+        longest, before = max(map(len, self._secrets), default=0), b""
         for piece in self._read(path) if longest else ():
             if self._secret_in(before + piece.data):
                 return True
@@ -87,7 +91,7 @@ class Upload:
         return False
 
     def _secret_in(self, data: bytes) -> str:
-        return next((name for name, value in self._secrets.items() if value in data), "")
+        return next((name for value, name in self._secrets.items() if value in data), "")
 
     def _read(self, path: str) -> Iterator[Piece]:
         return pieces(self._root if self._is_shared(path) else self._copied, path)
