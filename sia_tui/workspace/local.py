@@ -22,6 +22,7 @@ from sia_tui.workspace.copy import Copy
 from sia_tui.workspace.gpus import Gpus, find_gpus
 from sia_tui.workspace.interface import (
     USE_THE_PROJECT,
+    WARM_UP,
     RunRequest,
     RunResult,
     Workspace,
@@ -100,7 +101,7 @@ class LocalWorker(Workspace):
         if request.exports and self._scripts:
             self._scripts.bring_in(copy.root, written, scripts.tree, copy.snapshot.rules)
         wrote = any("__pycache__" not in path for path in written)
-        if request.save_as:
+        if request.save_as == WARM_UP or (request.save_as and result.exit_code == 0):
             wrote = await self._thread.do(partial(copy.save, request))
         failed = result.exit_code != 0 or result.reading.problem
         return replace(done, wrote=wrote, shut_out=self._shut_out(result.log) if failed else "")
