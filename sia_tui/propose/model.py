@@ -27,9 +27,7 @@ class ModelProposer:
         self._secrets = secrets
         self._scope = Scope.of(config)
         self._config = config
-        self._context = {
-            path: self._hide(text) for path, text in read_context(config, self._scope).items()
-        }
+        self._context = read_context(config, self._scope)
         self._context_tokens = 0
         self._scratches = Scratches(config, secrets, visible or VisiblePaths.of(config))
 
@@ -66,7 +64,7 @@ class ModelProposer:
         return PromptBuilder(
             self._config,
             context_tokens,
-            {path: text for path, text in self._context.items() if path not in brief.files},
+            {p: self._hide(text) for p, text in self._context.items() if p not in brief.files},
             {path: self._secrets.mask(brief.files[path]) for path in sorted(brief.files)},
             recall(brief, self._hide),
             self._hide,
