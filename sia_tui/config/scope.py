@@ -6,8 +6,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from itertools import chain
 from pathlib import Path
 
+from sia_tui.config.holdout_names import named_only_by_holdout
 from sia_tui.config.schema import Config
 from sia_tui.config.scripts import executed_scripts
 from sia_tui.core.errors import ConfigError
@@ -16,6 +18,7 @@ CACHE_FOLDERS = frozenset(
     {".git", ".sia", ".venv", "node_modules", "__pycache__"}
     | {".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis"}
 )
+_SOURCE = re.compile(r"\.(py|pyx|[cm]?[jt]sx?|[ch](c|pp)?|cu|rs|go|java|kt|rb|jl|lua|R|sh|sql|md)$")
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,7 @@ class Scope:
         for target in targets:
             if any(_covers(pattern, target) for pattern in named):
                 raise ConfigError(f"{target} is a target, but it is protected.", "Choose one.")
+        named += _holdout_data_among(targets, config)
         scripts = (path for line in config.commands for path in executed_scripts(line, root))
         outputs = tuple(_inside(root, pattern, "outputs") for pattern in config.outputs)
         return cls(root, targets, tuple(sorted({*named, *(set(scripts) - set(targets))})), outputs)
@@ -88,6 +92,16 @@ class Scope:
 def fixed_part(pattern: str) -> str:
     """The folders before a pattern's first wildcard, or all of it if it has none."""
     return re.split(r"[^/]*[*?[]", pattern)[0].rstrip("/")
+
+
+def _holdout_data_among(targets: tuple[str, ...], config: Config) -> Iterator[str]:
+    """What only the hold-out names is no target, unless it is code that it is told to measure."""
+    for path in named_only_by_holdout(config):
+        name = os.path.relpath(path, config.root)
+        if not name.startswith("../") and any(_covers(fixed_part(t) or ".", name) for t in targets):
+            files = chain([path], path.rglob("*"))
+            if not any(_SOURCE.search(file.name) for file in files):
+                yield name
 
 
 def _inside(root: Path, pattern: str, setting: str) -> str:

@@ -22,6 +22,7 @@ from sia_tui.store.session import SessionStore
 from sia_tui.workspace.checkout import Checkout
 from sia_tui.workspace.interface import WARM_UP, RunRequest, RunResult, Workspace, WorkspacePool
 from sia_tui.workspace.protected import Hashes, ProtectedChanges, ProtectedHashes
+from sia_tui.workspace.repository import is_tracked
 
 
 class ProjectWorkspace(Workspace, WorkspacePool):
@@ -51,7 +52,10 @@ class ProjectWorkspace(Workspace, WorkspacePool):
 
     async def renew(self) -> None:
         if self._protected.scope.root == self._config.root:
-            self._hidden = tuple(hidden_from_candidates(self._config))
+            held, project = hidden_from_candidates(self._config), self._store.project
+            if project.common_dir and is_tracked(project, map(str, held)):
+                held.append(project.common_dir / "objects")  # `git show` would print it
+            self._hidden = tuple(held)
             self._env_files = await asyncio.to_thread(_env_files, self._config.root)
 
     @asynccontextmanager
@@ -102,7 +106,8 @@ class ProjectWorkspace(Workspace, WorkspacePool):
                 interference = ProtectedChanges(store, sealed.seal).report("during the measurement")
         if not (interference or request.folder) and (edited := checkout.edits()):
             interference = checkout.report_edit(edited, version.name)
-        self._built = request.save_as or self._built
+        if request.save_as and result.exit_code == 0:
+            self._built = request.save_as
         return RunResult(**vars(result), interference=interference)
 
     async def has_saved(self, name: str) -> bool:
