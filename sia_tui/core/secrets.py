@@ -12,6 +12,7 @@ _SECRET_NAME = re.compile(
     r"|(^|_)((API|ACCESS|SECRET|PRIVATE|AUTH|APP|LICENSE|SSH)?KEY|CREDS|JWT|BEARER)\d*(_|$)"
     r"|(API|ACCESS|AUTH|SECRET)_(KEYS|TOKENS)|APIKEY|AUTH_SOCK|SSHPASS|CONNECTION_STRING"
     r"|_(PASS|PWD|PW|PAT|SK|AUTH|DSN|COOKIE|WEBHOOK|WEBHOOK_URL)$|AUTHORIZATION$"
+    r"|^(DB|PG|SMTP|MAIL|ADMIN|ROOT)?PASS$|(^|_)SALT$"
 )
 _HARMLESS_NAME = re.compile(
     r"(^|_)(MAX|MIN|NUM|PER|[BE]OS|PAD|UNK|SEP|CLS|MASK|STOP|IMPLICIT)_TOKEN$|^TIKTOKEN_"
@@ -21,7 +22,12 @@ _HARMLESS_NAME = re.compile(
 _IDENTIFIER_NAME = re.compile(
     r"(^|_)(SHA\d*|COMMIT|REV|REVISION|HASH|DIGEST|CHECKSUM|SEED|ID|UUID|PATH|DIR|FILE|MODEL)$"
 )
-_URL_WITH_PASSWORD = re.compile(r"://[^\s/:@]*:[^\s/@]+@")
+_URL_WITH_PASSWORD = re.compile(r"://[^\s/:@]*:([^\s/@]+)@")
+_NAMED_PASSWORD = re.compile(  # in a query, a connection string or JSON
+    r"""(?:password|passwd|\bpwd|secret|api_?key|(?:\b|access_|auth_)token)"""
+    r"""(?:=|["']\s*:\s*)["']?([^\s"';&,]+)""",
+    re.IGNORECASE,
+)
 
 # A place that holds credentials, or git's or sia's own state, as it is written within a path.
 SENSITIVE = (
@@ -106,6 +112,11 @@ def is_secret(name: str, value: str) -> bool:
     return bool(shaped) or is_secret_name(name)
 
 
+def passwords_in(value: str) -> list[str]:
+    """A program that parses a URL or a connection string may print these parts alone."""
+    return [*_URL_WITH_PASSWORD.findall(value), *_NAMED_PASSWORD.findall(value)]
+
+
 def looks_random(name: str, value: str) -> bool:
     """Whether a value has a long stretch that keeps changing among digits and letter cases."""
     if _IDENTIFIER_NAME.search(name.upper()) or not re.fullmatch(r"[\w+=-][\w+/=.:-]+", value):
@@ -134,6 +145,7 @@ class Secrets:
     def __init__(self, environ: Mapping[str, str], also: Iterable[str] = ()) -> None:
         """`also` names variables that are secret whatever they are called."""
         self.names = frozenset(also) | {name for name in environ if is_secret(name, environ[name])}
+        self.in_files: frozenset[str] = frozenset()  # the names of those that .env files set
         self.values: dict[str, str] = {}  # each with the name of its variable
         self._patterns = _PATTERNS
         for name in sorted(self.names, reverse=True):
@@ -141,10 +153,11 @@ class Secrets:
 
     def add(self, name: str, value: str) -> None:
         """Mask this value from now on. Another thread may be masking meanwhile."""
-        if _is_distinctive(value := value.strip()) and value not in self.values:
-            self.values = self.values | {value: name}
-            own = (f"the value of ${name}", value.split()[0], _pattern_of(value))
-            self._patterns = [own, *self._patterns]
+        for part in (value.strip(), *passwords_in(value)):
+            if _is_distinctive(part) and part not in self.values:
+                self.values = self.values | {part: name}
+                own = (f"the value of ${name}", part.split()[0], _pattern_of(part))
+                self._patterns = [own, *self._patterns]
 
     def find(self, text: str) -> Iterator[Found]:
         """The secrets in the order of the text. Those that overlap count as one."""

@@ -98,6 +98,8 @@ class EvaluationContext:
             sandbox_hint(log, self.config.sandbox)
             or "`sia check` tries the command, and suggests patterns for its metric."
         ]
+        if names := ", ".join(sorted(self.store.secrets.in_files - {*self.config.sandbox.env})):
+            hints.append(f"The secrets of .env files are withheld, unless sandbox.env: [{names}].")
         if self.config.holdout:
             hints.append("Only `holdout` can read holdout_data, and files that only it names.")
         if self.workspaces.is_copy:
