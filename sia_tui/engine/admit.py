@@ -109,7 +109,12 @@ class Admission:
         for other in self._archive.open.values():
             if other.version == version and other.n != n and other.author != Author.HUMAN:
                 return f"the same version as #{other.n}, which was not decided yet"
-        earlier = [e for e in checkout.repeats(version) if e.evaluator == self._context.series]
+        series, snapshots = self._context.series, ("", self._context.workspaces.snapshot)
+        earlier = [
+            e
+            for e in checkout.repeats(version)
+            if e.evaluator == series and e.snapshot in snapshots
+        ]
         return self._strategy.objection_to_repeating(earlier)
 
 

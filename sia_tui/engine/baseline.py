@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from pathlib import PurePath
 
 from sia_tui.core.commands import Choice
 from sia_tui.core.events import Notice
 from sia_tui.core.experiment import Candidate, Experiment, Interval, Status
-from sia_tui.core.score import Failure, Outcome
+from sia_tui.core.score import Failure, Outcome, Score
 from sia_tui.engine.steering import Steering
 from sia_tui.evaluate.context import Unmeasurable
 from sia_tui.evaluate.evaluator import Evaluator
@@ -58,13 +59,22 @@ class Baselines:
             self._snapshot_is_old = True
         return winner.parent == self._archive.best_n and not self.outdated()
 
+    async def may_explain(self, candidate: Candidate, crash: Score) -> bool:
+        """Whether it may need code that is newer than the snapshot, which is then renewed."""
+        if self._renewals[candidate.n]:
+            return False
+        kinds = {PurePath(path).suffix for path in self._checkout.targets}
+        changed = map(PurePath, await self._workspaces.changes())
+        if needed := any(path.suffix in kinds or path.name in crash.log for path in changed):
+            self._renewals[candidate.n] += 1
+            self._snapshot_is_old = True
+        return needed
+
     async def catch_up(self, *, vetted: bool = True) -> None:
         """Take in what the user has changed. Nothing else may be measured meanwhile."""
         checkout, steering = self._checkout, self._steering
         while self.outdated():
-            if self._archive.best and checkout.edits():
-                await checkout.wait_for_git()
-            checkout.follow_branch()
+            await checkout.follow_git()
             ask = steering.choose if steering.attended else None
             await resolve_disturbances(self._store, checkout, ask)
             if not (checkout.away and self._context.setup):

@@ -128,7 +128,12 @@ class Engine:
         return running.accepts_more and not held
 
     async def _catch_up(self) -> None:
-        await self._settings.follow(self._steering, self._store.emit)
+        settings, checkout = self._settings, self.parts.context.checkout
+        if settings.path and settings.saved():
+            await checkout.follow_git()
+            if checkout.is_another_branches(settings.path):
+                settings.ignore_save()
+        await settings.follow(self._steering, self._store.emit)
         await self._baselines.catch_up()
 
     def _check_limits(self) -> None:

@@ -3,8 +3,8 @@
 from dataclasses import replace
 from functools import partial
 
-from sia_tui.core.experiment import Candidate
-from sia_tui.core.score import Outcome
+from sia_tui.core.experiment import Candidate, Status
+from sia_tui.core.score import Outcome, Score
 from sia_tui.engine.admit import Admission
 from sia_tui.engine.baseline import Baselines
 from sia_tui.engine.parts import Parts
@@ -43,6 +43,8 @@ class Loop:
                 if not reviewer.may_start(candidate):
                     return
                 comparison = await self._compare(candidate, evaluator)
+                if await self._crashed_on_an_old_project(candidate, comparison.score):
+                    return
                 outcome: Outcome | None = parts.strategy.outcome(comparison)
                 if outcome and outcome.adopted:
                     outcome = await self._confirm(candidate, outcome, evaluator)
@@ -77,6 +79,10 @@ class Loop:
             other_machine=bool(evaluator.workspace.machine),
             repeated=self._retests.is_steady(candidate.n),
         )
+
+    async def _crashed_on_an_old_project(self, candidate: Candidate, score: Score) -> bool:
+        crashed = score.failure is not None and score.failure.status == Status.CRASHED
+        return crashed and await self._baselines.may_explain(candidate, score)
 
     async def _confirm(
         self, candidate: Candidate, outcome: Outcome, evaluator: Evaluator

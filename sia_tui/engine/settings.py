@@ -39,6 +39,9 @@ class SettingsFile:
     def saved(self) -> bool:
         return self.path is not None and stamp(self.path) != self._stamp
 
+    def ignore_save(self) -> None:
+        self._stamp = stamp(self.path) if self.path else None
+
     def take_free(self) -> Settings:
         """For a resume: the changes since the last run that need nobody's yes."""
         try:

@@ -243,25 +243,22 @@ class Evaluator:
         if self._config.build or any(result.wrote for result in self.results):
             await self._load_measured(version)
         request = replace(self.commands.request(command, version), fresh=self._loaded != version)
-        self._loaded = None if request.fresh else version
+        self._loaded = version
         return request
 
-    async def _load_measured(self, version: Version) -> None:
-        if self._loaded != version:
-            await self.measure(version, self._measuring)
+    async def _load_measured(self, version: Version) -> Failure | None:
+        if self._loaded == version:
+            return None
+        return (await self.measure(version, self._measuring)).failure
 
     async def _outputs_and_holdout(self, version: Version, score: Score) -> Score:
-        if (
-            self._config.outputs
-            and self._context.workspaces.is_copy
-            and self._store.archive.started
-        ):
-            await self._load_measured(version)
-            self._context.checkout.outputs.forget(self._n)
-            if not await self.workspace.save_outputs(
-                self._context.checkout.outputs.folder(self._n)
-            ):
+        context, outputs = self._context, self._context.checkout.outputs
+        if self._config.outputs and context.workspaces.is_copy and self._store.archive.started:
+            if failure := await self._load_measured(version):
+                return score.failed(failure.status, failure.reason)
+            outputs.forget(self._n)
+            if not await self.workspace.save_outputs(outputs.folder(self._n)):
                 self._emit(Notice(f"#{self._n} wrote none of the `outputs`.", warning=True))
-        return (
-            replace(score, holdout=await self.hold_out(version)) if self._config.holdout else score
-        )
+        if not self._config.holdout:
+            return score
+        return replace(score, holdout=await self.hold_out(version))

@@ -33,6 +33,9 @@ class GateEvaluator(Evaluator):
         scripts = self._context.checkout.scripts
         scripts.begin(version.files)
         score = await self.measure(version, self._measuring)
+        if self._context.workspaces.is_copy and self._context.checkout.branch_changed():
+            await self._context.checkout.follow_git()  # the scripts' files stay off that branch
+            scripts.begin(version.files)
         if score.failure:
             await self._recover(version, score.failure.reason)
         elif not (score := self.within_bounds(score)).failure:

@@ -47,6 +47,7 @@ class EvaluatorPool:
         An `urgent` lease goes ahead of others that wait. A `vetted` one is known to measure its
         own copy of the targets.
         """
+        evaluator = None
         try:
             with suppress(WorkerLost):
                 async with AsyncExitStack() as stack:
@@ -60,7 +61,9 @@ class EvaluatorPool:
                     if evaluator.fatal:
                         raise evaluator.fatal
         finally:
-            self._clear()
+            if evaluator:  # else it only waited, and the files may be in another's use
+                self.context.checkout.scripts.end(take_back=n in self._archive.open)
+                self._clear()
 
     def release(self, evaluator: Evaluator) -> None:
         """Before a wait for a person, which may take hours. It measures nothing afterwards."""

@@ -28,6 +28,7 @@ from sia_tui.session.roles import Roles
 from sia_tui.session.tasks import run_folder
 from sia_tui.store.archive import Archive
 from sia_tui.store.checkpoints import needs_private_repository
+from sia_tui.store.head import HeadWatch
 from sia_tui.store.project import Project
 from sia_tui.store.session import SessionStore
 
@@ -66,7 +67,11 @@ class Session(Recording):
             assert started
             settings = SettingsFile(file, started.file_settings)
             stored = {**started.settings, **_review(store.archive, attended)}
-            config = amend(restore_config(path, stored, settings.take_free()), flags)
+            # Another branch's settings apply only if the engine goes along to that branch.
+            moved = store.archive.branch.name not in ("", HeadWatch(project).branch)
+            config = amend(
+                restore_config(path, stored, {} if moved else settings.take_free()), flags
+            )
             roles = runnable(config, project, attended)
             with closing(cls(roles, store, settings, repairs, server, attended)) as session:
                 yield session

@@ -3,13 +3,14 @@
 import asyncio
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from sia_tui.core.errors import ConfigError, SiaError
 from sia_tui.core.events import BranchChanged, Disturbed, Notice, RolledBack, Writing, Written
 from sia_tui.core.experiment import Author, Candidate, Experiment, Record, Status
 from sia_tui.core.score import Outcome
 from sia_tui.store.files import Files, Version, WorkingFiles, differing
-from sia_tui.store.head import HeadWatch, head
+from sia_tui.store.head import HeadWatch, head, head_holds
 from sia_tui.store.session import SessionStore
 from sia_tui.workspace.outputs import Outputs
 from sia_tui.workspace.protected import ProtectedChanges
@@ -60,7 +61,7 @@ class Checkout:
 
     def lacks_state(self, experiment: Experiment) -> bool:
         """Whether what goes with a version is missing, so that it has to be measured again."""
-        return bool(self._archive.gate_files) and not experiment.adopted
+        return not experiment.adopted and (bool(self._archive.gate_files) or self.outputs.exist())
 
     def decide(self, candidate: Candidate, outcome: Outcome) -> None:
         """Record what came of a measurement, and write the version here if it is adopted."""
@@ -178,16 +179,24 @@ class Checkout:
     # The user's branch.
 
     def branch_changed(self) -> bool:
+        self.require_in_place()
         known, in_git = self._archive.branch, self._store.folder == self._store.project.root
         return in_git and (self.head.branch == known.name) == known.away
 
-    async def wait_for_git(self) -> None:
+    async def follow_git(self) -> None:
         """A checkout writes the files before it moves HEAD, and must not pass for a hand edit."""
-        for _ in range(_GIT_LOOKS if self._store.project.git_dir else 0):
+        in_doubt = self._archive.best and (self.head.busy or self.edits())
+        for _ in range(_GIT_LOOKS if in_doubt and self._store.project.git_dir else 0):
             busy = self.head.busy
             await asyncio.sleep(_GIT_SECONDS)
             if not (busy or self.head.busy):
-                return
+                break
+        self.follow_branch()
+
+    def is_another_branches(self, file: Path) -> bool:
+        """Whether the user is away, and the file is absent or just as that branch has it."""
+        found = self.disk.read([file.name]) if self.away else None
+        return found is not None and (not found or head_holds(self._store.project, found))
 
     def follow_branch(self) -> None:
         """Go along to another branch if the targets are the same there. Else stay away from it."""
@@ -239,7 +248,7 @@ class Checkout:
     def _write_the_best(self) -> None:
         self._store.move_branch()
         best = self._archive.best
-        if best and not self.away and (self._archive.undone or best is not self._archive.baseline):
+        if best and not self.away and (self._archive.undone or self._archive.can_undo):
             self.outputs.write(best.n)
         self.clear()
 

@@ -20,6 +20,9 @@ class Outputs:
     def folder(self, n: int) -> Path:
         return self._top / str(n)
 
+    def exist(self) -> bool:
+        return any(self._top.glob("*"))
+
     def forget(self, n: int) -> None:
         erase(self.folder(n))
 

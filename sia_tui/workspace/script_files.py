@@ -15,9 +15,10 @@ from sia_tui.store.files import File, Files, WorkingFiles, differing, texts
 from sia_tui.store.project import git
 from sia_tui.store.session import SessionStore
 from sia_tui.workspace.outputs import bring
+from sia_tui.workspace.protected import is_plain
 from sia_tui.workspace.replica import Layer
 from sia_tui.workspace.snapshot import CopyRules
-from sia_tui.workspace.tree import Tree, erase, look_at
+from sia_tui.workspace.tree import Entry, Tree, erase, look_at
 
 _LOGS = (".log", ".out", ".tsv", ".csv", ".jsonl", ".ndjson")
 _MAX_BYTES = 1 << 20
@@ -32,6 +33,8 @@ class ScriptFiles:
         self._store, self._archive = store, store.archive
         self._aside = store.project.state / "scripts" / store.session
         self._version: Files = {}  # the targets that the scripts are run on
+        self._replaced = self._aside.with_suffix(".replaced")  # what `_brought` has replaced
+        self._brought: dict[str, Entry | None] = {}  # since `begin`
 
     @property
     def root(self) -> Path:
@@ -46,6 +49,16 @@ class ScriptFiles:
         """If sia is killed from here on, the repair restores the best version's files."""
         self._version = version
         self._store.write(GateWatched(()))
+
+    def end(self, *, take_back: bool) -> None:
+        """A candidate that will be measured again must not meet the scripts' record of it."""
+        brought, self._brought = self._brought, {}
+        found = look_at(self.root, brought) if take_back else {}
+        for path, entry in brought.items():
+            if take_back and found.get(path) == entry:
+                bring(self._store, self._replaced, self.root, path, keep_old=False)
+        if brought:
+            erase(self._replaced)
 
     def bring_in(self, copy: Path, written: list[str], loaded: Tree, rules: CopyRules) -> None:
         """Take over what a script wrote in a copy. `loaded` is the layer that the copy got."""
@@ -65,7 +78,10 @@ class ScriptFiles:
             self._learn(self._small(root, paths), self._small(copy, paths))
         found = look_at(root, paths)
         for path in paths:
+            if path not in self._brought and is_plain(root, path):
+                bring(self._store, root, self._replaced, path, keep_old=False)
             bring(self._store, copy, root, path, keep_old=found.get(path) != loaded.get(path))
+            self._brought[path] = look_at(root, [path]).get(path)
 
     @contextmanager
     def watching(self, scope: Scope, command: str) -> Iterator[None]:
