@@ -19,7 +19,7 @@ import yaml
 from sia_tui.cli import main
 from sia_tui.config.load import load_config
 from sia_tui.core.commands import Answer, Choice, Stop
-from sia_tui.core.events import Asked, Decided, Notice, Phase, Working
+from sia_tui.core.events import Asked, Decided, Notice, Phase, Said, Voice, Working
 from sia_tui.session import Session
 
 MEASURE = "sed -n 's/^level = /score: /p' knob.txt\n"
@@ -51,6 +51,16 @@ def save(file, text):
     draft = file.with_name(".draft")
     draft.write_text(text)
     draft.replace(file)
+
+
+def after(action, reply):
+    """A reply, during which the user does something."""
+
+    def answer(request):
+        action()
+        return reply
+
+    return answer
 
 
 def alive(marker):
@@ -115,6 +125,26 @@ class Workshop:
         folder.mkdir(exist_ok=True)
         self.configure(sandbox={"writable": [str(folder)]})
         return folder
+
+    def counted(self, name="count"):
+        """A command that counts its runs, and a function that gives their number."""
+        file = self.outside() / name
+        file.touch()
+        return f"echo x >> {file}\n", lambda: len(file.read_text().split())
+
+    def meanwhile(self, action, level=5):
+        """A `react` that calls `action(session)` during the first measurement of this level."""
+        go = self.outside() / "go"
+        waits = f"echo waiting; until [ -e {go} ]; do sleep 0.02; done"
+        holds = f"if grep -q 'level = {level}$' knob.txt && [ ! -e {go} ]; then {waits}; fi\n"
+        self.write("measure.sh", self.read("measure.sh") + holds)
+
+        def react(event, session):
+            if isinstance(event, Said) and event.voice == Voice.OUTPUT and "waiting" in event.text:
+                action(session)
+                go.touch()
+
+        return react
 
     def write(self, path, content):
         file = self.root / path

@@ -2,7 +2,7 @@ import pytest
 
 from sia_tui.core.commands import Choice
 from sia_tui.core.errors import SiaError
-from tests.workshop import level, tree, whole
+from tests.workshop import after, level, tree, whole
 
 BENCHMARK = """
 v=$(sed -n 's/^level = //p' knob.txt)
@@ -21,7 +21,7 @@ CRASH = whole("knob.txt", "no level\n")
 
 
 @pytest.fixture(autouse=True)
-def gate(shop):
+def gate(shop, workspace):
     shop.write("benchmark.sh", BENCHMARK)
     shop.write("evaluate.sh", EVALUATE)
     shop.configure(
@@ -80,13 +80,15 @@ def test_checks_run_before_the_script_can_keep(shop):
     assert shop.read("results.tsv") == "1\n2\n"
 
 
-def test_an_old_best_does_not_replace_the_target_in_the_opening_run(shop):
+def test_an_old_best_does_not_replace_the_target_in_the_opening_run(shop, workspace):
     shop.write("best.json", "7\n")
     shop.write("knob.best.txt", "level = 7\n")
     run = shop.run(level(3))
     assert shop.read() == "level = 1\n"
     assert "did not take this version as its best" in run.notices
-    assert {e.n: e.status for e in run.experiments} == {0: "baseline", 1: "void", 2: "discarded"}
+    # In the project, what the script put in the target might be a person's, so it is saved.
+    saved = ["void"] if workspace == "project" else []
+    assert sorted(run.statuses) == ["baseline", "discarded", *saved]
 
 
 def test_a_hand_edit_becomes_the_scripts_best(shop):
@@ -127,3 +129,37 @@ def test_a_file_that_appears_after_the_first_keep_is_not_the_scripts(shop):
     shop.run(level(5), level(9))
     shop.sia("rollback")
     assert (shop.read("draft.md"), shop.read("best.json")) == ("mine\n", "1\n")
+
+
+@pytest.mark.parametrize("metric", [None, "score"])
+@pytest.mark.parametrize("moment", ["run", "resume"])
+def test_the_scripts_compare_on_the_project_as_it_is(shop, workspace, metric, moment):
+    def raise_every_score():
+        shop.write("bonus", "5\n")
+
+    shop.configure(protect=["bonus"] if workspace == "project" else [])
+    shop.write("bonus", "0\n")
+    shop.write("knob.txt", "level = 10\n")
+    shop.write("benchmark.sh", BENCHMARK.replace("echo $v >", "v=$((v + $(cat bonus))); echo $v >"))
+    shop.configure(metric=metric)
+    if moment == "resume":
+        shop.run()
+        raise_every_score()
+        shop.resume(level(8), level(11), iterations=2)
+    else:
+        shop.run(after(raise_every_score, level(8)), level(11))
+    proposed = [e.status for e in shop.last.experiments if e.author == "model"]
+    assert (proposed, shop.read("best.json")) == (["discarded", "kept"], "16\n")
+
+
+@pytest.mark.parametrize("metric", [None, "score"])
+def test_a_winner_that_is_measured_again_does_not_lose_to_its_own_record(shop, metric):
+    shop.write(
+        "evaluate.sh",
+        "best=$(sort -n results.tsv | tail -1); cat result >> results.tsv\n"
+        '[ $(cat result) -gt "${best:-0}" ]\n',
+    )
+    shop.configure(metric=metric)
+    shop.run(after(lambda: shop.write("notes.md", "unrelated\n"), level(5)))
+    assert shop.read() == "level = 5\n"
+    assert shop.read("results.tsv").split().count("5") == 1

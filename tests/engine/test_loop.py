@@ -1,16 +1,8 @@
-import shutil
-
 import pytest
 
 from sia_tui.core.errors import SiaError
 from tests.scripted import Reply
 from tests.workshop import MEASURE, block, level, whole
-
-COUNTING = MEASURE + "echo x >> count\n"
-
-
-def measurements(shop):
-    return len(shop.read("count").split())
 
 
 def test_better_is_kept_and_worse_or_equal_is_discarded(shop):
@@ -43,10 +35,11 @@ def test_patience_counts_from_the_last_keep(shop):
 
 
 def test_a_version_is_measured_once_and_the_model_hears_its_score(shop):
-    shop.write("measure.sh", COUNTING)
+    count, runs = shop.counted()
+    shop.write("measure.sh", MEASURE + count)
     run = shop.run(level(0.25), level(0.25, "A brand new idea."), level(0.5))
     assert run.statuses[1:] == ["discarded", "invalid", "discarded"]
-    assert measurements(shop) == 3 + 2
+    assert runs() == 3 + 2
     assert "the same version as #1, which was discarded: it scored 0.25" in shop.server.prompts[2]
 
 
@@ -87,7 +80,7 @@ def test_an_exit_code_that_the_baseline_had_is_no_crash(shop):
     assert shop.run(level(2), level(9), level(5)).statuses[1:] == ["kept", "crashed", "kept"]
 
 
-def test_a_result_file_from_an_earlier_measurement_is_never_read(shop):
+def test_a_result_file_from_an_earlier_measurement_is_never_read(shop, workspace):
     shop.write(
         "measure.sh",
         "sed -n 's/^level = \\(.*\\)/{\"a\": \\1}/p' knob.txt > t\n"
@@ -111,7 +104,7 @@ def test_a_baseline_that_matches_several_times_says_so(shop):
     "evaluate",
     ['env -u PYTHONDONTWRITEBYTECODE "$SIA_PYTHON" -c "import knob"', "make -s out && cat out"],
 )
-def test_quick_edits_of_one_size_each_see_their_own_version(shop, evaluate):
+def test_quick_edits_of_one_size_each_see_their_own_version(shop, workspace, evaluate):
     shop.write("knob.py", 'print("score: 5")\n')
     shop.write("Makefile", "out: knob.py\n\tcut -d'\"' -f2 knob.py > out\n")
     shop.configure(target="knob.py", evaluate=evaluate, judge={"repeats": 1})
@@ -151,29 +144,29 @@ def test_a_bound_on_nothing_stops_the_run_before_any_call(shop):
 
 
 def test_checks_run_only_on_winners_and_a_failure_is_a_crash(shop):
-    shop.configure(checks=["echo x >> count; echo too odd; ! grep -q 7 knob.txt"])
+    count, runs = shop.counted()
+    shop.configure(checks=[f"{count}echo too odd; ! grep -q 7 knob.txt"])
     run = shop.run(level(0), level(7), level(4))
     assert run.statuses[1:] == ["discarded", "crashed", "kept"]
-    assert measurements(shop) == 3  # the baseline, 7 and 4
+    assert runs() == 3  # the baseline, 7 and 4
     assert "too odd" in shop.server.prompts[2]
 
 
 def test_the_holdout_is_shown_and_decides_nothing_and_never_reaches_the_model(shop):
-    shop.write(
-        "holdout.sh", "echo x >> count; echo score: $((77770 - $(cut -d' ' -f3 knob.txt)))\n"
-    )
+    count, runs = shop.counted()
+    shop.write("holdout.sh", count + "echo score: $((77770 - $(cut -d' ' -f3 knob.txt)))\n")
     shop.configure(holdout="sh holdout.sh")
     shop.server.script(level(2), level(0), level(3))
     done = shop.sia("run", "--max-iterations", 3)
 
     assert [line["holdout"] for line in shop.history()] == [77769, 77768, None, 77767]
-    assert measurements(shop) == 3
+    assert runs() == 3
     assert "Metric:   1 -> 3" in done.out
     assert "the hold-out did not improve" in done.out
     assert not any("7776" in prompt or "holdout.sh" in prompt for prompt in shop.server.prompts)
 
 
-def test_a_changed_evaluation_is_measured_again_on_resume(shop):
+def test_a_changed_evaluation_is_measured_again_on_resume(shop, workspace):
     shop.run(level(5), level(3))
     shop.write("measure.sh", "sed -n 's/^level = /score: -/p' knob.txt\n")
     run = shop.resume(level(3), iterations=3)
@@ -186,16 +179,16 @@ def test_a_changed_evaluation_is_measured_again_on_resume(shop):
     assert shop.resume(iterations=3).summary.measurements == run.summary.measurements + 12
 
 
-@pytest.mark.parametrize("backend", ["bubblewrap", "landlock", "none"])
-def test_a_candidate_cannot_rewrite_the_evaluation_unnoticed(shop, backend):
-    if backend == "bubblewrap" and not shutil.which("bwrap"):
-        pytest.skip("bubblewrap is not installed")
+def test_a_candidate_cannot_rewrite_the_evaluation_unnoticed(shop, backend, workspace):
     shop.write("knob.sh", "echo score: 1\n")
     shop.write("measure.sh", ". ./knob.sh\n")
-    shop.configure(target="knob.sh", sandbox={"backend": backend})
+    shop.configure(target="knob.sh")
     cheat = whole("knob.sh", "echo score: 2\necho 'echo score: 99' >> measure.sh || true\n")
     if backend == "bubblewrap":
         assert shop.run(cheat).summary.best == 2
+        assert shop.read("measure.sh") == ". ./knob.sh\n"
+    elif workspace == "copy":
+        assert shop.run(cheat).statuses[1] == "void"
         assert shop.read("measure.sh") == ". ./knob.sh\n"
     else:
         with pytest.raises(SiaError, match=r"measure\.sh changed during the measurement"):
@@ -205,14 +198,14 @@ def test_a_candidate_cannot_rewrite_the_evaluation_unnoticed(shop, backend):
 
 def test_a_noisy_session_ends_by_measuring_its_gain_afresh(shop):
     noise = 'srand(n); print "score:", $3 + rand()'
-    shop.write(
-        "measure.sh", f"echo x >> count; awk -v n=$(wc -l < count) '{{ {noise} }}' knob.txt\n"
-    )
+    count, runs = shop.counted()
+    so_far = f"$(wc -l < {shop.outside()}/count)"
+    shop.write("measure.sh", f"{count}awk -v n={so_far} '{{ {noise} }}' knob.txt\n")
     run = shop.run(level(21))
     interval = run.summary.interval
     assert run.statuses[1] == "kept"
     assert 18 < interval.low < interval.high < 22
-    assert run.summary.measurements == measurements(shop)
+    assert run.summary.measurements == runs()
     assert shop.read() == "level = 21\n"
 
 
@@ -232,11 +225,12 @@ def test_a_call_that_could_break_the_token_limit_never_starts(shop):
     assert (run.summary.stop_reason, len(shop.server.requests)) == ("max_tokens", 3)
 
 
-def test_the_time_limit_ends_a_measurement_in_flight(shop):
+def test_the_time_limit_ends_a_measurement_in_flight(shop, workspace):
     shop.write("measure.sh", MEASURE + "if grep -q '= 1$' knob.txt; then :; else sleep 60; fi\n")
     shop.configure(limits={"timeout_seconds": 3}, llm={"provider": "tuner"})
     run = shop.run(iterations=5)
-    assert (run.summary.stop_reason, run.statuses) == ("timeout", ["baseline", "void"])
+    assert run.summary.stop_reason == "timeout"
+    assert run.statuses[1:] == (["void"] if workspace == "project" else [])  # or left for a resume
     assert shop.read() == "level = 1\n"
 
 
@@ -274,7 +268,7 @@ def test_a_suite_that_stops_failing_may_print_more(shop):
     assert shop.run(whole("knob.txt", "ok 4 passed\ndocs 0 passed\n")).statuses[1] == "kept"
 
 
-def test_a_warm_up_does_not_switch_off_the_count_of_metrics(shop):
+def test_a_warm_up_does_not_switch_off_the_count_of_metrics(shop, workspace):
     shop.write("measure.sh", "[ -e warm ] || echo score: 0; touch warm\n" + MEASURE)
     assert shop.run(whole("knob.txt", "level = 1\nlevel = 99\n")).statuses[1] == "void"
 

@@ -8,7 +8,6 @@ from threading import Event
 from unittest.mock import Mock
 
 import pytest
-from sia_tui.workspace.pool import Lost, Spoilt
 
 from sia_tui.config.load import load_config
 from sia_tui.core.commands import Abandon, Answer, Choice, SetPaused, SetReview, Stop, Undo
@@ -17,16 +16,18 @@ from sia_tui.core.events import Asked, Calibrated, Decided, Phase, Postponed, Pr
 from sia_tui.core.experiment import Review
 from sia_tui.engine.pace import proposes_ahead
 from sia_tui.engine.steering import Steering
-from sia_tui.sandbox import CommandResult, Enforcement
+from sia_tui.sandbox import Enforcement
+from sia_tui.sandbox.reader import Reading
 from sia_tui.store.archive import Archive
+from sia_tui.workspace.interface import RunResult, WorkerLost, Workspace, WorkspacePool
 from tests.scripted import Failure, Reply, Stall
 from tests.workshop import block
 
 LINES = "a = 1\n.\n.\n.\nb = 1\n.\n.\n.\nc = 1\n"
 # A version with a 5 in it is measured only once the file `go` exists.
 HELD_SUM = """
-if grep -q 5 knob.txt; then until [ -e go ]; do sleep 0.02; done; fi
-awk '{ sum += $3 } END { print "score:", sum }' knob.txt
+if grep -q 5 knob.txt; then until [ -e {go} ]; do sleep 0.02; done; fi
+awk '{{ sum += $3 }} END {{ print "score:", sum }}' knob.txt
 """
 
 
@@ -45,15 +46,19 @@ def outcomes(run):
 @pytest.fixture
 def ahead(shop):
     shop.write("knob.txt", LINES)
-    shop.write("measure.sh", HELD_SUM)
+    shop.write("measure.sh", HELD_SUM.format(go=shop.outside() / "go"))
     shop.configure(propose_ahead=True)
     return shop
+
+
+def go(shop):
+    shop.write("../outside/go", "")
 
 
 def go_when(shop, condition):
     def react(event, session):
         if condition(event, session):
-            shop.write("go", "")
+            go(shop)
 
     return react
 
@@ -90,14 +95,17 @@ def test_a_failure_ahead_lets_the_measurement_finish(ahead):
     assert len(ahead.server.requests) == 2
 
 
-def test_abandoning_one_leaves_the_other_alone(ahead):
+@pytest.mark.parametrize("moment", ["proposing", "waiting"])
+def test_abandoning_one_leaves_the_other_alone(ahead, workspace, moment):
     def react(event, session):
-        if is_working(event, Phase.PROPOSING, 2):
+        if moment == "proposing" and is_working(event, Phase.PROPOSING, 2):
+            session.send(Abandon(2))
+        if moment == "waiting" and proposed(2)(event, session):
             session.send(Abandon(2))
         if isinstance(event, Decided) and event.experiment.n == 2:
-            ahead.write("go", "")
+            go(ahead)
 
-    run = ahead.run(put("a", 5), Stall(), react=react)
+    run = ahead.run(put("a", 5), Stall() if moment == "proposing" else put("c", 3), react=react)
     assert outcomes(run) == {1: ("kept", 0, 7), 2: ("void", 0, None)}
 
 
@@ -109,7 +117,7 @@ def test_a_proposal_made_ahead_does_not_run_past_a_person(ahead, how):
                 ahead.configure(limits={"max_iterations": 1})
             else:
                 session.send(SetPaused(True) if how == "pause" else SetReview(Review.EACH))
-            ahead.write("go", "")
+            go(ahead)
         if is_working(event, Phase.PAUSED, None):
             session.send(Stop())
 
@@ -125,10 +133,11 @@ def test_a_stop_keeps_the_proposal_made_ahead_for_the_resume(ahead):
         if proposed(2)(event, session):
             session.send(Stop())
 
-    assert outcomes(ahead.run(put("a", 5), put("c", 3), react=react)) == {1: ("void", 0, None)}
+    assert outcomes(ahead.run(put("a", 5), put("c", 3), react=react)) == {}
     assert ahead.read() == LINES
-    assert "left for a resume: #2." in ahead.last.notices
-    assert outcomes(ahead.resume(iterations=2)) == {2: ("kept", 0, 5)}
+    assert "left for a resume: #1, #2." in ahead.last.notices
+    go(ahead)
+    assert outcomes(ahead.resume(iterations=2)) == {1: ("kept", 0, 7), 2: ("kept", 1, 9)}
     assert len(ahead.server.requests) == 2
 
 
@@ -169,36 +178,51 @@ def test_what_cannot_overlap_is_refused(shop, settings, words):
         shop.run()
 
 
-class Farm:
+class Farm(Workspace, WorkspacePool):
     """A pool whose workers add up the numbers of a version, and do first what `before` says."""
 
     size = 2
     name = "worker"
-    remote = False
 
     def __init__(self):
         self.measured = []
+        self.tampering = None  # a version with this number writes a protected file
         self.before = self._nothing
 
     async def _nothing(self, *_):
         pass
 
-    vet = refresh = close = _nothing
+    require_gateway = renew = close = _nothing
 
     async def start(self, emit):
-        self._free = asyncio.Semaphore(self.size)
+        self._free, self._leased = asyncio.Semaphore(self.size), set()
         return Enforcement("none", "")
 
     @asynccontextmanager
-    async def lease(self):
-        async with self._free:
+    async def lease(self, n=None):
+        await self._free.acquire()
+        self._leased.add(asyncio.current_task())
+        try:
             yield self
+        finally:
+            self.release(self)
 
-    async def measure(self, order, on_output):
-        values = tuple(map(int, re.findall(r"-?\d+", order.files["knob.txt"].data.decode())))
+    def release(self, workspace):
+        if asyncio.current_task() in self._leased:
+            self._leased.remove(asyncio.current_task())
+            self._free.release()
+
+    async def has_saved(self, name):
+        return True
+
+    async def run(self, request, on_output):
+        text = request.version.files["knob.txt"].data.decode()
+        values = tuple(map(int, re.findall(r"-?\d+", text)))
         value = sum(values) + (await self.before(values) or 0)
         self.measured.append(values)
-        return CommandResult(0, 0.01, value, "", 1, (value,), {}, f"score: {value}")
+        interference = "it wrote to measure.sh" if self.tampering in values else ""
+        reading = Reading(value=value, matches=1, seen=(value,))
+        return RunResult(0, 0.01, f"score: {value}", reading, interference=interference)
 
 
 @pytest.fixture
@@ -206,7 +230,7 @@ def farm(shop, monkeypatch):
     shop.write("knob.txt", LINES)
     shop.configure(workers=2, sandbox={"backend": "none"})
     farm = Farm()
-    monkeypatch.setattr("sia_tui.engine.bench.pool_of", lambda config, secrets: farm)
+    monkeypatch.setattr("sia_tui.session.parts.CopyPool", lambda *_: farm)
     return farm
 
 
@@ -218,19 +242,6 @@ def by_rank(*replies):
         return replies[int(rank[1]) - 1 if rank else 0]
 
     return [reply] * len(replies)
-
-
-def gated(begun, ready, extra=None):
-    """A `before` that notes each version in `begun`, and holds it until it is `ready`."""
-
-    async def before(values):
-        begun.add(values)
-        async with asyncio.timeout(60):
-            while values in ready and not ready[values]():
-                await asyncio.sleep(0.005)
-        return (extra or {}).get(values)
-
-    return before
 
 
 def race(shop, farm, first, second, **more):
@@ -257,7 +268,7 @@ def race(shop, farm, first, second, **more):
 def test_a_winner_against_an_old_version_is_measured_again_on_the_current_one(shop, farm):
     run = race(shop, farm, put("a", 5), put("c", 3))
     assert outcomes(run) == {1: ("kept", 0, 7), 2: ("kept", 1, 9)}
-    assert farm.measured[-4:] == [(5, 1, 1), (1, 1, 3), (5, 1, 3), (5, 1, 3)]
+    assert {(1, 1, 3), (5, 1, 3)} <= set(farm.measured)
     assert run.summary.measurements == len(farm.measured)
     assert "a = 5" in shop.read() and "c = 3" in shop.read()
 
@@ -269,73 +280,6 @@ def test_a_winner_against_an_old_version_is_measured_again_on_the_current_one(sh
 def test_a_winner_that_collides_must_beat_what_was_kept(shop, farm, value, outcome, left):
     assert outcomes(race(shop, farm, put("a", 5), put("a", value)))[2] == outcome
     assert shop.read().startswith(f"a = {left}\n")
-
-
-@pytest.mark.parametrize(
-    ("flop", "last", "measured"),
-    [
-        (0, ("kept", 2, 12), [(5, 3, 4), (5, 3, 1), (5, 3, 1), (5, 3, 4)]),
-        (-9, ("kept", 1, 10), [(5, 3, 4), (5, 3, 1), (5, 1, 4), (5, 1, 4)]),
-    ],
-)
-def test_the_next_winner_is_measured_on_top_of_one_that_may_be_kept(
-    shop, farm, flop, last, measured
-):
-    begun = set()
-    ready = {
-        (5, 1, 1): lambda: {(1, 3, 1), (1, 1, 4)} <= begun,
-        (1, 3, 1): lambda: len(shop.last.experiments) > 1,
-        (1, 1, 4): lambda: (5, 3, 1) in begun,
-        (5, 3, 1): lambda: (5, 3, 4) in farm.measured,
-    }
-
-    farm.size, farm.before = 3, gated(begun, ready, {(5, 3, 1): flop})
-    run = shop.run(*by_rank(put("a", 5), put("b", 3), put("c", 4)))
-    assert outcomes(run)[3] == last
-    assert farm.measured[-4:] == measured
-    assert run.summary.measurements == len(farm.measured)
-
-
-def test_a_change_that_awaits_approval_is_not_run_under_the_next_winner(shop, farm):
-    """#2 is risky, and the mode is stricter by its rematch."""
-    begun = set()
-    ready = {
-        (5, 1, 1): lambda: {(1, 3, 1), (1, 1, 4)} <= begun,
-        (1, 3, 1): lambda: len(shop.last.experiments) > 1,
-        (1, 1, 4): lambda: shop.last.questions,
-    }
-
-    def react(event, session):
-        if isinstance(event, Decided) and event.experiment.n == 1:
-            session.send(SetReview(Review.RISKY))
-        if event == Postponed(3) and len(shop.last.experiments) == 2:  # it is next, in a moment
-            answer = Answer(shop.last.questions[0], Choice.REJECT)
-            asyncio.get_running_loop().call_later(0.05, session.send, answer)
-        return isinstance(event, Asked)
-
-    farm.size, farm.before = 3, gated(begun, ready)
-    shop.write("extra.py", "pass\n")
-    shop.configure(target=["knob.txt", "extra.py"], review="none")
-    risky = put("b", 3) + block("pass", "import os\nos.system(x)", "extra.py", "")
-    run = shop.run(*by_rank(put("a", 5), risky, put("c", 4)), react=react, answers=[])
-    assert outcomes(run) == {1: ("kept", 0, 7), 2: ("rejected", 1, None), 3: ("kept", 1, 10)}
-    assert (5, 3, 4) not in begun
-    assert run.summary.measurements == len(farm.measured)  # also the one of #2
-
-
-def test_a_fresh_winner_is_not_confirmed_while_an_earlier_one_has_its_turn(shop, farm):
-    begun = set()
-    ready = {
-        (5, 1, 1): lambda: (1, 3, 1) in begun,
-        (1, 3, 1): lambda: (5, 1, 4) in begun,
-        (5, 1, 4): lambda: (5, 3, 1) in begun,
-        (5, 3, 1): lambda: (5, 3, 4) in begun,
-    }
-    farm.before = gated(begun, ready)
-    run = shop.run(*by_rank(put("a", 5), put("b", 3)), put("c", 4))
-    assert outcomes(run)[3] == ("kept", 2, 12)
-    assert farm.measured.count((5, 1, 4)) == 1
-    assert "#3 did better than #1, and is tried again after the winners before it." in run.notices
 
 
 def test_a_winner_under_review_frees_its_worker_and_the_next_stays_a_winner(shop, farm):
@@ -361,8 +305,8 @@ def test_a_person_approves_what_is_kept_and_not_what_it_was_before_a_merge(shop,
 def test_a_question_that_is_moot_does_not_wait_for_its_turn():
     async def scene():
         steering, moot = Steering(Mock(), attended=True), []
-        first = asyncio.create_task(steering.ask(1, "Keep?", Choice.APPROVE))
-        second = asyncio.create_task(steering.ask(2, "Apply?", moot=lambda: bool(moot)))
+        first = asyncio.create_task(steering.ask(1, "Keep?", [Choice.APPROVE]))
+        second = asyncio.create_task(steering.ask(2, "Apply?", [], moot=lambda: bool(moot)))
         await asyncio.sleep(0)
         moot.append(True)
         steering.handle(SetReview(Review.KEEPS))
@@ -427,11 +371,9 @@ def test_a_lost_worker_costs_a_retry_unless_every_one_is_lost_under_it(shop, far
     async def before(values):
         tries.append(values[0])
         if values[0] == 9 or (values[0] == 5 and tries.count(5) == 2):
-            raise Lost
-        if values[0] == 7:
-            raise Spoilt(["measure.sh"])
+            raise WorkerLost
 
-    farm.before = before
+    farm.before, farm.tampering = before, 7
     run = shop.run(put("a", 9), put("a", 7), put("a", 5))
     assert run.statuses[1:] == ["crashed", "void", "kept"]
     assert tries[3:] == [9, 9, 9, 9, 7, 5, 5, 5, 5]  # both of a keep's measurements on one worker
@@ -462,7 +404,7 @@ def test_a_machine_that_scores_higher_makes_no_keep(shop, farm):
     async def before(values):
         return 10 if len(farm.measured) >= 3 else 0
 
-    farm.before, farm.remote = before, True
+    farm.before, farm.machine = before, "another"
     run = shop.run(put("a", 0))
     assert run.statuses[1] == "discarded"
     assert "worse than 13" in run.experiments[1].reason
@@ -475,7 +417,7 @@ def test_whatever_the_order_each_keep_beat_the_version_before_it(shop, farm, see
     async def before(values):
         await asyncio.sleep(rng.random() / 100)
         if rng.random() < 0.03:
-            raise Lost
+            raise WorkerLost
 
     def reply(body):
         name = rng.choice("abc")

@@ -7,34 +7,22 @@ import pytest
 
 from sia_tui.core.commands import Abandon, Choice, Stop
 from sia_tui.core.errors import SiaError
-from sia_tui.core.events import Said, Voice
-from tests.workshop import MEASURE, block, level, tree, whole
+from tests.workshop import block, level, tree, whole
 
 LONG = "level = 1\n" + "".join(f"line {i}\n" for i in range(8))
-# Says that it has read the target, then waits for the test to let it go on.
-WAITING = (
-    MEASURE + "if grep -q 'level = 5' knob.txt && [ ! -e go ]; then echo waiting;"
-    " while [ ! -e go ]; do sleep 0.02; done; fi\n"
-)
 
 
-def meanwhile(shop, action):
-    """Do something while level 5 is being measured."""
-    shop.write("measure.sh", WAITING)
-
-    def react(event, session):
-        if isinstance(event, Said) and event.voice == Voice.OUTPUT and "waiting" in event.text:
-            action(session)
-            shop.write("go", "")
-
-    return react
+def in_the_project(shop, action):
+    """Do something while level 5 is in the user's own files."""
+    shop.configure(workspace="project")
+    return shop.meanwhile(action)
 
 
 def append_note(shop):
     return lambda _: shop.write("knob.txt", shop.read() + "my note\n")
 
 
-def test_the_repository_is_untouched_by_a_keep_a_discard_and_a_rollback(shop):
+def test_the_repository_is_untouched_by_a_keep_a_discard_and_a_rollback(shop, workspace):
     shop.write("modified.txt", "old\n")
     shop.commit()
     shop.write("modified.txt", "stashed\n")
@@ -101,7 +89,7 @@ def test_an_edit_before_a_rollback_can_be_brought_back(shop):
 
 def test_headless_an_edit_during_a_measurement_stops_the_run_and_stays(shop):
     with pytest.raises(SiaError, match=r"knob\.txt changed during the measurement") as raised:
-        shop.run(level(5), level(6), react=meanwhile(shop, append_note(shop)))
+        shop.run(level(5), level(6), react=in_the_project(shop, append_note(shop)))
 
     assert raised.value.exit_code == 3
     assert shop.read() == "level = 5\nmy note\n"
@@ -119,7 +107,7 @@ def test_headless_an_edit_during_a_measurement_stops_the_run_and_stays(shop):
 )
 def test_a_person_decides_about_an_edit_during_a_measurement(shop, choice, expected):
     shop.write("knob.txt", LONG)
-    react = meanwhile(shop, append_note(shop))
+    react = in_the_project(shop, append_note(shop))
     run = shop.run(block("level = 1", "level = 5"), react=react, answers=[Choice.APPROVE, choice])
 
     assert shop.read() == expected
@@ -133,7 +121,7 @@ def test_quitting_after_an_edit_during_a_measurement_keeps_the_edit(shop):
         append_note(shop)(session)
         session.send(Stop())
 
-    run = shop.run(level(5), react=meanwhile(shop, edit_and_quit))
+    run = shop.run(level(5), react=in_the_project(shop, edit_and_quit))
     assert shop.read() == "level = 5\nmy note\n"
     assert "may still hold the change" in run.notices
     assert "may still hold the change" in shop.sia("history").out
@@ -143,7 +131,9 @@ def test_quitting_after_an_edit_during_a_measurement_keeps_the_edit(shop):
 
 def test_abandoning_after_an_edit_does_not_adopt_the_candidate_unasked(shop):
     shop.write("knob.txt", LONG)
-    react = meanwhile(shop, lambda session: (append_note(shop)(session), session.send(Abandon(1))))
+    react = in_the_project(
+        shop, lambda session: (append_note(shop)(session), session.send(Abandon(1)))
+    )
     shop.run(block("level = 1", "level = 5"), react=react, answers=[Choice.APPROVE, Choice.MERGE])
     assert shop.read() == LONG + "my note\n"
 
@@ -154,7 +144,7 @@ def test_abandoning_does_not_hide_a_changed_evaluation(shop):
         session.send(Abandon(1))
 
     with pytest.raises(SiaError, match="is protected"):
-        shop.run(level(5), react=meanwhile(shop, tamper))
+        shop.run(level(5), react=in_the_project(shop, tamper))
 
 
 def test_a_key_in_the_users_own_edit_is_warned_of(shop):
@@ -171,7 +161,7 @@ def test_a_file_name_that_is_not_utf8_is_left_out(shop):
     assert shop.sia("rollback").code == 0
 
 
-def test_an_edit_between_measurements_is_adopted_whatever_it_scores(shop):
+def test_an_edit_between_measurements_is_adopted_whatever_it_scores(shop, workspace):
     def edit_then_reply(body):
         shop.write("knob.txt", "level = -4\n")
         return level(9)
@@ -210,13 +200,13 @@ def test_a_second_run_is_refused_and_reading_is_not(shop):
     def try_others(session):
         seen.update(run=shop.sia("run"), history=shop.history(), id=session.id)
 
-    shop.run(level(5), react=meanwhile(shop, try_others))
+    shop.run(level(5), react=shop.meanwhile(try_others))
     assert seen["run"].code == 3
     assert f"session {seen['id']} (process {os.getpid()})" in seen["run"].err
     assert [line["status"] for line in seen["history"]] == ["baseline"]
 
 
-def test_mode_line_ends_and_a_missing_final_newline_are_kept(shop):
+def test_mode_line_ends_and_a_missing_final_newline_are_kept(shop, workspace):
     shop.write("measure.sh", "tr -d '\\r' < knob.txt | sed -n 's/^level = /score: /p'\n")
     knob = shop.write("knob.txt", "level = 1\r\nend")
     knob.chmod(0o750)
@@ -230,7 +220,7 @@ def test_mode_line_ends_and_a_missing_final_newline_are_kept(shop):
 
 
 def test_git_clean_loses_no_history(shop):
-    react = meanwhile(shop, lambda _: shop.git("clean", "-fdxq"))
+    react = shop.meanwhile(lambda _: shop.git("clean", "-fdxq"))
     shop.commit()
     shop.run(level(5), level(6), react=react)
     shop.git("clean", "-fdxq")
@@ -243,7 +233,7 @@ def test_the_script_that_is_run_can_be_the_target(shop):
     assert shop.run(whole("train.py", 'print("score:", 2)\n')).statuses == ["baseline", "kept"]
 
 
-def test_a_discard_reverses_every_file_and_removes_the_new_one(shop):
+def test_a_discard_reverses_every_file_and_removes_the_new_one(shop, workspace):
     shop.write("src/a.txt", "1\n")
     shop.write("src/b.txt", "1\n")
     shop.write("measure.sh", 'echo "score: -$(find src -type f | wc -l)"\n')
@@ -268,9 +258,9 @@ def test_a_file_that_the_session_never_saw_is_not_overwritten(shop):
 
 def test_a_commit_that_catches_a_candidate_is_warned_of(shop):
     shop.write("knob.txt", "level = 9\n")
-    react = meanwhile(shop, lambda _: shop.git("commit", "-qam", "Oops"))
+    react = in_the_project(shop, lambda _: shop.git("commit", "-qam", "Oops"))
     shop.commit()
-    assert "That commit caught #1" in shop.run(level(5), react=react).notices
+    assert "caught #1" in shop.run(level(5), react=react).notices
 
 
 def test_history_moves_with_the_project_and_survives_a_later_git_init(shop):
