@@ -71,7 +71,7 @@ def main() -> None:
     except Exception as error:
         if "--debug" in sys.argv:
             traceback.print_exc()
-        code = _report(_explain(error), as_json="--json" in arguments)
+        code = _report(error, as_json="--json" in arguments)
     try:
         sys.stdout.flush()
     except OSError:  # a closed pipe, which Python would report again at exit
@@ -79,21 +79,11 @@ def main() -> None:
     sys.exit(code)
 
 
-def _explain(error: Exception) -> SiaError:
-    if isinstance(error, SiaError):
-        return error
-    if isinstance(error, click.UsageError):
-        command = error.ctx.command_path if error.ctx else "sia"
-        return ConfigError(error.format_message(), f"See `{command} --help`.")
-    if isinstance(error, OSError):
-        return SiaError(f"{error}.")
-    return SiaError(
-        f"Unexpected {type(error).__name__}: {error}",
-        "This is a bug in sia-tui; --debug shows where. `sia resume` goes on from the journal.",
-    )
-
-
-def _report(error: SiaError, *, as_json: bool) -> int:
+def _report(cause: Exception, *, as_json: bool) -> int:
+    error = SiaError.of(cause)
+    if isinstance(cause, click.UsageError):
+        command = cause.ctx.command_path if cause.ctx else "sia"
+        error = ConfigError(cause.format_message(), f"See `{command} --help`.")
     if as_json:
         with suppress(OSError):
             print(jsonl.line("error", message=error.message, hint=error.hint), flush=True)

@@ -144,7 +144,7 @@ def _run_in_background() -> int:
         if log:
             warn(f"error: {ended.message}\n{ended.hint}")
         report(ended)
-        return error.exit_code if isinstance(error, SiaError) else SiaError.exit_code
+        return SiaError.of(error).exit_code
 
 
 if __name__ == "__main__":

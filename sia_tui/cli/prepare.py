@@ -1,6 +1,7 @@
 """Commands for before a first run."""
 
 from pathlib import Path
+from textwrap import indent
 from typing import Any
 
 import click
@@ -76,15 +77,11 @@ def plan(config: Path | None, **given: Any) -> None:
     planner = Planner(load_config(config, flags.settings(given, config)))
     settings = planner.config.model_dump(mode="json", exclude_defaults=True)
     shown = settings | {"target": planner.targets, "direction": planner.config.direction.value}
-    say(f"Settings\n{_indent(yaml.safe_dump(shown, sort_keys=False, allow_unicode=True))}")
+    say("Settings\n" + indent(yaml.safe_dump(shown, sort_keys=False, allow_unicode=True), "  "))
     result = planner.run(print_notice)
-    say(f"\nIdeas\n{_indent(result.ideas)}")
+    say("Ideas\n" + indent(result.ideas.strip(), "  "))
     if result.problem:
         say(f"\nNo usable diff: {result.problem}")
     else:
         say(f"\nFirst diff\n{result.diff}\nGuards\n{plain.verdicts(result.verdicts)}")
     say(f"\nNothing was run or written. Spent {spend(result.usage)}.")
-
-
-def _indent(text: str) -> str:
-    return "\n".join(f"  {line}" for line in text.strip().splitlines())

@@ -57,11 +57,11 @@ def build_config(
     for layer in (*(document.values for document in documents), flags):
         values = _merge(_without_other_provider(values, layer), layer)
     if name := next((name for name in _LOCATION_KEYS if name in values), None):
-        raise _unknown((name,), _where((name,), documents, flags))
+        raise _unknown(Config, (name,), _where((name,), documents, flags))
     try:
         return Config.model_validate({**values, "root": root, "file": file})
     except ValidationError as error:
-        raise _explain(error.errors()[-1], documents, flags) from None
+        raise explain(Config, error, documents, flags) from None
 
 
 def _merge(under: Settings, over: Settings) -> dict[str, Any]:
@@ -89,12 +89,15 @@ def validation_problem(error: ErrorDetails) -> str:
     return error["msg"].removeprefix("Value error, ").replace("Input should", "must")
 
 
-def _explain(error: ErrorDetails, documents: list[Document], flags: Settings) -> ConfigError:
+def explain(
+    model: type[BaseModel], invalid: ValidationError, documents: list[Document], flags: Settings
+) -> ConfigError:
+    error = invalid.errors()[-1]
     key = error["loc"]
     where = _where(key, documents, flags)
     if error["type"] == "extra_forbidden":
-        return _unknown(key, where)
-    known = set(_names(Config))
+        return _unknown(model, key, where)
+    known = set(_names(model))
     name = next(name for size in (3, 2, 1) if (name := _dotted(key[:size])) in known)
     problem = validation_problem(error)
     if error["type"] == "model_type":
@@ -105,8 +108,8 @@ def _explain(error: ErrorDetails, documents: list[Document], flags: Settings) ->
     return ConfigError(f"{where}: {name}: {problem}{found}.", hint)
 
 
-def _unknown(key: Key, where: str) -> ConfigError:
-    names = list(_names(Config))
+def _unknown(model: type[BaseModel], key: Key, where: str) -> ConfigError:
+    names = list(_names(model))
     wrong = _dotted(key)
     misplaced = [name for name in names if name.rsplit(".", 1)[-1] == key[-1]]
     nearest = misplaced or get_close_matches(wrong, names, n=1, cutoff=0)

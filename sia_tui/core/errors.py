@@ -11,6 +11,18 @@ class SiaError(Exception):
         self.message = message
         self.hint = hint
 
+    @staticmethod
+    def of(error: BaseException) -> "SiaError":
+        """Any exception, as it is shown to a person."""
+        if isinstance(error, SiaError):
+            return error
+        if isinstance(error, OSError):
+            return SiaError(f"{error}.")
+        return SiaError(
+            f"Unexpected {type(error).__name__}: {error}",
+            "This is a bug in sia-tui; --debug shows where. `sia resume` goes on from the journal.",
+        )
+
 
 class ConfigError(SiaError):
     """Wrong usage or configuration."""

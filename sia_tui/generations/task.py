@@ -14,7 +14,7 @@ from typing import Annotated, Any, Literal
 from pydantic import ValidationError
 
 from sia_tui.config.document import Document
-from sia_tui.config.load import validation_problem
+from sia_tui.config.load import explain
 from sia_tui.config.profiles import REFERENCE_AGENT, Reference
 from sia_tui.config.schema import Count, Keyword, Seconds, Section, Text
 from sia_tui.core.bundled import bundled
@@ -229,16 +229,7 @@ def _settings(file: Path | None) -> _Settings:
     try:
         return _Settings.model_validate(document.values)
     except ValidationError as error:
-        first = error.errors()[0]
-    key = first["loc"]
-    where = f"{file}, line {document.lines.get(key, 1)}: `{'.'.join(map(str, key))}`"
-    if first["type"] in ("extra_forbidden", "model_type"):
-        raise ConfigError(
-            f"{where} cannot be set like this.",
-            "The keys are description, metric, direction, items, focus, calls_model, source and"
-            " limits.max_eval_seconds.",
-        )
-    raise ConfigError(f"{where}: {validation_problem(first)}.")
+        raise explain(_Settings, error, [document], {}) from None
 
 
 def _requirements(folder: Path) -> tuple[str, ...]:

@@ -65,9 +65,8 @@ class Ended:
 
     @classmethod
     def by(cls, error: BaseException) -> "Ended":
-        if isinstance(error, SiaError):
-            return cls(error.message, error.hint, isinstance(error, ConfigError))
-        return cls(f"Unexpected {type(error).__name__}: {error}", "`sia resume` goes on.")
+        shown = SiaError.of(error)
+        return cls(shown.message, shown.hint, isinstance(shown, ConfigError))
 
     def check(self) -> None:
         if self.message:
