@@ -16,6 +16,7 @@ from typing import NamedTuple
 
 from sia_tui.core.experiment import Experiment, Status
 from sia_tui.generations.folders import RunFolder, UnsafeFile, checked_files, write_file
+from sia_tui.store.files import sync
 from sia_tui.workspace.tree import erase
 
 MAX_FILES = 100_000
@@ -124,15 +125,15 @@ class Weights:
             staged.replace(link)
         else:
             link.unlink()
-        _sync(link.parent)
+        sync(link.parent)
 
     def _write_manifest(self, generation: int, listed: dict[str, _Entry], origin: Origin) -> None:
         file = self._manifest_path(generation)
         for folder, _, _ in os.walk(self._run.trained(generation)):
-            _sync(Path(folder))
+            sync(Path(folder))
         write_file(file.parent, file.name, json.dumps({"files": listed, "origin": origin}))
         for path in (file, file.parent, self._run.path):
-            _sync(path)
+            sync(path)
 
     def _manifest_path(self, generation: int) -> Path:
         return self._run.trained(generation).with_suffix(".json")
@@ -176,7 +177,7 @@ def _freeze(path: Path, before: dict[str, Path]) -> _Entry:
             with suppress(OSError):
                 os.link(same, staged := path.with_name(f".{digest}"))
                 staged.replace(path)
-        _sync(path)
+        sync(path)
     status = path.lstat()
     return _Entry(status.st_size, status.st_mtime_ns, digest)
 
@@ -199,14 +200,3 @@ def _digest(path: Path) -> str:
         return f"link to {path.readlink()}"
     with path.open("rb") as file:
         return file_digest(file, "sha256").hexdigest()
-
-
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    except OSError:
-        if not path.is_dir():  # some network file systems cannot fsync a folder
-            raise
-    finally:
-        os.close(descriptor)

@@ -107,7 +107,7 @@ class WorkingFiles:
             for path in paths:
                 self._publish((self.root / path), exists=path in new)
             for folder in {(self.root / path).parent for path in paths}:
-                _sync(folder)
+                sync(folder)
             return []
         finally:
             self.tidy(paths)
@@ -172,10 +172,12 @@ def _forget_bytecode(source: Path) -> None:
             bytecode.unlink(missing_ok=True)
 
 
-def _sync(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
+def sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
     try:
-        with suppress(OSError):  # some network file systems cannot
-            os.fsync(descriptor)
+        os.fsync(descriptor)
+    except OSError:
+        if not path.is_dir():  # some network file systems cannot fsync a folder
+            raise
     finally:
         os.close(descriptor)
