@@ -4,18 +4,19 @@ import asyncio
 import os
 import pickle
 from contextlib import aclosing
+from itertools import count
 
 import pytest
 
 from sia_tui.core.errors import ConfigError, SiaError
-from sia_tui.core.events import Notice, Proposed, Working
+from sia_tui.core.events import Decided, Notice, Proposed, Said, Working
 from sia_tui.workspace.cluster import link, upload
 from sia_tui.workspace.cluster import pool as ray_pool
 from sia_tui.workspace.cluster.node import NodeWorker
 from sia_tui.workspace.cluster.wire import build
 from sia_tui.workspace.copies_dir import copies_home
 from sia_tui.workspace.interface import WorkerLost
-from tests.workshop import MEASURE, level, tree
+from tests.workshop import MEASURE, level, tree, wait_for
 from tests.workspace.cluster import ray_pool_of, request_of
 
 KEY, PASSED = "made-up-key-1234567890", "made-up-token-0987654321"
@@ -28,15 +29,18 @@ class Wires:
         self.builds = {}
         self.actors = {}
         self.sent = []
+        self.connected = False
 
     async def connect(self, address):
-        pass
+        self.connected = True
 
     async def close(self):
         for node in self.actors.values():
             await node.close()
 
     async def call(self, method, key=None, *arguments):
+        if not self.connected:
+            raise WorkerLost("the head has gone")
         if method == "nodes":
             return [(name, "here", cpus, 0) for name, cpus in self.cpus.items()]
         if method == "start_actor":
@@ -153,6 +157,16 @@ async def test_a_node_whose_last_worker_died_gets_the_project_again(shop, wires,
         assert (await trying.measure()).log == "score: 7\n"
 
 
+async def test_the_pool_connects_again_when_the_head_is_back(shop, wires, monkeypatch):
+    monkeypatch.setattr(ray_pool, "_REST_SECONDS", 0)
+    shop.configure(sandbox={"backend": "none"}, ray={"cpus": 2})
+    async with aclosing(Trying(shop)) as trying:
+        await trying.pool.start(trying.events.append)
+        wires.connected = False
+        await trying.until(lambda: "The Ray cluster has gone" in trying.said(Notice))
+        assert (await trying.measure()).log == "score: 7\n"
+
+
 def test_a_cluster_that_cannot_serve_is_refused_before_any_model_call(shop, wires):
     shop.configure(sandbox={"backend": "none"}, ray={"gpus": 1})
     with pytest.raises(ConfigError, match="Its nodes have 2 CPUs and 0 GPUs"):
@@ -200,6 +214,40 @@ def test_a_winner_is_confirmed_on_the_project_as_it_now_is(shop, wires):
 
     assert shop.run(level(5), react=react).experiments[-1].metric == -5
     assert shop.read() == "level = 1\n"
+
+
+def test_a_node_that_gives_no_metric_gets_no_candidate(shop, wires):
+    shop.configure(sandbox={"backend": "none"}, ray={"cpus": 2})
+    shop.write("measure.sh", f'case "$PWD" in *-lacking/*) exit 1;; esac\n{MEASURE}')
+
+    def react(event, _):
+        if isinstance(event, Decided) and event.experiment.n == 1:
+            wires.cpus = {"lacking": 2}
+        if isinstance(event, Notice) and "That node is not used" in event.text:
+            wires.cpus["sound"] = 2
+
+    def late(_):
+        wait_for(lambda: "Ray's node here (first) has gone" in shop.last.notices)
+        return level(3)
+
+    shop.configure(propose_ahead=False)
+    run = shop.run(level(2), late, react=react)
+    assert (run.statuses, "gives no metric" in run.notices) == (["baseline", "kept", "kept"], True)
+
+
+def test_a_candidate_that_takes_every_worker_down_has_crashed(shop, wires, monkeypatch):
+    monkeypatch.setattr(ray_pool, "_REST_SECONDS", 0)
+    shop.configure(sandbox={"backend": "none"}, ray={"cpus": 2})
+    shop.write("measure.sh", f"if grep -q 5 knob.txt; then echo fatal; sleep 600; fi\n{MEASURE}")
+    names = map(str, count())
+
+    def react(event, _):
+        if isinstance(event, Said) and "fatal" in event.text:
+            wires.cpus = {next(names): 2}
+
+    run = shop.run(level(5), react=react)
+    assert (run.statuses, len(shop.server.requests)) == (["baseline", "crashed"], 1)
+    assert "workers were lost" in run.experiments[1].reason
 
 
 def test_without_ray_the_extra_is_named(shop, monkeypatch):
