@@ -70,13 +70,13 @@ class Loop:
         return self.admission.merge_onto_best(self._archive.open[n], force=force)
 
     async def _compare(self, candidate: Candidate, evaluator: Evaluator) -> Comparison:
-        rival = self._parts.strategy.rival()
+        rival, workspaces = self._parts.strategy.rival(), self._parts.context.workspaces
         doing = f"Measuring #{rival.n} again, to compare" if rival else ""
         return await self._parts.judge.compare(
             partial(evaluator.measure_candidate, self._store.version(candidate)),
             rival,
             partial(evaluator.measure, self._store.version(rival), doing),
-            other_machine=bool(evaluator.workspace.machine),
+            doubt_rival=bool(evaluator.workspace.machine) or workspaces.leads_outside,
             repeated=self._retests.is_steady(candidate.n),
         )
 

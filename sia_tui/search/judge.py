@@ -70,10 +70,10 @@ class Judge:
         rival: Experiment | None,
         sample_rival: Sampler,
         *,
-        other_machine: bool = False,
+        doubt_rival: bool = False,
         repeated: bool = False,
     ) -> Comparison:
-        """`other_machine`: the rival's recorded metric may not hold where these samplers run.
+        """`doubt_rival`: the rival's recorded metric may not hold where these samplers run.
 
         `repeated`: the candidate's change has already given one value twice, on another parent.
         """
@@ -93,7 +93,7 @@ class Judge:
             if was_steady and self._archive.best_n == best_n and self.test().noise(reference):
                 test = self.test()  # another worker has found noise meanwhile
                 ruling = await test.compare(new, old, reference)
-            if ruling.keep and other_machine and not old.scores and await old() != reference:
+            if ruling.keep and doubt_rival and not old.scores and await old() != reference:
                 test = self.test()
                 ruling = await test.compare(new, old, await test.estimate(old))
         except _Settled as settled:

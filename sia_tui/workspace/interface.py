@@ -85,6 +85,7 @@ class WorkspacePool(ABC):
     enforcement: Enforcement | None = None  # once it has started
     vetted: frozenset[str] = frozenset()  # machines that are known to measure their own copy
     snapshot = ""  # names the rest of the project, as all of its workspaces have it
+    leads_outside = False  # the project goes on beyond the snapshot, where changes are not seen
 
     @property
     def size(self) -> int:

@@ -151,6 +151,7 @@ class SnapshotPool(WorkspacePool):
     async def renew(self) -> None:
         await self.thread.do(partial(self._snapshot.take, self._rules()), self._emit)
         self.snapshot = self._snapshot.name
+        self.leads_outside = await self.thread.do(self._snapshot.leads_outside)
 
     async def changes(self) -> list[str]:
         rules = self._rules()

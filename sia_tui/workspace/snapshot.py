@@ -118,6 +118,13 @@ class Snapshot:
         """The files that a measurement might notice have changed."""
         return [p for p in self._differences(self._list(rules)[0]) if p not in rules.versioned]
 
+    def leads_outside(self) -> bool:
+        """Whether it is only a part of a repository, or has a link to somewhere else."""
+        is_installed = covered(self.environments)
+        links = (p for p, entry in self.listing.items() if entry.link and not is_installed(p))
+        places = (Path(os.path.realpath(self.root / path)) for path in links)
+        return bool(self.project.prefix) or any(not p.is_relative_to(self.root) for p in places)
+
     def unshare(self, log: str) -> list[str]:
         """Copy the shared paths that a command was refused to write. No copy may be in use."""
         refused = "\n".join(filter(REFUSED.search, log.splitlines()))

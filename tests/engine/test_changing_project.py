@@ -47,6 +47,20 @@ def test_nor_does_one_that_was_edited_before_a_resume(shop, bonus, change):
     assert (run.summary.baseline, run.summary.best) == (10 + change, 11 + change)
 
 
+@pytest.mark.parametrize("way", ["link", "repository"])
+def test_nor_does_one_beside_the_project(shop, bonus, way):
+    beside = shop.outside() / "bonus"
+    beside.write_text("0\n")
+    if way == "link":
+        (shop.root / "bonus").unlink()
+        (shop.root / "bonus").symlink_to(beside)
+    else:
+        shop.write("measure.sh", WITH_BONUS.replace("bonus", "../outside/bonus"))
+        shop.git("init", "-q", "..")
+    run = shop.run(after(lambda: save(beside, "5\n"), level(8)))
+    assert proposed(run) == [("discarded", 13)]
+
+
 def test_a_version_from_before_the_edit_is_measured_again_when_it_is_restored(shop, bonus):
     shop.run(level(11), after(lambda: bonus(5), level(12)))
     shop.sia("rollback", "--to", 1)
@@ -78,6 +92,15 @@ def test_a_discard_can_be_proposed_again_once_the_project_has_changed(shop, libr
     shop.run(whole("knob.sh", "new 5\n"))
     library()
     assert proposed(shop.resume(whole("knob.sh", "new 5\n"), iterations=2)) == [("kept", 5)]
+
+
+def test_a_noisy_metric_is_compared_on_the_project_as_it_is(shop, bonus):
+    count, _ = shop.counted()
+    noise = f"$(wc -l < {shop.outside()}/count) % 3"
+    shop.write("knob.txt", "level = 100\n")
+    shop.write("measure.sh", count + WITH_BONUS.replace("$(cat bonus)", f"$(cat bonus) + {noise}"))
+    run = shop.run(after(lambda: bonus(50), level(80)), level(130), level(110))
+    assert [status for status, _ in proposed(run)] == ["discarded", "kept", "discarded"]
 
 
 def test_an_unrelated_save_costs_nothing_until_a_keep_needs_confirming(shop):
