@@ -178,16 +178,15 @@ class Baselines:
 
     async def _measure_baseline(self, candidate: Candidate, evaluator: Evaluator) -> Outcome:
         version, is_first = self._store.version(candidate), not self._context.calibration
-        found = await self._judge.estimate(
-            partial(evaluator.measure_baseline, version), afresh=is_first
-        )
+        sample = partial(evaluator.measure_baseline, version)
+        found = await self._judge.estimate(sample, afresh=is_first)
+        should_work = self._strategy.needs_working_baseline and not self._archive.disturbances
+        if found.score.failure and should_work and not is_first:
+            # Anything that works replaces a crashed edit, so a passing fault must not count.
+            found = await self._judge.estimate(sample)
         score = found.score
         if failure := score.failure:
-            if (
-                is_first
-                and self._strategy.needs_working_baseline
-                and not self._archive.disturbances
-            ):
+            if is_first and should_work:
                 what = "The baseline could not be measured"
                 raise self._context.unmeasurable(what, failure.reason, score.log)
             is_void = bool(self._archive.disturbances)  # somebody else wrote: a person decides

@@ -37,7 +37,8 @@ class Evaluator:
     async def measure(self, version: Version, doing: str, *, trusted: bool = True) -> Score:
         """Run the main command once. Output that is not `trusted` must resemble the baseline's."""
         score = await self.warm_up(version) or await self._measure(version, doing)
-        if score.failure and self.results and self.results[-1].suspended:
+        may_be_wrong = score.failure or self._config.metric == "@seconds"
+        if may_be_wrong and self.results and self.results[-1].suspended:
             score = await self._measure(version, doing)
         usual = self._context.calibration
         if usual and not (trusted or score.failure):

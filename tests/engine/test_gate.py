@@ -152,6 +152,13 @@ def test_the_scripts_compare_on_the_project_as_it_is(shop, workspace, metric, mo
     assert (proposed, shop.read("best.json")) == (["discarded", "kept"], "16\n")
 
 
+def test_a_key_of_an_env_file_is_withheld_from_the_scripts(shop):
+    shop.write(".env", "DB_PASSWORD=made-up-Zq7x\n")
+    shop.write("evaluate.sh", f"cat .env\n{EVALUATE}")
+    assert shop.run(level(5), level(3)).statuses[1:] == ["kept", "discarded"]
+    assert not any("Zq7x" in prompt for prompt in shop.server.prompts)
+
+
 @pytest.mark.parametrize("metric", [None, "score"])
 def test_a_winner_that_is_measured_again_does_not_lose_to_its_own_record(shop, metric):
     shop.write(

@@ -105,6 +105,13 @@ def test_a_version_that_crashed_once_can_be_measured_again_and_kept(shop, where)
     assert shop.run(level(5), level(5)).statuses[1:] == ["crashed", "kept"]
 
 
+def test_a_hand_edit_that_crashed_once_is_not_replaced_by_something_worse(shop):
+    shop.write("measure.sh", fails_once(shop) + MEASURE)
+    shop.run()
+    shop.write("knob.txt", "level = 5\n")
+    assert shop.resume(level(2), iterations=1).statuses == ["kept", "discarded"]
+
+
 def test_a_version_that_keeps_crashing_is_refused(shop):
     run = shop.run(*[whole("knob.txt", "no level\n")] * 3)
     assert run.statuses[1:] == ["crashed", "crashed", "invalid"]
