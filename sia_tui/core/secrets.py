@@ -154,7 +154,9 @@ class Secrets:
     def add(self, name: str, value: str) -> None:
         """Mask this value from now on. Another thread may be masking meanwhile."""
         for part in (value.strip(), *passwords_in(value)):
-            if _is_distinctive(part) and part not in self.values:
+            if (
+                _is_distinctive(part) or _is_short_password(name, part)
+            ) and part not in self.values:
                 self.values = self.values | {part: name}
                 own = (f"the value of ${name}", part.split()[0], _pattern_of(part))
                 self._patterns = [own, *self._patterns]
@@ -236,6 +238,12 @@ def _pattern_of(value: str) -> re.Pattern[str]:
 def _is_distinctive(value: str) -> bool:
     """A value such as `1` or `postgres` would be found all over ordinary text."""
     return len(value) >= 8 and not re.fullmatch(r"[a-z]{8,9}", value)
+
+
+def _is_short_password(name: str, value: str) -> bool:
+    """People choose such values as `hunter2`, which no ordinary word or number is like."""
+    mixed = len(value) >= 6 and re.search(r"[A-Za-z]", value) and re.search(r"[\d!@#$%*]", value)
+    return bool(mixed and re.search(r"PASS|PWD|SECRET", name.upper()))
 
 
 def _placeholder(secret: str) -> str:

@@ -23,6 +23,7 @@ PEM = "-----BEGIN PRIVATE{0}\n{1}\n{1}==\n-----END PRIVATE{0}".format(" KEY-----
         (f"DB_PASSWORD: {SECRET}", SECRET),
         (f'DB_PASSWORD="{SECRET}"x', SECRET),
         (f"PASS={SECRET}", SECRET),
+        ("DB_PASSWORD=Zq7x12", "Zq7x12"),
         (f"DBPASS={SECRET}", SECRET),
         (f"HASH_SALT={SECRET}", SECRET),
         (f"# OLD_PASSWORD={SECRET}", ""),
