@@ -236,6 +236,7 @@ class Working:
     phase: Phase
     detail: str  # a phrase for a person, such as "Measuring #3"
     n: int | None = None
+    role: str = ""  # which of several agents is at work, such as "Meta agent"
 
 
 @dataclass(frozen=True)

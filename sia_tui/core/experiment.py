@@ -93,6 +93,8 @@ class Proposal:
     prompt: str = ""
     reply: str = ""
     notes: str = ""  # the hypothesis at full length
+    cut_off: bool = False  # these two are as in `Candidate`
+    constants: tuple[tuple[int, float], ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -106,6 +108,8 @@ class Candidate:
     verdicts: tuple[Verdict, ...] = ()
     version: str | None = None  # names the targets' bytes; None if they were never stored
     commit: str | None = None
+    cut_off: bool = False  # the model's reply ended before it had made an edit
+    constants: tuple[tuple[int, float], ...] = ()  # that the tuner changed: index and new value
 
 
 @dataclass(frozen=True, kw_only=True)

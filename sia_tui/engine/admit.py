@@ -35,6 +35,7 @@ class Admission:
 
     def admit(self, proposal: Proposal, n: int, parent: int | None) -> Candidate | None:
         candidate = self._store.new_candidate(proposal.author, proposal.hypothesis)
+        candidate = replace(candidate, cut_off=proposal.cut_off, constants=proposal.constants)
         record = Record(prompt=proposal.prompt, reply=proposal.reply, notes=proposal.notes)
         files: Files | Refusal = Refusal(Status.INVALID, proposal.problem)
         if not proposal.problem:

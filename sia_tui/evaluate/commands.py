@@ -38,11 +38,15 @@ class CommandRunner:
             memory_mb=limits.max_memory_mb,
         )
 
-    async def run(self, request: RunRequest, doing: str, *, with_model: bool = True) -> RunResult:
-        """`doing` is for the status line. May raise WorkerLost."""
+    async def run(
+        self, request: RunRequest, doing: str, *, role: str = "", with_model: bool = True
+    ) -> RunResult:
+        """`doing` and `role` are for the status line. May raise WorkerLost."""
         context, n, emit, worker = self._context, self._n, self._context.store.emit, self._workspace
         context.checkout.require_in_place()
-        emit(Working(Phase.MEASURING, f"{doing} ({worker.name})" if worker.name else doing, n))
+        emit(
+            Working(Phase.MEASURING, f"{doing} ({worker.name})" if worker.name else doing, n, role)
+        )
         async with AsyncExitStack() as stack:
             if context.model and with_model:
                 gateway = await stack.enter_async_context(context.gateway(context.model))

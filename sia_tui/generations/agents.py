@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from sia_tui.config.schema import Config
 from sia_tui.core.bundled import bundled
-from sia_tui.core.events import Event, Notice, Phase, Working
+from sia_tui.core.events import Event, Notice, Working
 from sia_tui.core.experiment import Author, Proposal, Status
 from sia_tui.core.secrets import Secrets
 from sia_tui.generations.feedback import Evidence, read_evidence
@@ -46,7 +46,7 @@ class AgentProposer(ModelProposer):
 
     async def propose(self, brief: Brief) -> Proposal:
         if brief.current:
-            return await self._propose_as("Feedback", brief)
+            return await self._propose_as("Feedback agent", brief)
         failed = [e for e in brief.history if e.status in (Status.INVALID, Status.BLOCKED)]
         if not self._missing(self._reference) and len(failed) == len(brief.history) == _META_TRIES:
             why = f"{self.name} could not write an agent, so generation 1 is the reference agent"
@@ -54,7 +54,7 @@ class AgentProposer(ModelProposer):
             return Proposal(Author.MODEL, f"{why}.", self._reference)
         # Show the reference agent as the file to edit, so a reply can change or replace it.
         files = {**dict.fromkeys(self._needed, ""), **self._reference}
-        proposal = await self._propose_as("Meta", replace(brief, files=files))
+        proposal = await self._propose_as("Meta agent", replace(brief, files=files))
         edits = {**self._reference, **proposal.edits}
         if not proposal.problem and (missing := self._missing(edits)):
             return replace(proposal, edits={}, problem=f"the reply holds no {' or '.join(missing)}")
@@ -65,10 +65,7 @@ class AgentProposer(ModelProposer):
 
     async def _propose_as(self, role: str, brief: Brief) -> Proposal:
         def emit(event: Event) -> None:
-            if isinstance(event, Working) and event.phase == Phase.PROPOSING:
-                detail = f"The {role} agent, {self.name}, is writing #{brief.n}"
-                event = replace(event, detail=detail)
-            brief.emit(event)
+            brief.emit(replace(event, role=role) if isinstance(event, Working) else event)
 
         proposal = await super().propose(replace(brief, emit=emit))
         edits = dict(proposal.edits)

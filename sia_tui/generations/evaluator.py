@@ -99,7 +99,7 @@ class GenerationEvaluator(Evaluator):
         request = replace(request, readable=(*request.readable, *inputs.values()))
         items = f", on {task.total} items" if task.total else ""
         doing = f"The target agent of generation {self._generation} is at work{items}"
-        self.results.append(result := await self.commands.run(request, doing))
+        self.results.append(result := await self.commands.run(request, doing, role="Target agent"))
         score = Score(seconds=result.seconds, log=result.log)
         write_file(folder, "target_agent_stdout.log", result.log)
         calls = [call.messages for call in self.commands.calls if call.messages]

@@ -6,10 +6,9 @@ from sia_tui.core.events import Said, Voice
 from sia_tui.core.experiment import Author, Proposal, Usage
 from sia_tui.propose.edits import new_texts
 from sia_tui.propose.masking import masked_emit
-from sia_tui.propose.memory import CUT
 from sia_tui.propose.method import Method, ProposalJob
 from sia_tui.propose.prompt import PromptBuilder, Repair, TooLarge
-from sia_tui.propose.reply import Unusable, read
+from sia_tui.propose.reply import CutOff, Unusable, read
 from sia_tui.providers.client import Caller, Completion
 from sia_tui.providers.protocol import Request, Stop, Tokens, count_tokens
 
@@ -46,7 +45,8 @@ class DirectMethod(Method):
                 break
             said.append(f"[sia] {request.turns[-1].text}")
             brief.emit(Said(brief.n, Voice.REPAIR, f"{request.turns[-1].text}\n"))
-        return Proposal(Author.MODEL, hypothesis, {}, flaw.problem, first.text, "\n\n".join(said))
+        failed = Proposal(Author.MODEL, hypothesis, {}, flaw.problem, first.text, "\n\n".join(said))
+        return replace(failed, cut_off=isinstance(flaw, CutOff))
 
     def estimate(self, job: ProposalJob) -> Usage:
         assert self._client, "prepare() comes first"
@@ -63,9 +63,9 @@ class DirectMethod(Method):
         setting = "limits.max_tokens_per_iteration" if capped else "what the context leaves"
         cap = f"{request.max_tokens:,} tokens, thinking included ({setting})"
         if completion.end.how is Stop.CUT:
-            raise Unusable(f"{CUT} ({completion.end.reason}); it must fit in {cap}")
+            raise CutOff(f"({completion.end.reason})", cap)
         if not completion.text.strip():
-            raise Unusable(f"{CUT} or empty; it must fit in {cap}")
+            raise CutOff("or empty", cap)
 
 
 def _repair(

@@ -8,7 +8,6 @@ from sia_tui.core.display import number
 from sia_tui.core.experiment import Experiment, Status, lineage
 from sia_tui.propose.proposer import Brief
 
-CUT = "the reply was cut off"  # the start of the reason for a truncated reply
 _RECENT, _OLDER_KEEPS = 20, 6
 _STUCK_AFTER = 5
 
@@ -58,7 +57,7 @@ def recall(brief: Brief, hide: Callable[[str], str]) -> Memory:
     recent = {experiment.n for experiment in latest}
     older = [kept for kept in line.values() if kept.n not in recent][:_OLDER_KEEPS]
     misses = list(takewhile(lambda experiment: not experiment.adopted, latest))
-    ideas = [miss for miss in misses if miss.status != Status.VOID and CUT not in miss.reason]
+    ideas = [miss for miss in misses if miss.status != Status.VOID and not miss.cut_off]
 
     def attempts(experiments: list[Experiment]) -> list[Attempt]:
         return [

@@ -33,6 +33,13 @@ class Unusable(Exception):
         self.unmatched = unmatched  # the file that a SEARCH block did not fit
 
 
+class CutOff(Unusable):
+    """A reply that ended too soon."""
+
+    def __init__(self, how: str, cap: str) -> None:
+        super().__init__(f"the reply was cut off {how}; it must fit in {cap}")
+
+
 @dataclass(frozen=True)
 class WholeFile:
     path: str | None

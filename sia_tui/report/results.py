@@ -167,8 +167,7 @@ class Results:
         elif self.changed and self.first and self.best and self.session:
             if source.running:
                 yield NextStep("Let the session end, or stop it:", "sia stop")
-            text = "Measure afresh, drop the changes that do not matter, and get a clean branch:"
-            yield NextStep(text, f"sia finish {flag}")
+            yield from self._finish_steps(flag)
             if source.running:
                 return
             if self.session.project.git_dir and not source.started.private:
@@ -178,6 +177,18 @@ class Results:
         if self.session and not source.running and not (self.changed and self._archive.summary):
             text = "To go on:" if self.changed else "There is no change to take. To go on:"
             yield NextStep(text, f"sia resume {flag}{plain.higher_limit(self._archive)}")
+
+    def _finish_steps(self, flag: str) -> Iterator[NextStep]:
+        if not (reduced := self._archive.reduced):
+            text = "Measure afresh, drop the changes that do not matter, and get a clean branch:"
+            yield NextStep(text, f"sia finish {flag}")
+            return
+        found = "could not confirm the gain of" if reduced.failed else "kept"
+        done = f"sia finish {found} {plain.counted(len(reduced.kept), 'change')}"
+        if reduced.branch:
+            yield NextStep(f"{done}, on the branch", shlex.quote(reduced.branch))
+        if reduced.patch:
+            yield NextStep(f"{done}, in the patch", shlex.quote(reduced.patch))
 
     def _agent_steps(self) -> Iterator[NextStep]:
         if self.best and (folder := self.source.folder(self.best)):

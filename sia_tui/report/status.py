@@ -22,8 +22,9 @@ def lines(status: SessionStatus) -> Iterator[str]:
         yield from (f"{name:<10}{text}" for name, text in facts if text)
     if status.log:
         yield f"Log:      {status.log}"
-    if status.error:
-        yield f"Error:    {status.error}"
+    if failure := status.failure:
+        told = {"Error:": failure.cause, "Hint:": failure.hint}
+        yield from (f"{name:<10}{text}" for name, text in told.items() if text)
     if status.unrepaired:
         yield "Warning: a target may still hold a candidate. Either command below restores it."
 
@@ -75,7 +76,8 @@ def as_json(status: SessionStatus) -> str:
         "kept": archive.kept,
         **usage_fields(archive.usage),
         "stop_reason": archive.summary.stop_reason if archive.summary and not live else None,
-        "error": status.error or None,
+        "error": status.failure and status.failure.cause,
+        "hint": status.failure and status.failure.hint,
         "log": status.log and str(status.log),
     }
     return jsonl.line("status", **fields)
@@ -87,7 +89,7 @@ def _state_name(status: SessionStatus) -> str:
         phase = live.working[-1].phase if live.working else Phase.STARTING
         idle = {Phase.PAUSED: "paused", Phase.FINISHED: "finished"}
         return "waiting" if live.question else idle.get(phase, "running")
-    if status.error or (summary and summary.stop_reason == "error"):
+    if status.failure:
         return "failed"
     return "ended" if summary else "unreachable" if status.unreachable else "cut_off"
 
@@ -101,7 +103,7 @@ def _describe_state(status: SessionStatus) -> str:
         "ended": "has ended",
         "failed": "ended with an error",
         "unreachable": "has not ended, and the sia that holds the project cannot be reached",
-        "cut_off": "has no result: it was cut off, or failed as it started",
+        "cut_off": "has no result: it was cut off",
     }[_state_name(status)]
     if live := status.live:
         screens = f", {counted(live.screens, 'screen')} attached" if live.screens else ""

@@ -144,12 +144,14 @@ class Session(Recording):
     async def _run(self) -> Summary:
         began, earlier, store = time.monotonic(), len(self.archive.history), self._store
 
-        def conclude(reason: str, cause: str = "", hint: str = "") -> Summary:
+        def summary_of(reason: str, cause: str = "", hint: str = "") -> Summary:
             seconds = time.monotonic() - began
             adopted = [e for e in self.archive.history[earlier:] if e.adopted]
             improved = self._engine.parts.strategy.improved(adopted)
             summary = summarize(self.archive, reason, improved, seconds, self._engine.interval)
-            summary = replace(summary, cause=store.secrets.mask(cause), hint=hint)
+            return replace(summary, cause=store.secrets.mask(cause), hint=store.secrets.mask(hint))
+
+        def conclude(summary: Summary) -> Summary:
             if left := [f"#{c.n}" for c in self.archive.open.values() if c.author != Author.HUMAN]:
                 store.emit(Notice(f"Not decided yet, and left for a resume: {', '.join(left)}."))
             store.write(summary)
@@ -165,15 +167,18 @@ class Session(Recording):
                 except Reconfigure as change:
                     await self._reconfigure(change)
         except Exception as error:
-            if len(self.archive.history) > earlier:
-                with suppress(SiaError):  # the journal may be what failed
-                    conclude("error", str(error), error.hint if isinstance(error, SiaError) else "")
+            hint = error.hint if isinstance(error, SiaError) else ""
+            with suppress(SiaError):  # the journal may be what failed
+                if len(self.archive.history) > earlier:
+                    conclude(summary_of("error", str(error), hint))
+                elif self.archive.started:  # nothing to sum up, but `sia status` tells the cause
+                    store.journal.append(self.id, summary_of("error", str(error), hint))
             raise
         finally:
             await self._engine.close()
         if limit := self._engine.limit:
-            return conclude(limit.reason, limit.detail)
-        return conclude(self._steering.stop_reason or "quit")
+            return conclude(summary_of(limit.reason, limit.detail))
+        return conclude(summary_of(self._steering.stop_reason or "quit"))
 
     async def _reconfigure(self, change: Reconfigure) -> None:
         """Go on with a new engine, or with the old one if the new settings do not work."""

@@ -10,13 +10,11 @@ from pathlib import Path
 
 from sia_tui.core.commands import Question
 from sia_tui.core.errors import SiaError
-from sia_tui.core.events import Working
+from sia_tui.core.events import Summary, Working
 from sia_tui.session.channel import ChannelClient, NotRunning
 from sia_tui.store.archive import Archive
 from sia_tui.store.journal import read
 from sia_tui.store.project import Project
-
-_LOG_TAIL = 16_000  # bytes at the end of a log that are searched for an error
 
 
 @dataclass(frozen=True)
@@ -36,9 +34,14 @@ class SessionStatus:
     archive: Archive
     live: LiveStatus | None = None
     log: Path | None = None  # if it runs detached, or last did
-    error: str = ""  # the error at the end of the log
     unreachable: bool = False  # not ended, and the lock's holder has no channel
     unrepaired: bool = False  # it was cut off while the targets may have held a candidate
+
+    @property
+    def failure(self) -> Summary | None:
+        """The last run's summary, if it ended in an error."""
+        summary = None if self.live else self.archive.summary
+        return summary if summary and summary.stop_reason == "error" else None
 
     @classmethod
     def of(cls, project: Project, prefix: str | None) -> "SessionStatus":
@@ -65,11 +68,10 @@ class SessionStatus:
             log = log_path(project, name)
             if not (log.exists() and log.stat().st_mtime > starts[name] - 1):
                 log = None
-            error = _last_error(log) if log else ""
-            latest = not (archive.summary or error) and name == next(reversed(starts))
+            latest = not archive.summary and name == next(reversed(starts))
             unreachable = latest and locked(project)
             cut = journal.unfinished() == name
-            return cls(name, archive, None, log, error, unreachable, cut and not unreachable)
+            return cls(name, archive, None, log, unreachable, cut and not unreachable)
 
     @classmethod
     def after_detaching(cls, project: Project, session: str) -> "SessionStatus":
@@ -106,13 +108,6 @@ def connect(
 
 def log_path(project: Project, session: str) -> Path:
     return project.state / "logs" / f"{session}.log"
-
-
-def _last_error(log: Path) -> str:
-    with log.open("rb") as file:
-        file.seek(max(log.stat().st_size - _LOG_TAIL, 0))
-        last_run = f"\n{file.read().decode(errors='replace')}".rpartition("\nSession ")[2]
-    return last_run.partition("\nerror: ")[2].strip()
 
 
 def locked(project: Project) -> bool:

@@ -1,6 +1,5 @@
 """Generations mode: which agent is running, and how many model calls it has made."""
 
-import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -11,7 +10,6 @@ from sia_tui.tui.transcript import Transcript
 if TYPE_CHECKING:
     from sia_tui.session.inspection import Inspection
 
-_ROLE = re.compile(r"The ((?:Meta|Feedback|target) agent)\b")
 _SHOWN = 74  # characters of each side of a call; the trajectory has the rest
 
 
@@ -27,8 +25,7 @@ class Activity:
         self.calls, self.items = 0, set()
         if working.phase is Phase.RETRYING:
             return
-        before, found = self.role, _ROLE.match(working.detail)
-        self.role = found[1].capitalize() if found else ""
+        before, self.role = self.role, working.role
         if self.role not in ("", before):
             add_role_heading(transcript, working.n, self.role)
 

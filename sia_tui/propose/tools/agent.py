@@ -7,10 +7,9 @@ from sia_tui.core.errors import LimitReached
 from sia_tui.core.events import Event, Said, Voice
 from sia_tui.core.experiment import Proposal
 from sia_tui.propose.masking import masked_emit
-from sia_tui.propose.memory import CUT
 from sia_tui.propose.method import ProposalJob
 from sia_tui.propose.prompt import render
-from sia_tui.propose.reply import Unusable, read
+from sia_tui.propose.reply import CutOff, Unusable, read
 from sia_tui.propose.scratch import Scratch, Unreadable
 from sia_tui.propose.tools.conversation import Conversation
 from sia_tui.propose.tools.definitions import TOOLS, ToolContext, parse_call
@@ -46,7 +45,7 @@ class ToolAgent:
 
     async def propose(self) -> Proposal:
         """If a limit or an error stops the agent, its edits so far are still proposed."""
-        stop, reached = "", None
+        stop, reached, cut_off = "", None, False
         try:
             async with self._limits.clock:
                 while await self._turn():
@@ -58,11 +57,11 @@ class ToolAgent:
         except LimitReached as limit:
             stop, reached = f"the run reached limits.{limit.reason}", limit
         except Unusable as flaw:
-            stop = flaw.problem
+            stop, cut_off = flaw.problem, isinstance(flaw, CutOff)
         edits, problem = await self._edits()
         if reached and not edits:
             raise reached
-        return self._proposal(edits, stop, problem)
+        return replace(self._proposal(edits, stop, problem), cut_off=cut_off and not edits)
 
     async def _turn(self) -> bool:
         """Runs one turn, and returns whether the agent continues."""
@@ -109,14 +108,15 @@ class ToolAgent:
         end, (edits, problem) = completion.end, await self._edits()
         if end.how is Stop.REFUSED:
             raise Unusable(f"the model refused ({end.reason})")
+        flaw = Unusable(problem)
         if end.how is Stop.CUT:
-            problem = f"{CUT} ({end.reason}); it must fit in {request.max_tokens:,} tokens"
+            flaw = CutOff(f"({end.reason})", f"{request.max_tokens:,} tokens")
         elif edits:
             return False
         if self._objections == self._job.prompt.config.limits.max_repairs:
-            raise Unusable(problem)
+            raise flaw
         self._objections += 1
-        objection = render("objection", problem=problem, cut=end.how is Stop.CUT)
+        objection = render("objection", problem=flaw.problem, cut=end.how is Stop.CUT)
         self._chat.object(completion, self._job.prompt.hide(objection))
         self._say(Voice.REPAIR, objection)
         return True

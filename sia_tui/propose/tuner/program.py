@@ -19,9 +19,6 @@ class Program:
     search: ParameterSearch
     tried: set[int]  # hashes of values
 
-    def name(self, i: int) -> str:
-        return self.places[i][1].name
-
     def edit(self, files: Mapping[str, str], values: Mapping[int, float]) -> dict[str, str]:
         """The files that these new values change. Other numbers keep their spelling."""
         pieces = {path: list(_split(files[path])) for path in {self.places[i][0] for i in values}}

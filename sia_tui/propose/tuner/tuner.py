@@ -3,6 +3,8 @@
 import asyncio
 import random
 
+import numpy as np
+
 from sia_tui.core.display import first_few, one_line
 from sia_tui.core.errors import LimitReached
 from sia_tui.core.events import Said, Voice
@@ -26,7 +28,7 @@ class Tuner:
         self._programs = Programs()
         self._seen = 0  # how many experiments of the history it has read
         self._points: dict[int, tuple[Point, float | None]] = {}  # each with its metric
-        self._unstored: set[tuple[int | None, str]] = set()  # parent and hypothesis
+        self._unstored: set[tuple[int | None, object]] = set()  # parent and constants
 
     async def prepare(self) -> None:
         pass
@@ -60,11 +62,12 @@ class Tuner:
             values[list(move.values)] = list(move.values.values())
             if Point(program, values).key in program.tried:
                 continue
-            hypothesis, reply = _describe(here, move)
-            if (parent, hypothesis) not in self._unstored:
+            constants = tuple(sorted((int(i), float(value)) for i, value in move.values.items()))
+            if (parent, constants) not in self._unstored:
+                hypothesis, reply = _describe(here, move)
                 brief.emit(Said(brief.n, Voice.REPLY, reply))
                 edits = program.edit(brief.files, move.values)
-                return Proposal(Author.TUNER, hypothesis, edits, reply=reply)
+                return Proposal(Author.TUNER, hypothesis, edits, reply=reply, constants=constants)
         raise LimitReached(
             "exhausted",
             "The tuner has tried every value within its reach of the current constants."
@@ -76,7 +79,7 @@ class Tuner:
         before, metric = self._points.get(parent, (None, None))
         ours = experiment.author is Author.TUNER
         if experiment.version is None:
-            self._unstored.add((experiment.parent, experiment.hypothesis))
+            self._unstored.add((experiment.parent, experiment.constants))
             if ours and before:
                 _learn_from_blocked(before, experiment)
             return
@@ -111,13 +114,10 @@ class Tuner:
 
 
 def _learn_from_blocked(before: Point, experiment: Experiment) -> None:
-    """Records a blocked proposal. It has no stored version, so its hypothesis is parsed."""
-    search = before.program.search
-    values = before.values.copy()
-    for i, param in enumerate(search.params):
-        if f", {before.program.name(i)} {param.spell(values[i])} →" in f", {experiment.hypothesis}":
-            values[i] = param.moved(float(values[i]), param.step)
-    search.learn(before.values, values, MoveResult.FAILED, experiment.n)
+    """Records a blocked proposal, which has no stored version."""
+    changed = dict(experiment.constants)
+    values = np.array([changed.get(i, value) for i, value in enumerate(before.values)])
+    before.program.search.learn(before.values, values, MoveResult.FAILED, experiment.n)
 
 
 def _describe(here: Point, move: TunerMove) -> tuple[str, str]:

@@ -208,7 +208,7 @@ class Finish:
                 failed=findings.failed,
                 holdout=findings.holdout.patch if findings.holdout else None,
                 branch=delivery.branch,
-                patch=str(delivery.patch) if delivery.patch else None,
+                patch=str(delivery.patch.absolute()) if delivery.patch else None,
             )
         )
 
