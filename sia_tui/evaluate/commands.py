@@ -5,7 +5,7 @@ from contextlib import AsyncExitStack
 from dataclasses import replace
 
 from sia_tui.core.display import duration, one_line
-from sia_tui.core.events import Notice, Phase, Said, Voice, Working
+from sia_tui.core.events import Notice, Phase, Postponed, Said, Voice, Working
 from sia_tui.core.experiment import Status
 from sia_tui.core.score import Failure
 from sia_tui.evaluate.context import EvaluationContext
@@ -44,10 +44,11 @@ class CommandRunner:
         """`doing` and `role` are for the status line. May raise WorkerLost."""
         context, n, emit, worker = self._context, self._n, self._context.store.emit, self._workspace
         context.checkout.require_in_place()
-        emit(
-            Working(Phase.MEASURING, f"{doing} ({worker.name})" if worker.name else doing, n, role)
-        )
+        doing = f"{doing} ({worker.name})" if worker.name else doing
+        emit(Working(Phase.MEASURING, doing, n, role))
         async with AsyncExitStack() as stack:
+            if n in context.store.archive.experiments:  # no decision will say that the work is over
+                stack.callback(emit, Postponed(n))
             if context.model and with_model:
                 gateway = await stack.enter_async_context(context.gateway(context.model))
                 afford = stack.enter_context(context.budget.reservation())
