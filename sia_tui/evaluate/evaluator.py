@@ -156,7 +156,7 @@ class Evaluator:
 
     def conclude(self, candidate: Candidate, outcome: Outcome) -> None:
         """Record an outcome with the conditions that it was measured under."""
-        if outcome.status == Status.BASELINE and not self._context.calibration:
+        if outcome.adopted and not (outcome.score.failure or self._context.calibration):
             self.calibrate()
         outcome = replace(
             outcome,

@@ -335,6 +335,14 @@ def test_scores_on_different_items_are_not_compared(shop):
     assert not run.summary.improved
 
 
+def test_an_agent_that_mends_a_crash_on_a_changed_task_is_not_run_twice(shop):
+    evolve(shop, agent(10, "assert not (data / 'new.txt').exists()"))
+    shop.write("sums/data/public/new.txt", "new")
+    shop.configure(max_gen=4)
+    run = shop.resume(agent(20), agent(30), iterations=50)
+    assert [experiment.metric for experiment in run.experiments] == [None, 0.4, 0.6]
+
+
 def test_a_resume_takes_in_task_yaml_and_a_discard_is_no_success(shop):
     shop.write("sums/task.yaml", "metric: acuracy\n")
     assert evolve(shop, agent(20)).statuses == ["crashed"]
