@@ -76,6 +76,8 @@ class ScriptFiles:
             self._store.write(ScriptWrote(new))
         if not self._archive.kept:
             self._learn(self._small(root, paths), self._small(copy, paths))
+        if not self._archive.started:  # `sia check` leaves the project alone
+            return
         found = look_at(root, paths)
         for path in paths:
             if path not in self._brought and is_plain(root, path):
