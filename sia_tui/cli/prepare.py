@@ -42,7 +42,7 @@ def init(force: bool, **given: Any) -> None:
 def check(config: Path | None, **given: Any) -> int:
     """Test the evaluation, the sandbox and the provider. Exits 1 on a problem.
 
-    It breaks each target for one measurement, to see the score react, and restores it.
+    It breaks each target for one measurement, to see the score react.
     """
     from sia_tui.config.load import load_config
     from sia_tui.session.preflight import Finding, Grade, preflight
@@ -57,7 +57,10 @@ def check(config: Path | None, **given: Any) -> int:
 
     async def run() -> int:
         settings = load_config(config, flags.settings(given, config))
-        await (check_task if settings.has_task else preflight)(settings, print_finding)
+        if settings.has_task:
+            await check_task(settings, print_finding)
+        else:
+            await preflight(settings, print_finding, print_notice)
         return int(Grade.PROBLEM in grades)
 
     code = run_interruptibly(run())

@@ -1,5 +1,7 @@
 """Choosing each part of the loop from the settings."""
 
+from collections.abc import Iterable
+
 from sia_tui.config.env_files import project_secrets
 from sia_tui.config.schema import Config
 from sia_tui.config.scope import Scope
@@ -112,7 +114,9 @@ def context_of(
     store: SessionStore,
     roles: Roles | None,
     reused: EvaluationContext | None = None,
+    targets: Iterable[str] = (),
 ) -> EvaluationContext:
+    """`targets` are by default the session's, or before it starts those that the settings name."""
     scope, started = Scope.of(config), store.archive.started
     hashes, model = (
         ProtectedHashes(store.project, scope, config.file),
@@ -121,7 +125,8 @@ def context_of(
     if reused:
         return EvaluationContext(config, store, reused.checkout, reused.workspaces, hashes, model)
     # A file that came later is the user's, and no rollback may remove it.
-    checkout = Checkout(store, started.targets if started else find_targets(store.project, scope))
+    targets = targets or (started.targets if started else find_targets(store.project, scope))
+    checkout = Checkout(store, targets)
     workspaces = _workspaces(config, store, checkout, hashes)
     return EvaluationContext(config, store, checkout, workspaces, hashes, model)
 

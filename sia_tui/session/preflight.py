@@ -2,7 +2,7 @@
 
 import shlex
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from enum import StrEnum
@@ -12,7 +12,7 @@ from sia_tui.config.scope import Scope
 from sia_tui.config.usable import require_evaluation
 from sia_tui.core.display import duration, number, share, spend
 from sia_tui.core.errors import LimitReached, SiaError
-from sia_tui.core.events import Event, Notice
+from sia_tui.core.events import Emit, Event, Notice, Working
 from sia_tui.core.experiment import Experiment, Usage
 from sia_tui.engine.baseline import Baselines
 from sia_tui.engine.steering import Steering
@@ -36,6 +36,10 @@ from sia_tui.workspace.interface import USE_THE_PROJECT
 
 _NOISE_SECONDS, _NOISE_ROUNDS = 10, 3  # further baselines, for a better estimate of the noise
 _NOISY_MEASUREMENTS = 2.2  # for each candidate; see docs/judge.md
+_WORKSPACES = {
+    "copy": "copy. Commands run in a private copy of the project.",
+    "project": "project. Commands run in your own files, and what they write stays there.",
+}
 
 
 class Grade(StrEnum):
@@ -51,8 +55,8 @@ class Finding:
     text: str
 
 
-async def preflight(config: Config, tell: Callable[[Finding], None]) -> None:
-    """Raises SiaError if the evaluation cannot be run at all."""
+async def preflight(config: Config, tell: Callable[[Finding], None], progress: Emit) -> None:
+    """Raises SiaError if the evaluation cannot be run at all. `progress` gets `Working` events."""
     project, scope, secrets = Project.at(config.root), Scope.of(config), secrets_of(config)
     find_targets(project, scope)
     require_evaluation(config, metric=False)
@@ -61,6 +65,8 @@ async def preflight(config: Config, tell: Callable[[Finding], None]) -> None:
     def relay(event: Event) -> None:
         if isinstance(event, Notice):
             tell(Finding("baseline", Grade.PROBLEM if event.warning else Grade.NOTE, event.text))
+        elif isinstance(event, Working):
+            progress(event)
 
     # Without a Started event this is no session, but a kill is repaired like any other.
     with (
@@ -89,6 +95,7 @@ class _Preflight:
             sandbox = await self._start()
             grade = Grade.NOTE if sandbox.backend == "none" else Grade.OK
             self._tell(Finding("sandbox", grade, f"{sandbox.backend}. {sandbox.description}"))
+            self._tell(Finding("workspace", Grade.OK, _WORKSPACES[self._config.workspace]))
             if self._config.metric or self._config.benchmark:
                 await self._try_everything()
             else:
@@ -104,6 +111,8 @@ class _Preflight:
         def advise(event: Event) -> None:
             if isinstance(event, Notice):
                 self._tell(Finding("workers", Grade.NOTE, event.text))
+            else:
+                relay(event)
 
         self._store.listener = advise
         try:
@@ -125,11 +134,7 @@ class _Preflight:
                 await self._break_targets(Vetting(self._context, evaluator, baseline))
                 noise = found
         usage = await self._ask_provider()
-        each = sum(
-            calibration.seconds.get(command or "", 0)
-            for command in (self._config.benchmark, self._config.evaluate)
-        )
-        self._forecast(each, noise, usage)
+        self._forecast(calibration.seconds, noise, usage)
 
     async def _suggest(self) -> None:
         checkout, score = self._context.checkout, None
@@ -237,11 +242,13 @@ class _Preflight:
             self._tell(Finding("provider", Grade.PROBLEM, limit.detail))
         return None
 
-    def _forecast(self, seconds: float, noise: float, each: Usage | None) -> None:
+    def _forecast(self, slowest: Mapping[str, float], noise: float, each: Usage | None) -> None:
         config, count = self._config, self._config.limits.max_iterations
         repeats = config.judge.repeats
         measurements = (_NOISY_MEASUREMENTS if noise else 1) if repeats == "auto" else repeats
-        text = f"{count} iterations: about {duration(count * measurements * seconds)} of measuring"
+        runs = {config.build: 1, config.benchmark: measurements, config.evaluate: measurements}
+        seconds = count * sum(each * runs.get(command, 0) for command, each in slowest.items())
+        text = f"{count} iterations: about {duration(seconds)} of measuring"
         if config.workers != 1:
             text += ", shared among the workers"
         if each and each.tokens:

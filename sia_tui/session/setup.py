@@ -150,7 +150,7 @@ async def try_command(
     on_sandbox: Callable[[str], None],
     on_output: Callable[[str], None],
 ) -> CommandResult:
-    """Run `evaluate` once in a copy, and put the JSON files that it writes in `results`."""
+    """Run `evaluate` in a copy, and put the JSON files that it writes in `results`."""
     targets = targets_of(config)
     pool = CopyPool(config, secrets_of(config), lambda: CopyRules.of(config, targets))
     version = Version.of(WorkingFiles(config.root).read(targets))
@@ -169,6 +169,8 @@ async def try_command(
             command = config.evaluate or ""
             request = RunRequest(command=command, version=version, timeout=BASELINE_SECONDS)
             result = await worker.run(request, on_output)
+            while await worker.unshare(result.log):  # as in a run's warm-up
+                result = await worker.run(request, on_output)
             written = [path for path in await worker.written() if path.endswith(".json")]
             await worker.save_files(written, results)
         return result

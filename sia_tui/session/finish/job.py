@@ -102,8 +102,9 @@ class Finish:
         recorded = self._start.commit and starting_commit(project, self.id, self._start.commit)
         base = recorded or head(project)
         self._exporter = PatchExporter(project, self.id, self._lineage, base, patch, branch)
+        paths = self._lineage.paths
         has_metric = not config.benchmark or self._best.metric is not None
-        self._context = context_of(config, own, roles) if has_metric else None
+        self._context = context_of(config, own, roles, targets=paths) if has_metric else None
         setup, known = self._context and self._context.current_setup(), archive.calibration
         self._usual = known if known and known.setup == setup else None
         self._noise = self._best.noise if self._usual else 0.0
@@ -114,17 +115,23 @@ class Finish:
         if not self._context:
             return None
         config, changes = self.config, len(in_question(self._lineage))
-        more = 0 if self._usual else _CALIBRATION
+        more = (0 if self._usual else _CALIBRATION) + self._extra_measurements(changes)
         most = more + (if_noisy(changes) if self._noise else if_steady(changes))
         usual = more + if_noisy(changes, USUAL_PAIRS) if self._noise else most
         looked = self._noise or (self._usual and config.judge.repeats != 1 and not config.benchmark)
         worst = None if looked else more + if_steady(0) + if_noisy(changes)
         runs = {config.benchmark or config.evaluate: usual, config.holdout: 3}
-        runs |= dict.fromkeys(config.checks, changes)
+        runs |= dict.fromkeys(config.checks, changes) | {config.build: changes + 2}
         known = self._archive.calibration
         slowest = known.seconds if known else {}
         seconds = sum(each * runs.get(command, 0) for command, each in slowest.items())
         return Forecast(changes, most, usual, worst, seconds)
+
+    def _extra_measurements(self, changes: int) -> int:
+        """The warm-up, and those that only write the files for a check or the hold-out again."""
+        config, is_copy = self.config, self.config.workspace == "copy"
+        again = (changes if config.checks else 0) + (3 if config.holdout else 0)
+        return (1 if is_copy else 0) + (again if is_copy or config.build else 0)
 
     async def run(self) -> Finished:
         began, lineage = time.monotonic(), self._lineage
@@ -180,7 +187,6 @@ class Finish:
             await context.close()
 
     def _prepare(self, checkout: Checkout) -> None:
-        checkout.targets = self._lineage.paths
         checkout.left, branch = checkout.read(), self._archive.branch
         if self._usual:
             self._own.write(self._usual)
@@ -193,6 +199,8 @@ class Finish:
             and head(self._own.project, branch.name)
         ):
             self._own.write(replace(branch, away=True))
+            name = branch.name.removeprefix("refs/heads/")
+            self._own.emit(Notice(f"It measures with the files of the session's branch, {name}."))
         else:
             self._own.emit(
                 Notice(f"{', '.join(edited)} differs from the best. That is not in the patch.")

@@ -1,12 +1,16 @@
 """Measuring any version for `sia finish`, without recording an experiment."""
 
+from collections.abc import Iterator
+from contextlib import suppress
+
 from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Phase, Working
 from sia_tui.core.experiment import Status
 from sia_tui.core.score import Score
 from sia_tui.evaluate.evaluator import Evaluator
 from sia_tui.session.finish.reduction import VersionFailed
-from sia_tui.store.files import Files, Version
+from sia_tui.session.finish.undo import Rewrite, UndoConflict, undo
+from sia_tui.store.files import Files, Version, WorkingFiles, differing
 from sia_tui.store.session import SessionStore
 
 
@@ -52,4 +56,18 @@ class VersionMeter:
     def _require_undisturbed(self) -> None:
         for disturbance in self._store.archive.disturbances:
             message = f"{disturbance.reason}, so finishing has stopped. It is left as it is."
-            raise SiaError(message, "Check the files, then run `sia finish` again.")
+            advice = "Check the files, then run `sia finish` again."
+            raise SiaError(message, " ".join([*self._copies_with_the_edit(), advice]))
+
+    def _copies_with_the_edit(self) -> Iterator[str]:
+        """In the project, an edit may be on top of a version that was there only to be measured."""
+        store, writing = self._store, self._store.archive.writing
+        if not writing:
+            return
+        own, shown = store.files(writing.back), store.files(writing.version)
+        found = WorkingFiles(store.folder).read(own)
+        for path in sorted(set(differing(own, shown)) & set(differing(found, shown))):
+            with suppress(UndoConflict, KeyError):
+                mended = undo([Rewrite(path, own[path], shown[path])], found)[path]
+                copy = store.project.set_aside(path, mended.data)
+                yield f"{path} as it was before finishing, with your edit, is in {copy}."
