@@ -124,12 +124,15 @@ def test_a_listener_that_raises_stops_the_run_and_loses_nothing(shop):
     assert shop.resume(iterations=2).summary.best == 3
 
 
-def test_ctrl_c_takes_the_candidate_out(shop):
-    shop.write("measure.sh", f"grep -q 9 knob.txt && touch held && sleep 60\n{MEASURE}")
+@pytest.mark.parametrize(("workspace", "decided"), [("copy", []), ("project", ["void"])])
+def test_ctrl_c_leaves_no_candidate_in_the_files(shop, workspace, decided):
+    held = shop.outside() / "held"
+    shop.configure(workspace=workspace)
+    shop.write("measure.sh", f"grep -q 9 knob.txt && touch {held} && sleep 60\n{MEASURE}")
     shop.server.script(level(9))
 
     def interrupt():
-        wait_for((shop.root / "held").exists)
+        wait_for(held.exists)
         signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
 
     before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a runner may ignore it
@@ -138,4 +141,4 @@ def test_ctrl_c_takes_the_candidate_out(shop):
         run(load_config(shop.root))
     signal.signal(signal.SIGINT, before)
     assert shop.read() == "level = 1\n"
-    assert [line["status"] for line in shop.history()] == ["baseline", "void"]
+    assert [line["status"] for line in shop.history()] == ["baseline", *decided]

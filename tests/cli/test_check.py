@@ -1,11 +1,22 @@
+import pytest
+
 from tests.scripted import Failure
-from tests.workshop import MEASURE
+from tests.workshop import MEASURE, tree
+
+both_workspaces = pytest.mark.parametrize("workspace", ["copy", "project"])
 
 
-def test_a_sound_project_passes_and_is_left_as_it_was(shop):
+def users_files(shop):
+    return {p: data for p, data in tree(shop.root).items() if not p.startswith((".git/", ".sia/"))}
+
+
+@both_workspaces
+def test_a_sound_project_passes_and_is_left_as_it_was(shop, workspace):
     shop.configure(llm={"prices": {"input": 3, "output": 15}}, holdout="echo score: 4")
+    shop.commit()
     shop.server.script("OK")
-    done = shop.sia("check")
+    before = users_files(shop), shop.git("branch")
+    done = shop.sia("check", "--workspace", workspace)
 
     assert done.code == 0
     for part in (
@@ -14,13 +25,40 @@ def test_a_sound_project_passes_and_is_left_as_it_was(shop):
         "repeats gave the same value",
         "With knob.txt broken, there is no metric",
         "OK       sandbox",
+        f"OK       workspace {workspace}.",
         "openai scripted answers",
         "50 proposals by the model",
         "$",
     ):
         assert part in done.out
-    assert shop.read() == "level = 1\n"
+    assert (users_files(shop), shop.git("branch")) == before
     assert shop.history("--sessions") == []
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"outputs": ["made"], "build": "touch built"},
+        {"metric": None},
+        {"benchmark": "sh measure.sh", "evaluate": "echo 2 > best.json; echo ran >> gate.log"},
+    ],
+    ids=["outputs", "no metric", "gate"],
+)
+def test_nothing_that_a_command_writes_reaches_the_project(shop, settings):
+    shop.write("measure.sh", "touch made; rm -f notes\n" + MEASURE)
+    shop.write("notes", "mine")
+    shop.write("best.json", "1")
+    shop.configure(**settings)
+    shop.commit()
+    before = users_files(shop)
+    done = shop.sia("check", "--provider", "tuner")
+    assert ("reads 1" in done.out, users_files(shop)) == (True, before)
+
+
+@pytest.mark.parametrize("command", [["check"], ["run", "--headless", "--max-iterations", 1]])
+def test_a_long_copy_shows_its_progress(shop, monkeypatch, command):
+    monkeypatch.setattr("sia_tui.workspace.local._PROGRESS_SECONDS", 0)
+    assert "Copying the project" in shop.sia(*command, "--provider", "tuner").err
 
 
 def test_a_command_that_reads_a_stale_copy_is_found_out(shop):
@@ -31,7 +69,8 @@ def test_a_command_that_reads_a_stale_copy_is_found_out(shop):
 
 
 def test_noise_is_not_taken_for_a_reaction(shop):
-    shop.write("measure.sh", "echo x >> count; echo score: $((100 + $(wc -l < count) * 7 % 5))\n")
+    runs = shop.outside() / "runs"
+    shop.write("measure.sh", f"echo >> {runs}; echo score: $((100 + $(wc -l < {runs}) * 7 % 5))\n")
     done = shop.sia("check", "--provider", "tuner")
     assert "The smallest gain that can be detected is about" in done.out
     assert "The score ignores the target" in done.out
@@ -41,6 +80,7 @@ def test_with_no_metric_it_suggests_patterns(shop):
     shop.configure(metric=None, evaluate="echo 'accuracy: 0.91'")
     done = shop.sia("check")
     assert (done.code, "--metric accuracy  reads 0.91" in done.out) == (1, True)
+    assert "--metric @seconds" in shop.sia("check", "--evaluate", "true").out
 
 
 def test_a_provider_that_refuses_is_a_problem_and_the_rest_is_still_checked(shop):
@@ -51,7 +91,9 @@ def test_a_provider_that_refuses_is_a_problem_and_the_rest_is_still_checked(shop
     assert "OK       forecast" in done.out
 
 
-def test_gate_scripts_are_left_with_no_best_from_the_check(shop):
+@both_workspaces
+def test_gate_scripts_are_left_with_no_best_from_the_check(shop, workspace):
+    shop.configure(workspace=workspace)
     shop.configure(benchmark="grep -q level knob.txt", evaluate="echo 1 > best.json", metric=None)
     shop.server.script("OK")
     done = shop.sia("check")

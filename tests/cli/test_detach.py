@@ -19,6 +19,7 @@ from sia_tui.store.project import Project
 from sia_tui.tui import EngineThread
 from sia_tui.tui.app import SiaApp
 from tests.background import detached, waiting
+from tests.scripted import Failure
 from tests.tui.story import asked, footer, until
 from tests.workshop import level, wait_for
 
@@ -102,6 +103,17 @@ def test_errors_reach_the_terminal_with_their_exit_codes_and_status_knows_them(s
     assert (failed["state"], "no number" in failed["error"]) == ("failed", True)
 
 
+def test_status_gives_the_cause_and_hint_of_any_runs_error_until_it_goes_on(shop):
+    for flags, cause in [(["--evaluate", "echo no number"], "no number"), ([], "HTTP 401")]:
+        shop.server.default = Failure(401)
+        error = shop.sia("run", "--json", *flags).lines[-1]
+        failed = status(shop)
+        assert (failed["error"], failed["hint"]) == (error["message"], error["hint"])
+        assert all(text in shop.sia("status").out for text in (cause, error["hint"]))
+    shop.resume(level(2), iterations=1)
+    assert (status(shop)["state"], status(shop)["error"]) == ("ended", None)
+
+
 def test_with_no_review_named_a_resume_waits_for_nobody_and_lets_go_at_its_limit(shop):
     session = shop.run(answers=[]).summary.session  # on a screen, where review is `each`
     shop.server.script(level(5))
@@ -156,6 +168,7 @@ def test_notes_approvals_and_rejections_say_what_they_did(shop):
 
 
 def test_a_run_without_a_screen_is_followed_as_lines_and_has_nothing_to_approve(shop):
+    shop.configure(workspace="project")  # where an edit during a measurement needs a person
     shop.write("measure.sh", shop.read("measure.sh") + "while test -e hold; do sleep 0.02; done\n")
     shop.server.default = lambda body: shop.write("hold", "") and level(2)
     with detached(shop, iterations=1) as result:

@@ -53,6 +53,7 @@ def test_a_signal_ends_any_wait_and_the_session_can_be_resumed(shop, step, numbe
 
 
 def test_after_a_kill_the_next_command_repairs_the_files(shop):
+    shop.configure(workspace="project")
     marker = hang_on_5(shop)
     shop.server.script(level(2), level(5))
     with shop.spawn("run"):
@@ -67,7 +68,9 @@ def test_after_a_kill_the_next_command_repairs_the_files(shop):
     assert run.summary.usage.tokens == 240
 
 
-def test_an_edit_made_after_a_kill_is_not_repaired_away(shop):
+@pytest.mark.parametrize("workspace", ["copy", "project"])
+def test_an_edit_made_after_a_kill_is_not_repaired_away(shop, workspace):
+    shop.configure(workspace=workspace)
     marker = hang_on_5(shop)
     shop.server.script(level(5))
     with shop.spawn("run"):
@@ -111,11 +114,13 @@ def test_a_wrong_key_or_no_credit_stops_at_once(shop, failure):
     assert shop.resume(iterations=1).statuses == ["kept"]
 
 
-def test_a_check_that_was_killed_is_repaired_although_it_is_no_session(shop):
+@pytest.mark.parametrize("workspace", ["copy", "project"])
+def test_a_check_that_was_killed_leaves_no_broken_target_after_a_repair(shop, workspace):
+    shop.configure(workspace=workspace)
     marker = uuid4().hex
     shop.write("measure.sh", f"grep -q level knob.txt || sh -c 'sleep 600; : {marker}'\n" + MEASURE)
     with shop.spawn("check"):
         wait_for(lambda: alive(marker))
-    assert shop.read() != "level = 1\n"
+    assert (shop.read() == "level = 1\n") == (workspace == "copy")
     shop.sia("rollback")
     assert shop.read() == "level = 1\n"

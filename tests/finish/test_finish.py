@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import signal
 import subprocess
 
@@ -11,17 +12,20 @@ from sia_tui.core.events import Proposed
 from tests.workshop import block, tree, wait_for, whole
 
 START = "a = 0\nb = 0\nc = 0\n# one\n# two\n"
-SUM = "cat knob.txt luck extra.txt 2>/dev/null | awk '/=/ {s += $NF} END {print \"score:\", s}'\n"
+SUM = """grep -q ' = ' knob.txt || exit 9
+cat knob.txt "$OUTSIDE/luck" extra.txt 2>/dev/null | awk '/=/ {s += $NF} END {print "score:", s}'
+"""
 # The measurement that this holds up is the first that lacks the last change.
-WAITING = "if [ -e hold ] && ! grep -q 'b = 2' knob.txt; then touch held; sleep 60; fi\n"
+WAITING = """if [ -e hold ] && ! grep -q 'b = 2' knob.txt; then touch "$OUTSIDE/held"; sleep 60; fi
+"""
 KEY = "sk-ant-api03-" + "Qm7x" * 23 + "AA"
 
 
 @pytest.fixture
-def shop(shop):
+def shop(shop, monkeypatch):
+    monkeypatch.setenv("OUTSIDE", str(shop.outside()))
     shop.write("knob.txt", START)
     shop.write("measure.sh", SUM)
-    shop.write(".gitignore", "luck\n")
     shop.configure(judge={"repeats": 1}, sandbox={"backend": "none"})  # for speed
     return shop
 
@@ -29,9 +33,11 @@ def shop(shop):
 def lucky(shop, *numbers):
     """Makes these experiments measure one more than they should, for the rest of the session."""
 
+    file = shop.outside() / "luck"
+
     def react(event, _):
         if isinstance(event, Proposed):
-            shop.write("luck", f"luck = {sum(n <= event.candidate.n for n in numbers)}\n")
+            file.write_text(f"luck = {sum(n <= event.candidate.n for n in numbers)}\n")
 
     return react
 
@@ -50,8 +56,9 @@ def numbers(changes):
     return [change["n"] for change in changes]
 
 
-def test_of_five_keeps_of_which_two_do_nothing_three_are_exported(shop, tmp_path):
-    shop.configure(holdout="sh measure.sh")
+@pytest.mark.parametrize("workspace", ["copy", "project"])
+def test_of_five_keeps_of_which_two_do_nothing_three_are_exported(shop, tmp_path, workspace):
+    shop.configure(holdout="sh measure.sh", workspace=workspace)
     shop.commit()
     start = shop.git("rev-parse", "HEAD")
     run = shop.run(
@@ -63,7 +70,7 @@ def test_of_five_keeps_of_which_two_do_nothing_three_are_exported(shop, tmp_path
         react=lucky(shop, 2, 4),
     )
     assert run.statuses == ["baseline", *["kept"] * 5]
-    shop.write("luck", "")
+    (shop.outside() / "luck").unlink()
     shop.write("knob.txt", mine := shop.read() + "# mine\n")
     shop.write("staged.txt", "x\n")
     shop.git("add", "staged.txt")
@@ -75,7 +82,7 @@ def test_of_five_keeps_of_which_two_do_nothing_three_are_exported(shop, tmp_path
     done = shop.sia("finish", "--yes", "--branch", "clean", "--patch", tmp_path / "gain.patch")
 
     assert done.code == 0, done.err
-    assert "up to 16 measurements" in done.err and "Measurement 13:" in done.err
+    assert "Measurement 13:" in done.err
     assert "**0 -> 7 (+7)**" in done.out and "Hold-out: 0 -> 7" in done.out
     kept, left_out = done.out.split("### Left out (2)")
     assert "| 3 | Raise b. | without it, 5 (-28.6%) |" in kept and "| 4 |" in left_out
@@ -203,7 +210,8 @@ def test_a_gain_that_a_changed_evaluation_does_not_show_is_labelled(shop):
 
 
 def test_gate_mode_without_a_metric_is_exported_as_it_is(shop):
-    shop.configure(benchmark="true", evaluate="true", metric=None, judge={"repeats": "auto"})
+    gate = {"benchmark": "grep -q 'a = ' knob.txt", "evaluate": "true", "metric": None}
+    shop.configure(**gate, judge={"repeats": "auto"})
     shop.commit()
     two_gains(shop)
     done = shop.sia("finish", "--branch", "clean")  # nothing to measure, so nothing to ask
@@ -233,30 +241,82 @@ def test_the_tuners_commits_name_the_values_that_they_change(shop):
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
-def test_the_files_come_back_however_it_ends(shop, how):
+@pytest.mark.parametrize("workspace", ["copy", "project"])
+def test_the_files_are_as_they_were_however_it_ends(shop, how, workspace):
+    shop.configure(workspace=workspace)
     shop.write("measure.sh", WAITING + SUM)
     shop.commit()
     two_gains(shop)
     shop.write("knob.txt", mine := shop.read() + "# mine\n")
     shop.write("hold", "")
-    history = shop.history()
+    history, held = shop.history(), shop.root.with_name("outside") / "held"
     with shop.spawn("finish", "--yes") as process:
-        wait_for((shop.root / "held").exists)
-        assert shop.read() == START
+        wait_for(held.exists)
+        assert shop.read() == (START if workspace == "project" else mine)
         process.send_signal(how)
         assert process.wait() == {signal.SIGINT: 130, signal.SIGKILL: -9}[how]
-    if how == signal.SIGKILL:
+    if how == signal.SIGKILL and workspace == "project":
         assert "repaired" in shop.sia("finish", "--json").err
     assert (shop.read(), shop.history()) == (mine, history)
     assert "finish" not in shop.git("branch")
 
 
-def test_an_edit_during_a_measurement_is_left_alone(shop):
+def test_an_edit_during_a_measurement_in_the_project_is_left_alone(shop):
+    shop.configure(workspace="project")
     shop.write("measure.sh", "[ -e edit ] && echo '# mine' >> knob.txt\n" + SUM)
     two_gains(shop)
     best = shop.read()
     shop.write("edit", "")
-    hint = finished(shop, code=3)["hint"]
-    assert shop.read() == START + "# mine\n"
-    copies = {file.read_text() for file in shop.root.glob(".sia/replaced/*") if str(file) in hint}
+    done = shop.sia("finish", "--yes")
+    assert (done.code, shop.read()) == (3, START + "# mine\n")
+    copies = {
+        file.read_text() for file in shop.root.glob(".sia/replaced/*") if str(file) in done.err
+    }
     assert copies == {best, best + "# mine\n"}
+
+
+@pytest.mark.parametrize(
+    "settings", [{}, {"build": "touch built"}, {"build": "touch built", "workspace": "project"}]
+)
+def test_the_forecast_covers_every_run_of_an_evaluation_that_writes(shop, settings):
+    runs = shop.outside() / "runs"
+    shop.write("measure.sh", f"cp knob.txt model; echo >> {runs}\n{SUM}")
+    more = {"checks": ["cmp knob.txt model"], "holdout": "cmp knob.txt model && echo score: 1"}
+    shop.configure(**more, **settings)
+    shop.run(block("a = 0", "a = 1"), block("# one", "# uno"), react=lucky(shop, 2))
+    runs.unlink()
+    model = shop.write("model", "mine")
+
+    done = shop.sia("finish", "--yes", "--json")
+
+    result, most = done.lines[-1], int(re.search(r"up to (\d+) measurements", done.err)[1])
+    assert result["measurements"] == len(runs.read_text()) <= most
+    assert (numbers(result["left_out"]), set(result["holdout"].values())) == ([2], {1})
+    assert model.read_text() == "mine" or "workspace" in settings
+
+
+def test_on_a_branch_without_the_target_it_measures_the_sessions_own_files(shop):
+    shop.commit()
+    two_gains(shop)
+    shop.git("checkout", "-qfb", "other")
+    shop.git("rm", "-q", "knob.txt")
+    shop.write("extra.txt", "d = 100\n")
+    shop.git("add", "-A")
+    shop.git("commit", "-qm", "Other work")
+    result = finished(shop, "--branch", "clean")
+    assert (result["verified"]["start"], result["verified"]["best"]) == (0, 3)
+    assert shop.git("diff", "--name-only", "main", "clean") == "knob.txt"
+    assert not shop.git("status", "--porcelain")
+
+
+def test_a_report_names_what_was_written_until_the_best_changes(shop):
+    def report():
+        return shop.sia("report", "--format", "markdown", "-o", "-").out
+
+    shop.commit()
+    two_gains(shop)
+    finished(shop, "--branch", "tidy-gain", "--patch", "gain.patch")
+    assert all(text in report() for text in ("tidy-gain", str(shop.root / "gain.patch")))
+    assert "sia finish --session" not in report()
+    shop.sia("rollback", "--to", "1")
+    assert "sia finish --session" in report() and "tidy-gain" not in report()

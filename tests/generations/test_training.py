@@ -8,8 +8,6 @@ from types import SimpleNamespace
 from unittest.mock import Mock
 
 import pytest
-from sia_tui.engine.desk import Desk
-from sia_tui.engine.ledger import Ledger
 
 from sia_tui.core.bundled import bundled
 from sia_tui.core.commands import GoTo, Redo, Stop, Undo
@@ -19,6 +17,7 @@ from sia_tui.generations.folders import RunFolder
 from sia_tui.generations.weights import BadWeights, Origin, Weights
 from sia_tui.session.access import roll_back, take
 from sia_tui.store.project import Project
+from sia_tui.workspace.checkout import Checkout
 from tests.generations.quiz import put
 from tests.workshop import block, tree, whole
 
@@ -197,24 +196,24 @@ def test_undo_redo_go_to_and_a_cut_off_rollback_or_keep_move_the_weights(sums, m
 
     with monkeypatch.context() as cut, pytest.raises(SystemError):
         cut.setattr(Weights, "follow", lambda *_: None)
-        cut.setattr(Desk, "withdraw", Mock(side_effect=SystemError))
+        cut.setattr(Checkout, "withdraw", Mock(side_effect=SystemError))
         roll_back(Project.at(sums.root), None, 1, print)
     assert held(sums) == 1
     with take(Project.at(sums.root), "any command"):
         assert held(sums) == 11 and "+ 10" in sums.read(f"{RUN}/agent/train.py")
 
     with monkeypatch.context() as cut:
-        cut.setattr(Ledger, "decide", Mock(side_effect=SystemError))
-        cut.setattr("sia_tui.session.access._desk", Mock(side_effect=OSError))
+        cut.setattr(Weights, "follow", lambda *_: None)
+        cut.setattr(Checkout, "withdraw", Mock(side_effect=OSError))
         go_on(sums, 3, train(100))
-    assert held(sums) == 111
+    assert held(sums) == 11
     with take(Project.at(sums.root), "any command"):
-        assert held(sums) == 11 and "+ 10" in sums.read(f"{RUN}/agent/train.py")
+        assert held(sums) == 111 and "+ 100" in sums.read(f"{RUN}/agent/train.py")
 
 
 def test_a_finished_training_outlives_a_stop_but_not_a_change_of_the_task(sums):
     def stop(event, session):
-        if isinstance(event, Working) and event.detail.startswith("The target agent"):
+        if isinstance(event, Working) and event.role == "Target agent":
             session.send(Stop())
 
     def trainings(run):

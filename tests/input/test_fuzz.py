@@ -71,7 +71,7 @@ def test_a_metric_is_refused_or_gives_a_number_or_a_reason(tmp_path):
     outputs = ["score: 1,234.5e-3 ms\n12 passed\nscore=1m23s\n", '{"a": [{"b": 0.5}], "score": 1}']
     for spec, output in zip(mutants(specs, words), mutants(outputs), strict=True):
         with suppress(ConfigError):
-            for text in (spec, specs[len(output) % len(specs)]):
+            for text in filter(None, (spec, specs[len(output) % len(specs)])):
                 (tmp_path / "r.json").write_bytes(output.encode())
                 reader = Metric(text, "sum").reader(tmp_path)
                 reader.feed(output)

@@ -125,7 +125,7 @@ async def test_a_cut_or_empty_reply_names_the_cap_and_is_no_failed_idea(bench, s
     assert not proposal.edits
     assert "900 tokens" in proposal.problem
     assert "max_tokens_per_iteration" in proposal.problem
-    bench.history += [experiment(n, Status.INVALID, reason=proposal.problem) for n in range(1, 8)]
+    bench.history += [experiment(n, Status.INVALID, cut_off=proposal.cut_off) for n in range(1, 8)]
     assert "different kind" not in await bench.prompt()
 
 

@@ -170,7 +170,7 @@ def test_code_under_measurement_cannot_join(shop, monkeypatch, backend, adopted,
     if backend.startswith("old"):
         monkeypatch.setattr(landlock, "abi", lambda real=landlock.abi: min(real(), 4))
     monkeypatch.setenv("CHANNEL", str(address.address(shop.root)))
-    evaluate = f'"$SIA_PYTHON" -S -c {shlex.quote(CALLER)}'
+    evaluate = f'grep -q level knob.txt && "$SIA_PYTHON" -S -c {shlex.quote(CALLER)}'
     llm = {"provider": "tuner", "model": None, "base_url": None}
     shop.configure(
         evaluate=evaluate, sandbox={"backend": backend.split()[-1]}, judge={"repeats": 1}, llm=llm

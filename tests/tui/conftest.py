@@ -45,7 +45,8 @@ def server():
 
 
 @pytest.fixture
-def target(tmp_path):
+def target(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOLD", str(tmp_path / "hold"))
     (tmp_path / "score.txt").write_text("score: 0\n")
     return tmp_path / "score.txt"
 

@@ -5,8 +5,8 @@ from sia_tui.store.journal import read
 from sia_tui.store.project import Project
 from tests.tui.story import asked, until
 
-# While a file called `hold` exists, a measurement does not end.
-EVALUATE = "cat score.txt; while test -e hold; do sleep 0.02; done"
+# While a file called `hold` exists in the project, a measurement does not end.
+EVALUATE = 'cat score.txt; while test -e "$HOLD"; do sleep 0.02; done'
 
 
 def reply(score, hypothesis="Raise the score."):

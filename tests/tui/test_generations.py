@@ -208,7 +208,8 @@ async def test_calls_show_in_artifact_mode_too(run, server, target):
     put(target.parent, {"ask.py": f"{ASKER}\nask('Any tips?')\nprint(ask('And now?'))\n"})
     gate, second = held("score: 1")
     server.script("None.", second)
-    async with run(evaluate='"$SIA_PYTHON" ask.py', target_agent_profile="llm") as pilot:
+    evaluate = 'grep -q score score.txt && "$SIA_PYTHON" ask.py'
+    async with run(evaluate=evaluate, target_agent_profile="llm") as pilot:
         await until(pilot, "1 model call")
         await until(pilot, "→ call 1: Any tips?")
         gate.set()

@@ -100,7 +100,7 @@ async def test_an_edit_during_a_measurement_is_the_users_to_decide(
 ):
     target.write_text("score: 0\na\nb\nc\nend\n")
     server.script(block("score: 0", "score: 1", target.name), Stall("Thinking again.\n"))
-    async with run() as pilot:
+    async with run(workspace="project") as pilot:
         await measuring(pilot, target)
         target.write_text(target.read_text().replace("end", "mine"))
         target.with_name("hold").unlink()

@@ -62,7 +62,7 @@ class Session:
             afford=lambda usage: None,
         )
 
-    def decide(self, files, author, hypothesis, status=None):
+    def decide(self, files, author, hypothesis, status=None, constants=()):
         n, parent = len(self.history), self.current
         metric = self.metric(self.parse(files)) if status in (None, Status.DISCARDED) else None
         if status is None and metric is None:
@@ -81,6 +81,7 @@ class Session:
             adopted=status is Status.KEPT,
             metric=metric,
             noise=self.noise,
+            constants=constants,
         )
         self.versions.append(files)
         self.history.append(experiment)
@@ -90,7 +91,8 @@ class Session:
         for _ in range(iterations):
             proposal = await self.tuner.propose(self.brief())
             files = {**self.files, **proposal.edits}
-            self.decide(files, proposal.author, proposal.hypothesis, fate(self.parse(files)))
+            status = fate(self.parse(files))
+            self.decide(files, proposal.author, proposal.hypothesis, status, proposal.constants)
         return self
 
     def all_differ(self):

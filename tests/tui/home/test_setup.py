@@ -1,7 +1,4 @@
-import re
-import shutil
 import uuid
-from pathlib import Path
 
 import pytest
 
@@ -9,7 +6,7 @@ from sia_tui.config.load import load_config
 from sia_tui.config.schema import LlmSettings
 from sia_tui.session import setup
 from tests.tui.home.driving import enter, press, shown, until
-from tests.workshop import alive
+from tests.workshop import alive, tree
 
 
 @pytest.fixture
@@ -94,29 +91,29 @@ async def test_a_try_shows_its_output_live_and_leaves_no_process(shop, set_up, k
 
 
 async def test_without_a_sandbox_nothing_runs_until_none_is_chosen(shop, set_up, no_sandbox):
-    shop.write("measure.sh", "touch ran; echo score: 1")
+    ran = shop.root.with_name("ran")
+    shop.write("measure.sh", f"touch {ran}; echo score: 1")
     app = set_up()
     async with app.run_test() as pilot:
         await press(pilot, "enter", "enter", "enter")
         assert "No sandbox works here" in shown(app)
-        assert not (shop.root / "ran").exists()
+        assert not ran.exists()
         await press(pilot, "down", *["enter"] * 6)
-    assert (shop.root / "ran").exists()
+    assert ran.exists()
     assert load_config().sandbox.backend == "none"
 
 
-async def test_a_quit_puts_back_a_target_that_the_try_wrote(shop, set_up, no_sandbox):
-    shop.write("measure.sh", "echo spoilt > knob.txt; sleep 600")
-    app = set_up()
+async def test_a_try_writes_nothing_in_the_project(shop, set_up, no_sandbox):
+    wrote = shop.root.with_name("wrote")
+    shop.write("measure.sh", f"echo spoilt > knob.txt; touch litter {wrote}; sleep 600")
+    before, app = tree(shop.root), set_up()
     async with app.run_test() as pilot:
         await press(pilot, "enter", "enter", "down")
         await pilot.press("enter")
-        await until(pilot, lambda: shop.read() == "spoilt\n")
+        await until(pilot, wrote.exists)
+        assert tree(shop.root) == before
         await pilot.press("ctrl+q")
-    assert shop.read() == "level = 1\n"
-    saved = Path(re.search(r"is in (\S+)\. ", app.warnings[0])[1])
-    assert (saved / "knob.txt").read_text() == "spoilt\n"
-    shutil.rmtree(saved)
+    assert tree(shop.root) == before
 
 
 async def test_a_failure_offers_what_its_hint_names(shop, set_up, monkeypatch):
