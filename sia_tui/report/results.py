@@ -184,7 +184,7 @@ class Results:
             yield NextStep(text, f"sia finish {flag}")
             return
         found = "could not confirm the gain of" if reduced.failed else "kept"
-        done = f"sia finish {found} {plain.counted(len(reduced.kept), 'change')}"
+        done = f"sia finish {found} {counted(len(reduced.kept), 'change')}"
         if reduced.branch:
             yield NextStep(f"{done}, on the branch", shlex.quote(reduced.branch))
         if reduced.patch:
