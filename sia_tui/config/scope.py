@@ -4,6 +4,7 @@ import glob
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from itertools import chain
@@ -42,7 +43,8 @@ class Scope:
             if any(_covers(pattern, target) for pattern in named):
                 raise ConfigError(f"{target} is a target, but it is protected.", "Choose one.")
         named += _holdout_data_among(targets, config)
-        scripts = (path for line in config.commands for path in executed_scripts(line, root))
+        executed = (path for line in config.commands for path in executed_scripts(line, root))
+        scripts = (path for path in executed if not _is_compiled(root / path))
         outputs = tuple(_inside(root, pattern, "outputs") for pattern in config.outputs)
         return cls(root, targets, tuple(sorted({*named, *(set(scripts) - set(targets))})), outputs)
 
@@ -102,6 +104,13 @@ def _holdout_data_among(targets: tuple[str, ...], config: Config) -> Iterator[st
             files = chain([path], path.rglob("*"))
             if not any(_SOURCE.search(file.name) for file in files):
                 yield name
+
+
+def _is_compiled(program: Path) -> bool:
+    """A build has to replace it, as in `make && ./bench`."""
+    with suppress(OSError), program.open("rb") as file:
+        return b"\0" in file.read(256)
+    return False
 
 
 def _inside(root: Path, pattern: str, setting: str) -> str:
