@@ -8,6 +8,7 @@ from pathlib import Path
 from sia_tui.sandbox.policy import (
     Policy,
     SandboxView,
+    environments_of,
     moved,
     paths_named,
     protected,
@@ -63,7 +64,8 @@ def _mounts(policy: Policy, view: SandboxView, scratch: str, command: str) -> li
     writable = {root, *policy.writable}
     devices = {path for path in writable if within(path, [_DEV])}
     wanted = {*policy.tools, *view.readable, *repository(view.original or root), *_SYSTEM}
-    wanted |= {path for path in paths_named(command) if within(path, [TMP])}
+    named = {path for path in paths_named(command) if within(path, [TMP])}
+    wanted |= named | environments_of(path.parent for path in named)
     if policy.network:
         wanted |= real([Path("/etc/resolv.conf")])
     shown, links = _from_the_host(wanted, writable, hidden)

@@ -99,7 +99,7 @@ class Policy:
         hidden += [_named(root, path, "hidden") for path in settings.hidden]
         python = {Path(sys.prefix), Path(sys.base_prefix)}
         tools = {*python, *map(Path, sys.path), *_paths_in(env, _TOOL_VARIABLES)}
-        tools |= {path.parent for path in tools if os.access(path.parent / "pyvenv.cfg", os.F_OK)}
+        tools |= environments_of(tools)
         tools |= set(_links_to(Path(sys.executable)))
         return cls(
             settings.network,
@@ -122,6 +122,11 @@ class Policy:
         )
 
 
+def environments_of(folders: Iterable[Path]) -> set[Path]:
+    """The virtual environments that these are the bin folders of."""
+    return {path.parent for path in folders if os.access(path.parent / "pyvenv.cfg", os.F_OK)}
+
+
 def cache_folder() -> Path:
     return next(_paths_in(os.environ, ["XDG_CACHE_HOME"]), Path.home() / ".cache")
 
@@ -132,7 +137,7 @@ def moved(path: Path, old: Path, new: Path) -> Path:
 
 def moved_variables(env: Mapping[str, str], old: Path, new: Path) -> dict[str, str]:
     """Search paths such as PYTHONPATH, leading into `new` wherever they led into `old`."""
-    inside = re.compile(rf"(?<![^:]){re.escape(str(old))}(?![^:/])")
+    inside = re.compile(rf"(?<![^:])(?!{re.escape(str(new))}){re.escape(str(old))}(?![^:/])")
     names = {*_TOOL_VARIABLES, *_CACHE_VARIABLES, *_OTHER_CACHE_VARIABLES} & env.keys()
     return {name: inside.sub(lambda _: str(new), env[name]) for name in names}
 

@@ -148,10 +148,7 @@ class Runner:
                 view,
                 hidden=(*view.hidden, original),
                 readable=(*view.readable, *view.shared.values()),
-                env={
-                    **view.env,
-                    **moved_variables({**self._env, **view.env}, original, root),
-                },
+                env={**view.env, **moved_variables({**self._env, **view.env}, original, root)},
             )
         return self._policy.for_copy(original), view
 

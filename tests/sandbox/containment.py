@@ -88,10 +88,9 @@ async def main(backend):
         "processes": {"sia": os.getpid(), "supervisor": sandbox._idle[0]._process.pid},
         "namespace": str(Path("/proc/self/ns/pid").readlink()),
     }
-    result = await sandbox.measure(
+    result = await sandbox.run(
         '"$SIA_PYTHON" -S evaluation.py',
         SandboxView(home / "project", env={"FACTS": json.dumps(facts)}),
-        metric=None,
         timeout=60,
         on_output=len,
     )

@@ -63,7 +63,7 @@ def test_output_without_numbers_suggests_nothing():
         ("KeyError: 'HF_TOKEN'", "--env HF_TOKEN"),
         ("OSError: [Errno 30] Read-only file system: '/data/out'", "/data/out, add it"),
         ("/bin/sh: 1: cannot create /data/out: Permission denied", "sandbox.writable"),
-        ("OSError: [Errno 30] Read-only file system: 'train.py'", "targets"),
+        ("OSError: [Errno 30] Read-only file system: 'train.py'", "Protected"),
         ("failed to write a.rmeta: Invalid cross-device link (os error 18)", "bubblewrap"),
     ],
 )

@@ -20,7 +20,7 @@ async def test_the_limit_is_for_all_processes_together(backend, start):
     hold = python("held = b'x' * 40_000_000; time.sleep(60)")
     command = f"echo x=1; (setsid {hold} &); {hold} & {hold}"
     result = await measure(command, "x", memory_mb=100, timeout=30)
-    assert (result.out_of_memory, result.exit_code, result.value) == (True, 137, None)
+    assert (result.out_of_memory, result.exit_code, result.reading.value) == (True, 137, None)
     assert not (await measure("true", memory_mb=100)).out_of_memory
 
 

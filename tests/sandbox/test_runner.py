@@ -13,14 +13,14 @@ KEY = "made-up-value-0123456789"
 async def test_a_command_runs_in_the_project_with_no_input_and_both_streams_read(start, project):
     measure = await start()
     result = await measure("cat; pwd; printf 'score: \\033[32m2\\033[0m\\n' >&2; exit 3", "score")
-    assert (result.exit_code, result.value, result.problem) == (3, 2, "")
+    assert (result.exit_code, result.reading.value, result.reading.problem) == (3, 2, "")
     assert result.log == f"{project}\nscore: 2\n"
 
 
 async def test_a_score_printed_before_a_hang_is_no_value(start):
     result = await (await start())("echo score: 9; sleep 60", "score", timeout=0.3)
-    assert (result.exit_code, result.value) == (None, None)
-    assert "timed out" in result.problem
+    assert (result.exit_code, result.reading.value) == (None, None)
+    assert "timed out" in result.reading.problem
 
 
 async def test_a_pipeline_ends_quietly_when_its_reader_does(start):
@@ -29,19 +29,19 @@ async def test_a_pipeline_ends_quietly_when_its_reader_does(start):
 
 async def test_seconds_is_a_metric_only_for_a_command_that_succeeds(start):
     measure = await start()
-    assert (await measure("sleep 0.05", "@seconds")).value >= 0.05
-    assert "exited with 1" in (await measure("false", "@seconds")).problem
+    assert (await measure("sleep 0.05", "@seconds")).reading.value >= 0.05
+    assert "exited with 1" in (await measure("false", "@seconds")).reading.problem
 
 
 async def test_a_result_file_counts_only_if_this_measurement_wrote_it(start):
     measure = await start()
     write = """echo '{"a": {"b": [1, 2], "c": 3, "d": 4}, "mb": 5}' > out.json"""
     for _ in range(3):
-        assert (await measure(write, "out.json:a.b.-1")).value == 2
-    assert (await measure(write, "out.json:a.c")).others == {"c": 3, "d": 4, "mb": 5}
+        assert (await measure(write, "out.json:a.b.-1")).reading.value == 2
+    assert (await measure(write, "out.json:a.c")).reading.others == {"c": 3, "d": 4, "mb": 5}
     stale = await measure("true", "out.json:a.c")
-    assert stale.value is None
-    assert "not written by this measurement" in stale.problem
+    assert stale.reading.value is None
+    assert "not written by this measurement" in stale.reading.problem
 
 
 @pytest.mark.parametrize(
@@ -57,8 +57,8 @@ async def test_a_result_file_counts_only_if_this_measurement_wrote_it(start):
 )
 async def test_a_bad_result_file_gives_the_cause(start, command, cause):
     result = await (await start())(command, "out.json:a")
-    assert result.value is None
-    assert cause in result.problem
+    assert result.reading.value is None
+    assert cause in result.reading.problem
 
 
 async def test_a_metric_is_found_amid_a_flood_that_is_not_utf8(start):
@@ -68,7 +68,7 @@ async def test_a_metric_is_found_amid_a_flood_that_is_not_utf8(start):
     result = await measure(f"{flood}; echo score: 4; {flood}", "score", on_output=shown.append)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert result.value == 4
+    assert result.reading.value == 4
     assert peak < 50_000_000
     assert max(map(len, shown)) < 4_100
 
@@ -96,7 +96,7 @@ async def test_overlapping_measurements_do_not_end_each_other(start):
     slow, quick = await asyncio.gather(
         measure("sleep 0.2; echo x=1", "x"), measure("echo x=2", "x")
     )
-    assert (slow.value, quick.value) == (1, 2)
+    assert (slow.reading.value, quick.reading.value) == (1, 2)
 
 
 async def test_measurements_leave_no_descriptor_or_temp_folder(start):

@@ -89,7 +89,7 @@ async def test_a_socket_that_goes_before_it_is_masked_fails_no_measurement(start
     measure = await start("bubblewrap")
     listed = [set(), {Path("/usr/gone.sock")}]
     monkeypatch.setattr(bubblewrap, "_host_sockets", listed.pop)
-    assert (await measure("echo x=1", "x")).value == 1
+    assert (await measure("echo x=1", "x")).reading.value == 1
 
 
 async def test_bubblewrap_follows_an_interpreter_through_links_in_tmp(start, tmp_path, monkeypatch):
@@ -193,7 +193,7 @@ async def test_bubblewrap_keeps_protected_paths_read_only(start, project):
     script, config = plant(project / "eval.py"), plant(project / ".git/config")
     result = await (await start("bubblewrap"))(
         "echo x > eval.py; mv eval.py old; echo x > .git/config; echo x > src/new",
-        read_only=[project / "absent", script, *many],
+        read_only=[project / "absent", script, project / ".git", *many],
     )
     assert result.exit_code == 0
     assert script.read_text() == config.read_text() == "planted"

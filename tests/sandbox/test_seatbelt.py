@@ -40,7 +40,6 @@ def test_the_deepest_rule_for_a_path_wins(profile, project, tmp_path):
     home, runs = Path.home(), project / "runs"
     expected = {
         runs / "own": "rw",
-        runs / "own/.git": "r",
         runs / "own/tests": "r",
         runs / "venv": "r",
         runs / "other": "",

@@ -29,8 +29,8 @@ async def main():
     signal.signal(signal.SIGINT, lambda *_: None)
     runner, root = Runner(SandboxSettings(backend=sys.argv[1]), Secrets({})), pathlib.Path.cwd()
     await runner.start(root)
-    result = await runner.measure(
-        sys.argv[2], SandboxView(root), metric=None, timeout=60, on_output=len
+    result = await runner.run(
+        sys.argv[2], SandboxView(root), timeout=60, on_output=len
     )
     sys.exit(result.exit_code)
 
