@@ -12,10 +12,12 @@ from sia_tui.store.files import Version
 from sia_tui.workspace.copies_dir import copies_home
 from sia_tui.workspace.interface import WARM_UP, RunRequest
 from sia_tui.workspace.replica import Layer, Replica
+from sia_tui.workspace.repository import private_repository
 from sia_tui.workspace.snapshot import CACHE, PYTHON, Snapshot
-from sia_tui.workspace.tree import covered, erase
+from sia_tui.workspace.tree import covered, erase, link_to
 
 _RECENT_BUILDS = 3
+_FROM_CMAKE = re.compile(r"CMakeCache\.txt$|Makefile$|\.(cmake|ninja)$|CMakeFiles/.*(?<!\.o)$")
 _BYTECODE = re.compile(r"((?:.*/)?)__pycache__/([^/.]+)\.[^/]*")
 
 
@@ -34,7 +36,7 @@ class Copy:
         self._based_on: Layer | None = None
         self._warm_up: tuple[Layer, Layer] | None = None  # the targets that it had, and its writes
         self._builds: dict[str, tuple[Layer, Layer]] = {}  # the same, by version; the latest last
-        self._targets = Layer()
+        self._targets = self._cmake_files = Layer()
         self._written: set[str] = set()  # by commands since the last `load`
         self._running = False  # a command may have written since the last look
 
@@ -60,7 +62,10 @@ class Copy:
             for path, entry in warm_targets.tree.items() if to_build else ():
                 if self._targets.data.get(path) == warm_targets.data[path]:  # a build is not timed
                     self._targets.tree[path] = entry
-        self._replica.sync(self.snapshot.layer, warm, scripts, self._targets, built)
+        self._replica.sync(
+            self.snapshot.layer, self._cmake_files, warm, scripts, self._targets, built
+        )
+        self._reset_repository_above()
         self._written = set()
 
     def prepare(self, request: RunRequest, scripts: Layer) -> None:
@@ -149,8 +154,9 @@ class Copy:
         if not self.snapshot.relocated:
             paths = (str(seen / PYTHON), os.environ.get("PYTHONPATH"))
             own |= {"PYTHONPATH": ":".join(filter(None, paths)), "SIA_COPY_OF": str(self.original)}
-            if self.snapshot.environments:  # uv would point the user's environment at the copy
-                own["UV_NO_SYNC"] = "1"
+        named = os.environ.get("UV_PROJECT_ENVIRONMENT") or ".venv"
+        if self.snapshot.environments or (self.original / named / "pyvenv.cfg").exists():
+            own["UV_NO_SYNC"] = "1"  # or uv would install the copy into the user's environment
         return own
 
     def _is_cache(self, path: str) -> bool:
@@ -173,6 +179,21 @@ class Copy:
         self._based_on, self._warm_up, self._builds = self.snapshot.layer, None, {}
         if not self.snapshot.relocated:
             self._link_neighbours()
+            self._cmake_files = self._moved_cmake_files()
+
+    def _moved_cmake_files(self) -> Layer:
+        """CMake writes the project's full path into a build folder, and would build it there."""
+        layer, moved, data = self.snapshot.layer, {}, {}
+        caches = (f"/{path}" for path in layer.tree if f"/{path}".endswith("/CMakeCache.txt"))
+        folders = tuple(path.removesuffix("CMakeCache.txt") for path in caches)
+        old = re.compile(re.escape(bytes(self.original)) + rb"(?![\w.-])")
+        for path, entry in layer.tree.items() if folders else ():
+            if entry.is_file and f"/{path}".startswith(folders) and _FROM_CMAKE.search(path):
+                text = layer.read(path)
+                if b"\0" not in text and old.search(text):
+                    data[path] = old.sub(lambda _: bytes(self.root), text)
+                    moved[path] = entry._replace(size=len(data[path]))
+        return Layer(tree=moved, data=data)
 
     def _link_neighbours(self) -> None:
         """Make paths such as ../data work: up to the top of the repository, and one folder more."""
@@ -182,3 +203,12 @@ class Copy:
             with suppress(OSError):
                 for name in {*os.listdir(real)} - {*os.listdir(own)}:  # noqa: PTH208
                     (own / name).symlink_to(real / name)
+
+    def _reset_repository_above(self) -> None:
+        """A subfolder's copy uses the real .git, unless no sandbox keeps that read-only."""
+        project = self.snapshot.project
+        if project.prefix and self.snapshot.backend == "none":
+            git, shared = private_repository(project, ".git")
+            links = Layer(tree={path: link_to(source) for path, source in shared.items()})
+            erase((top := self.root.parents[project.prefix.count("/") - 1]) / ".git")
+            Replica(top).sync(Layer(), git, links)

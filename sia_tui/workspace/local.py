@@ -63,6 +63,8 @@ class FileThread:
             running.cancel()
 
     async def close(self, last_step: Callable[[], object]) -> None:
+        if self.progress.stopped:
+            return
         self.progress.stopped = True
         await self.do(last_step)
         self._thread.shutdown(wait=False)
@@ -216,6 +218,14 @@ class CopyPool(SnapshotPool):
         await super().renew()
         for worker in self._workers if self.snapshot != before else ():
             await worker.load(Version.of({}), self._emit)
+        snapshot = self._snapshot
+        large = snapshot.shared.keys() & snapshot.listing.keys() - {*snapshot.environments}
+        if large and snapshot.backend == "none" and not before:
+            text = (
+                f"Too large to copy: {', '.join(sorted(large))}. With no sandbox, a command that"
+                " writes there changes your own files. Name it in sandbox.writable to copy it."
+            )
+            self._emit(Notice(text, warning=True))
 
     @asynccontextmanager
     async def lease(self, n: int | None = None) -> AsyncIterator[LocalWorker]:

@@ -19,7 +19,6 @@ from sia_tui.workspace.tree import (
     Entry,
     Tree,
     changed,
-    covered,
     entry_of,
     erase,
     folders_above,
@@ -56,6 +55,9 @@ class Layer:
         data = {path: content for layer in layers for path, content in layer.data.items()}
         return cls(folder, _merged(layers), data)
 
+    def read(self, path: str) -> bytes:
+        return self.data[path] if path in self.data else (self.folder / path).read_bytes()
+
 
 @dataclass
 class Progress:
@@ -78,16 +80,15 @@ class Replica:
 
     def look(self) -> list[str]:
         """Scan the folder, and list what has changed since the last look."""
-        before, self.found = self.found, scan(self.top)
+        before, self.found = self.found, self._scan()
         return changed(before, self.found)
 
     def sync(self, *layers: Layer) -> None:
         """Make the folder hold these layers. If anything else has written it, `look` first."""
-        if self.top.is_symlink() or self.top.is_file():  # we would empty what a link leads to
-            self.top.unlink()
-        self.top.mkdir(parents=True, exist_ok=True)
+        self._make_top()
         wanted = _merged(layers)
-        wrong = self._remove({*changed(self._made, wanted), *self.written()}, wanted)
+        wrong = {*changed(self._made, wanted), *self.written()}
+        self._remove(wrong, wanted)
         missing = {path: wanted[path] for path in sorted(wrong & wanted.keys())}
         self._progress.done, self._progress.total = 0, size_of(missing.values())
         require_room(self.top, self._progress.total)
@@ -117,24 +118,35 @@ class Replica:
         found = {path: self.found.get(path) for path in paths}
         tree = {p: e for p, e in found.items() if e and (e.is_file or e.is_folder or e.link)}
         erase(folder)
-        Replica(folder, self._progress).sync(Layer(), Layer(self.top, tree))
+        (saved := Replica(folder, self._progress)).sync(Layer(), Layer(self.top, tree))
+        tree = {path: tree[path] for path in tree.keys() & saved.found.keys()}  # it was readable
         self._made |= tree
         self._left |= tree
         return Layer(folder, tree, removed=frozenset(found.keys() - tree.keys()))
 
-    def _remove(self, wrong: set[str], wanted: Tree) -> set[str]:
+    def _make_top(self) -> None:
+        if self.top.is_symlink() or self.top.is_file():  # we would empty what a link leads to
+            self.top.unlink()
+        self.top.mkdir(parents=True, exist_ok=True)
+
+    def _scan(self) -> Tree:
+        """A folder that a command has locked is opened, so that it can be listed and set back."""
+        self._make_top()
+        found, locked = {}, {"": Entry(self.top.stat().st_mode)}
+        while locked:
+            for path, entry in locked.items():
+                make(self.top / path, entry)
+            found = scan(self.top)
+            locked = {p: e for p, e in found.items() if e.mode & 0o700 != 0o700 and e.is_folder}
+        return found
+
+    def _remove(self, wrong: set[str], wanted: Tree) -> None:
         """All removals come before any link is made, so that none can go through a link."""
-        locked = []
         for path in sorted(wrong):
             self._made.pop(path, None)
             found = self.found.pop(path, None)
-            if found and found.is_folder and wanted.get(path, Entry(0)).is_folder:
-                if found.mode & 0o700 == 0o700:
-                    continue
-                locked.append(path)  # so its listing may be incomplete
-            if found:
+            if found and not (found.is_folder and wanted.get(path, Entry(0)).is_folder):
                 erase(self.top / path)
-        return wrong | set(filter(covered(locked), wanted)) if locked else wrong
 
     def _make(self, path: str, entry: Entry, layer: Layer) -> None:
         place = f"{self.top}/{path}"
@@ -173,6 +185,10 @@ def _merged(layers: Sequence[Layer]) -> Tree:
     """Only the first layer has to list the folders above its files."""
     wanted = dict(layers[0].tree)
     for layer in layers[1:]:
+        gone = [*layer.removed, *(p for p, entry in layer.tree.items() if not entry.is_folder)]
+        # What lay in a folder that is now a link would be written through that link.
+        if folders := {path for path in gone if path in wanted and wanted[path].is_folder}:
+            wanted = {p: e for p, e in wanted.items() if folders.isdisjoint(folders_above(p))}
         for path in layer.removed:
             wanted.pop(path, None)
         for folder in {folder for path in layer.tree for folder in folders_above(path)}:

@@ -1,6 +1,7 @@
 """What a copy of the project gets of its git repository."""
 
 import os
+import time
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -8,20 +9,17 @@ from pathlib import Path
 from sia_tui.store.export import committed
 from sia_tui.store.files import File
 from sia_tui.store.project import Project, git
-from sia_tui.workspace.tree import scan
+from sia_tui.workspace.replica import Layer
+from sia_tui.workspace.tree import FOLDER, scan
 
 _COPIED = ("config", "packed-refs", "shallow", "refs", "reftable", "info")
-_SHARED = {"objects": "shared-objects", "modules": "modules", "annex": "annex"}
 
 
-def private_repository(project: Project) -> tuple[dict[str, File], dict[str, Path]]:
-    """The files of a .git with its own refs and index, and the folders that it shares.
-
-    A project in a subfolder gets none: it sees the real one, read-only.
-    """
+def private_repository(project: Project, place: str) -> tuple[Layer, dict[str, Path]]:
+    """A .git folder at `place` with its own refs and index, and the folders that it shares."""
     own, common = project.git_dir, project.common_dir
-    if project.prefix or not (own and common):
-        return {}, {}
+    if not (own and common):
+        return Layer(), {}
 
     def skip(path: str) -> bool:
         return path.split("/")[0] not in _COPIED or path == "refs/sia" or path.endswith(".lock")
@@ -33,11 +31,15 @@ def private_repository(project: Project) -> tuple[dict[str, File], dict[str, Pat
         with suppress(OSError):  # a folder, or a ref that git has just packed
             data[path] = source.read_bytes()
     data["config"] = data.get("config", b"") + b"\n[core]\n\tbare = false\n\tworktree = ..\n"
-    shared = {f".git/{to}": common / name for name, to in _SHARED.items()}
-    return (
-        {f".git/{path}": File(content) for path, content in data.items()},
-        {path: source for path, source in shared.items() if source.is_dir()},
-    )
+    files = {f"{place}/{path}": File(content) for path, content in data.items()}
+    layer = Layer.of_files(files, time.time_ns())
+    layer.tree[f"{place}/refs"] = FOLDER
+    shared = {
+        f"{place}/shared-objects": common / "objects",
+        f"{place}/annex": common / "annex",
+        f"{place}/modules": own / "modules",  # for submodules that are too large to copy
+    }
+    return layer, {path: source for path, source in shared.items() if source.is_dir()}
 
 
 def is_tracked(project: Project, paths: Iterable[str]) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from sia_tui.workspace.tree import Tree, covered, folders_above
 
 SHARED_BYTES = 64 << 20
+UNGUARDED_BYTES = 1 << 30  # with no sandbox, nothing stops a write to a shared path
 _MOST_SHARED = 32  # each is a mount
 _ENVIRONMENT_MARKS = ("/pyvenv.cfg", "/conda-meta")
 _BUILD_MARKS = ("/CACHEDIR.TAG", "/CMakeCache.txt", "/build.ninja")  # cargo writes the first
@@ -17,7 +18,9 @@ def environments(listing: Tree) -> list[str]:
     return _outermost(_marked(listing, _ENVIRONMENT_MARKS))
 
 
-def choose_shared(listing: Tree, private: Iterable[str], own: Iterable[str]) -> list[str]:
+def choose_shared(
+    listing: Tree, private: Iterable[str], own: Iterable[str], backend: str
+) -> list[str]:
     """Every environment, and the smallest large parts, so that most folders stay writable.
 
     Nothing at or below a `private` path is shared, nor any folder above it or above an `own` one.
@@ -31,9 +34,12 @@ def choose_shared(listing: Tree, private: Iterable[str], own: Iterable[str]) -> 
     is_private = covered(private)
 
     def allowed(path: str) -> bool:
-        return path not in pinned and not is_private(path)
+        # Node follows a link to a shared package, and then looks for the others beside it.
+        splits_packages = backend != "bubblewrap" and "/node_modules/" in f"/{path}"
+        return not (path in pinned or is_private(path) or splits_packages)
 
-    always, least = list(filter(allowed, found))[: _MOST_SHARED // 2], SHARED_BYTES
+    always = list(filter(allowed, found))[: _MOST_SHARED // 2]
+    least = UNGUARDED_BYTES if backend == "none" else SHARED_BYTES
     while len(shared := _outermost([*always, *_large(listing, least, allowed)])) > _MOST_SHARED:
         least *= 2
     return shared

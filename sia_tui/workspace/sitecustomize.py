@@ -17,7 +17,9 @@ _PROJECT = os.environ.get("SIA_COPY_OF", _COPY)
 
 def _moved(path: str) -> str:
     real = os.path.realpath(path) + "/"
-    return _COPY + real[len(_PROJECT) : -1] if real.startswith(_PROJECT + "/") else path
+    if real.startswith(_COPY + "/") or not real.startswith(_PROJECT + "/"):
+        return path
+    return _COPY + real[len(_PROJECT) : -1]
 
 
 class _Redirected:

@@ -16,7 +16,7 @@ from sia_tui.config.schema import Config
 from sia_tui.config.scope import Scope, fixed_part
 from sia_tui.core.secrets import Secrets
 from sia_tui.sandbox.hints import REFUSED
-from sia_tui.sandbox.policy import cache_folder
+from sia_tui.sandbox.policy import CREDENTIALS, cache_folder
 from sia_tui.store.files import File
 from sia_tui.store.project import Project
 from sia_tui.workspace.copies_dir import copies_home
@@ -28,6 +28,7 @@ from sia_tui.workspace.tree import FOLDER, Entry, Tree, changed, covered, link_t
 CACHE, PYTHON = ".sia/cache", ".sia/python"  # in a copy: its own ~/.cache, and sitecustomize.py
 _SITECUSTOMIZE = Path(__file__).with_name("sitecustomize.py")
 _NEVER_COPIED = ("/__pycache__", "/.pytest_cache", "/.mypy_cache", "/.ruff_cache")
+_DATABASES = (".db", ".sqlite", ".sqlite3")  # SQLite does not name the file that it cannot write
 _NOT_AN_INPUT = re.compile(
     r"^sia\.ya?ml$|(\.sw[a-p]|~|\.DS_Store|\.sia-new)$|(^|/)(\.#|\.(git|idea|vscode|hypothesis)/)"
 )
@@ -60,7 +61,7 @@ class CopyRules:
             frozenset(versioned),
             protected=tuple(scope.protected_paths()),
             private=(*relative(config.sandbox.writable), *map(fixed_part, scope.outputs)),
-            hidden=relative(config.sandbox.hidden),
+            hidden=relative([*config.sandbox.hidden, *(Path.home() / n for n in CREDENTIALS)]),
             holdout=relative(hidden_from_candidates(config)),
             passed=config.sandbox.env,
             branch=branch,
@@ -103,12 +104,14 @@ class Snapshot:
         is_installed = covered(self.environments)
         env_files = [path for path in listing if is_env_file(path) and not is_installed(path)]
         private = (*rules.private, *self._unshared)
-        shared = choose_shared(listing, private, (*rules.versioned, *env_files))
+        pinned = (*rules.versioned, *env_files, os.path.relpath(copies_home(), self.root))
+        shared = choose_shared(listing, private, pinned, self.backend)
         self.shared = {path: self.root / path for path in shared}
         in_shared, in_reach = covered(shared), covered([*shared, *self.environments])
         self.withheld = [self.project.state, *(self.root / p for p in left_out if in_reach(p))]
         own = portable(self.root, {p: entry for p, entry in listing.items() if not in_shared(p)})
         layers = [Layer(self.root, own), *self._replacements(env_files), self._additions()]
+        layers += self._repositories(own) if rules.with_git else []
         self._store([*layers, self._stand_ins()])
         files = sorted(item for item in listing.items() if _counts(*item))
         self.name = sha256(repr([rules.branch, files]).encode()).hexdigest()[:16]
@@ -132,7 +135,8 @@ class Snapshot:
         wanted = [
             path
             for path in self.shared.keys() & self.listing.keys()
-            if re.search(rf"(?<![\w.-]){re.escape(path)}(?![\w.-])", refused)
+            if re.search(rf"(?<![\w.-]){re.escape(Path(path).name)}(?![\w.-])", refused)
+            or ("readonly database" in log and path.endswith(_DATABASES))
             or any(map(covered([path]), written))
         ]
         if wanted:
@@ -184,23 +188,31 @@ class Snapshot:
         return layers
 
     def _additions(self) -> Layer:
-        """A private .git, a cache folder that shows the user's, and sitecustomize.py."""
+        """A cache folder that shows the user's, and sitecustomize.py."""
         files = {".sia/.gitignore": File(b"*\n")}
         if not self.relocated:
             files[f"{PYTHON}/sitecustomize.py"] = File(_SITECUSTOMIZE.read_bytes())
         links = {CACHE: FOLDER}
         with suppress(OSError):
             links |= {f"{CACHE}/{path.name}": link_to(path) for path in cache_folder().iterdir()}
-        if self.rules.with_git and (common := self.project.common_dir):
-            own, shared = private_repository(self.project)
-            if is_tracked(self.project, self.rules.holdout):  # `git show` would print it
-                self.withheld.append(common / "objects")
-                shared = {}
-            files |= own
-            links |= dict.fromkeys([".git/refs"] if own else [], FOLDER)
-            self.shared |= shared
         layer = Layer.of_files(files, time.time_ns())
         return replace(layer, tree=layer.tree | links)
+
+    def _repositories(self, copied: Tree) -> list[Layer]:
+        """A private .git for the project, unless it is a subfolder, and for each submodule."""
+        inner = [path for path in copied if path.endswith("/.git") and copied[path].is_file]
+        layers = []
+        for place in (".git", *inner):
+            folder = place.removesuffix(".git")
+            project = Project.at(self.root / folder) if folder else self.project
+            layer, shared = (Layer(), {}) if project.prefix else private_repository(project, place)
+            held = (p.removeprefix(folder) for p in self.rules.holdout if p.startswith(folder))
+            if project.common_dir and is_tracked(project, held):  # `git show` would print it
+                self.withheld.append(project.common_dir / "objects")
+            else:
+                self.shared |= shared
+            layers.append(layer)
+        return layers
 
     def _stand_ins(self) -> Layer:
         """For each shared path, a mount point or a link."""

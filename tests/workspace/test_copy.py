@@ -1,151 +1,181 @@
-import os
-import shutil
+"""What a command finds in a copy, and what it cannot change from there."""
+
 import signal
 import subprocess
 import sys
+import venv
 from contextlib import closing
+from pathlib import Path
 
 import pytest
-from sia_tui.workspace.yard import Yard, yards
 
-from sia_tui.config.schema import SandboxSettings
-from sia_tui.core.errors import SiaError
-from sia_tui.core.secrets import Secrets
-from sia_tui.sandbox import Runner, SandboxView
-from sia_tui.store.files import File
-from sia_tui.workspace import copy as copying
-from sia_tui.workspace.copy import Copy
-from tests.workshop import tree
+from sia_tui.workspace import sharing
+from sia_tui.workspace.copies_dir import CopiesDir, copies_home
+from tests.workshop import MEASURE, level, tree, whole
+from tests.workspace.copies import opened, outputs, run
+
+GIT = "git -c user.name=t -c user.email=t@example.invalid"
+LARGE = "x" * 20_000 + "\n"
 
 
-def test_a_copy_follows_the_original_and_knows_what_was_done_to_it(shop, tmp_path):
-    shop.write("build/cache.o", "built").chmod(0o751)
-    shop.write(".sia/journal.db", "state")
-    shop.write("../outside.txt", "outside")
-    (shop.root / "far").symlink_to("../outside.txt")
-    (shop.root / "near").symlink_to(shop.root / "knob.txt")
-    (tmp_path / "alias").symlink_to(shop.root)
-    (shop.root / "aliased").symlink_to(tmp_path / "alias/knob.txt")
-    (shop.root / "round").symlink_to(f"../{shop.root.name}/knob.txt")
-    shop.write("../store/cases", "cases")
-    (shop.root / "data").symlink_to("../store")
-    os.mkfifo(shop.root / "pipe")
-    copy = Copy(shop.root, tmp_path / "copy")
-    copy.refresh()
-
-    root, built = copy.root, (copy.root / "build/cache.o").stat()
-    assert built.st_mode & 0o777 == 0o751
-    assert built.st_mtime_ns == (shop.root / "build/cache.o").stat().st_mtime_ns
-    assert (root / "far").read_text() == "outside"
-    assert {(root / name).resolve() for name in ("near", "aliased", "round")} == {root / "knob.txt"}
-    assert copy.changed(["data/cases"]) == []
-    assert not (root / ".sia").exists()
-
-    copy.show({"knob.txt": File(b"level = 2\n"), "new/a.py": File(b"")})
-    copy.show({"knob.txt": File(b"level = 3\n")}, targets=["measure.sh"])
-    assert [(root / name).exists() for name in ("new", "measure.sh")] == [False, False]
-    assert copy.changed() == []
-
-    (root / "knob.txt").write_text("level = 4\n")
-    (root / "build/more.o").touch()
-    (root / "far").unlink()
-    assert copy.changed() == ["build/more.o", "far", "knob.txt"]
-    assert copy.changed(["build", "sia.yaml"]) == ["build/more.o"]
-
-    shop.write("sia.yaml", "edited")
-    copy.refresh()
-    (shop.root / "pipe").unlink()
-    shutil.rmtree(shop.root / ".sia")
-    assert tree(root) == tree(shop.root)
-    assert (root / "build/cache.o").stat().st_ctime_ns == built.st_ctime_ns
-    copy.remove()
-    assert not (tmp_path / "copy").exists()
+@pytest.fixture(params=["bubblewrap", "landlock", "none"])
+def backend(request, sandbox):
+    sandbox(request.param)
+    return request.param
 
 
-def test_a_link_that_a_command_left_is_not_written_through(shop, tmp_path):
-    shop.write("src/a.py", "mine")
-    shop.commit()
-    settings = shop.root / ".git/config"
-    settings.symlink_to(settings.rename(tmp_path / "settings"))
+@pytest.fixture
+def small_limits(monkeypatch):
+    monkeypatch.setattr(sharing, "SHARED_BYTES", len(LARGE))
+    monkeypatch.setattr(sharing, "UNGUARDED_BYTES", len(LARGE))
+
+
+async def test_a_command_sees_the_candidate_and_nothing_hidden(shop, backend, monkeypatch):
+    shop.write("private", "private\n")
+    shop.write("../data/cases", "cases\n")
+    shop.configure(sandbox={"hidden": ["private"]})
+    monkeypatch.setenv("PYTHONPATH", str(shop.root / "src"))
+    shop.write("src/mine.py", "print(open(__file__.replace('src/mine.py', 'knob.txt')).read())")
     before = tree(shop.root)
-    copy = Copy(shop.root, tmp_path / "copy")
-    copy.refresh()
-    shutil.rmtree(copy.root / ".git")
-    (copy.root / ".git").symlink_to(shop.root / ".git")
-    for step in (lambda: copy.show({"src/a.py": File(b"candidate")}), copy.refresh):
-        shutil.rmtree(copy.root / "src")
-        (copy.root / "src").symlink_to(shop.root / "src")
-        step()
-        assert not (copy.root / "src").is_symlink()
+    seen, beside, hidden, _ = await outputs(
+        shop.root,
+        "pwd; $SIA_PYTHON -c 'import mine'",
+        f": {shop.root.parent}/data; cat ../data/cases",  # bubblewrap shows /tmp only where named
+        "cat private" + ("" if backend == "none" else f" {shop.root}/private"),
+        "rm -r src; echo x > measure.sh",
+    )
+    assert (seen[:2], beside) == ([str(shop.root), "level = 2"], ["cases"])
+    assert "private" not in hidden
     assert tree(shop.root) == before
 
 
-@pytest.mark.parametrize("backend", ["bubblewrap", "landlock", "none"])
-@pytest.mark.parametrize("prefix", ["", "sub/"])
-async def test_what_a_command_sees_in_a_copy(shop, tmp_path, monkeypatch, backend, prefix):
-    project = shop.write(f"{prefix}knob.txt", "level = 1\n").parent
-    for name in ("data/big", "data/answers", "data/key", "private"):
-        shop.write(prefix + name, f"{name}\n")
-    shop.commit()
-    monkeypatch.setattr(copying, "SHARED_BYTES", 1000)
-    monkeypatch.setenv("PYTHONPATH", str(project / "src"))
-    monkeypatch.setenv("PYTHONPYCACHEPREFIX", str(project / "bytecode"))
-    hidden = ["private", "data/answers"]
-    settings = SandboxSettings(backend=backend, hidden=hidden, writable=["results"])
-    runner = Runner(settings, Secrets({}))
-    try:
-        await runner.start(project)
-    except SiaError as error:
-        pytest.skip(error.message)
-    copy = Copy(
-        project,
-        tmp_path / "copy",
-        backend=backend,
-        protected=[project / "data"],
-        leave_out=lambda path: path == "data/key",
-    )
-    copy.refresh()
-    copy.show({"knob.txt": File(b"level = 2\n")})
-    before = tree(shop.root)
-    tries = f"cat {project}/knob.txt private data/answers data/key; echo x > {project}/results/out"
-    result = await runner.measure(
-        "pwd; echo $PYTHONPATH; cat data/big; git log --format=%s; git status -s .; git tag mine;"
-        " echo bytecode:$PYTHONPYCACHEPREFIX; echo $TORCH_EXTENSIONS_DIR;"
-        f" echo x > data/big; {'' if backend == 'none' else tries}",
-        copy.workspace(SandboxView(project, hidden=(project,))),
-        metric=None,
-        timeout=60,
-        on_output=len,
-    )
-    await runner.close()
-
-    seen = project if runner.relocates else copy.root
-    assert result.log.splitlines()[:4] == [str(seen), f"{seen}/src", "data/big", "Start"]
-    assert " M knob.txt" in result.log
-    assert f"bytecode:\n{seen}/" in result.log
-    assert copy.changed(["data/big"]) == ["data/big"] * (backend == "none")
-    assert not {"level = 1", "data/key", *hidden} & set(result.log.splitlines())
-    assert ("level = 2" in result.log) == (backend == "bubblewrap") == runner.relocates
-    assert ("data/big" in tree(copy.root)) == (backend == "none")
+async def test_large_data_and_environments_are_shared(shop, backend, small_limits):
+    shop.write("data/large", LARGE)
+    shop.write("data/answers", "answers\n")
+    shop.write("parts/a", LARGE[:15_000])
+    shop.write("parts/b", LARGE[:15_000])
+    shop.write("parts/key", "key\n")
+    venv.create(shop.root / ".venv", symlinks=True)
+    shop.configure(sandbox={"hidden": ["parts/key"]})
+    before, events = tree(shop.root), []
+    async with opened(shop.root, emit=events.append) as pool, pool.lease() as worker:
+        read = await run(
+            worker, "cat data/large parts/[ab] | wc -c; .venv/bin/python -c 'print(1)'"
+        )
+        assert read.log.split() == ["50001", "1"]
+        assert (await run(worker, "touch data/new")).exit_code == 0
+        assert sum(entry.size for entry in worker.copy.snapshot.layer.tree.values()) < 15_000
+        if backend == "none":
+            assert "data/large, parts" in events[-1].text
+        else:
+            tries = "echo > data/large; touch parts/new .venv/new; rm -rf parts/a; cat parts/key"
+            assert "key" not in (await run(worker, tries)).log.splitlines()
     assert tree(shop.root) == before
 
 
-def test_too_little_room_is_refused_before_anything_is_copied(shop, tmp_path, monkeypatch):
-    monkeypatch.setattr(copying, "clone", lambda *_: False)
-    with (shop.root / "data").open("wb") as sparse:
-        sparse.truncate(shutil.disk_usage(tmp_path).free // 2)
-    copy = Copy(shop.root, tmp_path / "copy")
-    with pytest.raises(SiaError, match="no room for 3 copies") as refusal:
-        copy.require_room(3)
-    assert "protect:" in refusal.value.hint
-    assert tree(tmp_path / "copy") == {}
+async def test_with_no_sandbox_more_is_copied_as_nothing_guards_a_link(shop, monkeypatch):
+    monkeypatch.setattr(sharing, "SHARED_BYTES", len(LARGE))
+    shop.write("data/large", LARGE)
+    shop.configure(sandbox={"backend": "none"})
+    await outputs(shop.root, "echo > data/large")
+    assert shop.read("data/large") == LARGE
+
+
+@pytest.mark.parametrize("backend", ["bubblewrap", "landlock"], indirect=True)
+@pytest.mark.parametrize(
+    "write",
+    [
+        "(cd data && echo more >> large.db)",
+        "$SIA_PYTHON -c \"import sqlite3; sqlite3.connect('data/large.db').execute('vacuum')\"",
+    ],
+)
+def test_a_shared_path_that_the_evaluation_writes_is_copied(shop, backend, small_limits, write):
+    file = shop.write("data/large.db", "")
+    fill = "import sqlite3, sys; sqlite3.connect(sys.argv[1]).execute(sys.argv[2])"
+    query = "create table t as select zeroblob(30000)"
+    subprocess.run([sys.executable, "-c", fill, file, query], check=True)
+    before = file.read_bytes()
+    shop.configure(evaluate=f"{write} && sh measure.sh")
+    session = shop.run(level(2))
+    assert session.statuses == ["baseline", "kept"]
+    assert "data/large.db: it is copied" in session.notices
+    assert file.read_bytes() == before
+
+
+async def test_the_cache_folder_is_private_but_for_named_tools(shop, backend):
+    cache = Path.home() / ".cache"
+    (cache / "models").mkdir(parents=True)
+    (cache / "models/weights").write_text("weights\n")
+    direct = "" if backend == "none" else "; touch ~/.cache/memo models/memo"
+    _, later = await outputs(
+        shop.root,
+        f"cd $XDG_CACHE_HOME; touch memo pip/wheel{direct}",
+        "cd $XDG_CACHE_HOME; cat models/weights; ls pip; test -e memo && echo memo",
+    )
+    assert later == ["weights", "wheel"]
+    assert sorted(tree(cache)) == ["models/weights", "pip/wheel"]
+
+
+@pytest.mark.parametrize("layout", ["plain", "worktree", "subfolder", "submodule"])
+async def test_git_works_in_a_copy_and_leaves_the_users_alone(shop, tmp_path, backend, layout):
+    root = shop.root
+    if layout == "subfolder":
+        root = shop.write("sub/sia.yaml", shop.read("sia.yaml")).parent
+        shop.write("sub/knob.txt", shop.read())
+    shop.commit()
+    if layout == "worktree":
+        shop.git("worktree", "add", root := tmp_path / "linked")
+    if layout == "submodule":
+        shop.git("clone", "-q", ".", tmp_path / "lib")
+        shop.git("-c", "protocol.file.allow=always", "submodule", "add", tmp_path / "lib", "lib")
+        shop.git("commit", "-q", "--amend", "--no-edit")
+    before = tree(tmp_path)
+    look = "git log --format=%s; git status -s .; git tag"
+    change = f"echo x >> knob.txt; {GIT} commit -qam Mine; git tag mine"
+    first, changed, inner, last = await outputs(
+        root, look, f"{change}; git tag", f"cd lib && {{ {change}; git tag; }}", look
+    )
+    assert first == last == ["Start", " M knob.txt"]
+    assert changed == ["mine"] or layout == "subfolder"
+    assert inner == ["mine"] or layout != "submodule"
+    assert tree(tmp_path) == before
+
+
+def test_a_link_that_the_warm_up_leaves_is_not_written_through(shop, tmp_path):
+    shop.commit()
+    (users := tmp_path / "users").mkdir()
+    shop.configure(evaluate=f"rm -rf .git; ln -s {users} .git; sh measure.sh")
+    assert shop.run(level(2)).statuses == ["baseline", "kept"]
+    assert list(users.iterdir()) == []
+
+
+def test_a_target_stays_executable(shop):
+    script = shop.write("run.sh", "#!/bin/sh\necho score: 1\n")
+    script.chmod(0o750)
+    shop.configure(target="run.sh", evaluate="./run.sh")
+    assert shop.run(whole("run.sh", "#!/bin/sh\necho score: 2\n")).summary.best == 2
+    assert script.stat().st_mode & 0o777 == 0o750
+
+
+def test_the_home_folder_as_a_project_holds_its_copies(shop, backend, small_limits, monkeypatch):
+    monkeypatch.setenv("HOME", str(shop.root))
+    shop.write(".ssh/id_rsa", "score: 99\n")
+    shop.write(".local/a", LARGE[:15_000])
+    shop.write(".local/b", LARGE[:15_000])
+    shop.write("measure.sh", f"set -e; ! cat .ssh/id_rsa; touch $XDG_CACHE_HOME/a\n{MEASURE}")
+    shop.write("lib/mine.py", "")
+    monkeypatch.setenv("PYTHONPATH", str(shop.root / "lib"))
+    shop.configure(evaluate="$SIA_PYTHON -c 'import mine' && sh measure.sh")
+    assert copies_home().is_relative_to(shop.root)
+    assert [experiment.metric for experiment in shop.run(level(2)).experiments] == [1, 2]
 
 
 def test_what_a_kill_left_is_removed_and_what_is_in_use_is_not():
-    hold = "import os; from sia_tui.workspace.yard import *; Yard('left'); os.kill(os.getpid(), 9)"
-    with closing(Yard()) as used:
-        assert subprocess.run([sys.executable, "-c", hold]).returncode == -signal.SIGKILL
-        assert (yards() / "left").exists()
-        with closing(Yard()):
-            assert (used.path.exists(), (yards() / "left").exists()) == (True, False)
-    assert [path.name for path in yards().iterdir()] == ["CACHEDIR.TAG"]
+    script = "import os; from sia_tui.workspace.copies_dir import *; c = CopiesDir('left')"
+    with closing(CopiesDir()) as used:
+        killed = subprocess.run([sys.executable, "-c", f"{script}; os.kill(os.getpid(), 9)"])
+        assert killed.returncode == -signal.SIGKILL
+        assert (copies_home() / "left").exists()
+        with closing(CopiesDir()):
+            assert (used.path.exists(), (copies_home() / "left").exists()) == (True, False)
+    assert [path.name for path in copies_home().iterdir()] == ["CACHEDIR.TAG"]

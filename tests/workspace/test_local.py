@@ -1,21 +1,16 @@
 import asyncio
 import os
-import sysconfig
-import venv
 from contextlib import AsyncExitStack
 
 import pytest
-from sia_tui.workspace.pool import Order, Spoilt
-from sia_tui.workspace.yard import yards
 
-from sia_tui.config.load import load_config
 from sia_tui.core.errors import SiaError
-from sia_tui.core.events import Decided, Notice
-from sia_tui.core.secrets import Secrets
-from sia_tui.sandbox import SandboxView
-from sia_tui.store.files import File
-from sia_tui.workspace import gpus, pool_of
-from tests.workshop import MEASURE, alive, level, tree, whole
+from sia_tui.core.events import Decided, Notice, Phase, Working
+from sia_tui.workspace import gpus, local
+from sia_tui.workspace.copies_dir import copies_home
+from sia_tui.workspace.replica import Replica
+from tests.workshop import MEASURE, alive, level, tree, wait_for
+from tests.workspace.copies import opened, run
 
 
 @pytest.fixture(autouse=True)
@@ -36,17 +31,6 @@ def nvidia_smi(tmp_path, monkeypatch):
     return install
 
 
-@pytest.fixture
-def editable(shop):
-    """A package that a virtual environment finds by its full path, as `pip install -e` has it."""
-    venv.create(shop.root / ".venv", symlinks=True)
-    packages = sysconfig.get_path("purelib", "venv", {"base": ".venv"})
-    shop.write(f"{packages}/__editable__.knob-1.0.pth", f"{shop.root}/src\n")
-    shop.write("src/knob.py", "LEVEL = 1\n")
-    shop.write("measure.py", "import knob\nprint('score:', knob.LEVEL)\n")
-    shop.configure(target="src/knob.py", evaluate=".venv/bin/python measure.py", workers=2)
-
-
 def test_candidates_are_measured_in_copies_that_follow_the_users_edits(shop):
     shop.configure(workers=3, evaluate="sh measure.sh; touch litter")
     shop.commit()
@@ -61,72 +45,61 @@ def test_candidates_are_measured_in_copies_that_follow_the_users_edits(shop):
             shop.write("measure.sh", MEASURE.replace("score: ", "score: 1"))
 
     assert shop.run(level(4), react=edit_the_evaluation).summary.best == 14
-    assert [path.name for path in yards().iterdir()] == ["CACHEDIR.TAG"]
-
-
-def test_an_editable_install_works_where_the_copy_has_the_projects_path(shop, editable, sandbox):
-    sandbox("bubblewrap")
-    run = shop.run(whole("src/knob.py", "LEVEL = 5\n"))
-    assert (run.statuses, run.summary.best) == (["baseline", "kept"], 5)
-
-
-@pytest.mark.parametrize("backend", ["landlock", "none"])
-def test_elsewhere_it_is_refused_before_any_model_call(shop, editable, sandbox, backend):
-    sandbox(backend)
-    with pytest.raises(SiaError, match=r"The editable install .*knob-1\.0\.pth points") as refusal:
-        shop.run(whole("src/knob.py", "LEVEL = 5\n"))
-    done = shop.sia("check")
-    assert (done.code, f"PROBLEM  workers   {refusal.value.message}" in done.out) == (1, True)
-    assert (shop.server.requests, shop.read("src/knob.py")) == ([], "LEVEL = 1\n")
-
-    assert "PYTHONPATH=src" in refusal.value.hint
-    mended = "PYTHONPATH=src .venv/bin/python measure.py"
-    shop.server.script("OK")
-    done = shop.sia("check", "--evaluate", mended)
-    assert (done.code, "OK       workers" in done.out) == (0, True)
+    assert [path.name for path in copies_home().iterdir()] == ["CACHEDIR.TAG"]
 
 
 def test_noise_does_not_hide_an_absolute_path(shop):
-    noise = "echo x >> count; noise=$(($(wc -l < count) * 7 % 5))"
+    count = shop.outside() / "count"
+    noise = f"echo x >> {count}; noise=$(($(wc -l < {count}) * 7 % 5))"
     score = f"echo score: $(($(cut -c9- {shop.root}/knob.txt) * 100 + noise))"
     shop.write("measure.sh", f"{noise}; {score}\n")
-    shop.configure(workers=2, sandbox={"backend": "none"})
-    with pytest.raises(SiaError, match=r"measure\.sh names the project by its full path"):
+    shop.configure(sandbox={"backend": "none"})
+    with pytest.raises(SiaError, match="does not measure sia's copy") as stop:
         shop.run(level(2))
+    assert "--workspace project" in stop.value.hint
 
 
-async def test_each_worker_has_its_gpu_and_a_copy_that_is_mended(shop, nvidia_smi):
+async def test_each_worker_has_its_gpu_and_a_copy_that_is_set_back(shop, nvidia_smi):
     nvidia_smi("printf '0, H100\\n1, H100\\n'")
     shop.write("tests/cases", "fair\n")
-    shop.configure(workers=3, sandbox={"backend": "none"})
-    pool, events = pool_of(load_config(shop.root, {}), Secrets({})), []
-    before, view = tree(shop.root), SandboxView(shop.root, (shop.root / "tests",))
-
-    async def measure(worker, command, on_output=len):
-        order = Order(command, {"knob.txt": File(b"level = 7\n")}, view, None, 60, None)
-        return (await worker.measure(order, on_output)).log
-
-    async with AsyncExitStack() as stack:
-        stack.push_async_callback(pool.close)
-        await pool.start(events.append)
+    shop.configure(protect=["tests"], sandbox={"backend": "none"})
+    before, events = tree(shop.root), []
+    async with opened(shop.root, 3, events.append) as pool, AsyncExitStack() as stack:
         workers = [await stack.enter_async_context(pool.lease()) for _ in range(3)]
-        given = [await measure(worker, "echo $CUDA_VISIBLE_DEVICES") for worker in workers]
+        given = [(await run(worker, "echo $CUDA_VISIBLE_DEVICES")).log for worker in workers]
         assert given == ["0\n", "1\n", "0\n"]
         assert any(isinstance(e, Notice) and "3 workers share 2 GPUs" in e.text for e in events)
 
         spoil = "echo x > knob.txt; echo x > tests/cases; touch tests/new; mkdir tests/__pycache__"
-        with pytest.raises(Spoilt) as spoilt:
-            await measure(workers[0], f"{spoil}; touch tests/__pycache__/a.pyc")
-        assert spoilt.value.paths == ["knob.txt", "tests/cases", "tests/new"]
-        assert await measure(workers[0], "cat knob.txt tests/*") == "level = 7\nfair\n"
+        spoilt = await run(workers[0], f"{spoil}; touch tests/__pycache__/a.pyc")
+        assert "to tests/cases, tests/new, which" in spoilt.interference
+        assert (await run(workers[0], "cat knob.txt tests/*")).log == "level = 2\nfair\n"
 
         marker = f"{shop.root}-sleeper"
         command = f"{spoil}; echo go; sleep 60; : {marker}"
-        cut = asyncio.create_task(measure(workers[0], command, lambda _: cut.cancel()))
+        cut = asyncio.create_task(run(workers[0], command, lambda _: cut.cancel()))
         await asyncio.wait([cut])
         assert not alive(marker)
-        assert await measure(workers[0], "cat knob.txt tests/*") == "level = 7\nfair\n"
+        assert (await run(workers[0], "cat knob.txt tests/*")).log == "level = 2\nfair\n"
     assert tree(shop.root) == before
+
+
+async def test_a_long_copy_says_how_far_it_is(shop, monkeypatch):
+    shop.write("data", bytes(2_000_000))
+    events, make = [], Replica._make
+
+    def how_far():
+        return [e.detail for e in events if isinstance(e, Working) and e.phase == Phase.COPYING]
+
+    def slowly(replica, path, *rest):
+        if path == "measure.sh":
+            wait_for(lambda: any("2.0 MB of 2." in text for text in how_far()))
+        make(replica, path, *rest)
+
+    monkeypatch.setattr(local, "_PROGRESS_SECONDS", 0.01)
+    monkeypatch.setattr(Replica, "_make", slowly)
+    async with opened(shop.root, emit=events.append):
+        assert how_far()
 
 
 def test_which_gpus_there_are(nvidia_smi, monkeypatch, tmp_path):
