@@ -44,7 +44,7 @@ class Scope:
                 raise ConfigError(f"{target} is a target, but it is protected.", "Choose one.")
         named += _holdout_data_among(targets, config)
         executed = (path for line in config.commands for path in executed_scripts(line, root))
-        scripts = (path for path in executed if not _is_compiled(root / path))
+        scripts = (path for path in executed if not _is_built(root / path))
         outputs = tuple(_inside(root, pattern, "outputs") for pattern in config.outputs)
         return cls(root, targets, tuple(sorted({*named, *(set(scripts) - set(targets))})), outputs)
 
@@ -106,10 +106,10 @@ def _holdout_data_among(targets: tuple[str, ...], config: Config) -> Iterator[st
                 yield name
 
 
-def _is_compiled(program: Path) -> bool:
-    """A build has to replace it, as in `make && ./bench`."""
+def _is_built(program: Path) -> bool:
+    """A binary, or CMake's Makefile. A build has to replace it, as in `make && ./bench`."""
     with suppress(OSError), program.open("rb") as file:
-        return b"\0" in file.read(256)
+        return b"\0" in (start := file.read(256)) or start.startswith(b"# CMAKE generated")
     return False
 
 

@@ -46,7 +46,7 @@ _CACHE_VARIABLES = (
 _OTHER_CACHE_VARIABLES = ("XDG_CACHE_HOME", "CARGO_TARGET_DIR")
 _TOOL_VARIABLES = (
     *("HOME", "PATH", "LD_LIBRARY_PATH", "PYTHONPATH", "NODE_PATH"),
-    *("VIRTUAL_ENV", "CONDA_PREFIX", "CARGO_HOME", "RUSTUP_HOME"),
+    *("VIRTUAL_ENV", "CONDA_PREFIX", "UV_PROJECT_ENVIRONMENT", "CARGO_HOME", "RUSTUP_HOME"),
 )
 _GPUS = ("nvidia*", "dri", "kfd", "dxg", "accel*")
 # bubblewrap rereads the mount table for each mount: 100 of them cost 60 ms, and 500 a second.

@@ -28,6 +28,7 @@ from sia_tui.workspace.tree import FOLDER, Entry, Tree, changed, covered, link_t
 CACHE, PYTHON = ".sia/cache", ".sia/python"  # in a copy: its own ~/.cache, and sitecustomize.py
 _SITECUSTOMIZE = Path(__file__).with_name("sitecustomize.py")
 _NEVER_COPIED = ("/__pycache__", "/.pytest_cache", "/.mypy_cache", "/.ruff_cache")
+_INSTALLS = re.compile(r"\b(uv sync|pip install|poetry install)\b")
 _DATABASES = (".db", ".sqlite", ".sqlite3")  # SQLite does not name the file that it cannot write
 _NOT_AN_INPUT = re.compile(
     r"^sia\.ya?ml$|(\.sw[a-p]|~|\.DS_Store|\.sia-new)$|(^|/)(\.#|\.(git|idea|vscode|hypothesis)/)"
@@ -56,11 +57,15 @@ class CopyRules:
             return tuple(os.path.relpath(os.path.realpath(path), config.root) for path in named)
 
         scope = Scope.of(config)
+        installed = [".venv"] if any(map(_INSTALLS.search, config.commands)) else []
         return cls(
             scope,
             frozenset(versioned),
             protected=tuple(scope.protected_paths()),
-            private=(*relative(config.sandbox.writable), *map(fixed_part, scope.outputs)),
+            private=(
+                *relative([*config.sandbox.writable, *installed]),
+                *map(fixed_part, scope.outputs),
+            ),
             hidden=relative([*config.sandbox.hidden, *(Path.home() / n for n in CREDENTIALS)]),
             holdout=relative(hidden_from_candidates(config)),
             passed=config.sandbox.env,

@@ -104,13 +104,15 @@ def test_setuptools_import_hook_leads_to_the_copy(shop, sandbox, tmp_path, backe
 
 
 @pytest.mark.parametrize("backend", BACKENDS)
-@pytest.mark.parametrize("first", ["", "uv sync"])
-def test_uv(shop, sandbox, backend, first):
+@pytest.mark.parametrize(("first", "build"), [("", None), ("uv sync", None), ("uv sync",) * 2])
+def test_uv(shop, sandbox, backend, first, build):
     require("uv")
     sandbox(backend)
     shell(shop, "uv init --lib --name knob --vcs none --no-pin-python")
     shop.write("bench.py", "import knob\nprint('score:', knob.LEVEL)\n")
-    improve(shop, "src/knob/__init__.py", PYTHON, first=first, evaluate="uv run bench.py")
+    improve(
+        shop, "src/knob/__init__.py", PYTHON, first=first, build=build, evaluate="uv run bench.py"
+    )
 
 
 @pytest.mark.parametrize("backend", ["landlock", "none"])
@@ -186,4 +188,4 @@ def cmake_project(shop):
 def test_cmake_with_a_build_folder_that_names_the_project(shop, sandbox, backend):
     sandbox(backend)
     first = "cmake -B build && cmake --build build"
-    improve(*cmake_project(shop), first=first, evaluate="cmake --build build && build/bench")
+    improve(*cmake_project(shop), first=first, evaluate="cd build && cmake .. && make && ./bench")
