@@ -146,6 +146,11 @@ class Config(Section):
         return bool(self.task or self.task_dir)
 
     @property
+    def main_command(self) -> str:
+        """The one that is measured."""
+        return self.benchmark or self.evaluate or ""
+
+    @property
     def commands(self) -> tuple[str, ...]:
         named = (self.evaluate, self.holdout, self.benchmark, self.recover, self.build)
         return tuple(command for command in (*named, *self.checks) if command)

@@ -20,5 +20,4 @@ def proposes_ahead(config: Config, llm: LlmSettings | None, archive: Archive) ->
     computes_here = llm.provider == "ollama" or llm.agent_impl not in (None, "direct")
     if llm.provider == "tuner" or (computes_here and not isinstance(config.workers, str)):
         return False
-    command = config.benchmark or config.evaluate or ""
-    return archive.calibration.seconds.get(command, 0) > _WORTH_SECONDS
+    return archive.calibration.seconds.get(config.main_command, 0) > _WORTH_SECONDS

@@ -30,7 +30,7 @@ class Evaluator:
         self.fatal: SiaError | None = None  # ends the run, once the experiment is decided
         self._context, self._n = context, n
         self._config, self._store, self._emit = context.config, context.store, context.store.emit
-        self._command = self._config.benchmark or self._config.evaluate or ""
+        self._command = self._config.main_command
         self._measured_seconds = 0.0
         self._loaded: Version | None = None  # whose measurement the workspace holds the files of
 

@@ -120,7 +120,7 @@ class Finish:
         usual = more + if_noisy(changes, USUAL_PAIRS) if self._noise else most
         looked = self._noise or (self._usual and config.judge.repeats != 1 and not config.benchmark)
         worst = None if looked else more + if_steady(0) + if_noisy(changes)
-        runs = {config.benchmark or config.evaluate: usual, config.holdout: 3}
+        runs = {config.main_command: usual, config.holdout: 3}
         runs |= dict.fromkeys(config.checks, changes) | {config.build: changes + 2}
         known = self._archive.calibration
         slowest = known.seconds if known else {}
