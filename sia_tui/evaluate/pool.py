@@ -12,6 +12,7 @@ from sia_tui.evaluate.vetting import Vetting
 from sia_tui.sandbox import Enforcement
 from sia_tui.workspace.interface import WorkerLost, Workspace
 
+_FRUITLESS = 5  # iterations with no keep, after which any copy is vetted
 NewEvaluator = Callable[[EvaluationContext, Workspace, int], Evaluator]
 
 
@@ -76,13 +77,15 @@ class EvaluatorPool:
 
     async def _vet(self, workspace: Workspace) -> bool:
         best = self._archive.best
-        doubtful = workspace.reaches_original and workspace.machine not in self._workspaces.vetted
-        if not (doubtful and best) or best.status == Status.CRASHED:
+        fruitless = self._archive.iterations >= _FRUITLESS and not self._archive.kept
+        doubtful = workspace.reaches_original or (fruitless and self._workspaces.is_copy)
+        if workspace.machine in self._workspaces.vetted or not (doubtful and best):
             return True
+        if best.status == Status.CRASHED:
+            return True
+        vetting = Vetting(self.context, self._new(self.context, workspace, best.n), best)
         try:
-            await Vetting(
-                self.context, self._new(self.context, workspace, best.n), best
-            ).require_trust()
+            await vetting.require_trust()
         except WorkerLost:
             return False
         except SiaError as error:

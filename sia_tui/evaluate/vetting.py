@@ -4,13 +4,14 @@ import statistics
 from collections.abc import Iterable
 from dataclasses import replace
 
+from sia_tui.config.scripts import executed_scripts
 from sia_tui.core.display import number, one_line
 from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Notice
 from sia_tui.core.experiment import Experiment
 from sia_tui.evaluate.context import EvaluationContext
 from sia_tui.evaluate.evaluator import Evaluator
-from sia_tui.store.files import Files, Version
+from sia_tui.store.files import Files, Version, WorkingFiles, texts
 from sia_tui.workspace.interface import USE_THE_PROJECT
 
 _BROKEN = b"} sia broke this file on purpose, for one measurement, to see the score react (\n"
@@ -47,14 +48,20 @@ class Vetting:
             )
         ]
         finding = f"with {', '.join(ignored)} broken in the copy, the result is the same"
-        if ignored and (len(ignored) == len(self.groups) or self._names_the_project()):
+        # Many evaluations give 0 for any failure, so a baseline of 0 proves nothing.
+        all_ignored = len(ignored) == len(self.groups) and bool(self._best.metric)
+        doubtful = self._evaluator.workspace.reaches_original
+        if ignored and doubtful and (all_ignored or self._names_the_project()):
             raise SiaError(
                 f"The command does not measure sia's copy of the project: {finding}. It may use an"
                 " absolute path, an installed package or a server that reads the project itself.",
                 f"Use paths from the folder that it starts in. Or: {USE_THE_PROJECT}",
             )
         if ignored:
-            text = f"Check that the evaluation reads no target by its full path: {finding}."
+            text = (
+                f"The score may ignore a target: {finding}. Check that the evaluation does not use"
+                " an absolute path, an installed package or a stale build."
+            )
             self._context.store.emit(Notice(text, warning=True))
 
     async def broken(self, paths: list[str]) -> str:
@@ -92,8 +99,11 @@ class Vetting:
         return not score.failure
 
     def _names_the_project(self) -> bool:
-        config = self._context.config
-        return any(f"{config.root}/" in command for command in config.commands)
+        """Whether a command, or a script that it runs, holds the project's full path."""
+        root, commands = self._context.config.root, self._context.config.commands
+        scripts = (path for command in commands for path in executed_scripts(command, root))
+        sources = texts(WorkingFiles(root).read(scripts)).values()
+        return any(f"{root}/" in text for text in (*commands, *sources))
 
 
 def _groups(paths: Iterable[str]) -> dict[str, list[str]]:

@@ -115,3 +115,17 @@ def test_which_gpus_there_are(nvidia_smi, monkeypatch, tmp_path):
     for visible, ids in [("3, GPU-ab", ["3", "GPU-ab"]), ("1,-1,0", ["1"]), ("", [])]:
         monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
         assert gpus.find_gpus().each == [{"CUDA_VISIBLE_DEVICES": gpu} for gpu in ids]
+
+
+def test_a_baseline_of_zero_that_any_failure_gives_too_is_not_refused(shop):
+    shop.write("measure.sh", "grep -qs 'level = 5' knob.txt && echo score: 1 || echo score: 0\n")
+    shop.configure(sandbox={"backend": "none"})
+    assert shop.run(level(5)).statuses == ["baseline", "kept"]
+
+
+def test_a_score_that_ignores_the_target_is_named_after_some_fruitless_iterations(shop):
+    shop.write("installed.txt", "level = 1\n")
+    shop.write("measure.sh", "sed -n 's/^level = /score: /p' installed.txt\n")
+    shop.configure(sandbox={"backend": "bubblewrap"})
+    assert "may ignore a target" not in shop.run(level(2)).notices
+    assert "may ignore a target" in shop.run(*map(level, range(2, 8))).notices
