@@ -170,9 +170,9 @@ class RayPool(SnapshotPool):
     async def _follow(self) -> None:
         while True:
             try:
-                await self._match_nodes(
-                    await asyncio.wait_for(self._link.call("nodes"), _SILENT_SECONDS)
-                )
+                async with asyncio.timeout(_SILENT_SECONDS):  # wait_for can swallow a cancellation
+                    nodes = await self._link.call("nodes")
+                await self._match_nodes(nodes)
                 await asyncio.sleep(_LOOK_SECONDS)
             except (WorkerLost, TimeoutError):
                 self._emit(Notice("The Ray cluster has gone. Waiting for it to come back.", True))
