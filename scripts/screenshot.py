@@ -21,7 +21,7 @@ async def photograph(app: SiaApp) -> str:
         while True:
             await pilot.pause(0.05)
             if app.view.question and not app.view.unseen:
-                if app.view.state.iterations >= APPROVALS:
+                if app.view.archive.iterations >= APPROVALS:
                     return app.export_screenshot(title="sia demo")
                 await pilot.press("a")
 

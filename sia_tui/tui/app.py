@@ -1,10 +1,7 @@
 """The session screen: it passes events to the view and keys to the controls, then redraws."""
 
-from collections.abc import Callable
+import asyncio
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import partial
-from threading import Event as Flag
 from time import monotonic
 from typing import TYPE_CHECKING, cast
 
@@ -17,13 +14,11 @@ from sia_tui.core.commands import Question
 from sia_tui.core.events import Asked, Event, Said, Started, Summary
 from sia_tui.store.archive import Archive
 from sia_tui.tui.controls import Controls
-from sia_tui.tui.dialogs import Dialog
 from sia_tui.tui.engine_thread import EngineThread, OpenSession
-from sia_tui.tui.keymap import Keymap, pressed
-from sia_tui.tui.panes.bars import Footer, QuestionBar
+from sia_tui.tui.keymap import ACTIONS, Keymap, binding
 from sia_tui.tui.panes.diff import DiffPane
 from sia_tui.tui.panes.transcript import TranscriptPane
-from sia_tui.tui.themes import load_theme, watch_themes
+from sia_tui.tui.themes import load_theme, saved_themes
 from sia_tui.tui.transcript import Transcript
 from sia_tui.tui.view import Versions
 from sia_tui.tui.window import FRAME, Window
@@ -35,50 +30,39 @@ if TYPE_CHECKING:
 AWAY_SECONDS = 5.0  # seconds without a key, after which the user may be looking elsewhere
 
 
-@dataclass
-class QueuedCall(Message):
-    """A function to run on the app's task, in order with key presses. Any thread may post it."""
+class SiaApp(Window):
+    BINDINGS = [
+        *(binding(name, f"perform('{name}')") for name in ACTIONS),
+        ("ctrl+c", "interrupt"),
+    ]
 
-    function: Callable[[], object]
-
-
-class SiaApp(Window, inherit_bindings=False):
     def __init__(self, source: "EngineThread | Recording", looks: UiSettings | None = None) -> None:
         super().__init__(source, looks)
         thread = self.engine_thread
         self.controls = Controls(self, thread.send if thread else lambda _: self.exit())
-        self._dialog: Dialog | None = None  # the one that is mounted
         self._unpainted: set[type] = set()  # the kinds of event since the last frame
         self._diffing = False
-        self._last_key_at = monotonic()
-        self._unmounted = Flag()
+        self._pressed_at = self._clicked_at = Message().time  # on the clock of events
 
     def on_mount(self) -> None:
-        self._fit()
-        self.set_interval(1, self.query_one(QuestionBar).redraw)
+        self.set_keymap(self.keymap.for_textual())
+        self.redraw()
+        self.set_interval(1, self.redraw_bars)
+        self.screen_change_signal.subscribe(self, lambda _: self.redraw())
 
     def on_ready(self) -> None:
         """Start the engine only after the first frame, so that its imports do not delay that."""
         if self.engine_thread:
-            self.engine_thread.start(self._check_looks, self.receive, lambda: self._call(self._end))
-        self.run_worker(self._watch_themes, thread=True)
-
-    def on_unmount(self) -> None:
-        self._unmounted.set()
-
-    def _call(self, function: Callable[..., object], *arguments: object) -> None:
-        self.post_message(QueuedCall(partial(function, *arguments)))
-
-    def on_queued_call(self, message: QueuedCall) -> None:
-        message.function()
+            self.engine_thread.start(self._check, self.receive, lambda: self.call_later(self._end))
+        self.run_worker(self._watch_themes())
 
     # From the engine
 
-    def _check_looks(self, session: OpenSession) -> None:
+    def _check(self, session: OpenSession) -> None:
         """Runs on the engine's thread, so that a wrong keymap or theme aborts the session."""
         Keymap(session.config.keymap)
         load_theme(session.config.theme)
-        self._call(self._opened, session, Archive(session.past))
+        self.call_later(self._opened, session, Archive(session.past))
 
     def _opened(self, session: OpenSession, past: Archive) -> None:
         self.recording = session
@@ -101,7 +85,7 @@ class SiaApp(Window, inherit_bindings=False):
         view.since = monotonic() - session.waited
 
     def receive(self, event: Event) -> None:
-        self._call(self._apply_event, event)
+        self.call_later(self._apply_event, event)
 
     def _apply_event(self, event: Event) -> None:
         finished = self.view.finished
@@ -119,11 +103,9 @@ class SiaApp(Window, inherit_bindings=False):
         self._unpainted.add(type(event))
 
     def _apply_looks(self, looks: UiSettings) -> None:
-        if looks.theme != self._configured_theme:  # otherwise keep a theme chosen in the palette
-            self._configured_theme = looks.theme
-            self.use_theme(looks.theme)
-        with self._toast_config_errors("keys"):
-            self.keymap.bind(looks.keymap)
+        with self.toasting_errors():
+            self.apply_looks(looks)
+        self.set_keymap(self.keymap.for_textual())
 
     def _next_frame(self) -> None:
         kinds, self._unpainted = self._unpainted, set()
@@ -140,31 +122,25 @@ class SiaApp(Window, inherit_bindings=False):
     # From the user
 
     async def on_event(self, event: events.Event) -> None:
-        if not isinstance(event, events.Key):
-            await super().on_event(event)
-            return
-        # Textual's bindings would send a key to a pane before an earlier one opened its dialog.
-        await self.controls.press(pressed(event), event.time)
-        self._last_key_at = monotonic()
-        if self._dialog is not self.controls.dialog:
-            if self._dialog:
-                await self._dialog.remove()
-            self._dialog = self.query_one(Footer).dialog = self.controls.dialog
-            if self._dialog:
-                await self.mount(self._dialog, before=self.query_one(Footer))
-        self.redraw()
+        if isinstance(event, events.Key):
+            self._pressed_at = event.time
+        elif isinstance(event, events.MouseDown):
+            self._clicked_at = event.time
+        await super().on_event(event)
 
-    def on_pane_clicked(self) -> None:
-        self.redraw()
+    def action_click(self, action: str) -> None:
+        self.controls.perform(action, self._clicked_at)
+
+    def action_perform(self, action: str) -> None:
+        self.controls.perform(action, self._pressed_at)
+
+    def action_interrupt(self) -> None:
+        self.controls.interrupt(self._pressed_at)
 
     def on_resize(self) -> None:
-        self.call_later(self._fit)
+        self.call_later(self.redraw)
 
     # To the user
-
-    def _fit(self) -> None:
-        self.view.narrow = self.size.width < 100 or self.size.height < 28
-        self.redraw()
 
     def redraw(self) -> None:
         if not self.is_running or self._exit:
@@ -173,36 +149,35 @@ class SiaApp(Window, inherit_bindings=False):
         view = self.view
         if view.versions and view.diff is None and not self._diffing:
             self._diffing = True
-            self.run_worker(partial(self._compare, view.versions), thread=True)
-        if (question := view.unseen) and not self._dialog:
+            self.run_worker(self._compare(view.versions))
+        if (question := view.unseen) and not self.in_dialog:
             self.query_one(DiffPane).call_after_refresh(self._painted, question)
 
     def _painted(self, question: Question) -> None:
-        if question == self.view.unseen and not self.controls.dialog:
+        if question == self.view.unseen and not self.in_dialog:
             self.view.shown_at = Message().time
 
-    def _compare(self, versions: Versions) -> None:
-        """On a thread, as difflib can take seconds."""
-        self._call(self._compared, versions, self.recording.diff(*versions))
-
-    def _compared(self, versions: Versions, diff: str) -> None:
+    async def _compare(self, versions: Versions) -> None:
+        diff = await asyncio.to_thread(self.recording.diff, *versions)  # it can take seconds
         self.view.compared, self._diffing = (versions, diff), False
         self.redraw()
 
     def _alert(self, news: str) -> None:
         """The bell, and a desktop notice in terminals that know OSC 9."""
-        if self._driver and (not self.app_focus or monotonic() - self._last_key_at > AWAY_SECONDS):
+        away = not self.app_focus or Message().time - self._pressed_at > AWAY_SECONDS
+        if self._driver and away:
             self._driver.write(f"\a\x1b]9;sia: {news}\x1b\\")
 
-    def _watch_themes(self) -> None:
+    async def _watch_themes(self) -> None:
         with suppress(OSError, RuntimeError):  # the system may have no watches left
-            watch_themes(lambda: self._call(lambda: self.use_theme(self.theme)), self._unmounted)
+            async for _ in saved_themes():
+                with self.toasting_errors():
+                    self.use_theme(self.theme)
 
     def show(self) -> None:
         try:
             self.run()
         finally:
-            self._unmounted.set()
             if self.engine_thread:
                 self.engine_thread.stop()
         if error := self._exception:

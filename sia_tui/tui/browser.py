@@ -1,24 +1,22 @@
 """The trajectory browser: a generation's items, and what its agent said about each."""
 
-import sys
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import partial
-from typing import TYPE_CHECKING, ClassVar
+import asyncio
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
 
-from textual.containers import Horizontal, Vertical
+from textual.binding import Binding
+from textual.containers import Horizontal, Vertical, VerticalScroll
 from textual.content import Content
-from textual.message import Message
 
 from sia_tui.core.errors import SiaError
 from sia_tui.core.experiment import Experiment
 from sia_tui.tui.board import board
 from sia_tui.tui.dialogs import Dialog
-from sia_tui.tui.formatting import gauge, inline_text, justify, printable, spaced, wrap_slices
-from sia_tui.tui.keymap import Keymap
-from sia_tui.tui.line_widget import LineWidget
+from sia_tui.tui.formatting import gauge, inline_text, justify, printable, spaced
+from sia_tui.tui.keymap import binding
 from sia_tui.tui.plot import HOLDOUT
 from sia_tui.tui.view import View
+from sia_tui.tui.widgets import Menu, Text
 
 if TYPE_CHECKING:
     from sia_tui.session.inspection import Case, Inspection
@@ -31,159 +29,95 @@ GRADES = {
 }
 
 
-class WrappedText(LineWidget):
-    """Text that is wrapped again only when the width changes, as it may be long."""
-
-    _lines: Sequence[Content] = ()
-    _rows: Sequence[tuple[Content, slice]] = ()
-    _wrapped_for: int | None = None
-
-    def show(self, lines: Sequence[Content]) -> None:
-        self._lines, self._wrapped_for, self.top = lines, None, 0
-        self.display = bool(lines)
-
-    def lay_out(self) -> int:
-        if self._wrapped_for != self.columns:
-            self._wrapped_for = self.columns
-            self._rows = [
-                (x, row) for x in self._lines for row in wrap_slices(x.plain, self.columns)
-            ]
-        return len(self._rows)
-
-    def line(self, y: int) -> Content:
-        line, row = self._rows[y]
-        return line[row]
-
-
-class Domains(LineWidget):
-    counts: Sequence[tuple[str, tuple[int, int]]] = ()
-
-    def lay_out(self) -> int:
-        return len(self.counts)
-
-    def line(self, y: int) -> Content:
-        domain, (right, total) = self.counts[y]
-        digits = len(str(max(total for _, (_, total) in self.counts)))
-        counts = Content.styled(f"{right}/{total}".rjust(2 * digits + 1), "$muted")
-        room = self.columns - 2 * digits - 21
-        bar = gauge(right / total, room) if room > 3 else Content()
-        figures = spaced([bar, Content(f"{right / total:4.0%}"), counts], " ")
-        return justify(inline_text(domain), figures, self.columns)
-
-
-class Items(LineWidget):
-    cases: Sequence["Case"] = ()
-    chosen = 0
-
-    def lay_out(self) -> int:
-        return len(self.cases)
-
-    def line(self, y: int) -> Content:
-        case = self.cases[y]
-        left = Content.assemble(
-            ("►" if y == self.chosen else " ", "$accent"),
-            GRADES[case.grade],
-            " ",
-            inline_text(case.name),
-        )
-        # Omit a domain that is part of the item's name.
-        domain = inline_text("" if case.domain in case.name else case.domain, "$muted")
-        right = Content.assemble(
-            domain.truncate(self.columns // 2, ellipsis=True), " ", HOLDOUT if case.unseen else " "
-        )
-        line = justify(left, right, self.columns)
-        return line.stylize_before("bold on $selection") if y == self.chosen else line
-
-    def click_at(self, x: int, y: int, at: float) -> None:
-        if y < self.count:
-            self.chosen = y
-            self.type_key("click", at)
-
-
 class Browser(Dialog):
-    KEYS: ClassVar = {
-        "down": "Item",
-        "w": "Next miss",
-        "pagedown": "Scroll",
-        "right": "Generation",
-        "escape": "Close",
-    }
+    BINDINGS = [
+        binding("up", "move(-1)", "Up"),
+        binding("down", "move(1)", "Down"),
+        binding("top", "move(-1_000_000)"),
+        binding("bottom", "move(1_000_000)"),
+        Binding("w", "next_miss", "Next miss"),
+        Binding("pageup", "scroll('page_up')"),
+        Binding("pagedown,space", "scroll('page_down')", "Scroll", key_display="pgup pgdn"),
+        Binding("left", "generation(-1)"),
+        Binding("right", "generation(1)", "Generation", key_display="←→"),
+        Binding("escape,q", "close", "Close"),
+        binding("trajectories", "close"),
+    ]
 
-    @dataclass
-    class Read(Message):
-        experiment: Experiment
-        cases: Sequence["Case"] = ()
-        domains: Sequence[tuple[str, tuple[int, int]]] = ()
-        problem: str = ""
-
-    def __init__(self, view: View, inspect: Callable[[], "Inspection"], keymap: Keymap) -> None:
-        self._view, ran = view, view.generations
+    def __init__(self, view: View, inspect: Callable[[], "Inspection"]) -> None:
+        self._view, self._inspect, ran = view, inspect, view.generations
         self._shown = next((e for e in ran if e is view.displayed), ran[-1])
-        self._inspect, self._keymap = inspect, keymap
-        self._head, self._page = WrappedText("head"), WrappedText("talk")
-        self._domains, self._items = Domains(), Items()
-        body = Horizontal(Vertical(self._domains, self._items), self._page)
+        self._cases: Sequence[Case] = ()
+        self._head, self._domains, self._talk = Text("Reading…", id="head"), Text(), Text()
+        self._items, self.page = Menu(), VerticalScroll(self._talk, id="talk", can_focus=False)
+        domains = VerticalScroll(self._domains, id="domains", can_focus=False)
+        body = Horizontal(Vertical(domains, self._items, id="items"), self.page)
         super().__init__("Trajectories", self._head, body)
 
-    def on_mount(self) -> None:
-        self._head.show([Content.styled("Reading…", "$muted")])
-        self._change_generation(0)
+    def on_resize(self) -> None:
+        self.action_generation(0)
 
-    async def press(self, key: str) -> None:
-        action, items = self._keymap.actions.get(key, ""), self._items
-        self.done = key == "escape" or action in ("trajectories", "quit")
-        moves = {"up": -1, "down": 1, "top": -sys.maxsize, "bottom": sys.maxsize, "click": 0}
-        if key in ("left", "right"):
-            self._change_generation(1 if key == "right" else -1)
-        elif key in ("pageup", "pagedown", "space"):
-            self._page.scroll(self._page.page * (-1 if key == "pageup" else 1))
-        elif key == "w":
-            misses = [y for y, c in enumerate(items.cases) if c.grade in ("wrong", "unanswered")]
-            later = [y for y in misses if y > items.chosen]
-            self._choose(next(iter(later + misses), items.chosen))
-        elif (by := moves.get(key, moves.get(action))) is not None:
-            self._choose(items.chosen + by)
+    def action_move(self, by: int) -> None:
+        self._items.highlighted = (self._items.highlighted or 0) + by
 
-    def _change_generation(self, by: int) -> None:
+    def action_next_miss(self) -> None:
+        chosen = self._items.highlighted or 0
+        misses = [y for y, case in enumerate(self._cases) if case.grade in ("wrong", "unanswered")]
+        self._items.highlighted = min(misses, key=lambda y: y <= chosen, default=chosen)
+
+    def action_generation(self, by: int) -> None:
         ran = self._view.generations
         if 0 <= (at := ran.index(self._shown) + by) < len(ran):
             self._shown = ran[at]
-            self.run_worker(partial(self._read, self._shown), thread=True)
+            self.run_worker(self._read(self._shown), exclusive=True)
 
-    def _read(self, experiment: Experiment) -> None:
-        """On a thread, as there may be megabytes."""
-        try:
-            report = self._inspect().report(experiment)
+    def on_option_list_option_highlighted(self) -> None:
+        if (chosen := self._items.highlighted) is not None:
+            self._talk.show(Content("\n").join(_describe(self._cases[chosen])))
+            self.page.scroll_home()
+
+    async def _read(self, experiment: Experiment) -> None:
+        try:  # on a thread, as there may be megabytes
+            report = await asyncio.to_thread(lambda: self._inspect().report(experiment))
+            cases, domains, problem = report.cases, report.domains, report.problem
         except SiaError as error:
-            self.post_message(self.Read(experiment, problem=error.message))
-        else:
-            domains = list(report.domains.items())
-            self.post_message(self.Read(experiment, report.cases, domains, report.problem))
+            cases, domains, problem = (), {}, error.message
+        self.box.border_title = f"Trajectories of generation {experiment.generation}"
+        if any(case.unseen for case in cases):
+            legend = Content.assemble(HOLDOUT, (" unseen by the Feedback agent", "$muted"))
+            self.box.border_subtitle = legend
+        head = [inline_text(experiment.reason, "bold"), inline_text(problem, "$warning")]
+        self._head.show(spaced(head, "\n"))
+        width = max(self.size.width * 3 // 10, 28) - 2
+        self.query_one("#items").styles.width = width + 2
+        self._domains.show(spaced(_accuracies(domains, width), "\n"))
+        self.update_classes({"empty": not cases, "no-domains": not domains})
+        chosen = self._items.highlighted
+        name = None if chosen is None else self._cases[chosen].name  # stay on the same item
+        self._cases = cases
+        self._items.set_options(_item(case, width - 2) for case in cases)
+        self._items.highlighted = next((y for y, c in enumerate(cases) if c.name == name), 0)
 
-    def on_browser_read(self, read: Read) -> None:
-        if read.experiment is not self._shown:
-            return
-        items, generation = self._items, read.experiment.generation
-        self.border_title = Content(f"Trajectories of generation {generation}")
-        if any(case.unseen for case in read.cases):
-            self.border_subtitle = Content.assemble(
-                HOLDOUT, (" unseen by the Feedback agent", "$muted")
-            )
-        head = [inline_text(read.experiment.reason, "bold"), inline_text(read.problem, "$warning")]
-        self._head.show([line for line in head if line])
-        self._domains.counts, self._domains.display = read.domains, bool(read.domains)
-        name = items.cases[items.chosen].name if items.cases else None  # stay on the same item
-        items.cases = read.cases
-        self.set_class(not read.cases, "empty")
-        self._choose(next((y for y, case in enumerate(read.cases) if case.name == name), 0))
-        for lines in self.query(LineWidget):
-            lines.redraw()
 
-    def _choose(self, y: int) -> None:
-        items = self._items
-        items.chosen = max(0, min(y, len(items.cases) - 1))
-        items.reveal(items.chosen)
-        self._page.show(list(_describe(items.cases[items.chosen])) if items.cases else [])
+def _accuracies(domains: Mapping[str, tuple[int, int]], width: int) -> Iterator[Content]:
+    digits = max((len(str(total)) for _, total in domains.values()), default=0)
+    room = width - 2 * digits - 21
+    for domain, (right, total) in domains.items():
+        counts = Content.styled(f"{right}/{total}".rjust(2 * digits + 1), "$muted")
+        bar = gauge(right / total, room) if room > 3 else Content()
+        figures = spaced([bar, Content(f"{right / total:4.0%}"), counts], " ")
+        yield justify(inline_text(domain), figures, width)
+
+
+def _item(case: "Case", width: int) -> Content:
+    left = Content.assemble(GRADES[case.grade], " ", inline_text(case.name))
+    domain = _domain(case).truncate(width // 2, ellipsis=True)
+    return justify(left, Content.assemble(domain, " ", HOLDOUT if case.unseen else " "), width)
+
+
+def _domain(case: "Case") -> Content:
+    """Nothing, if it is part of the item's name."""
+    return inline_text("" if case.domain in case.name else case.domain, "$muted")
 
 
 def _describe(case: "Case") -> Iterator[Content]:
@@ -192,7 +126,7 @@ def _describe(case: "Case") -> Iterator[Content]:
         [
             Content.styled(f"{mark} {case.grade}", f"bold {style}"),
             inline_text(f"item {case.name}" if case.question else case.name, "bold"),
-            inline_text("" if case.domain in case.name else case.domain, "$muted"),
+            _domain(case),
             Content.assemble(HOLDOUT, (" unseen", "$muted")) if case.unseen else Content(),
         ]
     )

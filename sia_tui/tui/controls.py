@@ -1,11 +1,13 @@
-"""What each action does. Keys are handled in order, so none can overtake an opening dialog."""
+"""What each action does."""
 
 import sys
 from collections import Counter
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
+
+from textual.screen import Screen
 
 from sia_tui.core.commands import (
     Abandon,
@@ -29,10 +31,11 @@ from sia_tui.tui import dialogs
 from sia_tui.tui.available_actions import abandonable_n, available_actions
 from sia_tui.tui.browser import Browser
 from sia_tui.tui.editor import edit
-from sia_tui.tui.keymap import ACTIONS, GROUPS, shown
+from sia_tui.tui.keymap import ACTIONS, GROUPS
+from sia_tui.tui.panes.chart import ChartPane
 from sia_tui.tui.themes import theme_files
 from sia_tui.tui.view import PANES
-from sia_tui.tui.window import Window
+from sia_tui.tui.window import FRAME, Window
 
 if TYPE_CHECKING:
     from sia_tui.session.inspection import Inspection
@@ -45,7 +48,6 @@ COUNT = r"([1-9][0-9]{0,5})?"
 class Controls:
     def __init__(self, app: Window, send: Callable[[Command], object]) -> None:
         self.app, self.view, self.send = app, app.view, send
-        self.dialog: dialogs.Dialog | None = None
         self._pressed_at = 0.0
         self._interrupted_at: float | None = None
         # The last edit, for the next one to start from if the guard refuses it.
@@ -73,7 +75,7 @@ class Controls:
             "live": view.back_out,
             "against": view.switch_base,
             "trajectories": self._browse,
-            "scale": lambda: app.chart.switch_scale(),
+            "scale": lambda: app.query_one(ChartPane).switch_scale(),
             "zoom": view.zoom,
             "search": self._search,
             "next_match": lambda: self._find(view.query, 1),
@@ -92,29 +94,23 @@ class Controls:
             "quit": lambda: self._quit(Stop()),
         }
 
-    async def press(self, key: str, at: float) -> None:
-        self._pressed_at = at
-        action, dialog = self.app.keymap.actions.get(key), self.dialog
-        if key == "ctrl+c":
-            self._interrupt()
-        elif dialog and not (action == "quit" and key.startswith("ctrl+")):
-            await dialog.press(key)
-            if dialog.done and self.dialog is dialog:
-                self.dialog = None
-        elif action:
-            self._perform(action)
-
-    def _perform(self, action: str) -> None:
-        shown_at = self.view.shown_at
+    def perform(self, action: str, pressed_at: float) -> None:
+        """A decision counts only if its key was pressed after the question was painted."""
+        self._pressed_at, shown_at = pressed_at, self.view.shown_at
         if action not in available_actions(self.view):
             return
-        if action in GROUPS["Decide"] and (shown_at is None or self._pressed_at < shown_at):
+        if action in GROUPS["Decide"] and (shown_at is None or pressed_at < shown_at):
             self.view.show_question()
         else:
             self._effects[action]()
+        self.app.redraw()
 
-    def _open(self, dialog: dialogs.Dialog) -> None:
-        self.dialog = dialog
+    def _open(self, dialog: Screen[None]) -> None:
+        self.app.call_next(self.app.push_screen, dialog)  # it is mounted before the next key
+
+    def _close_dialog(self) -> None:
+        if self.app.in_dialog:
+            self.app.pop_screen()
 
     # Deciding
 
@@ -136,11 +132,8 @@ class Controls:
         def reject(reason: str) -> None:
             self._reply(Answer(question, Choice.REJECT, reason))
 
-        self._open(
-            dialogs.InputDialog(
-                f"Reject #{question.n} because", "the model reads this", reject, ".+"
-            )
-        )
+        title = f"Reject #{question.n} because"
+        self._open(dialogs.InputDialog(title, "the model reads this", reject, ".+"))
 
     def _edit(self) -> None:
         question, candidate = self.view.question, self.view.reviewing
@@ -148,7 +141,7 @@ class Controls:
         proposed = self._changed_files(candidate)
         draft = self._draft.get(candidate, proposed)
         self.view.shown_at = None  # keys that were meant for the editor decide nothing
-        with self.app.release_terminal():
+        with nullcontext() if self.app.is_headless else self.app.suspend():
             try:  # inside, as Textual does not take the terminal back after an error
                 draft = edit(draft)
             except SiaError as error:
@@ -157,8 +150,8 @@ class Controls:
         if draft == proposed:
             self._draft = {}
             self.app.toast(Notice("The proposal is as it was."))
-        else:
-            self.app.after_queued_events(partial(self._revise, candidate, Revise(question, draft)))
+        else:  # after the events that queued up meanwhile
+            self.app.set_timer(FRAME, partial(self._revise, candidate, Revise(question, draft)))
 
     def _changed_files(self, candidate: Candidate) -> dict[str, str]:
         assert candidate.version
@@ -218,27 +211,24 @@ class Controls:
 
     def _ask_more(self) -> None:
         unit = "generations" if self.view.task else "iterations"
-        usual = str(MORE[unit])
-        self._open(
-            dialogs.InputDialog(
-                f"More {unit}", usual, lambda n: self._extend(int(n or usual)), COUNT
-            )
-        )
 
-    def _extend(self, count: int) -> None:
-        if self.view.paused:
-            self._pause()
-        self.send(Extend(count))
+        def extend(count: str) -> None:
+            if self.view.paused:
+                self._pause()
+            self.send(Extend(int(count or MORE[unit])))
+
+        self._open(dialogs.InputDialog(f"More {unit}", str(MORE[unit]), extend, COUNT))
 
     def _go_back(self) -> None:
         assert self.view.preview
         self.send(GoTo(self.view.preview.n))
         self.view.select(None)
 
-    def _interrupt(self) -> None:
-        last, self._interrupted_at, self.dialog = self._interrupted_at, self._pressed_at, None
-        if last is not None and self._pressed_at - last < SECOND_INTERRUPT:
-            self._perform("quit")
+    def interrupt(self, pressed_at: float) -> None:
+        self._close_dialog()
+        last, self._interrupted_at = self._interrupted_at, pressed_at
+        if last is not None and pressed_at - last < SECOND_INTERRUPT:
+            self.perform("quit", pressed_at)
         else:
             self.app.notify("Press Ctrl+C again to quit.", timeout=SECOND_INTERRUPT)
 
@@ -255,7 +245,8 @@ class Controls:
         if self.view.attached and not stop.remote:  # nothing stops, so there is nothing to wait for
             self.app.exit()
             return
-        self.dialog, self.view.stopping = None, True
+        self._close_dialog()
+        self.view.stopping = True
         self.view.ask(None)
         self.send(stop)
 
@@ -273,7 +264,7 @@ class Controls:
         return None
 
     def _browse(self) -> None:
-        self._open(Browser(self.view, lambda: self._inspection, self.app.keymap))
+        self._open(Browser(self.view, lambda: self._inspection))
 
     def _search(self) -> None:
         view = self.view
@@ -282,7 +273,9 @@ class Controls:
 
     def _find(self, query: str, step: int) -> bool:
         self.view.query = query
-        return not query or self.app.pane.find(query, step)
+        found = not query or self.app.pane.find(query, step)
+        self.app.redraw()
+        return found
 
     def _copy(self) -> None:
         what, text = self.app.pane.copyable()
@@ -291,17 +284,20 @@ class Controls:
         self.app.toast(Notice(f"Copied {what}." if text else "There is nothing to copy here."))
 
     def _palette(self) -> None:
-        valid, keys, app = available_actions(self.view), self.app.keymap.keys, self.app
-        entries = [
-            dialogs.PaletteEntry(
-                shown(keys[name]),
-                action.label,
-                action.help,
-                partial(self._perform, name) if name in valid else None,
-            )
-            for name, action in ACTIONS.items()
-            if name != "palette"
+        """Help comes first, so that a stray Enter cannot decide. Invalid actions come last."""
+        valid, entries = available_actions(self.view) - {"palette"}, []
+        names = (name for name in ACTIONS if name != "palette")
+        for name in sorted(names, key=lambda name: (name != "help", name not in valid)):
+            action, run = ACTIONS[name], partial(self.perform, name, self._pressed_at)
+            help = action.help if name in valid else "not now"
+            entries.append(dialogs.Entry(self.app.keymap.padded(name), action.label, help, run))
+        no_keys = " " * len(entries[0].keys)
+        entries[len(valid) : len(valid)] = [
+            dialogs.Entry(no_keys, "Theme", name, partial(self._choose_theme, name))
+            for name in sorted(theme_files())
         ]
-        for name in sorted(theme_files()):
-            entries.append(dialogs.PaletteEntry("", "Theme", name, partial(app.use_theme, name)))
-        self._open(dialogs.Palette(sorted(entries, key=lambda entry: entry.run is None)))
+        self._open(dialogs.Palette(entries))
+
+    def _choose_theme(self, name: str) -> None:
+        with self.app.toasting_errors():
+            self.app.use_theme(name)

@@ -1,260 +1,248 @@
-"""Dialogs. While one is open it gets every key, and nothing but a key closes it."""
+"""Dialogs. While one is open it gets every key, and only the user closes it."""
 
 import re
-import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import ClassVar, NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
-from textual import events
 from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.command import CommandList, CommandPalette, Hit, Hits, Provider
+from textual.containers import Vertical, VerticalScroll
 from textual.content import Content
+from textual.screen import ModalScreen
 from textual.widget import Widget
-from textual.widgets import Input
+from textual.widgets import Footer, Input, Static
 
-from sia_tui.core.display import one_line, visible
-from sia_tui.tui.formatting import CURRENT, MARKS, inline_text, spaced, wrapped
-from sia_tui.tui.keymap import GROUPS, Keymap, shown
-from sia_tui.tui.line_widget import LineWidget
+from sia_tui.core.display import visible
+from sia_tui.tui.formatting import CURRENT, MARKS, inline_text, spaced
+from sia_tui.tui.keymap import GROUPS, Keymap, binding
 from sia_tui.tui.plot import HOLDOUT
+from sia_tui.tui.widgets import Field, Menu
+
+_WAYS_OUT: list[BindingType] = [
+    Binding("ctrl+c", "app.interrupt", priority=True),
+    Binding("ctrl+q", "app.perform('quit')"),
+]
 
 
-class Field(Input):
-    def __init__(self, placeholder: str) -> None:
-        super().__init__(placeholder=placeholder, compact=True, select_on_focus=False)
-        self.cursor_blink = False
+class Dialog(ModalScreen[None], inherit_bindings=False):
+    """A framed box over the session's screen, which goes on changing behind it."""
 
-    def on_paste(self, event: events.Paste) -> None:
-        event.prevent_default().stop()
-        self.insert_text_at_cursor(one_line(visible(event.text), 4000))
+    AUTO_FOCUS = ""
+    BINDINGS = _WAYS_OUT
 
-    async def press(self, key: str) -> None:
-        self.screen.set_focus(self)  # a click elsewhere has taken it
-        if len(key) == 1 or key == "space":
-            self.replace(" " if key == "space" else key, *self.selection)
-        elif (found := self.screen.active_bindings.get(key)) and found.node is self:
-            await self.run_action(found.binding.action)
-
-
-class ChoiceList(LineWidget):
-    """Wrapped lines, of which one can be chosen."""
-
-    def __init__(self, draw: Callable[[], Iterable[Content]], click: str = "") -> None:
-        super().__init__()
-        self.chosen: int | None = None
-        self._source, self._click = draw, click
-        self._rows: Sequence[tuple[int, Content]] = ()
-        self._revealed: int | None = None
-
-    def choose(self, by: int) -> None:
-        if count := len(list(self._source())):
-            start = self.chosen if self.chosen is not None else -1 if by > 0 else 0
-            self.chosen = (start + by) % count
-
-    def lay_out(self) -> int:
-        self._rows = [
-            (i, Content("  ") + row if k else row)
-            for i, item in enumerate(self._source())
-            for k, row in enumerate(wrapped(item, max(self.columns - 2, 18)))
-        ]
-        if self.chosen != self._revealed and self.size:
-            self._revealed = self.chosen
-            for y in reversed([y for y, (i, _) in enumerate(self._rows) if i == self.chosen]):
-                self.reveal(y)
-        return len(self._rows)
-
-    def line(self, y: int) -> Content:
-        item, row = self._rows[y]
-        if item != self.chosen:
-            return row
-        return row.truncate(self.columns, pad=True).stylize_before("bold on $selection")
-
-    def click_at(self, x: int, y: int, at: float) -> None:
-        if self._click and y < self.count:
-            self.chosen = self._rows[y][0]
-            self.type_key(self._click, at)
-
-
-class Dialog(Widget):
-    KEYS: ClassVar[dict[str, str]] = {}  # for the footer
+    page: VerticalScroll  # in a dialog that scrolls
 
     def __init__(self, title: str, *parts: Widget) -> None:
         super().__init__()
-        self.border_title = Content(title)
-        self.done = False
-        self._parts = parts
+        self.box = Vertical(*parts, id="box")
+        self.box.border_title = Content(title)
 
     def compose(self) -> ComposeResult:
-        yield from self._parts
+        yield self.box
+        yield Footer(compact=True)
 
     def on_mount(self) -> None:
-        self.screen.set_focus(next((part for part in self._parts if part.can_focus), None))
+        self.set_focus(next(iter(self.query(Field)), None))
+        self.refresh_bindings()  # which fills the footer
 
-    async def press(self, key: str) -> None:
-        raise NotImplementedError
+    def on_idle(self) -> None:
+        """Textual holds back all painting while it fills a footer, and then wakes only us."""
+        self.app.default_screen.check_idle()
+
+    def action_close(self) -> None:
+        self.dismiss()
+
+    def action_scroll(self, way: str) -> None:
+        getattr(self.page, f"scroll_{way}")()
 
 
-class InputDialog(Dialog):
-    """One line, under the question, so that the evidence stays in view."""
+class Prompt(Dialog):
+    """One line under the question, so that the evidence stays in view."""
 
-    KEYS: ClassVar = {"enter": "Send", "escape": "Cancel"}
+
+class InputDialog(Prompt):
+    BINDINGS = [
+        Binding("enter", "send", "Send", priority=True),
+        Binding("escape", "close", "Cancel"),
+    ]
 
     def __init__(self, title: str, hint: str, accept: Callable[[str], object], form: str) -> None:
         self.field = Field(hint)
         super().__init__(title, self.field)
         self._accept, self._form = accept, form
 
-    async def press(self, key: str) -> None:
+    def on_mount(self) -> None:
+        self.watch(self.field, "value", lambda: setattr(self.box, "border_subtitle", None))
+
+    def action_send(self) -> None:
         text = self.field.value.strip()
-        if key == "escape":
-            self.done = True
-        elif key != "enter":
-            await self.field.press(key)
-            self.border_subtitle = None
-        elif re.fullmatch(self._form, text):
-            self.done = True
+        if re.fullmatch(self._form, text):
+            self.dismiss()
             self._accept(text)
         else:
-            self.border_subtitle = "type a whole number from 1" if text else "type something first"
+            problem = "type a whole number from 1" if text else "type something first"
+            self.box.border_subtitle = problem
 
 
-class Confirm(Dialog):
-    KEYS: ClassVar = {"y": "Yes", "escape": "Cancel"}
+class Confirm(Prompt):
+    BINDINGS = [("y", "accept", "Yes"), ("escape,n", "close", "Cancel")]
 
     def __init__(self, title: str, text: str, accept: Callable[[], object]) -> None:
-        super().__init__(title, ChoiceList(lambda: [Content(text)]))
-        self._accept = accept
-
-    async def press(self, key: str) -> None:
-        self.done = key in ("y", "n", "escape")
-        if key == "y":
-            self._accept()
+        super().__init__(title, Static(text))
+        self.action_accept = accept
 
 
-class SearchDialog(Dialog):
-    KEYS: ClassVar = {"down": "Next", "up": "Previous", "enter": "Done", "escape": "Cancel"}
+class SearchDialog(Prompt):
+    BINDINGS = [
+        Binding("up", "find(-1)", "Previous"),
+        Binding("down", "find(1)", "Next"),
+        Binding("enter", "close", "Done", priority=True),
+        Binding("escape", "cancel", "Cancel"),
+    ]
 
     def __init__(self, title: str, find: Callable[[str, int], bool]) -> None:
-        self.field = Field("")
+        self.field = Field()
         super().__init__(title, self.field)
         self._find = find
 
-    async def press(self, key: str) -> None:
-        self.done = key in ("enter", "escape")
-        if not self.done:
-            await self.field.press(key)
-        query = "" if key == "escape" else self.field.value
-        found = self._find(query, {"down": 1, "up": -1}.get(key, 0))
-        self.border_subtitle = None if found else "no match"
+    def on_mount(self) -> None:
+        self.watch(self.field, "value", lambda: self.action_find(0), init=False)
+
+    def action_find(self, step: int) -> None:
+        self.box.border_subtitle = None if self._find(self.field.value, step) else "no match"
+
+    def action_cancel(self) -> None:
+        self._find("", 0)
+        self.dismiss()
 
 
 class Notes(Dialog):
-    KEYS: ClassVar = {"enter": "Add", "down": "Choose", "delete": "Remove", "escape": "Close"}
+    BINDINGS = [
+        Binding("enter", "add", "Add", priority=True),
+        Binding("up", "choose('up')"),
+        Binding("down", "choose('down')", "Choose", key_display="↑↓"),
+        Binding("delete", "remove('right')", "Remove", priority=True),
+        Binding("backspace", "remove('left')", priority=True),
+        Binding("escape", "close", "Close"),
+    ]
 
     def __init__(self, notes: tuple[str, ...], save: Callable[[tuple[str, ...]], object]) -> None:
         self._notes, self._save = notes, save
         self.field = Field("A new note, such as: use only the standard library")
-        self.listing = ChoiceList(self._lines, click="click")
-        super().__init__("Notes, which are in every prompt until removed", self.field, self.listing)
+        self.menu = Menu(*(Content(" ".join(visible(note).split())) for note in notes))
+        super().__init__("Notes, which are in every prompt until removed", self.field, self.menu)
 
-    async def press(self, key: str) -> None:
-        notes, chosen, text = self._notes, self.listing.chosen, self.field.value.strip()
-        self.done = key in ("enter", "escape")
-        if key == "enter" and text and text not in notes:
-            self._notes = (*notes, text)
-        elif key in ("up", "down"):
-            self.listing.choose(1 if key == "down" else -1)
-        elif key in ("delete", "backspace") and chosen is not None:
-            self._notes, self.listing.chosen = notes[:chosen] + notes[chosen + 1 :], None
-        elif not self.done and key != "click":
-            self.listing.chosen = None
-            await self.field.press(key)
-        if self._notes != notes:
+    def on_mount(self) -> None:
+        self.watch(self.field, "value", lambda: setattr(self.menu, "highlighted", None))
+
+    def action_add(self) -> None:
+        if (text := self.field.value.strip()) and text not in self._notes:
+            self._save((*self._notes, text))
+        self.dismiss()
+
+    async def action_choose(self, direction: str) -> None:
+        await self.menu.run_action(f"cursor_{direction}")
+
+    async def action_remove(self, direction: str) -> None:
+        """Remove the chosen note, or else a character."""
+        if (chosen := self.menu.highlighted) is None:
+            await self.field.run_action(f"delete_{direction}")
+        else:
+            self._notes = self._notes[:chosen] + self._notes[chosen + 1 :]
+            self.menu.remove_option_at_index(chosen).highlighted = None
             self._save(self._notes)
-
-    def _lines(self) -> Iterator[Content]:
-        for i, note in enumerate(self._notes):
-            mark = "► " if i == self.listing.chosen else "· "
-            yield Content.assemble((mark, "$accent"), " ".join(visible(note).split()))
-
-
-class PaletteEntry(NamedTuple):
-    keys: str
-    label: str
-    help: str
-    run: Callable[[], object] | None  # None if it is not valid now
-
-
-class Palette(Dialog):
-    """Nothing is chosen at first, so that a stray Enter cannot approve."""
-
-    KEYS: ClassVar = {"down": "Choose", "enter": "Run", "escape": "Close"}
-
-    def __init__(self, entries: Sequence[PaletteEntry]) -> None:
-        self._entries = self._found = entries
-        self.field = Field("Find an action or a theme")
-        self.listing = ChoiceList(self._lines, click="enter")
-        super().__init__("Palette", self.field, self.listing)
-
-    async def press(self, key: str) -> None:
-        chosen = self.listing.chosen
-        if key == "escape":
-            self.done = True
-        elif key in ("up", "down"):
-            self.listing.choose(1 if key == "down" else -1)
-        elif key != "enter":
-            await self.field.press(key)
-            self._filter(self.field.value.lower())
-        elif chosen is not None and (run := self._found[chosen].run):
-            self.done = True
-            run()
-
-    def _filter(self, query: str) -> None:
-        words = query.split()
-        found = [e for e in self._entries if all(w in f"{e.label} {e.help}".lower() for w in words)]
-        # Rank label matches first, or "reject" could run another action.
-        self._found = sorted(found, key=lambda e: not e.label.lower().startswith(query.strip()))
-        self.listing.top, self.listing.chosen = 0, 0 if words and found else None
-        self.border_subtitle = None if found else "no match"
-
-    def _lines(self) -> Iterator[Content]:
-        width = max(len(entry.keys) for entry in self._entries)
-        for i, entry in enumerate(self._found):
-            mark = Content.styled("► " if i == self.listing.chosen else "  ", "$accent")
-            if entry.run:
-                yield mark + _row(entry.keys.ljust(width), entry.label, entry.help)
-            else:
-                yield mark + _row(entry.keys.ljust(width), entry.label, "not now").stylize("$muted")
 
 
 class Help(Dialog):
-    KEYS: ClassVar = {"down": "Scroll", "escape": "Close"}
+    BINDINGS = [
+        binding("up", "scroll('up')", "Up"),
+        binding("down", "scroll('down')", "Down"),
+        binding("page_up", "scroll('page_up')"),
+        binding("page_down", "scroll('page_down')"),
+        binding("top", "scroll('home')"),
+        binding("bottom", "scroll('end')"),
+        Binding("space", "scroll('page_down')"),
+        Binding("escape,enter,q", "close", "Close"),
+        binding("help", "close"),
+    ]
 
     def __init__(self, keymap: Keymap) -> None:
-        self._keymap = keymap
-        self.listing = ChoiceList(self._lines)
-        super().__init__("Help", self.listing)
-
-    async def press(self, key: str) -> None:
-        action, page = self._keymap.actions.get(key, ""), self.listing.page
-        self.done = key in ("escape", "enter") or action in ("help", "quit")
-        moves = {"up": -1, "down": 1, "page_up": -page, "page_down": page, "space": page}
-        moves |= {"top": -sys.maxsize, "bottom": sys.maxsize}
-        self.listing.scroll(moves.get(key) or moves.get(action, 0))
-
-    def _lines(self) -> Iterator[Content]:
-        keys = {name: shown(keys) for name, keys in self._keymap.keys.items()}
-        width = max(map(len, keys.values()))
-        for title, group in GROUPS.items():
-            yield Content.styled(title, "bold $primary")
-            for name, action in group.items():
-                yield Content("  ") + _row(keys[name].ljust(width), action.label, action.help)
-            yield Content()
-        yield Content.styled("Marks", "bold $primary")
-        marks = [Content.assemble(m, f" {name:<10}") for name, m in MARKS.items()]
-        marks += [Content.assemble(HOLDOUT, " hold-out  "), Content.assemble(CURRENT, " current")]
-        for start in range(0, len(marks), 5):
-            yield Content("  ") + spaced(marks[start : start + 5], " ")
+        self.page = VerticalScroll(Static(Content("\n").join(_help(keymap))), can_focus=False)
+        super().__init__("Help", self.page)
 
 
-def _row(keys: str, label: str, help: str) -> Content:
-    return Content.assemble((keys, "bold $accent"), f"  {label:<17}", inline_text(help, "$muted"))
+def _help(keymap: Keymap) -> Iterator[Content]:
+    for title, group in GROUPS.items():
+        yield Content.styled(title, "bold $primary")
+        for name, action in group.items():
+            yield Content("  ") + Entry(keymap.padded(name), action.label, action.help).line
+        yield Content()
+    yield Content.styled("Marks", "bold $primary")
+    marks = [Content.assemble(m, f" {name:<10}") for name, m in MARKS.items()]
+    marks += [Content.assemble(HOLDOUT, " hold-out  "), Content.assemble(CURRENT, " current")]
+    for start in range(0, len(marks), 5):
+        yield Content("  ") + spaced(marks[start : start + 5], " ")
+
+
+class Entry(NamedTuple):
+    """A line of the help or the palette."""
+
+    keys: str
+    label: str
+    help: str
+    run: Callable[[], object] = lambda: None
+
+    @property
+    def line(self) -> Content:
+        help = inline_text(self.help, "not bold $muted")
+        return Content.assemble((self.keys, "bold $accent"), f"  {self.label:<17}", help)
+
+
+class Palette(CommandPalette):
+    BINDINGS = [
+        *_WAYS_OUT,
+        Binding("enter", "run", "Run", priority=True),
+        Binding("escape", "escape", "Close"),
+    ]
+
+    def __init__(self, entries: Sequence[Entry]) -> None:
+        matching = self.matching
+
+        class Entries(Provider):
+            async def search(self, query: str) -> Hits:
+                for entry in matching(query):
+                    yield Hit(1, entry.line, entry.run)
+
+            def discover(self) -> Hits:
+                return self.search("")
+
+        super().__init__([Entries], placeholder="Find an action or a theme")
+        self._entries = entries
+
+    def compose(self) -> ComposeResult:
+        yield from super().compose()
+        yield Footer(compact=True)
+
+    def on_mount(self) -> None:
+        self._field, self._list = self.query_one(Input), self.query_one(CommandList)
+        self._field.cursor_blink = False
+        self.set_focus(self._field)
+        self.watch(self._field, "value", lambda: setattr(self._list, "highlighted", None))
+
+    def matching(self, query: str) -> list[Entry]:
+        """Those whose label starts with the query come first, so that "reject" runs Reject."""
+        query = query.strip().lower()
+        found = (
+            entry
+            for entry in self._entries
+            if all(word in f"{entry.label} {entry.help}".lower() for word in query.split())
+        )
+        return sorted(found, key=lambda entry: not entry.label.lower().startswith(query))
+
+    def action_run(self) -> None:
+        """Textual's own Enter takes the list on show, which can lag behind a fast typist."""
+        found, chosen = self.matching(self._field.value), self._list.highlighted
+        if (self._field.value or chosen is not None) and (chosen or 0) < len(found):
+            self.dismiss()
+            found[chosen or 0].run()

@@ -3,7 +3,7 @@
 Text reaches Textual only as `Content`, since it would parse a plain string as markup.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from rich.cells import cell_len
 from textual.content import Content
@@ -38,6 +38,17 @@ def inline_text(text: str, style: str = "") -> Content:
 
 def labelled(label: str, value: str) -> Content:
     return Content.assemble((f"{label} ", "$muted"), inline_text(value))
+
+
+def sandbox_label(sandbox: str) -> Content:
+    if sandbox == "none":
+        return Content.styled(" sandbox: none ", "bold reverse $error")
+    return labelled("sandbox:", sandbox)
+
+
+def targets_label(targets: Sequence[str]) -> str:
+    """The first target, and how many more there are."""
+    return "".join(targets[:1]) + (f" +{len(targets) - 1}" if len(targets) > 1 else "")
 
 
 def spaced(parts: Iterable[Content], gap: str = "  ") -> Content:

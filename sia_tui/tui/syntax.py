@@ -3,6 +3,7 @@
 from functools import lru_cache
 from typing import Any
 
+from pygments.lexers import find_lexer_class_for_filename  # type: ignore[import-untyped]
 from textual.content import Content, Span
 
 # By Pygments' token. No underline or background, which in a diff mean that something changed.
@@ -33,8 +34,5 @@ def coloured(line: str, path: str) -> Content:
 
 @lru_cache(maxsize=64)
 def _lexer(path: str) -> Any:
-    # Not needed for the first frame.
-    from pygments.lexers import find_lexer_class_for_filename  # type: ignore[import-untyped]
-
     kind = find_lexer_class_for_filename(path)
     return kind and kind(stripnl=False)

@@ -1,13 +1,13 @@
 """Themes are YAML files with the colour fields of `textual.theme.Theme`."""
 
 import os
-from collections.abc import Callable
+from collections.abc import AsyncIterator
 from pathlib import Path
-from threading import Event
 from typing import Any
 
 from textual.color import Color, ColorParseError
 from textual.theme import Theme
+from watchfiles import awatch
 
 from sia_tui.config.document import Document, Key
 from sia_tui.config.files import user_folder
@@ -39,19 +39,15 @@ def load_theme(name: str | None) -> Theme:
     return Theme(**colours)
 
 
-def watch_themes(saved: Callable[[], object], stop: Event) -> None:
-    """Blocks until `stop` is set."""
-    from watchfiles import watch  # 50 ms that the first paint need not wait for
-
+def saved_themes() -> AsyncIterator[object]:
+    """Yields whenever a theme's file has been saved."""
     # A theme that is a link is saved somewhere else.
     folders = {*_folders(), *(file.resolve().parent for file in theme_files().values())}
-    for _ in watch(
+    return awatch(
         *filter(Path.is_dir, folders),
         watch_filter=lambda _, path: path.endswith(".yaml"),
         recursive=False,
-        stop_event=stop,
-    ):
-        saved()
+    )
 
 
 def _folders() -> list[Path]:

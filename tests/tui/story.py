@@ -6,6 +6,7 @@ from contextlib import nullcontext
 from types import SimpleNamespace
 
 from textual.events import Key
+from textual.keys import _character_to_key
 
 from sia_tui.core.change import Change
 from sia_tui.core.commands import Choice, Question, Stop
@@ -152,7 +153,9 @@ def engine_thread_of(session):
 
 def text(app):
     """What is on the screen."""
-    return "\n".join(strip.text for strip in app.screen._compositor.render_strips())
+    with app._context():
+        update = app.screen._compositor.render_update(True, app._background_screens)
+    return "\n".join("".join(strip.text for strip in line) for line in update.strips)
 
 
 def footer(pilot):
@@ -162,7 +165,9 @@ def footer(pilot):
 def burst(pilot, *keys):
     """Keys that arrive together, as from a fast typist or over a slow line."""
     for key in keys:
-        pilot.app.post_message(Key("space" if key == " " else key, key if len(key) == 1 else None))
+        pilot.app.post_message(
+            Key(_character_to_key(key), key) if len(key) == 1 else Key(key, None)
+        )
 
 
 async def until(pilot, condition):

@@ -66,7 +66,7 @@ async def test_finish_is_offered_only_at_the_end_and_leaves_the_screen(screen):
     async with screen(Told(until_review()[:15])) as pilot:
         await until(pilot, "12 ○ discarded")
         await pilot.press("f", "S")
-        assert (pilot.app.engine_thread.then_finish, pilot.app.controls.dialog) == (False, None)
+        assert (pilot.app.engine_thread.then_finish, pilot.app.in_dialog) == (False, False)
         pilot.app.receive(Working(Phase.FINISHED, "Reached the limit"))
         await until(pilot, lambda: "f Finish" in footer(pilot))
         await until(pilot, "f makes a clean patch of it.")
@@ -79,4 +79,4 @@ async def test_finish_is_offered_only_at_the_end_and_leaves_the_screen(screen):
 
 def test_a_keymap_that_already_used_a_newer_actions_key_still_loads():
     keymap = Keymap({"approve": ["f"]})
-    assert (keymap.actions["f"], keymap.keys["finish"], keymap.key("stop")) == ("approve", [], "S")
+    assert (keymap.key("approve"), keymap.keys["finish"], keymap.key("stop")) == ("f", [], "S")

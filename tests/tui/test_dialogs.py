@@ -1,9 +1,9 @@
 import pytest
 from textual import events
 
-from sia_tui.core.commands import Answer, Choice, SetNotes
+from sia_tui.core.commands import Answer, Choice, SetNotes, Stop
 from sia_tui.tui.keymap import ACTIONS
-from tests.tui.story import Told, asked, burst, proposal, text, until, until_review
+from tests.tui.story import Told, asked, burst, footer, proposal, text, until, until_review
 
 
 @pytest.mark.parametrize("opener", ["n", "/", "?", "ctrl+p"])
@@ -26,7 +26,9 @@ async def test_a_reason_never_rejects_the_next_proposal(screen):
     session = Told(until_review())
     async with screen(session) as pilot:
         await asked(pilot, 13)
-        await pilot.press("R", "x")
+        await pilot.press("R")
+        pilot.app.post_message(events.AppBlur())
+        await pilot.press("x")
         for event in proposal(14):
             pilot.app.receive(event)
         await until(pilot, "Apply #14")
@@ -59,18 +61,55 @@ async def test_an_editor_that_changes_nothing_leaves_the_question(screen, monkey
         assert session.sent == []
 
 
-@pytest.mark.parametrize("opener", ["?", "ctrl+p"])
-async def test_help_and_the_palette_list_every_action_uncut_at_80_columns(screen, opener):
+async def test_the_help_lists_every_action_uncut_at_80_columns(screen):
     async with screen(Told(until_review()), (80, 70)) as pilot:
         await asked(pilot, 13)
-        await pilot.press(opener)
-        listing = pilot.app.controls.dialog.listing
-        await until(pilot, "apply the proposal, or keep the winner")
-        lines = [listing.line(y).plain for y in range(listing.count)]
-        for name, action in ACTIONS.items():
-            found = any(f" {action.label}  " in line for line in lines)
-            assert found or name == "palette"
-            assert opener != "?" or action.help in text(pilot.app)
+        await pilot.press("?")
+        await until(pilot, "hold-out")
+        for action in ACTIONS.values():
+            assert f" {action.label:<17}{action.help}" in text(pilot.app)
+
+
+async def test_the_palette_finds_every_action(screen):
+    async with screen(Told(until_review())) as pilot:
+        await asked(pilot, 13)
+        await pilot.press("ctrl+p")
+        for action in (ACTIONS[name] for name in ACTIONS if name != "palette"):
+            assert pilot.app.screen.matching(action.label)[0].label.startswith(action.label)
+
+
+@pytest.mark.parametrize(
+    ("keys", "choices"),
+    [
+        (["enter"], []),
+        ([*"reject", "enter"], [Choice.REJECT]),
+        ([*"approve", *["backspace"] * 7, *"reject", "enter"], [Choice.REJECT]),
+        ([*"approvex", "enter"], []),
+    ],
+)
+async def test_enter_in_the_palette_runs_what_was_typed_however_fast(screen, keys, choices):
+    async with screen(session := Told(until_review())) as pilot:
+        await asked(pilot, 13)
+        await pilot.press("ctrl+p")
+        await until(pilot, "apply the proposal")
+        burst(pilot, *keys, "ctrl+q")
+        await until(pilot, lambda: Stop() in session.sent)
+        assert [command.choice for command in session.sent[:-1]] == choices
+
+
+async def test_a_click_in_the_footer_before_the_paint_decides_nothing(screen):
+    async with screen(session := Told(until_review())) as pilot:
+        await asked(pilot, 13)
+        x = footer(pilot).index("Approve")
+        early = events.MouseDown(None, x, 35, 0, 0, 1, False, False, False)
+        for event in proposal(14):
+            pilot.app.receive(event)
+        await asked(pilot, 14)
+        pilot.app.post_message(early)
+        pilot.app.post_message(events.MouseUp(None, x, 35, 0, 0, 1, False, False, False))
+        await pilot.pause()
+        await pilot.press("r")
+        assert [command.choice for command in session.sent] == [Choice.REJECT]
 
 
 async def test_a_clicked_note_can_be_removed_and_typing_goes_on(screen):
@@ -78,8 +117,8 @@ async def test_a_clicked_note_can_be_removed_and_typing_goes_on(screen):
     async with screen(session) as pilot:
         await asked(pilot, 13)
         burst(pilot, *"none", "enter", *"ntwo", "enter", "n")
-        await until(pilot, "· two")
-        await pilot.click("ChoiceList", offset=(3, 1))
+        await until(pilot, "  two")
+        await pilot.click("Menu", offset=(3, 1))
         burst(pilot, "delete", *"sixx", "backspace", "enter")
         await until(pilot, lambda: len(session.sent) == 4)
         assert session.sent[-1] == SetNotes(("one", "six"))
@@ -88,6 +127,6 @@ async def test_a_clicked_note_can_be_removed_and_typing_goes_on(screen):
 async def test_a_click_in_the_palette_changes_the_theme(screen):
     async with screen(Told(until_review())) as pilot:
         burst(pilot, "ctrl+p", *"theme")
-        await until(pilot, "►            Theme")
-        await pilot.click("ChoiceList", offset=(5, 3))
+        await until(pilot, lambda: "Theme" in text(pilot.app) and "Reject " not in text(pilot.app))
+        await pilot.click("CommandList", offset=(5, 3))
         await until(pilot, lambda: pilot.app.theme == "light")

@@ -173,7 +173,7 @@ async def test_the_browser_reads_a_stored_session_item_by_item(stored, tmp_path)
         await pilot.press("w")
         for shown in ("✗ wrong  item 2", "A) 2", "Three, ␛[31mI think"):
             await until(pilot, shown)
-        await pilot.click("Items", offset=(3, 3))
+        await pilot.click("Menu", offset=(3, 3))
         await until(pilot, "? unanswered  item 4")
         await pilot.press("left")
         await until(pilot, "agent_execution.json is not valid JSON")

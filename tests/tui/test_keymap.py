@@ -1,10 +1,9 @@
 import pytest
-from textual.events import Key
 
 from sia_tui.core.commands import Choice
 from sia_tui.core.errors import ConfigError
 from sia_tui.tui import run_screen
-from sia_tui.tui.keymap import ACTIONS, Keymap, pressed
+from sia_tui.tui.keymap import ACTIONS, Keymap
 from tests.tui.story import Told, asked, engine_thread_of, footer, until, until_review
 
 
@@ -28,20 +27,6 @@ def test_a_wrong_keymap_says_what_to_do(keymap, message, hint):
 def test_a_wrong_keymap_is_refused_before_the_session_runs(headless):
     with pytest.raises(ConfigError, match="aprove"):
         run_screen(engine_thread_of(Told([], keymap={"aprove": ["z"]})))
-
-
-@pytest.mark.parametrize(
-    ("key", "character", "spelling"),
-    [
-        ("question_mark", "?", "?"),
-        ("shift+r", "R", "R"),
-        ("alt+a", "a", "alt+a"),
-        ("space", " ", "space"),
-        ("ctrl+p", "\x10", "ctrl+p"),
-    ],
-)
-def test_keys_are_spelt_as_people_write_them(key, character, spelling):
-    assert pressed(Key(key, character)) == spelling
 
 
 async def test_the_users_keys_work_and_are_shown_everywhere(screen):

@@ -14,7 +14,7 @@ from tests.tui.story import Told, asked, engine_thread_of, until, until_review
         pytest.param((120, 36), "light", ["left", "left"], id="older"),
         pytest.param((80, 24), "dark", [], id="narrow-review"),
         pytest.param((80, 24), "dark", ["1"], id="narrow-chart"),
-        pytest.param((120, 36), "high-contrast", ["ctrl+p", "down"], id="palette"),
+        pytest.param((120, 36), "high-contrast", ["ctrl+p"], id="palette"),
         pytest.param((80, 24), "colour-blind-safe", ["R", "n", "o"], id="narrow-reason"),
         pytest.param((80, 24), "mono", ["?"], id="narrow-help"),
     ],
@@ -26,6 +26,8 @@ def test_looks(snap_compare, monkeypatch, size, theme, keys):
     async def walk(pilot):
         await asked(pilot, 13)
         await pilot.press(*keys)
+        if "ctrl+p" in keys:
+            await until(pilot, "apply the proposal")
         await until(pilot, lambda: not app.query_one(DiffPane)._settling)
 
     try:

@@ -70,7 +70,7 @@ async def test_a_zoomed_pane_gives_way_to_a_new_proposal(screen):
         await until(pilot, "PROPOSING")
         await pilot.press("1", "+", "s")
         await until(pilot, "log scale")
-        assert pilot.app.chart.outer_size == (120, 31)
+        assert pilot.app.query_one("#metric").outer_size == (120, 31)
         for event in proposal(13):
             pilot.app.receive(event)
         await asked(pilot, 13)

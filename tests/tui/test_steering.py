@@ -141,9 +141,9 @@ async def test_a_finished_run_takes_more_iterations(run, target):
 async def test_the_palette_and_the_footer_decide_too(run, target):
     async with run() as pilot:
         await asked(pilot, 1)
-        burst(pilot, "ctrl+p", "enter", *"reject", "enter")
+        burst(pilot, "ctrl+p", *"reject", "enter")
         await asked(pilot, 2)
-        await pilot.click("Footer", offset=(footer(pilot).index("Approve"), 0))
+        await pilot.click("Keys", offset=(footer(pilot).index("Approve"), 0))
         await asked(pilot, 3)
         assert statuses(target) == ["rejected", "kept"]
 

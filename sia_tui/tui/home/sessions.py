@@ -1,19 +1,19 @@
 """The list of a project's sessions, to attach to one, resume or browse one, or start another."""
 
 import time
-from typing import ClassVar, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
+from textual.binding import Binding
 from textual.content import Content
-from textual.widgets import Static
 
 from sia_tui.core.display import change, counted, number, spend
 from sia_tui.core.errors import SiaError
 from sia_tui.session.setup import Overview
 from sia_tui.store.archive import Archive
-from sia_tui.tui.formatting import MARKS, inline_text, spaced
+from sia_tui.tui.formatting import MARKS, inline_text, spaced, targets_label
 from sia_tui.tui.home.base import HomeApp, error_text, facts, text_block
+from sia_tui.tui.widgets import Text
 
 _HEADINGS = ("When", "Target", "Baseline → best", "Kept", "Ended")
 _STOP_REASONS = {
@@ -33,7 +33,7 @@ class SessionChoice(NamedTuple):
 
 
 class SessionsApp(HomeApp[SessionChoice]):
-    BINDINGS: ClassVar[list[BindingType]] = [
+    BINDINGS = [
         Binding("k", "move(-1)"),
         Binding("j", "move(1)"),
         Binding("r", "pick('resume')"),
@@ -63,7 +63,7 @@ class SessionsApp(HomeApp[SessionChoice]):
         return started is not None and started.session == self._running_session
 
     def compose(self) -> ComposeResult:
-        return self.lay_out(Static(id="headings"))
+        return self.lay_out(Text(id="headings"))
 
     def on_mount(self) -> None:
         self.query_one("#choices").border_title = "Sessions"
@@ -100,13 +100,11 @@ class SessionsApp(HomeApp[SessionChoice]):
         self.put("text", content)
         enter = "Attach" if self._runs(archive) else "Resume" if archive else "Start"
         self.put_keys(
-            [
-                ("Enter", enter, "choose"),
-                ("b", "Browse" if archive else "", "pick('browse')"),
-                ("n", "New" if archive else "", "pick('new')"),
-                ("↑↓", "Move" if count else "", "move(1)"),
-                ("q", "Quit", "quit"),
-            ]
+            ("Enter", enter, "choose"),
+            ("b", "Browse" if archive else "", "pick('browse')"),
+            ("n", "New" if archive else "", "pick('new')"),
+            ("↑↓", "Move" if count else "", "move(1)"),
+            ("q", "Quit", "quit"),
         )
 
     def _list(self) -> None:
@@ -123,9 +121,8 @@ class SessionsApp(HomeApp[SessionChoice]):
         )
         self.put("headings", Content("  ") + headings)
         at = self.menu.highlighted
-        self.menu.fill(
-            [text_block("+ New session", "$primary"), *lines], bool(lines) if at is None else at
-        )
+        self.menu.set_options([text_block("+ New session", "$primary"), *lines])
+        self.menu.highlighted = int(bool(lines)) if at is None else at
 
     def _new(self) -> tuple[str, Content]:
         config = self.config
@@ -149,12 +146,11 @@ class SessionsApp(HomeApp[SessionChoice]):
 
 def _cells(archive: Archive, at: float, runs: bool) -> list[Content]:
     assert archive.started
-    targets = archive.started.targets
     reason = "running" if runs else archive.summary.stop_reason if archive.summary else "unfinished"
     style = {"error": "$error", "running": "bold $accent"}.get(reason, "$muted")
     return [
         text_block(time.strftime("%b %d %H:%M", time.localtime(at)), "$muted"),
-        inline_text("".join(targets[:1]) + (f" +{len(targets) - 1}" if len(targets) > 1 else "")),
+        inline_text(targets_label(archive.started.targets)),
         _progress(archive),
         text_block(f"{archive.kept}/{archive.iterations}"),
         text_block(_STOP_REASONS.get(reason, reason), style),

@@ -4,12 +4,10 @@ import asyncio
 from contextlib import suppress
 from pathlib import Path
 from time import monotonic
-from typing import ClassVar
 
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
+from textual.binding import Binding
 from textual.content import Content
-from textual.widgets import Input
 from textual.worker import Worker, WorkerError
 
 from sia_tui.config import starter
@@ -17,9 +15,10 @@ from sia_tui.config.schema import Config
 from sia_tui.core.display import duration, visible
 from sia_tui.core.errors import SiaError
 from sia_tui.session import setup
-from sia_tui.tui.formatting import inline_text, spaced
-from sia_tui.tui.home.base import HomeApp, clickable, text_block
+from sia_tui.tui.formatting import inline_text, sandbox_label, spaced
+from sia_tui.tui.home.base import HomeApp, text_block
 from sia_tui.tui.home.steps import STEPS, Draft, MenuRow, RowAction, SetupStep, TestRun
+from sia_tui.tui.widgets import Field, clickable
 
 _KEPT_OUTPUT = 32_000
 _ENTER = {"next": "Next", "try": "Try it", "start": "Start", "write": "Write", "refuse": ""}
@@ -31,7 +30,7 @@ def _note(row: MenuRow) -> Content:
 
 
 class SetupApp(HomeApp[RowAction]):
-    BINDINGS: ClassVar[list[BindingType]] = [
+    BINDINGS = [
         Binding("tab", "tab"),
         Binding("escape,shift+tab", "escape"),
         Binding("ctrl+c", "interrupt", priority=True),
@@ -42,8 +41,7 @@ class SetupApp(HomeApp[RowAction]):
         self.draft = Draft(config, setup.likely_targets(config.root))
         self.at = 0
         self.rows: list[MenuRow] = []
-        self._input = Input(select_on_focus=False)
-        self._input.cursor_blink = False
+        self._input = Field()
         self._typed = [""] * len(STEPS)
         self._refusal = self._sandbox = ""
         self._testing: Worker[None] | None = None
@@ -62,6 +60,7 @@ class SetupApp(HomeApp[RowAction]):
 
     def on_mount(self) -> None:
         self.set_interval(1, lambda: self.redraw() if self._testing else None)
+        self.watch(self._input, "value", self._filter, init=False)
         self._enter(0)
 
     async def on_unmount(self) -> None:
@@ -75,13 +74,10 @@ class SetupApp(HomeApp[RowAction]):
             self._testing = None
             self._enter(self.at + self.draft.test_run.worked)
 
-    def on_input_changed(self) -> None:
-        if self._input.value != self._typed[self.at]:
-            self._typed[self.at] = self._input.value
+    def _filter(self, typed: str) -> None:
+        if typed != self._typed[self.at]:
+            self._typed[self.at] = typed
             self._list()
-
-    def on_input_submitted(self) -> None:
-        self.action_choose()
 
     def action_choose(self) -> None:
         if self._testing or not (row := self.row) or row.then == "refuse":
@@ -102,7 +98,6 @@ class SetupApp(HomeApp[RowAction]):
             self.redraw()
 
     def action_tab(self) -> None:
-        self.on_input_changed()  # a fast Tab can arrive before `Input.Changed`
         if self._testing or not (row := self.row):
             return
         if self.step.tab == "Mark":
@@ -157,7 +152,7 @@ class SetupApp(HomeApp[RowAction]):
             highlighted = 0 if self._typed[self.at] else next(chosen, 0)
         column = max((len(r.label) for r in rows if r.note and len(r.label) <= 32), default=0)
         lines = (spaced([text_block(row.label.ljust(column)), _note(row)]) for row in rows)
-        self.menu.fill(lines, highlighted)
+        self.menu.set_options(lines).highlighted = highlighted
         self.redraw()
 
     async def _find_models(self) -> None:
@@ -192,11 +187,8 @@ class SetupApp(HomeApp[RowAction]):
         if self._exit or not self.is_running:
             return
         step, row = self.step, self.row
-        if self._sandbox == "none":
-            self.put_status(Content.styled(" sandbox: none ", "bold reverse $error"))
-        else:
-            sandbox = Content.assemble(("sandbox: ", "$muted"), self._sandbox)
-            self.put_status(sandbox if self._sandbox else Content.styled("set-up", "$muted"))
+        status = sandbox_label(self._sandbox) if self._sandbox else text_block("set-up", "$muted")
+        self.put_status(status)
         question = Content.styled(step.question, "bold")
         self.put("question", spaced([self._progress(), question, self._hint()], "\n"))
         self.query_one("#choices").border_title = step.title
@@ -206,13 +198,11 @@ class SetupApp(HomeApp[RowAction]):
         idle = row if not self._testing else None
         tab = idle and (step.tab == "Mark" or self._editable(idle))
         self.put_keys(
-            [
-                ("Enter", _ENTER[idle.then] if idle else "", "choose"),
-                ("↑↓", "Move" if len(self.rows) > 1 else "", "move(1)"),
-                ("Tab", step.tab.replace("Mark", "Mark several") if tab else "", "tab"),
-                ("Esc", "Stop" if self._testing else "Back" if self.at else "", "escape"),
-                ("Ctrl+Q", "Quit", "quit"),
-            ]
+            ("Enter", _ENTER[idle.then] if idle else "", "choose"),
+            ("↑↓", "Move" if len(self.rows) > 1 else "", "move(1)"),
+            ("Tab", step.tab.replace("Mark", "Mark several") if tab else "", "tab"),
+            ("Esc", "Stop" if self._testing else "Back" if self.at else "", "escape"),
+            ("Ctrl+Q", "Quit", "quit"),
         )
 
     def _progress(self) -> Content:

@@ -1,4 +1,4 @@
-"""The lines around the panes: status, tabs, the question and the keys."""
+"""The lines around the panes: status, tabs, the question and the footer's keys."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -10,13 +10,21 @@ from sia_tui.core.display import counted, duration, one_line, spend
 from sia_tui.core.events import Phase, Started
 from sia_tui.core.experiment import Review
 from sia_tui.tui.available_actions import abandonable_n, available_actions
-from sia_tui.tui.dialogs import Dialog
-from sia_tui.tui.formatting import gauge, inline_text, justify, labelled, name, spaced, wrapped
-from sia_tui.tui.keymap import ACTIONS, Keymap, shown
-from sia_tui.tui.line_widget import LineWidget
-from sia_tui.tui.panes.pane import Pane
+from sia_tui.tui.formatting import (
+    gauge,
+    inline_text,
+    justify,
+    labelled,
+    name,
+    sandbox_label,
+    spaced,
+    targets_label,
+    wrapped,
+)
+from sia_tui.tui.keymap import ACTIONS, Keymap
 from sia_tui.tui.scores import accuracy, progress, result, sparkline
 from sia_tui.tui.view import PANES, View
+from sia_tui.tui.widgets import Text, clickable, footer_key
 
 REVIEWS = {
     Review.EACH: "You review each proposal before it is applied.",
@@ -24,32 +32,11 @@ REVIEWS = {
     Review.RISKY: "You review only proposals with a guard warning.",
     Review.NONE: "Automatic: nothing waits for you.",
 }
-# The footer's actions in display order, each with its priority; 0 is dropped last.
-FOOTER = {
-    **dict.fromkeys(("approve", "reject", "merge", "leave", "restore", "confirm"), 0),
-    **dict.fromkeys(("more", "finish"), 0),
-    **{
-        "down": 2,
-        "trajectories": 2,
-        "reason": 3,
-        "edit": 2,
-        "back": 2,
-        "next_match": 2,
-        "live": 1,
-        "undo": 2,
-        "redo": 2,
-    },
-    **{"pause": 3, "abandon": 5, "note": 4, "review": 5, "older": 6, "against": 7, "search": 8},
-    **{"zoom": 9, "palette": 7, "help": 1, "stop": 1, "quit": 0},
-}
 PAIRS = {"older": ["older", "newer"], "down": ["up", "down"]}
-OPPOSITES = {"down": "up", "right": "left", "pagedown": "pageup"}  # in dialogs
 BADGES = {Phase.RETRYING: "$warning", Phase.PAUSED: "$warning", Phase.FINISHED: "$success"}
 
 
-class Bar(LineWidget):
-    SCROLL_BAR = False
-
+class Bar(Text):
     def __init__(self, view: View, keymap: Keymap) -> None:
         super().__init__()
         self.view, self.keymap = view, keymap
@@ -57,20 +44,13 @@ class Bar(LineWidget):
     def draw(self, width: int) -> Content:
         raise NotImplementedError
 
-    def lay_out(self) -> int:
-        self.lines = self.draw(self.columns).split()
-        return len(self.lines)
-
 
 class StatusLine(Bar):
     def draw(self, width: int) -> Content:
         archive, started = self.view.archive, self.view.started
         if started is None:
             return Content.styled("sia", "bold $primary")
-        if started.sandbox == "none":
-            sandbox = Content.styled(" sandbox: none ", "bold reverse $error")
-        else:
-            sandbox = labelled("sandbox:", started.sandbox)
+        sandbox = sandbox_label(started.sandbox)
         parts = [
             *(self._generations() if self.view.task else self._iterations(started)),
             (1, Content.styled("attached" if self.view.attached else "", "bold $secondary")),
@@ -78,14 +58,12 @@ class StatusLine(Bar):
             (6, labelled("notes:", str(len(self.view.notes))) if self.view.notes else Content()),
             (3, Content.styled(spend(archive.usage) if archive.usage.tokens else "", "$muted")),
         ]
-        gap = 2 if self.view.task else 3
-        kept = _fitting(parts, width - sandbox.cell_length, gap)
-        return justify(spaced((parts[i][1] for i in kept), " " * gap), sandbox, width)
+        left = _fitting(parts, width - sandbox.cell_length, gap=2 if self.view.task else 3)
+        return justify(left, sandbox, width)
 
     def _iterations(self, started: Started) -> Iterator[tuple[int, Content]]:
         archive = self.view.archive
-        more = f" +{len(started.targets) - 1}" if len(started.targets) > 1 else ""
-        yield 5, inline_text("".join(started.targets[:1]) + more, "bold $primary")
+        yield 5, inline_text(targets_label(started.targets), "bold $primary")
         yield 1, Content(f"{archive.iterations}/{started.max_iterations}")
         yield 0, progress(archive, "best", "metric")
         yield 7, progress(archive, "hold-out", "holdout")
@@ -106,18 +84,12 @@ class Tabs(Bar):
         tabs = spaced(self._tabs(named=width >= 62), "")
         return justify(tabs, sparkline(self.view.archive.history, width - len(tabs) - 2), width)
 
-    def click_at(self, x: int, y: int, at: float) -> None:
-        for pane, tab in zip(PANES, self._tabs(named=self.columns >= 62), strict=True):
-            if 0 <= x < len(tab):
-                self.view.pick(pane)
-                self.post_message(Pane.Clicked())
-            x -= len(tab)
-
     def _tabs(self, named: bool) -> Iterator[Content]:
         for pane in PANES:
             key = self.keymap.key(pane)
             style = "bold reverse $primary" if pane == self.view.focused_pane else "$muted"
-            yield Content.styled(f" {key} {pane.title()} " if named else f" {key} ", style)
+            tab = Content.styled(f" {key} {pane.title()} " if named else f" {key} ", style)
+            yield clickable(tab, f"click('{pane}')")
 
 
 class QuestionBar(Bar):
@@ -130,7 +102,7 @@ class QuestionBar(Bar):
         badge = Content.styled(f" {word} ", f"bold reverse {style}")
         waited = "" if view.finished or view.preview else duration(int(view.waited))
         first = spaced([badge, inline_text(text, "bold"), Content.styled(waited, "$muted")])
-        return Content("\n").join([*wrapped(first, width)[:4], *self._hints()])
+        return Content("\n").join([*wrapped(first, width)[:4], *self._hints(width)])
 
     def _headline(self) -> tuple[str, str, str]:
         view, phase = self.view, self.view.working.phase
@@ -154,7 +126,7 @@ class QuestionBar(Bar):
             text += f" · {count}{' more' if other is phase else ''} {other}"
         return phase.upper(), BADGES.get(phase, "$primary"), text
 
-    def _hints(self) -> Iterator[Content]:
+    def _hints(self, width: int) -> Iterator[Content]:
         view = self.view
         choices = view.question.choices if view.question else ()
         if view.preview:
@@ -172,19 +144,19 @@ class QuestionBar(Bar):
             )
         elif Choice.LEAVE in choices:
             for choice in choices:
-                key = _key(self.keymap.key(choice), ACTIONS[choice].label.ljust(7))
-                yield spaced([key, Content.styled(ACTIONS[choice].help, "$muted")])
+                key, action = (self.keymap.key(choice), "bold $accent"), ACTIONS[choice]
+                yield Content.assemble(key, f" {action.label:<9}", (action.help, "$muted"))
         elif view.started:
-            yield self._progress_hint()
+            yield self._progress_hint(width)
 
-    def _progress_hint(self) -> Content:
+    def _progress_hint(self, width: int) -> Content:
         view = self.view
         if view.finished:
             if "finish" not in available_actions(view):
                 return result(view.archive)
             offer = f"{self.keymap.key('finish')} makes a clean patch of it."
             both = spaced([result(view.archive), Content.styled(offer, "$muted")])
-            return both if both.cell_length <= self.columns else result(view.archive)
+            return both if both.cell_length <= width else result(view.archive)
         if view.working.phase is Phase.PAUSED:
             return Content.styled("No experiment starts until you go on.", "$muted")
         calls = self._calls() if view.activity.calls and not view.question else Content()
@@ -204,32 +176,15 @@ class QuestionBar(Bar):
         return gauge(done / total, 20) + f" {done} of {total} items, {calls}"
 
 
-class Footer(Bar):
-    """The keys that are valid now, as many as fit. Each can be clicked."""
-
-    dialog: Dialog | None = None
-    _keys: Sequence[tuple[str, Content]] = ()
+class Keys(Bar):
+    """The footer: the keys that are valid now, as many as fit. Each can be clicked."""
 
     def draw(self, width: int) -> Content:
-        keys = list(self._offered())
-        kept = _fitting([(rank, part) for rank, _, part in keys], width + 2, gap=2)
-        self._keys = [keys[i][1:] for i in kept]
-        return spaced(part for _, part in self._keys)
-
-    def click_at(self, x: int, y: int, at: float) -> None:
-        for key, part in self._keys:
-            if 0 <= x < part.cell_length:
-                self.type_key(key, at)
-            x -= part.cell_length + 2
-
-    def _offered(self) -> Iterator[tuple[int, str, Content]]:
-        if self.dialog:
-            for key, label in self.dialog.KEYS.items():
-                other = OPPOSITES.get(key, key)
-                keys = shown([key] if other in self.dialog.KEYS else [other, key])
-                yield 0, key, _key(keys.replace(" ", "") if len(keys) == 3 else keys, label)
-            return
         view, keymap, valid = self.view, self.keymap, available_actions(self.view)
+        if view.live:
+            valid.discard("back")
+        if not (view.focused_pane == "diff" and (view.preview or view.question_text)):
+            valid.discard("down")
         several = len({*view.busy, *view.archive.open}) > 1
         labels = {
             "pause": "Go on" if view.paused else "",
@@ -241,26 +196,20 @@ class Footer(Bar):
             "older": "Browse",
             "down": "Scroll",
         }
-        if view.live:
-            valid.discard("back")
-        if not (view.focused_pane == "diff" and (view.preview or view.question_text)):
-            valid.discard("down")
-        for action, rank in FOOTER.items():
-            if action in valid and keymap.keys[action]:
+        parts = []
+        for action, (_, label, _, rank) in ACTIONS.items():
+            if action in valid and keymap.keys[action] and rank is not None:
                 key = "".join(map(keymap.key, PAIRS.get(action, [action])))
-                part = _key(key, labels.get(action) or ACTIONS[action].label)
-                yield 0 if action == "pause" and view.paused else rank, keymap.keys[action][0], part
+                part = footer_key(key, labels.get(action) or label, f"click('{action}')")
+                parts.append((0 if action == "pause" and view.paused else rank, part))
+        return _fitting(parts, width + 2, gap=2)
 
 
-def _fitting(parts: Sequence[tuple[int, Content]], room: int, gap: int) -> list[int]:
-    """The indices of the parts that fit, giving room to the lowest ranks first."""
+def _fitting(parts: Sequence[tuple[int, Content]], room: int, gap: int) -> Content:
+    """The parts that fit, in their order, giving room to the lowest ranks first."""
     kept = []
     for i, (_, part) in sorted(enumerate(parts), key=lambda item: item[1][0]):
         if part and part.cell_length + gap <= room:
             room -= part.cell_length + gap
             kept.append(i)
-    return sorted(kept)
-
-
-def _key(key: str, label: str) -> Content:
-    return Content.assemble((key, "bold $accent"), f" {label}")
+    return spaced((parts[i][1] for i in sorted(kept)), " " * gap)

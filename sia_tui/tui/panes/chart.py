@@ -17,6 +17,8 @@ class ChartPane(Pane):
     _values: tuple[float, float] | None = None
     _plot: Plot | None = None
     _plotted: object = None
+    _about: tuple[Content, ...] = ()
+    _legend: Content | None = None
     _places: Mapping[int, int] = {}  # generation numbers, by experiment
 
     def switch_scale(self) -> None:
@@ -28,7 +30,7 @@ class ChartPane(Pane):
         elif values:
             self._log = not (RowScale.suits_log(*values) if self._log is None else self._log)
 
-    def lay_out(self) -> int:
+    def lay_out(self) -> None:
         archive, selected = self.view.archive, self.view.selected
         key = (len(archive.history), archive.best, self.size, self._log, self.view.max_gen)
         if key != self._plotted:
@@ -43,7 +45,8 @@ class ChartPane(Pane):
             if archive.baseline and archive.baseline.metric is None and not self._values:
                 why = "This task has no score."
             self.lines = [Content.styled(why, "$muted")]
-        return len(self.lines)
+        self.count = len(self.lines)
+        self.set_title(*self._about, below=self._legend)
 
     def move(self, by: int) -> None:
         self.view.step(by)
@@ -51,7 +54,7 @@ class ChartPane(Pane):
     def copyable(self) -> tuple[str, str]:
         return summary(self.view)
 
-    def click_at(self, x: int, y: int, at: float) -> None:
+    def click_at(self, x: int, y: int) -> None:
         if self._plot:
             place = self._plot.nearest(x, y)
             self.view.select(next((n for n, at in self._places.items() if at == place), place))
@@ -74,5 +77,5 @@ class ChartPane(Pane):
         marks = [(MARKS[status], str(status)) for status in (Status.KEPT, Status.DISCARDED)]
         if any(e.holdout is not None for e in archive.history):
             marks.append((HOLDOUT, "unseen" if task else "hold-out"))
-        legend = spaced(Content.assemble(mark, f" {name}") for mark, name in marks)
-        self.set_title(Content.styled(title, "not bold $muted"), below=legend)
+        self._legend = spaced(Content.assemble(mark, f" {name}") for mark, name in marks)
+        self._about = (Content.styled(title, "not bold $muted"),)

@@ -41,11 +41,11 @@ class DiffPane(Pane):
     _selected: int | None = None
     _settling: Timer | None = None  # while it runs, code is drawn plain
 
-    def lay_out(self) -> int:
+    def lay_out(self) -> None:
         view = self.view
         displayed, base, diff = view.displayed, view.base, view.diff
         mode = (view.question_text, view.preview, view.against_start)
-        key = (displayed, base, diff, mode, self.columns)
+        key = (displayed, base, diff, mode, self.columns, self.keymap.key(self.pane))
         if key != self._laid_out:
             self._laid_out, self._rows = key, ()
             self.set_title()
@@ -59,6 +59,7 @@ class DiffPane(Pane):
             else:
                 head = [Content.styled("No proposal yet.", "$muted")]
             self._head = [row for line in head for row in wrapped(line, self.columns)]
+            self.count = len(self._head) + len(self._rows)
         if (shown := (displayed and displayed.n, base, view.question_text)) != self._about:
             self._about, self.top = shown, 0
         if view.selected != self._selected:
@@ -66,7 +67,6 @@ class DiffPane(Pane):
             if self._settling:
                 self._settling.stop()
             self._settling = self.set_timer(SETTLE, self._colour)
-        return len(self._head) + len(self._rows)
 
     def _colour(self) -> None:
         self._settling = None

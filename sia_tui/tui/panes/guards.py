@@ -1,6 +1,7 @@
 """The guard's verdicts on the displayed experiment, the worst first."""
 
 from textual.content import Content
+from textual.geometry import Size
 
 from sia_tui.core.experiment import Level, Verdict
 from sia_tui.tui.formatting import inline_text, spaced, wrapped
@@ -10,7 +11,7 @@ STYLES = {Level.BLOCK: "$error", Level.WARN: "$warning", Level.PASS: "$success"}
 
 
 class GuardsPane(Pane):
-    def lay_out(self) -> int:
+    def lay_out(self) -> None:
         displayed = self.view.displayed
         verdicts = displayed.verdicts if displayed and not self.view.question_text else ()
         blocks, warnings, passes = ([v for v in verdicts if v.level is level] for level in STYLES)
@@ -19,6 +20,7 @@ class GuardsPane(Pane):
             lines.append(spaced([_level(Level.PASS), *(inline_text(v.rule) for v in passes)]))
         lines = lines or [Content.styled("Nothing to judge.", "$muted")]
         self.lines = [row for line in lines for row in wrapped(line, self.columns)]
+        self.count = len(self.lines)
         self.set_title(
             Content.styled(f"#{displayed.n}" if displayed and verdicts else "", "$foreground"),
             *(
@@ -27,7 +29,11 @@ class GuardsPane(Pane):
                 if found
             ),
         )
-        return len(self.lines)
+
+    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        self.columns = max(width, 1)
+        self.lay_out()
+        return self.count
 
 
 def _level(level: Level) -> Content:

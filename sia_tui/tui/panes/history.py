@@ -27,10 +27,11 @@ class HistoryPane(Pane):
     _metric_width, _change_width = 0, 7
     _default_top = 0  # the default scroll offset: pending rows take at most half the pane
 
-    def lay_out(self) -> int:
+    def lay_out(self) -> None:
         archive, before = self.view.archive, len(self._rows)
         in_sight = self._rows[self.top : self.top + self.size.height]
         self._rows = self.view.rows
+        self.count = len(self._rows)
         if archive.best is not self._traced:
             self._traced, self._lineage = archive.best, frozenset(e.n for e in archive.lineage())
         home = max(len(archive.open) - max(self.size.height // 2, 1), 0)
@@ -45,17 +46,21 @@ class HistoryPane(Pane):
                 Content.styled(f"{archive.kept} kept{pending}", "not bold $muted"),
                 below=Content.assemble(CURRENT, f" {name(archive.best)} is current"),
             )
+        else:
+            self.set_title()
         if (self.view.selected, self.size) != self._revealed:
             self._revealed = (self.view.selected, self.size)
             self.top = home if self.view.selected is None else self.top
-            self.reveal(self.position)
+            self._reveal()
         elif any(row.n == self.view.selected for row in in_sight):
-            self.reveal(self.position)
+            self._reveal()
         for row in self._rows[self.top : self.top + 100]:
             if isinstance(row, Experiment):
                 self._metric_width = max(self._metric_width, len(format_score(row, row.metric)))
                 self._change_width = max(self._change_width, len(versus_parent(row, archive)))
-        return len(self._rows)
+
+    def _reveal(self) -> None:
+        self.top = max(self.position - self.page, min(self.top, self.position))
 
     def line(self, y: int) -> Content:
         row, archive = self._rows[y], self.view.archive
@@ -108,7 +113,7 @@ class HistoryPane(Pane):
     def go_to(self, y: int) -> None:
         self.view.select(self._rows[y].n)
 
-    def click_at(self, x: int, y: int, at: float) -> None:
+    def click_at(self, x: int, y: int) -> None:
         if y < self.count:
             self.go_to(y)
 

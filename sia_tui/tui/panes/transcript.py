@@ -1,6 +1,7 @@
 """The transcript: live, following the end until the user scrolls, or of one older experiment."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from functools import lru_cache
 
 from textual.content import Content
 
@@ -8,20 +9,21 @@ from sia_tui.tui.formatting import inline_text, spaced, wrap_slices
 from sia_tui.tui.panes.pane import Pane
 from sia_tui.tui.transcript import HEADING, MAX_LINES, Line
 
+_wrap = lru_cache(maxsize=4 * MAX_LINES)(wrap_slices)  # every frame wraps all lines again
+
 
 class TranscriptPane(Pane):
     _lines: Sequence[Line] = ()
     _first = 0  # how many lines the transcript had dropped before these
     _rows: Sequence[tuple[Line, slice]] = ()
     _wrapped_for: object = None
-    _wrap_cache: Mapping[tuple[str, int], tuple[slice, ...]] = {}  # a cache, as wrapping is slow
     _selected: int | None = None
     _following = True
 
-    def lay_out(self) -> int:
+    def lay_out(self) -> None:
         view = self.view
         if view.selected != self._selected:
-            self._selected, self._following, self.top = view.selected, view.selected is None, 0
+            self.top, self._selected, self._following = 0, view.selected, view.selected is None
             self._rows, self._wrapped_for = (), None
             if view.selected is not None:
                 self._lines = view.transcript.about(view.selected) or list(view.replay())
@@ -32,13 +34,12 @@ class TranscriptPane(Pane):
         if (self._lines, self.columns) != self._wrapped_for:
             self._wrapped_for = (self._lines, self.columns)
             read = [] if self._following else self._rows[self.top : self.top + 1]
-            keys = [(line.text, self.columns - len(line.margin)) for line in self._lines]
-            self._wrap_cache = {key: self._wrap_cache.get(key) or wrap_slices(*key) for key in keys}
             self._rows = [
                 (line, row)
-                for line, key in zip(self._lines, keys, strict=True)
-                for row in self._wrap_cache[key]
+                for line in self._lines
+                for row in _wrap(line.text, self.columns - len(line.margin))
             ]
+            self.count = len(self._rows)
             for line, row in read:  # other experiments' lines may have come in above it
                 found = (y for y, (at, part) in enumerate(self._rows) if at is line and part == row)
                 self.top = next(found, self.top)
@@ -55,7 +56,6 @@ class TranscriptPane(Pane):
             ),
             below=spaced([follow, Content("follows the end")], " ") if held else None,
         )
-        return len(self._rows)
 
     def _catch_up(self) -> None:
         """Lines that are being read stay, even once the transcript has dropped them."""
@@ -77,9 +77,9 @@ class TranscriptPane(Pane):
         margin = line.margin if not row.start or line.margin in ("│ ", "┆ ") else ""
         return Content.styled(margin.ljust(len(line.margin)) + line.text[row], line.style)
 
-    def scroll(self, by: int) -> None:
-        super().scroll(by)
-        self._following = self._selected is None and self.top == self.last_top
+    def watch_scroll_y(self, old_value: float, new_value: float) -> None:
+        super().watch_scroll_y(old_value, new_value)
+        self._following = self._selected is None and self.top == self.max_scroll_y
 
     def text(self, y: int) -> str:
         line, row = self._rows[y]
