@@ -152,7 +152,7 @@ class Replica:
         place = f"{self.top}/{path}"
         if not entry.is_file:
             make(Path(place), entry)
-            self.found[path] = entry_of(place, os.lstat(place))
+            self.found[path] = entry_of(self.top, path, os.lstat(place))
         else:
             # A file that has gone, or that a command could not read either, is left out.
             with suppress(FileNotFoundError, PermissionError):
@@ -169,7 +169,7 @@ class Replica:
                 self._fill(reader, writer, entry.size)
                 mtime = os.fstat(reader.fileno()).st_mtime_ns  # of the bytes that were read
         stamp_file(place, entry.mode, mtime)
-        return entry_of(place, os.lstat(place))
+        return entry_of(self.top, path, os.lstat(place))
 
     def _fill(self, reader: BinaryIO, writer: BinaryIO, size: int) -> None:
         if size > _PIECE and sys.platform == "linux":

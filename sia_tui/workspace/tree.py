@@ -4,7 +4,7 @@ import os
 import shutil
 import stat
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -41,12 +41,12 @@ def link_to(target: Path | str) -> Entry:
     return Entry(stat.S_IFLNK, link=str(target))
 
 
-def entry_of(path: str, found: os.stat_result) -> Entry:
+def entry_of(top: Path, path: str, found: os.stat_result) -> Entry:
     if stat.S_ISDIR(mode := found.st_mode):
         return Entry(mode)
     if stat.S_ISLNK(mode):
-        return link_to(os.readlink(path))  # noqa: PTH115
-    return Entry(mode, found.st_size, found.st_mtime_ns, found.st_ctime_ns)
+        return link_to(os.readlink(f"{top}/{path}"))  # noqa: PTH115
+    return Entry(mode, found.st_size, found.st_mtime_ns, found.st_ctime_ns, "")
 
 
 def scan(top: Path, skip: Callable[[str], bool] | None = None) -> Tree:
@@ -55,16 +55,17 @@ def scan(top: Path, skip: Callable[[str], bool] | None = None) -> Tree:
     waiting = [""]
     while waiting:
         prefix = waiting.pop()
-        with suppress(OSError), os.scandir(f"{top}/{prefix}") as listing:
-            for item in listing:
+        with suppress(OSError), _listing(f"{top}/{prefix}") as items:
+            for item in items:
                 path = prefix + item.name
                 if skip and skip(path):
                     continue
                 try:
-                    tree[path] = entry_of(item.path, item.stat(follow_symlinks=False))
+                    found = item.stat(follow_symlinks=False)
+                    tree[path] = entry_of(top, path, found)
                 except OSError:  # it has just gone
                     continue
-                if item.is_dir(follow_symlinks=False):
+                if stat.S_ISDIR(found.st_mode):
                     waiting.append(f"{path}/")
         if len(tree) > MAX_FILES:
             raise SiaError(
@@ -74,16 +75,29 @@ def scan(top: Path, skip: Callable[[str], bool] | None = None) -> Tree:
     return tree
 
 
+@contextmanager
+def _listing(folder: str) -> Iterator[Iterator[os.DirEntry[str]]]:
+    """Through a descriptor, so that each stat does not walk the whole path again."""
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        with os.scandir(descriptor) as items:
+            yield items
+    finally:
+        os.close(descriptor)
+
+
 def look_at(top: Path, paths: Iterable[str]) -> Tree:
     """The entries of those paths that exist."""
     tree = {}
     for path in paths:
         with suppress(OSError):
-            tree[path] = entry_of(f"{top}/{path}", (top / path).lstat())
+            tree[path] = entry_of(top, path, (top / path).lstat())
     return tree
 
 
 def changed(old: Tree, new: Tree) -> list[str]:
+    if old == new:
+        return []
     differing = [path for path, entry in new.items() if old.get(path) != entry]
     return sorted([*differing, *(old.keys() - new.keys())])
 
