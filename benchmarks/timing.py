@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from sia_tui.config.load import load_config
 from sia_tui.core.bundled import bundled
 from sia_tui.core.experiment import Experiment
-from sia_tui.session import Session
+from sia_tui.session.run import Session
 from tests.scripted import ScriptedServer
 
 USELESS = 50

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sia_tui.config.load import load_config
 from sia_tui.core.bundled import bundled
-from sia_tui.session import Session
+from sia_tui.session.run import Session
 from sia_tui.tui.app import SiaApp
 from sia_tui.tui.engine_thread import EngineThread
 

@@ -6,7 +6,7 @@ from threading import Event as Flag
 
 from sia_tui.config.load import load_config
 from sia_tui.core.commands import Stop
-from sia_tui.session import Session
+from sia_tui.session.run import Session
 from sia_tui.session.status import SessionStatus
 from sia_tui.store.project import Project
 from tests.workshop import wait_for

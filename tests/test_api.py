@@ -19,7 +19,7 @@ import pytest
 import sia_tui
 from sia_tui import Config, Experiment, SiaError, Started, Summary, load_config, run
 from sia_tui.cli.watch import print_event
-from sia_tui.session import Session
+from sia_tui.session.run import Session
 from tests.workshop import MEASURE, level, wait_for
 
 PAGE = (Path(__file__).parents[1] / "docs/python.md").read_text()

@@ -20,7 +20,7 @@ from sia_tui.cli import main
 from sia_tui.config.load import load_config
 from sia_tui.core.commands import Answer, Choice, Stop
 from sia_tui.core.events import Asked, Decided, Notice, Phase, Said, Voice, Working
-from sia_tui.session import Session
+from sia_tui.session.run import Session
 
 MEASURE = "sed -n 's/^level = /score: /p' knob.txt\n"
 

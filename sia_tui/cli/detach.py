@@ -27,7 +27,7 @@ from sia_tui.session.status import log_path
 from sia_tui.store.project import Project
 
 if TYPE_CHECKING:
-    from sia_tui.session import Session
+    from sia_tui.session.run import Session
     from sia_tui.tui.engine_thread import Opener
 
 # How long `--detach` waits for a baseline and a first reply, so that it can show an early error.

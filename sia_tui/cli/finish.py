@@ -46,7 +46,7 @@ def finish_session(
     as_json: bool = False,
 ) -> int:
     from sia_tui.report import finish as report
-    from sia_tui.session.finish import Finish
+    from sia_tui.session.finish.job import Finish
 
     with Finish.open(config, session, patch and patch.expanduser(), branch, _show_event) as job:
         if forecast := job.forecast:

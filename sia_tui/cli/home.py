@@ -12,8 +12,9 @@ def home() -> int:
     """Returns the exit code. An error in opening a session is shown in the session list."""
     from sia_tui.config.files import UiSettings
     from sia_tui.config.load import load_config
-    from sia_tui.session import Recording, Session
-    from sia_tui.session.channel import running
+    from sia_tui.session.channel.client import running
+    from sia_tui.session.recording import Recording
+    from sia_tui.session.run import Session
     from sia_tui.session.setup import Overview
     from sia_tui.tui import browse
     from sia_tui.tui.home import SessionChoice, SessionsApp

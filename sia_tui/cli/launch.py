@@ -12,7 +12,7 @@ from sia_tui.cli import flags
 from sia_tui.cli.watch import has_screen, watch
 
 if TYPE_CHECKING:
-    from sia_tui.session import Session
+    from sia_tui.session.run import Session
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class LaunchRequest:
 
     def open(self, *, attended: bool) -> AbstractContextManager["Session"]:
         from sia_tui.config.load import load_config
-        from sia_tui.session import Session
+        from sia_tui.session.run import Session
 
         if self.resume:
             return Session.resume(self.config, self.session, self.settings, attended=attended)

@@ -15,7 +15,7 @@ from sia_tui.core.display import one_line
 from sia_tui.core.errors import ConfigError, SiaError
 
 if TYPE_CHECKING:
-    from sia_tui.session.channel import ChannelClient
+    from sia_tui.session.channel.client import ChannelClient
     from sia_tui.store.project import Project
 
 MAX_TEXT = 10_000  # characters of a note or reason; they are repeated in later prompts
@@ -44,11 +44,11 @@ def status(session: str | None, config: Path | None, as_json: bool) -> None:
 def stop(session: str | None, config: Path | None, as_json: bool) -> int:
     """End the running session. It returns when the files hold the current version."""
     from sia_tui.session.attached import Attached
-    from sia_tui.session.channel import NotRunning, running
+    from sia_tui.session.channel.client import NotRunning, running
     from sia_tui.session.status import locked
 
     try:
-        code = run_headless(lambda: Attached.stopping(config, session), as_json=as_json)
+        code = run_headless(lambda: Attached.to(config, session, stop=True), as_json=as_json)
     except NotRunning as why:
         if running((project := project_of(config)).root):
             raise
@@ -119,7 +119,7 @@ def _decide(
                 "The question was answered or withdrawn meanwhile, so nothing was decided.",
                 "`sia status` shows what waits now.",
             )
-        past = reversed(journal.events(client.session)[: client.session_info.count])
+        past = reversed(journal.events(client.session)[: client.info.count])
     proposed = (event.candidate for event in past if isinstance(event, Proposed))
     about = next((f" #{c.n}: {c.hypothesis}" for c in proposed if c.n == question.n), ".")
     say(one_line(question.text, 400))
@@ -127,9 +127,9 @@ def _decide(
 
 
 def _waiting(client: "ChannelClient", n: int | None, choice: Choice) -> Question:
-    question = client.question
+    question = client.info.question
     if question is None:
-        doing = "; ".join(working.detail for working in client.working)
+        doing = "; ".join(working.detail for working in client.info.working)
         raise SiaError(
             f"Nothing is waiting for you in session {client.session}. {doing}".strip(),
             "Proposals wait only with --review each, keeps or risky.",

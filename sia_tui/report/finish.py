@@ -12,8 +12,7 @@ from sia_tui.core.experiment import Interval
 from sia_tui.report import jsonl
 from sia_tui.report.markup import fenced, inline
 from sia_tui.report.plain import from_to
-from sia_tui.session.finish import Finished, Forecast
-from sia_tui.session.finish.result import ChangeDecision, Holdout
+from sia_tui.session.finish.result import ChangeDecision, Finished, Forecast, Holdout
 from sia_tui.session.public_events import usage_fields
 
 _MAX_ROWS = 100  # per table, as a pull request's text has a size limit

@@ -15,7 +15,7 @@ from sia_tui.core.secrets import Secrets
 from sia_tui.generations.folders import RunFolder
 from sia_tui.generations.task import Task
 from sia_tui.report.source import ReportSource
-from sia_tui.session.channel import running
+from sia_tui.session.channel.client import running
 from sia_tui.session.tasks import task_of
 from sia_tui.store.files import texts
 from sia_tui.store.journal import Journal

@@ -7,8 +7,9 @@ from sia_tui.core.display import change, counted, duration, number, one_line, sp
 from sia_tui.core.events import Phase
 from sia_tui.core.experiment import Level
 from sia_tui.report import jsonl, plain
+from sia_tui.session.channel.wire import SessionInfo
 from sia_tui.session.public_events import usage_fields
-from sia_tui.session.status import LiveStatus, SessionStatus
+from sia_tui.session.status import SessionStatus
 
 
 def lines(status: SessionStatus) -> Iterator[str]:
@@ -111,7 +112,7 @@ def _describe_state(status: SessionStatus) -> str:
     return f"{said}."
 
 
-def _current_work(status: SessionStatus, live: LiveStatus) -> Iterator[tuple[str, str]]:
+def _current_work(status: SessionStatus, live: SessionInfo) -> Iterator[tuple[str, str]]:
     since = f" ({duration(live.waited)})"
     if question := live.question:
         yield "Waiting:", question.text.replace("\n", "\n" + " " * 10) + since

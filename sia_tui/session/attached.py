@@ -8,7 +8,7 @@ from sia_tui.config.files import locate
 from sia_tui.config.load import restore_config
 from sia_tui.core.commands import Command, Stop
 from sia_tui.core.events import Decided, Emit, Summary
-from sia_tui.session.channel import ChannelClient
+from sia_tui.session.channel.client import ChannelClient
 from sia_tui.session.recording import Recording
 from sia_tui.session.status import connect
 from sia_tui.store.archive import Archive
@@ -20,32 +20,31 @@ class Attached(Recording):
     @classmethod
     @contextmanager
     def to(
-        cls, path: Path | None, prefix: str | None, *, screen: bool = False, replay: bool = False
+        cls,
+        path: Path | None,
+        prefix: str | None,
+        *,
+        screen: bool = False,
+        replay: bool = False,
+        stop: bool = False,
     ) -> Iterator["Attached"]:
         """`screen`: a person can answer questions. `replay`: `run` emits past events first."""
         project = Project.at(locate(path)[0])
-        with connect(project, prefix, screen=screen) as client, read(project) as journal:
-            yield cls(path, journal, client, replay)
-
-    @classmethod
-    @contextmanager
-    def stopping(cls, path: Path | None, prefix: str | None) -> Iterator["Attached"]:
-        """Sends Stop before reading the journal, which may be long or unreadable."""
-        project = Project.at(locate(path)[0])
-        with connect(project, prefix) as client:
-            client.send(Stop(remote=True))
+        with connect(project, prefix, screen=screen) as client:
+            if stop:  # before reading the journal, which may be long or unreadable
+                client.send(Stop(remote=True))
             with read(project) as journal:
-                yield cls(path, journal, client, replay=False)
+                yield cls(path, journal, client, replay)
 
     def __init__(
         self, path: Path | None, journal: Journal, client: ChannelClient, replay: bool
     ) -> None:
-        config = restore_config(path, client.session_info.settings, {})
-        past = journal.events(client.session)[: client.session_info.count]
+        config = restore_config(path, client.info.settings, {})
+        past = journal.events(client.session)[: client.info.count]
         super().__init__(config, journal, client.session, past)
         self.archive = Archive(past)  # read it only from `emit`, or after `run`
         self.live_events = client.live_events  # they come after `past` and before `run`'s events
-        self.waited = client.session_info.waited
+        self.waited = client.info.waited
         self._client, self._replay = client, replay
 
     def run(self, emit: Emit) -> Summary | None:

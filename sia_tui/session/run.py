@@ -20,10 +20,10 @@ from sia_tui.engine.steering import Steering
 from sia_tui.engine.summary import summarize
 from sia_tui.sandbox import Enforcement
 from sia_tui.session.access import new_id, take, take_session
-from sia_tui.session.channel import ChannelServer, SessionHooks
+from sia_tui.session.channel.remote import RemoteControl
+from sia_tui.session.channel.server import ChannelServer
 from sia_tui.session.parts import parts_of, runnable
 from sia_tui.session.recording import Recording
-from sia_tui.session.remote import RemoteControl
 from sia_tui.session.roles import Roles
 from sia_tui.session.tasks import run_folder
 from sia_tui.store.archive import Archive
@@ -95,7 +95,7 @@ class Session(Recording):
         self._steering = Steering(store, attended=attended)
         self._engine = Engine(parts_of(roles, store), self._steering, settings)
         self._loop = asyncio.new_event_loop()
-        self._remote = RemoteControl(server, self._steering, self.archive, self._loop)
+        self._remote = RemoteControl(self.id, self.config, self._steering, self.archive, self._loop)
 
     def detach(self) -> None:
         """Before `run`, if it was opened as attended: its people come and go by the channel."""
@@ -109,7 +109,8 @@ class Session(Recording):
         """Blocks until the engine ends. `emit` is called on this thread."""
 
         def tell(event: Event) -> None:
-            self._remote.broadcast(event)
+            self._server.broadcast(event)
+            self._remote.apply(event)
             emit(event)
 
         self._store.listener = tell
@@ -119,25 +120,14 @@ class Session(Recording):
 
     def send(self, command: Command) -> None:
         """Safe from any thread, at any time."""
-        with suppress(RuntimeError):  # the loop is closed
-            self._loop.call_soon_threadsafe(self._steering.handle, command)
+        self._remote.steer(command)
 
     def _listen(self) -> None:
-        remote = self._remote
-        host = SessionHooks(
-            self.id,
-            self.config.root,
-            remote.detached,
-            settings=lambda: self.config.model_dump(mode="json"),
-            ending=remote.ending,
-            steer=remote.steer,
-            screens_changed=remote.screens_changed,
-        )
         try:
-            self._server.listen(host, self._store.journal.count(self.id))
+            self._server.listen(self._remote, self._store.journal.count(self.id))
         except OSError as error:
             text = f"`sia attach` and `sia stop` cannot reach this session: {error}."
-            if remote.detached:
+            if self._remote.detached:
                 raise SiaError(text, "Mend that, or run it without --detach.") from error
             self._repairs.append(Notice(text, warning=True))
 
@@ -195,7 +185,8 @@ class Session(Recording):
             self._settings.seen = dict(self.archive.started.file_settings)  # for the next save
             store.emit(Notice(f"{error.message} {error.hint} The old settings stay.", True))
         else:
-            self.config, self._engine, spare = roles.config, spare, self._engine
+            self.config = self._remote.config = roles.config
+            self._engine, spare = spare, self._engine
             self._start(sandbox)
             store.emit(Notice(f"Going on with the new {change}."))
         finally:

@@ -8,31 +8,20 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from sia_tui.core.commands import Question
 from sia_tui.core.errors import SiaError
-from sia_tui.core.events import Summary, Working
-from sia_tui.session.channel import ChannelClient, NotRunning
+from sia_tui.core.events import Summary
+from sia_tui.session.channel.client import ChannelClient, NotRunning
+from sia_tui.session.channel.wire import SessionInfo
 from sia_tui.store.archive import Archive
 from sia_tui.store.journal import read
 from sia_tui.store.project import Project
 
 
 @dataclass(frozen=True)
-class LiveStatus:
-    pid: int
-    detached: bool
-    screens: int
-    paused: bool
-    working: tuple[Working, ...]  # oldest first
-    question: Question | None
-    waited: float  # seconds since the latest phase or question began
-
-
-@dataclass(frozen=True)
 class SessionStatus:
     session: str
     archive: Archive
-    live: LiveStatus | None = None
+    live: SessionInfo | None = None
     log: Path | None = None  # if it runs detached, or last did
     unreachable: bool = False  # not ended, and the lock's holder has no channel
     unrepaired: bool = False  # it was cut off while the targets may have held a candidate
@@ -50,18 +39,9 @@ class SessionStatus:
             connect(project, prefix) as client,
             read(project) as journal,
         ):
-            info, name = client.session_info, client.session
-            live = LiveStatus(
-                client.pid,
-                info.detached,
-                info.screens,
-                client.paused,
-                client.working,
-                client.question,
-                info.waited,
-            )
+            info, name = client.info, client.session
             log = log_path(project, name) if info.detached else None
-            return cls(name, Archive(journal.events(name)[: info.count]), live, log)
+            return cls(name, Archive(journal.events(name)[: info.count]), info, log)
         with read(project) as journal:
             name = journal.find(prefix, even_empty=True)
             archive, starts = Archive(journal.events(name)), journal.sessions()
@@ -77,7 +57,7 @@ class SessionStatus:
     def after_detaching(cls, project: Project, session: str) -> "SessionStatus":
         """The status after detaching. If that ends the session, wait until it has ended."""
         with suppress(SiaError), connect(project, session) as client:
-            if client.session_info.ending:
+            if client.info.ending:
                 deque(client.events(), maxlen=0)
         return cls.of(project, session)
 

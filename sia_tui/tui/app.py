@@ -24,8 +24,8 @@ from sia_tui.tui.view import Versions
 from sia_tui.tui.window import FRAME, Window
 
 if TYPE_CHECKING:
-    from sia_tui.session import Recording
     from sia_tui.session.attached import Attached
+    from sia_tui.session.recording import Recording
 
 AWAY_SECONDS = 5.0  # seconds without a key, after which the user may be looking elsewhere
 

@@ -14,8 +14,8 @@ from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Emit, Summary
 
 if TYPE_CHECKING:
-    from sia_tui.session import Session
     from sia_tui.session.attached import Attached
+    from sia_tui.session.run import Session
 
 OpenSession: TypeAlias = "Session | Attached"
 Opener = Callable[[], AbstractContextManager[OpenSession]]

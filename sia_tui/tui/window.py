@@ -26,7 +26,7 @@ from sia_tui.tui.terminal import TerminalApp
 from sia_tui.tui.view import View
 
 if TYPE_CHECKING:
-    from sia_tui.session import Recording
+    from sia_tui.session.recording import Recording
 
 FRAME = 1 / 10  # the least seconds between redraws
 

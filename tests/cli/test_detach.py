@@ -14,7 +14,7 @@ import pytest
 from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Working
 from sia_tui.session.attached import Attached
-from sia_tui.session.channel import ChannelClient
+from sia_tui.session.channel.client import ChannelClient
 from sia_tui.store.project import Project
 from sia_tui.tui import EngineThread
 from sia_tui.tui.app import SiaApp

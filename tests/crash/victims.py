@@ -23,7 +23,7 @@ from pathlib import Path
 
 from sia_tui.cli import main
 from sia_tui.core.commands import SetNotes
-from sia_tui.session import Session
+from sia_tui.session.run import Session
 from sia_tui.store import codec
 from sia_tui.store.fast_import import FastImport
 

@@ -1,5 +1,6 @@
 """The channel of a real session, with clients that behave and clients that do not."""
 
+import asyncio
 import shlex
 import socket
 import tempfile
@@ -8,20 +9,17 @@ from pathlib import Path
 
 import pytest
 
+from sia_tui.config.schema import Config
 from sia_tui.core.commands import Answer, Choice, Question, Revise, Stop
 from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Asked, Decided, Durable, Phase, Postponed, Said, Voice, Working
 from sia_tui.sandbox.supervisor import landlock
 from sia_tui.session.attached import Attached
-from sia_tui.session.channel import (
-    ChannelClient,
-    ChannelServer,
-    SessionHooks,
-    address,
-    running,
-    wire,
-)
+from sia_tui.session.channel import address, wire
+from sia_tui.session.channel.client import ChannelClient, running
 from sia_tui.session.channel.live_events import LiveEventBuffer
+from sia_tui.session.channel.remote import RemoteControl
+from sia_tui.session.channel.server import ChannelServer
 from sia_tui.session.channel.wire import Join
 from tests.background import detached, waiting
 from tests.workshop import level, wait_for
@@ -86,23 +84,22 @@ def test_garbage_silence_and_a_missing_proof_decide_nothing_and_harm_nothing(sho
                 list(client.events())
         with ChannelClient.connect(shop.root) as client:
             client.join(screen=False)
-            stale = Question(1, 99, client.question.text, client.question.choices)
+            stale = Question(1, 99, client.info.question.text, client.info.question.choices)
             assert not client.request(Answer(stale, Choice.APPROVE))
             assert shop.read() == "level = 1\n"
-            assert client.request(Answer(client.question, Choice.APPROVE))
-            assert not client.request(Answer(client.question, Choice.REJECT))
+            assert client.request(Answer(client.info.question, Choice.APPROVE))
+            assert not client.request(Answer(client.info.question, Choice.REJECT))
     assert result.result().stop_reason in ("max_iterations", "quit")
     assert list(folder.iterdir()) == []
 
 
 def test_a_client_that_does_not_read_is_dropped_and_others_hear_all(tmp_path, monkeypatch):
     monkeypatch.setattr("sia_tui.session.channel.server.MAX_BEHIND", 1 << 20)
-    host = SessionHooks(
-        "abc", tmp_path, False, dict, bool, steer=print, screens_changed=lambda: None
-    )
+    (loop := asyncio.new_event_loop()).close()  # so nothing reaches an engine
+    remote = RemoteControl("abc", Config(root=tmp_path), None, None, loop)
     piece = Said(1, Voice.OUTPUT, "x" * 100_000)
     with ChannelServer.open() as server, ExitStack() as stack:
-        server.listen(host, 0)
+        server.listen(remote, 0)
         stack.callback(server.close)
         stalled, reading = (stack.enter_context(ChannelClient.connect(tmp_path)) for _ in range(2))
         stalled.join(screen=True)
@@ -111,7 +108,7 @@ def test_a_client_that_does_not_read_is_dropped_and_others_hear_all(tmp_path, mo
         for _ in range(60):
             server.broadcast(piece)
             assert next(events) == piece
-        wait_for(lambda: server.screens == 0)
+        wait_for(lambda: remote.screens == 0)
         with pytest.raises(SiaError, match="too far behind"):
             list(stalled.events())
         late = stack.enter_context(ChannelClient.connect(tmp_path))
@@ -196,8 +193,4 @@ def test_a_newcomer_hears_of_no_work_that_is_over():
     live_events, question = LiveEventBuffer(0), Question(1, 0, "Apply?", (Choice.APPROVE,))
     for event in (Asked(question), Working(Phase.PROPOSING, "Asking", 2), Postponed(2)):
         live_events.apply(event)
-    with socket.socket(socket.AF_UNIX) as unused:
-        client = ChannelClient(unused)
-    client.live_events = live_events.events()
-    assert (client.question, client.working) == (question, ())
-    client._lines.close()
+    assert (live_events.question, live_events.working) == (question, ())

@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from sia_tui.config.load import load_config
-from sia_tui.session import Session
+from sia_tui.session.run import Session
 from sia_tui.tui.app import SiaApp
 from tests.scripted import ScriptedServer
 from tests.tui.real import EVALUATE, reply

@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 from sia_tui.core.commands import SetPaused
 from sia_tui.core.events import Phase, Working
 from sia_tui.session.attached import Attached
-from sia_tui.session.channel import ChannelClient
+from sia_tui.session.channel.client import ChannelClient
 from sia_tui.session.status import SessionStatus
 from sia_tui.store.project import Project
 from sia_tui.tui import EngineThread

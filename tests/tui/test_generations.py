@@ -10,7 +10,8 @@ import pytest
 import yaml
 
 from sia_tui.config.load import load_config
-from sia_tui.session import Recording, Session
+from sia_tui.session.recording import Recording
+from sia_tui.session.run import Session
 from sia_tui.tui.app import SiaApp
 from sia_tui.tui.board import board
 from tests.generations.quiz import put

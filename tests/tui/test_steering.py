@@ -8,7 +8,7 @@ import yaml
 
 from sia_tui.core.commands import Revise
 from sia_tui.core.events import NotesChanged, RolledBack
-from sia_tui.session import Recording
+from sia_tui.session.recording import Recording
 from sia_tui.tui.app import SiaApp
 from tests.scripted import Stall
 from tests.tui.real import answer, journaled, measuring, statuses

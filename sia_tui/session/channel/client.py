@@ -7,9 +7,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from threading import Lock
 
-from sia_tui.core.commands import Question
 from sia_tui.core.errors import SiaError
-from sia_tui.core.events import Asked, Event, PauseChanged, Working
+from sia_tui.core.events import Event
 from sia_tui.session.channel import address, wire
 from sia_tui.session.channel.wire import Done, Ended, Greeting, Join, Message, Request, SessionInfo
 
@@ -21,7 +20,7 @@ class NotRunning(SiaError):
 
 
 class ChannelClient:
-    session_info: SessionInfo  # set by `join`
+    info: SessionInfo  # set by `join`
 
     @staticmethod
     @contextmanager
@@ -51,26 +50,6 @@ class ChannelClient:
         self._sending = Lock()
         self._disconnected = False
 
-    @property
-    def question(self) -> Question | None:
-        """The question that was waiting at `join`."""
-        return next((e.question for e in self.live_events if isinstance(e, Asked)), None)
-
-    @property
-    def working(self) -> tuple[Working, ...]:
-        """The latest `Working` of each experiment, or of the run, unless it awaits an answer."""
-        last: dict[int | None, Working] = {}
-        for event in self.live_events:
-            if isinstance(event, Working):
-                last = {n: w for n, w in last.items() if None not in (n, event.n) and n != event.n}
-                last[event.n] = event
-        held = (None, self.question.n) if self.question else ()
-        return tuple(working for working in last.values() if working.n not in held)
-
-    @property
-    def paused(self) -> bool:
-        return any(event == PauseChanged(True) for event in self.live_events)
-
     def join(self, *, screen: bool) -> None:
         if self._protocol != wire.PROTOCOL:
             raise SiaError(
@@ -84,7 +63,7 @@ class ChannelClient:
             self.live_events.append(message)
         if not isinstance(message, SessionInfo):
             raise self._connection_error(message or Ended())
-        self.session_info = message
+        self.info = message
         self._connection.settimeout(None)
 
     def send(self, request: Request | Join) -> None:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import filterfalse
 from time import monotonic
 
+from sia_tui.core.commands import Question
 from sia_tui.core.events import (
     Answered,
     Asked,
@@ -41,6 +42,21 @@ class LiveEventBuffer:
         self._size = 0
         self._working: Working | None = None
         self._last: dict[type, Event] = {}
+
+    @property
+    def question(self) -> Question | None:
+        return next((e.question for e in self._last.values() if isinstance(e, Asked)), None)
+
+    @property
+    def working(self) -> tuple[Working, ...]:
+        """The latest `Working` of each experiment, or of the run, unless it awaits an answer."""
+        last: dict[int | None, Working] = {}
+        for event in self.events():
+            if isinstance(event, Working):
+                last = {n: w for n, w in last.items() if None not in (n, event.n) and n != event.n}
+                last[event.n] = event
+        held = (None, self.question.n) if self.question else ()
+        return tuple(working for working in last.values() if working.n not in held)
 
     def apply(self, event: Event) -> None:
         if isinstance(event, Working | Said | Called):

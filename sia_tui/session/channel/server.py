@@ -3,19 +3,19 @@
 import os
 import secrets
 import socket
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 from queue import SimpleQueue
 from threading import Lock, Thread
 from time import monotonic, sleep
-from typing import IO, Any
+from typing import IO
 
 from sia_tui.core.errors import SiaError
-from sia_tui.core.events import Event
+from sia_tui.core.events import Event, PauseChanged
 from sia_tui.session.channel import address, wire
 from sia_tui.session.channel.live_events import LiveEventBuffer, approximate_size
+from sia_tui.session.channel.remote import RemoteControl
 from sia_tui.session.channel.wire import Done, Ended, Greeting, Join, Message, Request, SessionInfo
 
 MAX_CLIENTS = 32
@@ -24,26 +24,10 @@ _JOIN_SECONDS = 10
 _FLUSH_SECONDS = 2  # for all clients together
 
 
-@dataclass(frozen=True)
-class SessionHooks:
-    """What the server needs from its session. The functions are called on client threads."""
-
-    session: str
-    root: Path
-    detached: bool
-    settings: Callable[[], Mapping[str, Any]]
-    ending: Callable[[], bool]
-    steer: Callable[[Request, Callable[[bool], None]], None]
-    screens_changed: Callable[[], None]  # a screen attached or detached
-
-
 class ChannelServer:
-    _hooks: SessionHooks
-    _live_events: LiveEventBuffer
-
     def __init__(self) -> None:
         self._mutex = Lock()  # a client joins between two events, so that it misses none
-        self._peers: list[_Peer] = []
+        self._peers: set[_Peer] = set()
         self._connections: set[socket.socket] = set()
         self._listening: Path | None = None
 
@@ -60,16 +44,12 @@ class ChannelServer:
         finally:
             server._end_clients(ended)
 
-    @property
-    def screens(self) -> int:
-        return sum(peer.screen for peer in self._peers)
-
-    def listen(self, hooks: SessionHooks, count: int) -> None:
+    def listen(self, remote: RemoteControl, count: int) -> None:
         """Needs the project's lock. After an OSError, the server is usable but has no clients."""
-        self._hooks, self._live_events = hooks, LiveEventBuffer(count)
+        self._remote, self._live_events = remote, LiveEventBuffer(count)
         address.folder().mkdir(mode=0o700, exist_ok=True)
         address.check_folder()
-        path = address.address(hooks.root)
+        path = address.address(remote.config.root)
         path.unlink(missing_ok=True)  # left by a killed session
         listener = socket.create_server(str(path), family=socket.AF_UNIX)
         self._listening = path
@@ -95,7 +75,7 @@ class ChannelServer:
     def _end_clients(self, ended: Ended) -> None:
         deadline = monotonic() + _FLUSH_SECONDS
         with self._mutex:
-            peers = self._peers
+            peers = list(self._peers)
             for peer in peers:
                 peer.put(ended)
         for peer in peers:
@@ -137,7 +117,7 @@ class ChannelServer:
         if address.started_by_us(pid):
             raise SiaError("A program that the session started cannot steer it.")
         challenge = secrets.token_hex(16)
-        greeting = Greeting(wire.PROTOCOL, self._hooks.session, os.getpid(), challenge)
+        greeting = Greeting(wire.PROTOCOL, self._remote.session, os.getpid(), challenge)
         proven = False
         try:
             connection.sendall(wire.encode(greeting))
@@ -152,29 +132,33 @@ class ChannelServer:
         return join
 
     def _serve_requests(self, peer: "_Peer", lines: IO[bytes]) -> None:
-        hooks, live_events, settings = self._hooks, self._live_events, self._hooks.settings()
-        with self._mutex:
-            self._peers = [*self._peers, peer]  # a new list, as `screens` takes no lock
-            for event in live_events.events():
-                peer.put(event)
-            peer.put(
-                SessionInfo(
+        remote, live_events = self._remote, self._live_events
+        settings = remote.config.model_dump(mode="json")
+        try:
+            with self._mutex:
+                self._peers.add(peer)
+                remote.count_screens(sum(each.screen for each in self._peers))
+                events = live_events.events()
+                info = SessionInfo(
                     count=live_events.count,
                     settings=settings,
-                    detached=hooks.detached,
-                    screens=self.screens,
-                    ending=hooks.ending(),
+                    pid=os.getpid(),
+                    detached=remote.detached,
+                    screens=remote.screens,
+                    ending=remote.ending(),
+                    paused=PauseChanged(True) in events,
+                    working=live_events.working,
+                    question=live_events.question,
                     waited=monotonic() - live_events.since,
                 )
-            )
-        try:
-            hooks.screens_changed()
+                for message in (*events, info):
+                    peer.put(message)
             while isinstance(request := wire.read(lines), Request):
-                hooks.steer(request, lambda taken: peer.put(Done(taken)))
+                remote.steer(request, lambda taken: peer.put(Done(taken)))
         finally:
             with self._mutex:
-                self._peers = [other for other in self._peers if other is not peer]
-            hooks.screens_changed()
+                self._peers.remove(peer)
+                remote.count_screens(sum(each.screen for each in self._peers))
             peer.drop()
             peer.writer.join()
 

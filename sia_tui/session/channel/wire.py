@@ -8,9 +8,9 @@ from typing import IO, Any, get_args
 
 from pydantic import TypeAdapter
 
-from sia_tui.core.commands import Command
+from sia_tui.core.commands import Command, Question
 from sia_tui.core.errors import ConfigError, SiaError
-from sia_tui.core.events import Event
+from sia_tui.core.events import Event, Working
 
 PROTOCOL = 2  # raise it when a message is added or changed, except for a field with a default
 MAX_LINE = 64 << 20  # bytes; an edited proposal carries whole files
@@ -37,9 +37,13 @@ class SessionInfo:
 
     count: int  # durable events so far, which the client reads from the journal
     settings: Mapping[str, Any]
+    pid: int
     detached: bool
     screens: int  # how many are attached
     ending: bool  # the session is at a limit, and no screen keeps it open
+    paused: bool
+    working: tuple[Working, ...]  # oldest first
+    question: Question | None
     waited: float  # seconds since the phase or the question began
 
 

@@ -3,47 +3,47 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 
+from sia_tui.config.schema import Config
 from sia_tui.core.commands import Answer, Extend, Revise, SetNotes, Stop
 from sia_tui.core.events import Event, Phase, ReviewChanged, Started, Working
 from sia_tui.core.experiment import Review
 from sia_tui.engine.steering import Steering
-from sia_tui.session.channel import ChannelServer
 from sia_tui.session.channel.wire import AddNote, Request
 from sia_tui.store.archive import Archive
 
 
+@dataclass
 class RemoteControl:
-    """Runs on the engine's loop. `steer`, `screens_changed` and `ending` are thread-safe."""
+    """Runs on the engine's loop. `steer`, `count_screens` and `ending` are thread-safe."""
 
-    def __init__(
-        self,
-        server: ChannelServer,
-        steering: Steering,
-        archive: Archive,
-        loop: asyncio.AbstractEventLoop,
-    ) -> None:
-        self.detached = False
-        self._server, self._steering, self._archive, self._loop = server, steering, archive, loop
-        self._at_limit = False
+    session: str
+    config: Config
+    _steering: Steering
+    _archive: Archive
+    _loop: asyncio.AbstractEventLoop
+    detached: bool = False
+    screens: int = 0
+    _at_limit: bool = False
 
-    def steer(self, request: Request, done: Callable[[bool], None]) -> None:
+    def steer(self, request: Request, done: Callable[[bool], None] = lambda _: None) -> None:
         with suppress(RuntimeError):  # the loop is closed
             self._loop.call_soon_threadsafe(self._handle, request, done)
 
-    def screens_changed(self) -> None:
+    def count_screens(self, screens: int) -> None:
+        self.screens = screens
         with suppress(RuntimeError):
             self._loop.call_soon_threadsafe(self._update_attended)
 
     def ending(self) -> bool:
         """A detached session that is at a limit ends once no screen is attached."""
-        return self.detached and self._at_limit and not self._server.screens
+        return self.detached and self._at_limit and not self.screens
 
-    def broadcast(self, event: Event) -> None:
-        self._server.broadcast(event)
+    def apply(self, event: Event) -> None:
         if isinstance(event, Working) and event.phase is Phase.FINISHED:
             self._at_limit = True
-            self.screens_changed()
+            self._loop.call_soon(self._update_attended)
         elif isinstance(event, Started | ReviewChanged):
             self._at_limit &= not isinstance(event, Started)
             self._update_attended()
@@ -65,6 +65,6 @@ class RemoteControl:
         """A detached session waits for answers if a screen is attached or review is on."""
         if self.detached:
             reviews = self._archive.review != Review.NONE
-            self._steering.attended = reviews or self._server.screens > 0
+            self._steering.attended = reviews or self.screens > 0
         if self.ending():
             self._steering.handle(Stop())
