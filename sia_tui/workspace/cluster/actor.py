@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from sia_tui.core.errors import SiaError
-from sia_tui.store.files import Files, differing
 from sia_tui.workspace.cluster.link import Link
 from sia_tui.workspace.cluster.upload import Upload, write_piece
 from sia_tui.workspace.interface import RunRequest, RunResult, WorkerLost, Workspace
@@ -38,7 +37,6 @@ class Actor(Workspace):
         self.gone: asyncio.Future[str] = asyncio.get_running_loop().create_future()  # and why
         self._numbers = count()
         self._upload: Upload | None = None
-        self._sent: Files = {}
 
     def lose(self, why: str) -> None:
         if not self.gone.done():
@@ -84,14 +82,10 @@ class Actor(Workspace):
 
     async def run(self, request: RunRequest, on_output: Callable[[str], None]) -> RunResult:
         assert self._upload
-        files, number = request.version.files, next(self._numbers)
-        changed = {path: files[path] for path in differing(files, self._sent) if path in files}
-        self._upload.check(changed)
-        light = replace(request, version=replace(request.version, files=changed))
+        self._upload.check(request.version.files)
+        number, result = next(self._numbers), None
         try:
-            self._sent = {}  # until it is sure that they have arrived
-            await self.call("begin", number, light, [*files])
-            self._sent, result = files, None
+            await self.call("begin", number, request)
             while not isinstance(result, RunResult):
                 text, result = await self.call("news")
                 if text:

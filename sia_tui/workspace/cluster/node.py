@@ -4,7 +4,7 @@ import asyncio
 import os
 import pickle
 from contextlib import AsyncExitStack, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -12,7 +12,6 @@ from sia_tui.config.schema import SandboxSettings
 from sia_tui.core.errors import SiaError
 from sia_tui.core.secrets import Secrets
 from sia_tui.sandbox import Enforcement, Runner
-from sia_tui.store.files import Files
 from sia_tui.workspace.cluster.upload import Piece, pieces, write_piece
 from sia_tui.workspace.copies_dir import CopiesDir
 from sia_tui.workspace.copy import Copy
@@ -40,7 +39,6 @@ class NodeWorker:
         self._held = AsyncExitStack()
         self._opening = asyncio.Lock()
         self._thread = FileThread()
-        self._files: Files = {}
         self._running: asyncio.Task[RunResult] | None = None
         self._cancelled = -1
         self._output: list[str] = []
@@ -87,14 +85,11 @@ class NodeWorker:
     async def next_output(self) -> Piece | None:
         return await self._thread.do(lambda: next(self._outputs, None))
 
-    async def begin(self, number: int, request: RunRequest, paths: list[str]) -> None:
-        """`request` has only those of the files at `paths` that differ from the last request's."""
+    async def begin(self, number: int, request: RunRequest) -> None:
         await self.cancel(number - 1)
         if number <= self._cancelled:  # calls can overtake each other
             return
-        known = {**self._files, **request.version.files}
-        self._files, self._output = {path: known[path] for path in paths}, []
-        request = replace(request, version=replace(request.version, files=self._files))
+        self._output = []
         self._running = asyncio.create_task(self._worker.run(request, self._on_output))
         self._running.add_done_callback(lambda _: self._woken.set())
 

@@ -8,7 +8,7 @@ from itertools import count
 from secrets import token_hex
 
 from sia_tui.config.schema import Config
-from sia_tui.core.display import one_line
+from sia_tui.core.display import first_few, one_line
 from sia_tui.core.errors import ConfigError, SiaError
 from sia_tui.core.events import Emit, Notice, Phase, Working
 from sia_tui.core.secrets import Secrets
@@ -251,8 +251,7 @@ class RayPool(SnapshotPool):
         await actor.catch_up(self._upload)
         self._say(f"Ray's {host.name} takes up to {host.room} at once, under {backend}.", False)
         if withheld := sorted(self._upload.withheld):
-            more = f" and {len(withheld) - 5} more" if len(withheld) > 5 else ""
-            self._say(f"Not shipped, for secrecy: {', '.join(withheld[:5])}{more}.", False)
+            self._say(f"Not shipped, for secrecy: {first_few(withheld)}.", False)
 
     def _say(self, text: str, warning: bool = True) -> None:
         if text not in self._said:
