@@ -3,7 +3,6 @@
 import statistics
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
@@ -21,7 +20,7 @@ class Program:
 
     def edit(self, files: Mapping[str, str], values: Mapping[int, float]) -> dict[str, str]:
         """The files that these new values change. Other numbers keep their spelling."""
-        pieces = {path: list(_split(files[path])) for path in {self.places[i][0] for i in values}}
+        pieces = {path: NUMBER.split(files[path]) for path in {self.places[i][0] for i in values}}
         for i, value in values.items():
             path, constant = self.places[i]
             pieces[path][2 * constant.index + 1] = self.search.params[i].spell(value)
@@ -50,8 +49,8 @@ class Programs:
     def locate(self, files: Mapping[str, str], parent: Point | None) -> Point:
         places, literals, shape = [], [], []
         for path, text in sorted(files.items()):
-            pieces = _split(text)
-            wording, numbers = hash((path, pieces[::2])), list(pieces[1::2])
+            pieces = NUMBER.split(text)
+            wording, numbers = hash((path, *pieces[::2])), pieces[1::2]
             if wording not in self._constants:
                 self._constants[wording] = find_constants(path, text)
             for constant in self._constants[wording]:
@@ -81,9 +80,3 @@ def _params(
         or Parameter.of(constant, literal, typical)
         for (path, constant), literal in zip(places, literals, strict=True)
     ]
-
-
-@lru_cache(maxsize=64)
-def _split(text: str) -> tuple[str, ...]:
-    """Splits a text into alternating non-numeric parts and numbers."""
-    return tuple(NUMBER.split(text))
