@@ -83,7 +83,13 @@ def recall(brief: Brief, hide: Callable[[str], str]) -> Memory:
 
 
 def _attempt(experiment: Experiment, in_line: bool, hide: Callable[[str], str]) -> Attempt:
-    outcome = _outcome(experiment, in_line)
+    outcome = experiment.status.value
+    if experiment.status in (Status.INVALID, Status.VOID):
+        outcome = "not measured"
+    elif experiment.adopted and not in_line:
+        outcome = "kept, then undone by the user"
+    if experiment.metric is not None:
+        outcome += f", {number(experiment.metric)}"
     return Attempt(experiment.n, outcome, hide(experiment.hypothesis), hide(experiment.reason))
 
 
@@ -93,12 +99,3 @@ def _latest_miss(brief: Brief, misses: list[Experiment], hide: Callable[[str], s
             record = brief.record(miss.n)
             return Miss(miss.n, miss.status == Status.CRASHED, hide(record.diff), hide(record.log))
     return None
-
-
-def _outcome(experiment: Experiment, in_line: bool) -> str:
-    word = experiment.status.value
-    if experiment.status in (Status.INVALID, Status.VOID):
-        word = "not measured"
-    elif experiment.adopted and not in_line:
-        word = "kept, then undone by the user"
-    return word if experiment.metric is None else f"{word}, {number(experiment.metric)}"

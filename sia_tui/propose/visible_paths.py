@@ -42,8 +42,9 @@ class VisiblePaths:
         closed += [Path.home() / name for name in CREDENTIALS]
         above = root.parents[: project.prefix.count("/")]  # in the same repository
         closed += [file for top in above for file in top.glob(".env*") if file.is_file()]
-        closed += [root / _expanded(name) for name in config.sandbox.hidden]
-        closed += [root] if folder else _runs(root)
+        closed += _hidden(config)
+        # The results of generations that were run here hold expected answers.
+        closed += [root] if folder else [f.parent for f in root.glob("runs/run_*/profiles.json")]
         stems = []
         if config.holdout:
             held = hidden_from_candidates(config)
@@ -51,7 +52,7 @@ class VisiblePaths:
             stems = [path.parent / "__pycache__" / f"{path.stem}." for path in held]
             stems += [root / ".pytest_cache", root / "sia-report-"]  # its cases, and its values
         every = _each(filter(None, closed))
-        return cls(root, _real(folder or root), every, _each(beside), _each(stems))
+        return cls(root, Path(os.path.realpath(folder or root)), every, _each(beside), _each(stems))
 
     def shows(self, path: str) -> bool:
         """`path` is absolute, and its links are resolved."""
@@ -76,9 +77,8 @@ class VisiblePaths:
 
 def exposed(config: Config, targets: Collection[str]) -> Iterator[str]:
     """Warnings about what seems meant to be private, and is not, as a target is in the prompt."""
-    hidden = _each(config.root / _expanded(name) for name in config.sandbox.hidden)
-    for setting, paths in (("holdout", _each(held_out(config))), ("sandbox.hidden", hidden)):
-        for path in paths:
+    for setting, paths in (("holdout", held_out(config)), ("sandbox.hidden", _hidden(config))):
+        for path in _each(paths):
             if any(within(config.root / target, [path]) for target in targets):
                 yield (
                     f"`{setting}` names {os.path.relpath(path, config.root)}, which is among the"
@@ -95,18 +95,10 @@ def _is_sensitive(top: str, name: str) -> bool:
     return is_sensitive_path(f"{name}/") or not os.path.isdir(top + name)  # noqa: PTH112
 
 
-def _expanded(name: str) -> str:
-    return os.path.expanduser(name)  # noqa: PTH111 - Path's raises for an unknown user
-
-
-def _runs(root: Path) -> Iterator[Path]:
-    """Generations that were run here. Their results hold expected answers."""
-    return (file.parent for file in root.glob("runs/run_*/profiles.json"))
-
-
-def _real(path: Path) -> Path:
-    return Path(os.path.realpath(path))
+def _hidden(config: Config) -> list[Path]:
+    # Path.expanduser raises for an unknown user.
+    return [config.root / os.path.expanduser(name) for name in config.sandbox.hidden]  # noqa: PTH111
 
 
 def _each(paths: Iterable[Path]) -> tuple[Path, ...]:
-    return tuple(dict.fromkeys(map(_real, paths)))
+    return tuple(dict.fromkeys(Path(os.path.realpath(path)) for path in paths))
