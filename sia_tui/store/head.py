@@ -24,29 +24,21 @@ class HeadWatch:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._stamps: list[Stamp | None] = []
-        self._branch = self._commit = ""
+        self._branch = ""
 
     @property
     def branch(self) -> str:
         """Its full name, or the commit if HEAD is detached. "" outside a repository."""
-        self._look()
+        folder = self._project.git_dir
+        names = ("HEAD", "logs/HEAD", "index", "reftable") if folder else ()
+        stamps = [stamp(f"{folder}/{name}") for name in names]
+        if stamps != self._stamps:
+            found = git(self._project.root, "symbolic-ref", "--quiet", "HEAD").stdout
+            self._branch = found.decode(errors="replace").strip() or head(self._project) or ""
+            self._stamps = stamps
         return self._branch
-
-    @property
-    def commit(self) -> str:
-        self._look()
-        return self._commit
 
     @property
     def busy(self) -> bool:
         """Whether git may be halfway through a checkout."""
         return bool(self._project.git_dir and (self._project.git_dir / "index.lock").exists())
-
-    def _look(self) -> None:
-        folder = self._project.git_dir
-        names = ("HEAD", "logs/HEAD", "index", "reftable") if folder else ()
-        stamps = [stamp(f"{folder}/{name}") for name in names]
-        if stamps != self._stamps:
-            self._stamps, self._commit = stamps, head(self._project) or ""
-            found = git(self._project.root, "symbolic-ref", "--quiet", "HEAD").stdout
-            self._branch = found.decode(errors="replace").strip() or self._commit

@@ -210,7 +210,7 @@ class Checkout:
             store.write(BranchChanged(self.head.branch))
             self.scripts.move_from(scripts_root)
             self._come_back()
-        elif tip in (None, self.head.commit) or not self.edits():
+        elif tip in (None, head(store.project)) or not self.edits():
             store.write(BranchChanged(self.head.branch))
         else:
             store.write(BranchChanged(known.name, away=True))

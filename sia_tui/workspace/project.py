@@ -17,7 +17,7 @@ from sia_tui.core.experiment import Status
 from sia_tui.core.score import Outcome
 from sia_tui.sandbox import Enforcement, Runner, SandboxView
 from sia_tui.store.files import Version, differing
-from sia_tui.store.head import head_holds
+from sia_tui.store.head import head, head_holds
 from sia_tui.store.session import SessionStore
 from sia_tui.workspace.checkout import Checkout
 from sia_tui.workspace.interface import WARM_UP, RunRequest, RunResult, Workspace, WorkspacePool
@@ -69,7 +69,8 @@ class ProjectWorkspace(Workspace, WorkspacePool):
                     "Switch back and run `sia resume`, or resume with --workspace copy.",
                 )
             self._hashes = self._protected.current(with_git=self._store.folder == self._config.root)
-            self._home, self._built, commit = Version.of(checkout.left), "", checkout.head.commit
+            commit = head(self._store.project)
+            self._home, self._built = Version.of(checkout.left), ""
             try:
                 yield self
             except BaseException as error:
@@ -79,8 +80,8 @@ class ProjectWorkspace(Workspace, WorkspacePool):
                     checkout.decide(self._archive.open[n or 0], outcome)
                 raise
             finally:
-                if checkout.head.commit != commit:
-                    self._warn_of_commit(n)
+                if (now := head(self._store.project)) and now != commit:
+                    self._warn_of_commit(n, now[:8])
 
     async def run(self, request: RunRequest, on_output: Callable[[str], None]) -> RunResult:
         store, checkout, version = self._store, self._checkout, request.version
@@ -174,13 +175,12 @@ class ProjectWorkspace(Workspace, WorkspacePool):
                     checkout.save(found, "What a gate script left in the targets")
                     checkout.disk.replace(found, checkout.left)
 
-    def _warn_of_commit(self, n: int | None) -> None:
+    def _warn_of_commit(self, n: int | None, commit: str) -> None:
         if (experiment := self._archive.experiments.get(-1 if n is None else n)) is None:
             return
         files = self._store.files(experiment.version)
         unkept = {p: files[p] for p in differing(files, self._store.best_files) if p in files}
         if head_holds(self._store.project, unkept):
-            commit = self._checkout.head.commit[:8]
             text = f"The commit {commit} caught #{n}, which was {experiment.status}: amend it."
             self._store.emit(Notice(text, warning=True))
 
