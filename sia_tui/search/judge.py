@@ -79,12 +79,9 @@ class Judge:
         """
         if rival is None or rival.metric is None:
             alone = await self.estimate(candidate)
-            mends = rival and alone.score.metric is not None and not alone.reason
-            return (
-                replace(alone, reason=f"it works, and #{rival.n} did not")
-                if rival and mends
-                else alone
-            )
+            if rival and alone.score.metric is not None and not alone.reason:
+                return replace(alone, reason=f"it works, and #{rival.n} did not")
+            return alone
         test, best_n, reference = self.test(), self._archive.best_n, rival.metric
         new, old = _Metrics(candidate), _Metrics(sample_rival, rival)
         try:

@@ -3,14 +3,12 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
-from typing import IO, Any, get_args
-
-from pydantic import TypeAdapter
+from typing import IO, Any, cast, get_args
 
 from sia_tui.core.commands import Command, Question
 from sia_tui.core.errors import ConfigError, SiaError
 from sia_tui.core.events import Event, Working
+from sia_tui.store.codec import adapter
 
 PROTOCOL = 2  # raise it when a message is added or changed, except for a field with a default
 MAX_LINE = 64 << 20  # bytes; an edited proposal carries whole files
@@ -82,15 +80,11 @@ Message = Greeting | Join | SessionInfo | Request | Done | Ended | Event
 _KINDS = {kind.__name__: kind for kind in get_args(Message)}
 
 
-@cache
-def _adapter(kind: str) -> TypeAdapter[Message]:
-    return TypeAdapter(_KINDS[kind])
-
-
 def encode(message: Message) -> bytes:
     """Uses `json`, as pydantic's encoder rejects the surrogates of files that are not UTF-8."""
     kind = type(message).__name__
-    return json.dumps({"kind": kind, "data": _adapter(kind).dump_python(message)}).encode() + b"\n"
+    data = adapter(_KINDS[kind]).dump_python(message)
+    return json.dumps({"kind": kind, "data": data}).encode() + b"\n"
 
 
 def read(lines: IO[bytes], limit: int = MAX_LINE) -> Message:
@@ -100,6 +94,6 @@ def read(lines: IO[bytes], limit: int = MAX_LINE) -> Message:
         raise EOFError
     try:
         found = json.loads(line)
-        return _adapter(found["kind"]).validate_python(found["data"])
+        return cast(Message, adapter(_KINDS[found["kind"]]).validate_python(found["data"]))
     except (KeyError, TypeError, RecursionError) as error:
         raise ValueError("not a message") from error
