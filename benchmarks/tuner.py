@@ -26,7 +26,7 @@ from statistics import median
 from sia_tui.core.bundled import bundled
 from sia_tui.core.experiment import Author, Direction, Experiment, Record, Status
 from sia_tui.propose.proposer import Brief
-from sia_tui.propose.tuner import Tuner
+from sia_tui.propose.tuner.tuner import Tuner
 
 MEASUREMENTS = 200
 Function = Callable[[Sequence[float]], float]

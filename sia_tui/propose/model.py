@@ -8,7 +8,8 @@ from sia_tui.propose.builtin import BuiltinMethod
 from sia_tui.propose.context import read_context
 from sia_tui.propose.memory import recall
 from sia_tui.propose.method import ProposalJob
-from sia_tui.propose.outside import ADAPTERS, OutsideMethod
+from sia_tui.propose.outside.method import OutsideMethod
+from sia_tui.propose.outside.programs import ADAPTERS
 from sia_tui.propose.prompt import PromptBuilder
 from sia_tui.propose.proposer import Brief
 from sia_tui.propose.scratch import Scratches

@@ -101,7 +101,7 @@ def proposer_of(roles: Roles, secrets: Secrets, seed: int) -> Proposer:
     llm = roles.proposer
     if llm.provider != "tuner" and not llm.tuner_share:
         return ModelProposer(roles.proposing, secrets)
-    from sia_tui.propose.tuner import Tuner  # numpy takes 120 ms and 15 MB
+    from sia_tui.propose.tuner.tuner import Tuner  # numpy takes 120 ms and 15 MB
 
     tuner = Tuner(roles.config.direction, seed)
     if llm.provider == "tuner":

@@ -79,7 +79,7 @@ class Planner:
 
     async def _propose(self, brief: Brief) -> Proposal:
         if self.config.llm.provider == "tuner":
-            from sia_tui.propose.tuner import Tuner  # numpy is slow to load
+            from sia_tui.propose.tuner.tuner import Tuner  # numpy is slow to load
 
             return await Tuner(self.config.direction, seed=0).propose(brief)
         model = ModelProposer(self.config, self._secrets)

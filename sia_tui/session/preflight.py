@@ -220,7 +220,7 @@ class _Preflight:
             for notice in roles.notices():
                 self._tell(Finding("provider", Grade.NOTE, notice.text))
             if config.llm.provider == "tuner":
-                from sia_tui.propose.tuner import Tuner
+                from sia_tui.propose.tuner.tuner import Tuner
 
                 first = await Tuner(config.direction, seed=0).propose(brief)
                 self._tell(

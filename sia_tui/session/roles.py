@@ -9,7 +9,7 @@ from sia_tui.config.profiles import Profile, load_profile
 from sia_tui.config.schema import Config, LlmSettings
 from sia_tui.core.errors import ConfigError
 from sia_tui.core.events import Notice
-from sia_tui.propose.outside import ADAPTERS
+from sia_tui.propose.outside.programs import ADAPTERS
 from sia_tui.providers import resolve
 
 _SAME = "llm"  # as a target profile: whatever `llm` says

@@ -9,7 +9,7 @@ from uuid import uuid4
 import pytest
 
 from sia_tui.core.events import Said, Voice
-from sia_tui.propose.outside import ADAPTERS
+from sia_tui.propose.outside.programs import ADAPTERS
 from tests import scripted
 from tests.scripted import Reply
 

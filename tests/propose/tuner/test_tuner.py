@@ -10,7 +10,7 @@ from sia_tui.core.errors import LimitReached
 from sia_tui.core.events import Said, Voice
 from sia_tui.core.experiment import Author, Direction, Experiment, Record, Status
 from sia_tui.propose.proposer import Brief
-from sia_tui.propose.tuner import Tuner
+from sia_tui.propose.tuner.tuner import Tuner
 
 START = "A = 100\nB = 2.0\nC = -10\nseed = 42\n"
 
