@@ -37,13 +37,11 @@ def _actor_class() -> Any:
 
 
 class _Driver:
-    def __init__(self) -> None:
-        self._actors: dict[int, Any] = {}
-
     def connect(self, address: str) -> None:
         # The driver's folder joins every actor's sys.path, which is why it starts in `/`.
         ray.init(address, log_to_driver=False)
         self._class = _actor_class()
+        self._actors: dict[int, Any] = {}
 
     def nodes(self) -> list[tuple[str, str, float, float]]:
         return [
