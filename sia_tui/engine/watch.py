@@ -25,8 +25,10 @@ async def watch_files(context: EvaluationContext, steering: Steering) -> None:
         head.parent,
         *((root / path).parent for path in checkout.read()),
     }
+    # A cancellation waits for `rust_timeout` (ms) to run out.
+    saves = awatch(*folders, watch_filter=matters, recursive=False, step=100, rust_timeout=200)
     try:
-        async for _ in awatch(*folders, watch_filter=matters, recursive=False, step=100):
+        async for _ in saves:
             if not checkout.branch_changed() and (edited := checkout.edits()):
                 context.store.emit(Notice(f"{', '.join(edited)} was edited outside sia.", True))
             steering.wake()

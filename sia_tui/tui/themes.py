@@ -47,6 +47,7 @@ def saved_themes() -> AsyncIterator[object]:
         *filter(Path.is_dir, folders),
         watch_filter=lambda _, path: path.endswith(".yaml"),
         recursive=False,
+        rust_timeout=200,  # ms; quitting waits for it
     )
 
 
