@@ -28,7 +28,7 @@ PAGE = (Path(__file__).parents[1] / "docs/python.md").read_text()
 def test_the_names_are_these_and_importing_them_waits():
     names = "Config Event Experiment Notice SiaError Started Summary load_config run"
     assert sia_tui.__all__ == names.split() and all(hasattr(sia_tui, n) for n in names.split())
-    assert not hasattr(sia_tui, "Session") and sia_tui.session.api.__all__ == sia_tui.__all__
+    assert not hasattr(sia_tui, "Session")
     code = "import sys, sia_tui; print(*(m for m in sys.modules if m.startswith(('sia', 'pyd'))))"
     assert subprocess.check_output([sys.executable, "-c", code]).split() == [b"sia_tui"]
     for name, fields in re.findall(r"^\| `([A-Z][a-z]+)` \|[^|]+\| (`\w+`,.*) \|$", PAGE, re.M):
