@@ -46,17 +46,7 @@ def new(name: Path) -> None:
     _say_how_to_run(name, f"Wrote {name}. Make it yours, starting with {first}.")
 
 
-class _ImportGroup(click.Group):
-    """Flags may come before the kind too: `import --dir X gpqa FILE`."""
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        for at, word in enumerate(args):
-            if word in self.commands and args[at - 1 : at] != ["--dir"]:
-                return super().parse_args(ctx, [word, *args[:at], *args[at + 1 :]])
-        return super().parse_args(ctx, args)
-
-
-@tasks.group("import", cls=_ImportGroup, no_args_is_help=False)
+@tasks.group("import", no_args_is_help=False)
 def import_() -> None:
     """Build a task from a table, from your copy of GPQA, or from an MLE-bench competition."""
 

@@ -90,14 +90,6 @@ def test_an_import_reads_the_file_however_it_was_saved(content):
     assert [q["options"][a["correct_answer_letter"]] for q, a in pairs] == ["5 µm", "He"]
 
 
-@pytest.mark.parametrize(
-    "line", ["--dir csv gpqa ./-f", "gpqa --dir csv ./-f", "--dir=csv -- gpqa -f"]
-)
-def test_flags_may_stand_anywhere(line):
-    Path("-f").write_text(CSV)
-    assert "2 gpqa questions to csv" in sia_tasks("import", *line.split())
-
-
 def test_an_imported_task_scores_and_shows_no_answers():
     import_csv(CSV)
     public = IMPORTED / "data" / "public"
