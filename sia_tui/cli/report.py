@@ -2,7 +2,7 @@
 
 import os
 import sys
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 
 import click
@@ -69,9 +69,9 @@ def web(
     host: str, port: int | None, runs_dir: Path | None, no_browser: bool, config: Path | None
 ) -> None:
     """Watch every session and run in a browser. The pages are live, and change nothing."""
-    import asyncio
+    from aiohttp.web import run_app
 
-    from sia_tui.report.server import TOKEN_VARIABLE, WebEndpoint, listen, serve
+    from sia_tui.report.server import TOKEN_VARIABLE, WebEndpoint, application, listen
     from sia_tui.report.site import Site
 
     project = project_of(config)
@@ -86,8 +86,9 @@ def web(
             warn("note: whoever has that link can read every session, and HTTP is not encrypted.")
         if not no_browser:
             _open(endpoint.url)
-        with closing(Site(project, runs)) as site, suppress(KeyboardInterrupt):
-            asyncio.run(serve(site, listener, endpoint))
+        with closing(Site(project, runs)) as site:
+            app = application(site, endpoint)
+            run_app(app, sock=listener, shutdown_timeout=0.1, print=None, handle_signals=False)
 
 
 def _open(url: str) -> None:

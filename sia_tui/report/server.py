@@ -1,6 +1,5 @@
 """The HTTP server of `sia web`: access control and ETags."""
 
-import asyncio
 import errno
 import hmac
 import ipaddress
@@ -104,8 +103,7 @@ def _without_token(request: web.Request) -> str:
     return "/" + str(request.rel_url.without_query_params("token")).lstrip("/\\")
 
 
-async def serve(site: Site, listener: socket.socket, endpoint: WebEndpoint) -> None:
-    """Serve until cancelled."""
+def application(site: Site, endpoint: WebEndpoint) -> web.Application:
     boot = secrets.token_hex(4)
 
     def answer(request: web.Request) -> web.Response:
@@ -126,12 +124,6 @@ async def serve(site: Site, listener: socket.socket, endpoint: WebEndpoint) -> N
         response.headers.update(_HEADERS)
         return response
 
-    app = web.Application()
+    app = web.Application(handler_args={"logger": _log})
     app.router.add_get("/{path:.*}", handle)
-    runner = web.AppRunner(app, shutdown_timeout=0.1, access_log=None, logger=_log)
-    await runner.setup()
-    try:
-        await web.SockSite(runner, listener).start()
-        await asyncio.Event().wait()
-    finally:
-        await runner.cleanup()
+    return app

@@ -4,10 +4,21 @@ from threading import Thread
 
 import httpx
 import pytest
+from aiohttp.web import AppRunner, SockSite
 
-from sia_tui.report.server import WebEndpoint, listen, serve
+from sia_tui.report.server import WebEndpoint, application, listen
 from sia_tui.report.site import Site
 from sia_tui.store.project import Project
+
+
+async def serve(site, listener, endpoint):
+    runner = AppRunner(application(site, endpoint), shutdown_timeout=0.1)
+    await runner.setup()
+    try:
+        await SockSite(runner, listener).start()
+        await asyncio.Event().wait()
+    finally:
+        await runner.cleanup()
 
 
 @contextmanager
