@@ -2,6 +2,7 @@ import shutil
 import sys
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -20,20 +21,13 @@ from sia_tui.core.events import Event, Notice, Working
 @click.option("--yes", "-y", is_flag=True, help="Measure without asking first.")
 @flags.session_options
 @flags.json_option
-def finish(
-    patch: Path | None,
-    branch: str | None,
-    yes: bool,
-    session: str | None,
-    config: Path | None,
-    as_json: bool,
-) -> int:
+def finish(**given: Any) -> int:
     """Write the smallest patch that holds the gain, and a summary for a pull request.
 
     It measures the start and the best afresh, leaves out each kept change in turn, and restores
     the working files. The summary goes to standard output. Exits 1 if there is no gain.
     """
-    return finish_session(config, session, patch, branch, yes=yes, as_json=as_json)
+    return finish_session(**given)
 
 
 def finish_session(

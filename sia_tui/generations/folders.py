@@ -107,23 +107,9 @@ class RunFolder:
         write_file(self.path, "profiles.json", json.dumps(profiles, indent=2, default=str) + "\n")
 
     def write_context(
-        self,
-        task: Task,
-        experiments: Sequence[Experiment],
-        meta_model: str,
-        target_model: str,
-        *,
-        agent_impl: str = "direct",
-        max_gen: int | None = None,
+        self, task: Task, experiments: Sequence[Experiment], settings: Mapping[str, object]
     ) -> None:
-        header = {
-            "Task": task.name,
-            "Meta Model": meta_model,
-            "Task Model": target_model,
-            "Agent impl": agent_impl,
-            "Started": self._started(),
-            "Max Generations": max_gen,
-        }
+        header = {"Task": task.name, **settings, "Started": self._started()}
         lines = [f"# Run {self.run_id}"]
         lines += [f"**{key}**: {one_line(str(value))}" for key, value in header.items() if value]
         for experiment in sorted(experiments, key=lambda experiment: experiment.n):

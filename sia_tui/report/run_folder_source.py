@@ -65,20 +65,14 @@ class RunFolderSource(ReportSource):
         super().__init__(path.name)
         self._path = path
         self._stamp: Hashable = None
-        self._read: dict[int, tuple[Hashable, Experiment]] = {}
         self.refresh()
 
     def refresh(self) -> Hashable:
         folders = _generations(self._path)
-        signatures = {n: _signature(folder) for n, folder in folders.items()}
-        stamp = hash((_signature(self._path), *signatures.values()))
+        stamp = hash(tuple(map(_signature, [self._path, *folders.values()])))
         if stamp != self._stamp:
-            self._stamp = stamp
-            for n, signature in signatures.items():
-                if n not in self._read or self._read[n][0] != signature:
-                    self._read[n] = signature, self._generation(n, folders[n])
-                    self._domains.pop(n, None)
-            self._build_archive([self._read[n][1] for n in folders])
+            self._stamp, self._domains = stamp, {}
+            self._build_archive([self._generation(n, folder) for n, folder in folders.items()])
         return stamp
 
     def record(self, n: int) -> Record:

@@ -33,22 +33,18 @@ def new_id() -> str:
 @contextmanager
 def take(project: Project, holder: str) -> Iterator[tuple[Journal, list[Notice]]]:
     """Lock the project, and repair an interrupted experiment. The notices say what was repaired."""
-    notices: list[Notice] = []
-
-    def collect(event: Event) -> None:
-        if isinstance(event, Notice):
-            notices.append(event)
+    events: list[Event] = []
 
     def mend(step: Callable[[Checkout], None]) -> None:
         if session := journal.unfinished():
-            with closing(SessionStore(project, journal, session, collect)) as cut:
+            with closing(SessionStore(project, journal, session, events.append)) as cut:
                 step(checkout_of(cut))
 
     with _explained(project), project.lock(holder), closing(Journal(project)) as journal:
         mend(Checkout.repair)
         try:
             with _explained(project):  # while the disk is as the failure found it
-                yield journal, notices
+                yield journal, [event for event in events if isinstance(event, Notice)]
         finally:
             # A failed write may have left a candidate. The next repair does the rest.
             with suppress(OSError, SiaError):

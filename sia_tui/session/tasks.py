@@ -119,14 +119,12 @@ def task_parts(roles: Roles, store: SessionStore) -> Parts:
     workspace = ProjectWorkspace(limited, store, checkout, hashes)
     context = EvaluationContext(limited, store, checkout, workspace, hashes, served)
     evaluator = TrainingEvaluator if trains else GenerationEvaluator
-
-    def write_context() -> None:
-        meta, agents = roles.proposer, str(served.model) if served else ""
-        impl, history = meta.agent_impl or "direct", archive.history
-        run.write_context(
-            task, history, meta.model or "", agents, agent_impl=impl, max_gen=config.max_gen
-        )
-
+    settings = {
+        "Meta Model": roles.proposer.model,
+        "Task Model": served and served.model,
+        "Agent impl": roles.proposer.agent_impl or "direct",
+        "Max Generations": config.max_gen,
+    }
     return Parts(
         AgentProposer(
             roles.proposing,
@@ -142,7 +140,7 @@ def task_parts(roles: Roles, store: SessionStore) -> Parts:
         Judge(config.direction, config.judge.model_copy(update={"repeats": 1}), archive),
         GenerationStrategy(limited, archive),
         notices=(*roles.notices(), *_notices(config, task, run, served)),
-        after_decision=write_context,
+        after_decision=lambda: run.write_context(task, archive.history, settings),
     )
 
 

@@ -63,7 +63,7 @@ def test_the_story_keeps_its_start_time_and_a_models_words_as_text(tmp_path):
         Experiment(n=0, status=Status.BASELINE, metric=0.5, generation=1, **common),
         Experiment(n=1, status=Status.BLOCKED, **common),
     ]
-    run.write_context(quiz(tmp_path), story, "big", "small")
+    run.write_context(quiz(tmp_path), story, {"Meta Model": "big", "Task Model": "small"})
     lines = (run.path / "context.md").read_text().splitlines()
     assert {"**Task Model**: small", "**Started**: 2020-01-02 03:04:05"} <= set(lines)
     assert "**Hypothesis**: `x' ## <b>␛`" in lines
