@@ -215,8 +215,8 @@ def test_agents_are_guarded_reviewed_and_rolled_back_like_any_change(shop):
     run = evolve(shop, agent(1), from_a_url, agent(8), agent(2), generations=2, answers=answers)
 
     assert run.statuses == ["baseline", "blocked", "rejected", "kept"]
-    details = [event.detail for event in run.events if isinstance(event, Working)]
-    assert all(any(role in text for text in details) for role in ("Meta", "Feedback", "target"))
+    roles = {event.role for event in run.events if isinstance(event, Working)}
+    assert {"Meta agent", "Feedback agent", "Target agent"} <= roles
     shop.sia("rollback")
     assert shop.read("runs/run_1/agent/target_agent.py") == source(1)
 
