@@ -4,6 +4,8 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
+from functools import cache
+from itertools import islice
 
 from sia_tui.core.display import first_few, one_line
 from sia_tui.generations.tables import Column, Table, plain
@@ -46,8 +48,10 @@ def read_columns(table: Table, decimal: str | None) -> tuple[list[Column], list[
             continue
         style = fits[0] if len(fits) == 1 else decimal or _default_decimal(table, at, shapes[at])
         mark, group = _MARKS[style]
+        if gaps[at] - {""}:
+            columns[at] = Column.of("" if cell in gaps[at] else cell for cell in columns[at])
         spelling = str.maketrans(mark + "\u2212", ".-", f"{group} '\xa0\u202f")
-        columns[at] = ["" if cell in gaps[at] else cell.translate(spelling) for cell in columns[at]]
+        columns[at] = columns[at].translated(spelling)
         if mark == "," and any("," in shape for shape in shapes[at]):
             commas.append(names[at])
     notes = [f"Decimal commas became points in {listed(commas)}."] if commas else []
@@ -67,7 +71,7 @@ def _shapes(column: Column) -> tuple[Counter[str], set[str]]:
 
     A million numbers have only some hundred shapes.
     """
-    shapes = Counter(cell.translate(_ONES) for cell in column)
+    shapes = Counter(column.translated(_ONES))
     gaps = {shape for shape in shapes if shape.lower() in MISSING}
     for gap in gaps:
         del shapes[gap]
@@ -79,13 +83,13 @@ def _many_numbers(shapes: Counter[str]) -> bool:
 
 
 def _refuse_second_header(table: Table) -> None:
-    starts = (column[:1000] for column in table.columns)
+    starts = (list(islice(column, 1000)) for column in table.columns)
     words = [
         top
         for top, *below in filter(None, starts)
         if top.lower() not in MISSING
         and len(set(below)) > 5
-        and all(map(_numeric, _shapes(below)[0]))
+        and all(map(_numeric, _shapes(Column.of(below))[0]))
     ]
     if words and not any(map(_numeric, words)):
         cause = f"it has {listed(words)} above numbers, like a second header"
@@ -123,11 +127,12 @@ def _canonical(cell: str) -> object:
 def duplicate_rows(columns: Iterable[Column], count: int) -> list[Sequence[int]]:
     """Groups of rows that are duplicates apart from spelling."""
     groups: list[Sequence[int]] = [range(count)]
-    for cells in columns:
+    for column in columns:
+        cells, canonical = list(column), cache(_loose_canonical)
         parts: dict[tuple[int, object], list[int]] = defaultdict(list)
         for group, rows in enumerate(groups):
             for row in rows:
-                parts[group, _loose_canonical(cells[row])].append(row)
+                parts[group, canonical(cells[row])].append(row)
         if not (groups := [rows for rows in parts.values() if len(rows) > 1]):
             break
     return groups

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
+from types import SimpleNamespace
 
 from sia_tui.core.errors import ConfigError
 from sia_tui.generations.columns import (
@@ -48,7 +49,7 @@ def import_csv(file: Path, folder: Path, options: CsvOptions) -> list[str]:
     at, why = _label_column(table, options.label)
     table, skipped = _labelled(table, at)
     columns, changed = read_columns(table, options.decimal)
-    labels = columns[at]
+    labels = list(columns[at])
     metric = _metric(table, at, labels, options.metric)
     labels, merged = unify_labels(labels) if metric in _OF_CLASSES else (labels, [])
     kept, dropped = _features(table, at, columns, labels, metric, options)
@@ -91,7 +92,7 @@ def _names(table: Table) -> list[str]:
     if len(names) < 2 or not table.lines:
         cause = "there must be a header, and under it rows with a label and one more column"
         raise table.error(line, cause, "Separate columns with commas, semicolons or tabs.")
-    first = [column[0] for column in table.columns]
+    first = [next(iter(column)) for column in table.columns]
     numeric = [is_number(name.replace(",", ".")) for name in names]
     counting = [name for name in names if is_number(name)] == list(map(str, range(sum(numeric))))
     mostly_data = 2 * sum(numeric) >= len(names) and not (counting and all(numeric))
@@ -122,7 +123,7 @@ def _labelled(table: Table, at: int) -> tuple[Table, list[str]]:
     """Drops the rows that have no label, and a spreadsheet's totals row."""
     labels = list(table.columns[at])
     wanted, notes = [label.lower() not in MISSING for label in labels], []
-    last = (column[-1] for column in table.columns)
+    last = (column.last for column in table.columns)
     if _TOTAL.fullmatch(plain(next(filter(None, last)))):
         wanted[-1] = False
         labels.pop()
@@ -172,7 +173,7 @@ def _features(
     for at, name in enumerate(table.header[1]):
         if at == label or at in drop:
             continue
-        why = leak_reason(name, columns[at], labels, classes=metric in _OF_CLASSES)
+        why = leak_reason(name, list(columns[at]), labels, classes=metric in _OF_CLASSES)
         if why and at not in keep:
             notes.append(f"Left out {listed([name])}, which looks like {why}; --keep keeps it.")
         else:
@@ -225,9 +226,12 @@ def _strata(rows: list[int], labels: list[str], metric: str) -> Iterable[list[in
     return sorted(strata.values(), key=len)  # the largest comes last, to absorb rounding
 
 
-def _write(file: Path, columns: Mapping[str, Column], rows: list[int]) -> None:
+def _write(file: Path, columns: Mapping[str, Iterable[str]], rows: list[int]) -> None:
+    as_line = csv.writer(SimpleNamespace(write=str), lineterminator="\n").writerow
+    lines = dict.fromkeys(rows, "")
+    for row, cells in enumerate(zip(*columns.values(), strict=True)):
+        if row in lines:
+            lines[row] = as_line(cells)
     file.parent.mkdir(exist_ok=True)
     with file.open("w", encoding="utf-8", newline="") as stream:
-        writer = csv.writer(stream, lineterminator="\n")
-        writer.writerow(columns)
-        writer.writerows([column[row] for column in columns.values()] for row in rows)
+        stream.writelines([as_line(columns), *lines.values()])

@@ -4,11 +4,13 @@ import codecs
 import csv
 import io
 import re
+from array import array
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import chain, compress, dropwhile, islice
 from pathlib import Path
+from typing import TypeVar
 
 from sia_tui.core.errors import ConfigError
 
@@ -17,26 +19,50 @@ _DELIMITERS = ",;\t|"
 _HINT = "Give a CSV file with a header, such as a spreadsheet saves."
 
 Row = tuple[int, list[str]]  # the line that it starts on, and its cells
-Column = list[str]
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column's cells, in blocks joined by NULs. Separate strings take ten times the memory."""
+
+    blocks: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, cells: Iterable[str]) -> "Column":
+        return cls(list(map("\0".join, _blocks(cells))))
+
+    def __iter__(self) -> Iterator[str]:
+        return chain.from_iterable(block.split("\0") for block in self.blocks)
+
+    @property
+    def last(self) -> str:
+        return self.blocks[-1].rpartition("\0")[2]
+
+    def translated(self, table: Mapping[int, int | None]) -> "Column":
+        return Column([block.translate(table) for block in self.blocks])
 
 
 @dataclass(frozen=True)
 class Table:
     file: Path
     header: Row
-    lines: list[int]  # the line number of each row
+    lines: Sequence[int]  # the line number of each row
     columns: list[Column]
     delimiter: str
     notes: tuple[str, ...]  # assumptions made while reading
 
     def only(self, wanted: Sequence[bool]) -> "Table":
-        columns = [list(compress(column, wanted)) for column in self.columns]
-        return replace(self, lines=list(compress(self.lines, wanted)), columns=columns)
+        if all(wanted):
+            return self
+        columns = [Column.of(compress(column, wanted)) for column in self.columns]
+        return replace(self, lines=array("L", compress(self.lines, wanted)), columns=columns)
 
     def first(self, at: int, test: Callable[[str], object]) -> tuple[int, str]:
         """The line and text of the first cell that passes `test`. One must exist."""
-        row = next(row for row, cell in enumerate(self.columns[at]) if test(cell))
-        return self.lines[row], self.columns[at][row]
+        return next(
+            pair for pair in zip(self.lines, self.columns[at], strict=True) if test(pair[1])
+        )
 
     def error(self, line: int, cause: str, hint: str) -> ConfigError:
         return ConfigError(f"{self.file}, line {line}: {cause}.", hint)
@@ -68,12 +94,13 @@ def read_table(file: Path) -> Table:
     header, *below = list(dropwhile(_is_title, top)) or top or [(1, [])]
     if len(below) + 1 < len(top):
         notes.append(f"The header is on line {header[0]}, and the lines above it were skipped.")
-    names = header[1]
-    table = Table(file, header, [], [[] for _ in names], delimiter, tuple(notes))
-    for line, cells in _body(table, chain(below, rows)):
-        table.lines.append(line)
-        for column, cell in zip(table.columns, cells, strict=True):
-            column.append(cell)
+    names, lines = header[1], array("L")
+    table = Table(file, header, lines, [Column() for _ in names], delimiter, tuple(notes))
+    for block in _blocks(_body(table, chain(below, rows))):
+        numbers, cells = zip(*block, strict=True)
+        lines.extend(numbers)
+        for column, part in zip(table.columns, zip(*cells, strict=True), strict=True):
+            column.blocks.append("\0".join(part))
     while names and not names[-1] and not any(table.columns[-1]):
         del names[-1], table.columns[-1]
     return table
@@ -91,6 +118,12 @@ def _body(table: Table, rows: Iterable[Row]) -> Iterator[Row]:
             cells[:] = (cells + [""] * width)[:width]
         if cells != names:  # skip the repeated headers of concatenated files
             yield line, cells
+
+
+def _blocks(items: Iterable[T]) -> Iterator[list[T]]:
+    rest = iter(items)
+    while block := list(islice(rest, 200)):
+        yield block
 
 
 def _is_title(row: Row) -> bool:
