@@ -189,9 +189,11 @@ class World:
         self._check_history(before)
         if not self._session:
             return
-        if not ending.killed:
+        with_copies = self.mode != "generations" and "workspace" not in self._settings
+        keep_found_no_room = with_copies and "is full" in ending.err and self._state.unfinished
+        if not (ending.killed or keep_found_no_room):
             self._check_files(root)
-        elif self.mode != "generations" and "workspace" not in self._settings:
+        elif with_copies:
             self._check_before_the_repair(root)
         with take(project, "a test") as (journal, repairs):
             state = Archive(journal.events(self._session))
