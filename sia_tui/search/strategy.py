@@ -27,8 +27,8 @@ class Strategy:
         return self._archive.best
 
     def rival(self) -> Experiment | None:
-        """The experiment that a candidate has to beat."""
-        return self._archive.best
+        """The experiment that a candidate has to beat. A gate script remembers its own."""
+        return None if self._config.benchmark else self._archive.best
 
     def outcome(self, comparison: Comparison) -> Outcome:
         score, reason = comparison.score, comparison.reason

@@ -48,6 +48,20 @@ def test_a_metric_only_feeds_the_history(shop):
     assert [(e.status, e.metric) for e in run.experiments[1:]] == [("kept", 5), ("discarded", 3)]
 
 
+def test_the_script_decides_when_it_alone_prints_the_metric(shop):
+    shop.write("benchmark.sh", BENCHMARK.replace("; echo score: $v", ""))
+    shop.write("evaluate.sh", "echo score: $(cat result)" + EVALUATE)
+    shop.configure(metric="score")
+    run = shop.run(level(5), level(3))
+    assert [(e.status, e.metric) for e in run.experiments[1:]] == [("kept", 5), ("discarded", 3)]
+
+
+def test_each_candidate_costs_one_benchmark(shop):
+    shop.configure(metric="score")
+    run = shop.run(level(5), level(3), level(6))
+    assert [e.measurements for e in run.experiments[1:]] == [1, 1, 1]
+
+
 def test_a_failed_recovery_stops_the_run_with_the_right_bytes(shop):
     shop.configure(recover="echo half > knob.txt; exit 1")
     with pytest.raises(SiaError, match="could not recover from #2"):
