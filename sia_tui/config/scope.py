@@ -21,6 +21,8 @@ CACHE_FOLDERS = frozenset(
 )
 _SOURCE = re.compile(r"\.(py|pyx|[cm]?[jt]sx?|[ch](c|pp)?|cu|rs|go|java|kt|rb|jl|lua|R|sh|sql|md)$")
 
+_OURS = frozenset({".git", ".sia"})  # a copy has its own, which must never replace the project's
+
 
 @dataclass(frozen=True)
 class Scope:
@@ -57,7 +59,7 @@ class Scope:
 
     def is_output(self, path: str) -> bool:
         named = any(self._names(pattern, path) for pattern in self.outputs)
-        return named and not self.is_protected(path)
+        return named and not self.is_protected(path) and _OURS.isdisjoint(path.split("/"))
 
     def protected_paths(self) -> list[str]:
         """The protected files and folders that exist now."""

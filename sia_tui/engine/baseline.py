@@ -121,10 +121,13 @@ class Baselines:
 
     @property
     def _is_checked(self) -> bool:
-        return self._checked == (self._archive.best_n, self._workspaces.snapshot) or (
-            self._checked is not None
-            and self._archive.best is not None
-            and self._archive.best.snapshot == self._workspaces.snapshot == self._checked[1]
+        """Whether the best version is known to score on this snapshot what it is recorded at."""
+        if self._checked is None:
+            return False
+        (n, snapshot), best = self._checked, self._archive.best
+        was_measured_on_it = best is not None and best.snapshot == snapshot
+        return snapshot == self._workspaces.snapshot and (
+            n == self._archive.best_n or was_measured_on_it
         )
 
     def _reason_to_measure_again(self) -> str:

@@ -14,7 +14,7 @@ from sia_tui.workspace.interface import WARM_UP, RunRequest
 from sia_tui.workspace.replica import Layer, Replica
 from sia_tui.workspace.repository import private_repository
 from sia_tui.workspace.snapshot import CACHE, PYTHON, Snapshot
-from sia_tui.workspace.tree import covered, erase, link_to
+from sia_tui.workspace.tree import FOLDER, covered, erase, link_to
 
 _RECENT_BUILDS = 3
 _FROM_CMAKE = re.compile(r"CMakeCache\.txt$|Makefile$|\.(cmake|ninja)$|CMakeFiles/.*(?<!\.o)$")
@@ -161,14 +161,18 @@ class Copy:
 
     def _is_cache(self, path: str) -> bool:
         """Whether later measurements may start with this file of the warm-up's."""
-        bytecode = _BYTECODE.fullmatch(path)
-        source = f"{bytecode[1]}{bytecode[2]}.py" if bytecode else path
+        if bytecode := _BYTECODE.fullmatch(path):
+            # Python trusts it if the source has the same size and was written in the same second.
+            source = f"{bytecode[1]}{bytecode[2]}.py"
+            found = self._replica.found.get(source, FOLDER)
+            is_fixed = found.is_file and found.is_copy_of(self.snapshot.layer.tree.get(source))
+            return is_fixed or "/site-packages/" in path
         return not (
-            source in self._targets.tree
+            path in self._targets.tree
             or PurePosixPath(path).name == "__pycache__"
             or path.startswith((".git/", f"{PYTHON}/"))
             or self.snapshot.rules.scope.is_output(path)
-            or (self.snapshot.rules.scope.is_protected(path) and not bytecode)
+            or self.snapshot.rules.scope.is_protected(path)
         )
 
     def _follow_snapshot(self) -> None:

@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 
 from sia_tui.core.commands import Choice
@@ -119,3 +121,20 @@ def test_a_folder_of_outputs_holds_only_the_kept_versions(shop):
     shop.configure(outputs=["out"])
     shop.run(level(2), level(3))
     assert sorted(tree(shop.root / "out")) == ["3.pt", "mine"]
+
+
+def test_outputs_never_replace_the_repository(shop):
+    shop.write("measure.sh", f"touch made; {MEASURE}")
+    shop.configure(outputs=["."])
+    shop.commit()
+    shop.run(after(lambda: shop.git("commit", "--allow-empty", "-m", "mine"), level(2)))
+    assert "mine" in shop.git("log", "-1")
+    assert [(shop.root / name).exists() for name in ("made", ".sia")] == [True, False]
+
+
+@pytest.mark.parametrize("first", ["cp knob.txt made.py", "ln -sf knob.txt made.py"])
+def test_no_bytecode_of_the_warm_up_stands_in_for_a_target(shop, first):
+    same_second = "touch -d 2020-01-01 made.py"
+    show = "import made; print('score:', made.level)"
+    shop.write("measure.sh", f'{first}; {same_second}; {sys.executable} -E -c "{show}"\n')
+    assert [e.metric for e in shop.run(level(2)).experiments] == [1, 2]
