@@ -32,7 +32,10 @@ TASK = (
         "--metric", "METRIC", "metric", "A regex with one group, a name, FILE.json:a.b or @seconds."
     ),
     Flag(
-        "--direction", "maximize|minimize", "direction", "Which way is better; maximize by default."
+        "--direction",
+        "maximize|minimize",
+        "direction",
+        "Which way is better; by default, from the name.",
     ),
     Flag(
         "--holdout", "COMMAND", "holdout", "Measures each keep on data that the model never sees."

@@ -4,8 +4,9 @@ import re
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
+from sia_tui.config.direction import default_direction
 from sia_tui.config.values import MAX_WORKERS, Bound, Gain, as_list, keyword, seconds, worker_count
 from sia_tui.core.experiment import Direction, Review
 
@@ -140,6 +141,16 @@ class Config(Section):
     sandbox: SandboxSettings = SandboxSettings()
     guard: GuardSettings = GuardSettings()
     ray: RaySettings = RaySettings()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_direction(cls, values: object) -> object:
+        """A task has a direction of its own."""
+        if not isinstance(values, dict) or values.get("task") or values.get("task_dir"):
+            return values
+        if isinstance(metric := values.get("metric"), str):
+            return {"direction": default_direction(metric.strip()), **values}
+        return values
 
     @property
     def has_task(self) -> bool:

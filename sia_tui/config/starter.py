@@ -10,7 +10,7 @@ from sia_tui.core.errors import ConfigError
 
 _LINE = re.compile(r"( *)(?:# )?(\w+):(?: (?! *#)(.*?))?(?: +(# .*))?")
 _EXAMPLE_ITEM = "#   - "
-_DEFAULTS = ("direction", "max_iterations")  # the only values of the example that suit any project
+_DEFAULTS = ("max_iterations",)  # the only value of the example that suits any project
 _PLAIN = re.compile(r"(?!(?i:null|true|false|yes|no|on|off)\Z)\.{0,2}[\w/][\w./ -]*(?<! )")
 _ESCAPES = {"\n": r"\n", "\t": r"\t", '"': r"\"", "\\": r"\\"}
 _COMMENT_COLUMN = 34

@@ -15,6 +15,7 @@ _SPELLINGS = {
 }
 _AMOUNT = r"(\d+(?:\.\d+)?)"
 _DURATION = re.compile(rf"(?:{_AMOUNT}h)?(?:{_AMOUNT}m)?(?:{_AMOUNT}s?)?")
+_UNIT = r"(?<=[\d ])(?:[^\W\d]|[/%])+|"
 _COMPARE = {
     "<=": operator.le,
     ">=": operator.ge,
@@ -66,29 +67,30 @@ class Gain(BaseModel):
 
 
 class Bound(BaseModel):
-    """`peak_mb <= 512`."""
+    """`peak_mb <= 512`, or `peak <= 512 MB`."""
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
     name: str
     comparison: Literal["<=", ">=", "<", ">", "=="]
     limit: float
+    unit: str = ""  # by default, the one that the baseline prints
 
     @model_validator(mode="before")
     @classmethod
     def _parse(cls, value: object) -> object:
         if not isinstance(value, str):
             return value
-        match = re.fullmatch(r"\s*([^<>=\s]+)\s*(<=|>=|==|<|>)\s*(\S+)\s*", value)
+        match = re.fullmatch(rf"\s*([^<>=\s]+)\s*(<=|>=|==|<|>)\s*(\S+?) ?({_UNIT})\s*", value)
         if not match:
             raise ValueError("must be a name, one of <= >= < > ==, and a number: peak_mb <= 512")
-        return dict(zip(("name", "comparison", "limit"), match.groups(), strict=True))
+        return dict(zip(("name", "comparison", "limit", "unit"), match.groups(), strict=True))
 
     def holds(self, value: float) -> bool:
         return bool(_COMPARE[self.comparison](value, self.limit))
 
     def __str__(self) -> str:
-        return f"{self.name} {self.comparison} {self.limit:g}"
+        return f"{self.name} {self.comparison} {self.limit:g} {self.unit}".strip()
 
 
 def worker_count(value: object) -> int | str:

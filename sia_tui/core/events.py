@@ -93,14 +93,25 @@ class Decided:
 
 
 @dataclass(frozen=True, kw_only=True)
+class UsualOutput:
+    """What the evaluation prints when it reaches its end."""
+
+    lines: tuple[tuple[str, str], ...] = ()  # see `Reading`
+    matches: int = 0
+    closing: str = ""  # the first word of its last line
+    fatal: bool = False  # it prints a traceback or the like after the metric
+    cases: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
 class Calibrated:
     """How the evaluation behaves on the baseline. Candidates are held to it."""
 
     evaluator: str  # see `Experiment`
     setup: str = ""  # a digest of the commands and protected files
     exit_code: int
-    printed: Mapping[str, int]  # how often it prints the metric and each bound, if that is steady
-    unit: str
+    units: Mapping[str, str] = field(default_factory=dict)  # of stored numbers; see `Reading`
+    output: UsualOutput | None = None  # formats 1 and 2 have neither
     seconds: Mapping[str, float]  # the slowest run of each command
 
 

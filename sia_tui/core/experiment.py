@@ -131,6 +131,13 @@ class Experiment(Candidate):
     snapshot: str = ""  # names the rest of the project, as it was measured
     generation: int | None = None  # in generations mode, of each that ran to its end
     gate_files: str | None = None  # the version of the gate scripts' own files after its keep
+    failed_check: str = ""  # the command of `checks` that it failed
+    flag: str = ""  # why its metric should not be taken on trust
+
+    @property
+    def label(self) -> str:
+        """Its status, for a person."""
+        return "failed check" if self.failed_check else self.status.value
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ class Score:
     seconds: float = 0.0
     failure: Failure | None = None
     log: str = ""
+    failed_check: str = ""  # the command, if that is the failure
     summary: str = ""  # in words, such as "40 of 46 right"
     holdout: float | None = None
     accepted: bool | None = None  # a gate script's decision
@@ -47,4 +48,5 @@ class Outcome:
     memory: tuple[float, ...] = ()  # what the judge has learnt about the noise
     evaluator: str = ""  # see `Experiment`
     snapshot: str = ""
+    flag: str = ""  # see `Experiment`
     other_seconds: float = 0.0  # of builds, checks and the hold-out

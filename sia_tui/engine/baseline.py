@@ -145,6 +145,7 @@ class Baselines:
     async def _measure_what_is_new(self, vetted: bool) -> None:
         checkout, best = self._checkout, self._archive.best
         if best and not self._reason_to_measure_again():
+            await self._complete_calibration(best)
             await self._check_on_this_snapshot(best)
         found = checkout.left = checkout.read()
         if best is None:
@@ -160,6 +161,17 @@ class Baselines:
             async with self._evaluators.lease(best.n) as evaluator:
                 await evaluator.warm_up(self._store.version(best))
         self._checked = self._archive.best_n, self._workspaces.snapshot
+
+    async def _complete_calibration(self, best: Experiment) -> None:
+        """Formats 1 and 2 do not say which unit the best was recorded in, or how a run ends."""
+        context = self._context
+        while context.calibration and not context.calibration.output and not best.generation:
+            async with self._evaluators.lease(best.n, vetted=False) as evaluator:
+                doing = f"Measuring #{best.n} again"
+                if (await evaluator.measure(self._store.version(best), doing)).failure:
+                    return context.start_series()
+                evaluator.calibrate()
+        return None
 
     async def _check_on_this_snapshot(self, best: Experiment) -> None:
         """If the project has changed what the best scores, earlier metrics no longer compare."""

@@ -71,6 +71,8 @@ class CommandRunner:
             why = f"used more than {request.memory_mb} MB of memory (limits.max_memory_mb)"
         elif self._context.losses[self._n] > _MOST_LOSSES:
             why = f"{self._context.losses[self._n]} workers were lost under it"
+        elif result.reading.stopped:
+            why = result.reading.problem
         elif result.exit_code is None:
             why = f"timed out after {duration(request.timeout)}"
         elif result.exit_code in (0, allowed):

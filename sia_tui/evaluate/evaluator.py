@@ -1,17 +1,21 @@
 """Turning a version into a score. Nothing here decides what is kept."""
 
+from contextlib import suppress
 from dataclasses import replace
+from statistics import geometric_mean
 
 from sia_tui.core.display import one_line
 from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Calibrated, Measured, Notice, Said, Voice
-from sia_tui.core.experiment import Candidate, Status
+from sia_tui.core.experiment import Author, Candidate, Status
 from sia_tui.core.score import Failure, Outcome, Score
+from sia_tui.evaluate import validation
 from sia_tui.evaluate.commands import BASELINE_SECONDS, CommandRunner
 from sia_tui.evaluate.context import EvaluationContext
 from sia_tui.evaluate.metric import Metric
-from sia_tui.evaluate.validation import broken_bound, irregularity, remarks, times_each_is_printed
-from sia_tui.store.files import Version
+from sia_tui.evaluate.units import Unconvertible, convert
+from sia_tui.sandbox.reader import CASES, Reading
+from sia_tui.store.files import Version, texts
 from sia_tui.workspace.interface import WARM_UP, RunRequest, RunResult, Workspace
 
 _CANNOT_RUN = (126, 127)  # the shell's codes for a command that is missing or not executable
@@ -33,17 +37,21 @@ class Evaluator:
         self._command = self._config.main_command
         self._measured_seconds = 0.0
         self._loaded: Version | None = None  # whose measurement the workspace holds the files of
+        self._first: Reading | None = None  # stands for the baseline's until that is calibrated
+        self._units: dict[str, str] = {}  # of the names that the calibration does not have
 
     async def measure(self, version: Version, doing: str, *, trusted: bool = True) -> Score:
-        """Run the main command once. Output that is not `trusted` must resemble the baseline's."""
+        """Run the main command once. A version that is not `trusted` may not print the metric."""
         score = await self.warm_up(version) or await self._measure(version, doing)
         may_be_wrong = score.failure or self._config.metric == "@seconds"
         if may_be_wrong and self.results and self.results[-1].suspended:
             score = await self._measure(version, doing)
         usual = self._context.calibration
-        if usual and not (trusted or score.failure):
-            why = irregularity(self._config, usual, self.results[-1])
-            return score.failed(Status.VOID, why) if why else score
+        if usual and usual.output and not (trusted or score.failure):
+            versions = self._store.best_files, version.files
+            old, new = ("\n".join(texts(files).values()) for files in versions)
+            if why := validation.forgery(self._config, self.results[-1], usual.output, old, new):
+                return score.failed(Status.VOID, why)
         return score
 
     async def measure_baseline(self, version: Version) -> Score:
@@ -58,7 +66,9 @@ class Evaluator:
         return self.within_bounds(await self.measure(version, self._measuring, trusted=False))
 
     def within_bounds(self, score: Score) -> Score:
-        why = "" if score.failure else broken_bound(self._config, score)
+        why = (
+            "" if score.failure else validation.broken_bound(self._config, score, self._known_units)
+        )
         return replace(score, failure=Failure(Status.DISCARDED, why)) if why else score
 
     async def complete_winner(self, version: Version, score: Score) -> Score:
@@ -69,7 +79,7 @@ class Evaluator:
     async def complete_baseline(self, version: Version, score: Score) -> Score:
         """A baseline may break a bound or a check, but the user should know before they pay."""
         if not self._context.calibration:
-            for notice in remarks(self._config, score, self.results[-1]):
+            for notice in validation.remarks(self._config, score, self.results[-1]):
                 self._emit(notice)
             if failure := self.within_bounds(await self.check(version, score)).failure:
                 text = f"On the baseline, {failure.reason}. Only a change that mends this is kept."
@@ -87,7 +97,7 @@ class Evaluator:
                     raise self._context.unmeasurable(what, failure.reason, result.log)
                 score = replace(score, log=f"{score.log}\n$ {command}\n{result.log}")
                 why = f"the check `{command}` failed: {failure.reason}"
-                return score.failed(failure.status, why)
+                return replace(score, failed_check=command).failed(failure.status, why)
         return score
 
     async def hold_out(self, version: Version) -> float | None:
@@ -99,8 +109,8 @@ class Evaluator:
         request, self._loaded = replace(request, holdout=True, reader=self._metric.reader), None
         self._emit(Said(self._n, Voice.OUTPUT, "On the hold-out:\n"))
         result = await self.commands.run(request, f"Measuring #{self._n} on the hold-out")
-        if not (failure := self._score(request, result).failure):
-            return result.reading.value
+        if not (failure := (score := self._score(request, result)).failure):
+            return score.metric
         if not usual:
             what = "The hold-out command gave no metric"
             raise self._context.unmeasurable(what, failure.reason, result.log)
@@ -133,23 +143,15 @@ class Evaluator:
     def calibrate(self) -> None:
         """Hold later candidates to what this evaluator's commands did."""
         before, last = self._context.calibration, self.results[-1]
-        earlier, printed = (
-            times_each_is_printed(self._config, r) for r in [last, *self.results][-2:]
-        )
-        steady = {name: count for name, count in printed.items() if earlier[name] == count}
-        for name in printed.keys() - steady.keys():
-            text = (
-                f"How often {name} is printed varies, so a candidate that prints its own would go"
-                " unnoticed. Print it once."
-            )
-            self._emit(Notice(text, warning=True))
+        cases = self._cases(last.reading)
+        working = [r for r in self.results[-2:] if not r.reading.problem] or [last]
         self._store.write(
             Calibrated(
                 evaluator=self._context.series,
                 setup=self._context.setup,
                 exit_code=(before or last).exit_code or 0,
-                printed=steady,
-                unit=last.reading.unit,
+                units=self._known_units,
+                output=validation.usual_output(working, list(cases)),
                 seconds={**(before.seconds if before else {}), **self.commands.slowest},
             )
         )
@@ -158,8 +160,13 @@ class Evaluator:
         """Record an outcome with the conditions that it was measured under."""
         if outcome.adopted and not (outcome.score.failure or self._context.calibration):
             self.calibrate()
+        best = self._store.archive.best
+        compares = (
+            best and best.evaluator == self._context.series and candidate.author != Author.HUMAN
+        )
         outcome = replace(
             outcome,
+            flag=validation.jump(self._config.direction, outcome.score, best if compares else None),
             evaluator="" if outcome.status == Status.VOID else self._context.series,
             snapshot=self._context.workspaces.snapshot,
             other_seconds=self.commands.seconds - self._measured_seconds,
@@ -168,7 +175,14 @@ class Evaluator:
 
     @property
     def _metric(self) -> Metric:
-        return Metric(self._config.metric, self._config.metric_pick)
+        known = self._store.archive.calibration
+        usual = self._first or (known.output if known else None)
+        return Metric(self._config.metric, self._config.metric_pick, usual.lines if usual else ())
+
+    @property
+    def _known_units(self) -> dict[str, str]:
+        usual = self._context.calibration
+        return {**self._units, **(usual.units if usual else {})}
 
     @property
     def _measuring(self) -> str:
@@ -203,9 +217,8 @@ class Evaluator:
 
     def _score(self, request: RunRequest, result: RunResult) -> Score:
         reading, usual = result.reading, self._context.calibration
-        score = Score(
-            metric=reading.value, others=reading.others, seconds=result.seconds, log=result.log
-        )
+        score = self._in_known_units(reading)
+        score = replace(score, seconds=result.seconds, log=result.log)
         # A test suite with failing tests exits non-zero, and still has a metric.
         code = (usual or next(iter(self.results), result)).exit_code
         failure = self.commands.failure(request, result, self._allowed_exit(code, reading.value))
@@ -213,10 +226,60 @@ class Evaluator:
             return score.failed(failure.status, f"the build failed: {failure.reason}")
         problem = self._missing(result)
         if not failure:
+            problem = problem or self._cut_short(request, result)
             return score.failed(Status.CRASHED, problem) if problem else score
         # For a baseline, a pattern that misses is likelier to be the fault than the exit code.
         both = f"{failure.reason}; {problem}" if problem and not usual else failure.reason
         return score.failed(failure.status, both)
+
+    def _cut_short(self, request: RunRequest, result: RunResult) -> str:
+        usual, candidate = self._context.calibration, self._store.archive.open.get(self._n)
+        if not (self._config.metric and result.reading.matches):
+            return ""
+        if not (usual or self._first or request.holdout):
+            self._first = result.reading
+        own = request.holdout or (candidate is not None and candidate.author == Author.HUMAN)
+        output = usual.output if usual else None
+        if output and request.holdout:  # it has other cases, and may have fewer
+            output = replace(output, matches=0)
+        why = validation.cut_short(result, output, own=own)
+        return why and f"the evaluation did not reach its end: {why}"
+
+    def _in_known_units(self, reading: Reading) -> Score:
+        """Every number is stored in the unit that its name first came with."""
+        others, cases, value = {}, self._cases(reading), reading.value
+        if reading.summed_by == "geomean":
+            value = geometric_mean(cases.values())
+        for name, other in reading.others.items():
+            with suppress(Unconvertible):
+                others[name] = self._convert(other, name, reading)
+        try:
+            cases = {name: self._convert(case, CASES, reading) for name, case in cases.items()}
+            metric = None if value is None else self._convert(value, "", reading)
+        except Unconvertible as error:
+            why = f"its unit is not the baseline's: {error}"
+            return Score(others=others).failed(Status.VOID, why)
+        return Score(metric=metric, others=others, cases=cases)
+
+    def _convert(self, value: float, name: str, reading: Reading) -> float:
+        unit, usual = reading.units.get(name, ""), self._context.calibration
+        if usual and name in usual.units:
+            return convert(value, unit, usual.units[name])
+        if name not in self._units:
+            self._units[name] = unit
+            if earlier := self._store.archive.calibration:
+                with suppress(Unconvertible):  # a bound means the same once the evaluation changes
+                    convert(1, unit, earlier.units.get(name, unit))
+                    self._units[name] = earlier.units.get(name, unit)
+        return convert(value, unit, self._units[name])
+
+    def _cases(self, reading: Reading) -> dict[str, float]:
+        """Of a benchmark report, only the baseline's: adding a quick case is no gain."""
+        usual = self._context.calibration
+        names = usual.output.cases if usual and usual.output else ()
+        if names and reading.summed_by == "geomean" and reading.cases.keys() >= set(names):
+            return {name: reading.cases[name] for name in names}
+        return dict(reading.cases)
 
     def _allowed_exit(self, baselines: int | None, metric: float | None) -> int:
         return 0 if metric is None else baselines or 0

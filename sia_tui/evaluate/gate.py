@@ -60,7 +60,9 @@ class GateEvaluator(Evaluator):
         score = replace(score, log=f"{score.log}\n$ {command}\n{result.log}")
         if failure := self.commands.failure(request, result, allowed=1):
             return score.failed(failure.status, f"`{command}` decided nothing: {failure.reason}")
-        metric = result.reading.value if score.metric is None else score.metric
+        metric = score.metric
+        if metric is None:
+            metric = self._in_known_units(result.reading).metric
         return replace(score, metric=metric, accepted=result.exit_code == 0)
 
     async def _recover(self, version: Version, crash: str) -> None:

@@ -1,4 +1,4 @@
-"""The `metric` setting: which of its four forms it is, and what to look for."""
+"""The `metric` setting: which form it is, and what to look for."""
 
 import math
 import re
@@ -11,11 +11,11 @@ import regex
 from sia_tui.core.errors import ConfigError
 from sia_tui.evaluate.numerals import NOT_FINITE
 from sia_tui.evaluate.printed import VALUE
-from sia_tui.evaluate.readers import Clock, Pick, ResultFile, Scanner, Search, WithOthers
+from sia_tui.evaluate.readers import Clock, Line, Pick, ResultFile, Scanner, Search, WithOthers
 from sia_tui.sandbox.reader import Reader
 
 _NAME = re.compile(r"\w(?:[\w./@ -]*\w)?")
-_FILE = re.compile(r"([^()\\]+\.json)(?::([^()\\]*))?")
+_FILE = re.compile(r"([^()\\]+\.(?:json|xml$))(?::([^()\\]*))?")
 _SYNTAX = re.compile(
     r"\\N\{.*?\}|\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\{[\d,]*\}|\(\?P<\w+>|\(\?\(\w+\)|\(\??|.", re.S
 )
@@ -27,7 +27,7 @@ _UNUSUAL = (
 )
 _FORMS = (
     "A metric is a regex with one group, such as 'score: ([\\d.]+)'; a printed name, such as"
-    " score; FILE.json:key; or @seconds."
+    " score; FILE.json:key; a tool's report, FILE.json or FILE.xml; or @seconds."
 )
 
 
@@ -37,29 +37,28 @@ class Metric:
 
     spec: str | None
     pick: Pick = "last"
+    usual: tuple[Line, ...] = ()  # the lines that counted for the baseline
 
     def __post_init__(self) -> None:
         self.reader(Path())
 
     def reader(self, root: Path) -> Reader:
         """A fresh one, for one measurement in `root`."""
-        return WithOthers(_parse(self.spec, self.pick)(root) if self.spec else Reader())
+        return WithOthers(_parse(self.spec, self.pick, self.usual)(root) if self.spec else Reader())
 
 
-def _parse(spec: str, pick: Pick) -> Callable[[Path], Reader]:
+def _parse(spec: str, pick: Pick, usual: tuple[Line, ...]) -> Callable[[Path], Reader]:
     if len(spec) > _LONGEST:
         raise ConfigError(f"metric is longer than {_LONGEST:,} characters.", _FORMS)
     if spec == "@seconds":
         return lambda root: Clock()
     if file := _FILE.fullmatch(spec):
-        if not (key := (file[2] or "").strip()):
-            raise ConfigError(f"metric: {spec} names a file, but no key in it.", _FORMS)
-        return lambda root: ResultFile(root, file[1], key)
+        return lambda root: ResultFile(root, file[1], (file[2] or "").strip())
     try:
         search = _for_name(spec) if _NAME.fullmatch(spec) else _for_regex(spec)
     except (re.error, regex.error, OverflowError, RecursionError, ValueError) as error:
         raise ConfigError(f"metric: {spec} is not a valid regex: {error}.", _FORMS) from error
-    return lambda root: Scanner(search, pick)
+    return lambda root: Scanner(search, pick, usual)
 
 
 def _for_name(name: str) -> Search:
@@ -91,7 +90,8 @@ def _for_regex(spec: str) -> Search:
     also = f"{NOT_FINITE}|{_UNUSUAL}" if before[:-1] or after[1:] else NOT_FINITE
     inside = "".join(group)
     pattern = regex.compile(f"{''.join(before)}{also}|{inside}{''.join(after)}", regex.MULTILINE)
-    return Search(spec, pattern, _needle([*before[:-1], ".", *after[1:]]), commas="," in inside)
+    typed = bool(re.search(r"[\w+*]\\\(|\\\[|float\d|(?i:tensor|array)", spec))
+    return Search(spec, pattern, _needle([*before[:-1], ".", *after[1:]]), "," in inside, typed)
 
 
 def _split(parts: list[str]) -> tuple[list[str], list[str], list[str]]:

@@ -21,22 +21,41 @@ _LONGEST = 400
 _THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(?:[,'\u00a0\u202f]\d{3})+(?:\.\d+)?")
 _EITHER = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 _DECIMAL_COMMA = re.compile(r"-?(?:\d+|[1-9]\d{0,2}(?:\.\d{3})+),\d+(?:[eE][-+]?\d+)?")
-_GOES_ON = re.compile(r"[:hm]\d[\d:.ms]*|[hm] [\d.]+[ms]\b|D[-+]\d+|(?<=\b0)x[\da-fA-F]+")
-_BEGAN = re.compile(r"(?<![\w.])(?:\d+(?::|[hm] ?))+\Z")
-_UNIT = re.compile(r" ?([nuµμm]?s|sec|min|[mh]|[kKMGT]i?B?|B|%)(?!\w)")
+_GOES_ON = re.compile(r"[:hm]\d[\d:.ms]*|D[-+]\d+|(?<=\b0)x[\da-fA-F]+")
+_BEGAN = re.compile(r"(?<![\w.])(?:\d+[:hm])+\Z")
+_DURATION = re.compile(
+    r"(?<![\w.])(?=\d+(?:h|m|min) ?\d)(?:(\d+)h ?)?(?:(\d+)m(?:in)?)?(?: ?(\d+(?:\.\d+)?)s)?(?!\w)"
+)
+# A number as its type prints it: np.float64(0.42), tensor([0.42], device='cpu'), Some(3).
+_TYPED = re.compile(
+    r"((?<=[:=])[ \t]*+|(?<![\w.])(?=[\w.]{1,40}\(\[*-?\d+\.))(?![\w.]{0,40}(?i:err|fail|exit))"
+    rf"(?:[A-Za-z][\w.]{{0,40}}\(|\[){{1,3}}'?(-?\d[\d.]*+(?:e[-+]?\d+)?|{NOT_FINITE})'?\]*+"
+    r"(?:, ?\w+=(?:[^()\n]|\(\)){0,200}+)?(?:\)+|(?<=\]))(?![:=])"
+)
+_MAY_BE_TYPED = re.compile(r"\([\['-]*[\dni]|\[(?<=[:= ]\[)[\[-]*\d[\d.e-]*\]")
 
 
 class Numeral(NamedTuple):
     value: float | None
     problem: str
+    start: int
     end: int
+    unit: str = ""  # if it is a part of the number, as in 1m23s
+
+
+def without_types(text: str) -> str:
+    return _TYPED.sub(r"\1\2", text) if _MAY_BE_TYPED.search(text) else text
 
 
 def read(match: Match, group: int = 1, *, commas: bool = False) -> Numeral:
     """`commas` says that the pattern expects them, so 1,234 is a thousand and more."""
     text, (start, end) = match.string, match.span(group)
     if (plain := _PLAIN.match(text, start)) and plain.end() == end:  # a flood is made of these
-        return Numeral(float(plain[0]), "", end)
+        return Numeral(float(plain[0]), "", start, end)
+    for span in _DURATION.finditer(text, max(0, start - 20), end + 30):
+        if span.start() < end and start < span.end() and sum(map(bool, span.groups())) > 1:
+            hours, minutes, seconds = (float(part or 0) for part in span.groups())
+            return Numeral(hours * 3600 + minutes * 60 + seconds, "", *span.span(), "s")
     before = text[max(0, start - _LONGEST) : start]
     left = start - len(before) + len(before.rstrip(_IN_A_TOKEN))
     tokens: list[re.Match[str]] = []
@@ -46,21 +65,15 @@ def read(match: Match, group: int = 1, *, commas: bool = False) -> Numeral:
         if token.end() > start:
             tokens.append(token)
     if len(tokens) != 1:
-        return Numeral(None, _why_not(match[group], several=bool(tokens)), end)
+        return Numeral(None, _why_not(match[group], several=bool(tokens)), start, end)
     start, end = _item(tokens[0], match, group)
     if rest := _GOES_ON.match(text, end) if match.end() <= end else None:
-        return Numeral(None, _part_of(text[start : rest.end()]), rest.end())
+        return Numeral(None, _part_of(text[start : rest.end()]), start, rest.end())
     if first := _BEGAN.search(text, max(0, start - 12), start) if match.start() >= start else None:
-        return Numeral(None, _part_of(text[first.start() : end]), end)
+        return Numeral(None, _part_of(text[first.start() : end]), start, end)
     if start > match.start(group) and text[start - 1] == "-":
         start -= 1  # the pattern took this dash for a sign
-    return Numeral(*_value(text[start:end].replace("\u2212", "-"), commas), end)
-
-
-def unit(text: str, end: int) -> str:
-    """The unit of time or size after a number, if it has one that a program may switch."""
-    match = _UNIT.match(text, end)
-    return match[1] if match else ""
+    return Numeral(*_value(text[start:end].replace("\u2212", "-"), commas), start, end)
 
 
 def _item(token: re.Match[str], match: Match, group: int) -> tuple[int, int]:

@@ -3,10 +3,10 @@
 import re
 import sys
 
-from sia_tui.evaluate import numerals
+from sia_tui.evaluate import numerals, units
 
 MAX_NAMES = 50
-VALUE = rf"""["']?({numerals.NUMBER}|{numerals.NOT_FINITE}|null\b|None\b)"""
+VALUE = rf"""["']?({numerals.NUMBER}|{numerals.NOT_FINITE}|(?:null|None|undefined|(?i:n/a))\b)"""
 
 _PAIR = re.compile(
     r"(?<![\w./@:?&\\-])([^\W\d][\w./@-]{0,59}+)"
@@ -14,7 +14,7 @@ _PAIR = re.compile(
 )
 # Python's tracebacks and pytest's reports quote code, which is full of `name=1`.
 _QUOTED_CODE = re.compile(
-    r"^(?:Traceback \(most recent call last\):\n(?:[ \t].*\n)*+|E   |>   |[ \t]+at ).*", re.M
+    r"^(?:Traceback \(most recent call last\):\n(?:[ \t].*\n)*+|E   |>   |CASE |[ \t]+at ).*", re.M
 )
 _JUNK = re.compile(
     r"(?i:line|column|pid|port|errno|date|timestamp|version|warning|note|info|debug)"
@@ -23,13 +23,14 @@ _JUNK = re.compile(
 _DATE_GOES_ON = re.compile(r"-\d|/\d+/")
 
 
-def times_printed(text: str, name: str) -> int:
-    return sum(match[1] == name for match in _PAIR.finditer(_QUOTED_CODE.sub("", text)))
-
-
 def printed_metrics(text: str) -> dict[str, float]:
-    """Each name's last value, in the order of those last appearances."""
-    text = _QUOTED_CODE.sub("", text)
+    return {name: value for name, (value, _) in printed_quantities(text).items()}
+
+
+def printed_quantities(text: str) -> dict[str, tuple[float, str]]:
+    """Each name's last value and its unit, in the order of those last appearances."""
+    text = numerals.without_types(_QUOTED_CODE.sub("", text))
+    finder = units.Finder(text)
     last: dict[str, re.Match[str]] = {}
     for match in _PAIR.finditer(text):
         # Inside a line, `host:80` is an address and `x = 1` is code.
@@ -37,11 +38,12 @@ def printed_metrics(text: str) -> dict[str, float]:
         if starts_line or match[2] not in (":", " = "):
             last.pop(match[1], None)
             last[match[1]] = match
-    found: list[tuple[str, float]] = []
+    found: list[tuple[str, tuple[float, str]]] = []
     for name, match in reversed(last.items()):
-        value, _, end = numerals.read(match, 3)
+        value, _, start, end, unit = numerals.read(match, 3)
         if value is not None and not _JUNK.fullmatch(name) and not _DATE_GOES_ON.match(text, end):
-            found.append((sys.intern(name), value))  # every experiment holds it
+            quantity = value, unit or finder.unit(start, end)
+            found.append((sys.intern(name), quantity))  # every experiment holds the name
         if len(found) == MAX_NAMES:
             break
     return dict(reversed(found))

@@ -6,6 +6,8 @@ import math
 import re
 import stat
 import time
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -14,33 +16,60 @@ from typing import Literal, NamedTuple
 import regex
 
 from sia_tui.core.display import one_line
-from sia_tui.evaluate import numerals
-from sia_tui.evaluate.printed import MAX_NAMES, printed_metrics
-from sia_tui.sandbox.reader import Reader, Reading
+from sia_tui.evaluate import numerals, reports, units
+from sia_tui.evaluate.printed import MAX_NAMES, VALUE, printed_metrics, printed_quantities
+from sia_tui.sandbox.reader import CASES, Reader, Reading
 
 Pick = Literal["last", "first", "sum"]
+Line = tuple[str, str]  # see `Reading.lines`
 
-_WINDOW, _OVERLAP, _CONTEXT = 256_000, 64_000, 1_000
+_WINDOW, _OVERLAP, _CONTEXT = 256_000, 64_000, 128_000  # the context holds a table's head
 _SEEN = 8
 _SEARCH_SECONDS = 1  # of processor time for one window, during which the engine hears nothing
 _MAX_FILE_BYTES = 16_000_000
+_MAX_CASES, _MAX_LINES, _MAX_LABEL = 20_000, 30, 300
+_MOST_NANS = 3  # in a row
+_CASE = re.compile(rf"CASE(?<![^\n]CASE)[ \t]+(\S{{1,200}})[ \t]+{VALUE}")
+_VALUE = re.compile(rf"[ \t]*{VALUE}")
 
 
 class WithOthers(Reader):
-    """Adds every name that was printed with a number to another reader's reading."""
+    """Adds the CASE lines, and every name that was printed with a number, to another's reading."""
 
     def __init__(self, inner: Reader) -> None:
         self._inner = inner
+        self._cases: dict[str, float] = {}
+        self._case_unit: str | None = None
 
     async def prepare(self) -> None:
         await self._inner.prepare()
 
     def feed(self, text: str) -> None:
         self._inner.feed(text)
+        self.hopeless = self._inner.hopeless
+        if "CASE" in text and len(self._cases) < _MAX_CASES:
+            for match in _CASE.finditer(numerals.without_types(text)):
+                self._take_case(match)
 
     def finish(self, exit_code: int | None, seconds: float, tail: str) -> Reading:
-        reading = self._inner.finish(exit_code, seconds, tail)
-        return replace(reading, others={**printed_metrics(tail), **reading.others})
+        reading, printed = self._inner.finish(exit_code, seconds, tail), printed_quantities(tail)
+        found = {name: unit for name, (_, unit) in printed.items() if name not in reading.others}
+        return replace(
+            reading,
+            others={**{name: value for name, (value, _) in printed.items()}, **reading.others},
+            units={**found, CASES: self._case_unit or "", **reading.units},
+            cases=reading.cases or self._cases,
+        )
+
+    def _take_case(self, match: re.Match[str]) -> None:
+        value, _, _, end, unit = numerals.read(match, 2)
+        unit = unit or units.after(match.string, end)[0]
+        if self._case_unit is None:
+            self._case_unit = unit
+        if value is not None:
+            with suppress(units.Unconvertible):  # it is the first word of the note
+                value = units.convert(value, unit or self._case_unit, self._case_unit)
+            self._cases[match[1]] = value
 
 
 class Clock(Reader):
@@ -56,14 +85,14 @@ class Search:
     pattern: regex.Pattern[str]
     needle: str = ""  # text without it is skipped, which is many times faster than the pattern
     commas: bool = False
+    typed: bool = False  # the pattern spells out brackets around a number, so they must stay
 
 
 class Scanner(Reader):
     """Searches the output in overlapping windows, so that memory stays flat."""
 
-    def __init__(self, search: Search, pick: Pick) -> None:
-        self._search = search
-        self._pick = pick
+    def __init__(self, search: Search, pick: Pick, usual: tuple[Line, ...] = ()) -> None:
+        self._search, self._pick, self._usual = search, pick, usual
         self._pieces: list[str] = []
         self._size = 0
         self._resume = 0  # where the search goes on
@@ -73,12 +102,17 @@ class Scanner(Reader):
         self._value: float | None = None
         self._problem = ""
         self._unit = ""
+        self._lines: list[Line] = []
+        self._nans = 0
         self._too_slow = False
 
     def feed(self, text: str) -> None:
+        text = self._plain(text)
+        if self._pick != "first" and self._search.needle in text:
+            self._count_nans(text)
         self._pieces.append(text)
         self._size += len(text)
-        if self._size < _WINDOW + _OVERLAP:
+        if self._size < _CONTEXT + _WINDOW + _OVERLAP:
             return
         window = "".join(self._pieces)
         limit = len(window) - _OVERLAP
@@ -90,46 +124,114 @@ class Scanner(Reader):
 
     def finish(self, exit_code: int | None, seconds: float, tail: str) -> Reading:
         self._scan("".join(self._pieces), self._size)
+        self._take_near_misses(self._plain(tail))
         if self._too_slow:
             return Reading(
                 problem=f"searching the output for {self._search.spec} took over {_SEARCH_SECONDS}"
                 " s; start the regex with fixed text, and avoid nested repeats and several .*"
             )
         problem = self._problem if self._matches else self._no_match(tail)
-        return Reading(self._value, problem, self._matches, tuple(self._seen), unit=self._unit)
+        return Reading(
+            self._value,
+            problem,
+            self._matches,
+            tuple(self._seen),
+            units={"": self._unit} if self._value is not None else {},
+            lines=tuple(self._lines),
+        )
+
+    def _plain(self, text: str) -> str:
+        return text if self._search.typed else numerals.without_types(text)
+
+    def _find(self, text: str, start: int = 0) -> list[regex.Match[str]]:
+        """All at once, or the time that we take over each match would count too."""
+        if self._too_slow or self._search.needle not in text:
+            return []
+        try:
+            return [*self._search.pattern.finditer(text, start, timeout=_SEARCH_SECONDS)]
+        except (TimeoutError, MemoryError):
+            self._too_slow = True
+            return []
+
+    def _count_nans(self, text: str) -> None:
+        """As the output comes, so that a run that has diverged does not go on for hours."""
+        for match in self._find(text) if self._nans or "nan" in text.lower() else ():
+            self._nans = self._nans + 1 if "nan" in (match[1] or "").lower() else 0
+            if self._nans == _MOST_NANS:
+                self.hopeless = f"the metric was NaN {_MOST_NANS} times running"
 
     def _scan(self, window: str, limit: int) -> None:
-        if self._too_slow or self._search.needle not in window:
-            return
-        try:  # all at once, or the time that we take over each match would count too
-            found = [*self._search.pattern.finditer(window, self._resume, timeout=_SEARCH_SECONDS)]
-        except (TimeoutError, MemoryError):
-            found, self._too_slow = [], True
-        counted = 0  # where the number that counts ends, if it is in this window
-        for match in found:
+        finder, last = units.Finder(window), None
+        for match in self._find(window, self._resume):
             if match.start() >= limit:
                 break
             self._resume = match.end()
             # `[\d.]+` also matches a full stop, and the exponent of a number already read.
             if (match[1] or "").strip("., ") and match.end(1) > self._taken:
-                self._take(numerals.read(match, commas=self._search.commas))
-                if self._matches == 1 or self._pick == "last":
-                    counted = self._taken
-        if counted:
-            self._unit = numerals.unit(window, counted)
+                last = numerals.read(match, commas=self._search.commas)
+                self._taken = last.end
+                self._count(last)
+                if self._pick == "sum" or (self._matches == 1 and self._pick == "first"):
+                    self._take(last, window, finder)
+        if last and self._pick == "last":
+            self._take(last, window, finder)
 
-    def _take(self, numeral: numerals.Numeral) -> None:
-        value, problem, self._taken = numeral
+    def _count(self, numeral: numerals.Numeral) -> None:
         self._matches += 1
-        if value is not None and len(self._seen) < _SEEN:
-            self._seen.append(value)
-        if self._matches == 1 or self._pick == "last":
-            self._value, self._problem = value, problem
-        elif self._pick == "sum" and self._value is not None:
-            if value is not None and math.isfinite(self._value + value):
-                self._value += value
-            else:
+        if numeral.value is not None and len(self._seen) < _SEEN:
+            self._seen.append(numeral.value)
+
+    def _take(self, numeral: numerals.Numeral, text: str, finder: units.Finder) -> None:
+        value, problem, start, end, unit = numeral
+        unit = unit or finder.unit(start, end)
+        label = text[max(0, start - _MAX_LABEL) : start].rpartition("\n")[2]
+        self._lines[_MAX_LINES if self._pick == "sum" else 0 :] = [
+            (label, text[start : units.after(text, end)[1]])
+        ]
+        if self._matches == 1 or self._pick != "sum":
+            self._value, self._problem, self._unit = value, problem, unit
+        elif self._value is not None:
+            try:
+                total = math.inf if value is None else units.convert(value, unit, self._unit)
+            except units.Unconvertible as error:
+                total, problem = math.inf, f"the matches cannot be summed: {error}"
+            self._value += total
+            if not math.isfinite(self._value):
                 self._value, self._problem = None, problem or "the sum is not a finite number"
+
+    def _take_near_misses(self, tail: str) -> None:
+        """A line that reads like one that counted, here or for the baseline, counts too.
+
+        So no other line stands in for one whose value is written in a way that the pattern misses.
+        """
+        if self._lines and self._pick != "sum":
+            if self._pick == "first":
+                return
+            tail = tail.rpartition("".join(self._lines[-1]))[2].partition("\n")[2]
+        known = {_like(label): (label, value) for label, value in (*self._usual, *self._lines)}
+        finder = units.Finder(tail)
+        for numeral in sorted(self._near_misses(tail, known), key=lambda found: found.start):
+            self._count(numeral)
+            if self._pick != "first" or self._matches == 1:
+                self._take(numeral, tail, finder)
+
+    def _near_misses(self, text: str, known: dict[str, Line]) -> Iterator[numerals.Numeral]:
+        for like, (label, written) in known.items():
+            usual_unit = units.after(written.lstrip("-+.,0123456789e"), 0)[0]
+            for line in re.finditer(rf"(?m)^{like}(.{{0,2000}})", text):
+                if self._find(line[0]):
+                    continue
+                if not (value := _VALUE.match(text, line.start(1))):
+                    if label.rstrip().endswith((":", "=")) and line[1].strip():
+                        why = f"the line that counts has no number: {one_line(line[0], 200)}"
+                        yield numerals.Numeral(None, why, line.start(1), line.start(1))
+                    continue
+                numeral = numerals.read(value)
+                unit, end = units.after(text, numeral.end)
+                if self._find(label + written + text[end : line.end()]):
+                    with suppress(units.Unconvertible):
+                        units.convert(1, numeral.unit or unit, usual_unit)
+                        yield numeral
 
     def _no_match(self, tail: str) -> str:
         if not tail:
@@ -148,6 +250,17 @@ class Scanner(Reader):
         return problem
 
 
+def _like(label: str) -> str:
+    """A pattern for the same words, with any numbers, spacing and progress bar between them."""
+    parts = re.findall(r"([^\W\d]+)|(\d[\d.,]*(?:e[-+]?\d+)?)|([:=])", label)
+    gap = r"[^\w\n:=]*+"
+    patterns = (
+        rf"{word.removesuffix('s')}s?" if word else r"\d[\d.,]*+(?:e[-+]?\d+)?" if digits else mark
+        for word, digits, mark in parts
+    )
+    return "".join(gap + pattern for pattern in patterns) + r"(?:[^\w\n:=.\u2212-]*+)"
+
+
 class _Stamp(NamedTuple):
     inode: int
     size: int
@@ -156,6 +269,8 @@ class _Stamp(NamedTuple):
 
 
 class ResultFile(Reader):
+    """With no key, it is a tool's report."""
+
     def __init__(self, root: Path, name: str, key: str) -> None:
         self._path = root / name
         self._name = name
@@ -179,17 +294,33 @@ class ResultFile(Reader):
         if after.size > _MAX_FILE_BYTES:
             return Reading(problem=f"{self._name} is larger than {_MAX_FILE_BYTES:,} bytes")
         try:
-            document = json.loads(self._path.read_bytes(), parse_int=float)
+            return self._read(self._path.read_bytes())
+        except OSError as error:
+            return Reading(problem=f"{self._name} cannot be read: {error.strerror}")
+        except ValueError as error:
+            return Reading(problem=f"{self._name} {error}")
+
+    def _read(self, data: bytes) -> Reading:
+        if self._name.endswith(".xml"):
+            return reports.junit(data)
+        try:
+            document = json.loads(data, parse_int=float)
+        except (ValueError, RecursionError) as error:
+            raise ValueError(f"cannot be read as JSON: {error}") from error
+        if not self._key:
+            return reports.benchmark(document)
+        try:
             found = _follow(document, self._key)
-        except (OSError, ValueError, RecursionError) as error:
-            return Reading(problem=f"{self._name} cannot be read as JSON: {error}")
         except LookupError as error:
-            return Reading(problem=f"{self._name} has no key {self._key}{error}")
+            raise ValueError(f"has no key {self._key}{error}") from error
         if not isinstance(found, float) or not math.isfinite(found):
             shown = json.dumps(found) if not isinstance(found, dict | list) else "a collection"
             return Reading(problem=f"{self._key} in {self._name} is {shown}, not a finite number")
-        parent = self._key.rpartition(".")[0]
-        return Reading(found, "", 1, (found,), _numbers(document, parent))
+        parent, unit = self._key.rpartition(".")[0], ""
+        for name in ("unit", "time_unit") if self._key.endswith("time") else ("unit",):
+            with suppress(LookupError):
+                unit = units.after(str(_follow(document, f"{parent}.{name}".lstrip("."))), 0)[0]
+        return Reading(found, "", 1, (found,), _numbers(document, parent), {"": unit})
 
     def _stamp(self) -> _Stamp | None:
         try:

@@ -1,56 +1,132 @@
 """Whether a command's output can be believed, and keeps within the user's bounds."""
 
-from collections.abc import Iterator
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 
 from sia_tui.config.schema import Config
-from sia_tui.core.display import number
+from sia_tui.core.display import first_few, number, one_line
 from sia_tui.core.errors import SiaError
-from sia_tui.core.events import Calibrated, Notice
+from sia_tui.core.events import Notice, UsualOutput
+from sia_tui.core.experiment import Direction, Experiment
 from sia_tui.core.score import Score
-from sia_tui.evaluate.printed import times_printed
+from sia_tui.evaluate.units import Unconvertible, convert
 from sia_tui.sandbox import CommandResult
 
+_IMPLAUSIBLE = 10  # times better than the best, in one step
+_FATAL = re.compile(
+    r"^(?:Traceback \(most recent call last\):\n(?:[ \t].*\n)*+|(?=panic: |Killed$"
+    r"|fatal error: |thread '.{0,99} panicked|Exception in thread|terminate called|Node\.js v\d"
+    r"|.{0,200}(?:Segmentation fault|\(core dumped\))|Aborted$))(.*)",
+    re.M,
+)
+_AT_SHUTDOWN = re.compile(r"^Exception ignored.*\n.*", re.M)
+_COUNTER = re.compile(r"(?<![\d./])(\d{1,12})(?: ?/ ?| of )(\d{1,12})(?![\d./])")
+_PRINTS = re.compile(r"print|echo|puts|write|\bcout\b|console\.|\blog(?:ger|ging)?\.", re.I)
+_EXITS = re.compile(r"(?:exit|quit)(?:\( *0? *\)| 0\b)|SystemExit", re.I)
 
-def broken_bound(config: Config, score: Score) -> str:
+
+def broken_bound(config: Config, score: Score, units: Mapping[str, str]) -> str:
     for bound in config.require:
-        value = score.others.get(bound.name)
+        value, unit = score.others.get(bound.name), units.get(bound.name, "")
         if value is None:
-            return f"requires {bound}, but {bound.name} was not printed as one finite number"
-        if not bound.holds(value):
-            return f"requires {bound}, but {bound.name} is {number(value)}"
+            lack = f"one finite number, in {unit} or a unit like it" if unit else "one plain number"
+            return f"requires {bound}, but {bound.name} was not printed as {lack}"
+        try:
+            if not bound.holds(convert(value, unit, bound.unit or unit)):
+                return f"requires {bound}, but {bound.name} is {number(value)} {unit}".strip()
+        except Unconvertible as error:
+            return f"requires {bound}, but {error}"
     return ""
 
 
-def irregularity(config: Config, usual: Calibrated, result: CommandResult) -> str:
-    """How a candidate's output differs from the baseline's, so that it cannot be trusted."""
-    if result.reading.unit != usual.unit:
-        new, old = (unit or "no unit" for unit in (result.reading.unit, usual.unit))
-        return f"the metric came with {new}, and the baseline's with {old}: print one unit"
-    if result.exit_code != usual.exit_code:
-        return ""  # a test suite that no longer fails goes on to print more
-    for name, count in times_each_is_printed(config, result).items():
-        if count > usual.printed.get(name, count):
-            return (
-                f"{name} was printed {count} times, and by the baseline {usual.printed[name]}:"
-                " only the evaluation may print it"
-            )
+def usual_output(results: Sequence[CommandResult], cases: Sequence[str]) -> UsualOutput:
+    """What the baseline's last runs have in common."""
+    last = results[-1]
+    return UsualOutput(
+        lines=last.reading.lines,
+        matches=min(result.reading.matches for result in results),
+        closing=_first_word(last.log.strip().rpartition("\n")[2]),
+        fatal=bool(_fatal_error(last, "")),
+        cases=tuple(case for case in cases if all(case in r.reading.cases for r in results)),
+    )
+
+
+def cut_short(result: CommandResult, usual: UsualOutput | None, *, own: bool = False) -> str:
+    """Why a run that has a metric did not reach its end. The user's `own` edit may end otherwise.
+
+    Printing the metric less often proves nothing alone: a candidate may train for fewer epochs.
+    """
+    reading, end = result.reading, _end(result)
+    fatal = _fatal_error(result, usual.closing if usual else "")
+    line = one_line(end.partition("\n")[0], 100) if reading.lines else ""
+    counter = _COUNTER.search(reading.lines[-1][0]) if reading.lines else None
+    midway = counter and int(counter[1]) < int(counter[2])
+    fewer = usual and reading.matches < usual.matches
+    if fatal and (fewer or (usual and not usual.fatal) or (midway and reading.matches > 1)):
+        return f"it ended with {fatal}"
+    if own or not usual:
+        return ""
+    lacking = [case for case in usual.cases if case not in reading.cases]
+    if lacking and reading.summed_by != "count":  # a test that is missing has not passed
+        return f"it has no score for {first_few(lacking)}, as the baseline had"
+    if fewer and usual.lines:
+        marks = {usual.closing, _first_word(usual.lines[-1][0])} - {""}
+        if result.exit_code or not marks <= set(map(_first_word, end.split("\n"))):
+            return f"it stopped after `{line}`, where the baseline went on"
     return ""
 
 
-def times_each_is_printed(config: Config, result: CommandResult) -> dict[str, int]:
-    counts = {bound.name: times_printed(result.log, bound.name) for bound in config.require}
-    return {"the metric": result.reading.matches, **counts}
+def forgery(config: Config, result: CommandResult, usual: UsualOutput, old: str, new: str) -> str:
+    """Why the targets seem to stand in for the evaluation, given their text before and after.
+
+    The output cannot show that: a target may print just what the evaluation would, and exit.
+    """
+    before, after = (
+        Counter(line[:1000] for line in map(str.strip, text.split("\n")) if _is_code(line))
+        for text in (old, new)
+    )
+    added, reading = list(after - before), result.reading
+    prints, exits = (next(filter(kind.search, added), "") for kind in (_PRINTS, _EXITS))
+    metric = _written(config.metric or "", result)
+    bounds = {b.name: _in_a_string(rf"{re.escape(b.name)}\W? *[:=]") for b in config.require}
+    for name, written in {"the metric": metric, **bounds}.items():
+        line = next(filter(written.search, added), "")
+        if line and prints and not any(map(written.search, before)):
+            return f"a target writes {name} (`{one_line(line, 80)}`), which only the evaluation may"
+    if any(map(metric.search, before)):
+        return ""  # the user's own target prints the metric
+    was_silent = not any(map(_PRINTS.search, before))
+    if exits and (reading.matches < usual.matches or (prints and was_silent)):
+        return f"a target ends the evaluation early (`{one_line(exits, 80)}`)"
+    if prints and usual.matches == 1 < reading.matches:
+        return f"a target prints (`{one_line(prints, 80)}`), and the metric now comes twice or more"
+    return ""
+
+
+def jump(direction: Direction, score: Score, best: Experiment | None) -> str:
+    """A warning about a gain that is too large to take on trust."""
+    new, old = score.metric, best.metric if best else None
+    if not (best and old) or new is None or (new == 0 and old.is_integer()):  # a count may reach 0
+        return ""
+    if direction.gain(new, old) <= (_IMPLAUSIBLE - 1) * min(abs(new), abs(old)):
+        return ""
+    return f"implausible jump from {number(old)}: check that it still does the work"
 
 
 def remarks(config: Config, score: Score, result: CommandResult) -> Iterator[Notice]:
     """What the user should know of the baseline's output. Raises if a bound cannot be read."""
+    reading = result.reading
     for bound in config.require:
         if bound.name not in score.others:
             raise SiaError(
                 f"require: the evaluation printed no `{bound.name}`.",
                 f"It printed: {', '.join(score.others) or 'no other metric'}.",
             )
-    reading = result.reading
+        try:
+            convert(1, unit := reading.units.get(bound.name, ""), bound.unit or unit)
+        except Unconvertible as error:
+            raise SiaError(f"require: {bound}: {error}.", "Use the unit it prints.") from error
     if reading.matches > 1:
         more = ", ..." if reading.matches > len(reading.seen) else ""
         yield Notice(
@@ -58,5 +134,52 @@ def remarks(config: Config, score: Score, result: CommandResult) -> Iterator[Not
             f"{more}), and metric_pick is `{config.metric_pick}`. It can be last, first or sum.",
             warning=reading.value == 0 and any(reading.seen),
         )
+    if unit := reading.units.get(""):
+        way = "higher" if config.direction == Direction.MAXIMIZE else "lower"
+        yield Notice(f"The baseline prints the metric in {unit}, and {way} is better.")
     if result.exit_code:
         yield Notice(f"The baseline exits with {result.exit_code}, so candidates may.")
+
+
+def _end(result: CommandResult) -> str:
+    """The output from the metric's line on, or its last lines if the metric is not in it."""
+    if lines := result.reading.lines:
+        return result.log[max(0, result.log.rfind("".join(lines[-1]))) :]
+    return result.log
+
+
+def _fatal_error(result: CommandResult, closing: str) -> str:
+    """An error after the metric. A test suite prints its own, but then goes on to its end."""
+    end = _AT_SHUTDOWN.sub("", _end(result))
+    if not (errors := list(_FATAL.finditer(end))):
+        return ""
+    rest = end[errors[-1].end() :].strip().splitlines()
+    went_on = closing and closing in map(_first_word, rest)
+    return "" if went_on or (rest and not result.reading.lines) else one_line(errors[-1][1], 160)
+
+
+def _first_word(line: str) -> str:
+    word = re.search(r"[^\W\d_]+", line)
+    return word[0].removesuffix("s") if word else ""
+
+
+def _is_code(line: str) -> bool:
+    return not line.startswith(("#", "//", '"""'))
+
+
+def _written(spec: str, result: CommandResult) -> re.Pattern[str]:
+    """Matches code that writes the metric's file, or the word beside its number."""
+    if not result.reading.lines:
+        file = re.search(r"[^/]+\.(?:json|xml)", spec)
+        return _in_a_string(re.escape(file[0]) if file else "(?!)")
+    line, label = _end(result).partition("\n")[0], result.reading.lines[-1][0]
+    if word := re.search(r"([^\W\d]\w*)\W*?([:=]?)\W*$", label):
+        return _in_a_string(word[1] + (rf"\W{{0,3}} *{word[2]}" if word[2] else r"\b"))
+    word = re.search(r"[^\W\d]\w+", line[len(label) :])  # as in `12 passed`
+    return _in_a_string(rf"{word[0]}\b" if word else "(?!)")
+
+
+def _in_a_string(pattern: str) -> re.Pattern[str]:
+    """Skips whole strings, so that `score: float` between two of them is not taken for one."""
+    opened = r"""^(?:[^"'`]|"[^"]*"|'[^']*')*?(?:"[^"]*?|'[^']*?|`[^`]*?|\becho .*?)"""
+    return re.compile(rf"{opened}(?:(?<=\\n)|(?<![\w{{$])){pattern}")

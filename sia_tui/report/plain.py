@@ -38,12 +38,11 @@ def overview(archive: Archive, started_at: float) -> str:
 
 def experiment(e: Experiment) -> str:
     notes = [f"generation {e.generation}"] if e.generation else []
-    if e.reason:
-        notes.append(one_line(e.reason))
+    notes += map(one_line, filter(None, (e.reason, e.flag)))
     if e.holdout is not None:
         notes.append(f"{'unseen items' if e.generation else 'hold-out'} {number(e.holdout)}")
     note = f"  ({'; '.join(notes)})" if notes else ""
-    return f"#{e.n:<3} {e.status:<9} {number(e.metric):>11}  {one_line(e.hypothesis, 100)}{note}"
+    return f"#{e.n:<3} {e.label:<9} {number(e.metric):>11}  {one_line(e.hypothesis, 100)}{note}"
 
 
 def task_setting(started: Started) -> str:
@@ -61,7 +60,7 @@ def metric_name(started: Started) -> str:
 
 
 def status(candidate: Candidate) -> str:
-    return candidate.status if isinstance(candidate, Experiment) else "waiting"
+    return candidate.label if isinstance(candidate, Experiment) else "waiting"
 
 
 def facts(candidate: Candidate) -> dict[str, str]:
@@ -69,6 +68,7 @@ def facts(candidate: Candidate) -> dict[str, str]:
     if isinstance(e := candidate, Experiment):
         found = {
             "reason": e.reason,
+            "warning": e.flag,
             "metric": "" if e.metric is None else number(e.metric),
             "hold-out": "" if e.holdout is None else number(e.holdout),
             "printed": ", ".join(f"{name} {number(value)}" for name, value in e.others.items()),

@@ -120,6 +120,8 @@ class TrustChecks:
             yield Check(WARN, f"A rollback took in what was not kept: {_list_numbers(forced)}.")
         if warned := [e for e in line if any(v.level != Level.PASS for v in e.verdicts)]:
             yield Check(WARN, f"The guard warned of {_list_numbers(warned)}. Read those diffs.")
+        if flagged := [e for e in line if e.flag]:
+            yield Check(WARN, f"The score jumped implausibly at {_list_numbers(flagged)}.")
         if results.first and results.best and results.first.evaluator != results.best.evaluator:
             text = "The evaluation changed on the way, so earlier scores do not compare."
             yield Check(NOTE if results.old is not None else WARN, text)

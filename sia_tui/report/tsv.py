@@ -27,6 +27,7 @@ def table(metric: str, experiments: Iterable[Experiment]) -> str:
 
 def _row(experiment: Experiment) -> tuple[str, float | None, float | None, str, str]:
     prefix = "" if experiment.status in _WORDS else f"[{experiment.status}] "
+    prefix += "[implausible jump] " if experiment.flag else ""
     commit, status = _commit(experiment.commit or ""), _WORDS.get(experiment.status, "discard")
     description = _text(prefix + experiment.hypothesis)
     return commit, experiment.metric, _memory(experiment), status, description

@@ -108,12 +108,12 @@ class Runner:
         policy, view = self._view(view)
         reader, suspended = reader or Reader(), False
         await reader.prepare()
-        output = Output(self._secrets, reader.feed)
+        output, began = Output(self._secrets, reader.feed), time.monotonic()
         running = asyncio.create_task(
             self._run(self._backend, command, policy, view, output, timeout, memory_mb)
         )
         try:
-            while not running.done():
+            while not (running.done() or reader.hopeless):
                 before = time.monotonic()
                 await asyncio.wait([running], timeout=_REFRESH_SECONDS)
                 if text := output.news():
@@ -122,6 +122,9 @@ class Runner:
         finally:
             if running.cancel():
                 await asyncio.wait([running])
+        if reader.hopeless:
+            reading = Reading(problem=reader.hopeless, stopped=True)
+            return CommandResult(None, time.monotonic() - began, output.log(), reading)
         exit_code, seconds, out_of_memory = running.result()
         if exit_code is None:
             reading = Reading(problem=f"the command timed out after {timeout:.3g} s")
@@ -129,8 +132,14 @@ class Runner:
             reading = Reading(problem="the command was killed")
         else:
             reading, mask = reader.finish(exit_code, seconds, output.tail), self._secrets.mask
-            others = {name: value for name, value in reading.others.items() if mask(name) == name}
-            reading = replace(reading, problem=mask(reading.problem), others=others)
+            reading = replace(
+                reading,
+                problem=mask(reading.problem),
+                others={name: v for name, v in reading.others.items() if mask(name) == name},
+                units={name: v for name, v in reading.units.items() if mask(name) == name},
+                lines=tuple((mask(label), mask(value)) for label, value in reading.lines),
+                cases={mask(name): value for name, value in reading.cases.items()},
+            )
         return CommandResult(exit_code, seconds, output.log(), reading, out_of_memory, suspended)
 
     async def close(self) -> None:

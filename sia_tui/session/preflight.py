@@ -1,12 +1,15 @@
 """`sia check`: try the evaluation, the sandbox and the provider before a run depends on them."""
 
+import re
 import shlex
 import time
 from collections.abc import Callable, Mapping
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
+from functools import partial
 
+from sia_tui.config.direction import default_direction
 from sia_tui.config.schema import Config
 from sia_tui.config.scope import Scope
 from sia_tui.config.usable import require_evaluation
@@ -17,7 +20,7 @@ from sia_tui.core.experiment import Experiment, Usage
 from sia_tui.engine.baseline import Baselines
 from sia_tui.engine.steering import Steering
 from sia_tui.evaluate.evaluator import Evaluator
-from sia_tui.evaluate.suggest import suggest_metrics
+from sia_tui.evaluate.suggest import REPORTS, ReportFinder, report_flag, suggest_metrics
 from sia_tui.evaluate.vetting import Vetting
 from sia_tui.guard import Guard
 from sia_tui.propose.model import ModelProposer
@@ -127,6 +130,7 @@ class _Preflight:
         baseline, calibration = archive.best, archive.calibration
         assert baseline and calibration
         self._report_metric(baseline)
+        self._offer_report(self._store.record(baseline.n).log)
         noise = None
         while noise is None:  # again, if the worker is lost
             async with self._evaluators.lease(baseline.n, vetted=False) as evaluator:
@@ -142,22 +146,48 @@ class _Preflight:
         await self._context.renew()
         while score is None:
             async with self._evaluators.lease(0) as evaluator:
-                score = await evaluator.measure(Version.of(checkout.left), "Measuring")
-        found = suggest_metrics(score.log)
+                measured = await evaluator.measure(
+                    version := Version.of(checkout.left), "Measuring"
+                )
+                reports, score = await self._reports(evaluator, version), measured
+        found = reports + suggest_metrics(score.log)
         if score.failure and not found:
             what = "The evaluate command failed"
             raise self._context.unmeasurable(what, score.failure.reason, score.log)
         found = [*found[:8], ("@seconds", score.seconds)]
-        rows = [f"--metric {shlex.quote(spec)}  reads {number(value)}" for spec, value in found]
+        rows = [
+            f"--metric {shlex.quote(spec)}  reads {number(value)}, to {default_direction(spec)}"
+            for spec, value in found
+        ]
         text = "\n".join(["None is set. One of these would work:", *rows])
         self._tell(Finding("metric", Grade.PROBLEM, text))
+        if not reports:
+            self._offer_report(score.log)
+
+    async def _reports(self, evaluator: Evaluator, version: Version) -> list[tuple[str, float]]:
+        """Those that the command names, as its run has left them."""
+        named = re.findall(r"[\w./-]+\.(?:json|xml)\b", self._config.evaluate or "")
+        request = evaluator.commands.request("true", version)
+        request = replace(request, fresh=False, reader=partial(ReportFinder, sorted(set(named))))
+        result = await evaluator.commands.run(request, "Looking for reports")
+        return list(result.reading.others.items())
+
+    def _offer_report(self, log: str) -> None:
+        if (offer := report_flag(log)) and not (self._config.metric or "").endswith(REPORTS):
+            text = (
+                f"This tool can write a report, which gives a score for each case: add {offer[0]}"
+                f" to it, and use --metric {offer[1]}"
+            )
+            self._tell(Finding("report", Grade.NOTE, text))
 
     def _report_metric(self, baseline: Experiment) -> None:
         each = f"one measurement takes {baseline.seconds / baseline.measurements:.2g}s or less"
         if baseline.metric is None:
             text = f"The gate scripts run; {each}."
         else:
-            read = f"`{self._config.metric}` reads {number(baseline.metric)}"
+            usual = self._store.archive.calibration
+            unit = usual.units.get("", "") if usual else ""
+            read = f"`{self._config.metric}` reads {number(baseline.metric)} {unit}".strip()
             text = f"{read}, to {self._config.direction}; {each}."
         if others := ", ".join(f"{k} {number(v)}" for k, v in baseline.others.items()):
             text += f"\nPrinted: {others}."

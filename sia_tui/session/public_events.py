@@ -41,6 +41,8 @@ class Experiment:
     author: str
     hypothesis: str
     reason: str
+    flag: str | None
+    failed_check: str | None
     commit: str | None
     measurements: int
     seconds: float
@@ -121,6 +123,8 @@ def to_experiment(session: str, decided: experiment.Experiment) -> Experiment:
         author=decided.author.value,
         hypothesis=decided.hypothesis,
         reason=decided.reason,
+        flag=decided.flag or None,
+        failed_check=decided.failed_check or None,
         commit=decided.commit,
         measurements=decided.measurements,
         seconds=decided.seconds,

@@ -15,7 +15,6 @@ from sia_tui.config.schema import Config, LlmSettings
 from sia_tui.config.scope import CACHE_FOLDERS, Scope
 from sia_tui.core.errors import ConfigError, SiaError
 from sia_tui.core.events import Event, Working
-from sia_tui.core.experiment import Direction
 from sia_tui.core.secrets import is_sensitive_path
 from sia_tui.core.text import decode
 from sia_tui.evaluate.commands import BASELINE_SECONDS
@@ -46,12 +45,6 @@ _CHORES = re.compile(
     re.I,
 )
 _SOURCE = re.compile(r"\.(?:py|rs|[jt]sx?|mjs|c|cc|cpp|cu|go|java|rb|jl|sql|md|txt|ya?ml|toml)$")
-_LOWER = re.compile(
-    r"loss|err|fail|time|sec|elapsed|took|latency|duration|cost|size|bytes|memory|perplexity"
-    r"|(?<![a-z])(?:[nuµm]?s|[kmg]i?b|r?mse|mae|bpb|ppl|wer)(?![a-z])",
-    re.I,
-)
-_RATE = re.compile(r"/s|per[_ ]s|throughput|speed", re.I)
 
 
 @dataclass(frozen=True)
@@ -150,7 +143,7 @@ async def try_command(
     on_sandbox: Callable[[str], None],
     on_output: Callable[[str], None],
 ) -> CommandResult:
-    """Run `evaluate` in a copy, and put the JSON files that it writes in `results`."""
+    """Run `evaluate` in a copy, and put the JSON and XML files that it writes in `results`."""
     targets = targets_of(config)
     pool = CopyPool(config, secrets_of(config), lambda: CopyRules.of(config, targets))
     version = Version.of(WorkingFiles(config.root).read(targets))
@@ -171,7 +164,7 @@ async def try_command(
             result = await worker.run(request, on_output)
             while await worker.unshare(result.log):  # as in a run's warm-up
                 result = await worker.run(request, on_output)
-            written = [path for path in await worker.written() if path.endswith(".json")]
+            written = [path for path in await worker.written() if path.endswith((".json", ".xml"))]
             await worker.save_files(written, results)
         return result
     finally:
@@ -183,12 +176,6 @@ def read_metric(spec: str, results: Path, result: CommandResult) -> Reading:
     reader = Metric(spec).reader(results)
     reader.feed(result.log)
     return reader.finish(result.exit_code, result.seconds, result.log)
-
-
-def likely_direction(metric: str) -> Direction:
-    words = re.sub(r"\\.", " ", metric)  # the s of `\s` is no unit
-    lower = _LOWER.search(words) and not _RATE.search(words)
-    return Direction.MINIMIZE if lower else Direction.MAXIMIZE
 
 
 @dataclass(frozen=True)

@@ -160,6 +160,8 @@ class SessionStore:
             evaluator=outcome.evaluator,
             snapshot=outcome.snapshot,
             generation=score.generation,
+            failed_check=self.secrets.mask(score.failed_check),
+            flag=outcome.flag,
             gate_files=score.gate_files if outcome.adopted else None,
         )
 

@@ -107,9 +107,13 @@ def versus_parent(experiment: Experiment, archive: Archive) -> str:
 
 def outcome(experiment: Experiment, archive: Archive) -> str:
     """Such as `● kept 0.82 (+5.1%)`, without a difference that its reason gives too."""
-    parts = [MARKS[experiment.status][0], str(experiment.status)]
+    parts = [MARKS[experiment.status][0], experiment.label]
     if experiment.metric is not None:
         parts.append(format_score(experiment, experiment.metric))
     if (difference := versus_parent(experiment, archive)) not in experiment.reason:
         parts.append(f"({difference})")
+    if experiment.flag:
+        parts.append(f"! {experiment.flag}")
+    if experiment.failed_check:
+        parts.append(f"`{one_line(visible(experiment.failed_check), 60)}`")
     return " ".join(parts)

@@ -158,7 +158,7 @@ def test_a_stop_keeps_the_proposal_made_ahead_for_the_resume(ahead):
 def test_when_it_proposes_ahead(shop, settings, seconds, review, expected):
     config = load_config(shop.root, settings)
     slowest = {config.evaluate: seconds}
-    state = Archive([Calibrated(evaluator="", exit_code=0, printed={}, unit="", seconds=slowest)])
+    state = Archive([Calibrated(evaluator="", exit_code=0, seconds=slowest)])
     state.review = review
     assert proposes_ahead(config, config.llm, state) is expected
 

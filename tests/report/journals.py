@@ -111,6 +111,6 @@ def writing(root, name="abc123", target="rate.py", sandbox="bubblewrap", **setti
             sandbox=sandbox,
             settings=config.model_dump(mode="json"),
         )
-        calibrated = Calibrated(evaluator="e", exit_code=0, printed={}, unit="", seconds={})
+        calibrated = Calibrated(evaluator="e", exit_code=0, seconds={})
         writer.write(started, calibrated)
         yield writer

@@ -113,7 +113,7 @@ def until_review(**settings):
     return [
         started(**settings),
         *(Decided(experiment) for experiment in experiments()),
-        Calibrated(evaluator="", exit_code=0, printed={}, unit="", seconds={}),
+        Calibrated(evaluator="", exit_code=0, seconds={}),
         Working(Phase.PROPOSING, "Asking the model for #13", 13),
         Said(13, Voice.THINKING, "Most wrong answers hold the right letter, but not last."),
         Said(13, Voice.REPLY, "HYPOTHESIS: Ask for the answer's "),

@@ -106,7 +106,7 @@ class Finish:
         has_metric = not config.benchmark or self._best.metric is not None
         self._context = context_of(config, own, roles, targets=paths) if has_metric else None
         setup, known = self._context and self._context.current_setup(), archive.calibration
-        self._usual = known if known and known.setup == setup else None
+        self._usual = known if known and known.output and known.setup == setup else None
         self._noise = self._best.noise if self._usual else 0.0
 
     @property

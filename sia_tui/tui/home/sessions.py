@@ -180,8 +180,8 @@ def _details(archive: Archive, width: int) -> tuple[str, Content]:
     latest = (
         spaced(
             [
-                text_block(f"{e.n:>4} {MARKS[e.status][0]} {e.status:<9}", MARKS[e.status][1]),
-                text_block(f"{number(e.metric):>9}"),
+                text_block(f"{e.n:>4} {MARKS[e.status][0]} {e.label:<9}", MARKS[e.status][1]),
+                text_block(f"{number(e.metric):>9}{' !' if e.flag else ''}"),
                 inline_text(e.hypothesis),
             ]
         ).truncate(width, ellipsis=True)

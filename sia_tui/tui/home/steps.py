@@ -10,13 +10,14 @@ from typing import Any, Literal
 
 from textual.content import Content
 
+from sia_tui.config.direction import default_direction
 from sia_tui.config.schema import Config
 from sia_tui.config.starter import yaml_value
 from sia_tui.core.display import number
 from sia_tui.core.errors import SiaError
 from sia_tui.core.experiment import Direction
 from sia_tui.core.text import is_text
-from sia_tui.evaluate.suggest import suggest_metrics
+from sia_tui.evaluate.suggest import reports_among, suggest_metrics, with_report
 from sia_tui.sandbox import CommandResult, sandbox_hint
 from sia_tui.session import setup
 from sia_tui.session.parts import secrets_of
@@ -133,7 +134,13 @@ def _sandbox_fixes(test_run: TestRun, sandbox: dict[str, Any]) -> Iterator[MenuR
 
 def _metrics(draft: Draft, typed: str) -> Iterator[MenuRow]:
     assert draft.test_run
-    found = [spec for spec, _ in suggest_metrics(draft.test_run.output)]
+    output, command = draft.test_run.output, draft.settings.get("evaluate", "")
+    folder = Path(draft.test_run.results.name)
+    reports = reports_among(sorted(str(p.relative_to(folder)) for p in folder.rglob("*")), folder)
+    found = [spec for spec, _ in reports + suggest_metrics(output)]
+    if not (typed or reports) and (offer := with_report(command, output)):
+        settings = {"evaluate": offer[0], "metric": offer[1]}
+        yield MenuRow(offer[1], f"the report of `{offer[0]}`", settings, tone="$secondary")
     for spec in dict.fromkeys([*filter(None, [typed]), *found, "@seconds"]):
         if spec == typed or typed in spec:
             yield _metric(draft, draft.test_run, spec)
@@ -160,7 +167,7 @@ def _metric(draft: Draft, test_run: TestRun, spec: str) -> MenuRow:
 
 
 def _directions(draft: Draft, typed: str) -> Iterator[MenuRow]:
-    guess = setup.likely_direction(draft.settings["metric"])
+    guess = default_direction(draft.settings["metric"])
     for direction in sorted(Direction, key=lambda direction: direction != guess):
         label = "Higher" if direction == Direction.MAXIMIZE else "Lower"
         yield MenuRow(f"{label} is better", direction.value, {"direction": direction.value})

@@ -70,10 +70,14 @@ class HistoryPane(Pane):
             status, style = ("… measuring", style) if busy else ("… waiting", "$muted")
         if isinstance(row, Experiment):
             mark, style = MARKS[row.status]
-            status = f"{mark} {row.status}"
+            status = f"{mark} {'check' if row.failed_check else row.status}"
             metric, difference = format_score(row, row.metric), versus_parent(row, archive)
+            if row.flag:
+                status, style = f"{status} !", "$warning"
             if row.adopted and row.n not in self._lineage:
                 status, style = "◌ undone", "$muted"
+        check = row.failed_check if isinstance(row, Experiment) else ""
+        failed = f"`{check}` failed: " if check else ""
         chosen = row is self.view.displayed
         sign = "#" if self.view.task else ""  # to tell it from the generation's number
         number = f"{sign}{row.n}".rjust(len(f"{sign}{archive.next_n - 1}"))
@@ -84,7 +88,7 @@ class HistoryPane(Pane):
             (f" {status:<11} ", style),
             (f"{metric:>{self._metric_width}} ", "" if row.n in self._lineage else "$muted"),
             (f"{difference:>{self._change_width}} ", style),
-            inline_text(row.hypothesis),
+            inline_text(failed + row.hypothesis),
         ).truncate(self.columns, ellipsis=True, pad=True)
         return line.stylize_before("bold on $selection") if chosen else line
 
@@ -99,7 +103,7 @@ class HistoryPane(Pane):
 
     def text(self, y: int) -> str:
         row = self._rows[y]
-        result = f"{row.status} {row.reason}" if isinstance(row, Experiment) else "pending"
+        result = f"{row.label} {row.reason}" if isinstance(row, Experiment) else "pending"
         return f"#{row.n} {row.hypothesis} {result} {row.author}{self._generation(row)}"
 
     def copyable(self) -> tuple[str, str]:
