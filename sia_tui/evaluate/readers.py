@@ -258,7 +258,8 @@ def _like(label: str) -> str:
         rf"{word.removesuffix('s')}s?" if word else r"\d[\d.,]*+(?:e[-+]?\d+)?" if digits else mark
         for word, digits, mark in parts
     )
-    return "".join(gap + pattern for pattern in patterns) + r"(?:[^\w\n:=.\u2212-]*+)"
+    last = re.escape("".join(re.findall(r"[^\w:=]*$", label)))  # such as a bracket or a bar
+    return "".join(gap + pattern for pattern in patterns) + rf"[ \t{last}]*+"
 
 
 class _Stamp(NamedTuple):

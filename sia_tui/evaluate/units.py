@@ -20,7 +20,7 @@ _SCALE = r"(?:[KMGT]i?|[kpnuµμ]|thousand|[mb]illion)(?!\w)"
 _ERROR = r"(?:[ \t]*+\(?(?:±|\+/?-) *+[\d.,]++(?:e[-+]?\d+)?%?\)?|\(\d+\))"
 _AFTER = re.compile(rf"{_ERROR}?+[ \t]*+({_SCALE}(?: {_UNIT})?(?!/)|{_UNIT})(?!=|: ?\d)")
 _IN_LABEL = re.compile(rf"(?:[(\[_]|\bin )({_UNIT})[)\]]?[\"']?[ \t]*[:=][ \t]*\Z")
-_IN_HEAD = re.compile(rf"[(\[]({_UNIT})[)\]]|^({_UNIT})$")
+_IN_HEAD = re.compile(rf"[(\[]({_UNIT})[)\]]|^(?!(?i:min))({_UNIT})$")
 _CAPTION = re.compile(rf"\bin ({_UNIT})")
 # A blank line ends a table. A head has a unit, and no number that stands alone.
 _HEAD = re.compile(rf"^(?!.*?(?<!\S)[\d.]+(?!\S))(?:.*?(?:[(\[]|\bin ){_UNIT}.*|[ \t]*)$", re.M)

@@ -134,9 +134,9 @@ def remarks(config: Config, score: Score, result: CommandResult) -> Iterator[Not
             f"{more}), and metric_pick is `{config.metric_pick}`. It can be last, first or sum.",
             warning=reading.value == 0 and any(reading.seen),
         )
-    if unit := reading.units.get(""):
+    if printed := reading.units.get(""):
         way = "higher" if config.direction == Direction.MAXIMIZE else "lower"
-        yield Notice(f"The baseline prints the metric in {unit}, and {way} is better.")
+        yield Notice(f"The baseline prints the metric in {printed}, and {way} is better.")
     if result.exit_code:
         yield Notice(f"The baseline exits with {result.exit_code}, so candidates may.")
 

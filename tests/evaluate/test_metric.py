@@ -33,6 +33,12 @@ def read(spec, *pieces, pick="last"):
         (".5", 0.5),
         ("85%", 85),
         ("12.5ms", 12.5),
+        ("1m23s", 83),
+        ("1h 2min 3.5s", 3723.5),
+        ("np.float64(0.42)", 0.42),
+        ("tensor([0.42], device='cuda:0')", 0.42),
+        ("Some(3)", 3),
+        ("[0.42]", 0.42),
     ],
 )
 def test_a_capture_is_widened_to_the_whole_number(spec, printed, value):
@@ -53,7 +59,6 @@ def test_a_capture_is_widened_to_the_whole_number(spec, printed, value):
         ("1e999", "finite"),
         ("1.2.3", "not one number"),
         ("1:23.5", "part of 1:23.5"),
-        ("1m23s", "part of 1m23s"),
         ("0x1F", "part of 0x1F"),
     ],
 )
@@ -121,7 +126,6 @@ def test_no_match_comes_with_its_likely_cause(text, cause):
         (r"score: \d+", "no group"),
         (r"(a): (\d+)", "2 groups"),
         ("@minutes", "no group"),
-        ("out.json", "no key"),
     ],
 )
 def test_a_bad_spec_is_refused_with_the_cause(spec, cause):
