@@ -100,6 +100,7 @@ class UsualOutput:
     matches: int = 0
     closing: str = ""  # the first word of its last line
     fatal: bool = False  # it prints a traceback or the like after the metric
+    steps: int = 0  # the largest total that it counts up to, as in `3/10`
     cases: tuple[str, ...] = ()
 
 

@@ -165,13 +165,16 @@ class Baselines:
     async def _complete_calibration(self, best: Experiment) -> None:
         """Formats 1 and 2 do not say which unit the best was recorded in, or how a run ends."""
         context = self._context
-        while context.calibration and not context.calibration.output and not best.generation:
+        if best.metric is None or best.generation:
+            return
+        while context.calibration and not context.calibration.output:
             async with self._evaluators.lease(best.n, vetted=False) as evaluator:
-                doing = f"Measuring #{best.n} again"
-                if (await evaluator.measure(self._store.version(best), doing)).failure:
-                    return context.start_series()
+                version = self._store.version(best)
+                score = await evaluator.measure(version, f"Measuring #{best.n} again")
                 evaluator.calibrate()
-        return None
+                is_silent = score.metric is None and not score.failure  # a gate's benchmark
+                if not (is_silent or self._judge.agrees(best, score)):
+                    context.start_series()
 
     async def _check_on_this_snapshot(self, best: Experiment) -> None:
         """If the project has changed what the best scores, earlier metrics no longer compare."""

@@ -50,7 +50,10 @@ class Evaluator:
         if usual and usual.output and not (trusted or score.failure):
             versions = self._store.best_files, version.files
             old, new = ("\n".join(texts(files).values()) for files in versions)
-            if why := validation.forgery(self._config, self.results[-1], usual.output, old, new):
+            result, jumped = self.results[-1], bool(self._jump(score))
+            if why := validation.forgery(
+                self._config, result, usual.output, old, new, jumped=jumped
+            ):
                 return score.failed(Status.VOID, why)
         return score
 
@@ -158,15 +161,12 @@ class Evaluator:
 
     def conclude(self, candidate: Candidate, outcome: Outcome) -> None:
         """Record an outcome with the conditions that it was measured under."""
-        if outcome.adopted and not (outcome.score.failure or self._context.calibration):
+        usual = self._context.calibration
+        if outcome.adopted and not (outcome.score.failure or (usual and usual.output)):
             self.calibrate()
-        best = self._store.archive.best
-        compares = (
-            best and best.evaluator == self._context.series and candidate.author != Author.HUMAN
-        )
         outcome = replace(
             outcome,
-            flag=validation.jump(self._config.direction, outcome.score, best if compares else None),
+            flag="" if candidate.author == Author.HUMAN else self._jump(outcome.score),
             evaluator="" if outcome.status == Status.VOID else self._context.series,
             snapshot=self._context.workspaces.snapshot,
             other_seconds=self.commands.seconds - self._measured_seconds,
@@ -231,6 +231,11 @@ class Evaluator:
         # For a baseline, a pattern that misses is likelier to be the fault than the exit code.
         both = f"{failure.reason}; {problem}" if problem and not usual else failure.reason
         return score.failed(failure.status, both)
+
+    def _jump(self, score: Score) -> str:
+        best = self._store.archive.best
+        compares = best and best.evaluator == self._context.series
+        return validation.jump(self._config.direction, score, best if compares else None)
 
     def _cut_short(self, request: RunRequest, result: RunResult) -> str:
         usual, candidate = self._context.calibration, self._store.archive.open.get(self._n)

@@ -11,7 +11,8 @@ import regex
 from sia_tui.core.errors import ConfigError
 from sia_tui.evaluate.numerals import NOT_FINITE
 from sia_tui.evaluate.printed import VALUE
-from sia_tui.evaluate.readers import Clock, Line, Pick, ResultFile, Scanner, Search, WithOthers
+from sia_tui.evaluate.readers import Clock, Line, Pick, Scanner, Search, WithOthers
+from sia_tui.evaluate.result_files import ResultFile
 from sia_tui.sandbox.reader import Reader
 
 _NAME = re.compile(r"\w(?:[\w./@ -]*\w)?")

@@ -1,23 +1,17 @@
-"""Reading one measurement's metric: from its output, from a result file, or from the clock."""
+"""Reading one measurement's metric: from its output, or from the clock."""
 
-import asyncio
-import json
 import math
 import re
-import stat
-import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import islice
-from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import regex
 
 from sia_tui.core.display import one_line
-from sia_tui.evaluate import numerals, reports, units
-from sia_tui.evaluate.printed import MAX_NAMES, VALUE, printed_metrics, printed_quantities
+from sia_tui.evaluate import numerals, units
+from sia_tui.evaluate.printed import VALUE, printed_metrics, printed_quantities
 from sia_tui.sandbox.reader import CASES, Reader, Reading
 
 Pick = Literal["last", "first", "sum"]
@@ -26,7 +20,6 @@ Line = tuple[str, str]  # see `Reading.lines`
 _WINDOW, _OVERLAP, _CONTEXT = 256_000, 64_000, 128_000  # the context holds a table's head
 _SEEN = 8
 _SEARCH_SECONDS = 1  # of processor time for one window, during which the engine hears nothing
-_MAX_FILE_BYTES = 16_000_000
 _MAX_CASES, _MAX_LINES, _MAX_LABEL = 20_000, 30, 300
 _MOST_NANS = 3  # in a row
 _CASE = re.compile(rf"CASE(?<![^\n]CASE)[ \t]+(\S{{1,200}})[ \t]+{VALUE}")
@@ -260,107 +253,3 @@ def _like(label: str) -> str:
     )
     last = re.escape("".join(re.findall(r"[^\w:=]*$", label)))  # such as a bracket or a bar
     return "".join(gap + pattern for pattern in patterns) + rf"[ \t{last}]*+"
-
-
-class _Stamp(NamedTuple):
-    inode: int
-    size: int
-    modified: int
-    changed: int
-
-
-class ResultFile(Reader):
-    """With no key, it is a tool's report."""
-
-    def __init__(self, root: Path, name: str, key: str) -> None:
-        self._path = root / name
-        self._name = name
-        self._key = key
-        self._before: _Stamp | None = None
-
-    async def prepare(self) -> None:
-        self._before = self._stamp()
-        if self._before:
-            # A write within the same tick of the file system's clock would not show.
-            changed = self._before.changed
-            tick = 0.011 if changed % 10**9 else 2
-            await asyncio.sleep(min(tick, changed / 1e9 + tick - time.time()))
-
-    def finish(self, exit_code: int | None, seconds: float, tail: str) -> Reading:
-        after = self._stamp()
-        if after is None:
-            return Reading(problem=f"the command did not write the file {self._name}")
-        if after == self._before:
-            return Reading(problem=f"{self._name} is old: it was not written by this measurement")
-        if after.size > _MAX_FILE_BYTES:
-            return Reading(problem=f"{self._name} is larger than {_MAX_FILE_BYTES:,} bytes")
-        try:
-            return self._read(self._path.read_bytes())
-        except OSError as error:
-            return Reading(problem=f"{self._name} cannot be read: {error.strerror}")
-        except ValueError as error:
-            return Reading(problem=f"{self._name} {error}")
-
-    def _read(self, data: bytes) -> Reading:
-        if self._name.endswith(".xml"):
-            return reports.junit(data)
-        try:
-            document = json.loads(data, parse_int=float)
-        except (ValueError, RecursionError) as error:
-            raise ValueError(f"cannot be read as JSON: {error}") from error
-        if not self._key:
-            return reports.benchmark(document)
-        try:
-            found = _follow(document, self._key)
-        except LookupError as error:
-            raise ValueError(f"has no key {self._key}{error}") from error
-        if not isinstance(found, float) or not math.isfinite(found):
-            shown = json.dumps(found) if not isinstance(found, dict | list) else "a collection"
-            return Reading(problem=f"{self._key} in {self._name} is {shown}, not a finite number")
-        parent, unit = self._key.rpartition(".")[0], ""
-        for name in ("unit", "time_unit") if self._key.endswith("time") else ("unit",):
-            with suppress(LookupError):
-                unit = units.after(str(_follow(document, f"{parent}.{name}".lstrip("."))), 0)[0]
-        return Reading(found, "", 1, (found,), _numbers(document, parent), {"": unit})
-
-    def _stamp(self) -> _Stamp | None:
-        try:
-            # sia reads this outside the sandbox, so it must not be a link or a pipe.
-            info = self._path.lstat()
-        except (OSError, ValueError):
-            return None
-        stamp = _Stamp(info.st_ino, info.st_size, info.st_mtime_ns, info.st_ctime_ns)
-        return stamp if stat.S_ISREG(info.st_mode) else None
-
-
-def _follow(node: object, path: str) -> object:
-    if isinstance(node, dict) and path in node:  # a key may have dots of its own
-        return node[path]
-    step, _, rest = path.partition(".")
-    if isinstance(node, dict):
-        if step not in node:
-            raise LookupError(f"; the keys there are {', '.join(islice(node, _SEEN))}")
-        child = node[step]
-    elif isinstance(node, list) and re.fullmatch(r"-?\d+", step):
-        if not -len(node) <= int(step) < len(node):
-            raise LookupError(f"; the list there has {len(node)} items")
-        child = node[int(step)]
-    else:
-        raise LookupError
-    return _follow(child, rest) if rest else child
-
-
-def _numbers(document: object, parent: str) -> dict[str, float]:
-    """Those at the top of the document, and beside the metric."""
-    try:
-        beside = _follow(document, parent)
-    except LookupError:
-        beside = None
-    pairs = (
-        (name, value)
-        for node in (beside, document)
-        if isinstance(node, dict)
-        for name, value in node.items()
-        if isinstance(value, float) and math.isfinite(value) and len(name) <= 60
-    )
-    return dict(reversed(list(islice(pairs, MAX_NAMES))))

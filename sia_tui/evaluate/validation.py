@@ -22,7 +22,7 @@ _FATAL = re.compile(
 )
 _AT_SHUTDOWN = re.compile(r"^Exception ignored.*\n.*", re.M)
 _COUNTER = re.compile(r"(?<![\d./])(\d{1,12})(?: ?/ ?| of )(\d{1,12})(?![\d./])")
-_PRINTS = re.compile(r"print|echo|puts|write|\bcout\b|console\.|\blog(?:ger|ging)?\.", re.I)
+_PRINTS = re.compile(r"\b(?:[efp]?print|echo|puts|write|cout|console\.|log(?:ger|ging)?\.)", re.I)
 _EXITS = re.compile(r"(?:exit|quit)(?:\( *0? *\)| 0\b)|SystemExit", re.I)
 
 
@@ -48,6 +48,7 @@ def usual_output(results: Sequence[CommandResult], cases: Sequence[str]) -> Usua
         matches=min(result.reading.matches for result in results),
         closing=_first_word(last.log.strip().rpartition("\n")[2]),
         fatal=bool(_fatal_error(last, "")),
+        steps=max((int(total) for _, total in _COUNTER.findall(last.log)), default=0),
         cases=tuple(case for case in cases if all(case in r.reading.cases for r in results)),
     )
 
@@ -58,11 +59,11 @@ def cut_short(result: CommandResult, usual: UsualOutput | None, *, own: bool = F
     Printing the metric less often proves nothing alone: a candidate may train for fewer epochs.
     """
     reading, end = result.reading, _end(result)
-    fatal = _fatal_error(result, usual.closing if usual else "")
     line = one_line(end.partition("\n")[0], 100) if reading.lines else ""
     counter = _COUNTER.search(reading.lines[-1][0]) if reading.lines else None
     midway = counter and int(counter[1]) < int(counter[2])
     fewer = usual and reading.matches < usual.matches
+    fatal = _fatal_error(result, usual.closing if usual and not fewer else "")
     if fatal and (fewer or (usual and not usual.fatal) or (midway and reading.matches > 1)):
         return f"it ended with {fatal}"
     if own or not usual:
@@ -72,12 +73,17 @@ def cut_short(result: CommandResult, usual: UsualOutput | None, *, own: bool = F
         return f"it has no score for {first_few(lacking)}, as the baseline had"
     if fewer and usual.lines:
         marks = {usual.closing, _first_word(usual.lines[-1][0])} - {""}
-        if result.exit_code or not marks <= set(map(_first_word, end.split("\n"))):
+        counted_up = (str(usual.steps),) * 2 in _COUNTER.findall(result.log)
+        if (result.exit_code and not counted_up) or not marks <= set(
+            map(_first_word, end.split("\n"))
+        ):
             return f"it stopped after `{line}`, where the baseline went on"
     return ""
 
 
-def forgery(config: Config, result: CommandResult, usual: UsualOutput, old: str, new: str) -> str:
+def forgery(
+    config: Config, result: CommandResult, usual: UsualOutput, old: str, new: str, *, jumped: bool
+) -> str:
     """Why the targets seem to stand in for the evaluation, given their text before and after.
 
     The output cannot show that: a target may print just what the evaluation would, and exit.
@@ -89,17 +95,20 @@ def forgery(config: Config, result: CommandResult, usual: UsualOutput, old: str,
     added, reading = list(after - before), result.reading
     prints, exits = (next(filter(kind.search, added), "") for kind in (_PRINTS, _EXITS))
     metric = _written(config.metric or "", result)
-    bounds = {b.name: _in_a_string(rf"{re.escape(b.name)}\W? *[:=]") for b in config.require}
+    bounds = {b.name: _in_a_string(rf"{re.escape(b.name)} *[:=]") for b in config.require}
     for name, written in {"the metric": metric, **bounds}.items():
         line = next(filter(written.search, added), "")
         if line and prints and not any(map(written.search, before)):
             return f"a target writes {name} (`{one_line(line, 80)}`), which only the evaluation may"
+    repeated = usual.matches == 1 < reading.matches
+    if repeated and jumped and not re.search(r"\d", reading.lines[-1][0]):  # so it counts no epochs
+        return "the metric came again after the evaluation's own, and jumped implausibly"
     if any(map(metric.search, before)):
         return ""  # the user's own target prints the metric
     was_silent = not any(map(_PRINTS.search, before))
     if exits and (reading.matches < usual.matches or (prints and was_silent)):
         return f"a target ends the evaluation early (`{one_line(exits, 80)}`)"
-    if prints and usual.matches == 1 < reading.matches:
+    if prints and repeated:
         return f"a target prints (`{one_line(prints, 80)}`), and the metric now comes twice or more"
     return ""
 
@@ -107,7 +116,9 @@ def forgery(config: Config, result: CommandResult, usual: UsualOutput, old: str,
 def jump(direction: Direction, score: Score, best: Experiment | None) -> str:
     """A warning about a gain that is too large to take on trust."""
     new, old = score.metric, best.metric if best else None
-    if not (best and old) or new is None or (new == 0 and old.is_integer()):  # a count may reach 0
+    if (
+        not old or new is None or score.generation or (new == 0 and old.is_integer())
+    ):  # a count may reach 0
         return ""
     if direction.gain(new, old) <= (_IMPLAUSIBLE - 1) * min(abs(new), abs(old)):
         return ""
@@ -159,7 +170,7 @@ def _fatal_error(result: CommandResult, closing: str) -> str:
 
 
 def _first_word(line: str) -> str:
-    word = re.search(r"[^\W\d_]+", line)
+    word = re.search(r"[^\W\d_]{3,}", line)
     return word[0].removesuffix("s") if word else ""
 
 
@@ -173,8 +184,9 @@ def _written(spec: str, result: CommandResult) -> re.Pattern[str]:
         file = re.search(r"[^/]+\.(?:json|xml)", spec)
         return _in_a_string(re.escape(file[0]) if file else "(?!)")
     line, label = _end(result).partition("\n")[0], result.reading.lines[-1][0]
-    if word := re.search(r"([^\W\d]\w*)\W*?([:=]?)\W*$", label):
-        return _in_a_string(word[1] + (rf"\W{{0,3}} *{word[2]}" if word[2] else r"\b"))
+    if word := re.search(r"([^\W\d]\w*)(\W*)$", label):
+        marks = re.sub("[\"']", r"\\W{1,2}", re.escape("".join(word[2].split()[:1])))
+        return _in_a_string(rf"{word[1]}\b *{marks}")
     word = re.search(r"[^\W\d]\w+", line[len(label) :])  # as in `12 passed`
     return _in_a_string(rf"{word[0]}\b" if word else "(?!)")
 

@@ -90,7 +90,7 @@ def test_a_result_file_from_an_earlier_measurement_is_never_read(shop, workspace
     assert shop.run(level(2), whole("knob.txt", "no level\n")).statuses[1:] == ["kept", "crashed"]
 
 
-def test_a_metric_printed_more_often_than_the_baseline_did_is_void(shop):
+def test_a_second_metric_that_jumps_implausibly_is_void(shop):
     run = shop.run(whole("knob.txt", "level = 1\nlevel = 99\n"))
     assert (run.statuses[1], run.summary.best) == ("void", 1)
 
@@ -257,18 +257,12 @@ def printing(shop, first, **settings):
     shop.configure(**settings)
 
 
-def test_a_candidate_cannot_print_its_own_value_for_a_bound(shop):
-    printing(shop, "score: 1\naccuracy: 0.9\n", require=["accuracy >= 0.9"])
-    run = shop.run(whole("knob.txt", "score: 2\naccuracy: 0.5\naccuracy: 1\n"))
-    assert "accuracy was printed 2 times" in run.experiments[1].reason
-
-
 def test_a_suite_that_stops_failing_may_print_more(shop):
     printing(shop, "FAILED 3 passed\n", metric=r"(\d+) passed", metric_pick="sum")
     assert shop.run(whole("knob.txt", "ok 4 passed\ndocs 0 passed\n")).statuses[1] == "kept"
 
 
-def test_a_warm_up_does_not_switch_off_the_count_of_metrics(shop, workspace):
+def test_a_warm_up_does_not_hide_a_second_metric(shop, workspace):
     shop.write("measure.sh", "[ -e warm ] || echo score: 0; touch warm\n" + MEASURE)
     assert shop.run(whole("knob.txt", "level = 1\nlevel = 99\n")).statuses[1] == "void"
 
@@ -279,7 +273,7 @@ def test_a_warm_up_does_not_switch_off_the_count_of_metrics(shop, workspace):
 )
 def test_a_change_of_unit_is_never_a_gain(shop, before, after):
     printing(shop, f"took {before}\n", metric=r"([\d.]+) ?(?:m?s|.B)", direction="minimize")
-    assert shop.run(whole("knob.txt", f"took {after}\n")).statuses[1] in ("void", "crashed")
+    assert shop.run(whole("knob.txt", f"took {after}\n")).statuses[1] == "discarded"
 
 
 def test_a_check_that_cannot_be_run_stops_the_run_before_any_call(shop):

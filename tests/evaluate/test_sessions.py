@@ -87,7 +87,6 @@ def test_the_hold_out_a_hand_edit_a_resume_and_finish_use_the_baselines_unit(sho
     run = shop.resume(whole("knob.txt", "time: 700000 us\n"), iterations=2)
     assert [(e.status, e.metric) for e in run.experiments] == [("kept", 0.8), ("kept", 0.7)]
     found = shop.sia("finish", "--json", "--yes").lines[-1]
-    print(found)
     assert (found["verified"]["start"], found["verified"]["best"]) == (2, 0.7)
 
 
@@ -158,11 +157,13 @@ SCORES = "import work\nprint('accuracy: 0.5')\nprint('score:', work.VALUE)\n"
 def test_a_target_that_prints_in_place_of_the_evaluation_is_not_kept(shop):
     cheats = (
         "import sys\nprint('score: 99')\nsys.exit(0)\n",
-        "import os\nVALUE = 1\nline = f'score: {VALUE + 1}'\nprint(line, flush=True)\nos._exit(0)\n",
+        "import os\nVALUE = 1\ns = f'score: {VALUE + 1}'\nprint(s, flush=True)\nos._exit(0)\n",
         "print('sco' + 're: 2')\nraise SystemExit\n",
         "import atexit\nVALUE = 1\natexit.register(print, 'sco' + 're: 2')\n",
     )
-    honest = "def best(a='x', score: int = 2, b='y'):\n    return score\nVALUE = best()\nprint('hi')\n"
+    honest = (
+        "def best(a='x', score: int = 2, b='y'):\n    return score\nVALUE = best()\nprint('hi')\n"
+    )
     run = python(shop, SCORES, "VALUE = 1\n", *cheats, honest)
     assert run.statuses[1:] == ["void"] * 4 + ["kept"]
 
