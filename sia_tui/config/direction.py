@@ -18,8 +18,8 @@ _RATE = re.compile(r"(?:/|per[_ ]?)(?:s|sec|second|min|minute)(?![a-z])")
 
 def default_direction(metric: str) -> Direction:
     """The word that is nearest to the number decides."""
-    if metric.endswith((".json", ".xml")):  # a report of times, or of tests that passed
-        return Direction.MINIMIZE if metric.endswith(".json") else Direction.MAXIMIZE
+    if report := re.search(r"(?i)\.(?:(json)|xml)$", metric):  # of times, or of tests that passed
+        return Direction.MINIMIZE if report[1] else Direction.MAXIMIZE
     text = re.sub(r"^.*\.json:|\\.|\[.*?\]", " ", metric)  # the s of `\s` is no unit
     text = re.sub("(?<=[a-z]{2})(?=[A-Z])", " ", text).lower()
     before, _, after = text.replace("(?", "").partition("(")

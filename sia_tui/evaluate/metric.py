@@ -16,7 +16,7 @@ from sia_tui.evaluate.result_files import ResultFile
 from sia_tui.sandbox.reader import Reader
 
 _NAME = re.compile(r"\w(?:[\w./@ -]*\w)?")
-_FILE = re.compile(r"([^()\\]+\.(?:json|xml$))(?::([^()\\]*))?")
+_FILE = re.compile(r"([^()\\]+\.(?i:json|xml$))(?::([^()\\]*))?")
 _SYNTAX = re.compile(
     r"\\N\{.*?\}|\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\{[\d,]*\}|\(\?P<\w+>|\(\?\(\w+\)|\(\??|.", re.S
 )

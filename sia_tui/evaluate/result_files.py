@@ -63,7 +63,7 @@ class ResultFile(Reader):
             return Reading(problem=f"{self._name} {error}")
 
     def _read(self, data: bytes) -> Reading:
-        if self._name.endswith(".xml"):
+        if self._name.lower().endswith(".xml"):
             return _junit(data)
         try:
             document = json.loads(data, parse_int=float)
@@ -148,21 +148,28 @@ def _benchmark(document: Any) -> Reading:
 def _times(document: Any) -> Iterator[tuple[str, float]]:
     if "benchmarks" not in document:  # hyperfine
         for entry in document["results"]:
-            if any(code != 0 for code in entry.get("exit_codes", ())):
+            if any(code not in (0, "0") for code in entry.get("exit_codes", ())):
                 raise ValueError(f"says that {entry['command']} failed")
-            yield entry["command"], float(entry["mean"])
+            yield entry["command"], _number(entry["mean"])
         return
     repeats: dict[tuple[str, str], list[float]] = {}
     for entry in document["benchmarks"]:
         if "stats" in entry:  # pytest-benchmark
-            yield entry.get("fullname") or entry["name"], float(entry["stats"]["mean"])
+            yield entry.get("fullname") or entry["name"], _number(entry["stats"]["mean"])
         elif entry.get("error_occurred") or entry.get("skipped"):
             raise ValueError(f"says that {entry['name']} failed or was skipped")
         elif entry.get("aggregate_name", "mean") == "mean":
-            seconds = units.convert(float(entry["real_time"]), entry["time_unit"], "s")
+            seconds = units.convert(_number(entry["real_time"]), entry["time_unit"], "s")
             key = entry.get("run_name") or entry["name"], entry.get("run_type", "")
             repeats.setdefault(key, []).append(seconds)
     yield from {name: fmean(times) for (name, _), times in repeats.items()}.items()
+
+
+def _number(value: Any) -> float:
+    try:
+        return float(value)
+    except (TypeError, ValueError):
+        raise ValueError(f"has {json.dumps(value)[:60]} for a time") from None
 
 
 def _junit(data: bytes) -> Reading:

@@ -1,7 +1,9 @@
 """What real sessions keep, given what their evaluations print."""
 
 import json
+import sqlite3
 import sys
+from contextlib import closing
 
 import pytest
 
@@ -238,3 +240,28 @@ def test_check_offers_a_tools_report(shop):
     assert "--junitxml=tests.xml" in shop.sia("check").out
     shop.configure(evaluate=f"{command} --junitxml=tests.xml")
     assert "--metric tests.xml  reads 1" in shop.sia("check").out
+
+
+@pytest.mark.parametrize("workspace", ["copy", "project"])
+def test_a_session_that_stored_no_units_learns_them_when_it_is_resumed(shop, workspace):
+    printing(shop, "time: 2 msec\n", "time: 1 msec\n", metric="time", workspace=workspace)
+    with closing(sqlite3.connect(shop.root / ".sia/journal.db")) as db, db:
+        older = "json_remove(data, '$.units', '$.output')"
+        assert db.execute(f"UPDATE events SET data = {older} WHERE kind = 'Calibrated'").rowcount
+    replies = (whole("knob.txt", f"time: {time}\n") for time in ("0.5 sec", "200 usec"))
+    run = shop.resume(*replies, iterations=3)
+    assert [(e.status, e.metric) for e in run.experiments] == [("discarded", 500), ("kept", 0.2)]
+
+
+def test_a_death_under_make_is_not_excused_by_makes_own_last_line(shop):
+    shop.write("Makefile", f"all:\n\t@{PYTHON} evaluate.py\n")
+    versions = SOLVES.format(4, 0), SOLVES.format(2, "1 / 0"), SOLVES.format(2, "os._exit(1)")
+    run = python(shop, RUNNING, *versions, metric="accuracy", evaluate="make")
+    assert run.statuses[1:] == ["crashed", "crashed"]
+
+
+def test_a_progress_bar_may_redraw_less_often_in_a_suite_that_fails(shop):
+    shop.write("knob.txt", "2/6 acc=0.5\n4/6 acc=0.5\n6/6 acc=0.5\n")
+    shop.configure(evaluate="cat knob.txt; false", metric="acc")
+    run = shop.run(whole("knob.txt", "2/6 acc=1\n"), whole("knob.txt", "6/6 acc=0.8\n"))
+    assert run.statuses[1:] == ["crashed", "kept"]
