@@ -98,6 +98,7 @@ class UsualOutput:
 
     lines: tuple[tuple[str, str], ...] = ()  # see `Reading`
     matches: int = 0
+    final: str = ""  # the first word of the line that counts, if no other line starts with it
     closing: str = ""  # the first word of its last line
     fatal: bool = False  # it prints a traceback or the like after the metric
     steps: int = 0  # the largest total that it counts up to, as in `3/10`

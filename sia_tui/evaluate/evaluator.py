@@ -217,6 +217,8 @@ class Evaluator:
 
     def _score(self, request: RunRequest, result: RunResult) -> Score:
         reading, usual = result.reading, self._context.calibration
+        if request.holdout:  # all of its cases count, not only the baseline's
+            reading = replace(reading, summed_by="")
         score = self._in_known_units(reading)
         score = replace(score, seconds=result.seconds, log=result.log)
         # A test suite with failing tests exits non-zero, and still has a metric.

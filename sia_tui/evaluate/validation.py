@@ -43,9 +43,12 @@ def broken_bound(config: Config, score: Score, units: Mapping[str, str]) -> str:
 def usual_output(results: Sequence[CommandResult], cases: Sequence[str]) -> UsualOutput:
     """What the baseline's last runs have in common."""
     last = results[-1]
+    word = _counted_word(last)
+    starts = Counter(map(_first_word, last.log.split("\n")))
     return UsualOutput(
         lines=last.reading.lines,
         matches=min(result.reading.matches for result in results),
+        final=word if starts[word] == 1 else "",
         closing=_first_word(last.log.strip().rpartition("\n")[2]),
         fatal=bool(_fatal_error(last, "")),
         steps=max((int(total) for _, total in _COUNTER.findall(last.log)), default=0),
@@ -62,7 +65,8 @@ def cut_short(result: CommandResult, usual: UsualOutput | None, *, own: bool = F
     line = one_line(end.partition("\n")[0], 100) if reading.lines else ""
     counter = _COUNTER.search(reading.lines[-1][0]) if reading.lines else None
     midway = counter and int(counter[1]) < int(counter[2])
-    fewer = usual and reading.matches < usual.matches
+    is_final = usual and usual.final and usual.final == _counted_word(result)
+    fewer = usual and reading.matches < usual.matches and not is_final
     fatal = _fatal_error(result, usual.closing if usual and not fewer else "")
     if fatal and (fewer or (usual and not usual.fatal) or (midway and reading.matches > 1)):
         return f"it ended with {fatal}"
@@ -167,6 +171,10 @@ def _fatal_error(result: CommandResult, closing: str) -> str:
     rest = end[errors[-1].end() :].strip().splitlines()
     went_on = closing and closing in map(_first_word, rest)
     return "" if went_on or (rest and not result.reading.lines) else one_line(errors[-1][1], 160)
+
+
+def _counted_word(result: CommandResult) -> str:
+    return _first_word(_end(result).partition("\n")[0]) if result.reading.lines else ""
 
 
 def _first_word(line: str) -> str:

@@ -265,3 +265,10 @@ def test_a_progress_bar_may_redraw_less_often_in_a_suite_that_fails(shop):
     shop.configure(evaluate="cat knob.txt; false", metric="acc")
     run = shop.run(whole("knob.txt", "2/6 acc=1\n"), whole("knob.txt", "6/6 acc=0.8\n"))
     assert run.statuses[1:] == ["crashed", "kept"]
+
+
+def test_a_suite_that_names_the_metric_for_each_failure_may_have_fewer_failures(shop):
+    failure = "FAIL score=0\n"
+    shop.write("knob.txt", f"{failure * 3}total score=3\n")
+    shop.configure(evaluate="cat knob.txt; false")
+    assert shop.run(whole("knob.txt", f"{failure}total score=5\n")).statuses[1] == "kept"

@@ -1,3 +1,4 @@
+import sys
 import uuid
 
 import pytest
@@ -184,3 +185,16 @@ def test_each_model_of_ollama_is_offered_with_the_users_own_first(shop, monkeypa
         ("a", True),
         ("", False),
     ]
+
+
+async def test_a_tools_report_is_offered_as_the_metric(shop, set_up):
+    shop.write("test_it.py", "def test_it():\n    pass\n")
+    command = f"{sys.executable} -m pytest -q"
+    app = set_up()
+    async with app.run_test() as pilot:
+        await press(pilot, "enter")
+        await enter(pilot, command)
+        await until(pilot, lambda: app.step.title == "Metric")
+        await press(pilot, "enter")
+        assert app.draft.settings["metric"] == "tests.xml"
+        assert app.draft.settings["evaluate"] == f"{command} --junitxml=tests.xml"
