@@ -3,6 +3,7 @@ import uuid
 
 import pytest
 
+from sia_tui.config.direction import default_direction
 from sia_tui.config.load import load_config
 from sia_tui.config.schema import LlmSettings
 from sia_tui.session import setup
@@ -172,8 +173,8 @@ def test_the_likely_target_and_commands_come_first(shop):
 def test_the_direction_is_guessed_from_the_name():
     lower = ["val_loss", "@seconds", r"([\d.]+) ms", "time_s", "val_bpb", "out.json:error"]
     higher = ["score", r"acc\s+([\d.]+)", r"(\d+) passed", "ops_per_sec", r"([\d.]+) MB/s"]
-    assert {setup.likely_direction(name) for name in lower} == {"minimize"}
-    assert {setup.likely_direction(name) for name in higher} == {"maximize"}
+    assert {default_direction(name) for name in lower} == {"minimize"}
+    assert {default_direction(name) for name in higher} == {"maximize"}
 
 
 def test_each_model_of_ollama_is_offered_with_the_users_own_first(shop, monkeypatch):
