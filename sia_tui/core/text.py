@@ -3,9 +3,11 @@
 import codecs
 import re
 from collections import Counter
+from contextlib import suppress
 from io import BytesIO
 from tokenize import detect_encoding
 
+from sia_tui.core import notebook
 from sia_tui.core.alignment import Alignment
 
 _BOMS = (
@@ -43,6 +45,21 @@ def encode(text: str, like: bytes) -> bytes:
     except UnicodeEncodeError as error:
         error.encoding = encoding  # most code pages call themselves "charmap"
         raise
+
+
+def shown(path: str, data: bytes) -> str:
+    """A file as a model, the guard and a diff see it: decoded, and a notebook as its cells."""
+    with suppress(notebook.InvalidNotebook):
+        if notebook.is_named(path):
+            return notebook.to_text(decode(data))
+    return decode(data)
+
+
+def stored(path: str, text: str, like: bytes, earlier: bytes = b"") -> bytes:
+    """The reverse of `shown`. Raises as `encode` and `notebook.from_text` do."""
+    if notebook.is_named(path):
+        text = notebook.from_text(_plain(text), decode(like), decode(earlier))
+    return encode(text, like)
 
 
 def _read(data: bytes) -> tuple[bytes, str, str]:

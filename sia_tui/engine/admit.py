@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from sia_tui.core.change import Change, changes, diff
 from sia_tui.core.events import Notice
 from sia_tui.core.experiment import Author, Candidate, Level, Proposal, Record, Status, Verdict
+from sia_tui.core.notebook import InvalidNotebook
 from sia_tui.core.score import Outcome
-from sia_tui.core.text import encode
+from sia_tui.core.text import stored
 from sia_tui.evaluate.context import EvaluationContext
 from sia_tui.guard import Guard
 from sia_tui.search.strategy import Strategy
@@ -125,7 +126,9 @@ def _edited(files: Files, edits: Mapping[str, str]) -> Files | Refusal:
     for path, text in edits.items():
         old = files.get(path, File(b""))
         try:
-            result[path] = File(encode(text, like=old.data), old.executable)
+            result[path] = File(stored(path, text, like=old.data), old.executable)
+        except InvalidNotebook as error:
+            return Refusal(Status.INVALID, f"{path} {error}")
         except UnicodeEncodeError as error:
             reason = f"{path} is in {error.encoding}, which has no {error.object[error.start]!a}"
             return Refusal(Status.INVALID, reason)

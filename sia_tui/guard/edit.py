@@ -13,7 +13,8 @@ from sia_tui.core.change import Change
 
 _NUMBER = re.compile(r"[-+]?\.?\d[\d_]*+(?:\.\d*+)?(?:[eE][-+]?\d+)?")
 _COMMENT_MARKS = {
-    "#": ".py .sh .bash .zsh .rb .pl .r .jl .yaml .yml .toml .ini .cfg .conf .properties .mk",
+    "#": ".py .ipynb .sh .bash .zsh .rb .pl .r .jl .yaml .yml .toml .ini .cfg .conf .properties"
+    " .mk",
     "//": ".js .mjs .cjs .jsx .ts .tsx .rs .go .c .h .cc .cpp .hpp .cu .java .kt .swift .cs .jsonc",
     "--": ".lua .sql .hs",
 }

@@ -122,6 +122,13 @@ def _python(text: str) -> None:
         ast.parse(text)
 
 
+def _notebook(text: str) -> None:
+    """Its cells, without IPython's `%%cell` and `%line` magics, `!commands` and `help?`."""
+    text = re.sub(r"(?m)^%%.*(\n(?!# %%).*)*", lambda cell: "\n" * cell[0].count("\n"), text)
+    magic = r"(?m)^([ \t]*+)(?:(?:[\w, ]++= *)?(?:%\w|!(?!=)|\?)(?:.*\\\n)*.*|[\w.]++\?+$)"
+    _python(re.sub(magic, lambda line: line[1] + "pass" + "\n" * line[0].count("\n"), text))
+
+
 def _yaml(text: str) -> None:
     """Reads events and builds nothing, so custom tags pass and aliases are never expanded."""
     depth = 0
@@ -134,6 +141,7 @@ def _yaml(text: str) -> None:
 
 _PARSERS: dict[str, tuple[str, Callable[[str], object]]] = {
     ".py": ("Python", _python),
+    ".ipynb": ("Python", _notebook),
     ".json": ("JSON", json.loads),
     ".yaml": ("YAML", _yaml),
     ".yml": ("YAML", _yaml),

@@ -8,10 +8,9 @@ from sia_tui.config.schema import Config
 from sia_tui.config.scope import Scope
 from sia_tui.core.errors import ConfigError
 from sia_tui.core.secrets import is_sensitive_path
-from sia_tui.core.text import decode, is_text
+from sia_tui.core.text import is_text, shown
 from sia_tui.sandbox.policy import within
-
-_MOST_BYTES = 2**22  # more than any context holds
+from sia_tui.store.targets import size_limit
 
 
 def read_context(config: Config, scope: Scope) -> dict[str, str]:
@@ -37,7 +36,7 @@ def _read(root: Path, path: str) -> str | None:
         return None
     try:
         with (root / path).open("rb") as file:
-            data = file.read(_MOST_BYTES)
+            data = file.read(size_limit(path))
     except OSError as error:
         raise ConfigError(f"context: cannot read {path}: {error.strerror}.", "Check it.") from error
-    return decode(data) if is_text(data) else None
+    return shown(path, data) if is_text(data) else None

@@ -7,8 +7,9 @@ from sia_tui.core.experiment import Author, Proposal, Usage
 from sia_tui.propose.edits import new_texts
 from sia_tui.propose.masking import masked_emit
 from sia_tui.propose.method import Method, ProposalJob
+from sia_tui.propose.notations import Unusable
 from sia_tui.propose.prompt import PromptBuilder, Repair, TooLarge
-from sia_tui.propose.reply import CutOff, Unusable, read
+from sia_tui.propose.reply import CutOff, read
 from sia_tui.providers.client import Caller, Completion
 from sia_tui.providers.protocol import Request, Stop, Tokens, count_tokens
 

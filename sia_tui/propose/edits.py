@@ -1,22 +1,19 @@
-"""Applies a reply's edits to the files' texts, all or nothing."""
+"""Decides which of a reply's edits are meant, and applies all of those or none."""
 
-import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 
-from sia_tui.propose.blocks import apply_block, split_block
-from sia_tui.propose.reply import PROSE_SUFFIXES, ParsedReply, SearchBlock, Unusable, WholeFile
+from rapidfuzz import fuzz, process
 
-_PLACEHOLDER = re.compile(
-    r"^\s*(#|//|/\*|<!--|--|\.\.\.|…|[\[(]).*"
-    r"(\b(rest|remainder) of (the )?\w+.*\b(unchanged|same|omitted|here|as before)\b"
-    r"|(\.\.\.|…)\W*(the )?(rest of|existing|unchanged|same as before))",
-    re.I,
-)
-_DIFF = re.compile(r"diff --git |--- .*\n\+\+\+ |@@ -\d")
-_DEFINITION = re.compile(
-    r"^[ \t]*(?:(?:export|default|pub|async|static) )*(?:def|class|function|fn|func) (\w+)", re.M
-)
-_ASSIGNMENT = re.compile(r"^(?:(?:export|pub|const|let|var) )*(\w+)(?:: [^=\n]+)? ?=", re.M)
+from sia_tui.core import notebook
+from sia_tui.core.text import lines
+from sia_tui.propose.blocks import apply
+from sia_tui.propose.notations import DIVIDER, Edit, Unusable, is_marker
+from sia_tui.propose.reply import ParsedReply
+from sia_tui.propose.whole import PROSE_SUFFIXES, defined, has_placeholder, incomplete, outline
+
+_UNNAMED = "an edit does not name its file on the line above it"
+_COMPARED_LINES = 10  # of a fence, to tell a changed line from an example
+_ALIKE_LINES, _ALIKE_TEXTS = 75, 60  # percent
 
 
 def new_texts(
@@ -33,18 +30,18 @@ def new_texts(
     """
     if reply.flaw:
         raise Unusable(reply.flaw)
+
+    def flaw(path: str, text: str) -> str:
+        return "" if examples else incomplete(path, files.get(path, ""), text)
+
+    meant, asides = _meant(reply.edits, files, flaw)
     texts: dict[str, str] = {}
-    for edit in _intended_edits(reply, files):
-        path = edit.path or _only_file(files)
-        old = texts.get(path, _with_newline(files.get(path, "")))
-        if isinstance(edit, WholeFile):
-            if not examples and (flaw := incomplete(path, files.get(path, ""), edit.text)):
-                raise Unusable(flaw)
-            texts[path] = edit.text
-        elif path in files or editable(path):
-            texts[path] = apply_block(path, old, edit.body)
+    for path, edits in meant.items():
+        if path in files or editable(path):
+            texts[path] = _edited(path, _with_newline(files.get(path, "")), edits)
         else:
-            texts[path] = old + "".join(split_block(edit.body)[0][1])
+            texts[path] = "".join(edit.text for edit in edits)
+    _require_no_edit_in(asides, files, texts)
     changed = {
         path: text
         if _with_newline(files.get(path, "")) == files.get(path, "")
@@ -57,60 +54,138 @@ def new_texts(
     return changed
 
 
-def _intended_edits(reply: ParsedReply, files: Mapping[str, str]) -> list[WholeFile | SearchBlock]:
-    """The reply's edits, without code fences that only show old code, a call or some output."""
-    plain = [edit for edit in reply.edits if isinstance(edit, WholeFile) and edit.path is None]
-    edits = [edit for edit in reply.edits if isinstance(edit, SearchBlock) or edit.path is not None]
-    if not plain or any(edit.path is None or edit.path in files for edit in edits):
-        return edits
-    if edits and len(files) != 1:
-        return edits
-    path = _only_file(files)
+def _meant(
+    edits: Sequence[Edit], files: Mapping[str, str], flaw: Callable[[str, str], str]
+) -> tuple[dict[str, list[Edit]], list[Edit]]:
+    """Each file's edits from its last whole version on, and the fences that seem to be no edit."""
+    only = next(iter(files)) if len(files) == 1 else None
+    unnamed = [edit for edit in edits if edit.whole and edit.path is None]
+    versions = _versions(only, files[only], edits, flaw) if only else []
+    meant: dict[str, list[Edit]] = {}
+    asides: list[Edit] = []
+    for edit in edits:
+        path = edit.path or only
+        if edit.whole and edit.path is None and not any(edit is each for each in versions):
+            asides.append(edit)
+        elif path is None:
+            raise Unusable(_UNNAMED)
+        elif not edit.whole:
+            meant.setdefault(path, []).append(edit)
+        elif flaw(path, edit.text):
+            asides.append(edit)
+        else:
+            meant[path] = [edit]
+            asides = [aside for aside in asides if (aside.path or only) != path]
+    for aside in asides:
+        if aside.path and aside.path not in meant:
+            raise Unusable(flaw(aside.path, aside.text))
+    if unnamed and not meant:
+        if not only:
+            raise Unusable(_UNNAMED)
+        new = [edit for edit in unnamed if edit.text.strip() != files[only].strip()]
+        if new:
+            raise Unusable(flaw(only, _longest(new)))
+        return {only: unnamed[-1:]}, []  # the file as it was
+    return meant, asides
 
-    def rank(edit: WholeFile) -> tuple[bool, bool, int]:
-        differs = edit.text.strip() != files[path].strip()
-        return not incomplete(path, files[path], edit.text), differs, len(edit.text)
 
-    best = max(plain, key=rank)
-    return edits if edits and not rank(best)[0] else [*edits, best]
+def _versions(
+    path: str, old: str, edits: Sequence[Edit], flaw: Callable[[str, str], str]
+) -> list[Edit]:
+    """Of the fences that name no file, those that are new versions of the only one."""
+    own = [edit for edit in edits if edit.path in (None, path)]
+    unnamed = [edit for edit in own if edit.whole and edit.path is None]
+    whole = [e for e in unnamed if e.text.strip() != old.strip() and not flaw(path, e.text)]
+    versions = _alike(path, whole, old)
+    if not versions and len(own) == len(unnamed):  # the file is written anew
+        versions = _alike(path, whole, _longest(whole))
+    # Prose has no outline that could tell a second rewrite from a sample answer.
+    is_followed = versions and whole[-1] is not versions[-1] and path.endswith(PROSE_SUFFIXES)
+    if is_followed and len(whole[-1].text) * 2 > len(versions[-1].text):
+        raise Unusable(f"it is unclear which fence is {path}: name it on the line above")
+    return versions
 
 
-def _only_file(files: Mapping[str, str]) -> str:
-    if len(files) != 1:
-        raise Unusable("an edit does not name its file on the line above it")
-    return next(iter(files))
+def _longest(fences: Sequence[Edit]) -> str:
+    return max((fence.text for fence in fences), key=len, default="")
+
+
+def _alike(path: str, fences: Sequence[Edit], text: str) -> list[Edit]:
+    """The fences that are versions of a text, and not a call, a command or some output."""
+    parts = set() if path.endswith(PROSE_SUFFIXES) else set(outline(path, text))
+    return [
+        fence
+        for fence in fences
+        if len(parts.intersection(outline(path, fence.text))) * 2 > len(parts)
+        or fuzz.ratio(text[:2000], fence.text[:2000]) >= _ALIKE_TEXTS
+    ]
+
+
+def _edited(path: str, old: str, edits: Sequence[Edit]) -> str:
+    text = apply(path, old, edits)
+    if notebook.is_named(path) and not notebook.CELL.match(text.lstrip()):
+        raise Unusable(f"{path} must be written as cells, each under its `# %%` line")
+    if has_placeholder(old, text):
+        raise Unusable(f"{path} would hold a placeholder in place of some of its text")
+    for edit in edits:
+        if not (edit.whole or path.endswith(PROSE_SUFFIXES)) and _is_wrapped(edit, old):
+            raise Unusable(f"an edit's new lines are in a fence or a diff, which {path} would hold")
+    # In a whole file of prose, a new ======= line underlines a title.
+    allowed = _dividers(edits[0].text if edits[0].whole and path.endswith(PROSE_SUFFIXES) else old)
+    if (marker := new_marker(path, old, text)) or _dividers(text) > allowed:
+        raise Unusable(f"{path} would hold the marker {marker or '======='}", unmatched=path)
+    return text
+
+
+def _is_wrapped(edit: Edit, old: str) -> bool:
+    quoted, new = edit.readings[0]
+    is_fenced = edit.text.startswith("```") and edit.text.endswith("```\n") and "```" not in old
+    removals = {f"-{row}" for row in quoted}.difference(quoted).intersection(new)
+    return is_fenced or bool(removals and any(row.startswith("+") for row in new))
+
+
+def new_marker(path: str, old: str, new: str) -> str:
+    """A line of an edit notation in `new`, unless the file had that kind of line already."""
+    if path.endswith((".diff", ".patch")):
+        old += "\ndiff --git \n--- a/\n+++ b/\n@@\n\\ No newline at\n"
+    kinds = {row.strip()[:2] for row in lines(old) if is_marker(row)}
+    rows = (row.strip() for row in lines(new) if is_marker(row))
+    return next((row[:40] for row in rows if row[:2] not in kinds), "")
+
+
+def _dividers(text: str) -> int:
+    """The ======= lines that do not underline a title of their own length."""
+    rows = [row.strip() for row in lines(text)]
+    return sum(
+        row.startswith("=======")
+        and bool(DIVIDER.match(row))
+        and (len(above) != len(row) or "=" in above)
+        for above, row in zip(["", *rows], rows, strict=False)
+    )
+
+
+def _require_no_edit_in(
+    asides: Sequence[Edit], files: Mapping[str, str], texts: Mapping[str, str]
+) -> None:
+    """A fence may quote a file or show something else. Changed lines in it would be lost."""
+    known = {row.strip() for text in (*files.values(), *texts.values()) for row in lines(text)}
+    names = {name for path, text in files.items() if asides for name in defined(path, text)}
+    for aside in asides:
+        rows = [row.strip() for row in lines(aside.text) if any(map(str.isalnum, row))]
+        rows = [row for row in rows if not row.startswith(("#", "//"))]
+        if any(map(is_marker, rows)):
+            raise Unusable("a fence holds an edit's markers among other text")
+        if known.issuperset(rows):
+            continue
+        near = [_is_near(row, known) for row in rows[:_COMPARED_LINES]]
+        if names & defined("", aside.text) or sum(near) * 2 >= len(near):
+            unnamed = aside.path is None and len(files) > 1
+            raise Unusable(_UNNAMED if unnamed else "a fence holds a fragment with changed lines")
+
+
+def _is_near(row: str, known: Collection[str]) -> bool:
+    return bool(process.extractOne(row[:200], known, scorer=fuzz.ratio, score_cutoff=_ALIKE_LINES))
 
 
 def _with_newline(text: str) -> str:
     return text if not text or text.endswith("\n") else f"{text}\n"
-
-
-def incomplete(path: str, old: str, new: str) -> str:
-    """Why `new` is not a complete replacement for the file, or ""."""
-    if not old.strip():
-        return ""
-    if _DIFF.match(new) and not _DIFF.match(old):
-        return f"{path} came back as a diff"
-    before, after = ([row for row in text.split("\n") if row.strip()] for text in (old, new))
-    if any(_PLACEHOLDER.match(row[:200]) for row in set(after) - set(before)):
-        return f"{path} came back with a placeholder in place of some of its text"
-    if not after or (len(after) * 2 < len(before) and _is_excerpt(path, before, after)):
-        return f"{path} came back as a fragment, {len(after)} lines for its {len(before)}"
-    return ""
-
-
-def _is_excerpt(path: str, before: list[str], after: list[str]) -> bool:
-    """Distinguishes an excerpt from a much shorter rewrite, which keeps the definitions."""
-    if len(before) >= 50 and len(after) * 5 < len(before):
-        return True
-    long = len(before) >= 30
-    old, new = "\n".join(before), "\n".join(after)
-    patterns = (_DEFINITION, _ASSIGNMENT) if long else (_DEFINITION,)
-    names = {name for pattern in patterns for name in pattern.findall(old)}
-    if not names or path.endswith(PROSE_SUFFIXES):
-        copied = len(set(after) & set(before))
-        return long and len(after) * 3 < len(before) and copied * 2 >= len(after)
-    lost = names - {name for pattern in patterns for name in pattern.findall(new)}
-    if long:
-        return len(lost) * 2 >= len(names)
-    return len(before) >= 5 and (lost == names or any(f"{name}(" in new for name in lost))

@@ -4,16 +4,18 @@ import asyncio
 import os
 import tempfile
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sia_tui.config.schema import Config
 from sia_tui.config.scope import CACHE_FOLDERS, Scope
+from sia_tui.core import notebook
 from sia_tui.core.display import one_line
 from sia_tui.core.endpoint import GatewayEndpoint
 from sia_tui.core.events import Event, Notice, Working
 from sia_tui.core.secrets import Secrets
+from sia_tui.core.text import decode
 from sia_tui.propose.proposer import Brief
 from sia_tui.propose.scratch_edits import Comparison
 from sia_tui.propose.visible_paths import VisiblePaths
@@ -111,9 +113,20 @@ class Scratch:
             if self._visible.shows(f"{self._visible.root}/{path}"):
                 self._given[path] = masked = self._owner.secrets.mask(text)
                 (self.root / path).parent.mkdir(parents=True, exist_ok=True)
-                (self.root / path).write_bytes(masked.encode())
+                (self.root / path).write_bytes(self._laid_out(path, masked).encode())
             if count % 20 == 0:
                 await asyncio.sleep(0)  # a thread would go on writing after a cancellation
+
+    def _laid_out(self, path: str, text: str) -> str:
+        """A notebook is a real one, so that commands can run it, but has no outputs."""
+        if not notebook.is_named(path):
+            return text
+        like = ""
+        with suppress(OSError, notebook.InvalidNotebook):
+            like = notebook.without_outputs(decode((self._visible.root / path).read_bytes()))
+        with suppress(notebook.InvalidNotebook):
+            return notebook.from_text(text, like)
+        return text
 
     def readable(self, path: str) -> bool:
         try:

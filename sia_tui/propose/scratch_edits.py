@@ -8,12 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sia_tui.config.scope import CACHE_FOLDERS, Scope
+from sia_tui.core import notebook
 from sia_tui.core.display import one_line
-from sia_tui.core.text import decode
-from sia_tui.propose.reply import Unusable
+from sia_tui.core.text import decode, shown
+from sia_tui.propose.notations import Unusable
 from sia_tui.propose.visible_paths import VisiblePaths
 from sia_tui.store.project import Project
-from sia_tui.store.targets import MAX_FILE_BYTES, MAX_FILES, MAX_TOTAL_BYTES
+from sia_tui.store.targets import MAX_FILES, MAX_TOTAL_BYTES, size_limit
 
 _LITTER = re.compile(r"(\.(pyc|orig|rej|bak|swp|tmp|log)|~|(^|/)nohup\.out)$|\.egg-info/")
 _STRAYS, _STRAY_TEXT = 10, 2000  # enough to show why a proposal is blocked
@@ -113,6 +114,7 @@ class Comparison:
 
 def _text(root: Path, path: str) -> str:
     data = _data(root, path)
+    data = shown(path, data).encode() if notebook.is_named(path) else data
     try:
         text = data.decode("utf-8-sig")  # as it was laid out, whatever a coding line says
     except UnicodeError:
@@ -128,8 +130,8 @@ def _data(root: Path, path: str) -> bytes:
         found = file.lstat()
         if not stat.S_ISREG(found.st_mode) or os.path.realpath(file) != str(file):
             raise _NoText("put a link or a folder in its place")
-        if found.st_size > MAX_FILE_BYTES:
-            raise _NoText(f"made it larger than {MAX_FILE_BYTES >> 20} MB")
+        if found.st_size > size_limit(path):
+            raise _NoText(f"made it larger than {size_limit(path) >> 20} MB")
         return file.read_bytes()
     except (FileNotFoundError, NotADirectoryError):
         raise _NoText("deleted it") from None

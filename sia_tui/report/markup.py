@@ -114,6 +114,7 @@ def _coloured(lines: list[str], name: str) -> list[str]:
 
 @lru_cache(maxsize=256)
 def _lexer(name: str) -> Any:
+    name = name.replace(".ipynb", ".py")  # it is shown as its cells
     with suppress(ValueError):  # by file name, the first look-up takes a quarter of a second
         return lexers.get_lexer_by_name(PurePath(name).suffix[1:], stripnl=False)
     found = name and lexers.find_lexer_class_for_filename(name)

@@ -16,7 +16,7 @@ from sia_tui.config.scope import CACHE_FOLDERS, Scope
 from sia_tui.core.errors import ConfigError, SiaError
 from sia_tui.core.events import Event, Working
 from sia_tui.core.secrets import is_sensitive_path
-from sia_tui.core.text import decode
+from sia_tui.core.text import decode, shown
 from sia_tui.evaluate.commands import BASELINE_SECONDS
 from sia_tui.evaluate.metric import Metric
 from sia_tui.propose.tuner.constants import find_constants
@@ -211,7 +211,7 @@ def model_offers(own: LlmSettings) -> list[Offer]:
 def has_constants(root: Path, targets: list[str]) -> bool:
     """Whether the tuner has anything to tune."""
     files = WorkingFiles(root).read(targets)
-    return any(find_constants(path, decode(file.data)) for path, file in files.items())
+    return any(find_constants(path, shown(path, file.data)) for path, file in files.items())
 
 
 def _walk(root: Path) -> Iterator[str]:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from sia_tui.core.change import changes, diff
 from sia_tui.core.errors import SiaError
-from sia_tui.core.text import decode
+from sia_tui.core.text import shown
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ def stamp(path: Path | str) -> Stamp | None:
 
 
 def texts(files: Files) -> dict[str, str]:
-    return {path: decode(file.data) for path, file in files.items()}
+    return {path: shown(path, file.data) for path, file in files.items()}
 
 
 def differing(one: Files, other: Files) -> list[str]:

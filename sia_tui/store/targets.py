@@ -4,9 +4,10 @@ from collections.abc import Collection
 from difflib import get_close_matches
 
 from sia_tui.config.scope import Scope
+from sia_tui.core import notebook
 from sia_tui.core.errors import ConfigError
 from sia_tui.core.secrets import is_sensitive_path
-from sia_tui.core.text import is_text
+from sia_tui.core.text import decode, is_text
 from sia_tui.store.project import Project
 
 MAX_FILE_BYTES = 4 << 20
@@ -33,6 +34,11 @@ def find_targets(project: Project, scope: Scope) -> list[str]:
             targets.update(_gather(project, scope, pattern))
         _require_few(project, targets)
     return sorted(targets)
+
+
+def size_limit(path: str) -> int:
+    """Most of a notebook may be pictures, which no model is shown."""
+    return MAX_TOTAL_BYTES if notebook.is_named(path) else MAX_FILE_BYTES
 
 
 def _require_few(project: Project, paths: Collection[str]) -> None:
@@ -76,9 +82,13 @@ def _problem(project: Project, path: str) -> str:
     if path != path.encode(errors="replace").decode():
         return "has a name that is not UTF-8"
     try:
-        if file.stat().st_size > MAX_FILE_BYTES:
-            return f"is larger than the limit of {MAX_FILE_BYTES >> 20} MB"
+        if file.stat().st_size > size_limit(path):
+            return f"is larger than the limit of {size_limit(path) >> 20} MB"
+        if notebook.is_named(path):
+            notebook.to_text(decode(file.read_bytes()))
         return "" if is_text(file.read_bytes()) else "is not a text file"
+    except notebook.InvalidNotebook as error:
+        return str(error)
     except OSError as error:
         return f"cannot be read: {error.strerror}"
 

@@ -34,5 +34,5 @@ def coloured(line: str, path: str) -> Content:
 
 @lru_cache(maxsize=64)
 def _lexer(path: str) -> Any:
-    kind = find_lexer_class_for_filename(path)
+    kind = find_lexer_class_for_filename(path.replace(".ipynb", ".py"))
     return kind and kind(stripnl=False)

@@ -12,7 +12,8 @@ from sia_tui.core.errors import ConfigError
 from sia_tui.evaluate import readers
 from sia_tui.evaluate.metric import Metric
 from sia_tui.propose.edits import new_texts
-from sia_tui.propose.reply import Unusable, read
+from sia_tui.propose.notations import Unusable
+from sia_tui.propose.reply import read
 from tests.workshop import block, level
 
 
@@ -68,6 +69,10 @@ def test_git_applies_any_diff_across_the_edges_of_windows(tmp_path, monkeypatch)
         "=======\n",
         "0\n",
         "0 ",
+        "@@\n",
+        "@@\n-q\n",
+        "<thought>",
+        "--- a\n+++ b\n",
     ],
 )
 @pytest.mark.parametrize(

@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 from sia_tui.propose.edits import new_texts
-from sia_tui.propose.reply import Unusable, read
+from sia_tui.propose.notations import Unusable
+from sia_tui.propose.reply import read
 
 REPLIES = Path(__file__).parent / "replies"
 PRIMES = (REPLIES / "original-primes.txt").read_text()
@@ -40,7 +41,8 @@ def test_a_small_models_whole_files_are_taken(name):
     [
         ("whole-5", "no edit"),
         ("sr-1", "fragment"),
-        *((f"sr-{n}", "markers") for n in (2, 3, 5)),
+        ("sr-3", "changes nothing"),
+        *((f"sr-{n}", "markers") for n in (2, 5)),
         *((f"json-{n}", "no edit") for n in range(1, 6)),
     ],
 )
@@ -107,7 +109,6 @@ def test_a_file_whose_end_is_unclear_is_not_cut_short():
         ("".join(LONG.splitlines(True)[:10]), "fragment"),
         ("".join(LONG.splitlines(True)[:60]), "fragment"),
         ("", "fragment"),
-        ("--- a/a.py\n+++ b/a.py\n@@ -1 +1 @@\n-a\n+b\n", "diff"),
         (LONG, "changes nothing"),
     ],
 )

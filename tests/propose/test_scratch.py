@@ -6,8 +6,8 @@ import pytest
 
 from sia_tui.config.load import load_config
 from sia_tui.core.secrets import Secrets
+from sia_tui.propose.notations import Unusable
 from sia_tui.propose.proposer import Brief
-from sia_tui.propose.reply import Unusable
 from sia_tui.propose.scratch import Scratches, Unreadable
 from sia_tui.propose.visible_paths import VisiblePaths, exposed
 

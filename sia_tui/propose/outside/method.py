@@ -12,6 +12,7 @@ from sia_tui.core.errors import LimitReached, SiaError
 from sia_tui.core.events import Event, Notice, Said, Voice
 from sia_tui.core.experiment import Author, Proposal, Usage
 from sia_tui.propose.method import PING, Method, ProposalJob
+from sia_tui.propose.notations import Unusable
 from sia_tui.propose.outside.output import failure_cause, final_message
 from sia_tui.propose.outside.programs import (
     ADAPTERS,
@@ -21,7 +22,7 @@ from sia_tui.propose.outside.programs import (
     variables,
 )
 from sia_tui.propose.prompt import render
-from sia_tui.propose.reply import Unusable, read
+from sia_tui.propose.reply import read
 from sia_tui.propose.scratch import AgentEnv, Scratch
 from sia_tui.providers.client import Caller
 from sia_tui.providers.gateway import AgentMeter, Gateway

@@ -8,8 +8,9 @@ from sia_tui.core.events import Event, Said, Voice
 from sia_tui.core.experiment import Proposal
 from sia_tui.propose.masking import masked_emit
 from sia_tui.propose.method import ProposalJob
+from sia_tui.propose.notations import Unusable
 from sia_tui.propose.prompt import render
-from sia_tui.propose.reply import CutOff, Unusable, read
+from sia_tui.propose.reply import CutOff, read
 from sia_tui.propose.scratch import Scratch, Unreadable
 from sia_tui.propose.tools.conversation import Conversation
 from sia_tui.propose.tools.definitions import TOOLS, ToolContext, parse_call

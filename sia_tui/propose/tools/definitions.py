@@ -18,9 +18,9 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from sia_tui.core.display import clip, counted
 from sia_tui.core.text import lines
 from sia_tui.propose.blocks import closest
-from sia_tui.propose.edits import incomplete
 from sia_tui.propose.scratch import Unreadable
 from sia_tui.propose.tools.files import MOST_BYTES, AgentFiles, ToolError
+from sia_tui.propose.whole import incomplete
 from sia_tui.providers.protocol import ToolCall, ToolSpec
 
 _MOST_FILES = 50_000  # that one list or search goes through

@@ -7,15 +7,18 @@ import codecs
 from collections.abc import Iterator
 from pathlib import Path
 
+from sia_tui.core import notebook
 from sia_tui.core.change import Change
 from sia_tui.core.display import duration, one_line
 from sia_tui.core.events import Phase, Working
 from sia_tui.core.experiment import Level
-from sia_tui.core.text import decode
+from sia_tui.core.text import shown, stored
 from sia_tui.guard import Guard
+from sia_tui.propose.edits import new_marker
 from sia_tui.propose.method import ProposalJob
 from sia_tui.propose.scratch import Scratch
 from sia_tui.store.project import Project
+from sia_tui.store.targets import size_limit
 
 MOST_BYTES = 4 << 20  # of a file, as for a target
 
@@ -56,14 +59,14 @@ class AgentFiles:
         if not file.is_file():  # reading a pipe would never end
             raise ToolError(f"{path} is a folder" if file.is_dir() else f"there is no {path}")
         with file.open("rb") as opened:
-            data = opened.read(MOST_BYTES + 1)
-        if is_cut := len(data) > MOST_BYTES:  # at a line's end, so that no secret is cut in two
+            data = opened.read((limit := size_limit(path)) + 1)
+        if is_cut := len(data) > limit:  # at a line's end, so that no secret is cut in two
             data = data[: data.rfind(b"\n") + 1]
         if self._is_target(self._name(file)):  # in UTF-8 here, whatever its coding line says
             data = codecs.BOM_UTF8 + data.removeprefix(codecs.BOM_UTF8)
-        if "\0" in (text := decode(data)):
+        if "\0" in (text := shown(path, data)):
             raise ToolError(f"{path} is not a text file")
-        return f"{text}[only the first {MOST_BYTES >> 20} MB are read]\n" if is_cut else text
+        return f"{text}[only the first {limit >> 20} MB are read]\n" if is_cut else text
 
     def editable(self, path: str) -> str:
         """The text of a target, which is empty if it is a new one."""
@@ -73,6 +76,13 @@ class AgentFiles:
         if "\0" in text or len(data := text.encode()) > MOST_BYTES:
             raise ToolError(f"a target must be text, of {MOST_BYTES >> 20} MB at most")
         file = self._scratch.place(path)
+        if marker := new_marker(path, self.editable(path), text):
+            raise ToolError(f"{path} would hold the marker {marker}; send plain text, not a patch")
+        if notebook.is_named(path):
+            try:
+                data = stored(path, text, file.read_bytes() if file.exists() else b"")
+            except notebook.InvalidNotebook as error:
+                raise ToolError(f"{path} {error}") from None
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(data)
         self.written.add(self._name(file))

@@ -10,7 +10,8 @@ _COMMENTS = {
     ".sql": r"--.*|/\*[\s\S]*?\*/",
     **dict.fromkeys((".lua", ".hs"), r"--.*"),
     **dict.fromkeys(
-        ("", ".py", ".sh", ".bash", ".rb", ".pl", ".r", ".jl", ".ex", ".nix", ".tf"), r"(?<!\$)#.*"
+        ("", ".py", ".ipynb", ".sh", ".bash", ".rb", ".pl", ".r", ".jl", ".ex", ".nix", ".tf"),
+        r"(?<!\$)#.*",
     ),
     **dict.fromkeys(DATA, r"(?<!\S)(?:[#;]|//).*"),
 }

@@ -4,11 +4,13 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from sia_tui.core import notebook
 from sia_tui.core.display import one_line
 from sia_tui.core.experiment import Author, Experiment
+from sia_tui.core.text import shown, stored
 from sia_tui.session.finish.moves import moves
 from sia_tui.session.finish.undo import Rewrite, UndoConflict, rewrites, undo
-from sia_tui.store.files import Files
+from sia_tui.store.files import File, Files
 
 
 class Lineage:
@@ -26,9 +28,9 @@ class Lineage:
         self.changes: dict[int, Experiment] = {}
         self.overwritten: set[int] = set()  # changes that later ones replaced entirely
         self._rewrites: dict[int, list[Rewrite]] = {}
-        old = self.start
+        old, self._best = _as_cells(self.start), _as_cells(self.best)
         for experiment in line[1:]:
-            new = files(experiment.version)
+            new = _as_cells(files(experiment.version))
             self.paths.update(new)
             made = rewrites(old, new)
             several = sum(len(rewrite.moves) for rewrite in made) > 1
@@ -47,7 +49,8 @@ class Lineage:
     def version(self, kept: Collection[int]) -> Files:
         """The best version with only the `kept` changes. May raise UndoConflict."""
         others = (n for n in reversed(self.changes) if n not in kept)
-        return undo((rewrite for n in others for rewrite in self._rewrites[n]), self.best)
+        files = undo((rewrite for n in others for rewrite in self._rewrites[n]), self._best)
+        return {path: self._as_stored(path, file) for path, file in files.items()}
 
     def steps(self, kept: Sequence[int]) -> Iterator[tuple[int, Files, Files]]:
         """The versions before and after each change. One that conflicts is joined to the next."""
@@ -57,6 +60,20 @@ class Lineage:
                 after = self.version(set(kept[:count]))
                 yield n, before, after
                 before = after
+
+    def _as_stored(self, path: str, file: File) -> File:
+        """A notebook's cell whose changes are all undone gets its outputs back."""
+        if not notebook.is_named(path):
+            return file
+        best, start = (files.get(path, File(b"")).data for files in (self.best, self.start))
+        text = file.data.decode()
+        for data in (best, start):
+            if text == shown(path, data):
+                return replace(file, data=data)
+        try:
+            return replace(file, data=stored(path, text, best, start))
+        except notebook.InvalidNotebook:
+            raise UndoConflict from None
 
     def _add(self, experiment: Experiment, made: list[Rewrite]) -> None:
         if made:
@@ -68,5 +85,15 @@ class Lineage:
     def _survives(self, made: list[Rewrite]) -> bool:
         """Whether any of these rewrites survives in the best version."""
         with suppress(UndoConflict):
-            return undo(made, self.best) != self.best
+            return undo(made, self._best) != self._best
         return True
+
+
+def _as_cells(files: Files) -> Files:
+    """Changes to a notebook are undone in its cells' text, where no undo can break its JSON."""
+    return {
+        path: replace(file, data=shown(path, file.data).encode())
+        if notebook.is_named(path)
+        else file
+        for path, file in files.items()
+    }
