@@ -108,7 +108,7 @@ def test_the_user_s_secrets_are_masked_for_the_provider_and_survive_a_whole_file
     shop.write("notes.md", f"The notes hold {KEY}b.\n")
     shop.write("measure.sh", f"echo printed {KEY}c; cat knob.txt >&2; {MEASURE}")
     shop.configure(context=["notes.md"])
-    run = shop.run(rewrite, level(0))
+    run = shop.run(rewrite, block("level = 2", "level = 0"))
     assert run.statuses == ["baseline", "kept", "discarded"]
     assert shop.read() == text.replace("level = 1", "level = 2")
     for lead in ("key = ", "The notes hold ", "printed "):
