@@ -24,6 +24,7 @@ _DEFINITION = re.compile(
 )
 _STRING = re.compile(r""""[^"\n$]{0,200}"|'[^'\n]{0,200}'""")
 _IMPORT = re.compile(r"\s*(import|from|use|using|package|#include)\b")
+_CHECK = re.compile(r"(assert|raise|throw|(\w+\.)?exit|if(?!.*main))\b")
 _USE = re.compile(r"(?<![\w.])[^\W\d]\w*+")
 _BINDING = re.compile(
     r"^(?!\s*(?:if|while|elif)\b)[\w\s,:*\[\]|]++=(?!=)|(?<!\w)\w++ ?:?=(?!=)|\bas \w+"
@@ -121,8 +122,9 @@ def _lacks_code(path: str, old: str, new: str) -> str:
     # A helper may go along with its uses. What nothing in the file uses is there for the outside.
     uses = Counter(_USE.findall(old))
     unused = [part for part in lost if is_data or (part in names and uses[part] <= before[part])]
-    # A script ends with what it is for, such as printing its result.
-    ending = [] if is_data or parts[-1] in names or parts[-1] in after else [parts[-1]]
+    # A script ends with what it is for, such as printing its result. A last check may go.
+    is_check = _CHECK.match([row for row in ["", *_filled(old)] if not row[:1].isspace()][-1])
+    ending = [] if is_data or is_check or parts[-1] in {*names, *after} else [parts[-1]]
     if ending and names and (not new_parts or new_parts[-1] in before):
         return "its end"
     missing = unused + ending

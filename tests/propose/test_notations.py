@@ -233,6 +233,7 @@ def test_a_part_of_a_file_does_not_replace_it(path, old, part, named):
         ("a.py", SCRIPT, SCRIPT.replace("loss(", "error(")),
         ("a.py", SCRIPT, SCRIPT.replace("import math\n", "").replace("math.fabs", "abs")),
         ("a.py", SCRIPT + "print(w)\n", SCRIPT),
+        ("a.py", SCRIPT + "if w:\n    w = 1\nassert w > 9\n", SCRIPT),
         ("a.py", HELPED, "def run(n):\n    return n\n"),
         ("a.py", f'"""Finds\nprimes.\n"""\n# One.\n# Two.\n{PRIMES}', "find_primes = sieve\n"),
         ("a.py", CLASS + "def unused():\n    pass\n", CLASS),
