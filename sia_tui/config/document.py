@@ -3,6 +3,7 @@
 import re
 import string
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,9 @@ MAX_BYTES = 256 * 1024
 MAX_VALUES = 20_000  # with aliases expanded
 MAX_DEPTH = 8
 _LONGEST_NAME = 1024  # as in YAML itself, for a key on one line
+_THOUSANDS, _NUMBER_SIGN = re.compile(r"\d,\d"), re.compile(r" #\d")
+_SWALLOWED = re.compile(r"\n *(- |\w+:(?!//))")
+_QUOTE = "Put quotes around the value."
 
 Key = tuple[str | int, ...]
 
@@ -34,17 +38,24 @@ class Document:
     path: Path
     values: dict[str, Any] = field(default_factory=dict)
     lines: dict[Key, int] = field(default_factory=dict)
+    empty: dict[Key, str] = field(default_factory=dict)  # not in `values`: "", "null" or "~"
     _size: int = 0  # characters so far, with aliases expanded
 
     @classmethod
     def read(cls, path: Path) -> "Document":
         document = cls(path)
-        data = read_settings_file(path)
+        # Text pasted from a web page has no-break spaces, which neither YAML nor sh splits at.
+        text = decode(read_settings_file(path)).replace("\xa0", " ")
         try:
-            # Text pasted from a web page has no-break spaces, which neither YAML nor sh splits at.
-            node = yaml.compose(decode(data).replace("\xa0", " "), _Loader)
+            nodes = [node for node in yaml.compose_all(text, _Loader) if node.value]
         except (yaml.YAMLError, ValueError, OverflowError, RecursionError) as error:
             raise _syntax_error(path, error) from error
+        for token, following in pairwise(yaml.scan(text, _Loader)):
+            if trap := _trap(token, following, text):
+                raise document._error(token, *trap)
+        node = nodes[0] if nodes else None
+        if nodes[1:]:
+            raise document._error(nodes[1], "a second document starts", "Remove the `---` above.")
         if node and not isinstance(node, yaml.MappingNode):
             raise ConfigError(f"{path} must hold settings, one `name: value` to a line.")
         document.values = document._plain(node, ()) if node else {}
@@ -53,6 +64,9 @@ class Document:
     def where(self, key: Key) -> str:
         return f"{self.path.name}, line {self.lines[key]}"
 
+    def _error(self, at: Any, problem: str, hint: str = "") -> ConfigError:
+        return ConfigError(f"{self.path.name}, line {at.start_mark.line + 1}: {problem}.", hint)
+
     def _plain(self, node: yaml.Node, key: Key) -> Any:
         if len(self.lines) > MAX_VALUES or len(key) > MAX_DEPTH:
             raise ConfigError(f"{self.path} has over {MAX_VALUES} values, or nests too deeply.")
@@ -60,27 +74,53 @@ class Document:
             return self._mapping(node, key)
         if isinstance(node, yaml.SequenceNode):
             self.lines |= {(*key, i): item.start_mark.line + 1 for i, item in enumerate(node.value)}
-            items = (self._plain(item, (*key, i)) for i, item in enumerate(node.value))
-            return [item for item in items if item is not None]
+            items = enumerate(node.value)
+            return [
+                self._plain(item, (*key, i)) for i, item in items if item.value != "" or item.style
+            ]
         self._size += len(node.value)
         if self._size > MAX_BYTES:
             raise ConfigError(f"{self.path} is over {MAX_BYTES // 1024} KB with aliases expanded.")
-        return None if node.tag.endswith(":null") else node.value
+        return node.value
 
     def _mapping(self, node: yaml.MappingNode, key: Key) -> dict[str, Any]:
         values = {}
         for name_node, value_node in node.value:
             line = name_node.start_mark.line + 1
             if not isinstance(name_node, yaml.ScalarNode) or len(name_node.value) > _LONGEST_NAME:
-                raise ConfigError(f"{self.path.name}, line {line}: a key must be a plain name.")
+                raise self._error(name_node, "a key must be a plain name", _QUOTE)
+            if name_node.value == "<<":
+                raise self._error(name_node, "`<<` is not supported", "Write the settings out.")
+            if found := re.match("(.*?)[:=]", name_node.value):  # what follows may be a secret
+                hint = "Put a space after the colon, as in {name: value, name: value}."
+                raise self._error(name_node, f"`{found[1]}` is not followed by `: `", hint)
             name = re.sub(r"[- ]", "_", name_node.value.strip().lower())
             inner = (*key, name)
             if inner in self.lines:
                 raise ConfigError(f"{self.where(inner)}: `{name}` is set again on line {line}.")
             self.lines[inner] = line
-            if (value := self._plain(value_node, inner)) is not None:
-                values[name] = value
+            if value_node.tag.endswith(":null"):
+                self.empty[inner] = value_node.value
+            else:
+                values[name] = self._plain(value_node, inner)
         return values
+
+
+def _trap(token: Any, following: Any, text: str) -> tuple[str, str] | None:
+    """Valid YAML that would silently lose a part of what was written, and what to do."""
+    if isinstance(token, yaml.TagToken) and token.value[0] != "!!":
+        return "YAML drops a `!` that starts a value", _QUOTE
+    if not (isinstance(token, yaml.ScalarToken) and token.plain):
+        return None
+    assert token.start_mark and token.end_mark
+    end = token.end_mark.index
+    if isinstance(following, yaml.FlowEntryToken) and _THOUSANDS.match(text, end - 1):
+        return "the comma in a number ends the value", "Write the number like 1000 or 0.5."
+    if " " in token.value and _NUMBER_SIGN.match(text, end):
+        return "YAML takes ` #` for the start of a comment", f"{_QUOTE} Or put a space after `#`."
+    if _SWALLOWED.search(text, token.start_mark.index, end):
+        return "the line below is read as a part of this value", "Check its indentation."
+    return None
 
 
 def read_settings_file(path: Path) -> bytes:
@@ -105,6 +145,6 @@ def _syntax_error(path: Path, error: Exception) -> ConfigError:
         return ConfigError(f"{where}: YAML allows no tab here.", "Use spaces.")
     return ConfigError(
         f"{where}: {problem}.",
-        "Check the indentation, and put quotes around a value that holds `: ` or starts with a"
-        " symbol such as @, * or %.",
+        "Check the indentation, and the space after each `name:`. Put quotes around a value that"
+        " holds `: ` or starts with a symbol such as @, * or %.",
     )

@@ -1,8 +1,13 @@
 """Merges the sources of settings, and reports errors with their file and line."""
 
+import re
 from collections.abc import Iterator, Mapping
+from copy import deepcopy
 from difflib import get_close_matches
+from functools import reduce
+from operator import getitem
 from pathlib import Path
+from types import NoneType
 from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
@@ -11,12 +16,20 @@ from pydantic_core import ErrorDetails
 from sia_tui.config.document import Document, Key
 from sia_tui.config.files import locate, user_folder
 from sia_tui.config.schema import Config, Section
+from sia_tui.config.values import Bound
 from sia_tui.core.errors import ConfigError
 
 Settings = Mapping[str, Any]  # nested, as in sia.yaml
 
+_DEFAULT = object()  # `null` in a file
 _USER_KEYS = ("theme", "keymap", "llm")
-_LOCATION_KEYS = ("root", "file")
+_NOT_SETTINGS = ("root", "file", "notes")
+# What each of these settings was written for, so that another value of it leaves them behind.
+TIED = {
+    "provider": ("model", "base_url", "api_key_env", "prices", "context_tokens"),
+    "base_url": ("api_key_env",),
+    "model": ("prices", "context_tokens"),
+}
 
 
 def load_config(path: Path | None = None, flags: Settings | None = None) -> Config:
@@ -31,18 +44,20 @@ def restore_config(path: Path | None, stored: Settings, flags: Settings) -> Conf
     documents = list(_user_document())
     for document in documents:  # use the current theme and keymap, but the session's provider
         document.values.pop("llm", None)
+        document.empty.clear()
     return build_config(*locate(path), stored, documents, flags)
 
 
 def amend(config: Config, changes: Settings) -> Config:
-    return build_config(config.root, config.file, config.model_dump(mode="json"), [], changes)
+    new = build_config(config.root, config.file, config.model_dump(mode="json"), [], changes)
+    return new.model_copy(update={"notes": config.notes + new.notes})
 
 
 def _user_document() -> Iterator[Document]:
     path = user_folder() / "config.yaml"
     if path.exists():
         document = Document.read(path)
-        if other := next((name for name in document.values if name not in _USER_KEYS), None):
+        if other := next((key[0] for key in document.lines if key[0] not in _USER_KEYS), None):
             raise ConfigError(
                 f"{path}, line {document.lines[other,]}: `{other}` cannot be set in this file.",
                 f"It takes {', '.join(_USER_KEYS)}.",
@@ -53,35 +68,73 @@ def _user_document() -> Iterator[Document]:
 def build_config(
     root: Path, file: Path | None, base: Settings, documents: list[Document], flags: Settings
 ) -> Config:
-    values = dict(base)
-    for layer in (*(document.values for document in documents), flags):
-        values = _merge(_without_other_provider(values, layer), layer)
-    if name := next((name for name in _LOCATION_KEYS if name in values), None):
+    values, notes = dict(base), [note for each in documents for note in _swallowed(each)]
+    for layer in (*map(_layer, documents), flags):
+        old, new = values.get("llm"), layer.get("llm")
+        if isinstance(old, Mapping) and isinstance(new, Mapping):
+            values["llm"], left = inherited(old, new)
+            notes += left
+        values = _merge(values, layer)
+    if name := next((name for name in _NOT_SETTINGS if name in values), None):
         raise _unknown(Config, (name,), _where((name,), documents, flags))
     try:
-        return Config.model_validate({**values, "root": root, "file": file})
+        return Config.model_validate({**values, "root": root, "file": file, "notes": notes})
     except ValidationError as error:
         raise explain(Config, error, documents, flags) from None
+
+
+def inherited(old: Settings, new: Settings) -> tuple[dict[str, Any], list[str]]:
+    """What is left of one layer's `llm` under the next, and a note on each setting that is not."""
+    left: dict[str, str] = {}
+    for cause, names in TIED.items():
+        before, after = (_identity(cause, llm.get(cause)) for llm in (old, new))
+        # A key that was named with no server is for the vendor's own.
+        if cause in new and after != before and (before or cause == "base_url"):
+            left = {name: cause for name in names if old.get(name) and not new.get(name)} | left
+    notes = [
+        f"llm.{n} is not used, as it was set for another {cause}." for n, cause in left.items()
+    ]
+    return {name: value for name, value in old.items() if name not in left}, notes
+
+
+def _identity(name: str, value: object) -> str:
+    text = value.strip().lower() if isinstance(value, str) else ""
+    return re.sub(r"^(?:http://)?((?:\w+://)?[^/]*).*", r"\1", text) if name == "base_url" else text
+
+
+def _layer(document: Document) -> Settings:
+    """`null` brings back the default. A blank is an empty text, list or section, or a mistake."""
+    layer, kinds = deepcopy(document.values), dict(_fields(Config))
+    for key, written in document.empty.items():
+        name, where = _dotted(key), document.where(key)
+        if "." in str(key[-1]) or (name not in kinds and key[0] != "keymap"):
+            raise _unknown(Config, key, where)
+        may_be_blank = kinds.get(name, set()) - {NoneType} in ({str}, {Bound}, {Section})
+        if name not in kinds or not (written or may_be_blank):
+            raise ConfigError(f"{where}: `{name}` has no value.", "Give it one, or remove it.")
+        if written:
+            reduce(getitem, map(str, key[:-1]), layer)[str(key[-1])] = _DEFAULT
+    return layer
+
+
+def _swallowed(document: Document) -> Iterator[str]:
+    names = "|".join(name.rpartition(".")[2] for name in _names(Config))
+    for name, value in document.values.items():
+        if isinstance(value, str) and (found := re.search(rf"\n *({names}):", value)):
+            yield f"{document.where((name,))}: `{found[1]}:` is indented, so it is text in {name}."
 
 
 def _merge(under: Settings, over: Settings) -> dict[str, Any]:
     merged = dict(under)
     for name, value in over.items():
-        both = isinstance(value, Mapping) and isinstance(under.get(name), Mapping)
-        merged[name] = _merge(under[name], value) if both else value
+        below = under.get(name)
+        if value is _DEFAULT:
+            merged.pop(name, None)
+        elif isinstance(value, Mapping):
+            merged[name] = _merge(below if isinstance(below, Mapping) else {}, value)
+        else:
+            merged[name] = value
     return merged
-
-
-def _without_other_provider(under: Settings, over: Settings) -> Settings:
-    """A layer that names another provider does not inherit the old one's model, server or key."""
-    old, new = under.get("llm"), over.get("llm")
-    if not (isinstance(old, Mapping) and isinstance(new, Mapping)):
-        return under
-    named = {llm["provider"].lower() for llm in (old, new) if isinstance(llm.get("provider"), str)}
-    if len(named) < 2:
-        return under
-    tied = ("model", "base_url", "api_key_env", "prices", "context_tokens")
-    return {**under, "llm": {name: value for name, value in old.items() if name not in tied}}
 
 
 def validation_problem(error: ErrorDetails) -> str:
@@ -101,7 +154,7 @@ def explain(
     name = next(name for size in (3, 2, 1) if (name := _dotted(key[:size])) in known)
     problem = validation_problem(error)
     if error["type"] == "model_type":
-        problem = "must hold settings of its own, each as `name: value`"
+        problem = "must hold settings of its own, each as `name: value`, with the space"
     shown = isinstance(error["input"], str) and name != "llm.api_key_env"  # that may be a key
     found = f" (it is {error['input'][:80]!r})" if shown else ""
     hint = "Put quotes around a text that holds `: `." if error["type"] == "string_type" else ""
@@ -109,11 +162,13 @@ def explain(
 
 
 def _unknown(model: type[BaseModel], key: Key, where: str) -> ConfigError:
-    names = list(_names(model))
+    names = _names(model)
     wrong = _dotted(key)
     misplaced = [name for name in names if name.rsplit(".", 1)[-1] == key[-1]]
     nearest = misplaced or get_close_matches(wrong, names, n=1, cutoff=0)
-    return ConfigError(f"{where}: unknown key `{wrong}`.", f"Did you mean `{nearest[0]}`?")
+    section, _, name = nearest[0].rpartition(".")
+    place = f" That is `{name}`, indented under `{section.split('.')[-1]}:`." if section else ""
+    return ConfigError(f"{where}: unknown key `{wrong}`.", f"Did you mean `{nearest[0]}`?{place}")
 
 
 def _where(key: Key, documents: list[Document], flags: Settings) -> str:
@@ -129,13 +184,24 @@ def _where(key: Key, documents: list[Document], flags: Settings) -> str:
     return "The command line"
 
 
-def _names(model: type[BaseModel], prefix: str = "") -> Iterator[str]:
+def _fields(model: type[BaseModel], prefix: str = "") -> Iterator[tuple[str, set[Any]]]:
+    """Each setting's dotted name, and the types that its value is made of."""
     for name, field in model.model_fields.items():
+        kinds = _types(field.annotation)
+        sections = [kind for kind in kinds if issubclass(kind, Section)]
         if not field.exclude:
-            yield prefix + name
-        for kind in (field.annotation, *get_args(field.annotation)):
-            if isinstance(kind, type) and issubclass(kind, Section):
-                yield from _names(kind, f"{prefix}{name}.")
+            yield prefix + name, {Section} if sections else kinds
+        for section in sections:
+            yield from _fields(section, f"{prefix}{name}.")
+
+
+def _types(annotation: object) -> set[Any]:
+    inner = (kind for argument in get_args(annotation) for kind in _types(argument))
+    return {annotation} if isinstance(annotation, type) else set(inner)
+
+
+def _names(model: type[BaseModel]) -> list[str]:
+    return [name for name, _ in _fields(model)]
 
 
 def _dotted(key: Key) -> str:

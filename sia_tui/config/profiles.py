@@ -3,8 +3,10 @@
 import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from difflib import get_close_matches
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -33,6 +35,11 @@ _GOOGLE_URL = "https://generativelanguage.googleapis.com/v1beta/openai"
 _ALIASES = {"haiku": "claude-haiku-5-5", "sonnet": "claude-sonnet-5-5", "opus": "claude-opus-5-5"}
 _LONGEST = 1000
 _OPTIONS = ("temperature", "effort", "context_tokens", "prices", "agent_command")
+_FIELDS = {
+    "profile": ("provider_id", "model", "agent_impl", "agent_reference", *_OPTIONS),
+    "provider": ("client_kind", "base_url", "api_key_env"),
+}
+_LABELS = ("profile_id", "provider_id", "name", "description")
 
 
 @dataclass(frozen=True)
@@ -50,6 +57,7 @@ class Profile:
     agent_impl: str
     reference: Reference | None  # None for the task's own
     raw: Mapping[str, Any]  # as read, with the provider's fields under "provider"
+    unused: tuple[str, ...]  # fields that do nothing in its role
 
 
 @dataclass(frozen=True)
@@ -61,7 +69,7 @@ class ProviderFile:
 
 def load_profile(name_or_path: str, role: Literal["meta", "target"], root: Path) -> Profile:
     path = _find("profile", name_or_path, root)
-    fields = _read(path)
+    fields = _read(path, "profile")
     provider_id = _text(fields, "provider_id", path)
     try:
         provider = load_provider(provider_id, root)
@@ -77,18 +85,24 @@ def load_profile(name_or_path: str, role: Literal["meta", "target"], root: Path)
             f"{path}: agent_impl `claude` needs an Anthropic provider, and {provider_id} is not.",
             "Use `direct` or `tools`.",
         )
+    # The gateway passes a target agent's requests on as they are.
+    used = {"provider_id", "model", "prices", "agent_reference"}
+    if role == "meta":
+        used = set(_FIELDS["profile"]) - {"agent_reference"}
+    unused = [*_beyond(fields, used), *_beyond(provider.raw, _FIELDS["provider"])]
     return Profile(
         id=_text(fields, "profile_id", path, path.stem),
         llm=_settings(provider.llm.model_dump(exclude_unset=True) | options, path),
         agent_impl=impl,
         reference=_reference(fields.get("agent_reference"), path) if role == "target" else None,
         raw={**fields, "provider": provider.raw},
+        unused=tuple(unused),
     )
 
 
 def load_provider(name_or_path: str, root: Path) -> ProviderFile:
     path = _find("provider", name_or_path, root)
-    fields = _read(path)
+    fields = _read(path, "provider")
     kind = _text(fields, "client_kind", path).lower()
     if kind not in _KEYS:
         raise ConfigError(
@@ -123,23 +137,34 @@ def _find(kind: Kind, name: str, root: Path) -> Path:
     return files[name.lower()]
 
 
-def _read(path: Path) -> dict[str, Any]:
+def _read(path: Path, kind: Kind) -> dict[str, Any]:
     try:
-        fields = json.loads(decode(read_settings_file(path)), object_hook=_clean_fields)
+        text = decode(read_settings_file(path))
+        fields = json.loads(text, object_pairs_hook=partial(_clean_fields, path))
     except (ValueError, RecursionError) as error:
         raise ConfigError(f"{path} is not valid JSON: {error}.") from error
     if not isinstance(fields, dict):
         raise ConfigError(f"{path} must hold one JSON object.")
+    for name in _beyond(fields, _FIELDS[kind]):  # others may be notes, or sia-agent's
+        meant = get_close_matches(name, _FIELDS[kind], n=1, cutoff=0.8)
+        if meant and meant[0] not in fields:
+            raise ConfigError(f"{path}: unknown field `{name}`.", f"Did you mean `{meant[0]}`?")
     return fields
 
 
-def _clean_fields(fields: dict[str, Any]) -> dict[str, Any]:
-    """Lower-cases the names and drops pasted API keys, since the fields go into profiles.json."""
-    return {
-        name.lower(): value
-        for name, value in fields.items()
-        if name.lower() == "api_key_env" or not is_secret_name(name)
-    }
+def _clean_fields(path: Path, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Takes any spelling of a name. Masks pasted keys, since the fields go into profiles.json."""
+    fields: dict[str, Any] = {}
+    for written, value in pairs:
+        name = re.sub(r"(?<=[a-z])(?=[A-Z])|[- ]", "_", written.strip()).lower()
+        if name in fields:
+            raise ConfigError(f"{path}: `{name}` is set twice.")
+        fields[name] = "[left out]" if name != "api_key_env" and is_secret_name(name) else value
+    return fields
+
+
+def _beyond(fields: Mapping[str, Any], used: Collection[str]) -> list[str]:
+    return [name for name in fields if name not in (*used, *_LABELS) and fields[name] is not None]
 
 
 def _text(fields: Mapping[str, Any], name: str, path: Path, default: str | None = None) -> str:

@@ -7,14 +7,24 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from sia_tui.config.direction import default_direction
-from sia_tui.config.values import MAX_WORKERS, Bound, Gain, as_list, keyword, seconds, worker_count
+from sia_tui.config.values import (
+    MAX_WORKERS,
+    Bound,
+    Gain,
+    as_list,
+    keyword,
+    seconds,
+    whole,
+    worker_count,
+)
 from sia_tui.core.experiment import Direction, Review
 
 Keyword = BeforeValidator(keyword)
 Text = Annotated[str, Field(min_length=1)]
 Texts = Annotated[tuple[Text, ...], BeforeValidator(as_list)]
 Seconds = Annotated[float, BeforeValidator(seconds), Field(gt=0)]
-Count = Annotated[int, Field(ge=1)]
+Whole = Annotated[int, BeforeValidator(whole)]
+Count = Annotated[Whole, Field(ge=1)]
 Dollars = Annotated[float, Field(ge=0)]
 
 
@@ -30,11 +40,11 @@ class JudgeSettings(Section):
 
 
 class Limits(Section):
-    max_iterations: Annotated[int, Field(ge=0)] = 50
+    max_iterations: Annotated[Whole, Field(ge=0)] = 50
     timeout_seconds: Seconds | None = None
     max_tokens_per_iteration: Count = 16384
     max_eval_seconds: Seconds | None = None
-    max_repairs: Annotated[int, Field(ge=0)] = 2
+    max_repairs: Annotated[Whole, Field(ge=0)] = 2
     max_agent_turns: Count = 40
     max_agent_tokens: Count = 2_000_000
     max_agent_seconds: Seconds = 1800
@@ -51,6 +61,7 @@ class Prices(Section):
     input: Dollars
     output: Dollars
     cached_input: Dollars | None = None
+    cache_write: Dollars | None = None
 
 
 class LlmSettings(Section):
@@ -60,7 +71,7 @@ class LlmSettings(Section):
     api_key_env: Text | None = None
     temperature: Annotated[float, Field(ge=0, le=2)] | None = None
     effort: Annotated[Text | None, Keyword] = None
-    context_tokens: Annotated[int, Field(ge=1024)] | None = None
+    context_tokens: Annotated[Whole, Field(ge=1024)] | None = None
     prices: Prices | None = None
     edit_format: Annotated[Literal["auto", "whole", "blocks"], Keyword] = "auto"
     tuner_share: Annotated[float, Field(ge=0, le=1)] = 0
@@ -103,6 +114,7 @@ class Config(Section):
     # Where the settings came from. A session does not store these, so a project can be moved.
     root: Path = Field(exclude=True)
     file: Path | None = Field(default=None, exclude=True)
+    notes: tuple[str, ...] = Field(default=(), exclude=True)  # on what was read, but not taken
 
     target: Texts = ()
     build: Text | None = None

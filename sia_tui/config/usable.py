@@ -1,5 +1,8 @@
 """Whether valid settings also make sense together, for a run."""
 
+from collections.abc import Iterator
+from operator import attrgetter
+
 from sia_tui.config.schema import Config, JudgeSettings
 from sia_tui.core.errors import ConfigError
 
@@ -74,3 +77,24 @@ def require_workable_workers(config: Config) -> None:
             "The gateway holds your key and stays on this machine, so Ray's nodes cannot reach it.",
             "Use a number of workers, or leave --target-agent-profile out.",
         )
+
+
+def without_effect(config: Config, why: str, *names: str) -> Iterator[str]:
+    """A note on those of the settings that differ from their defaults, if any do."""
+    default = Config(root=config.root)
+    if given := [name for name in names if attrgetter(name)(config) != attrgetter(name)(default)]:
+        yield f"{', '.join(given)} {'is' if len(given) == 1 else 'are'} not used, as {why}."
+
+
+def unused_in_measuring(config: Config) -> Iterator[str]:
+    if not isinstance(config.workers, str):
+        ray = ("ray.cpus", "ray.gpus", "ray.max_workers")
+        yield from without_effect(config, "`workers` is not `ray`", *ray)
+    if config.sandbox.backend == "none":
+        yield from without_effect(config, "there is no sandbox", "sandbox.unix_sockets")
+    if config.has_task or (config.metric or "@").startswith("@"):
+        yield from without_effect(config, "no metric is read from the output", "metric_pick")
+    if config.has_task and config.keep == "always":
+        yield from without_effect(config, "every generation is kept", "judge.min_gain")
+    if config.workspace == "project":
+        yield from without_effect(config, "commands write in the project itself", "outputs")

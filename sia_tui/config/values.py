@@ -36,6 +36,13 @@ def as_list(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
 
+def whole(value: object) -> object:
+    """pydantic would read 1.000 as 1."""
+    if isinstance(value, str) and re.fullmatch(r"\s*\d+([.,' ]\d{3})+\s*", value):
+        raise ValueError("must be a whole number with no separators, such as 1000")
+    return value
+
+
 def seconds(value: object) -> object:
     if not isinstance(value, str):
         return value

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from sia_tui.config.flat import Flat, nested
-from sia_tui.config.load import Settings, load_config
+from sia_tui.config.load import TIED, Settings, load_config
 from sia_tui.core.commands import Choice
 from sia_tui.core.errors import ConfigError
 from sia_tui.core.events import Emit, Notice
@@ -95,7 +95,12 @@ class SettingsFile:
         now = self._read()
         if self.path and (lost := [key for key in _FIXED if self.seen.get(key) and not now[key]]):
             raise ConfigError(f"{self.path.name} has lost its {lost[0]}: is it half saved?")
-        return {key: value for key, value in now.items() if self.seen.get(key, value) != value}
+        changed = {key: value for key, value in now.items() if self.seen.get(key, value) != value}
+        # What the file still says beside a new provider, server or model is meant for that too.
+        tied = (
+            f"llm.{name}" for cause in TIED if f"llm.{cause}" in changed for name in TIED[cause]
+        )
+        return changed | {key: now[key] for key in tied if now[key]}
 
     def _read(self) -> Flat:
         values = load_config(self.path).model_dump(mode="json") if self.path else {}

@@ -75,6 +75,8 @@ def test_a_reference_is_relative_to_its_profile(tmp_path, reference, source):
         ("meta", MINE | {"agent_impl": "magic"}, "`agent_impl` cannot be"),
         ("meta", MINE | {"agent_impl": "claude", "provider_id": "nebius"}, "needs an Anthropic"),
         ("meta", MINE | {"temperature": 9}, "`temperature`"),
+        ("meta", MINE | {"temprature": 1}, "unknown field `temprature`"),
+        ("meta", '{"model": "a", "Model": "b"}', "`model` is set twice"),
         ("target", MINE | {"agent_reference": "mine.py"}, "`agent_reference` must be"),
         ("target", MINE | {"agent_reference": {"source": "gone"}}, "no file or folder"),
         ("target", MINE | {"agent_reference": {"source": "."}}, "holds no file"),
