@@ -24,6 +24,8 @@ class Reply:
     refusal: str = ""  # the category that the model refuses under
     delay: float = 0.0  # seconds before the first byte
     tools: tuple = ()  # calls to make, each a name and its arguments: a dict, or text as it is
+    finish: str = ""  # in place of the API's usual reason
+    usage: dict | None = None  # in place of the counts above, as some vendor writes it
 
 
 def calls(*tools, text="", **fields):
@@ -57,6 +59,19 @@ class Broken:
 @dataclass(frozen=True)
 class Page:
     """What a proxy's login page looks like: a 200 with HTML."""
+
+
+@dataclass(frozen=True)
+class Raw:
+    """A 200 with exactly this body."""
+
+    body: str
+    content_type: str = "text/event-stream"
+
+
+@dataclass(frozen=True)
+class Redirect:
+    server: str  # the same path, at this address
 
 
 class ScriptedServer:
@@ -148,8 +163,8 @@ class _Anthropic:
         usage = {
             "input_tokens": (reply.input_tokens or 0) - reply.cached_tokens,
             "cache_read_input_tokens": reply.cached_tokens,
-            "output_tokens": 1,
         }
+        usage = (reply.usage or usage) | {"output_tokens": 1}
         message = {"id": "m", "type": "message", "role": "assistant", "model": "scripted"}
         yield {"type": "message_start", "message": message | {"content": [], "usage": usage}}
         blocks = [("thinking", reply.thinking)] * bool(reply.thinking) + [("text", reply.text)]
@@ -184,7 +199,7 @@ class _Anthropic:
         return message | end["delta"] | {"content": content, "usage": usage}
 
     def end(self, reply):
-        delta = {"stop_reason": "tool_use" if reply.tools else "end_turn"}
+        delta = {"stop_reason": reply.finish or ("tool_use" if reply.tools else "end_turn")}
         if reply.cut:
             delta = {"stop_reason": "max_tokens"}
         if reply.refusal:
@@ -236,7 +251,7 @@ class _OpenAI:
         return dict(*usage) | head | {"choices": [choice]}
 
     def end(self, reply):
-        usual = "tool_calls" if reply.tools else "stop"
+        usual = reply.finish or ("tool_calls" if reply.tools else "stop")
         yield self.chunk(
             {}, "length" if reply.cut else "content_filter" if reply.refusal else usual
         )
@@ -247,7 +262,7 @@ class _OpenAI:
                 "total_tokens": reply.input_tokens + reply.output_tokens,
                 "prompt_tokens_details": {"cached_tokens": reply.cached_tokens},
             }
-            yield {"id": "c", "choices": [], "usage": usage}
+            yield {"id": "c", "choices": [], "usage": reply.usage or usage}
         yield "[DONE]"
 
 
@@ -263,7 +278,8 @@ class _Responses(_OpenAI):
         ]
         return {
             "output": [{"type": "message", "role": "assistant", "content": [text]}, *calls],
-            "usage": {
+            "usage": reply.usage
+            or {
                 "input_tokens": reply.input_tokens,
                 "output_tokens": reply.output_tokens,
                 "input_tokens_details": {"cached_tokens": reply.cached_tokens},
@@ -301,7 +317,7 @@ class _Ollama:
         yield {
             "message": {"role": "assistant", "content": ""},
             "done": True,
-            "done_reason": "length" if reply.cut else "stop",
+            "done_reason": "length" if reply.cut else reply.finish or "stop",
             "prompt_eval_count": reply.input_tokens,
             "eval_count": reply.output_tokens,
         }
@@ -363,6 +379,13 @@ class _Handler(BaseHTTPRequestHandler):
         match step:
             case Failure():
                 self._json(step.status, api.error(step.type, step.message), step.retry_after)
+            case Raw():
+                self._begin(200, step.content_type)
+                self.wfile.write(step.body.encode())
+            case Redirect():
+                self.send_response(307)
+                self.send_header("Location", step.server + self.path)
+                self.end_headers()
             case Page():
                 self._begin(200, "text/html")
                 self.wfile.write(b"<html><body>Please sign in</body></html>\n")

@@ -67,6 +67,7 @@ METHOD = (
     Flag("--provider", "NAME", "llm.provider", "anthropic, openai, ollama, or tuner (no model)."),
     Flag("--model", "NAME", "llm.model", "The provider's name for the model."),
     Flag("--base-url", "URL", "llm.base_url", "Another server for that provider."),
+    Flag("--api-key-env", "NAME", "llm.api_key_env", "The variable with that server's key."),
     Flag(
         "--agent-impl",
         "NAME",

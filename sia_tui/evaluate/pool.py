@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, nullcontext, suppress
 
-from sia_tui.core.errors import ConfigError, SiaError
+from sia_tui.core.errors import SiaError
 from sia_tui.core.experiment import Status
 from sia_tui.evaluate.context import EvaluationContext
 from sia_tui.evaluate.evaluator import Evaluator
@@ -30,13 +30,8 @@ class EvaluatorPool:
         self._workspaces.enforcement = enforcement
         if model:
             self._workspaces.require_gateway()
-            async with context.gateway(model) as gateway:
-                if context.config.limits.max_cost is not None and not gateway.priced:
-                    raise ConfigError(
-                        f"limits.max_cost cannot be kept, as the price of {model.model} is"
-                        " unknown.",
-                        "Set `prices` in its profile, or llm.prices: {input: 3, output: 15}.",
-                    )
+            async with context.gateway(model):  # so that a failure to start comes first
+                pass
         return enforcement
 
     @asynccontextmanager

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from sia_tui.config.schema import Config
 from sia_tui.config.scope import Scope
 from sia_tui.core.display import one_line
-from sia_tui.core.errors import ConfigError, SiaError
+from sia_tui.core.errors import SiaError
 from sia_tui.core.experiment import Author, Proposal, Usage
 from sia_tui.core.secrets import Secrets
 from sia_tui.propose.prompt import PromptBuilder
@@ -81,7 +81,7 @@ class Method(ABC):
         caller = Caller(0, emit=lambda event: None, afford=lambda usage: None)
         try:
             async with asyncio.timeout(_CHECK_SECONDS):
-                return (await client.complete(PING, caller, _CHECK_PATIENCE)).usage
+                return (await client.call(PING, caller, _CHECK_PATIENCE)).usage
         except TimeoutError:
             message = f"{self.name} did not answer in {_CHECK_SECONDS} seconds."
             raise SiaError(message, "Check the server and llm.base_url.") from None
@@ -97,10 +97,4 @@ class Method(ABC):
     async def _open(self) -> ModelClient:
         async with self._opening:
             self._client = self._client or await ModelClient.open(self._config.llm)
-        has_budget = self._config.limits.max_cost is not None
-        if has_budget and self._client.price(Tokens(0, 0)).cost is None:
-            raise ConfigError(
-                f"limits.max_cost cannot be kept, as the price of {self.name} is unknown.",
-                "Set llm.prices, in dollars for a million tokens: {input: 3, output: 15}.",
-            )
         return self._client

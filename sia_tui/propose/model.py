@@ -2,6 +2,7 @@
 
 from sia_tui.config.schema import Config
 from sia_tui.config.scope import Scope
+from sia_tui.core.errors import SiaError
 from sia_tui.core.experiment import Proposal, Usage
 from sia_tui.core.secrets import Secrets
 from sia_tui.propose.builtin import BuiltinMethod
@@ -14,6 +15,8 @@ from sia_tui.propose.prompt import PromptBuilder
 from sia_tui.propose.proposer import Brief
 from sia_tui.propose.scratch import Scratches
 from sia_tui.propose.visible_paths import VisiblePaths
+
+_MOST_UNUSABLE = 5  # proposals in a row
 
 
 class ModelProposer:
@@ -30,6 +33,7 @@ class ModelProposer:
         self._config = config
         self._context = read_context(config, self._scope)
         self._context_tokens = 0
+        self._problems: list[str] = []  # of the proposals since the last one with an edit
         self._scratches = Scratches(config, secrets, visible or VisiblePaths.of(config))
 
     async def prepare(self) -> None:
@@ -40,8 +44,18 @@ class ModelProposer:
         await self._method.close()
 
     async def propose(self, brief: Brief) -> Proposal:
+        """Raises SiaError if the proposals before it keep bringing no edit."""
+        if len(self._problems) >= _MOST_UNUSABLE:
+            raise SiaError(
+                f"{len(self._problems)} proposals in a row from {self.name} held no usable edit."
+                f" The last: {self._problems[-1]}.",
+                "Read the replies with `sia show`. Then resume, perhaps with another --model.",
+            )
         await self.prepare()
-        return await self._method.propose(self._job(brief, planning=False))
+        proposal = await self._method.propose(self._job(brief, planning=False))
+        problem = self._secrets.mask(proposal.problem) or "it changed nothing"
+        self._problems = [] if proposal.edits else [*self._problems, problem]
+        return proposal
 
     async def plan(self, brief: Brief) -> Proposal:
         """The hypothesis is a list of ranked ideas, and the edits carry out the first."""

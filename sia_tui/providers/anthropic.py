@@ -3,30 +3,28 @@
 import json
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any
 
 import anthropic
-from anthropic.types import RawContentBlockDelta, RawMessageDeltaEvent
+from anthropic.types import RawContentBlockDelta
 
 from sia_tui.config.schema import LlmSettings
 from sia_tui.core.events import Voice
+from sia_tui.providers.keys import address, api_key, credentials_hook
 from sia_tui.providers.protocol import (
     CONNECT_SECONDS,
     SILENCE_SECONDS,
     Chunk,
-    End,
     Fault,
+    Finish,
+    Json,
     Request,
-    Stop,
     TextDelta,
-    Tokens,
     ToolCall,
     ToolCalls,
     Turn,
 )
 
-_ENDINGS = dict.fromkeys(("end_turn", "stop_sequence", "tool_use"), Stop.COMPLETE)
 _VOICES = {"text": Voice.REPLY, "thinking": Voice.THINKING, "partial_json": Voice.TOOL}
 _CACHED = {"cache_control": {"type": "ephemeral"}}
 
@@ -34,16 +32,21 @@ _CACHED = {"cache_control": {"type": "ephemeral"}}
 class Anthropic:
     calls_tools = True
 
-    def __init__(self, settings: LlmSettings, key: str) -> None:
+    def __init__(self, settings: LlmSettings) -> None:
         self._model = str(settings.model)
         self._client = anthropic.AsyncAnthropic(
-            api_key=key or "none",  # without one, the SDK would look for other credentials
-            base_url=settings.base_url,
+            api_key=api_key(settings)
+            or "none",  # without one, the SDK would look for other credentials
+            base_url=address(settings),
+            http_client=anthropic.DefaultAsyncHttpxClient(event_hooks=credentials_hook(settings)),
             max_retries=0,
             timeout=anthropic.Timeout(SILENCE_SECONDS, connect=CONNECT_SECONDS),
         )
         self._messages = self._client.messages  # accessing this triggers a slow import
-        self.url = str(self._client.base_url)
+        self.less_thinking: list[Json] = [
+            {"output_config": {"effort": "low"}},
+            {"thinking": {"type": "disabled"}},
+        ]
         self.options: dict[str, Any] = {"thinking": {"type": "adaptive", "display": "summarized"}}
         if settings.effort:
             self.options["output_config"] = {"effort": settings.effort}
@@ -54,7 +57,7 @@ class Anthropic:
         pass
 
     async def stream(self, request: Request) -> AsyncGenerator[Chunk]:
-        tokens, content = None, _Content()
+        content = _Content()
         tools: list[Any] = [
             {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
             for tool in request.tools
@@ -72,16 +75,17 @@ class Anthropic:
             async with events:
                 async for event in events:
                     if event.type == "message_start":
-                        yield (tokens := _tokens(event.message.usage))
+                        yield event.to_dict(warnings=False)
                     elif event.type == "content_block_start":
                         content.begin(event.index, event.content_block.to_dict(warnings=False))
                     elif event.type == "content_block_delta":
                         for piece in content.add(event.index, event.delta):
                             yield piece
                     elif event.type == "message_delta":
-                        yield (tokens := _tokens(event.usage, tokens))
-                        if event.delta.stop_reason:
-                            yield _end(event)
+                        yield event.to_dict(warnings=False)
+                        if reason := event.delta.stop_reason:
+                            details = event.delta.stop_details
+                            yield Finish(reason, getattr(details, "category", None) or "")
         yield content.calls()
 
     async def models(self) -> list[str]:
@@ -149,24 +153,6 @@ def _blocks(stable: str, rest: str) -> list[Any]:
         {"type": "text", "text": rest},
     ]
     return [block for block in blocks if block["text"]]
-
-
-def _tokens(
-    usage: anthropic.types.Usage | anthropic.types.MessageDeltaUsage, earlier: Tokens | None = None
-) -> Tokens:
-    if earlier and not usage.input_tokens:
-        return replace(earlier, output=usage.output_tokens)
-    earlier = earlier or Tokens(0, 0)
-    read = usage.cache_read_input_tokens or earlier.cache_read
-    written = usage.cache_creation_input_tokens or earlier.cache_written
-    return Tokens((usage.input_tokens or 0) + read + written, usage.output_tokens, read, written)
-
-
-def _end(event: RawMessageDeltaEvent) -> End:
-    reason, details = str(event.delta.stop_reason), event.delta.stop_details
-    if reason == "refusal":
-        return End(Stop.REFUSED, (details and details.category) or reason)
-    return End(_ENDINGS.get(reason, Stop.CUT), reason)
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from sia_tui.config.schema import LlmSettings, Prices
-from sia_tui.core.experiment import Usage
+from sia_tui.providers.keys import address
 from sia_tui.providers.protocol import Tokens
 
 
@@ -15,14 +15,10 @@ class ModelInfo:
     cost: Callable[[Tokens], float] | None  # in dollars; None when the price is unknown
     context_tokens: int | None
 
-    def price(self, tokens: Tokens, estimated: bool = False) -> Usage:
-        cost = self.cost(tokens) if self.cost else None
-        return Usage(tokens.input, tokens.output, cost, estimated)
 
-
-def look_up(settings: LlmSettings, url: str) -> ModelInfo:
+def look_up(settings: LlmSettings) -> ModelInfo:
     """Blocks while genai-prices is imported."""
-    model = str(settings.model)
+    model, url = str(settings.model), address(settings)
     if settings.provider != "ollama":
         listed = _listed(model, str(settings.provider), url)
     elif model.endswith("cloud") or "//ollama.com" in url:
@@ -35,9 +31,11 @@ def look_up(settings: LlmSettings, url: str) -> ModelInfo:
 
 
 def _cost(prices: Prices, tokens: Tokens) -> float:
-    cached = prices.input if prices.cached_input is None else prices.cached_input
-    fresh = tokens.input - tokens.cache_read
-    return (fresh * prices.input + tokens.cache_read * cached + tokens.output * prices.output) / 1e6
+    read = prices.input if prices.cached_input is None else prices.cached_input
+    write = prices.input if prices.cache_write is None else prices.cache_write
+    fresh = tokens.input - tokens.cache_read - tokens.cache_written
+    cached = tokens.cache_read * read + tokens.cache_written * write
+    return (fresh * prices.input + cached + tokens.output * prices.output) / 1e6
 
 
 def _listed(model: str, provider: str, url: str) -> ModelInfo:
@@ -54,11 +52,13 @@ def _listed(model: str, provider: str, url: str) -> ModelInfo:
 
     def cost(tokens: Tokens) -> float:
         usage = prices.Usage(
-            input_tokens=max(tokens.input, tokens.cache_read + tokens.cache_written),
+            input_tokens=tokens.input,
             output_tokens=tokens.output,
             cache_read_tokens=tokens.cache_read,
             cache_write_tokens=tokens.cache_written,
+            cache_write_1h_tokens=tokens.cache_written_for_hour,
         )
-        return float(prices.calc_price(usage, model, provider_id=provider).total_price)
+        priced = prices.calc_price(usage, model, provider_id=provider, price_context=tokens.tier)
+        return float(priced.total_price)
 
     return ModelInfo(cost, context)

@@ -1,12 +1,13 @@
 """The model client: streaming, cost accounting and retries."""
 
 import asyncio
+import json
 import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import aclosing, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import count
 from typing import Any, TypeVar
 
@@ -15,12 +16,15 @@ from sia_tui.core.display import duration, one_line
 from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Emit, Notice, Phase, Said, Spent, Voice, Working
 from sia_tui.core.experiment import Usage
-from sia_tui.providers import faults
+from sia_tui.providers import endings, faults
+from sia_tui.providers.billing import Billing, Tally
 from sia_tui.providers.catalog import ModelInfo, look_up
-from sia_tui.providers.choose import api_key, key_name
+from sia_tui.providers.keys import address, api_key
 from sia_tui.providers.protocol import (
     End,
     Fault,
+    Finish,
+    Json,
     Provider,
     Request,
     Stop,
@@ -59,6 +63,7 @@ class Completion:
     end: End
     usage: Usage
     calls: ToolCalls | None = None  # only of a reply that is complete
+    failure: endings.FailedReply | None = None
 
 
 @dataclass
@@ -66,10 +71,10 @@ class _Streamed:
     """What one call has streamed so far."""
 
     pieces: list[TextDelta] = field(default_factory=list)
-    tokens: Tokens | None = None
+    tally: Tally = field(default_factory=Tally)
     calls: ToolCalls | None = None
-    end: End | None = None
-    closed: bool = False  # the stream ended with no error
+    finishes: list[Finish] = field(default_factory=list)
+    closed: bool = False  # the stream ended with no error, and no finish reason
 
     def text(self, *voices: Voice) -> str:
         text = "".join(piece.text for piece in self.pieces if piece.voice in voices)
@@ -80,9 +85,10 @@ class ModelClient:
     def __init__(self, settings: LlmSettings, provider: Provider, info: ModelInfo) -> None:
         self._settings = settings
         self._provider = provider
-        self.price = info.price
+        self._billing = Billing(info.cost)
+        self.price = self._billing.price
         self._has_answered = self._has_called = self._reasoning_off = False
-        self._ignored = 0
+        self._ignored = self._failed = 0
         self.no_tools = ""  # why the model cannot call tools, once that is known
         self.name = f"{settings.provider} {settings.model}"
         unlisted = _UNLISTED_CONTEXT_ELSEWHERE if settings.base_url else _UNLISTED_CONTEXT
@@ -104,19 +110,46 @@ class ModelClient:
     async def close(self) -> None:
         await self._provider.close()
 
-    async def complete(
+    async def complete(self, request: Request, caller: Caller) -> Completion:
+        """`call`, for a reply that is needed. Raises SiaError if too many in a row have failed."""
+        completion = await self.call(request, caller)
+        failure = completion.failure
+        self._failed = self._failed + 1 if failure else 0
+        if failure and self._failed >= endings.MOST_FAILED:
+            raise SiaError(
+                f"{self._failed} replies in a row from {self.name} were of no use. The last"
+                f" {failure.what}.",
+                failure.hint,
+            )
+        if failure and failure.overthought and (change := self._think_less()):
+            text = f"The reply {failure.what}. From now on, sia asks for {json.dumps(change)}."
+            caller.emit(Notice(text, warning=True))
+        return completion
+
+    def _think_less(self) -> Json | None:
+        """The output cap is the user's limit, so it is the effort that gives way."""
+        if self._reasoning_off or self._settings.effort in ("none", "minimal"):
+            return None
+        steps, options = self._provider.less_thinking, self._provider.options
+        while steps:
+            if not (step := steps.pop(0)).items() <= options.items():
+                options |= step
+                return step
+        return None
+
+    async def call(
         self, request: Request, caller: Caller, patience: float = PATIENCE_SECONDS
     ) -> Completion:
         """Retries transient errors for up to `patience` seconds, then raises SiaError."""
         size = request.input_tokens
-        worst = self.price(Tokens(size, request.max_tokens, cache_written=size), estimated=True)
+        most = Tokens(size, request.max_tokens, cache_written=size)
         deadline, wasted, failures = None, 0, count(1)
         while True:
-            caller.afford(worst)
+            caller.afford(self._billing.worst(most))
             caller.emit(Working(Phase.PROPOSING, f"Asking {self.name}", caller.n))
             streamed, sent = _Streamed(), dict(self._provider.options)
             try:
-                return await self._call(request, caller, streamed)
+                return await self._try(request, most, caller, streamed)
             except Fault as fault:
                 if self._adapt(fault, sent, caller.emit):
                     continue
@@ -124,7 +157,8 @@ class ModelClient:
                     self.no_tools = f"{self.name} takes no tools: {self._describe(fault)}"
                     raise NoTools(self.no_tools) from fault
                 deadline = deadline or time.monotonic() + patience
-                wasted += bool(streamed.pieces or (streamed.closed and not self._has_answered))
+                is_paid = bool(streamed.pieces) or streamed.tally.is_final
+                wasted += is_paid or (streamed.closed and not self._has_answered)
                 failure = next(failures)
                 wait = faults.wait(fault, failure)
                 hopeless = wasted >= _MOST_WASTED or time.monotonic() + wait > deadline
@@ -147,18 +181,21 @@ class ModelClient:
             emit(Notice(f"Leaving out `{option}`: {self._describe(fault)}"))
         return options != sent
 
-    async def _call(self, request: Request, caller: Caller, streamed: _Streamed) -> Completion:
+    async def _try(
+        self, request: Request, most: Tokens, caller: Caller, streamed: _Streamed
+    ) -> Completion:
+        is_garbled = False
         billed = True  # even if cancelled, since the server may have read the prompt
         try:
             end = await self._stream(request, caller, streamed)
         except Fault as fault:
             if not (request.tools and faults.is_garbled_call(fault)):
-                billed = bool(streamed.pieces or streamed.tokens)
+                billed = bool(streamed.pieces or streamed.tally.usage)
                 raise
-            end = End(Stop.CUT, self._describe(fault))
+            end, is_garbled = End(Stop.CUT, self._describe(fault)), True
         finally:
             if billed:
-                usage = self._usage(request, streamed)
+                usage = self._billing.charge(streamed.tally, most)
                 caller.emit(Spent(caller.n, usage))
         self._has_answered = True
         calls = streamed.calls if end.how is Stop.COMPLETE else None
@@ -171,7 +208,12 @@ class ModelClient:
                     " need tool calling turned on."
                 )
                 raise NoTools(self.no_tools)
-        return Completion(streamed.text(Voice.REPLY), end, usage, calls)
+        text = streamed.text(Voice.REPLY)
+        answer = count_tokens(endings.without_thinking(text) + streamed.text(Voice.TOOL))
+        written = max(usage.output, count_tokens(streamed.text(*Voice)))
+        thought = 0 if is_garbled else written - answer
+        failure = None if calls else endings.failure(end, answer, thought, request.max_tokens)
+        return Completion(text, end, usage, calls, failure)
 
     async def _stream(self, request: Request, caller: Caller, streamed: _Streamed) -> End:
         cap, size = max(request.max_tokens, _LEAST_TOKENS), 0
@@ -182,30 +224,24 @@ class ModelClient:
                     match chunk:
                         case TextDelta(voice, text):
                             streamed.pieces.append(TextDelta(voice, text := text[: longest - size]))
+                            streamed.tally.add_text(text)
                             if voice is not Voice.TOOL:  # a call is shown once it is whole
                                 caller.emit(Said(caller.n, voice, text))
                             if (size := size + max(len(text), 1)) >= longest:
                                 return End(Stop.CUT, f"sia stopped it at {longest:,} characters")
-                        case Tokens():
-                            streamed.tokens = chunk
+                        case dict():
+                            streamed.tally.add_event(chunk)
                         case ToolCalls(calls) if calls:
                             streamed.calls = chunk
-                        case End():
-                            streamed.end = chunk
+                        case Finish():
+                            streamed.finishes.append(chunk)
         except TimeoutError:
             return End(Stop.CUT, f"sia stopped it after {duration(seconds)}")
-        streamed.closed = True
-        if streamed.end is None:
+        if not streamed.finishes:
+            streamed.closed = True
             raise Fault("the reply ended early, or what answered is not this API")
-        return streamed.end
-
-    def _usage(self, request: Request, streamed: _Streamed) -> Usage:
-        tokens = streamed.tokens or Tokens(0, 0)
-        if streamed.end and tokens.input:
-            return self.price(tokens)
-        output = count_tokens(streamed.text(*Voice))
-        guess = replace(tokens, input=tokens.input or request.input_tokens, output=output)
-        return self.price(guess, estimated=True)
+        tokens, _ = streamed.tally.tokens(0)
+        return endings.ending(streamed.finishes, tokens.output >= request.max_tokens)
 
     def _describe(self, fault: Fault) -> str:
         message = fault.message
@@ -214,12 +250,12 @@ class ModelClient:
         return one_line(f"{message} (HTTP {fault.status})" if fault.status else message, 400)
 
     async def _error(self, fault: Fault) -> SiaError:
-        hint = faults.hint(fault, key_name(self._settings))
+        hint = faults.hint(fault, self._settings)
         if fault.status == 404:
             with suppress(Fault, TimeoutError, AttributeError, TypeError):  # any page may come back
                 if models := await asyncio.wait_for(self._provider.models(), 10):
                     hint = f"Choose one with --model: {one_line(', '.join(models), 1000)}"
-        return SiaError(f"{self.name} at {self._provider.url}: {self._describe(fault)}", hint)
+        return SiaError(f"{self.name} at {address(self._settings)}: {self._describe(fault)}", hint)
 
 
 def _load(settings: LlmSettings) -> tuple[Provider, ModelInfo]:
@@ -228,16 +264,16 @@ def _load(settings: LlmSettings) -> tuple[Provider, ModelInfo]:
         case "anthropic":
             from sia_tui.providers.anthropic import Anthropic
 
-            provider = Anthropic(settings, api_key(settings))
+            provider = Anthropic(settings)
         case "openai":
             from sia_tui.providers.openai import OpenAI
 
-            provider = OpenAI(settings, api_key(settings))
+            provider = OpenAI(settings)
         case _:
             from sia_tui.providers.ollama import Ollama
 
-            provider = Ollama(settings, api_key(settings))
-    return provider, look_up(settings, provider.url)
+            provider = Ollama(settings)
+    return provider, look_up(settings)
 
 
 async def _in_daemon_thread(work: Callable[[], T]) -> T:

@@ -3,11 +3,18 @@
 import re
 from collections.abc import Iterable
 
+from sia_tui.config.schema import LlmSettings
+from sia_tui.providers.keys import key_name, withheld
 from sia_tui.providers.protocol import Fault
 
 _FIRST_WAIT, _LONGEST_WAIT, _LONGEST_ASKED_WAIT = 0.5, 30.0, 300.0
 _NO_MONEY = re.compile(r"billing_error|insufficient_quota|spend_limit|credit balance", re.I)
 _TOO_LARGE = re.compile(r"context|too (long|large)|maximum|at most|exceed", re.I)
+_OVERFLOW = re.compile(
+    r"context.(length|size|window|limit|overflow|too large)|\bn_ctx\b|max_model_len"
+    r"|(prompt|input).{0,30}(too (long|large)|exceeds|longer than)|maximum (model|prompt) length",
+    re.I,
+)
 _NO_TOOLS = re.compile(
     r"\b(tools?|tool.choice|function.call\w*)\b.{0,60}(support|require|enabled|allowed|permitted)"
     r"|(support|unknown|unrecognized|unexpected).{0,60}\b(tools?|function.call\w*)\b",
@@ -22,9 +29,16 @@ _OPTION_WORDS = {
 
 
 def is_transient(fault: Fault) -> bool:
-    if is_out_of_money(fault):
+    if is_out_of_money(fault) or _is_overflow(fault):
         return False
-    return fault.status is None or fault.status in (408, 409, 429) or fault.status >= 500
+    if fault.status is None:
+        return "invalid_request" not in fault.code
+    return fault.status in (408, 409, 429) or fault.status >= 500
+
+
+def _is_overflow(fault: Fault) -> bool:
+    """Local servers report a full context with any status, or in the middle of a stream."""
+    return fault.status != 429 and bool(_OVERFLOW.search(f"{fault.code} {fault.message}"))
 
 
 def wait(fault: Fault, failures: int) -> float:
@@ -57,14 +71,16 @@ def is_garbled_call(fault: Fault) -> bool:
     return bool(_GARBLED_CALL.search(f"{fault.code} {fault.message}"))
 
 
-def hint(fault: Fault, key_name: str) -> str:
+def hint(fault: Fault, settings: LlmSettings) -> str:
     if is_out_of_money(fault):
         return "The account is out of credit or over its spending limit. Fix that, then resume."
     if fault.status in (401, 403):
-        return f"Check the key in {key_name or 'llm.api_key_env'}, and that it may use this model."
+        if name := key_name(settings):
+            return f"Check the key in {name}, and that it may use this model."
+        return withheld(settings) or "No key was sent. Name its variable with --api-key-env."
     if is_transient(fault):
         return "Check the server, the network and llm.base_url, then resume."
-    if fault.status == 413 or _TOO_LARGE.search(fault.message):
+    if fault.status == 413 or _is_overflow(fault) or _TOO_LARGE.search(fault.message):
         return "Set llm.context_tokens and limits.max_tokens_per_iteration to what the model takes."
     return "Check llm.model and llm.base_url (a compatible server's usually ends in /v1)."
 

@@ -10,17 +10,16 @@ import ollama
 
 from sia_tui.config.schema import LlmSettings
 from sia_tui.core.events import Voice
-from sia_tui.providers.choose import ollama_url
+from sia_tui.providers.keys import address, api_key, credentials_hook
 from sia_tui.providers.protocol import (
     CONNECT_SECONDS,
     SILENCE_SECONDS,
     Chunk,
-    End,
     Fault,
+    Finish,
+    Json,
     Request,
-    Stop,
     TextDelta,
-    Tokens,
     ToolCall,
     ToolCalls,
 )
@@ -30,17 +29,20 @@ _UNKNOWN_CONTEXT = 8192
 
 
 class Ollama:
-    def __init__(self, settings: LlmSettings, key: str) -> None:
+    def __init__(self, settings: LlmSettings) -> None:
         self._settings = settings
         self._model = str(settings.model)
         self._context = settings.context_tokens or _UNKNOWN_CONTEXT
-        self.url = ollama_url(settings)
+        key = api_key(settings)
         self._client = ollama.AsyncClient(
-            self.url,
+            address(settings),
+            event_hooks=credentials_hook(settings),
             headers={"Authorization": f"Bearer {key}"} if key else None,
             timeout=httpx.Timeout(SILENCE_SECONDS, connect=CONNECT_SECONDS),
         )
         self.options: dict[str, Any] = {"think": settings.effort} if settings.effort else {}
+        # Most models can only turn thinking off, and some can only lower it.
+        self.less_thinking: list[Json] = [{"think": False}, {"think": "low"}]
         self.calls_tools = True
 
     async def open(self) -> int:
@@ -85,9 +87,9 @@ class Ollama:
                         yield TextDelta(Voice.REPLY, part.message.content)
                     for call in part.message.tool_calls or ():
                         yield TextDelta(Voice.TOOL, call.function.model_dump_json())
-                    if part.done and (reason := part.done_reason):
-                        yield Tokens(part.prompt_eval_count or 0, part.eval_count or 0)
-                        yield End(Stop.COMPLETE if reason == "stop" else Stop.CUT, reason)
+                    if part.done:
+                        yield part.model_dump()
+                        yield Finish(part.done_reason or "")
         yield _calls(said)
 
     async def models(self) -> list[str]:

@@ -2,7 +2,7 @@
 
 import json
 import secrets
-from collections.abc import AsyncGenerator, Iterator
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,24 +11,22 @@ import openai
 
 from sia_tui.config.schema import LlmSettings
 from sia_tui.core.events import Voice
+from sia_tui.providers import wire
+from sia_tui.providers.keys import address, api_key, credentials_hook
 from sia_tui.providers.protocol import (
     CONNECT_SECONDS,
     SILENCE_SECONDS,
     Chunk,
-    End,
     Fault,
+    Finish,
+    Json,
     Request,
-    Stop,
     TextDelta,
-    Tokens,
     ToolCall,
     ToolCalls,
 )
+from sia_tui.providers.wire import fields, objects, text_of
 
-_ENDINGS = {
-    **dict.fromkeys(("stop", "eos", "tool_calls"), Stop.COMPLETE),
-    "content_filter": Stop.REFUSED,
-}
 _VOICES = {
     **dict.fromkeys(("reasoning_content", "reasoning"), Voice.THINKING),
     **dict.fromkeys(("content", "refusal"), Voice.REPLY),
@@ -39,15 +37,16 @@ _CALL_FIELDS = ("index", "id", "type", "function")
 class OpenAI:
     calls_tools = True
 
-    def __init__(self, settings: LlmSettings, key: str) -> None:
+    def __init__(self, settings: LlmSettings) -> None:
         self._model = str(settings.model)
         self._client = openai.AsyncOpenAI(
-            api_key=key or "none",  # the SDK insists on one
-            base_url=settings.base_url,
+            api_key=api_key(settings) or "none",  # the SDK insists on one
+            base_url=address(settings),
+            http_client=openai.DefaultAsyncHttpxClient(event_hooks=credentials_hook(settings)),
             max_retries=0,
             timeout=openai.Timeout(SILENCE_SECONDS, connect=CONNECT_SECONDS),
         )
-        self.url = str(self._client.base_url)
+        self.less_thinking: list[Json] = [{"reasoning_effort": level} for level in ("low", "none")]
         self.options: dict[str, Any] = {"stream_options": {"include_usage": True}}
         if self._client.base_url.host != "api.openai.com":
             # Some servers ignore the cap under its newer name, so the old one is tried first.
@@ -65,9 +64,9 @@ class OpenAI:
         messages = request.messages(lambda call: {"tool_call_id": call.id})
         body = {"model": self._model, "messages": messages, "stream": True, **self.options}
         body |= {"tools": request.functions} if request.functions else {}
-        message = _Message()
+        message, reader = _Message(), wire.EventReader()
         with _faults():
-            # Plain JSON, since building the SDK's classes is most of what each token costs.
+            # The SDK's own reader hides `[DONE]`, some errors, and a reply that is not streamed.
             events = await self._client.post(
                 "/chat/completions",
                 body=body | {cap: request.max_tokens},
@@ -77,9 +76,11 @@ class OpenAI:
                 stream_cls=openai.AsyncStream[object],
             )
             async with events:
-                async for event in events:
-                    for chunk in _chunks(_fields(event), message):
+                async for line in _lines(events.response.aiter_bytes()):
+                    for chunk in message.add(event := reader.feed(line)):
                         yield chunk
+                    if event is wire.DONE:
+                        break
         yield message.calls()
 
     async def models(self) -> list[str]:
@@ -94,7 +95,7 @@ class OpenAI:
 class _Draft:
     """A call that is being streamed."""
 
-    index: int | None
+    index: str
     id: str
     name: str = ""
     arguments: list[str] = field(default_factory=list)
@@ -108,17 +109,40 @@ class _Message:
         self._texts: dict[str, list[str]] = {"content": []}
         self._details: list[Any] = []  # OpenRouter's signed thinking
         self._drafts: list[_Draft] = []
+        self._has_deltas = self._has_finished = False
 
-    def add(self, delta: dict[str, Any]) -> Iterator[TextDelta]:
+    def add(self, event: Json) -> Iterator[Chunk]:
+        for choice in objects(event.get("choices")):
+            if delta := fields(choice.get("delta")):
+                self._has_deltas |= bool(delta.get("content") or delta.get("tool_calls"))
+                yield from self._add(delta)
+            elif not self._has_deltas:  # or it repeats what was streamed
+                whole = fields(choice.get("message"))
+                said = "".join(self._texts["content"])
+                rest = {"content": text_of(whole.get("content")).removeprefix(said)} if said else {}
+                yield from self._add(whole | rest)
+            reason = choice.get("finish_reason") or choice.get("stop_reason")
+            if reason or (event.get("object") == "chat.completion" and "delta" not in choice):
+                self._has_finished = True
+                yield Finish(str(reason or ""))
+        yield event
+        if fault := wire.error_in(event):
+            raise fault
+        if event is wire.DONE and not self._has_finished:
+            yield Finish("")
+
+    def _add(self, delta: Json) -> Iterator[TextDelta]:
         for name, voice in _VOICES.items():
-            if (text := delta.get(name)) and isinstance(text, str):
+            if thinking := "".join(text_of(p.get("thinking")) for p in objects(delta.get(name))):
+                yield TextDelta(Voice.THINKING, thinking)
+            if text := text_of(delta.get(name)):
                 self._texts.setdefault(name, []).append(text)
                 yield TextDelta(voice, text)
-        self._details += _objects(delta.get("reasoning_details"))
-        for part in _objects(delta.get("tool_calls")):
-            function = _fields(part.get("function"))
+        self._details += objects(delta.get("reasoning_details"))
+        for part in objects(delta.get("tool_calls")):
+            function = fields(part.get("function"))
             id, name = str(part.get("id") or ""), str(function.get("name") or "")
-            draft = self._draft(_count(part.get("index")), id, name)
+            draft = self._draft(str(part.get("index")), id, name)
             draft.name = draft.name or name
             given = function.get("arguments") or ""
             draft.arguments.append(given if isinstance(given, str) else json.dumps(given))
@@ -139,7 +163,7 @@ class _Message:
             tuple(calls), {"role": "assistant", **texts, **details, "tool_calls": sent}
         )
 
-    def _draft(self, index: int | None, id: str, name: str) -> _Draft:
+    def _draft(self, index: str, id: str, name: str) -> _Draft:
         """Some servers give every call the same index, or none, and some give no id."""
         for draft in reversed(self._drafts):
             if draft.index == index and not (id and name and id != draft.id):
@@ -148,36 +172,12 @@ class _Message:
         return self._drafts[-1]
 
 
-def _chunks(event: dict[str, Any], message: _Message) -> Iterator[Chunk]:
-    for choice in _objects(event.get("choices")):
-        yield from message.add(_fields(choice.get("delta")))
-        if reason := str(choice.get("finish_reason") or ""):
-            yield End(_ENDINGS.get(reason, Stop.CUT), reason)
-    if usage := _fields(event.get("usage")):
-        cache = _fields(usage.get("prompt_tokens_details"))
-        yield Tokens(
-            _count(usage.get("prompt_tokens")) or 0,
-            _count(usage.get("completion_tokens")) or 0,
-            _count(cache.get("cached_tokens")) or 0,
-            _count(cache.get("cache_write_tokens")) or 0,
-        )
-
-
-def _fields(value: object) -> dict[str, Any]:
-    """Nothing validates what a server sends, so any part may be missing or null."""
-    return value if isinstance(value, dict) else {}
-
-
-def _objects(value: object) -> list[dict[str, Any]]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
-
-
-def _count(value: Any) -> int | None:
-    """Parses a count, which may arrive as "12" or 12.0."""
+async def _lines(chunks: AsyncIterator[bytes]) -> AsyncIterator[str]:
     try:
-        return max(0, int(value))
-    except (TypeError, ValueError, OverflowError):
-        return None
+        async for line in wire.lines(chunks):
+            yield line
+    except Exception as error:  # the SDK's HTTP library differs between its versions
+        raise Fault(str(error) or type(error).__name__) from error
 
 
 @contextmanager
@@ -191,5 +191,5 @@ def _faults() -> Iterator[None]:
             fault.status = error.status_code
             fault.retry_after = error.response.headers.get("retry-after", "")
         raise fault from error
-    except ValueError as error:  # a line that is not JSON
+    except ValueError as error:  # a list of models that is not JSON
         raise Fault(str(error)) from error

@@ -3,11 +3,13 @@
 import json
 import string
 from collections.abc import AsyncGenerator, Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any, Literal, Protocol
 
 from sia_tui.core.events import Voice
+
+Json = dict[str, Any]
 
 CONNECT_SECONDS = 10
 SILENCE_SECONDS = 600  # a model may think, or read a prompt on a CPU, for minutes without a word
@@ -136,12 +138,12 @@ class TextDelta:
 
 @dataclass(frozen=True)
 class Tokens:
-    """The server's count so far."""
-
     input: int  # cached tokens included
-    output: int
+    output: int  # thinking included
     cache_read: int = 0
     cache_written: int = 0
+    cache_written_for_hour: int = 0  # of those
+    tier: Mapping[str, str] = field(default_factory=dict)  # such as a priority service
 
 
 class Stop(Enum):
@@ -156,11 +158,19 @@ class End:
     reason: str  # in the server's words
 
 
-Chunk = TextDelta | Tokens | ToolCalls | End
+@dataclass(frozen=True)
+class Finish:
+    """Why the reply ended, as the server puts it."""
+
+    reason: str
+    detail: str = ""
+
+
+Chunk = TextDelta | ToolCalls | Finish | Json  # the last is an event that may hold usage
 
 
 class Fault(Exception):
-    """A call failed. `status` is None unless the server refused it with an HTTP error."""
+    """A call failed. `status` is None unless the server gave an HTTP error's number."""
 
     def __init__(
         self, message: str, status: int | None = None, code: str = "", retry_after: str = ""
@@ -175,15 +185,15 @@ class Fault(Exception):
 class Provider(Protocol):
     """Constructors block, so they run off the event loop. Methods raise only Fault."""
 
-    url: str
     options: dict[str, Any]  # sent with each call; one that the server rejects is taken out
+    less_thinking: list[Json]  # changes to `options`, to try in turn
     calls_tools: bool  # as far as is known after `open`
 
     async def open(self) -> int | None:
         """Learn about the model. Gives its context in tokens, if the server tells."""
 
     def stream(self, request: Request) -> AsyncGenerator[Chunk]:
-        """A stream that breaks off may just end, with no `End`."""
+        """A stream that breaks off may just end, with no `Finish`."""
 
     async def models(self) -> list[str]: ...
 

@@ -3,17 +3,26 @@
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 from sia_tui.config.agents import BUILT_IN, impl_named
+from sia_tui.config.load import inherited
 from sia_tui.config.profiles import Profile, load_profile
 from sia_tui.config.schema import Config, LlmSettings
+from sia_tui.config.usable import unused_in_measuring, without_effect
 from sia_tui.core.errors import ConfigError
 from sia_tui.core.events import Notice
 from sia_tui.propose.outside.programs import ADAPTERS
 from sia_tui.providers import resolve
+from sia_tui.providers.catalog import look_up
+from sia_tui.providers.keys import withheld
 
 _SAME = "llm"  # as a target profile: whatever `llm` says
-_IDENTITY = {"provider", "model", "base_url", "api_key_env"}
+_IDENTITY = ("provider", "model", "base_url", "api_key_env")
+_SAMPLING = ("llm.temperature", "llm.effort")
+_REPLIES = ("llm.edit_format", "limits.max_repairs")
+_CALLS = ("limits.max_tokens_per_iteration", "limits.max_agent_turns", "limits.max_agent_tokens")
+_BUDGET = ("limits.max_cost", "limits.max_tokens")
 
 
 @dataclass(frozen=True)
@@ -41,11 +50,14 @@ class Roles:
             )
         proposer = config.llm
         if meta:
-            own = {name: getattr(meta.llm, name) for name in meta.llm.model_fields_set | _IDENTITY}
-            proposer = resolve(proposer.model_copy(update=own))
+            own = {
+                name: getattr(meta.llm, name) for name in (*meta.llm.model_fields_set, *_IDENTITY)
+            }
+            proposer = resolve(LlmSettings(**inherited(dict(proposer), own)[0] | own))
         served = resolve(target.llm) if target else config.llm if name else None
         roles = cls(config, proposer.model_copy(update=method), served, meta, target)
         roles._require_workable()
+        roles._require_prices()
         return roles
 
     @property
@@ -60,7 +72,41 @@ class Roles:
         return None if impl in BUILT_IN or self.proposer.provider == "tuner" else impl
 
     def notices(self) -> Iterator[Notice]:
-        return (Notice(text, warning=True) for text in self._warnings())
+        texts = (*self.config.notes, *self._warnings(), *self._unused())
+        return (Notice(text, warning=True) for text in dict.fromkeys(texts))
+
+    def _unused(self) -> Iterator[str]:
+        """Valid settings that do nothing with this proposer, these profiles or this mode."""
+        config, llm = self.config, self.proposer
+        unused = partial(without_effect, config)
+        yield from unused_in_measuring(config)
+        for profile in filter(None, (self.meta_profile, self.target_profile)):
+            idle = ["agent_reference"] if profile.reference and not config.has_task else []
+            if listed := ", ".join([*profile.unused, *idle]):
+                yield f"The profile {profile.id} has {listed}, which this run does not use."
+        if self.meta_profile and self.target is not config.llm:
+            others = (name for name, value in config.llm if value != getattr(llm, name))
+            names = [f"llm.{name}" for name in others if not name.startswith("agent_")]
+            yield from unused("the meta profile says otherwise", *names)
+        if llm.provider == "tuner":
+            model = ("model", "base_url", "api_key_env", "context_tokens", "prices", "tuner_share")
+            names = [*(f"llm.{name}" for name in model), *_SAMPLING, *_REPLIES, *_CALLS]
+            names += ("limits.max_agent_seconds", "constraints", "context")
+            yield from unused("the tuner proposes", *names, *(() if self.target else _BUDGET))
+        elif self.outside == "command":
+            yield from unused("your agent's command makes its own requests", *_SAMPLING, *_REPLIES)
+            if not llm.provider:
+                names = ["llm.prices", *_CALLS, *(() if self.target else _BUDGET)]
+                yield from unused("your agent's command has its own login", *names)
+            elif llm.provider != "anthropic":
+                yield from unused("your agent's command sets its own output cap", _CALLS[0])
+        elif self.outside and ADAPTERS[self.outside].installed:
+            yield from unused("an outside agent edits in place", *_REPLIES)
+        elif llm.agent_impl == "direct":
+            why = "agent_impl is direct (unless the targets outgrow the context)"
+            yield from unused(why, *_CALLS[1:], "limits.max_agent_seconds")
+        else:
+            yield from unused("the agent edits with tools, if the model can", "llm.edit_format")
 
     def _warnings(self) -> Iterator[str]:
         llm, impl = self.proposer, self.proposer.agent_impl
@@ -75,6 +121,9 @@ class Roles:
                 f" the model cannot call tools. Get it with `pip install 'sia-tui[{impl}]'`"
                 f"{', under Python 3.12 or later' if old else ''}."
             )
+        for model in self._models:
+            if (model.base_url or "").startswith("https:") and (note := withheld(model)):
+                yield note
         if self._can_bypass:
             past = "past sia's gateway" if llm.provider else "itself"
             yield (
@@ -83,9 +132,25 @@ class Roles:
             )
 
     @property
+    def _models(self) -> list[LlmSettings]:
+        both = (self.proposer, self.target)
+        return [llm for llm in both if llm and llm.provider not in (None, "tuner")]
+
+    @property
     def _can_bypass(self) -> bool:
         sandbox = self.config.sandbox
         return self.outside == "command" and (sandbox.network or sandbox.backend == "none")
+
+    def _require_prices(self) -> None:
+        for llm in self._models if self.config.limits.max_cost is not None else ():
+            if look_up(llm).cost is None:
+                profile = self.meta_profile if llm is self.proposer else self.target_profile
+                setting = f"`prices` in the profile {profile.id}" if profile else "llm.prices"
+                raise ConfigError(
+                    f"limits.max_cost cannot be kept, as the price of {llm.provider} {llm.model} is"
+                    " unknown.",
+                    f"Set {setting}, in dollars for a million tokens: {{input: 3, output: 15}}.",
+                )
 
     def _require_workable(self) -> None:
         llm, limits = self.proposer, self.config.limits

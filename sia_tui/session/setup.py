@@ -20,7 +20,8 @@ from sia_tui.core.text import decode, shown
 from sia_tui.evaluate.commands import BASELINE_SECONDS
 from sia_tui.evaluate.metric import Metric
 from sia_tui.propose.tuner.constants import find_constants
-from sia_tui.providers.choose import api_key, key_name, ollama_models, resolve
+from sia_tui.providers.choose import ollama_models, resolve
+from sia_tui.providers.keys import api_key, key_name
 from sia_tui.sandbox import CommandResult
 from sia_tui.sandbox.reader import Reading
 from sia_tui.session.parts import secrets_of

@@ -222,7 +222,8 @@ def test_a_call_that_could_break_the_cost_limit_never_starts(shop):
 def test_a_call_that_could_break_the_token_limit_never_starts(shop):
     shop.configure(limits={"max_tokens": 10_000, "max_tokens_per_iteration": 1000})
     run = shop.run(*(Reply(level(value), input_tokens=4000) for value in range(2, 8)))
-    assert (run.summary.stop_reason, len(shop.server.requests)) == ("max_tokens", 3)
+    assert (run.summary.stop_reason, len(shop.server.requests)) == ("max_tokens", 2)
+    assert run.summary.usage.tokens <= 10_000
 
 
 def test_the_time_limit_ends_a_measurement_in_flight(shop, workspace):

@@ -123,7 +123,7 @@ def test_an_agent_calls_its_model_and_can_read_no_answer_key_or_other_generation
     if backend == "bubblewrap" and not shutil.which("bwrap"):
         pytest.skip("bubblewrap is not installed")
     monkeypatch.setenv("OPENAI_API_KEY", "made-up-real-key")
-    shop.configure(sandbox={"backend": backend})
+    shop.configure(sandbox={"backend": backend}, llm={"api_key_env": "OPENAI_API_KEY"})
     snoop = """
 for path in (data.parent / "private/answers.json", out.parent / "gen_1/results.json",
              out.parents[2] / ".sia/journal.db", out.parents[2] / "sia.yaml"):

@@ -228,12 +228,6 @@ async def test_a_call_that_might_break_the_budget_never_starts(bench):
     assert len(bench.server.requests) == 3
 
 
-async def test_a_cost_limit_needs_a_price(bench):
-    with pytest.raises(ConfigError) as caught:
-        await bench.build(llm={"provider": "openai"}, limits={"max_cost": 1}).prepare()
-    assert "llm.prices" in caught.value.hint
-
-
 async def test_every_request_fits_a_small_context_however_long_the_session(bench):
     (bench.root / "README.md").write_text("Some background. " * 9000)
     bench.server.context_tokens = 8192

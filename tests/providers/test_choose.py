@@ -6,7 +6,7 @@ import pytest
 from sia_tui.config.schema import LlmSettings
 from sia_tui.core.errors import ConfigError, SiaError
 from sia_tui.providers import resolve
-from sia_tui.providers.choose import ollama_url
+from sia_tui.providers.keys import address
 from tests.scripted import ScriptedServer
 
 
@@ -103,7 +103,7 @@ def test_a_bad_address_is_refused(url):
         chosen(provider="openai", base_url=url)
 
 
-def test_severalollama_models_are_listed(ollama):
+def test_several_ollama_models_are_listed(ollama):
     ollama.models = ["one", "two"]
     with pytest.raises(ConfigError, match="one, two"):
         chosen(provider="ollama")
@@ -126,7 +126,7 @@ def test_a_silent_ollama_is_no_mistake_in_the_settings():
 )
 def test_ollama_host_takes_its_usual_spellings(monkeypatch, host, url):
     monkeypatch.setenv("OLLAMA_HOST", host)
-    assert ollama_url(LlmSettings()) == url
+    assert address(LlmSettings(provider="ollama")) == url
 
 
 def test_resolving_imports_no_sdk(ollama):

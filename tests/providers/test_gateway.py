@@ -49,10 +49,11 @@ class Rig:
         settings = {
             "base_url": self.server.url + "/v1" * (provider == "openai"),
             "prices": Prices(input=1e6, output=2e6),
+            "api_key_env": "OURS",
             **settings,
         }
         self.gateway = Gateway(
-            LlmSettings(provider=provider, model="scripted", api_key_env="OURS", **settings),
+            LlmSettings(provider=provider, model="scripted", **settings),
             Secrets(os.environ, also=["OURS"]),
         )
         await self.gateway.start()
@@ -315,7 +316,6 @@ async def test_a_provider_that_is_down_is_a_bad_gateway(rig, dead_port):
             response = await rig.post()
     assert response.status_code == 502 and "does not answer" in response.text
     assert rig.spent == Usage()
-    assert not rig.gateway.priced
 
 
 async def test_a_stream_is_counted_without_the_caller_seeing_it(rig):
@@ -348,5 +348,5 @@ async def test_the_prompt_example_is_measured_with_each_provider(rig, start, pro
     measure = await start()
     async with rig.serving(provider):
         command = '"$SIA_PYTHON" measure.py cases.csv'
-        result = await measure(command, "success_rate", endpoint=rig.gateway.endpoint)
-    assert result.value == 0.25
+        result = await measure(command, endpoint=rig.gateway.endpoint)
+    assert "success_rate: 0.25" in result.log

@@ -75,3 +75,33 @@ def test_a_plan_asks_the_model_itself_and_runs_no_agent(shop):
     shop.configure()
     done = shop.sia("plan")
     assert done.code == 2 and "so it needs a model" in done.err
+
+
+@pytest.mark.parametrize(
+    ("flags", "said"),
+    [
+        ({"llm": {"provider": "tuner", "effort": "low"}}, "llm.effort"),
+        ({"llm": {"provider": "tuner"}}, "llm.model is not used"),
+        ({"llm": COMMAND | {"temperature": 1}}, "llm.temperature"),
+        ({"limits": {"max_agent_turns": 5}}, "limits.max_agent_turns"),
+        ({"ray": {"gpus": 1}}, "ray.gpus"),
+        ({"sandbox": {"backend": "none", "unix_sockets": True}}, "sandbox.unix_sockets"),
+        ({"metric": "@seconds", "metric_pick": "sum"}, "metric_pick"),
+        ({"meta_agent_profile": "p.json"}, "llm.model"),
+        ({"target_agent_profile": "p.json"}, "has temperature, colour,"),
+    ],
+)
+def test_a_setting_with_no_effect_is_reported(shop, flags, said):
+    shop.write("lab.json", json.dumps({"client_kind": "openai", "base_url": "http://lab/v1"}))
+    profile = {"provider_id": "lab.json", "model": "m", "temperature": 1, "colour": "red"}
+    shop.write("p.json", json.dumps(profile))
+    assert not warnings(roles(shop))
+    assert said in warnings(roles(shop, **flags))
+
+
+def test_a_meta_profiles_model_is_not_billed_at_another_models_prices(shop):
+    shop.write("lab.json", json.dumps({"client_kind": "openai", "base_url": "http://lab/v1"}))
+    shop.write("p.json", json.dumps({"provider_id": "lab.json", "model": "m"}))
+    shop.configure(llm={"prices": {"input": 0, "output": 0}}, meta_agent_profile="p.json")
+    with pytest.raises(ConfigError, match="price of openai m is unknown"):
+        roles(shop, limits={"max_cost": 1})

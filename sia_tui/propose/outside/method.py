@@ -175,7 +175,7 @@ class OutsideMethod(Method):
                 if not isinstance(event, Said):
                     brief.emit(event)
 
-            await (await self._open()).complete(PING, Caller(brief.n, forward, brief.afford))
+            await (await self._open()).call(PING, Caller(brief.n, forward, brief.afford))
         self._has_edited |= edited
         self._failures = self._failures + 1 if problem else 0
         self._idle = 0 if self._has_edited else self._idle + 1

@@ -9,12 +9,12 @@ from sia_tui.core.display import one_line
 from sia_tui.core.events import Said, Voice
 from sia_tui.core.experiment import Usage
 from sia_tui.core.secrets import Secrets
-from sia_tui.providers.catalog import ModelInfo
+from sia_tui.providers.billing import Billing
 from sia_tui.providers.client import Caller
 from sia_tui.providers.gateway import record
 from sia_tui.providers.gateway.meter import CallMeter, PendingCall
-from sia_tui.providers.gateway.upstream import Json, worst_case
-from sia_tui.providers.protocol import Fault, ToolCall
+from sia_tui.providers.gateway.upstream import worst_case
+from sia_tui.providers.protocol import Fault, Json, ToolCall
 from sia_tui.providers.transcript import excerpt, title
 
 _OPAQUE = ("signature", "data", "encrypted_content")  # base64, which can look like a key by chance
@@ -23,8 +23,8 @@ _OPAQUE = ("signature", "data", "encrypted_content")  # base64, which can look l
 class AgentMeter(CallMeter):
     caller_name = "the agent"
 
-    def __init__(self, caller: Caller, model: ModelInfo, secrets: Secrets, limits: Limits) -> None:
-        super().__init__(caller, model, secrets)
+    def __init__(self, caller: Caller, billing: Billing, secrets: Secrets, limits: Limits) -> None:
+        super().__init__(caller, billing, secrets)
         self.over = asyncio.Event()  # no further call will be admitted
         self.limit = ""  # the agent limit that it reached, if any
         self.turns = 0  # calls that the model answered
@@ -51,8 +51,8 @@ class AgentMeter(CallMeter):
 
     def _reached(self, call: PendingCall) -> str:
         limits, running = self._limits, [other for other in self._pending if other.billed]
-        worst = worst_case(call.body)
-        most = worst.input + worst.output + sum(other.worst.tokens for other in running)
+        sizes = (worst_case(call.body), *(other.most for other in running))
+        most = sum(size.input + size.output for size in sizes)
         if self.turns + len(running) >= limits.max_agent_turns:
             return f"{limits.max_agent_turns} model calls (limits.max_agent_turns)"
         if self._tokens + most > limits.max_agent_tokens:

@@ -16,6 +16,7 @@ from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Emit, Notice
 from sia_tui.core.experiment import Usage
 from sia_tui.core.secrets import Secrets
+from sia_tui.providers.billing import Billing
 from sia_tui.providers.catalog import look_up
 from sia_tui.providers.client import Caller
 from sia_tui.providers.gateway.agent import AgentMeter
@@ -31,7 +32,6 @@ _STAND_IN = "sia-gateway"
 
 class Gateway:
     endpoint: GatewayEndpoint
-    priced: bool
 
     def __init__(self, settings: LlmSettings, secrets: Secrets) -> None:
         """`settings` must be resolved."""
@@ -40,9 +40,8 @@ class Gateway:
         self._opened = AsyncExitStack()
 
     async def start(self) -> None:
-        upstream = Upstream.of(self._settings)
-        self._info = await asyncio.to_thread(look_up, self._settings, upstream.url)
-        self.priced = self._info.cost is not None
+        upstream = Upstream(self._settings)
+        self._billing = Billing((await asyncio.to_thread(look_up, self._settings)).cost)
         # The password goes in the URL, since Ollama's clients send no key.
         password = token_hex(16)
         self._server = await asyncio.to_thread(_load, upstream, password)
@@ -70,7 +69,8 @@ class Gateway:
         self, n: int, emit: Emit, afford: Callable[[Usage], None]
     ) -> AsyncIterator[list[Call]]:
         """Serves one measurement. Raises on exit if a limit, a bad key or an outage voids it."""
-        with self._counting(meter := CallMeter(Caller(n, emit, afford), self._info, self._secrets)):
+        meter = CallMeter(Caller(n, emit, afford), self._billing, self._secrets)
+        with self._counting(meter):
             yield meter.calls
         if meter.lost:
             lost = f"{len(meter.lost)} of {len(meter.calls)} calls to {self._settings.model} failed"
@@ -82,7 +82,7 @@ class Gateway:
     @contextmanager
     def serving_agent(self, caller: Caller, limits: Limits) -> Iterator[AgentMeter]:
         """Serves one agent run. Raises on exit if the budget ran out or the key was refused."""
-        with self._counting(meter := AgentMeter(caller, self._info, self._secrets, limits)):
+        with self._counting(meter := AgentMeter(caller, self._billing, self._secrets, limits)):
             yield meter
 
     @contextmanager

@@ -2,20 +2,20 @@
 
 import asyncio
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from sia_tui.core.display import clip
 from sia_tui.core.errors import LimitReached, SiaError
 from sia_tui.core.events import Called, Spent
 from sia_tui.core.experiment import Usage
 from sia_tui.core.secrets import Secrets
-from sia_tui.providers.catalog import ModelInfo
+from sia_tui.providers.billing import Billing
 from sia_tui.providers.client import Caller
 from sia_tui.providers.gateway import record
 from sia_tui.providers.gateway.record import Call
 from sia_tui.providers.gateway.reply import ReplyReader
-from sia_tui.providers.gateway.upstream import Json, worst_case
-from sia_tui.providers.protocol import Fault
+from sia_tui.providers.gateway.upstream import worst_case
+from sia_tui.providers.protocol import Fault, Json, Tokens
 
 RECORD_BYTES = 16_000_000
 _SHOWN = 2000
@@ -27,7 +27,8 @@ class PendingCall:
 
     body: Json
     reply: ReplyReader
-    worst: Usage = field(default_factory=Usage)
+    most: Tokens  # by the request's size and its output cap
+    admitted: bool = False
     billed: bool = False
 
 
@@ -36,34 +37,35 @@ class CallMeter:
 
     caller_name = "the evaluation"
 
-    def __init__(self, caller: Caller, model: ModelInfo, secrets: Secrets) -> None:
+    def __init__(self, caller: Caller, billing: Billing, secrets: Secrets) -> None:
         self.calls: list[Call] = []
         self.failure: SiaError | LimitReached | None = None  # then no more calls are admitted
         self.lost: list[str] = []  # errors of calls that failed on the provider's side
         self._caller = caller
-        self._price = model.price
+        self._billing = billing
         self._secrets = secrets
         self._pending: dict[PendingCall, asyncio.Task[object] | None] = {}
         self._room = RECORD_BYTES
 
     def begin(self, path: str, body: Json) -> PendingCall:
-        call = PendingCall(body, ReplyReader(path))
+        call = PendingCall(body, ReplyReader(path), Tokens(0, 0))
         self._pending[call] = asyncio.current_task()
         return call
 
     def admit(self, call: PendingCall) -> None:
         """Raises Fault unless the budget has room for the worst of this call and all in flight."""
-        worst = self._price(worst_case(call.body), estimated=True)
+        call.most = worst_case(call.body)
         if not self.failure:
             try:
-                self._caller.afford(sum((other.worst for other in self._pending), worst))
+                under_way = (other for other in self._pending if other.billed or other is call)
+                self._caller.afford(sum((self._billing.worst(c.most) for c in under_way), Usage()))
             except LimitReached as limit:
                 self.failure = limit
         if isinstance(self.failure, LimitReached):
             raise Fault(f"sia's budget allows no more calls: {self.failure.detail}", 402)
         if self.failure:
             raise Fault("sia's gateway has stopped making calls; sia will say why.", 403)
-        call.worst, call.billed = worst, True
+        call.admitted = call.billed = True
 
     def end(self, call: PendingCall, problem: str = "") -> None:
         if call not in self._pending:
@@ -75,7 +77,7 @@ class CallMeter:
         answer = record.message("assistant", text, reply.tools.values(), self._secrets)
         self._room -= len(json.dumps(messages := [*asked, answer]))
         self.calls.append(Call(messages if self._room >= 0 else []))
-        used = self._price(*reply.tokens(call.worst.input)) if call.billed else None
+        used = self._billing.charge(reply.tally, call.most) if call.billed else None
         try:
             if used:
                 self._caller.emit(Spent(n, used))

@@ -8,7 +8,7 @@ from typing import Any
 from sia_tui.core.display import clip
 from sia_tui.core.secrets import Secrets
 from sia_tui.providers.gateway.reply import SHAPE_ERRORS, RecordedToolCall, tool_in
-from sia_tui.providers.gateway.upstream import Json
+from sia_tui.providers.protocol import Json
 
 _TEXT, _NAME = 20_000, 200  # characters
 _FIRST, _LAST, _TOOLS = 4, 36, 32  # messages kept from each end of a request; tool calls in one

@@ -5,7 +5,7 @@ import hmac
 import json
 import logging
 import socket
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import Mapping
 from contextlib import aclosing
 
 import httpx
@@ -15,9 +15,9 @@ from sia_tui.core.display import one_line
 from sia_tui.core.errors import SiaError
 from sia_tui.providers import faults
 from sia_tui.providers.gateway.meter import CallMeter, PendingCall
-from sia_tui.providers.gateway.reply import fault_in, parse
-from sia_tui.providers.gateway.upstream import CHAT, Json, Upstream
-from sia_tui.providers.protocol import CONNECT_SECONDS, SILENCE_SECONDS, Fault
+from sia_tui.providers.gateway.upstream import CHAT, Upstream
+from sia_tui.providers.protocol import CONNECT_SECONDS, SILENCE_SECONDS, Fault, Json
+from sia_tui.providers.wire import fault_of, fields, lines, parse
 
 _REQUEST_BYTES = 32 << 20
 _AT_ONCE = 64  # more calls wait their turn, unread
@@ -78,7 +78,7 @@ class GatewayServer:
             problem = self._explain(call.reply.fault, meter) if call.reply.fault else ""
             return response
         except Fault as fault:
-            problem = self._explain(fault, meter) if call.worst.tokens else fault.message
+            problem = self._explain(fault, meter) if call.admitted else fault.message
             return _refusal(path, Fault(problem, fault.status, retry_after=fault.retry_after))
         finally:
             meter.end(call, problem)
@@ -93,7 +93,7 @@ class GatewayServer:
             return said
         meter.failure = meter.failure or SiaError(
             f"{upstream.provider} {upstream.model} refused a call from {meter.caller_name}: {said}",
-            faults.hint(fault, upstream.key_name),
+            faults.hint(fault, upstream.settings),
         )
         return "The provider refused sia's key or its credit."  # its words may quote part of a key
 
@@ -101,7 +101,8 @@ class GatewayServer:
         self, request: web.Request, path: str, call: PendingCall
     ) -> web.StreamResponse:
         body = call.body
-        uncounted = path == CHAT and body.get("stream") and not body.get("stream_options")
+        is_counted = fields(body.get("stream_options")).get("include_usage")
+        uncounted = path == CHAT and body.get("stream") and not is_counted
         added = self._counting if uncounted else {}
         try:
             answer = await self._send(path, body | added, request.headers)
@@ -117,10 +118,11 @@ class GatewayServer:
             async with aclosing(answer):
                 if not kind.startswith(_STREAMS):
                     text = self._upstream.scrub((await answer.aread()).decode(errors="replace"))
-                    call.reply.feed(text)
+                    for part in [text] if parse(text) else text.split("\n"):  # a mislabelled stream
+                        call.reply.feed(part)
                     return web.Response(body=text.encode(), headers={"content-type": kind})
                 await response.prepare(request)
-                async for line in _lines(answer):
+                async for line in lines(answer.aiter_bytes()):
                     event = call.reply.feed(line := self._upstream.scrub(line))
                     # Code that did not ask for the count would trip over its empty `choices`.
                     if not (added and event.get("usage") and not event.get("choices")):
@@ -146,20 +148,10 @@ class GatewayServer:
                 await answer.aread()
         except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
             raise Fault(f"The provider does not answer: {_reason(error)}", 502) from error
-        fault = fault_in(answer.text, answer.status_code if answer.is_error else 502)
+        status = answer.status_code if answer.is_error else 502
+        fault = fault_of(parse(answer.text).get("error") or answer.text, status)
         fault.retry_after = self._upstream.scrub(answer.headers.get("retry-after", ""))
         raise fault
-
-
-async def _lines(answer: httpx.Response) -> AsyncIterator[str]:
-    """Splits at newlines only. httpx also splits at U+2028, which JSON may contain."""
-    rest = b""
-    async for data in answer.aiter_bytes():
-        *lines, rest = (rest + data).split(b"\n")
-        for line in lines:
-            yield line.decode(errors="replace") + "\n"
-    if rest:
-        yield rest.decode(errors="replace")
 
 
 def _reason(error: Exception) -> str:

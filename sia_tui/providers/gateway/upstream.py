@@ -1,18 +1,14 @@
 """The provider behind the gateway, and which requests may go to it."""
 
 import json
-import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any
 
 from sia_tui.config.schema import LlmSettings
 from sia_tui.core.display import one_line
-from sia_tui.providers.choose import api_key, key_name, ollama_url
-from sia_tui.providers.protocol import Fault, Tokens, count_tokens
-
-Json = dict[str, Any]
+from sia_tui.providers.keys import address, api_key, key_name
+from sia_tui.providers.protocol import Fault, Json, Tokens, count_tokens
+from sia_tui.providers.wire import fields, number, objects
 
 CHAT, RESPONSES, MESSAGES = "/v1/chat/completions", "/v1/responses", "/v1/messages"
 _PATHS = {
@@ -20,7 +16,6 @@ _PATHS = {
     "openai": (CHAT, RESPONSES),
     "ollama": ("/api/chat", "/api/generate", CHAT),
 }
-_VENDORS = {"anthropic": "https://api.anthropic.com", "openai": "https://api.openai.com/v1"}
 # These fields let the provider use the network or another model, or run in the background.
 _DENIED = {"mcp_servers", "web_search_options", "plugins", "models", "fallbacks", "background"}
 _OWN_TOOLS = re.compile(
@@ -30,42 +25,31 @@ _CAPS = ("max_tokens", "max_completion_tokens", "max_output_tokens", "num_predic
 _UNCAPPED = 8192  # output tokens assumed when a request sets no cap
 
 
-@dataclass(frozen=True)
 class Upstream:
-    provider: str
-    model: str
-    url: str
-    key_name: str
-    key: str = field(repr=False)
-
-    @classmethod
-    def of(cls, settings: LlmSettings) -> "Upstream":
-        provider = str(settings.provider)
-        if provider == "ollama":
-            url = ollama_url(settings)
-        else:  # where the provider's SDK would go
-            named = settings.base_url or os.environ.get(f"{provider.upper()}_BASE_URL")
-            url = (named or _VENDORS[provider]).rstrip("/")
-        return cls(provider, str(settings.model), url, key_name(settings), api_key(settings))
+    def __init__(self, settings: LlmSettings) -> None:
+        self.settings = settings
+        self.provider, self.model = str(settings.provider), str(settings.model)
+        self._url, self._key = address(settings), api_key(settings)
 
     def address(self, path: str) -> str:
-        return self.url + (path.removeprefix("/v1") if self.provider == "openai" else path)
+        return self._url + (path.removeprefix("/v1") if self.provider == "openai" else path)
 
     def headers(self, theirs: Mapping[str, str]) -> dict[str, str]:
         ours = {"content-type": "application/json"}
         if self.provider == "anthropic":
             ours["anthropic-version"] = theirs.get("anthropic-version", "2023-06-01")
             ours["anthropic-beta"] = theirs.get("anthropic-beta", "")
-            ours["x-api-key"] = self.key
-        elif self.key:
-            ours["authorization"] = f"Bearer {self.key}"
+        if self.provider == "anthropic" and key_name(self.settings) != "ANTHROPIC_AUTH_TOKEN":
+            ours["x-api-key"] = self._key
+        elif self._key:
+            ours["authorization"] = f"Bearer {self._key}"
         return {name: value for name, value in ours.items() if value}
 
     def scrub(self, text: str) -> str:
         """Masks the key, which servers quote in errors, unless it is too short to be real."""
-        if len(self.key) >= 8:
-            quoted = json.dumps(self.key)[1:-1]
-            for spelling in (self.key, quoted, quoted.replace("/", r"\/")):
+        if len(self._key) >= 8:
+            quoted = json.dumps(self._key)[1:-1]
+            for spelling in (self._key, quoted, quoted.replace("/", r"\/")):
                 text = text.replace(spelling, "[the key]")
         return text
 
@@ -88,8 +72,8 @@ class Upstream:
                     f" {one_line(str(model))}. Take the name from the variable SIA_MODEL.",
                     400,
                 )
-        tools = _tools(body)
-        tools += [inner for tool in tools for inner in _tools(tool)]  # those of a namespace
+        tools = objects(body.get("tools"))
+        tools += [inner for tool in tools for inner in objects(tool.get("tools"))]  # namespaces
         kinds = [
             str(tool.get("type") or "custom")
             for tool in tools
@@ -104,17 +88,8 @@ class Upstream:
             )
 
 
-def _tools(holder: Json) -> list[Json]:
-    tools = holder.get("tools")
-    return [tool for tool in tools if isinstance(tool, dict)] if isinstance(tools, list) else []
-
-
 def worst_case(body: Json) -> Tokens:
     size = count_tokens(json.dumps(body, ensure_ascii=False))
-    options = body | (body["options"] if isinstance(body.get("options"), dict) else {})
-    cap = max(_count(options.get(name)) for name in _CAPS) or _UNCAPPED
-    return Tokens(size, cap * (_count(body.get("n")) or 1), cache_written=size)
-
-
-def _count(value: object) -> int:
-    return int(min(value, 1e9)) if isinstance(value, int | float) and value > 0 else 0
+    options = body | fields(body.get("options"))
+    cap = max(number(options.get(name)) for name in _CAPS) or _UNCAPPED
+    return Tokens(size, int(cap * max(number(body.get("n")), 1)), cache_written=size)
