@@ -1,6 +1,6 @@
-"""The real judge beside keep-if-better, on simulated metrics or on timings of this machine.
+"""The real judge and strategy beside keep-if-better, on simulated metrics or on real timings.
 
-python benchmarks/judge.py [--seed N] [--sessions N] [--real]
+python -m benchmarks.judge [--seed N] [--sessions N] [mix] [noises] [real]
 """
 
 import argparse
@@ -9,16 +9,16 @@ import math
 import random
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import partial
-from itertools import count
+from itertools import count, repeat
+from statistics import fmean
 
-from sia_tui.config.schema import JudgeSettings
-from sia_tui.core.experiment import Direction
-from sia_tui.search.sequential import Sample, SequentialTest
+from benchmarks.simulation import Result, Simulation
 
-RULES = {"judge": JudgeSettings(), "keep-if-better": JudgeSettings(repeats=1)}
+RULES = {"judge": {}, "keep-if-better": {"repeats": 1}}
 CANDIDATES = 100
+CHEAP = {"max_iterations": CANDIDATES}
+DEAR = {"max_iterations": 1000, "max_measurements": 300}
 SD = 0.02  # of one measurement, as a share of the true time
 
 Errors = Callable[[random.Random], Iterator[float]]  # of successive measurements, in units of SD
@@ -59,120 +59,112 @@ def exact(rng: random.Random) -> Iterator[float]:
         yield 0.0
 
 
-@dataclass(frozen=True)
-class Metric:
-    errors: Errors
-    rounded: bool = False  # to steps of 2 SD, so that three equal values are common
+def humps(rng: random.Random, share: float, jitter: float = 0) -> Iterator[float]:
+    while True:
+        yield jitter * rng.gauss() + (rng.random() < share) * math.log(1.2) / SD
 
 
-METRICS = {
-    "normal": Metric(normal),
-    "5% spikes": Metric(spikes),
-    "5% spikes, both ways": Metric(partial(spikes, signs=(1, -1))),
-    "drift": Metric(drift),
-    "swing": Metric(swing),
-    "30% steps": Metric(steps),
-    "rounded": Metric(normal, rounded=True),
-    "deterministic": Metric(exact),
+METRICS: dict[str, Errors] = {
+    "normal": normal,
+    "5% spikes": spikes,
+    "5% spikes, both ways": partial(spikes, signs=(1, -1)),
+    "drift": drift,
+    "swing": swing,
+    "30% steps": steps,
+    "rounded": normal,
+    "two humps": partial(humps, share=0.3),
+    "two humps, with noise": partial(humps, share=0.3, jitter=1),
+    "flaky": partial(humps, share=0.7),
+    "deterministic": exact,
 }
 
 
-@dataclass
-class Tally:
-    candidates: int = 0
-    keeps: int = 0
-    measurements: int = 0
+def mixed_edits(rng: random.Random) -> Iterator[float]:
+    """45% do nothing, 30% lose, 22% gain a little and 3% gain much."""
+    while True:
+        sizes = (0, -rng.expovariate(1 / 2), rng.uniform(0.5, 2), rng.uniform(3, 8))
+        yield rng.choices(sizes, (45, 30, 22, 3))[0]
 
 
-async def session(
-    settings: JudgeSettings, metric: Metric, seed: str, gain: float, tally: Tally
-) -> None:
-    """Tally useless candidates; or, given a gain in SD, the one in ten that really has it."""
-    rng = random.Random(seed)
-    errors, taken = metric.errors(rng), 0
-
-    async def measure(version: float) -> float:
-        nonlocal taken
-        taken += 1
-        value = version + next(errors)
-        return math.exp(SD * (2 * round(value / 2) if metric.rounded else value))
-
-    judge, current = SequentialTest(Direction.MINIMIZE, settings), rng.uniform(0, 2)
-    reference = await judge.estimate(partial(measure, current))
-    better = set(rng.sample(range(CANDIDATES), CANDIDATES // 10))
-    for n in range(CANDIDATES):
-        version = current - gain * (n in better)
-        ruling = await judge.compare(
-            partial(measure, version), partial(measure, current), reference
-        )
-        if ruling.keep:
-            current, reference = version, ruling.metric
-        if not gain or n in better:
-            tally.candidates += 1
-            tally.keeps += ruling.keep
-    tally.measurements += taken
+def one_in_ten(rng: random.Random, gain: float) -> Iterator[float]:
+    gains = [gain * (n < CANDIDATES // 10) for n in range(CANDIDATES)]
+    rng.shuffle(gains)
+    return iter(gains)
 
 
-async def simulate(seed: int, sessions: int) -> None:
-    print("| Metric | Rule | False keeps in 100 | Measurements each | 2 sd kept | 3 sd kept |")
-    print("|---|---|---|---|---|---|")
-    for name, metric in METRICS.items():
-        for rule, settings in RULES.items():
-            useless, small, large = Tally(), Tally(), Tally()
-            for gain, tally in ((0, useless), (2, small), (3, large)):
-                for n in range(sessions):
-                    await session(settings, metric, f"{seed} {name} {gain} {n}", gain, tally)
-            print(
-                f"| {name} | {rule} | {100 * useless.keeps / useless.candidates:.2f} "
-                f"| {useless.measurements / useless.candidates:.2f} "
-                f"| {small.keeps / small.candidates:.1%} | {large.keeps / large.candidates:.1%} |",
-                flush=True,
+def sessions(
+    seeds: list[str], metric: str, rule: str, limits: dict, edits: Callable
+) -> Iterator[Result]:
+    for seed in seeds:
+        rng = random.Random(f"{seed} {metric}")
+        errors, start = METRICS[metric](rng), rng.uniform(0, 2)
+
+        def measure(gain: float, errors: Iterator[float] = errors, start: float = start) -> float:
+            value = start - gain + next(errors)
+            return math.exp(SD * (2 * round(value / 2) if metric == "rounded" else value))
+
+        settings = {"direction": "minimize", "judge": RULES[rule], "limits": limits}
+        yield asyncio.run(Simulation(settings, edits(random.Random(seed)), measure).run())
+
+
+def mix(seeds: list[str]) -> None:
+    print("| Budget | Rule | True gain, in sd | Useless edits | Proposals | Measurements |")
+    print("|---" * 6 + "|")
+    for budget, limits in (("300 measurements", DEAR), ("100 proposals", CHEAP)):
+        for rule in RULES:
+            results = list(sessions(seeds, "normal", rule, limits, mixed_edits))
+            cells = (
+                fmean(sum(each.edits) for each in results),
+                fmean(sum(gain <= 0 for gain in each.edits) for each in results),
+                fmean(each.proposals for each in results),
+                fmean(each.measurements for each in results),
             )
+            print(f"| {budget} | {rule} |", *(f"{cell:.1f} |" for cell in cells), flush=True)
 
 
-async def time_for_real(sessions: int) -> None:
+def noises(seeds: list[str]) -> None:
+    heads = "False keeps in 100 | Measurements each | 1 sd kept | 2 sd kept | 3 sd kept"
+    print(f"| Metric | Rule | {heads} |\n" + "|---" * 7 + "|")
+    dear = {**CHEAP, "max_measurements": 10_000}
+    rules = {"thorough": ("judge", CHEAP), "thrifty": ("judge", dear)}
+    for metric in METRICS:
+        for name, rule in {**rules, "keep-if-better": ("keep-if-better", CHEAP)}.items():
+            useless = list(sessions(seeds, metric, *rule, lambda _: repeat(0.0)))
+            false = fmean(each.false_keeps for each in useless)
+            cost = fmean(each.measurements for each in useless) / CANDIDATES
+            print(f"| {metric} | {name} | {false:.2f} | {cost:.1f} |", end="")
+            for gain in (1, 2, 3):
+                found = sessions(seeds[::5], metric, *rule, partial(one_in_ten, gain=gain))
+                print(f" {fmean(each.edits.count(gain) for each in found) / 10:.0%} |", end="")
+            print(flush=True)
+
+
+def real(seeds: list[str]) -> None:
     """Fifty candidates that are the same loop, then one that does half the work."""
-    taken = 0
 
-    def loop(size: int) -> Sample:
-        async def measure() -> float:
-            nonlocal taken
-            taken += 1
-            start = time.perf_counter()
-            sum(n * n for n in range(size))
-            return time.perf_counter() - start
+    def measure(halved: float) -> float:
+        start = time.perf_counter()
+        sum(n * n for n in range(100_000 if halved else 200_000))
+        return time.perf_counter() - start
 
-        return measure
-
-    slow, fast = loop(400_000), loop(200_000)
     print("| Rule | False keeps in 50, by session | Measurements each | 2x kept |")
     print("|---|---|---|---|")
-    for rule, settings in RULES.items():
-        false, found, cost = [0] * sessions, 0, 0
-        for n in range(sessions):
-            judge, taken = SequentialTest(Direction.MINIMIZE, settings), 0
-            reference = await judge.estimate(slow)
-            for _ in range(50):
-                ruling = await judge.compare(slow, slow, reference)
-                if ruling.keep:
-                    false[n] += 1
-                    reference = ruling.metric
-            cost += taken
-            found += (await judge.compare(fast, slow, reference)).keep
-        print(
-            f"| {rule} | {' '.join(map(str, false))} | {cost / sessions / 50:.2f} "
-            f"| {found} of {sessions} |",
-            flush=True,
-        )
+    for rule, judge in RULES.items():
+        settings = {"direction": "minimize", "judge": judge, "limits": {"max_iterations": 51}}
+        runs = [Simulation(settings, iter([0] * 50 + [1]), measure) for _ in seeds[:20]]
+        results = [asyncio.run(each.run()) for each in runs]
+        false = " ".join(str(each.false_keeps) for each in results)
+        cost = fmean(each.measurements for each in results) / 51
+        found = sum(1 in each.edits for each in results)
+        print(f"| {rule} | {false} | {cost:.1f} | {found} of {len(results)} |", flush=True)
 
 
 if __name__ == "__main__":
+    tables = {"mix": mix, "noises": noises, "real": real}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=2)
-    parser.add_argument("--sessions", type=int, help="default: 200, or 20 with --real")
-    parser.add_argument("--real", action="store_true", help="time a Python loop instead")
+    parser.add_argument("--seed", type=int, default=2, help="the rule was tuned on 1")
+    parser.add_argument("--sessions", type=int, default=200)
+    parser.add_argument("tables", nargs="*", default=["mix", "noises"], help=", ".join(tables))
     args = parser.parse_args()
-    if args.real:
-        asyncio.run(time_for_real(args.sessions or 20))
-    else:
-        asyncio.run(simulate(args.seed, args.sessions or 200))
+    for table in args.tables:
+        tables[table]([f"{args.seed} {n}" for n in range(args.sessions)])

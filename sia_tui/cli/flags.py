@@ -95,6 +95,7 @@ METHOD = (
         "limits.max_iterations",
         "Proposals; 50 by default.",
     ),
+    Flag("--max-measurements", "N", "limits.max_measurements", "Runs of the main command."),
     Flag("--timeout", "DURATION", "limits.timeout_seconds", "For the whole run: 90s, 5m, 1h30m."),
     Flag(
         "--max-cost", "DOLLARS", "limits.max_cost", "No model call may take the session past this."

@@ -41,6 +41,7 @@ class JudgeSettings(Section):
 
 class Limits(Section):
     max_iterations: Annotated[Whole, Field(ge=0)] = 50
+    max_measurements: Count | None = None
     timeout_seconds: Seconds | None = None
     max_tokens_per_iteration: Count = 16384
     max_eval_seconds: Seconds | None = None

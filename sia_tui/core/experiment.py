@@ -26,6 +26,7 @@ class Review(StrEnum):
 class Status(StrEnum):
     BASELINE = "baseline"
     KEPT = "kept"
+    HELD = "held"  # neither confirmed nor clearly worse; it stays out of the files, and in play
     DISCARDED = "discarded"
     CRASHED = "crashed"
     BLOCKED = "blocked"
@@ -38,6 +39,7 @@ class Author(StrEnum):
     HUMAN = "human"
     MODEL = "model"
     TUNER = "tuner"
+    SIA = "sia"  # a combination of earlier experiments, which uses no iteration
 
 
 class Level(StrEnum):
@@ -102,7 +104,9 @@ class Candidate:
     """A numbered proposal that is not decided yet."""
 
     n: int
-    parent: int | None  # the experiment that it changes; None for the baseline
+    parent: int | None  # the best version that it would replace; None for the baseline
+    parents: tuple[int, ...] = ()  # experiments that were not kept, whose edits it includes
+    step: int = 0  # 1 for a change of approach after a stall, and from 2 on for its follow-ups
     author: Author
     hypothesis: str
     verdicts: tuple[Verdict, ...] = ()
@@ -121,6 +125,7 @@ class Experiment(Candidate):
     adopted: bool = False  # it became the best version
     metric: float | None = None
     best: float | None = None  # the best version's metric afterwards
+    gain: float = 0.0  # if it is held: what it is expected to gain, in the metric's units
     noise: float = 0.0  # the standard deviation of one measurement, in the metric's units
     holdout: float | None = None  # never shown to a model
     others: Mapping[str, float] = field(default_factory=dict)  # other printed metrics

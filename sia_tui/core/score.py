@@ -49,4 +49,5 @@ class Outcome:
     evaluator: str = ""  # see `Experiment`
     snapshot: str = ""
     flag: str = ""  # see `Experiment`
+    gain: float = 0.0  # see `Experiment`
     other_seconds: float = 0.0  # of builds, checks and the hold-out

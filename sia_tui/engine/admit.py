@@ -12,7 +12,7 @@ from sia_tui.core.score import Outcome
 from sia_tui.core.text import stored
 from sia_tui.evaluate.context import EvaluationContext
 from sia_tui.guard import Guard
-from sia_tui.search.strategy import Strategy
+from sia_tui.search.strategy import Plan, Strategy
 from sia_tui.store.files import File, Files, Version, texts
 from sia_tui.store.merge import merge
 
@@ -34,24 +34,37 @@ class Admission:
         self._context, self._guard, self._strategy = context, guard, strategy
         self._store, self._archive = context.store, context.store.archive
 
-    def admit(self, proposal: Proposal, n: int, parent: int | None) -> Candidate | None:
-        candidate = self._store.new_candidate(proposal.author, proposal.hypothesis)
-        candidate = replace(candidate, cut_off=proposal.cut_off, constants=proposal.constants)
+    def admit(self, proposal: Proposal, n: int, best: int | None, plan: Plan) -> Candidate | None:
+        """`best` is the best version when the proposal was asked for."""
+        base = plan.parent.n if plan.parent else None
+        candidate = replace(
+            self._store.new_candidate(proposal.author, proposal.hypothesis),
+            n=n,
+            parent=best,
+            parents=() if base is None or base == best else (base,),
+            step=plan.step,
+            cut_off=proposal.cut_off,
+            constants=proposal.constants,
+        )
         record = Record(prompt=proposal.prompt, reply=proposal.reply, notes=proposal.notes)
         files: Files | Refusal = Refusal(Status.INVALID, proposal.problem)
         if not proposal.problem:
-            files = _edited(self._store.files_of(parent), proposal.edits)
-        return self._open_or_refuse(replace(candidate, n=n, parent=parent), files, record)
+            files = _edited(self._store.files_of(base), proposal.edits)
+        return self._open_or_refuse(candidate, files, record)
 
-    def merge_onto_best(self, candidate: Candidate, *, force: bool) -> Candidate | None:
-        """For one that is still open. It is guarded again too, as the settings may have changed."""
-        store, best = self._store, self._archive.best_n
+    def admit_files(self, candidate: Candidate, files: Files, notes: str) -> None:
+        self._open_or_refuse(candidate, files, Record(notes=notes))
+
+    def merge_onto_best(self, candidate: Candidate) -> Candidate | None:
+        """For one that is still open. It was paid for, so its edits win where the two collide.
+
+        It is guarded again too, as the settings may have changed.
+        """
+        store = self._store
         base, own = store.files_of(candidate.parent), store.files(candidate.version)
-        record = store.record(candidate.n)
-        if (merged := merge(base, store.best_files, own, force=force)) is None:
-            reason = f"dropped: it collides with #{best}, which is the current version now"
-            return self._open_or_refuse(candidate, Refusal(Status.VOID, reason), record)
-        return self._open_or_refuse(replace(candidate, parent=best), merged, record)
+        merged = merge(base, store.best_files, own, force=True) or own
+        moved = replace(candidate, parent=self._archive.best_n)
+        return self._open_or_refuse(moved, merged, store.record(candidate.n))
 
     def revise(self, candidate: Candidate, edits: Mapping[str, str]) -> bool:
         """Put a person's text into an open candidate. If it is refused, the candidate stays."""
@@ -95,15 +108,15 @@ class Admission:
         verdicts, version = self._guard.judge(changed), Version.of(files).name
         if blocks := [verdict for verdict in verdicts if verdict.level == Level.BLOCK]:
             return Refusal(Status.BLOCKED, "; ".join(map(str, blocks[:3])), verdicts, diff(changed))
-        if objection := self._objection(candidate.n, changed, version):
+        if objection := self._objection(candidate, changed, version):
             return Refusal(Status.INVALID, objection, verdicts, diff(changed))
         candidate = replace(candidate, verdicts=verdicts, version=version)
         if candidate == self._archive.open.get(candidate.n):
             return candidate
         return self._store.checkpoint(candidate, files, record)
 
-    def _objection(self, n: int, changed: list[Change], version: str) -> str:
-        checkout = self._context.checkout
+    def _objection(self, candidate: Candidate, changed: list[Change], version: str) -> str:
+        checkout, n = self._context.checkout, candidate.n
         for change in changed:
             new = change.before is None and change.path not in checkout.left
             if new and os.path.lexists(self._store.folder / change.path):
@@ -111,6 +124,8 @@ class Admission:
         for other in self._archive.open.values():
             if other.version == version and other.n != n and other.author != Author.HUMAN:
                 return f"the same version as #{other.n}, which was not decided yet"
+        if candidate.author == Author.SIA:  # it is meant to be measured again
+            return ""
         series, snapshots = self._context.series, ("", self._context.workspaces.snapshot)
         earlier = [
             e

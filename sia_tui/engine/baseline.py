@@ -106,11 +106,12 @@ class Baselines:
                 break
         return None
 
-    def verify_seconds(self) -> float:
-        """About how long `verify` will take. Three spare measurements let an iteration finish."""
+    def closing_seconds(self) -> float:
+        """About how long the last combination and `verify` take, and an iteration before them."""
         usual, command = self._archive.calibration, self._context.config.evaluate or ""
-        each = usual.seconds.get(command, 0) if usual and self._gain_in_doubt() else 0
-        return (2 * FINAL_PAIRS + 3) * each
+        combines = self._strategy.worth_combining(self._strategy.near_misses(), None)
+        each = usual.seconds.get(command, 0) if usual and (combines or self._gain_in_doubt()) else 0
+        return (2 * FINAL_PAIRS * (2 if combines else 1) + 3) * each
 
     def _gain_in_doubt(self) -> bool:
         start, best = self._archive.baseline, self._archive.best

@@ -1,6 +1,7 @@
 """Starting iterations as there is room for them, until a limit or a person stops the run."""
 
 import asyncio
+from contextlib import suppress
 from typing import NoReturn
 
 from sia_tui.core.commands import Extend, GoTo, Interruption, Redo, Undo
@@ -9,6 +10,7 @@ from sia_tui.core.events import Phase, Working
 from sia_tui.core.experiment import Author, Experiment, Interval, Status
 from sia_tui.core.score import Outcome
 from sia_tui.engine.baseline import Baselines
+from sia_tui.engine.combine import Combiner
 from sia_tui.engine.loop import Loop
 from sia_tui.engine.pace import proposes_ahead
 from sia_tui.engine.parts import Parts
@@ -34,6 +36,7 @@ class Engine:
             parts.evaluators, parts.judge, parts.strategy, steering, parts.after_decision
         )
         self._loop = Loop(parts, self._baselines, steering, settings)
+        self._combiner = Combiner(self._store, parts.strategy, self._loop.admission)
 
     async def run(self) -> None:
         """Returns at a limit or a Stop; with a person attending, only at a Stop."""
@@ -73,6 +76,8 @@ class Engine:
                     await self._dispatch()
                 except LimitReached as limit:
                     reached = limit
+                if reached.reason != "stop_at":
+                    await self._combine_what_is_left()
                 self.interval = await self._baselines.verify()
                 if self._archive.disturbances:
                     await self._baselines.catch_up()
@@ -96,7 +101,22 @@ class Engine:
                 await self._running.wait_for_change(_GROWTH_SECONDS)
                 self._steering.wake()  # a review may be about a version that is replaced now
 
+    async def _combine_what_is_left(self) -> None:
+        with suppress(LimitReached):
+            async with self._running.supervised(self._abandon):
+                while self._archive.held or self._combiner.open is not None:
+                    await self._steering.unpaused()
+                    await self._catch_up()
+                    self._combiner.combine_if_due(None)
+                    if (n := self._combiner.open) is None:
+                        return
+                    self._running.start(n, self._iterate, proposing=False)
+                    while self._running:
+                        await self._running.wait_for_change(_GROWTH_SECONDS)
+                        self._steering.wake()
+
     def _start(self) -> None:
+        self._combiner.combine_if_due(self._loop.effort)
         waiting = self._waiting()
         n = self._store.free_number if waiting is None else waiting
         self._running.start(n, self._iterate, proposing=waiting is None)
@@ -137,8 +157,10 @@ class Engine:
         await self._baselines.catch_up()
 
     def _check_limits(self) -> None:
-        self.parts.strategy.check_limits(len(self._running))
-        needed = self._baselines.verify_seconds()
+        self.parts.strategy.check_limits(
+            len(self._running) - (self._combiner.open in self._running)
+        )
+        needed = self._baselines.closing_seconds()
         self._steering.check_time(self._config.limits.timeout_seconds, needed)
 
     def _abandon(self, n: int) -> None:

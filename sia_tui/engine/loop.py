@@ -1,10 +1,11 @@
-"""One iteration: propose, guard, checkpoint, review, measure, judge, then keep or drop."""
+"""One iteration: propose, guard, checkpoint, review, measure, judge, then keep, hold or drop."""
 
+import time
 from dataclasses import replace
 from functools import partial
 
-from sia_tui.core.experiment import Candidate, Status
-from sia_tui.core.score import Outcome, Score
+from sia_tui.core.experiment import Author, Candidate, Status
+from sia_tui.core.score import Outcome, Sampler, Score
 from sia_tui.engine.admit import Admission
 from sia_tui.engine.baseline import Baselines
 from sia_tui.engine.parts import Parts
@@ -15,6 +16,7 @@ from sia_tui.engine.steering import Steering
 from sia_tui.evaluate.evaluator import Evaluator
 from sia_tui.propose.proposer import Brief
 from sia_tui.search.judge import Comparison
+from sia_tui.search.sequential import SearchEffort
 
 
 class Loop:
@@ -32,11 +34,21 @@ class Loop:
         self._retests = RetestQueue(self._store)
         self.admission = Admission(parts.context, parts.guard, parts.strategy)
         self._reviewer = Reviewer(self._archive, self.admission, baselines, steering, settings)
+        self._proposal_seconds = 0.0  # of the last
+        self._exploring: int | None = None  # the latest proposal of a change of approach
+        self._measuring = 0
+
+    @property
+    def effort(self) -> SearchEffort:
+        return self._parts.strategy.effort(self._proposal_seconds)
 
     async def iterate(self, n: int) -> None:
         parts, reviewer, retests = self._parts, self._reviewer, self._retests
         async with retests.turn(n):
-            candidate = self._resume(n) if n in self._archive.open else await self._propose(n)
+            if waiting := self._archive.open.get(n):
+                candidate = self.admission.merge_onto_best(waiting)
+            else:
+                candidate = await self._propose(n)
             if not (candidate and await reviewer.approves_measuring(candidate)):
                 return
             async with parts.evaluators.lease(n, urgent=n in retests) as evaluator:
@@ -48,6 +60,8 @@ class Loop:
                 outcome: Outcome | None = parts.strategy.outcome(comparison)
                 if outcome and outcome.adopted:
                     outcome = await self._confirm(candidate, outcome, evaluator)
+                elif outcome and outcome.status == Status.HELD:
+                    outcome = await self._check(candidate, outcome, evaluator)
                 if outcome:
                     evaluator.conclude(candidate, outcome)
                     parts.after_decision()
@@ -55,30 +69,46 @@ class Loop:
                     retests.add(candidate, steady=not comparison.noise)
 
     async def _propose(self, n: int) -> Candidate | None:
-        proposer, parent = self._parts.proposer, self._parts.strategy.next_parent()
+        parts, best, began = self._parts, self._archive.best_n, time.monotonic()
+        plan = parts.strategy.plan(may_explore=self._exploring not in self._running)
+        self._exploring = n if plan.step else self._exploring
         rank = sum(other < n for other in self._running.proposing)
-        with self._parts.context.budget.reservation() as afford:
-            brief = replace(Brief.of(self._store, parent, afford), n=n, rank=rank)
-            proposal = await proposer.propose(brief)
+        with parts.context.budget.reservation() as afford:
+            brief = Brief.of(self._store, plan.parent, afford)
+            proposal = await parts.proposer.propose(replace(brief, n=n, rank=rank, step=plan.step))
+        self._proposal_seconds = time.monotonic() - began
         self._running.proposed(n)
-        return self.admission.admit(proposal, n, parent.n if parent else None)
-
-    def _resume(self, n: int) -> Candidate | None:
-        # A winner has earned a try in place of whatever it collides with, and so has one that lost
-        # its worker.
-        force = n in self._retests or self._parts.context.losses[n] > 0
-        return self.admission.merge_onto_best(self._archive.open[n], force=force)
+        return self.admission.admit(proposal, n, best, plan)
 
     async def _compare(self, candidate: Candidate, evaluator: Evaluator) -> Comparison:
         rival, workspaces = self._parts.strategy.rival(), self._parts.context.workspaces
         doing = f"Measuring #{rival.n} again, to compare" if rival else ""
         return await self._parts.judge.compare(
-            partial(evaluator.measure_candidate, self._store.version(candidate)),
+            self._within_limit(
+                partial(evaluator.measure_candidate, self._store.version(candidate))
+            ),
             rival,
-            partial(evaluator.measure, self._store.version(rival), doing),
+            self._within_limit(partial(evaluator.measure, self._store.version(rival), doing)),
+            None if candidate.author == Author.SIA else self.effort,
             doubt_rival=bool(evaluator.workspace.machine) or workspaces.leads_outside,
             repeated=self._retests.is_steady(candidate.n),
         )
+
+    def _within_limit(self, sample: Sampler) -> Sampler:
+        async def counted() -> Score:
+            self._parts.strategy.check_measurement(self._measuring)
+            self._measuring += 1
+            try:
+                return await sample()
+            finally:
+                self._measuring -= 1
+
+        return counted
+
+    async def _check(self, candidate: Candidate, held: Outcome, evaluator: Evaluator) -> Outcome:
+        """A held change that fails a check would spoil everything that is built on it."""
+        score = await evaluator.check(self._store.version(candidate), held.score)
+        return self._parts.strategy.outcome(Comparison(score)) if score.failure else held
 
     async def _crashed_on_an_old_project(self, candidate: Candidate, score: Score) -> bool:
         crashed = score.failure is not None and score.failure.status == Status.CRASHED

@@ -7,7 +7,7 @@ from sia_tui.core.errors import LimitReached
 from sia_tui.core.experiment import Author, Experiment, Status
 from sia_tui.core.score import Outcome
 from sia_tui.search.judge import Comparison
-from sia_tui.search.strategy import Strategy
+from sia_tui.search.strategy import Plan, Strategy
 from sia_tui.store.archive import Archive
 
 MOST_MISSES = 5  # proposals in a row that never run
@@ -20,6 +20,9 @@ class GenerationStrategy(Strategy):
     def __init__(self, config: Config, archive: Archive) -> None:
         super().__init__(config, archive)
         self._earlier = len(archive.history)
+
+    def plan(self, *, may_explore: bool) -> Plan:
+        return Plan(self._archive.best)
 
     def rival(self) -> Experiment | None:
         """A crashed generation can be the best. Its mender must match the last score before it."""

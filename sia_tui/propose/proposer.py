@@ -13,12 +13,13 @@ from sia_tui.store.session import SessionStore
 @dataclass(frozen=True, kw_only=True)
 class Brief:
     n: int  # the number that the proposal will have
-    files: Mapping[str, str]  # the current version's text, by path, secrets and all
-    current: Experiment | None  # None when nothing has been measured, as in `sia plan`
+    files: Mapping[str, str]  # the text of `current`, by path, secrets and all
+    current: Experiment | None  # to build on, which need not be the best; None as in `sia plan`
     history: Sequence[Experiment]  # the whole session, in the order of its decisions
     experiments: Mapping[int, Experiment] = field(default_factory=dict)  # the same, by number
     notes: Sequence[str] = ()  # from the person who watches
     waiting: Collection[Candidate] = ()  # proposed, and not yet decided
+    step: int = 0  # as in `Candidate`
     rank: int = 0  # how many others are being written on the same knowledge
     record: Callable[[int], Record]  # reads the journal
     files_of: Callable[[str], Mapping[str, str]]  # a version's text; reads the journal

@@ -10,6 +10,7 @@ from sia_tui.core.experiment import Experiment, Status
 _WORDS = {
     Status.BASELINE: "keep",
     Status.KEPT: "keep",
+    Status.HELD: "discard",
     Status.DISCARDED: "discard",
     Status.CRASHED: "crash",
 }

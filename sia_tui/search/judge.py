@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from sia_tui.config.schema import JudgeSettings
 from sia_tui.core.experiment import Direction, Experiment, Interval, Status
 from sia_tui.core.score import Failure, Sampler, Score
-from sia_tui.search.sequential import Ruling, SequentialTest
+from sia_tui.search.sequential import Ruling, SearchEffort, SequentialTest
 from sia_tui.store.archive import Archive
 
 _BY_SCRIPT = "the script's decision"
@@ -16,6 +16,7 @@ class Comparison:
     score: Score  # the candidate's last, with the judge's estimate as its metric; or a failure
     better: bool = False
     reason: str = ""
+    hold: float | None = None  # see `Ruling`
     noise: float = 0.0
     memory: tuple[float, ...] = ()  # what the judge has learnt, for the next comparison
 
@@ -69,6 +70,7 @@ class Judge:
         candidate: Sampler,
         rival: Experiment | None,
         sample_rival: Sampler,
+        effort: SearchEffort | None,
         *,
         doubt_rival: bool = False,
         repeated: bool = False,
@@ -86,13 +88,13 @@ class Judge:
         new, old = _Metrics(candidate), _Metrics(sample_rival, rival)
         try:
             was_steady = not test.noise(reference)
-            ruling = await test.compare(new, old, reference, repeat=not repeated)
+            ruling = await test.compare(new, old, reference, effort, repeat=not repeated)
             if was_steady and self._archive.best_n == best_n and self.test().noise(reference):
                 test = self.test()  # another worker has found noise meanwhile
-                ruling = await test.compare(new, old, reference)
+                ruling = await test.compare(new, old, reference, effort)
             if ruling.keep and doubt_rival and not old.scores and await old() != reference:
                 test = self.test()
-                ruling = await test.compare(new, old, await test.estimate(old))
+                ruling = await test.compare(new, old, await test.estimate(old), effort)
         except _Settled as settled:
             return _without_statistics(settled.score)
         found = _comparison(test, new, ruling)
@@ -115,7 +117,8 @@ class Judge:
 
 def _comparison(test: SequentialTest, metrics: _Metrics, ruling: Ruling) -> Comparison:
     score = replace(metrics.scores[-1], metric=ruling.metric)
-    return Comparison(score, ruling.keep, ruling.reason, test.noise(ruling.metric), test.memory)
+    noise = test.noise(ruling.metric)
+    return Comparison(score, ruling.keep, ruling.reason, ruling.hold, noise, test.memory)
 
 
 def _without_statistics(score: Score) -> Comparison:

@@ -28,6 +28,11 @@ class Noise:
     def settled(self) -> bool:
         return len(self.differences) >= SETTLED
 
+    @property
+    def equal_repeats(self) -> int:
+        """How often a version has given the same value again, if none has ever given another."""
+        return 0 if self.sd else len(self.differences)
+
     def at(self, value: float) -> "Noise":
         """The estimate near `value`: unchanged if that is close to `home`, else one scaled guess.
 
@@ -36,6 +41,8 @@ class Noise:
         """
         if not self.differences:
             return Noise(value)
+        if not self.sd:
+            return Noise(value, self.differences)
         if abs(value - self.home) <= (REACH - 1) * min(abs(value), abs(self.home)):
             return self
         # Across zero, or within the noise of it, a ratio means nothing.

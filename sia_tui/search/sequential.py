@@ -16,8 +16,7 @@ Sample = Callable[[], Awaitable[float]]  # one fresh measurement of one version
 BASELINE_REPEATS = 3
 MIN_PAIRS, MAX_PAIRS, FINAL_PAIRS = 3, 12, 6
 CONFIDENCE = 0.997  # per test; the test repeats, but few useless changes get that far
-STALE = 6  # candidates after which the current version is always measured again
-WEIGHT = 2  # the weight of the running level, in measurements
+WEIGHT = 4  # the weight of the running level, in measurements
 BENEFIT = 0.75  # benefit of the doubt: higher finds more gains, with more measurements
 
 # In standard deviations.
@@ -27,6 +26,26 @@ SURPRISING = 2.0  # a candidate this much worse may be the machine's fault
 JUMP = 3.0  # the current version this far from its level: the machine has changed
 SPIKE = 4.0  # a measurement this far from the others of its version is an outlier
 CAP = 2.0  # the most that one pair can count, for or against
+SMALL = 1.2  # the gain that is worth holding, which a candidate's first looks test for
+
+# A flaky metric repeats itself for a while. These count equal repeats, with none that differed.
+STEADY, PROVED_STEADY = 6, 16  # a winner is repeated until the first, and then once
+SPOT_CHECK = 20  # after the second, only if this many candidates have gone by without a repeat
+
+
+@dataclass(frozen=True)
+class SearchEffort:
+    """How many measurements go into each candidate. Gains are in standard deviations."""
+
+    looks: int  # at most, before it is held or discarded
+    odds: tuple[float, float, float]  # log odds of a SMALL gain: to give up, to hold, to stop
+    confirm_from: float  # a smaller gain waits for a combination
+    combine_at: float  # the sum of expected gains
+    stale: int  # candidates after which the current version is always measured again
+
+
+THOROUGH = SearchEffort(looks=12, odds=(-2, 0.6, 2.5), confirm_from=1.8, combine_at=6, stale=6)
+THRIFTY = SearchEffort(looks=2, odds=(0.3, 0.6, 0.9), confirm_from=6, combine_at=16, stale=12)
 
 
 @dataclass(frozen=True)
@@ -34,10 +53,11 @@ class Ruling:
     keep: bool
     metric: float  # the candidate's value, to record
     reason: str
+    hold: float | None = None  # if it is to be held: the gain to expect, or 0 for an exact tie
 
 
 class SequentialTest:
-    """Screens with one measurement, then confirms with fresh pairs. See docs/judge.md."""
+    """Looks at a candidate, then drops it, holds it or confirms it. See docs/judge.md."""
 
     def __init__(
         self, direction: Direction, settings: JudgeSettings, memory: Sequence[float] = ()
@@ -78,9 +98,18 @@ class SequentialTest:
         return value
 
     async def compare(
-        self, candidate: Sample, current: Sample, reference: float, *, repeat: bool = True
+        self,
+        candidate: Sample,
+        current: Sample,
+        reference: float,
+        effort: SearchEffort | None,
+        *,
+        repeat: bool = True,
     ) -> Ruling:
-        """Rule on a candidate; `reference` is the current version's recorded metric."""
+        """Rule on a candidate; `reference` is the current version's recorded metric.
+
+        With no `effort` it goes straight to confirmation, and is never held for a small gain.
+        """
         if self._repeats != "auto":
             values = [await candidate() for _ in range(self._repeats)]
             return self._keep_if_better(values, reference)
@@ -89,17 +118,24 @@ class SequentialTest:
             self._reference = reference
         elif reference != self._reference:  # a rollback, or a keep that was then refused
             self._adopt(reference, [reference])
-            self._age = STALE
-        first = await candidate()
+            self._age = SPOT_CHECK
+        self._age += 1
+        looks: list[float] = []
         if not self._noise.sd:
-            repeat = repeat and self._enough(first, self._level)  # to see that it has no noise
-            values = [first, await candidate()] if repeat else [first]
-            if values[-1] == first:
-                return self._keep_if_better(values, self._level)
-            self._noise = self._noise.learn(values)
-        elif not await self._screen(first, current):
-            return self._discard(first, self._level, self._noise.sd)
-        return await self._confirm(first, candidate, current)
+            looks = [await candidate()]
+            for _ in range(self._repeats_for(looks[0]) if repeat else 0):
+                looks.append(await candidate())
+                if looks[-1] != looks[0]:
+                    break
+            if looks[-1] == looks[0]:
+                return self._rule_on_steady(looks)
+            self._noise = self._noise.learn(looks)
+        elif effort:
+            looks = await self._look(candidate, current, effort)
+            gain = self._gain(self._usual(looks), self._level) / self._noise.sd
+            if gain < effort.confirm_from and (self._noise.settled or gain <= 0):
+                return self._hold_or_discard(looks, effort)
+        return await self._confirm(looks, candidate, current, effort)
 
     async def verify(self, start: Sample, best: Sample) -> Interval:
         """Measures both versions again, since recorded values are biased by selection, and old."""
@@ -113,20 +149,68 @@ class SequentialTest:
         margin = student(0.975, FINAL_PAIRS - 1) * stdev(gains) / math.sqrt(FINAL_PAIRS)
         return Interval(mean(olds), mean(news), gain - margin, gain + margin, FINAL_PAIRS)
 
-    async def _screen(self, first: float, current: Sample) -> bool:
-        """Whether a first measurement is promising enough to confirm."""
-        self._age += 1
-        surprising = self._gain(first, self._level) < -SURPRISING * self._noise.sd
-        unsure = surprising or self._age >= STALE or not self._noise.settled
-        if unsure and self._is_futile([first], []):
-            values = [await current()]
-            self._track(values, [self._last, *values])
-        return not self._is_futile([first], [])
+    def _repeats_for(self, value: float) -> int:
+        """How often to measure a winner again, to see that it has no noise."""
+        known = self._noise.equal_repeats
+        if not self._enough(value, self._level):
+            return 0
+        if known >= PROVED_STEADY and self._age < SPOT_CHECK:
+            return 0
+        return max(1, STEADY - known)
 
-    async def _confirm(self, first: float, candidate: Sample, current: Sample) -> Ruling:
+    def _rule_on_steady(self, values: Sequence[float]) -> Ruling:
+        age, level = self._age, self._level
+        ruling = self._keep_if_better(values, level)
+        if values[0] == level:  # a tie shows steadiness as well as a repeat does
+            self._noise = self._noise.learn([level, level])
+        self._age = age if len(values) == 1 else 0
+        return ruling
+
+    async def _look(self, candidate: Sample, current: Sample, effort: SearchEffort) -> list[float]:
+        """Measure a candidate until a small gain is likely or unlikely: a sequential test."""
+        looks, (give_up, _, stop) = [await candidate()], effort.odds
+        gain = self._gain(looks[0], self._level) / self._noise.sd
+        surprising = gain < -SURPRISING and effort.looks > MIN_PAIRS  # if measuring is cheap
+        if surprising or self._age >= effort.stale or (gain <= 0 and not self._noise.settled):
+            await self._follow(current)
+        while len(looks) < effort.looks and give_up < self._log_odds(looks) < stop:
+            looks.append(await candidate())
+            if len(looks) % 2 == 0 and effort.looks > MIN_PAIRS:
+                await self._follow(current)
+        return looks
+
+    async def _follow(self, current: Sample) -> None:
+        """Measure the current version again, as the machine may have drifted."""
+        values = [await current()]
+        self._track(values, [self._last, *values])
+
+    def _usual(self, looks: Sequence[float]) -> float:
+        """The mean without spikes. Of two values far apart, the better one counts."""
+        middle = median_high(self._gain(look, self._level) for look in looks)
+        reach = SPIKE * self._noise.sd
+        return fmean(v for v in looks if abs(self._gain(v, self._level) - middle) <= reach)
+
+    def _log_odds(self, looks: Sequence[float]) -> float:
+        """Of a SMALL gain against none."""
+        gain = self._gain(self._usual(looks), self._level) / self._noise.sd
+        return SMALL * (gain - SMALL / 2) * len(looks)
+
+    def _hold_or_discard(self, looks: Sequence[float], effort: SearchEffort | None) -> Ruling:
+        new, old, sd = self._usual(looks), self._level, self._noise.sd
+        odds, self._noise = self._log_odds(looks), self._noise.learn(looks)
+        if not effort or odds <= effort.odds[1]:
+            return self._discard(new, old, sd)
+        # It was chosen for looking good, so expect less than it showed.
+        expected = self._gain(new, old) * len(looks) / (len(looks) + 0.5)
+        why = f"not confirmed against noise of {share(sd, old)}"
+        return Ruling(False, new, f"{change(new, old)}, {why}", hold=expected)
+
+    async def _confirm(
+        self, looks: list[float], candidate: Sample, current: Sample, effort: SearchEffort | None
+    ) -> Ruling:
         """Measure both in turn until the gain is proven or hopeless.
 
-        `first` was selected for being good, so it counts towards continuing, never towards a keep.
+        `looks` were selected for being good, so they count towards going on, never towards a keep.
         """
         news: list[float] = []
         olds: list[float] = []
@@ -134,19 +218,19 @@ class SequentialTest:
         for values, sample in [(news, candidate), (olds, current)] * MAX_PAIRS:
             values.append(await sample())
             proven = len(news) == len(olds) >= MIN_PAIRS and self._proven(news, olds)
-            if proven or self._is_futile([first, *news], olds):
+            if proven or (len(looks) + len(news) > 1 and self._is_futile([*looks, *news], olds)):
                 break
         sd = self._sd(news, olds)
         if olds:
             self._track(olds, olds)
-        new = centre(news if proven else [first, *news], sd)
-        old = centre(olds, sd) if proven else self._level
-        if proven and self._enough(new, old):
-            self._adopt(new, news)
-            why = f"confirmed in {len(news)} pairs against noise of {share(sd, old)}"
-            return Ruling(True, new, f"{change(new, old)}, {why}")
-        self._noise = self._noise.learn(news)
-        return self._discard(new, old, sd)
+        if not proven:
+            return self._hold_or_discard([*looks, *news], effort)
+        new, old = centre(news, sd), centre(olds, sd)
+        if not self._enough(new, old):
+            return self._discard(new, old, sd)
+        self._adopt(new, news)
+        why = f"confirmed in {len(news)} pairs against noise of {share(sd, old)}"
+        return Ruling(True, new, f"{change(new, old)}, {why}")
 
     def _is_futile(self, news: Sequence[float], olds: Sequence[float]) -> bool:
         """Whether "no gain" fits clearly better than a detectable one: a likelihood ratio test."""
@@ -169,9 +253,11 @@ class SequentialTest:
         unit = self._sd(news, olds) * math.sqrt(2)
         if not unit:
             return min(gains) > 0
-        freedom = len(self._noise.learn(news, olds).differences)
+        known = self._noise.learn(news, olds).differences
+        # Where outliers are common, as with two humps, many pairs reach the cap by chance.
+        variance = max(1, fmean(clamp(difference / unit, CAP) ** 2 for difference in known))
         total = sum(clamp(gain / unit, CAP) for gain in gains)
-        return total > student(CONFIDENCE, freedom) * math.sqrt(len(gains))
+        return total > student(CONFIDENCE, len(known)) * math.sqrt(len(gains) * variance)
 
     def _sd(self, news: Sequence[float], olds: Sequence[float]) -> float:
         """The machine, or the candidate, may be noisier now than anything on record."""
@@ -210,7 +296,7 @@ class SequentialTest:
     def _discard(self, new: float, old: float, sd: float) -> Ruling:
         gain = self._gain(new, old)
         if gain == 0:
-            return Ruling(False, new, f"no change from {number(old)}")
+            return Ruling(False, new, f"no change from {number(old)}", None if sd else 0)
         if gain < -SURPRISING * sd:
             why = f"worse than {number(old)}"
         elif gain > 0 and not self._enough(new, old):

@@ -1,6 +1,9 @@
 """What to build on, what to keep, and when to stop."""
 
+import math
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import islice, takewhile
 
 from sia_tui.config.flat import Flat
 from sia_tui.config.schema import Config
@@ -9,13 +12,28 @@ from sia_tui.core.errors import LimitReached
 from sia_tui.core.experiment import Author, Experiment, Status
 from sia_tui.core.score import Outcome
 from sia_tui.search.judge import Comparison
+from sia_tui.search.sequential import MIN_PAIRS, THOROUGH, THRIFTY, SearchEffort
 from sia_tui.store.archive import Archive
 
 _MOST_CRASHES = 2  # of one version: the first may have been the machine's or a server's fault
+_CHEAP_SECONDS, _CHEAP_SHARE = 1, 0.25  # a measurement is cheap up to either; share of a proposal
+_LEAST_GAIN = 1.5  # in sd, for the last combination of a run
+_CONFIRMATION = 2 * MIN_PAIRS  # the fewest measurements that confirm a noisy gain
+_MOST_TIES = 12  # on top of each other: all of them ride along with the next keep
+_STALL, _STEPS = 20, 4  # misses before a change of approach; and its proposals, with follow-ups
+_CASES_EVERY = 4  # one miss in so many is followed by a change to a version that wins on some case
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What the next proposal starts from. `step` is as in `Candidate`."""
+
+    parent: Experiment | None
+    step: int = 0
 
 
 class Strategy:
-    """Greedy: every proposal changes the best version, and is kept if it beats that."""
+    """Every keep has beaten the best version. What comes close is held, to build on or combine."""
 
     needs_working_baseline = True
     verifies_the_gain = True  # at the end of a run, if the metric is noisy
@@ -23,8 +41,36 @@ class Strategy:
     def __init__(self, config: Config, archive: Archive) -> None:
         self._config, self._archive = config, archive
 
-    def next_parent(self) -> Experiment | None:
-        return self._archive.best
+    def plan(self, *, may_explore: bool) -> Plan:
+        """`may_explore` is false while a change of approach is under way."""
+        has_ideas = self._config.llm.provider != "tuner"
+        if may_explore and has_ideas and (plan := self._change_of_approach()):
+            return plan
+        return Plan(self._best_on_some_case() or self._latest_tie() or self._archive.best)
+
+    def effort(self, proposal_seconds: float) -> SearchEffort:
+        """Look longer where a measurement is cheap beside a proposal."""
+        if (left := self._measurements_left()) is not None:
+            # Near the end, one confirmation has to serve all that is held.
+            last = left < 2 * _CONFIRMATION + THRIFTY.looks + 2
+            return replace(THRIFTY, confirm_from=math.inf, combine_at=math.inf) if last else THRIFTY
+        usual = self._archive.calibration
+        seconds = usual.seconds.get(self._config.main_command, 0) if usual else 0
+        cheap = seconds <= max(_CHEAP_SECONDS, _CHEAP_SHARE * proposal_seconds)
+        return THOROUGH if cheap else THRIFTY
+
+    def near_misses(self) -> list[Experiment]:
+        """The held changes that are expected to gain something, the most promising first."""
+        held = (each for each in self._archive.held.values() if each.gain > 0)
+        return sorted(held, key=lambda each: -each.gain)
+
+    def worth_combining(self, parts: Sequence[Experiment], effort: SearchEffort | None) -> bool:
+        """With no `effort` the run is ending, and nothing more will be added."""
+        if not parts:
+            return False
+        latest, total = max(parts, key=lambda part: part.n), sum(part.gain for part in parts)
+        needed = (effort.combine_at if effort else _LEAST_GAIN) * latest.noise
+        return total >= max(needed, self._config.judge.min_gain.over(latest.metric or 0))
 
     def rival(self) -> Experiment | None:
         """The experiment that a candidate has to beat. A gate script remembers its own."""
@@ -35,9 +81,12 @@ class Strategy:
         if score.failure:
             return Outcome(score.failure.status, score.failure.reason, score)
         status = Status.KEPT if comparison.better else Status.DISCARDED
-        return Outcome(
+        outcome = Outcome(
             status, reason, score, comparison.better, comparison.noise, comparison.memory
         )
+        if comparison.hold is None:
+            return outcome
+        return replace(outcome, status=Status.HELD, gain=comparison.hold)
 
     def objection_to_repeating(self, earlier: Sequence[Experiment]) -> str:
         """Why a version need not be measured, given the experiments that measured it."""
@@ -56,14 +105,86 @@ class Strategy:
             raise LimitReached("stop_at", f"Reached {number(best)}; the aim was {number(aim)}")
         if archive.iterations + under_way >= (most := limits.max_iterations):
             raise LimitReached("max_iterations", f"Reached the limit of {most} iterations")
+        reserve = _CONFIRMATION + 2 if self.near_misses() else 1
+        if (left := self._measurements_left()) is not None and left - under_way <= reserve:
+            raise self.out_of_measurements()
         if (patience := limits.patience) and archive.since_keep + under_way >= patience:
             raise LimitReached("patience", f"Nothing was kept in the last {patience} iterations")
 
+    def check_measurement(self, under_way: int) -> None:
+        """Raise LimitReached if no further measurement may start."""
+        if (left := self._measurements_left()) is not None and left <= under_way:
+            raise self.out_of_measurements()
+
+    def out_of_measurements(self) -> LimitReached:
+        most = self._config.limits.max_measurements
+        return LimitReached("max_measurements", f"Reached the limit of {most} measurements")
+
     def extension(self, count: int) -> Flat:
         """The settings for going on `count` more times."""
-        return {"limits.max_iterations": self._archive.iterations + count}
+        archive = self._archive
+        more = {"limits.max_iterations": archive.iterations + count}
+        if most := self._config.limits.max_measurements:
+            each = math.ceil(archive.measurements / max(archive.iterations, 1))
+            needed = archive.measurements + count * each + _CONFIRMATION + 2
+            more["limits.max_measurements"] = max(most, needed)
+        return more
 
     def improved(self, adopted: list[Experiment]) -> bool:
         """Whether a run that adopted these experiments found what it was after."""
         keeps = {e.n for e in adopted if e.status == Status.KEPT and e.author != Author.HUMAN}
         return any(experiment.n in keeps for experiment in self._archive.lineage())
+
+    def _measurements_left(self) -> int | None:
+        most = self._config.limits.max_measurements
+        return None if most is None else most - self._archive.measurements
+
+    def _misses(self) -> list[Experiment]:
+        """The latest proposals since the best version changed, newest first."""
+        best = self._archive.best_n
+        latest = takewhile(lambda each: not each.adopted, reversed(self._archive.history))
+        return list(islice((e for e in latest if e.parent == best), _STALL + _STEPS))
+
+    def _latest_tie(self) -> Experiment | None:
+        """Many gains take two steps, so a tie is built on. A long chain of them starts afresh."""
+        archive = self._archive
+        ties = (e for e in reversed(archive.held.values()) if e.parent == archive.best_n)
+        link = latest = next((tie for tie in ties if not (tie.gain or tie.step)), None)
+        for _ in range(_MOST_TIES):
+            if not (link and link.parents):
+                return latest
+            link = archive.experiments[link.parents[0]]
+        return None
+
+    def _best_on_some_case(self) -> Experiment | None:
+        """Now and then: of the misses that beat the best on a case, the one that does so most."""
+        archive, gain = self._archive, self._config.direction.gain
+
+        def cases(of: Experiment) -> dict[str, float]:
+            scores = archive.scores(of.version or "", of.snapshot)
+            return dict(scores[0].cases) if scores and not of.noise else {}
+
+        def wins(miss: Experiment) -> int:
+            return sum(gain(value, bests.get(n, value)) > 0 for n, value in cases(miss).items())
+
+        is_due = archive.since_keep % _CASES_EVERY == _CASES_EVERY - 1
+        if not (is_due and archive.best and (bests := cases(archive.best))):
+            return None
+        misses = self._misses()
+        tried = {n for miss in misses for n in miss.parents}
+        fresh = (e for e in misses if e.status == Status.DISCARDED and e.n not in tried)
+        return max(filter(wins, fresh), key=wins, default=None)
+
+    def _change_of_approach(self) -> Plan | None:
+        """After many misses, a fresh start gets a few follow-ups on its own best version."""
+        misses = self._misses()
+        line = list(takewhile(lambda each: each.step != 1, misses))
+        if len(line) == len(misses):
+            return Plan(self._archive.best, step=1) if len(misses) >= _STALL + _STEPS else None
+        line = [each for each in misses[: len(line) + 1] if each.step]
+        ran = [e for e in line if e.status in (Status.HELD, Status.DISCARDED, Status.CRASHED)]
+        if len(line) >= _STEPS or not ran:
+            return None
+        gain = self._config.direction.gain
+        furthest = max(ran, key=lambda e: -math.inf if e.metric is None else gain(e.metric, 0))
+        return Plan(furthest, step=len(line) + 1)

@@ -53,6 +53,7 @@ class Archive:
         self.history: list[Experiment] = []  # in the order of their decisions
         self.experiments: dict[int, Experiment] = {}
         self.open: dict[int, Candidate] = {}  # checkpointed, and not yet decided
+        self.held: dict[int, Experiment] = {}  # those that are still in play, oldest first
         self.effort: defaultdict[int, Effort] = defaultdict(Effort)
         self.baseline: Experiment | None = None
         self.best_n: int | None = None  # the last keep, hand edit or rollback
@@ -132,6 +133,7 @@ class Archive:
             case Proposed(candidate):
                 self.open[candidate.n] = candidate
                 self._use(candidate.n)
+                self._take_parts(candidate)
             case Measured():
                 self._count(event)
             case Decided(experiment, memory) if experiment.n not in self.experiments:
@@ -204,16 +206,31 @@ class Archive:
         self.generations = max(self.generations, experiment.generation or 0)
         if experiment.status == Status.BASELINE:
             self.baseline = experiment
-        if experiment.author != Author.HUMAN:
+        if experiment.author in (Author.MODEL, Author.TUNER):
             self.iterations += 1
             self.since_keep += 1
+        if experiment.author != Author.HUMAN:
             self.kept += experiment.status == Status.KEPT
+        self._take_parts(experiment)
+        if experiment.status == Status.HELD:
+            self.held[experiment.n] = experiment
         if experiment.adopted:
+            # A near miss can go on top of the new version. A tie was only a tie with the old one.
+            self.held = {
+                n: held
+                for n, held in self.held.items()
+                if held.gain > 0 and held.evaluator == experiment.evaluator
+            }
             if self.best and self.best.version != experiment.version:
                 self.undone.clear()
             self.best_n, self.since_keep, self.reduced = experiment.n, 0, None
 
+    def _take_parts(self, candidate: Candidate) -> None:
+        for n in candidate.parents if candidate.author == Author.SIA else ():
+            self.held.pop(n, None)
+
     def _roll_back(self, to: int) -> None:
+        self.held.clear()  # they may rest on what is undone
         if self.undone and self.undone[-1] == to:
             self.undone.pop()
         elif self.best_n not in (None, to):

@@ -151,6 +151,7 @@ class SessionStore:
             adopted=outcome.adopted,
             metric=score.metric,
             best=score.metric if outcome.adopted else best.metric if best else None,
+            gain=outcome.gain,
             noise=outcome.noise,
             holdout=score.holdout,
             others=score.others,

@@ -16,6 +16,7 @@ from sia_tui.store.archive import Archive
 MARKS = {
     Status.BASELINE: ("■", "$primary"),
     Status.KEPT: ("●", "$success"),
+    Status.HELD: ("◐", "$warning"),
     Status.DISCARDED: ("○", "$muted"),
     Status.CRASHED: ("✗", "$error"),
     Status.BLOCKED: ("!", "$error"),
