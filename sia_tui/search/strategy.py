@@ -20,7 +20,7 @@ _CHEAP_SECONDS, _CHEAP_SHARE = 1, 0.25  # a measurement is cheap up to either; s
 _LEAST_GAIN = 1.5  # in sd, for the last combination of a run
 _CONFIRMATION = 2 * MIN_PAIRS  # the fewest measurements that confirm a noisy gain
 _MOST_TIES = 12  # on top of each other: all of them ride along with the next keep
-_STALL, _STEPS = 20, 4  # misses before a change of approach; and its proposals, with follow-ups
+STALL, _STEPS = 24, 4  # misses before a change of approach; and its proposals, with follow-ups
 _CASES_EVERY = 4  # one miss in so many is followed by a change to a version that wins on some case
 
 
@@ -143,7 +143,7 @@ class Strategy:
         """The latest proposals since the best version changed, newest first."""
         best = self._archive.best_n
         latest = takewhile(lambda each: not each.adopted, reversed(self._archive.history))
-        return list(islice((e for e in latest if e.parent == best), _STALL + _STEPS))
+        return list(islice((e for e in latest if e.parent == best), STALL))
 
     def _latest_tie(self) -> Experiment | None:
         """Many gains take two steps, so a tie is built on. A long chain of them starts afresh."""
@@ -180,7 +180,7 @@ class Strategy:
         misses = self._misses()
         line = list(takewhile(lambda each: each.step != 1, misses))
         if len(line) == len(misses):
-            return Plan(self._archive.best, step=1) if len(misses) >= _STALL + _STEPS else None
+            return Plan(self._archive.best, step=1) if len(misses) >= STALL else None
         line = [each for each in misses[: len(line) + 1] if each.step]
         ran = [e for e in line if e.status in (Status.HELD, Status.DISCARDED, Status.CRASHED)]
         if len(line) >= _STEPS or not ran:

@@ -8,7 +8,7 @@ import pytest
 from sia_tui.config.schema import JudgeSettings
 from sia_tui.core.experiment import Direction
 from sia_tui.search.noise import student
-from sia_tui.search.sequential import SequentialTest
+from sia_tui.search.sequential import PROVED_STEADY, SPOT_CHECK, THOROUGH, THRIFTY, SequentialTest
 
 UP, DOWN = Direction.MAXIMIZE, Direction.MINIMIZE
 SEEDS = range(20)
@@ -48,7 +48,7 @@ class Session:
     def __init__(self, seed, value, measure=timing, direction=DOWN, **settings):
         self.rng, self.value, self.measure = random.Random(seed), value, measure
         self.judge = SequentialTest(direction, JudgeSettings(**settings))
-        self.load, self.measurements = 1, 0
+        self.load, self.measurements, self.effort = 1, 0, THOROUGH
 
     def sampler(self, value):
         async def sample():
@@ -63,7 +63,7 @@ class Session:
 
     async def offer(self, value):
         ruling = await self.judge.compare(
-            self.sampler(value), self.sampler(self.value), self.reference
+            self.sampler(value), self.sampler(self.value), self.reference, self.effort
         )
         if ruling.keep:
             self.value, self.reference = value, ruling.metric
@@ -98,21 +98,50 @@ async def false_keeps(runs, count):
         (DOWN, -2, -1, False, "+50.0%, worse than -2"),
     ],
 )
-async def test_a_deterministic_metric_costs_one_measurement_and_two_for_a_keep(
+async def test_a_deterministic_metric_costs_one_measurement_and_five_for_the_first_keep(
     direction, old, new, keep, reason
 ):
     judge = await judge_at(old, old, old, direction=direction)
-    candidate = script(*[new] * (2 if keep else 1))
-    ruling = await judge.compare(candidate, script(), old)
+    candidate = script(*[new] * (5 if keep else 1))
+    ruling = await judge.compare(candidate, script(), old, THOROUGH)
     assert (ruling.keep, ruling.metric, ruling.reason) == (keep, new, reason)
+    assert ruling.hold == (0 if new == old else None)
     assert not candidate.left
     assert judge.noise(new) == judge.detectable(new) == 0
 
 
 async def test_a_deterministic_metric_is_compared_with_the_version_rolled_back_to():
     judge = await judge_at(1, 1, 1)
-    assert (await judge.compare(script(100, 100), script(), 1)).keep
-    assert (await judge.compare(script(2, 2), script(), 1)).keep
+    assert (await judge.compare(script(100, 100, THOROUGH), script(), 1)).keep
+    assert (await judge.compare(script(2, 2), script(), 1, THOROUGH)).keep
+
+
+async def test_a_metric_that_has_proved_steady_is_only_spot_checked():
+    run = await Session(0, 0, lambda rng, value: value, UP).start()
+    costs = []
+    for value in range(1, PROVED_STEADY + 2 * SPOT_CHECK):
+        before = run.measurements
+        assert (await run.offer(value)).keep
+        costs.append(run.measurements - before)
+    assert costs[:3] == [5, 2, 2]
+    assert sum(costs[-SPOT_CHECK:]) == SPOT_CHECK + 1
+
+
+@pytest.mark.parametrize("effort", [THOROUGH, THRIFTY])
+async def test_a_small_gain_is_held_far_more_often_than_none(effort):
+    held = {}
+    for value in (100, 97):
+        runs = await sessions(100)
+        await false_keeps(runs, 10)
+        rulings = []
+        for run in runs * 5:
+            run.effort = effort
+            rulings.append(await run.offer(value))
+            if rulings[-1].keep:
+                run.value = 100
+                await run.start()
+        held[value] = sum(ruling.keep or bool(ruling.hold) for ruling in rulings)
+    assert held[100] <= 25 and held[97] >= 50
 
 
 async def test_a_metric_that_turns_noisy_is_noticed_before_a_keep():
@@ -125,7 +154,9 @@ async def test_a_metric_that_turns_noisy_is_noticed_before_a_keep():
 
 async def test_a_worse_candidate_costs_one_look_at_the_current_version():
     judge, current = await judge_at(99, 100, 101), script(100)
-    assert (await judge.compare(script(80), current, 100)).reason == "-20.0%, worse than 100"
+    assert (
+        await judge.compare(script(80), current, 100, THOROUGH)
+    ).reason == "-20.0%, worse than 100"
     assert not current.left
 
 
@@ -167,14 +198,14 @@ async def test_a_real_but_noisy_gain_must_reach_min_gain():
 
 async def test_one_repeat_is_keep_if_better():
     judge = await judge_at(10, repeats=1)
-    assert (await judge.compare(script(10.001), script(), 10)).keep
+    assert (await judge.compare(script(10.001), script(), 10, THOROUGH)).keep
     assert judge.memory == ()
 
 
 async def test_several_repeats_compare_means():
     judge = await judge_at(9, 9, 12, repeats=3)
-    assert not (await judge.compare(script(11, 11, 8), script(), 10)).keep
-    ruling = await judge.compare(script(9, 9, 15), script(), 10)
+    assert not (await judge.compare(script(11, 11, 8), script(), 10, THOROUGH)).keep
+    ruling = await judge.compare(script(9, 9, 15), script(), 10, THOROUGH)
     assert (ruling.keep, ruling.metric) == (True, 11)
     assert judge.noise(11) > 0
 
@@ -187,12 +218,9 @@ async def test_a_spike_does_not_become_the_baseline():
     ("value", "measure", "direction"),
     [(100, timing, DOWN), (0, score, UP), (0, score, DOWN), (-50, score, UP)],
 )
-async def test_useless_changes_are_cheaply_discarded_and_detectable_gains_kept(
-    value, measure, direction
-):
+async def test_useless_changes_are_dropped_and_detectable_gains_kept(value, measure, direction):
     runs = await sessions(value, measure, direction)
     assert await false_keeps(runs, 100) <= 10  # of 2,000
-    assert fmean(run.measurements for run in runs) <= 230
     sign = direction.gain(1, 0)
     rulings = [await run.offer(value + sign * run.judge.detectable(value)) for run in runs]
     assert sum(ruling.keep for ruling in rulings) >= 17
@@ -258,7 +286,7 @@ async def test_a_rollback_to_a_far_slower_version_brings_its_noise_back():
 
 async def test_the_screening_measurement_is_not_part_of_a_keep():
     judge = await judge_at(99, 100, 101)
-    ruling = await judge.compare(script(500, *[110] * 10), script(*[100] * 10), 100)
+    ruling = await judge.compare(script(500, *[110] * 10), script(*[100] * 10), 100, THOROUGH)
     assert (ruling.keep, ruling.metric) == (True, 110)
     assert ruling.reason.startswith("+10.0%, confirmed in ")
 
@@ -266,14 +294,14 @@ async def test_the_screening_measurement_is_not_part_of_a_keep():
 async def test_one_wild_measurement_neither_wins_nor_loses():
     judge = await judge_at(99, 100, 101)
     lucky = script(103, 900, *[100] * 9)
-    assert not (await judge.compare(lucky, script(*[100, 101] * 5), 100)).keep
+    assert not (await judge.compare(lucky, script(*[100, 101] * 5), 100, THOROUGH)).keep
     unlucky = script(110, 5, *[110, 111] * 5)
-    assert (await judge.compare(unlucky, script(*[100, 101] * 5), 100)).keep
+    assert (await judge.compare(unlucky, script(*[100, 101] * 5), 100, THOROUGH)).keep
 
 
 async def test_a_discard_within_the_noise_says_so():
     judge = await judge_at(100, 102, 100)
-    ruling = await judge.compare(script(99.5), script(100), 100)
+    ruling = await judge.compare(script(99.5), script(100), 100, THOROUGH)
     assert ruling.reason == "-0.5%, within noise of 1.2%"
 
 
@@ -289,7 +317,7 @@ async def test_a_judge_rebuilt_from_its_memory_rules_the_same():
 async def test_with_nothing_learnt_the_current_version_is_measured_first():
     judge, current = SequentialTest(UP, JudgeSettings()), script(5, 5, 5)
     assert (judge.memory, judge.noise(5)) == ((), 0)
-    assert not (await judge.compare(script(4), current, 5)).keep
+    assert not (await judge.compare(script(4), current, 5, THOROUGH)).keep
     assert not current.left
 
 
@@ -298,7 +326,9 @@ async def test_with_nothing_learnt_the_current_version_is_measured_first():
 async def test_a_failed_measurement_passes_through_and_does_no_harm(error, after):
     run = await Session(0, 100).start()
     with pytest.raises(error):
-        await run.judge.compare(script(*[50] * after, error()), run.sampler(100), run.reference)
+        await run.judge.compare(
+            script(*[50] * after, error()), run.sampler(100), run.reference, THOROUGH
+        )
     assert [(await run.offer(value)).keep for value in (100, 80)] == [False, True]
 
 

@@ -1,0 +1,157 @@
+"""What is neither confirmed nor clearly worse stays in play, and out of the user's files."""
+
+import json
+import random
+
+import pytest
+
+from sia_tui.core.commands import Choice
+from sia_tui.core.events import Decided
+from sia_tui.search.strategy import STALL
+from tests.workshop import block, level, whole
+
+NAMES = "abcdef"
+SUM = "awk '{ sum += $3 } END { print \"score:\", sum }' knob.txt\n"
+
+
+def knobs(**values):
+    return "".join(f"{name} = {values.get(name, 0)}\n\n" for name in NAMES)
+
+
+def turn(name, value, old=0):
+    return block(f"{name} = {old}", f"{name} = {value}", hypothesis=f"Set {name} to {value}.")
+
+
+def with_errors(shop, errors):
+    """The score is the sum of the knobs, plus the next of these errors."""
+    count, _ = shop.counted()
+    (shop.outside() / "errors").write_text("".join(f"{error}\n" for error in errors))
+    error = f'$(sed -n "$(wc -l < {shop.outside()}/count)p" {shop.outside()}/errors)'
+    script = SUM.replace("awk", f"awk -v error={error}").replace(", sum", ", 100 + sum + error")
+    shop.write("measure.sh", count + script)
+
+
+@pytest.fixture(autouse=True)
+def six_knobs(shop):
+    shop.write("knob.txt", knobs())
+    shop.write("measure.sh", SUM)
+    shop.configure(propose_ahead=False)
+
+
+@pytest.fixture
+def noisy(shop):
+    """Errors with a standard deviation of 1, which cancel out over any four or five."""
+    with_errors(shop, [1.3, 0.6, -0.1, -1.4, -0.5, 1.0, -0.9] * 100)
+    return shop
+
+
+SMALL_GAINS = [turn("f", -9), turn("f", -8), turn("f", -7), *(turn(n, 1.5) for n in "abc")]
+
+
+def test_three_small_gains_are_kept_together_with_no_model_call(noisy):
+    noisy.configure(limits={"max_measurements": 200})
+    files = []
+    run = noisy.run(*SMALL_GAINS, turn("d", 1.5), react=lambda e, _: files.append(noisy.read()))
+    *proposed, combination = run.experiments[1:]
+    held = tuple(e.n for e in proposed if e.status == "held")
+    assert len(held) >= 3 and set(held) <= {4, 5, 6, 7}
+    assert (combination.status, combination.author, combination.parents) == ("kept", "sia", held)
+    assert (run.summary.iterations, run.summary.kept, len(noisy.server.requests)) == (7, 1, 7)
+    assert set(files) == {knobs(), noisy.read()}
+    assert noisy.read().count("1.5") == len(held)
+    assert run.summary.improved
+
+
+def test_small_gains_reach_the_files_when_measuring_is_cheap_too(noisy):
+    noisy.run(*SMALL_GAINS)
+    assert noisy.read() == knobs(a=1.5, b=1.5, c=1.5)
+
+
+def test_a_change_that_fails_a_check_is_not_held(noisy):
+    noisy.configure(checks=["! grep -q 'b = 1.5' knob.txt"])
+    run = noisy.run(*SMALL_GAINS)
+    assert run.experiments[5].failed_check
+    assert noisy.read() == knobs(a=1.5, c=1.5)
+
+
+def test_a_combination_is_reviewed_and_stays_out_once_it_is_rejected(noisy):
+    noisy.configure(review="keeps", limits={"max_measurements": 200})
+    run = noisy.run(*SMALL_GAINS, answers=[Choice.REJECT])
+    assert (run.experiments[-1].author, run.statuses[-1]) == ("sia", "rejected")
+    assert noisy.resume(iterations=6, answers=[]).experiments == []
+    assert noisy.read() == knobs()
+
+
+@pytest.mark.parametrize("workers", [1, 3])
+@pytest.mark.parametrize("most", [2, 9, 30])
+def test_the_limit_on_measurements_holds(noisy, most, workers):
+    rng = random.Random(most)
+    noisy.server.default = lambda _: whole("knob.txt", knobs(a=round(rng.uniform(-1, 4), 3)))
+    noisy.configure(workers=workers, limits={"max_measurements": most})
+    run = noisy.run(iterations=100)
+    closing = 2 * run.summary.interval.pairs if run.summary.interval else 0
+    assert run.summary.stop_reason == "max_measurements"
+    assert run.summary.measurements - closing <= max(most, 3)  # the baseline takes three
+
+
+def test_a_gain_that_needs_two_edits_is_found_and_the_tie_alone_stays_out(shop):
+    shop.write("measure.sh", "echo score: $(($(grep -c '^[ab] = 1' knob.txt) / 2))\n")
+    run = shop.run(turn("a", 1))
+    assert (run.statuses[1:], shop.read()) == (["held"], knobs())
+    run = shop.resume(turn("b", 1), iterations=2)
+    assert "a = 1" in json.dumps(shop.server.requests[-1])
+    assert [(e.status, e.parent, e.parents) for e in run.experiments] == [("kept", 0, (1,))]
+    assert shop.read() == knobs(a=1, b=1)
+    shop.sia("rollback", "--to", 0)
+    assert shop.read() == knobs()
+
+
+def test_a_rollback_lets_go_of_what_was_held(shop):
+    shop.run(turn("a", 1), turn("b", "0.0"))
+    shop.sia("rollback", "--to", 0)
+    assert shop.resume(turn("c", 1), iterations=3).experiments[-1].parents == ()
+    assert shop.read() == knobs(c=1)
+
+
+def test_two_lucky_runs_after_three_equal_baselines_keep_nothing(shop):
+    with_errors(shop, [0, 0, 0, 1, 1, *[0, 0, 1, 0, 0, 1, 0] * 20])
+    run = shop.run(turn("a", "0 # a comment"))
+    assert (run.summary.kept, shop.read()) == (0, knobs())
+    assert run.experiments[1].noise
+
+
+def test_a_proposal_that_collides_with_a_keep_is_still_measured(shop):
+    shop.write("knob.txt", "level = 1\n")
+    shop.configure(propose_ahead=True)
+    run = shop.run(*map(level, [11, 50, 12, 60, 13, 70]))
+    assert sorted(e.metric for e in run.experiments) == [1, 11, 12, 13, 50, 60, 70]
+    assert shop.read() == "level = 70\n"
+
+
+def test_after_a_stall_another_approach_gets_follow_ups_before_it_is_judged(shop):
+    shop.write("measure.sh", SUM.replace(", sum", ", (sum == -1002 ? 5 : sum)"))
+    misses, steps = iter(range(1, 100)), []
+
+    def reply(request):
+        if "b = -1000" in json.dumps(request["messages"][-1]) and steps[-1]:
+            return turn("c", -2)
+        return turn("a", -next(misses))
+
+    def react(event, session):
+        if isinstance(event, Decided):
+            steps.append(event.experiment.step)
+            if session.archive.since_keep == STALL:
+                shop.server.script(turn("b", -1000))
+
+    shop.server.default = reply
+    run = shop.run(iterations=STALL + 2, react=react)
+    assert [(e.step, e.status) for e in run.experiments[-2:]] == [(1, "discarded"), (2, "kept")]
+    assert shop.read() == knobs(b=-1000, c=-2)
+
+
+def test_a_miss_that_wins_on_some_case_is_built_on_now_and_then(shop):
+    shop.write("measure.sh", SUM + "awk 'NF { print \"CASE\", $1, $3 }' knob.txt\n")
+    trade = whole("knob.txt", knobs(a=3, b=-5))
+    run = shop.run(turn("c", -1), trade, turn("c", -2), turn("b", 0, old=-5))
+    assert (run.statuses[-1], run.experiments[-1].parents) == ("kept", (2,))
+    assert shop.read() == knobs(a=3)
