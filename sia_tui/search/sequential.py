@@ -1,6 +1,7 @@
 """Decides whether a candidate is better than the current version, or only lucky."""
 
 import math
+import sys
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from statistics import fmean, mean, median, median_high, stdev
@@ -132,7 +133,7 @@ class SequentialTest:
             self._noise = self._noise.learn(looks)
         elif effort:
             looks = await self._look(candidate, current, effort)
-            gain = self._gain(self._usual(looks), self._level) / self._noise.sd
+            gain = self._gain_in_sd(looks)
             if gain < effort.confirm_from and (self._noise.settled or gain <= 0):
                 return self._hold_or_discard(looks, effort)
         return await self._confirm(looks, candidate, current, effort)
@@ -169,7 +170,7 @@ class SequentialTest:
     async def _look(self, candidate: Sample, current: Sample, effort: SearchEffort) -> list[float]:
         """Measure a candidate until a small gain is likely or unlikely: a sequential test."""
         looks, (give_up, _, stop) = [await candidate()], effort.odds
-        gain = self._gain(looks[0], self._level) / self._noise.sd
+        gain = self._gain_in_sd(looks)
         surprising = gain < -SURPRISING and effort.looks > MIN_PAIRS  # if measuring is cheap
         if surprising or self._age >= effort.stale or (gain <= 0 and not self._noise.settled):
             await self._follow(current)
@@ -192,8 +193,11 @@ class SequentialTest:
 
     def _log_odds(self, looks: Sequence[float]) -> float:
         """Of a SMALL gain against none."""
-        gain = self._gain(self._usual(looks), self._level) / self._noise.sd
-        return SMALL * (gain - SMALL / 2) * len(looks)
+        return SMALL * (self._gain_in_sd(looks) - SMALL / 2) * len(looks)
+
+    def _gain_in_sd(self, looks: Sequence[float]) -> float:
+        sd = self._noise.sd or sys.float_info.min  # the metric may just have turned steady
+        return self._gain(self._usual(looks), self._level) / sd
 
     def _hold_or_discard(self, looks: Sequence[float], effort: SearchEffort | None) -> Ruling:
         new, old, sd = self._usual(looks), self._level, self._noise.sd

@@ -45,7 +45,7 @@ def noisy(shop):
     return shop
 
 
-SMALL_GAINS = [turn("f", -9), turn("f", -8), turn("f", -7), *(turn(n, 1.5) for n in "abc")]
+SMALL_GAINS = [*(turn("f", -n) for n in range(5, 11)), *(turn(n, 1.5) for n in "abc")]
 
 
 def test_three_small_gains_are_kept_together_with_no_model_call(noisy):
@@ -54,9 +54,9 @@ def test_three_small_gains_are_kept_together_with_no_model_call(noisy):
     run = noisy.run(*SMALL_GAINS, turn("d", 1.5), react=lambda e, _: files.append(noisy.read()))
     *proposed, combination = run.experiments[1:]
     held = tuple(e.n for e in proposed if e.status == "held")
-    assert len(held) >= 3 and set(held) <= {4, 5, 6, 7}
+    assert len(held) >= 3 and set(held) <= {7, 8, 9, 10}
     assert (combination.status, combination.author, combination.parents) == ("kept", "sia", held)
-    assert (run.summary.iterations, run.summary.kept, len(noisy.server.requests)) == (7, 1, 7)
+    assert (run.summary.iterations, run.summary.kept, len(noisy.server.requests)) == (10, 1, 10)
     assert set(files) == {knobs(), noisy.read()}
     assert noisy.read().count("1.5") == len(held)
     assert run.summary.improved
@@ -70,7 +70,7 @@ def test_small_gains_reach_the_files_when_measuring_is_cheap_too(noisy):
 def test_a_change_that_fails_a_check_is_not_held(noisy):
     noisy.configure(checks=["! grep -q 'b = 1.5' knob.txt"])
     run = noisy.run(*SMALL_GAINS)
-    assert run.experiments[5].failed_check
+    assert run.experiments[8].failed_check
     assert noisy.read() == knobs(a=1.5, c=1.5)
 
 
@@ -78,7 +78,7 @@ def test_a_combination_is_reviewed_and_stays_out_once_it_is_rejected(noisy):
     noisy.configure(review="keeps", limits={"max_measurements": 200})
     run = noisy.run(*SMALL_GAINS, answers=[Choice.REJECT])
     assert (run.experiments[-1].author, run.statuses[-1]) == ("sia", "rejected")
-    assert noisy.resume(iterations=6, answers=[]).experiments == []
+    assert noisy.resume(iterations=9, answers=[]).experiments == []
     assert noisy.read() == knobs()
 
 

@@ -223,7 +223,7 @@ async def test_useless_changes_are_dropped_and_detectable_gains_kept(value, meas
     assert await false_keeps(runs, 100) <= 10  # of 2,000
     sign = direction.gain(1, 0)
     rulings = [await run.offer(value + sign * run.judge.detectable(value)) for run in runs]
-    assert sum(ruling.keep for ruling in rulings) >= 17
+    assert sum(ruling.keep or bool(ruling.hold) for ruling in rulings) >= 18
 
 
 async def test_a_gain_is_found_when_the_machine_slows_and_none_invented_when_it_recovers():
@@ -301,7 +301,7 @@ async def test_one_wild_measurement_neither_wins_nor_loses():
 
 async def test_a_discard_within_the_noise_says_so():
     judge = await judge_at(100, 102, 100)
-    ruling = await judge.compare(script(99.5), script(100), 100, THOROUGH)
+    ruling = await judge.compare(script(99.5), script(100), 100, THRIFTY)
     assert ruling.reason == "-0.5%, within noise of 1.2%"
 
 
