@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from sia_tui.config.schema import JudgeSettings
 from sia_tui.core.experiment import Direction, Experiment, Interval, Status
 from sia_tui.core.score import Failure, Sampler, Score
+from sia_tui.search.cases import fixed_and_broken
 from sia_tui.search.sequential import Ruling, SearchEffort, SequentialTest
 from sia_tui.store.archive import Archive
 
@@ -98,6 +99,8 @@ class Judge:
         except _Settled as settled:
             return _without_statistics(settled.score)
         found = _comparison(test, new, ruling)
+        if cases := self._changed_cases(new.scores, rival):
+            found = replace(found, reason=f"{found.reason}; {cases}")
         # What it learnt is about the rival, which may have been replaced meanwhile.
         return found if self._archive.best_n == best_n else replace(found, memory=())
 
@@ -113,6 +116,11 @@ class Judge:
         if recorded.metric is None or score.metric is None:
             return recorded.status == Status.CRASHED and score.failure is not None
         return abs(score.metric - recorded.metric) <= 3 * self.test().noise(recorded.metric)
+
+    def _changed_cases(self, scores: list[Score], rival: Experiment) -> str:
+        recorded = self._archive.scores(rival.version or "", rival.snapshot)
+        new, old = ([score.cases for score in side if score.cases] for side in (scores, recorded))
+        return fixed_and_broken(self._direction, new, old)
 
 
 def _comparison(test: SequentialTest, metrics: _Metrics, ruling: Ruling) -> Comparison:
