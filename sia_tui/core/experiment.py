@@ -1,6 +1,6 @@
 """Experiments and their parts. The journal stores these as JSON: a new field needs a default."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -172,3 +172,21 @@ def lineage(newest: Experiment | None, known: Mapping[int, Experiment]) -> Itera
     while newest:
         yield newest
         newest = None if newest.parent is None else known[newest.parent]
+
+
+def included(candidate: Candidate, known: Mapping[int, Experiment]) -> list[Experiment]:
+    """Its `parents`, and theirs in turn. Each comes after those that it includes."""
+    found: dict[int, Experiment] = {}
+    stack = list(reversed(candidate.parents))
+    while stack:
+        part = known[stack[-1]]
+        if missing := [n for n in reversed(part.parents) if n not in found]:
+            stack += missing
+        else:
+            found[stack.pop()] = part
+    return list(found.values())
+
+
+def carriers(experiments: Iterable[Experiment], known: Mapping[int, Experiment]) -> dict[int, int]:
+    """For each experiment that one of these includes, the number of that one."""
+    return {part.n: each.n for each in experiments for part in included(each, known)}

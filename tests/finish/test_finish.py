@@ -320,3 +320,22 @@ def test_a_report_names_what_was_written_until_the_best_changes(shop):
     assert "sia finish --session" not in report()
     shop.sia("rollback", "--to", "1")
     assert "sia finish --session" in report() and "tidy-gain" not in report()
+
+
+def test_a_tie_that_rode_along_is_left_out_and_one_that_the_gain_needs_stays(shop):
+    shop.write(
+        "measure.sh",
+        SUM.replace("s += $NF", "s += $NF; n += $NF > 0").replace(" s}", " s * (n > 1)}"),
+    )
+    shop.commit()
+    run = shop.run(
+        block("# one", "# uno", hypothesis="Translate."),
+        block("a = 0", "a = 1", hypothesis="Raise a."),
+        block("c = 0", "c = 4", hypothesis="Raise c."),
+    )
+    assert run.statuses == ["baseline", "held", "held", "kept"] and "# uno" in shop.read()
+    result = finished(shop, "--branch", "clean")
+    assert (numbers(result["kept"]), numbers(result["left_out"])) == ([2, 3], [1])
+    assert shop.git("log", "--format=%s", "main..clean").splitlines() == ["Raise c.", "Raise a."]
+    assert shop.git("show", "clean:knob.txt") == "a = 1\nb = 0\nc = 4\n# one\n# two"
+    assert "| 1 | Translate. |" in result["summary"].partition("### Left out")[2]

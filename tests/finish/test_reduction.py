@@ -7,9 +7,11 @@ from itertools import accumulate
 import pytest
 
 from benchmarks.finish import finish, lineage_of, simulate
-from sia_tui.core.experiment import Author
+from sia_tui.core.experiment import Author, Experiment, Status
 from sia_tui.search.sequential import FINAL_PAIRS
+from sia_tui.session.finish.lineage import Lineage
 from sia_tui.session.finish.reduction import if_steady, in_question
+from sia_tui.store.files import File
 
 
 def reduced(texts, score, author=Author.MODEL, noise=0):
@@ -107,3 +109,37 @@ def test_a_patch_that_falls_short_when_it_is_confirmed_is_not_used():
     texts = list(accumulate(["", "a\n", "b\n"]))
     assert reduced(texts, score, noise=1)[0] == [1, 2]
     assert seen[-2:] == ["a\n", "a\nb\n"]
+
+
+def test_each_part_of_a_combination_is_a_change_and_a_useless_one_is_left_out():
+    story = [  # the lines that it has changed, the best that it would replace, and its parents
+        ("", None, ()),
+        ("a", 0, ()),
+        ("b", 0, ()),  # a tie
+        ("bc", 0, (2,)),
+        ("abc", 0, (1, 3)),  # a combination that is held in turn
+        ("d", 0, ()),
+        ("bde", 5, (2,)),  # written on the tie, and merged onto a keep
+        ("abcde", 5, (4, 6)),
+    ]
+
+    def text(changed):
+        return "".join(f"{c.upper() if c in changed else c}\n" for c in "abcde")
+
+    known = {
+        n: Experiment(
+            n=n,
+            parent=parent,
+            parents=parents,
+            author=Author.SIA if len(parents) > 1 else Author.MODEL,
+            hypothesis=f"idea {n}",
+            version=text(changed),
+            status=Status.KEPT if n in (5, 7) else Status.HELD,
+        )
+        for n, (changed, parent, parents) in enumerate(story)
+    }
+    line = [known[n] for n in (0, 5, 7)]
+    lineage = Lineage(line, lambda version: {"f": File(version.encode())}, known=known)
+    assert [change.n for change in lineage.changes.values()] == [5, 1, 2, 3, 6]
+    kept, result, _ = asyncio.run(finish(lineage, lambda t: sum(c in t for c in "ACDE"), 0))
+    assert ([lineage.changes[n].n for n in kept], result) == ([5, 1, 3, 6], text("acde"))

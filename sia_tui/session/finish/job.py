@@ -98,7 +98,7 @@ class Finish:
         self._archive, self._own, self._start, self._best = archive, own, line[0], line[-1]
         self._session, roles = session, _roles(config)
         own.secrets = secrets_of(config, roles)
-        self._lineage = Lineage(line, session.files, self.mask)
+        self._lineage = Lineage(line, session.files, self.mask, archive.experiments)
         recorded = self._start.commit and starting_commit(project, self.id, self._start.commit)
         base = recorded or head(project)
         self._exporter = PatchExporter(project, self.id, self._lineage, base, patch, branch)

@@ -1,36 +1,38 @@
 """The changes from a session's start to its best, and the version that any subset produces."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 from sia_tui.core import notebook
 from sia_tui.core.display import one_line
-from sia_tui.core.experiment import Author, Experiment
+from sia_tui.core.experiment import Author, Experiment, included
 from sia_tui.core.text import shown, stored
 from sia_tui.session.finish.moves import moves
 from sia_tui.session.finish.undo import Rewrite, UndoConflict, rewrites, undo
 from sia_tui.store.files import File, Files
+from sia_tui.store.merge import merge
 
 
 class Lineage:
-    """Changes are numbered from 1. Each is a keep, or one constant of a tuner's keep."""
+    """Changes are numbered from 1. Each is one proposal's own edits, or one tuned constant."""
 
     def __init__(
         self,
         line: Sequence[Experiment],
         files: Callable[[str | None], Files],
         mask: Callable[[str], str] = str,
+        known: Mapping[int, Experiment] = {},
     ) -> None:
-        """`line` runs from the start to the best."""
+        """`line` runs from the start to the best. `known` has what those include."""
         self.start, self.best = files(line[0].version), files(line[-1].version)
         self.paths = set(self.start)  # every file that any of its versions has
         self.changes: dict[int, Experiment] = {}
         self.overwritten: set[int] = set()  # changes that later ones replaced entirely
         self._rewrites: dict[int, list[Rewrite]] = {}
         old, self._best = _as_cells(self.start), _as_cells(self.best)
-        for experiment in line[1:]:
-            new = _as_cells(files(experiment.version))
+        for experiment, version in _one_by_one(line, files, known):
+            new = _as_cells(version)
             self.paths.update(new)
             made = rewrites(old, new)
             several = sum(len(rewrite.moves) for rewrite in made) > 1
@@ -87,6 +89,32 @@ class Lineage:
         with suppress(UndoConflict):
             return undo(made, self._best) != self._best
         return True
+
+
+def _one_by_one(
+    line: Sequence[Experiment],
+    files: Callable[[str | None], Files],
+    known: Mapping[int, Experiment],
+) -> Iterator[tuple[Experiment, Files]]:
+    """Each keep, after the experiments that it includes, with the version up to there."""
+
+    def best_before(part: Experiment) -> Files:
+        return {} if part.parent is None else files(known[part.parent].version)
+
+    def written_on(part: Experiment) -> Files:
+        """If a keep came in between, the part's version has that keep's edits too."""
+        base = best_before(part)
+        for other in map(known.__getitem__, part.parents):
+            base = merge(best_before(other), base, files(other.version), force=True) or base
+        return base
+
+    version = files(line[0].version)
+    for keep in line[1:]:
+        for part in included(keep, known):
+            if part.author != Author.SIA:
+                added = merge(written_on(part), version, files(part.version), force=True)
+                yield part, (version := added or version)
+        yield keep, (version := files(keep.version))
 
 
 def _as_cells(files: Files) -> Files:
