@@ -112,7 +112,7 @@ async def test_a_deterministic_metric_costs_one_measurement_and_five_for_the_fir
 
 async def test_a_deterministic_metric_is_compared_with_the_version_rolled_back_to():
     judge = await judge_at(1, 1, 1)
-    assert (await judge.compare(script(100, 100, THOROUGH), script(), 1)).keep
+    assert (await judge.compare(script(*[100] * 5), script(), 1, THOROUGH)).keep
     assert (await judge.compare(script(2, 2), script(), 1, THOROUGH)).keep
 
 
@@ -167,7 +167,7 @@ async def test_a_metric_that_stops_being_noisy_gets_cheap_again():
         await run.offer(150)
     run.measurements = 0
     assert [(await run.offer(value)).keep for value in (150, 100, 99.9)] == [False, False, True]
-    assert run.measurements == 4
+    assert run.measurements == 3
 
 
 async def test_a_coarse_metric_whose_baseline_was_equal_by_chance_is_not_trusted_for_long():
