@@ -128,13 +128,6 @@ class Scratch:
             return notebook.from_text(text, like)
         return text
 
-    def readable(self, path: str) -> bool:
-        try:
-            self.locate(path)
-        except Unreadable:
-            return False
-        return True
-
     def locate(self, path: str) -> Path:
         """Where to read a file or folder, which need not exist."""
         real = self._resolved(path)

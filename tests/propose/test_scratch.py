@@ -56,7 +56,9 @@ async def test_what_may_be_read(shop, scratches):
     closed = (".env", "link", "src/../.git/config", ".sia", "sia.yaml", "answers/a", "../x", "/etc")
     closed += ("eval/held.sh", "eval/x.csv", "runs/run_1/gen_1/results.json", "a\0b", "key.pem")
     async with scratches.lease(brief({"src/a.txt": "a\n"})) as scratch:
-        assert [path for path in (*closed, *traces) if scratch.readable(path)] == []
+        for path in (*closed, *traces):
+            with pytest.raises(Unreadable):
+                scratch.locate(path)
         assert list(scratch.files()) == [
             *("eval/notes.md", "knob.txt", "lib/credentials/__init__.py"),
             *("lib/env/site-packages/certifi/cacert.pem", "log", "measure.sh", "src/a.txt"),
