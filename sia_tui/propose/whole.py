@@ -14,13 +14,17 @@ _PLACEHOLDER = re.compile(
 )
 _ELISION = re.compile(  # only in a file that has not grown
     r"\W*(\.\.\.|…)\W*$"
-    r"|\W*(#|//|/\*|<!--).*\b(unchanged|as before|same as above|(remains?|stays?) the same)\W*$",
+    r"|\W*(#|//|/\*|<!--)(?!.*\b(return|result|output|behaviou?r|order)(s|ed)?\b)"
+    r".*\b(unchanged|as before|same as above|(remains?|stays?) the same)\W*$",
     re.I,
 )
-_NOT_CODE = re.compile(r'(?s:""".*?(?:"""|\Z)|/\*\s.*?(?:\*/|\Z))|(?<!\S)(?:#(?![a-z])|//).*')
+_NOT_CODE = re.compile(
+    r"""(?s:("{3}|'{3}).*?(?:\1|\Z)|/\*\s.*?(?:\*/|\Z))|(?<!\S)(?:#(?![a-z])|(?<=\S  )#|//).*"""
+)
 _DEFINITION = re.compile(
-    r"\s*+(?:(?:export|default|pub|async|static) )*(?:def|class|function|fn|func) (\w+)"
-    r"|(?!(?:if|else|for|while|with|return|assert|await)\b)(?:[\w:<>]++[ *&]++){1,5}(\w+)\(.*[{)]$"
+    r"\s*+(?:(?:export|default|pub(?:\(\w+\))?|async|static|const|unsafe) )*"
+    r"(?:def|class|function|fn|func) (\w+)"
+    r"|(?!(?:if|else|for|while|with|return|assert|await)\b)(?:[\w:<>]++[ *&]++){1,5}(\w+)\(.*[{})]$"
 )
 _STRING = re.compile(r""""[^"\n$]{0,200}"|'[^'\n]{0,200}'""")
 _IMPORT = re.compile(r"\s*(import|from|use|using|package|#include)\b")
@@ -109,7 +113,8 @@ def _lacks_code(path: str, old: str, new: str) -> str:
     is_data = path.endswith(_DATA_SUFFIXES)
     if not (parts if is_data else defined(path, old)):
         return _lacks_text(_filled(old), _filled(new))
-    before, after = Counter(parts), Counter(new_parts)
+    # A definition may give way to an import of the same name.
+    before, after = Counter(parts), Counter([*new_parts, *_imported(new).intersection(parts)])
     lost, share = before - after, len(_filled(new)) / len(_filled(old))
     stops_early = _stops_early(_filled(old), _filled(new))
     old, new = (
@@ -117,7 +122,8 @@ def _lacks_code(path: str, old: str, new: str) -> str:
     )
     names = _imported(old) | (_bound(old) & before.keys())
     used = _USE.findall(re.sub(r"(?m)^[ \t]*+from \S+", "", new))
-    if dangling := (names - _bound(new) - _imported(new)).intersection(used):
+    dangling = (names - _bound(new) - _imported(new)).intersection(used)
+    if dangling and ("import *" in old or "import *" not in new):
         return f"the definition of {min(dangling)}"
     # A helper may go along with its uses. What nothing in the file uses is there for the outside.
     uses = Counter(_USE.findall(old))

@@ -398,3 +398,30 @@ def test_no_damage_to_a_reply_leaves_a_marker_or_loses_an_edit():
             text = "".join(edits(reply, files).values())
             assert not MARKER.search(text), reply
             assert set(re.findall(r"new\w+", reply)) <= set(re.findall(r"new\w+", text)), reply
+
+
+SLEEPS = "import time\ndef f(x):\n    time.sleep(1)\n    y = x\n    return y\n"
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new"),
+    [
+        ("a.py", SLEEPS, "def f(x):\n    '''\n    No time is lost.\n    '''\n    return x\n"),
+        ("a.py", SLEEPS, "def f(x):\n    return x  #no time is lost\n"),
+        ("a.py", SLEEPS, "def f(x):\n    # The input is returned unchanged\n    return x\n"),
+        ("a.py", "def gcd(a, b):\n    a += 0\n    return a\n", "from math import gcd\n"),
+        ("a.py", "from math import e\nX = e\n", "from math import *\nX = e\n"),
+        (
+            "a.c",
+            "int f() {\n  return 1;\n}\nint main() {\n  return f();\n}\n",
+            "int f() { return 2; }\nint main() { return f(); }\n",
+        ),
+        (
+            "a.rs",
+            "fn g() {\n}\npub fn f() {\n    g()\n}\n",
+            "pub(crate) const fn g(\n) {\n}\npub fn f() {\n    g()\n}\n",
+        ),
+    ],
+)
+def test_a_rewrite_in_another_style_is_whole(path, old, new):
+    assert edits(f"{path}\n```\n{new}```\n", {path: old}) == {path: new}
