@@ -12,18 +12,25 @@ _LOWER = re.compile(
 _HIGHER = re.compile(
     r"acc(?:uracy)?|score|reward|pass(?:ed|ing)?|success|correct|throughput|speed(?:up)?|gain"
     r"|reduction|sav(?:ed|ings?)|improvement|ratio|(?:up|life)time|survival|free|f1|auc|recall"
+    r"|ssim|mrr|processed"
 )
-_RATE = re.compile(r"(?:/|per[_ ]?)(?:s|sec|second|min|minute)(?![a-z])")
+_RATE = re.compile(
+    r"(?:/|per[_ ]?|(?<![a-z])(?:[kmg]i?b|(?:tok(?:en)?|req|img|image|sample|op|item|row)s?)_)"
+    r"(?:[nuµm]?s|sec|second|min|minute)(?![a-z])|throughput|bandwidth"
+)
+_NUMBER = re.compile(r"\\[dS]|\[.*(?:\\d|0-9).*")
 
 
 def default_direction(metric: str) -> Direction:
     """The word that is nearest to the number decides."""
     if report := re.search(r"(?i)\.(?:(json)|xml)$", metric):  # of times, or of tests that passed
         return Direction.MINIMIZE if report[1] else Direction.MAXIMIZE
-    text = re.sub(r"^.*\.json:|\\.|\[.*?\]", " ", metric)  # the s of `\s` is no unit
+    text = re.sub(r"^.*\.json:|\\.|\[.*?\]", _blank, metric)  # the s of `\s` is no unit
     text = re.sub("(?<=[a-z]{2})(?=[A-Z])", " ", text).lower()
-    before, _, after = text.replace("(?", "").partition("(")
-    if _RATE.search(before + after):
+    left, _, right = text.replace("(?", "").partition("(")
+    left = re.sub(r".*\w, \W*$", "", left)  # in `\d+ failed, (\d+)`, no word before it is its own
+    before, after = _nearest(left.split(",")[::-1]), _nearest(right.split(","))
+    if re.search(r"(?:^|\W)neg_", before) or _RATE.search(f"{before} {after}"):
         return Direction.MAXIMIZE
     before = re.split("_(?:to|per|at)_", before)[0]  # time_to_accuracy is a time
     for word in [*re.findall(r"[^\W_]+", before)[::-1], *re.findall(r"[^\W_]+", after)]:
@@ -32,3 +39,12 @@ def default_direction(metric: str) -> Direction:
         if _LOWER.fullmatch(word):
             return Direction.MINIMIZE
     return Direction.MAXIMIZE
+
+
+def _blank(syntax: re.Match[str]) -> str:
+    """Words beyond another number are that one's, as are words beyond a comma."""
+    return "," if _NUMBER.match(syntax[0]) else " "
+
+
+def _nearest(parts: list[str]) -> str:
+    return next((part for part in parts if re.search("[a-z]", part)), "")

@@ -24,6 +24,7 @@ _IN_HEAD = re.compile(rf"[(\[]({_UNIT})[)\]]|^(?!(?i:min))({_UNIT})$")
 _CAPTION = re.compile(rf"\bin ({_UNIT})")
 # A blank line ends a table. A head has a unit, and no number that stands alone.
 _HEAD = re.compile(rf"^(?!.*?(?<!\S)[\d.]+(?!\S))(?:.*?(?:[(\[]|\bin ){_UNIT}.*|[ \t]*)$", re.M)
+_COUNTED = re.compile(r" [a-z]{3}")  # `3 passed` is no cell of a table
 _CELL = re.compile(r"\S+(?: \S+)*")
 _SPELLINGS = {"OPS": "ops/s", "kb": "kB", "mb": "MB", "gb": "GB", "tb": "TB"}
 
@@ -51,6 +52,8 @@ class Finder:
         row = self._text[max(0, start - 1000) : start].rpartition("\n")[2]
         if row.rstrip().endswith((":", "=")):
             return label[1] if (label := _IN_LABEL.search(row[-40:])) else ""
+        if _COUNTED.match(self._text, end):
+            return ""
         above = bisect_left(self._heads, start - len(row), key=re.Match.start)
         head = self._heads[above - 1][0][:1000] if above else ""
         if column := _IN_HEAD.search(_cell_above(head, row)):

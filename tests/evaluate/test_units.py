@@ -38,6 +38,8 @@ test_b            900.4 (1.5)      1,900.5 (1.1)     1.1 (0.7)             200
         ("score", "score: 3 in 4 s", ""),
         ("score", "score: 3 s=4", ""),
         (r"(\d+) passed", "3 passed in 4 s", ""),
+        (r"(\d+) passed", "FAILED t.py::test_parse[ms]\n1 failed, 3 passed", ""),
+        (r"(\d+) passed", "FAILED t.py::test_it - too long in bytes\n3 passed", ""),
     ],
 )
 def test_the_unit_is_found_wherever_it_is_printed(spec, text, unit):
@@ -114,7 +116,8 @@ def test_the_units_library_is_loaded_only_when_two_units_differ():
             [
                 *("val_loss", "@seconds", "valLoss", "error_rate", "peak_mb", "time_to_accuracy"),
                 *("bench.json", "r.json:test.rmse", r"([\d.]+) ns/op", r"(\d+) failed"),
-                r"acc [\d.]+ loss ([\d.]+)",
+                *(r"acc [\d.]+ loss ([\d.]+)", r"time: +\[\S+ \S+ ([\d.]+)", "wall_s"),
+                *(r"best of \d+: ([\d.]+) \w?sec", r"Time \(mean\): +([\d.]+)"),
             ],
         ),
         (
@@ -122,7 +125,9 @@ def test_the_units_library_is_loaded_only_when_two_units_differ():
             [
                 *("score", "tokens_per_sec", "loss_reduction", "tests.xml", "loss.json:accuracy"),
                 *("sections", "berries", r"([\d.]+) MB/s", r"(\d+) passed in [\d.]+s"),
-                r"wins\s+(\d+)",
+                *(r"wins\s+(\d+)", r"\d+ failed, (\d+) passed", r"solved (\d+) in \d+ seconds"),
+                *(r"loss: [\d.]+ top1: ([\d.]+)", r"loss=\S+ mAP=([\d.]+)", r"([\d.]+) ops/ms"),
+                *("tokens_s", "images_sec", "bandwidth_gb_s", "throughput_mb", "neg_log_loss"),
             ],
         ),
     ],
