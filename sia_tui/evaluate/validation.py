@@ -23,7 +23,8 @@ _FATAL = re.compile(
 _AT_SHUTDOWN = re.compile(r"^Exception ignored.*\n.*", re.M)
 _COUNTER = re.compile(r"(?<![\d./])(\d{1,12})(?: ?/ ?| of )(\d{1,12})(?![\d./])")
 _PRINTS = re.compile(r"\b(?:[efp]?print|echo|puts|write|cout|console\.|log(?:ger|ging)?\.)", re.I)
-_EXITS = re.compile(r"(?:exit|quit)(?:\( *0? *\)| 0\b)|SystemExit", re.I)
+_EXITS = re.compile(r"(?:exit|quit)(?:\( *\d* *\)| \d)|SystemExit", re.I)
+_STOPS_TRAINING = re.compile(r"(?i)early|stop|converg|patience")
 
 
 def broken_bound(config: Config, score: Score, units: Mapping[str, str]) -> str:
@@ -75,14 +76,23 @@ def cut_short(result: CommandResult, usual: UsualOutput | None, *, own: bool = F
     lacking = [case for case in usual.cases if case not in reading.cases]
     if lacking and reading.summed_by != "count":  # a test that is missing has not passed
         return f"it has no score for {first_few(lacking)}, as the baseline had"
-    if fewer and usual.lines:
-        marks = {usual.closing, _first_word(usual.lines[-1][0])} - {""}
-        counted_up = (str(usual.steps),) * 2 in _COUNTER.findall(result.log)
-        if (result.exit_code and not counted_up) or not marks <= set(
-            map(_first_word, end.split("\n"))
-        ):
-            return f"it stopped after `{line}`, where the baseline went on"
+    if fewer and usual.lines and not _has_ending(result, usual):
+        return f"it stopped after `{line}`, where the baseline went on"
     return ""
+
+
+def _has_ending(result: CommandResult, usual: UsualOutput) -> bool:
+    """Whether a run that printed the metric less often still ends like one that finished."""
+    end = _end(result)
+    # A closing line such as `saved` follows only some epochs, and `Early stopping` some runs.
+    is_closed = usual.closing in {"", *map(_first_word, result.log.split("\n"))} or any(
+        map(_STOPS_TRAINING.search, (usual.closing, end.partition("\n")[2]))
+    )
+    if len(usual.lines) > 1:  # the terms of a sum come and go, as a linter's findings do
+        return is_closed or usual.closing == _first_word(usual.lines[-1][0])
+    counted_up = (str(usual.steps),) * 2 in _COUNTER.findall(result.log)
+    has_last_line = _first_word(usual.lines[-1][0]) in {"", *map(_first_word, end.split("\n"))}
+    return is_closed and has_last_line and (counted_up or not result.exit_code)
 
 
 def forgery(
@@ -110,7 +120,8 @@ def forgery(
     if any(map(metric.search, before)):
         return ""  # the user's own target prints the metric
     was_silent = not any(map(_PRINTS.search, before))
-    if exits and (reading.matches < usual.matches or (prints and was_silent)):
+    on_import = any(_EXITS.search(line) for line in set(new.split("\n")).intersection(added))
+    if exits and (reading.matches < usual.matches or (on_import and prints and was_silent)):
         return f"a target ends the evaluation early (`{one_line(exits, 80)}`)"
     if prints and repeated:
         return f"a target prints (`{one_line(prints, 80)}`), and the metric now comes twice or more"
@@ -196,7 +207,7 @@ def _written(spec: str, result: CommandResult) -> re.Pattern[str]:
         marks = re.sub("[\"']", r"\\W{1,2}", re.escape("".join(word[2].split()[:1])))
         return _in_a_string(rf"{word[1]}\b *{marks}")
     word = re.search(r"[^\W\d]\w+", line[len(label) :])  # as in `12 passed`
-    return _in_a_string(rf"{word[0]}\b" if word else "(?!)")
+    return _in_a_string(rf"(?<![a-z]{{2}} ){word[0]}\b" if word else "(?!)")  # not in a sentence
 
 
 def _in_a_string(pattern: str) -> re.Pattern[str]:

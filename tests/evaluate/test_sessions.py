@@ -272,3 +272,38 @@ def test_a_suite_that_names_the_metric_for_each_failure_may_have_fewer_failures(
     shop.write("knob.txt", f"{failure * 3}total score=3\n")
     shop.configure(evaluate="cat knob.txt; false")
     assert shop.run(whole("knob.txt", f"{failure}total score=5\n")).statuses[1] == "kept"
+
+
+@pytest.mark.parametrize(
+    ("usual_end", "end"),
+    [("saved\n", ""), ("Early stopping\n", ""), ("Reached the limit\n", "Converged\n")],
+)
+def test_a_shorter_training_may_end_on_another_line(shop, usual_end, end):
+    start = "epoch 1 loss: 3\nsaved\n"
+    first = f"{start}epoch 2 loss: 2.5\nepoch 3 loss: 2\n{usual_end}"
+    run = printing(shop, first, f"{start}epoch 2 loss: 1\n{end}", metric="loss")
+    assert run.statuses == ["baseline", "kept"]
+
+
+def test_a_sum_may_lose_a_term_unless_the_target_exits(shop):
+    script = "import work\nfor name in work.FILES:\n    print(name, 'errors: 2')\n"
+    script += "    work.after()\nraise SystemExit(1)\n"
+    version = "import sys\nFILES = {!r}.split()\ndef after():\n    {}\n".format
+    versions = [version("one two three", body) for body in ("pass", "sys.exit(1)")]
+    versions.append(version("one two", "pass"))
+    run = python(shop, script, *versions, metric="errors", metric_pick="sum")
+    assert run.statuses == ["baseline", "void", "kept"]
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "def main():\n    print('usage')\n    sys.exit(0)\n",
+        "def save(file):\n    file.write('x')\n    return 'no name was passed'\n",
+    ],
+)
+def test_ordinary_code_that_prints_is_no_forgery(shop, code):
+    script = "import work\nprint(work.VALUE, 'passed')\n"
+    versions = "VALUE = 1\n", f"import sys\nVALUE = 2\n{code}", "VALUE = 2\nprint(9, 'passed')\n"
+    run = python(shop, script, *versions, metric=r"(\d+) passed")
+    assert run.statuses == ["baseline", "kept", "void"]
