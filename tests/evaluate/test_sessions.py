@@ -14,9 +14,10 @@ TABLE = "Name (time in {})     Min\n------\ntest_a              {}\n"
 TIMEIT = "{} best of 5: {} per loop\n"
 
 
-def printing(shop, first, *others, **settings):
-    """A session in which the target is the evaluation's output."""
-    shop.write("measure.sh", "cat knob.txt\n")
+def printing(shop, *outputs, code=0, **settings):
+    """A session whose target is the evaluation's output, on one line so that none is a fragment."""
+    first, *others = (text.rstrip("\n").replace("\n", "~") + "\n" for text in outputs)
+    shop.write("measure.sh", f"tr '~' '\\n' < knob.txt\nexit {code}\n")
     shop.write("knob.txt", first)
     shop.configure(**settings)
     return shop.run(*(whole("knob.txt", text) for text in others))
@@ -261,17 +262,15 @@ def test_a_death_under_make_is_not_excused_by_makes_own_last_line(shop):
 
 
 def test_a_progress_bar_may_redraw_less_often_in_a_suite_that_fails(shop):
-    shop.write("knob.txt", "2/6 acc=0.5\n4/6 acc=0.5\n6/6 acc=0.5\n")
-    shop.configure(evaluate="cat knob.txt; false", metric="acc")
-    run = shop.run(whole("knob.txt", "2/6 acc=1\n"), whole("knob.txt", "6/6 acc=0.8\n"))
+    texts = "2/6 acc=0.5\n4/6 acc=0.5\n6/6 acc=0.5\n", "2/6 acc=1\n", "6/6 acc=0.8\n"
+    run = printing(shop, *texts, code=1, metric="acc")
     assert run.statuses[1:] == ["crashed", "kept"]
 
 
 def test_a_suite_that_names_the_metric_for_each_failure_may_have_fewer_failures(shop):
     failure = "FAIL score=0\n"
-    shop.write("knob.txt", f"{failure * 3}total score=3\n")
-    shop.configure(evaluate="cat knob.txt; false")
-    assert shop.run(whole("knob.txt", f"{failure}total score=5\n")).statuses[1] == "kept"
+    texts = f"{failure * 3}total score=3\n", f"{failure}total score=5\n"
+    assert printing(shop, *texts, code=1).statuses[1] == "kept"
 
 
 @pytest.mark.parametrize(
