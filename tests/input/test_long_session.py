@@ -10,7 +10,7 @@ def test_after_500_experiments_a_request_fits_8k_with_the_users_words_whole(shop
     shop.configure(goal=GOAL, constraints=CONSTRAINT, llm={"context_tokens": 8192})
     # Most change nothing, which fills the history as well and needs no measurement.
     replies = [
-        level(1 if n % 25 else -n, f"Idea {n}: {'weigh the terms anew, ' * 15}")
+        level(1 if n % 4 else -n, f"Idea {n}: {'weigh the terms anew, ' * 15}")
         for n in range(1, 500)
     ]
 

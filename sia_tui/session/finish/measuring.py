@@ -24,7 +24,7 @@ class VersionMeter:
     async def measure(self, files: Files, name: str) -> float:
         version = Version.of(files)
         doing = self._announce(f"Measurement {self._store.archive.measurements + 1}: {name}")
-        score = self._scores[version] = await self.evaluator.measure(version, doing, trusted=False)
+        score = self._scores[version] = await self.evaluator.measure(version, doing)
         self._require_undisturbed()
         if score.failure and score.failure.status == Status.VOID:
             raise VersionFailed(f"{name} cannot be trusted: {score.failure.reason}")
