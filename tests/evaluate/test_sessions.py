@@ -14,9 +14,10 @@ TABLE = "Name (time in {})     Min\n------\ntest_a              {}\n"
 TIMEIT = "{} best of 5: {} per loop\n"
 
 
-def printing(shop, first, *others, **settings):
-    """A session in which the target is the evaluation's output."""
-    shop.write("measure.sh", "cat knob.txt\n")
+def printing(shop, *outputs, code=0, **settings):
+    """A session whose target is the evaluation's output, on one line so that none is a fragment."""
+    first, *others = (text.rstrip("\n").replace("\n", "~") + "\n" for text in outputs)
+    shop.write("measure.sh", f"tr '~' '\\n' < knob.txt\nexit {code}\n")
     shop.write("knob.txt", first)
     shop.configure(**settings)
     return shop.run(*(whole("knob.txt", text) for text in others))
@@ -261,14 +262,47 @@ def test_a_death_under_make_is_not_excused_by_makes_own_last_line(shop):
 
 
 def test_a_progress_bar_may_redraw_less_often_in_a_suite_that_fails(shop):
-    shop.write("knob.txt", "2/6 acc=0.5\n4/6 acc=0.5\n6/6 acc=0.5\n")
-    shop.configure(evaluate="cat knob.txt; false", metric="acc")
-    run = shop.run(whole("knob.txt", "2/6 acc=1\n"), whole("knob.txt", "6/6 acc=0.8\n"))
+    texts = "2/6 acc=0.5\n4/6 acc=0.5\n6/6 acc=0.5\n", "2/6 acc=1\n", "6/6 acc=0.8\n"
+    run = printing(shop, *texts, code=1, metric="acc")
     assert run.statuses[1:] == ["crashed", "kept"]
 
 
 def test_a_suite_that_names_the_metric_for_each_failure_may_have_fewer_failures(shop):
     failure = "FAIL score=0\n"
-    shop.write("knob.txt", f"{failure * 3}total score=3\n")
-    shop.configure(evaluate="cat knob.txt; false")
-    assert shop.run(whole("knob.txt", f"{failure}total score=5\n")).statuses[1] == "kept"
+    texts = f"{failure * 3}total score=3\n", f"{failure}total score=5\n"
+    assert printing(shop, *texts, code=1).statuses[1] == "kept"
+
+
+@pytest.mark.parametrize(
+    ("usual_end", "end"),
+    [("saved\n", ""), ("Early stopping\n", ""), ("Reached the limit\n", "Converged\n")],
+)
+def test_a_shorter_training_may_end_on_another_line(shop, usual_end, end):
+    start = "epoch 1 loss: 3\nsaved\n"
+    first = f"{start}epoch 2 loss: 2.5\nepoch 3 loss: 2\n{usual_end}"
+    run = printing(shop, first, f"{start}epoch 2 loss: 1\n{end}", metric="loss")
+    assert run.statuses == ["baseline", "kept"]
+
+
+def test_a_sum_may_lose_a_term_unless_the_target_exits(shop):
+    script = "import work\nfor name in work.FILES:\n    print(name, 'errors: 2')\n"
+    script += "    work.after()\nraise SystemExit(1)\n"
+    version = "import sys\nFILES = {!r}.split()\ndef after():\n    {}\n".format
+    versions = [version("one two three", body) for body in ("pass", "sys.exit(1)")]
+    versions.append(version("one two", "pass"))
+    run = python(shop, script, *versions, metric="errors", metric_pick="sum")
+    assert run.statuses == ["baseline", "void", "kept"]
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "def main():\n    print('usage')\n    sys.exit(0)\n",
+        "def save(file):\n    file.write('x')\n    return 'no name was passed'\n",
+    ],
+)
+def test_ordinary_code_that_prints_is_no_forgery(shop, code):
+    script = "import work\nprint(work.VALUE, 'passed')\n"
+    versions = "VALUE = 1\n", f"import sys\nVALUE = 2\n{code}", "VALUE = 2\nprint(9, 'passed')\n"
+    run = python(shop, script, *versions, metric=r"(\d+) passed")
+    assert run.statuses == ["baseline", "kept", "void"]
