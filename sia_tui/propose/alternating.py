@@ -19,7 +19,11 @@ class AlternatingProposer:
         await self._tuner.prepare()
 
     async def propose(self, brief: Brief) -> Proposal:
-        if int(brief.n * self._share) > int((brief.n - 1) * self._share):
+        # No new numbers make another approach, or mend one that has crashed.
+        needs_ideas = brief.step == 1 or (
+            brief.step and brief.current and brief.current.metric is None
+        )
+        if not needs_ideas and int(brief.n * self._share) > int((brief.n - 1) * self._share):
             with suppress(LimitReached):  # the tuner is exhausted, so the model proposes
                 return await self._tuner.propose(brief)
         return await self._model.propose(brief)

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from sia_tui.core.events import Emit
 from sia_tui.core.experiment import Candidate, Experiment, Proposal, Record, Usage
+from sia_tui.search.cases import Runs
 from sia_tui.store.files import texts
 from sia_tui.store.session import SessionStore
 
@@ -15,6 +16,8 @@ class Brief:
     n: int  # the number that the proposal will have
     files: Mapping[str, str]  # the text of `current`, by path, secrets and all
     current: Experiment | None  # to build on, which need not be the best; None as in `sia plan`
+    best: Experiment | None = None  # the version to beat, if that is not `current`
+    held: Sequence[Experiment] = ()  # near misses that wait to be combined, oldest first
     history: Sequence[Experiment]  # the whole session, in the order of its decisions
     experiments: Mapping[int, Experiment] = field(default_factory=dict)  # the same, by number
     notes: Sequence[str] = ()  # from the person who watches
@@ -23,6 +26,7 @@ class Brief:
     rank: int = 0  # how many others are being written on the same knowledge
     record: Callable[[int], Record]  # reads the journal
     files_of: Callable[[str], Mapping[str, str]]  # a version's text; reads the journal
+    cases: Callable[[Experiment], Runs] = lambda _: ()  # of each of its measurements
     emit: Emit  # for Said, Working, Notice and Spent
     afford: Callable[[Usage], None]  # raises LimitReached if this much more would break a limit
 
@@ -35,12 +39,17 @@ class Brief:
             n=archive.next_n,
             files=texts(store.version(parent).files),
             current=parent,
+            best=None if parent and parent.n == archive.best_n else archive.best,
+            held=archive.near_misses,
             history=archive.history,
             experiments=archive.experiments,
             waiting=archive.open.values(),
             notes=archive.notes,
             record=store.record,
             files_of=lambda version: texts(store.files(version)),
+            cases=lambda of: [
+                s.cases for s in archive.scores(of.version or "", of.snapshot) if s.cases
+            ],
             emit=store.emit,
             afford=afford,
         )

@@ -14,24 +14,29 @@ _MOST_EXACT = 200  # cases that differ; with more, the normal approximation is c
 
 
 def fixed_and_broken(direction: Direction, new: Runs, old: Runs) -> str:
-    """Such as "fixed 3, broke 1", or "" if the versions have no case in common.
+    """Such as "fixed 3, broke 1", or "" if the versions have no case in common."""
+    signs = list(movements(direction, new, old).values())
+    return f"fixed {signs.count(1)}, broke {signs.count(-1)}" if signs else ""
+
+
+def movements(direction: Direction, new: Runs, old: Runs) -> dict[str, int]:
+    """For each case in common: 1 if it is better, -1 if it is worse, and otherwise 0.
 
     A case counts only if it moved by more than its own runs differ from each other.
     """
     if not (new and old):
-        return ""
+        return {}
     new, old = new[-_LATEST:], old[-_LATEST:]
     shared = [name for name in new[0] if all(name in run for run in (*new, *old))]
-    fixed = broke = 0
+    signs = {}
     for name in shared:
         news, olds = ([run[name] for run in side] for side in (new, old))
         noise = max(news) - min(news) + max(olds) - min(olds)
         gain = (
             direction.gain(fmean(news), fmean(olds)) if noise else direction.gain(news[0], olds[0])
         )
-        fixed += gain > noise
-        broke += gain < -noise
-    return f"fixed {fixed}, broke {broke}" if shared else ""
+        signs[name] = (gain > noise) - (gain < -noise)
+    return signs
 
 
 def p_value(new: Runs, old: Runs) -> float:

@@ -27,7 +27,16 @@ from sia_tui.core.events import (
     Writing,
     Written,
 )
-from sia_tui.core.experiment import Author, Candidate, Experiment, Review, Status, Usage, lineage
+from sia_tui.core.experiment import (
+    Author,
+    Candidate,
+    Experiment,
+    Review,
+    Status,
+    Usage,
+    included,
+    lineage,
+)
 from sia_tui.core.score import Score
 
 
@@ -84,6 +93,11 @@ class Archive:
     @property
     def best(self) -> Experiment | None:
         return None if self.best_n is None else self.experiments[self.best_n]
+
+    @property
+    def near_misses(self) -> list[Experiment]:
+        """The held changes that wait to be combined, oldest first. Generations never are."""
+        return [each for each in self.held.values() if each.gain > 0 and not each.generation]
 
     @property
     def pending(self) -> Candidate | None:
@@ -215,6 +229,8 @@ class Archive:
         if experiment.status == Status.HELD:
             self.held[experiment.n] = experiment
         if experiment.adopted:
+            for part in included(experiment, self.experiments):
+                self.held.pop(part.n, None)
             # A near miss can go on top of the new version. A tie was only a tie with the old one.
             self.held = {
                 n: held

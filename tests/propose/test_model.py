@@ -12,6 +12,7 @@ from sia_tui.propose.model import ModelProposer
 from sia_tui.propose.proposer import Brief
 from sia_tui.providers.protocol import count_tokens
 from tests.scripted import Failure, Reply, ScriptedServer
+from tests.workshop import block
 
 GOOD = "Two is more.\n\na.py\n```python\nx = 2\n```"
 MISMATCH = "Try.\n<<<<<<< SEARCH\nvalue_7 = 70\n=======\nvalue_7 = 8\n>>>>>>> REPLACE"
@@ -22,7 +23,8 @@ SECRET = "made-up-secret-value"
 def experiment(n, status=Status.DISCARDED, **fields):
     adopted = status in (Status.BASELINE, Status.KEPT)
     usual = {"parent": 0 if n else None, "hypothesis": f"idea {n}.", "metric": 1.5}
-    return Experiment(n=n, status=status, author=Author.MODEL, adopted=adopted, **usual | fields)
+    usual["author"] = Author.MODEL
+    return Experiment(n=n, status=status, adopted=adopted, **usual | fields)
 
 
 class Bench:
@@ -179,6 +181,64 @@ async def test_old_keeps_are_remembered_and_an_undone_one_says_so(bench):
     prompt = await bench.prompt(current=bench.history[1])
     assert "#1 kept, 1.5" in prompt
     assert "#90 kept, then undone" in prompt
+
+
+async def test_held_changes_are_promising_and_then_kept_with_their_combination(bench):
+    bench.history += [experiment(n) for n in range(1, 6)]
+    held = [experiment(n, Status.HELD, gain=0.1) for n in (6, 7)]
+    bench.history += held
+    failures, waiting = (await bench.prompt(held=held)).split("\nHeld. ")
+    assert "#5 discarded" in failures and "idea 6" not in failures
+    assert "#6 promising" in waiting and "to be combined" in waiting
+    assert "different kind" not in waiting
+
+    bench.history.append(experiment(8, Status.KEPT, author=Author.SIA, parents=(6, 7)))
+    for more in (0, 30):
+        bench.history += [experiment(9 + n, parent=8) for n in range(more)]
+        prompt = await bench.prompt()
+        assert "#6 kept with #8, 1.5: idea 6." in prompt and "Held." not in prompt
+
+
+async def test_a_near_miss_is_remembered_for_as_long_as_it_waits(bench):
+    held = experiment(1, Status.HELD, gain=0.1)
+    bench.history += [held, *(experiment(n) for n in range(2, 60))]
+    assert "#1 promising" in await bench.prompt(held=[held])
+
+
+async def test_a_new_approach_is_asked_for_and_followed_up_with_the_score_to_beat(bench):
+    bench.history += [experiment(n) for n in range(1, 7)]
+    prompt = await bench.prompt(step=1)
+    assert "different approach" in prompt and "follow-ups" in prompt
+    bench.history.append(line := experiment(7, metric=0.5, step=1))
+    bench.records[7] = Record(diff="+x = 1\n")
+    prompt = await bench.prompt(step=2, current=line, best=bench.history[0])
+    for text in ("but #7, which scores 0.5", "best version, which scores 1.5", "follow-up 1"):
+        assert text in prompt
+    assert "+x = 1" in prompt and "#7 in the files above" in prompt
+    assert "different" not in prompt and "current version scores" not in prompt
+
+
+@pytest.mark.parametrize(
+    ("direction", "fixed", "broke"), [("maximize", "up", "down"), ("minimize", "down", "up")]
+)
+async def test_the_cases_that_a_miss_fixed_and_broke_are_named(bench, direction, fixed, broke):
+    bench.build(direction=direction)
+    bench.history.append(experiment(1))
+    scores = {
+        0: [{"up": 0, "down": 1, "same": 1, "noisy": value} for value in (1, 2)],
+        1: [{"up": 1, "down": 0, "same": 1, "noisy": 2.2, "new": 1}],
+    }
+    prompt = await bench.prompt(cases=lambda of: scores[of.n])
+    assert f"#1 fixed or improved 1 of the cases: {fixed}\n" in prompt
+    assert f"#1 broke or worsened 1 of the cases: {broke}\n" in prompt
+
+
+def test_a_session_tells_the_model_that_it_is_shown_a_tie(shop):
+    shop.write("knob.txt", "level = 1\n# one\n")
+    shop.run(block("# one", "# uno"), block("level = 1", "level = 2"), block("2", "3"))
+    first, on_the_tie, last = shop.server.prompts
+    assert "not the best version, but #1" in on_the_tie and "not to be repeated" not in on_the_tie
+    assert "not the best" not in first + last and "#1 kept with #2" in last
 
 
 async def test_the_holdout_never_reaches_the_model(bench):
