@@ -43,8 +43,9 @@ class Strategy:
 
     def plan(self, *, may_explore: bool) -> Plan:
         """`may_explore` is false while a change of approach is under way."""
-        has_ideas = self._config.llm.provider != "tuner"
-        if may_explore and has_ideas and (plan := self._change_of_approach()):
+        if self._config.llm.provider == "tuner":  # it takes its own longer steps from the best
+            return Plan(self._archive.best)
+        if may_explore and (plan := self._change_of_approach()):
             return plan
         return Plan(self._best_on_some_case() or self._latest_tie() or self._archive.best)
 
@@ -148,7 +149,9 @@ class Strategy:
     def _latest_tie(self) -> Experiment | None:
         """Many gains take two steps, so a tie is built on. A long chain of them starts afresh."""
         archive = self._archive
-        ties = (e for e in reversed(archive.held.values()) if e.parent == archive.best_n)
+        # A number that changed nothing is no first step.
+        held = (e for e in reversed(archive.held.values()) if e.author != Author.TUNER)
+        ties = (e for e in held if e.parent == archive.best_n)
         link = latest = next((tie for tie in ties if not (tie.gain or tie.step)), None)
         for _ in range(_MOST_TIES):
             if not (link and link.parents):

@@ -11,6 +11,7 @@ class MoveResult(Enum):
     """The result of a move. The values are shown in the transcript."""
 
     KEPT = "was kept"
+    PROMISING = "looked better"
     WORSE = "was worse"
     UNCLEAR = "made no clear difference"
     FAILED = "was refused or gave no metric"
@@ -83,6 +84,8 @@ class Parameter:
         match outcome:
             case MoveResult.KEPT:
                 self.step, self.priority = 2 * step, 1
+            case MoveResult.PROMISING:  # a longer step may gain enough to be confirmed
+                self.step = math.copysign(min(2 * abs(step), 4), step)
             case MoveResult.UNCLEAR:
                 self.step = math.copysign(min(1.5 * abs(self.step), 4), -step)
                 self.priority *= 0.4

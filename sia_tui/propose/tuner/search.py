@@ -47,7 +47,7 @@ class ParameterSearch:
             self._wait = min(self._misses, 8)
             if kept:
                 self._radius = max(self._radius, 2 * length)
-            elif outcome is not MoveResult.UNCLEAR:
+            elif outcome in (MoveResult.WORSE, MoveResult.FAILED):
                 self._radius = max(0.5, min(self._radius, length) / 2)
 
     def moves(
@@ -116,6 +116,7 @@ def _reason(param: Parameter) -> str:
         return "Nothing is known about this constant yet, so the step is bold."
     plan = {
         MoveResult.KEPT: "further the same way",
+        MoveResult.PROMISING: "further the same way",
         MoveResult.UNCLEAR: "the other way, with a longer step",
     }.get(param.last, "the other way, with a shorter step")
     return f"Its last move (#{param.turn}) {param.last.value}, so this goes {plan}."

@@ -27,8 +27,8 @@ class Tuner:
         self._seed = seed
         self._programs = Programs()
         self._seen = 0  # how many experiments of the history it has read
-        self._points: dict[int, tuple[Point, float | None]] = {}  # each with its metric
-        self._unstored: set[tuple[int | None, object]] = set()  # parent and constants
+        self._points: dict[int, tuple[Point, Experiment]] = {}
+        self._unstored: set[tuple[int | None, object]] = set()  # its base and constants
 
     async def prepare(self) -> None:
         pass
@@ -75,42 +75,54 @@ class Tuner:
         )
 
     def _learn(self, experiment: Experiment, brief: Brief) -> None:
-        parent = -1 if experiment.parent is None else experiment.parent
-        before, metric = self._points.get(parent, (None, None))
         ours = experiment.author is Author.TUNER
+        written_on = experiment.parents[0] if experiment.parents else experiment.parent
+        before, base = self._points.get(-1 if written_on is None else written_on, (None, None))
         if experiment.version is None:
-            self._unstored.add((experiment.parent, experiment.constants))
+            self._unstored.add((written_on, experiment.constants))
             if ours and before:
                 _learn_from_blocked(before, experiment)
             return
         point = self._programs.locate(brief.files_of(experiment.version), before)
-        self._points[experiment.n] = point, experiment.metric
+        self._points[experiment.n] = point, experiment
         point.program.tried.add(point.key)
-        search, outcome = point.program.search, self._outcome(experiment, metric)
+        search, outcome = (
+            point.program.search,
+            self._outcome(experiment, base.metric if base else None),
+        )
         if experiment.status is Status.VOID:
             return  # a void result says nothing about the constants
         loss = self._loss(experiment)
         if loss is not None and outcome is not MoveResult.FAILED:
             search.record(point.values, loss)
-        if ours and before and before.program is point.program:
+        # Merged onto a later keep, it differs from its base by more than the move.
+        merged = experiment.parents and base and base.parent != experiment.parent
+        if ours and before and before.program is point.program and not merged:
             search.learn(before.values, point.values, outcome, experiment.n)
 
     def _loss(self, experiment: Experiment) -> float | None:
         return None if experiment.metric is None else self._direction.gain(0, experiment.metric)
 
-    def _outcome(self, experiment: Experiment, parents_metric: float | None) -> MoveResult:
+    def _outcome(self, experiment: Experiment, base_metric: float | None) -> MoveResult:
         if experiment.adopted:
             return MoveResult.KEPT
-        if experiment.status is not Status.DISCARDED or experiment.metric is None:
+        if experiment.status not in (Status.HELD, Status.DISCARDED) or experiment.metric is None:
             return MoveResult.FAILED
+        if experiment.gain > 0:
+            return MoveResult.PROMISING
         # `best` is the current version's latest metric, which follows a drifting machine.
-        rival = parents_metric if experiment.best is None else experiment.best
-        gain = 0 if rival is None else self._direction.gain(experiment.metric, rival)
+        best = base_metric if experiment.best is None else experiment.best
+        lead, gain = (
+            0 if other is None else self._direction.gain(experiment.metric, other)
+            for other in (best, base_metric if experiment.parents else best)
+        )
+        # Clearly better yet discarded means that it broke a bound, so treat it as failed.
+        if lead > max(5 * experiment.noise, 0.05 * abs(best or 0)):
+            return MoveResult.FAILED
         if gain < -2 * experiment.noise:
             return MoveResult.WORSE
-        # Clearly better yet discarded means that it broke a bound, so treat it as failed.
-        clear = max(5 * experiment.noise, 0.05 * abs(rival or 0))
-        return MoveResult.FAILED if gain > clear else MoveResult.UNCLEAR
+        catches_up = experiment.parents and gain > 2 * experiment.noise
+        return MoveResult.PROMISING if catches_up else MoveResult.UNCLEAR
 
 
 def _learn_from_blocked(before: Point, experiment: Experiment) -> None:

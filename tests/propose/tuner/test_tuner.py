@@ -2,6 +2,7 @@ import asyncio
 import json
 import math
 import random
+from dataclasses import replace
 
 import pytest
 import yaml
@@ -9,6 +10,7 @@ import yaml
 from sia_tui.core.errors import LimitReached
 from sia_tui.core.events import Said, Voice
 from sia_tui.core.experiment import Author, Direction, Experiment, Record, Status
+from sia_tui.propose.alternating import AlternatingProposer
 from sia_tui.propose.proposer import Brief
 from sia_tui.propose.tuner.tuner import Tuner
 
@@ -241,3 +243,45 @@ async def test_wild_metrics_and_values_never_break_it(seed):
     await session.run(60)
     assert session.all_differ()
     assert all(map(math.isfinite, session.values.values()))
+
+
+@pytest.mark.parametrize(("gain", "then"), [(0.5, "A 100 → 260"), (0, "A 100 → 25")])
+async def test_a_near_miss_is_followed_further_and_a_tie_is_not(gain, then):
+    session = await Session("A = 100\n", lambda v: 1).run(1)
+    session.history[1] = replace(session.history[1], status=Status.HELD, gain=gain)
+    assert (await session.tuner.propose(session.brief())).hypothesis == then
+
+
+async def test_a_move_that_was_blocked_on_a_tie_is_learnt_for_the_right_constant():
+    session = Session("A = 100\n", lambda v: 1)
+    session.decide({"a.py": "B = 50\nA = 100\n"}, Author.MODEL, "Add B.", Status.DISCARDED)
+    session.current = session.history[1] = replace(session.history[1], status=Status.HELD)
+    for _ in range(3):
+        await session.run(1, lambda values: Status.BLOCKED)
+        session.history[-1] = replace(session.history[-1], parent=0, parents=(1,))
+    moves = [each.hypothesis for each in session.history[2:]]
+    assert moves == ["B 50 → 90", "A 100 → 180", "B 50 → 30"]
+
+
+async def test_the_model_changes_the_approach_and_the_tuner_may_follow_it_up():
+    class Model:
+        name = "model"
+
+        async def propose(self, brief):
+            return None
+
+    session = Session(START, bowl)
+    both = AlternatingProposer(Model(), session.tuner, 1)
+    crashed = replace(session.current, metric=None)
+    assert not await both.propose(replace(session.brief(), step=1))
+    assert not await both.propose(replace(session.brief(), step=2, current=crashed))
+    assert await both.propose(replace(session.brief(), step=2))
+
+
+def test_a_constant_that_changes_nothing_never_reaches_the_files(shop):
+    shop.write("knob.txt", "idle = 50\nlevel = 10\n")
+    shop.settings["llm"] = {"provider": "tuner"}
+    shop.configure(judge={"repeats": 1})
+    run = shop.run(iterations=3)
+    assert run.statuses[:3] == ["baseline", "held", "kept"]
+    assert shop.read().startswith("idle = 50\n")
