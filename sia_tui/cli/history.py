@@ -48,8 +48,12 @@ def history(
         assert archive.started
         say(tsv.table(plain.metric_name(archive.started), shown))
         return
+    sequels = plain.sequels(archive)
     for experiment in shown:
-        say(jsonl.event(name, Decided(experiment)) if as_json else plain.experiment(experiment))
+        if as_json:
+            say(jsonl.event(name, Decided(experiment)))
+        else:
+            say(plain.experiment(experiment, sequels.get(experiment.n, "")))
     if not as_json:
         current = archive.best
         where = f"at #{current.n}, {number(current.metric)}" if current else "without a baseline"
@@ -73,7 +77,8 @@ def show(n: int, session: str | None, as_patch: bool, config: Path | None) -> No
             raise no_experiment(name, n)
         experiment = experiments[n]
         if not as_patch:
-            say("\n".join(plain.details(experiment, journal.record(name, n))))
+            sequel = plain.sequels(archive).get(n, "")
+            say("\n".join(plain.details(experiment, journal.record(name, n), sequel)))
             return
         if not experiment.version:
             raise ConfigError(

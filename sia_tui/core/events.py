@@ -189,6 +189,7 @@ class Summary:
     usage: Usage
     elapsed: float  # this run's seconds
     interval: Interval | None = None  # only where the metric is noisy
+    near_misses: tuple[int, ...] = ()  # that are still held
     cause: str = ""  # of the stop, for a person: the limit that was reached, or the error
     hint: str = ""  # what to do about an error
 

@@ -29,6 +29,7 @@ def summarize(
         usage=archive.usage,
         elapsed=round(seconds, 3),
         interval=interval,
+        near_misses=tuple(each.n for each in archive.near_misses),
     )
 
 

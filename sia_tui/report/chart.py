@@ -19,7 +19,7 @@ _MARGIN = 6  # percent, above and below
 class Dot:
     x: float
     y: float
-    kind: str  # kept, discarded, beyond (the scale), crashed or holdout
+    kind: str  # kept, held, discarded, beyond (the scale), crashed or holdout
     experiment: Experiment
     span: tuple[float, float] | None = None  # the y values of its confidence interval
 
@@ -78,14 +78,14 @@ class ChartLayout:
         if not self._scores:
             return
         values = self._range()
-        held = [e.holdout for e in self._shown if e.holdout is not None]
+        holdouts = [e.holdout for e in self._shown if e.holdout is not None]
         # A hold-out in other units would flatten the rest. Its figures are above the chart.
-        self.holdout = bool(held) and (self.generations or _is_near(held, values))
-        values += held if self.holdout else []
+        self.holdout = bool(holdouts) and (self.generations or _is_near(holdouts, values))
+        values += holdouts if self.holdout else []
         self.scale = PercentScale(values, is_accuracy=source.is_accuracy)
         current = source.archive.best
         self.best = self._steps([e.best for e in self._shown], current.metric if current else None)
-        self.held = self._steps([e.holdout if e.adopted else None for e in self._shown], None)
+        self.holdouts = self._steps([e.holdout if e.adopted else None for e in self._shown], None)
 
     def __bool__(self) -> bool:
         return bool(self._scores)
@@ -111,7 +111,7 @@ class ChartLayout:
         """The same chart in characters."""
         grid = [[" "] * width for _ in range(height)]
         marks = [(x, y, "─") for x, y in _sample_steps(self.best, width)]
-        signs = {"discarded": "·", "beyond": "·", "holdout": "◇", "kept": "●"}
+        signs = {"discarded": "·", "beyond": "·", "held": "○", "holdout": "◇", "kept": "●"}
         marks += [(d.x, d.y, sign) for k, sign in signs.items() for d in self.dots if d.kind == k]
         for x, y, sign in marks:
             grid[round(y / 100 * (height - 1))][round(x / 100 * (width - 1))] = sign
@@ -154,7 +154,8 @@ class ChartLayout:
         if experiment.metric is not None:
             y, ends = self.scale.y(experiment.metric), interval(experiment)
             span = (self.scale.y(ends[0]), self.scale.y(ends[1])) if ends else None
-            kind = "kept" if experiment.adopted else "discarded" if 0 < y < 100 else "beyond"
+            missed = "held" if experiment.status == Status.HELD else "discarded"
+            kind = "kept" if experiment.adopted else missed if 0 < y < 100 else "beyond"
             yield Dot(x, y, kind, experiment, span)
             if self.holdout and experiment.holdout is not None:
                 yield Dot(x, self.scale.y(experiment.holdout), "holdout", experiment)

@@ -2,11 +2,20 @@
 
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from sia_tui.core.display import change, duration, first_few, number, one_line, spend
 from sia_tui.core.events import Started, Summary
-from sia_tui.core.experiment import Candidate, Experiment, Interval, Level, Record, Verdict
+from sia_tui.core.experiment import (
+    Author,
+    Candidate,
+    Experiment,
+    Interval,
+    Level,
+    Record,
+    Verdict,
+    carriers,
+)
 from sia_tui.store.archive import Archive
 
 
@@ -36,9 +45,11 @@ def overview(archive: Archive, started_at: float) -> str:
     )
 
 
-def experiment(e: Experiment) -> str:
+def experiment(e: Experiment, sequel: str = "") -> str:
     notes = [f"generation {e.generation}"] if e.generation else []
-    notes += map(one_line, filter(None, (e.reason, e.flag)))
+    if e.parents and e.author != Author.SIA:
+        notes.append(f"written on {numbers(e.parents)}")
+    notes += map(one_line, filter(None, (e.reason, e.flag, sequel)))
     if e.holdout is not None:
         notes.append(f"{'unseen items' if e.generation else 'hold-out'} {number(e.holdout)}")
     note = f"  ({'; '.join(notes)})" if notes else ""
@@ -80,14 +91,39 @@ def facts(candidate: Candidate) -> dict[str, str]:
 
 def origin(candidate: Candidate) -> str:
     parent = "" if candidate.parent is None else f", on top of #{candidate.parent}"
-    return f"{candidate.author}{parent}"
+    parts = f", with the edits of {numbers(candidate.parents)}" if candidate.parents else ""
+    return f"{candidate.author}{parent}{parts}"
 
 
-def details(candidate: Candidate, record: Record) -> Iterator[str]:
+def numbers(experiments: Iterable[int]) -> str:
+    return first_few([f"#{n}" for n in experiments], 10)
+
+
+def sequels(archive: Archive) -> dict[int, str]:
+    """What has become of experiments that were not kept, by number."""
+    waiting = carriers(archive.near_misses, archive.experiments)
+    kept = carriers(archive.lineage(), archive.experiments)
+    return {
+        **{each.n: "waits to be combined" for each in archive.near_misses},
+        **{part: f"waits to be combined, in #{n}" for part, n in waiting.items()},
+        **{part: f"kept with #{n}" for part, n in kept.items()},
+    }
+
+
+def still_held(near_misses: Iterable[int]) -> str:
+    """Empty if there are none."""
+    if not (names := numbers(near_misses)):
+        return ""
+    return f"{names} looked better, unconfirmed. Not in your files, and waiting to be combined."
+
+
+def details(candidate: Candidate, record: Record, sequel: str) -> Iterator[str]:
     yield f"#{candidate.n} {status(candidate)}, by {origin(candidate)}"
-    known = {"hypothesis": candidate.hypothesis} | facts(candidate)
+    known = {"hypothesis": candidate.hypothesis} | facts(candidate) | {"since": sequel}
     yield from (f"  {name + ':':<12}{text}" for name, text in known.items() if text)
     sections = {"Guards": verdicts(candidate.verdicts), "Diff": record.diff, "Log": record.log}
+    if candidate.author == Author.SIA:
+        sections = {"Parts": record.notes} | sections
     if not candidate.version:
         sections["Reply"] = record.reply
     yield from (f"\n{title}\n{text.rstrip()}" for title, text in sections.items() if text.strip())
@@ -110,6 +146,8 @@ def summary(summary: Summary) -> Iterator[str]:
         yield f"Metric:   {from_to(summary.baseline, best)}, at #{best_n}"
     elif best is not None:
         yield f"Metric:   {number(best)}, at #{best_n}; the evaluation changed since #0"
+    if held := still_held(summary.near_misses):
+        yield f"Held:     {held}"
     if summary.interval:
         yield f"Afresh:   {_verified(summary.interval)}"
     old, new = summary.baseline_holdout, summary.best_holdout
@@ -135,6 +173,9 @@ def higher_limit(archive: Archive) -> str:
     match archive.summary.stop_reason if archive.summary else None:
         case "max_iterations":
             return f" --max-iterations {max(2 * archive.iterations, 10)}"
+        case "max_measurements" if archive.started:
+            limit = archive.started.settings["limits"]["max_measurements"]
+            return f" --max-measurements {2 * max(limit, archive.measurements, 10)}"
         case "max_gen":
             return f" --max_gen {2 * archive.generations}"
     return ""

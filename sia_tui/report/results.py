@@ -22,6 +22,7 @@ _STOP_REASONS = {
     "timeout": "reached its time limit",
     "max_cost": "reached its cost limit",
     "max_tokens": "reached its token limit",
+    "max_measurements": "reached its measurement limit",
     "stop_at": "met its goal",
     "patience": "stopped: no progress",
 }
@@ -148,7 +149,13 @@ class Results:
                 facts["unseen items"] = self.source.format_score(candidate.holdout)
         if self.session:
             facts["by"] = plain.origin(candidate)
+        if sequel := self._sequels.get(candidate.n):
+            facts["since"] = sequel
         return facts
+
+    @cached_property
+    def _sequels(self) -> dict[int, str]:
+        return plain.sequels(self._archive)
 
     def change_from_parent(self, experiment: Experiment) -> str:
         """Empty for a noisy discard, which was compared with fresh values of its parent."""
@@ -174,7 +181,8 @@ class Results:
                 commits = " ".join((e.commit or "")[:12] for e in (self.first, self.best))
                 yield NextStep("Or take every change, as a patch:", f"git diff {commits}")
             yield NextStep("To put the files back instead:", f"sia rollback {flag}")
-        if self.session and not source.running and not (self.changed and self._archive.summary):
+        is_done = self.changed and self._archive.summary and not self._archive.near_misses
+        if self.session and not source.running and not is_done:
             text = "To go on:" if self.changed else "There is no change to take. To go on:"
             yield NextStep(text, f"sia resume {flag}{plain.higher_limit(self._archive)}")
 

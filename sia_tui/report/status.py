@@ -75,6 +75,7 @@ def as_json(status: SessionStatus) -> str:
         "iterations": archive.iterations,
         "max_iterations": started and started.max_iterations,
         "kept": archive.kept,
+        "near_misses": [each.n for each in archive.near_misses],
         **usage_fields(archive.usage),
         "stop_reason": archive.summary.stop_reason if archive.summary and not live else None,
         "error": status.failure and status.failure.cause,
@@ -137,6 +138,7 @@ def _progress(status: SessionStatus) -> Iterator[tuple[str, str]]:
         if plain.task_setting(started):
             done = f"{archive.generations} of {started.settings['max_gen']} generations"
         yield "Done:", f"{done}, {archive.kept} kept"
+        yield "Held:", plain.still_held(each.n for each in archive.near_misses)
         yield "Spent:", spend(archive.usage) if archive.usage.tokens else ""
         yield "Review:", archive.review
     yield from (("Note:", one_line(note)) for note in archive.notes)

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 from sia_tui.core.display import first_few, number, share
-from sia_tui.core.experiment import Author, Experiment, Level, Status
+from sia_tui.core.experiment import Author, Experiment, Level, Status, included
 from sia_tui.engine.summary import summarize
+from sia_tui.report import plain
 from sia_tui.report.results import Results
 from sia_tui.session.inspection import interval
 
@@ -35,7 +36,7 @@ class TrustChecks:
         found = (
             [self._gain(), self._holdout(), *self._caveats()] if results.changed else self._noise()
         )
-        self.checks = [*found, *self._files()]
+        self.checks = [*found, *self._held(), *self._files()]
 
     @property
     def verdict(self) -> Check:
@@ -114,6 +115,11 @@ class TrustChecks:
         by_hand = [e for e in line if e.author == Author.HUMAN]
         if (checks := self._settings.get("checks")) and len(by_hand) < len(line):
             yield Check(GOOD, f"Each keep had to pass your checks: {'; '.join(checks)}")
+        parts = [part for e in line for part in included(e, self._archive.experiments)]
+        parts = [part for part in parts if part.author != Author.SIA]
+        if parts and not self._source.task_name:
+            text = f"Confirmed only together with other changes: {_list_numbers(parts)}."
+            yield Check(NOTE, f"{text} Some may do nothing; sia finish tests each.")
         if by_hand:
             yield Check(NOTE, f"It includes your own edits: {_list_numbers(by_hand)}.")
         if forced := [e for e in line if not e.adopted]:
@@ -140,6 +146,10 @@ class TrustChecks:
         if any(metric is not None and gain(metric, best) > 0 for metric in discards):
             found.append(Check(NOTE, "Some discards look better, but did not beat that noise."))
         return found
+
+    def _held(self) -> Iterator[Check]:
+        if held := plain.still_held(each.n for each in self._archive.near_misses):
+            yield Check(NOTE, held)
 
     def _files(self) -> Iterator[Check]:
         for disturbance in self._archive.disturbances:

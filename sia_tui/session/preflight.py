@@ -1,5 +1,6 @@
 """`sia check`: try the evaluation, the sandbox and the provider before a run depends on them."""
 
+import math
 import re
 import shlex
 import time
@@ -13,7 +14,7 @@ from sia_tui.config.direction import default_direction
 from sia_tui.config.schema import Config
 from sia_tui.config.scope import Scope
 from sia_tui.config.usable import require_evaluation
-from sia_tui.core.display import duration, number, share, spend
+from sia_tui.core.display import counted, duration, number, share, spend
 from sia_tui.core.errors import LimitReached, SiaError
 from sia_tui.core.events import Emit, Event, Notice, Working
 from sia_tui.core.experiment import Experiment, Usage
@@ -27,6 +28,7 @@ from sia_tui.propose.model import ModelProposer
 from sia_tui.propose.proposer import Brief
 from sia_tui.sandbox import Enforcement
 from sia_tui.search.judge import Judge
+from sia_tui.search.sequential import SMALL, THOROUGH
 from sia_tui.search.strategy import Strategy
 from sia_tui.session.access import new_id, take
 from sia_tui.session.parts import context_of, evaluators_of, secrets_of
@@ -38,7 +40,8 @@ from sia_tui.store.targets import find_targets
 from sia_tui.workspace.interface import USE_THE_PROJECT
 
 _NOISE_SECONDS, _NOISE_ROUNDS = 10, 3  # further baselines, for a better estimate of the noise
-_NOISY_MEASUREMENTS = 2.2  # for each candidate; see docs/judge.md
+_IF_CHEAP, _IF_DEAR = 5, 1.5  # measurements of a noisy metric for each candidate; see docs/judge.md
+_MODEL_SECONDS = 20  # a guess at the time of one proposal
 _WORKSPACES = {
     "copy": "copy. Commands run in a private copy of the project.",
     "project": "project. Commands run in your own files, and what they write stays there.",
@@ -218,6 +221,9 @@ class _Preflight:
                 f"Repeats differ by {share(noise, value)} (one standard deviation). The smallest"
                 f" gain that can be detected is about {share(detectable, value)}."
             )
+            if self._config.judge.repeats == "auto":
+                small = share(SMALL * noise, value)
+                text += f"\nGains from about {small} are held, and confirmed together."
         elif judge.memory:
             text = "None: repeats gave the same value, so any gain can be detected."
         else:
@@ -275,10 +281,16 @@ class _Preflight:
     def _forecast(self, slowest: Mapping[str, float], noise: float, each: Usage | None) -> None:
         config, count = self._config, self._config.limits.max_iterations
         repeats = config.judge.repeats
-        measurements = (_NOISY_MEASUREMENTS if noise else 1) if repeats == "auto" else repeats
+        proposing = _MODEL_SECONDS if each and each.tokens else 0
+        is_cheap = Strategy(config, self._store.archive).effort(proposing) == THOROUGH
+        if_noisy = _IF_CHEAP if is_cheap else _IF_DEAR
+        measurements = (if_noisy if noise else 1) if repeats == "auto" else repeats
+        if most := config.limits.max_measurements:
+            count = min(count, math.ceil(most / measurements))
         runs = {config.build: 1, config.benchmark: measurements, config.evaluate: measurements}
         seconds = count * sum(each * runs.get(command, 0) for command, each in slowest.items())
-        text = f"{count} iterations: about {duration(seconds)} of measuring"
+        total_measurements = counted(round(count * measurements), "measurement")
+        text = f"{count} iterations: about {total_measurements}, in {duration(seconds)}"
         if config.workers != 1:
             text += ", shared among the workers"
         if each and each.tokens:

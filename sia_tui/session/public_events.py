@@ -31,6 +31,7 @@ class Experiment:
     session: str
     n: int
     parent: int | None
+    parents: tuple[int, ...]
     generation: int | None
     status: str
     metric: float | None
@@ -71,6 +72,7 @@ class Summary:
     best_n: int | None
     iterations: int
     kept: int
+    near_misses: tuple[int, ...]
     measurements: int
     seconds: float
     tokens: Mapping[str, int]
@@ -113,6 +115,7 @@ def to_experiment(session: str, decided: experiment.Experiment) -> Experiment:
         session=session,
         n=decided.n,
         parent=decided.parent,
+        parents=decided.parents or (() if decided.parent is None else (decided.parent,)),
         generation=decided.generation,
         status=decided.status.value,
         metric=decided.metric,
@@ -148,6 +151,7 @@ def to_summary(summary: events.Summary) -> Summary:
         best_n=summary.best_n,
         iterations=summary.iterations,
         kept=summary.kept,
+        near_misses=summary.near_misses,
         measurements=summary.measurements,
         seconds=summary.elapsed,
         **usage_fields(summary.usage),

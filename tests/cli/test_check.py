@@ -74,6 +74,9 @@ def test_noise_is_not_taken_for_a_reaction(shop):
     done = shop.sia("check", "--provider", "tuner")
     assert "The smallest gain that can be detected is about" in done.out
     assert "The score ignores the target" in done.out
+    assert "are held" in done.out and "50 iterations: about 250 measurements" in done.out
+    limited = shop.sia("check", "--provider", "tuner", "--max-measurements", 30)
+    assert "20 iterations: about 30 measurements" in limited.out
 
 
 def test_with_no_metric_it_suggests_patterns(shop):

@@ -21,6 +21,7 @@ _STOP_REASONS = {
     "timeout": "time limit",
     "max_cost": "cost limit",
     "max_tokens": "token limit",
+    "max_measurements": "measurement limit",
     "stop_at": "goal met",
     "patience": "no progress",
 }
