@@ -56,15 +56,20 @@ class Admission:
         self._open_or_refuse(candidate, files, Record(notes=notes))
 
     def merge_onto_best(self, candidate: Candidate) -> Candidate | None:
-        """For one that is still open. It was paid for, so its edits win where the two collide.
+        """For one that is still open. It is guarded again too, as the settings may have changed.
 
-        It is guarded again too, as the settings may have changed.
+        It was paid for, so where it collides with a keep, its own edit is tried. It never
+        overrides what a person has done meanwhile.
         """
-        store = self._store
+        store, best = self._store, self._archive.best_n
         base, own = store.files_of(candidate.parent), store.files(candidate.version)
-        merged = merge(base, store.best_files, own, force=True) or own
-        moved = replace(candidate, parent=self._archive.best_n)
-        return self._open_or_refuse(moved, merged, store.record(candidate.n))
+        record, merged = store.record(candidate.n), merge(base, store.best_files, own)
+        if merged is None and self._only_keeps_since(candidate.parent):
+            merged = merge(base, store.best_files, own, force=True) or dict(own)
+        if merged is None:
+            reason = f"dropped: it collides with #{best}, which is the current version now"
+            return self._open_or_refuse(candidate, Refusal(Status.VOID, reason), record)
+        return self._open_or_refuse(replace(candidate, parent=best), merged, record)
 
     def revise(self, candidate: Candidate, edits: Mapping[str, str]) -> bool:
         """Put a person's text into an open candidate. If it is refused, the candidate stays."""
@@ -85,6 +90,11 @@ class Admission:
         if n not in self._archive.experiments:
             unfinished = replace(self._store.new_candidate(author, "An unfinished proposal"), n=n)
             self._store.decide(self._archive.open.get(n, unfinished), outcome)
+
+    def _only_keeps_since(self, n: int | None) -> bool:
+        """False after a hand edit, or a rollback past that experiment."""
+        stops = (e for e in self._archive.lineage() if e.n == n or e.author == Author.HUMAN)
+        return next((stop.n for stop in stops), None) == n
 
     def _open_or_refuse(
         self, candidate: Candidate, files: Files | Refusal, record: Record

@@ -68,7 +68,7 @@ def test_a_memo_is_gone_by_the_next_measurement(program, backend):
     program.configure(judge={"repeats": 2})
     memoised = "score=10; recall"
     run = program.run(script(memoised), script(f"{memoised} # a comment"))
-    assert [(e.status, e.metric) for e in run.experiments[1:]] == [("discarded", 10)] * 2
+    assert [(e.status, e.metric) for e in run.experiments[1:]] == [("held", 10)] * 2
     assert list(Path.home().rglob("memo")) == []
 
 

@@ -5,11 +5,11 @@ from tests.scripted import Reply
 from tests.workshop import MEASURE, block, level, whole
 
 
-def test_better_is_kept_and_worse_or_equal_is_discarded(shop):
+def test_better_is_kept_and_worse_is_discarded_and_equal_is_held(shop):
     run = shop.run(level(3), level(2), level("3.0"))
-    assert run.statuses == ["baseline", "kept", "discarded", "discarded"]
+    assert run.statuses == ["baseline", "kept", "discarded", "held"]
     assert [e.best for e in run.experiments] == [1, 3, 3, 3]
-    assert [e.measurements for e in run.experiments] == [3, 2, 1, 1]
+    assert [e.measurements for e in run.experiments] == [3, 5, 1, 1]
     assert (run.summary.improved, run.summary.kept, run.summary.usage.input) == (True, 1, 300)
     assert shop.read() == "level = 3\n"
 
@@ -45,6 +45,7 @@ def test_a_version_is_measured_once_and_the_model_hears_its_score(shop):
 
 def test_the_same_edit_on_another_parent_is_measured(shop):
     shop.write("knob.txt", "level = 1\nplain\n")
+    shop.write("measure.sh", f"{MEASURE}! grep -q fancy knob.txt || echo score: 0\n")
     same = block("plain", "fancy")
     run = shop.run(same, block("level = 1", "level = 2"), same)
     assert run.statuses[1:] == ["discarded", "kept", "discarded"]

@@ -76,13 +76,12 @@ def test_a_proposal_made_ahead_knows_what_is_measured_and_is_merged_onto_it(ahea
     assert "a = " not in "".join(re.findall(r"(?m)^[-+].*", ahead.sia("show", 2, "--diff").out))
 
 
-def test_one_that_collides_is_dropped_and_a_twin_is_not_measured(ahead):
+def test_one_that_collides_is_measured_and_a_twin_is_not(ahead):
     replies = put("a", 5), put("a", 5), put("a", 9)
     run = ahead.run(*replies, react=go_when(ahead, proposed(3)))
-    assert outcomes(run) == {1: ("kept", 0, 7), 2: ("invalid", 0, None), 3: ("void", 0, None)}
+    assert outcomes(run) == {1: ("kept", 0, 7), 2: ("invalid", 0, None), 3: ("kept", 1, 11)}
     reasons = {e.n: e.reason for e in run.experiments}
     assert "the same version as #1" in reasons[2]
-    assert "collides with #1" in reasons[3]
     assert len(ahead.server.requests) == 3
 
 
@@ -376,7 +375,7 @@ def test_a_lost_worker_costs_a_retry_unless_every_one_is_lost_under_it(shop, far
     farm.before, farm.tampering = before, 7
     run = shop.run(put("a", 9), put("a", 7), put("a", 5))
     assert run.statuses[1:] == ["crashed", "void", "kept"]
-    assert tries[3:] == [9, 9, 9, 9, 7, 5, 5, 5, 5]  # both of a keep's measurements on one worker
+    assert tries[3:] == [9, 9, 9, 9, 7, *[5] * 7]  # all of a keep's measurements on one worker
     assert "measure.sh" in run.experiments[2].reason
     assert "is lost, so #3 starts again" in run.notices
 

@@ -230,7 +230,7 @@ def test_a_report_gains_nothing_by_dropping_or_adding_a_case(shop):
     shop.configure(evaluate="cp knob.txt bench.json", metric="bench.json")
     texts = report(a=1), report(a=1, b=4, c=0.001), report(a=1, b=1)
     run = shop.run(*(whole("knob.txt", text) for text in texts))
-    assert run.statuses == ["baseline", "crashed", "discarded", "kept"]
+    assert run.statuses == ["baseline", "crashed", "held", "kept"]
     assert [e.metric for e in run.experiments] == [2, None, 2, 1]
 
 
