@@ -16,7 +16,7 @@ Sample = Callable[[], Awaitable[float]]  # one fresh measurement of one version
 # benchmarks/judge.py shows what a change to any of these does.
 BASELINE_REPEATS = 3
 MIN_PAIRS, MAX_PAIRS, FINAL_PAIRS = 3, 12, 6
-CONFIDENCE = 0.997  # per test; the test repeats, but few useless changes get that far
+CONFIDENCE = 0.998  # per test; the test repeats, but few useless changes get that far
 WEIGHT = 4  # the weight of the running level, in measurements
 BENEFIT = 0.75  # benefit of the doubt: higher finds more gains, with more measurements
 
@@ -46,7 +46,7 @@ class SearchEffort:
 
 
 THOROUGH = SearchEffort(looks=12, odds=(-2, 0.6, 2.5), confirm_from=1.8, combine_at=6, stale=6)
-THRIFTY = SearchEffort(looks=2, odds=(0.3, 0.6, 0.9), confirm_from=6, combine_at=16, stale=12)
+THRIFTY = SearchEffort(looks=2, odds=(0.2, 0.45, 0.9), confirm_from=6, combine_at=16, stale=12)
 
 
 @dataclass(frozen=True)
