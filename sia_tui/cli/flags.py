@@ -29,7 +29,10 @@ TASK = (
     Flag("--target", "PATH...", "target", "A file, folder or glob to improve."),
     Flag("--evaluate", "COMMAND", "evaluate", "The shell command that measures it."),
     Flag(
-        "--metric", "METRIC", "metric", "A regex with one group, a name, FILE.json:a.b or @seconds."
+        "--metric",
+        "METRIC",
+        "metric",
+        "A regex with one group, a name, FILE.json:a.b, @seconds or @lines.",
     ),
     Flag(
         "--direction",

@@ -44,16 +44,17 @@ def history(
         name = journal.find(session)
         archive = Archive(journal.events(name))
     shown = sorted(archive.history, key=lambda experiment: experiment.n)[-(last or 0) :]
+    beside = plain.beside(archive)
     if as_tsv:
         assert archive.started
-        say(tsv.table(plain.metric_name(archive.started), shown))
+        say(tsv.table(plain.metric_name(archive.started), shown, beside))
         return
     sequels = plain.sequels(archive)
     for experiment in shown:
         if as_json:
             say(jsonl.event(name, Decided(experiment)))
         else:
-            say(plain.experiment(experiment, sequels.get(experiment.n, "")))
+            say(plain.experiment(experiment, beside, sequels.get(experiment.n, "")))
     if not as_json:
         current = archive.best
         where = f"at #{current.n}, {number(current.metric)}" if current else "without a baseline"

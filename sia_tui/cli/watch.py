@@ -110,9 +110,10 @@ def print_event(session: "OpenSession", event: Event, *, as_json: bool) -> None:
         case Started():
             say(plain.session(event))
         case Decided(experiment):
-            say(plain.experiment(experiment))
+            say(plain.experiment(experiment, plain.beside(session.archive)))
         case Summary():
-            say("\n".join(["", *plain.summary(event), *plain.file_warnings(session.archive)]))
+            archive = session.archive
+            say("\n".join(["", *plain.summary(event, archive), *plain.file_warnings(archive)]))
             print_commands(_next_steps(session), session.config.root)
         case _:
             print_notice(event)

@@ -2,6 +2,7 @@
 
 import re
 
+from sia_tui.config.values import LINES
 from sia_tui.core.experiment import Direction
 
 _LOWER = re.compile(
@@ -23,6 +24,8 @@ _NUMBER = re.compile(r"\\[dS]|\[.*(?:\\d|0-9).*")
 
 def default_direction(metric: str) -> Direction:
     """The word that is nearest to the number decides."""
+    if metric == LINES:
+        return Direction.MINIMIZE
     if report := re.search(r"(?i)\.(?:(json)|xml)$", metric):  # of times, or of tests that passed
         return Direction.MINIMIZE if report[1] else Direction.MAXIMIZE
     text = re.sub(r"^.*\.json:|\\.|\[.*?\]", _blank, metric)  # the s of `\s` is no unit

@@ -94,7 +94,9 @@ class Document:
             if found := re.match("(.*?)[:=]", name_node.value):  # what follows may be a secret
                 hint = "Put a space after the colon, as in {name: value, name: value}."
                 raise self._error(name_node, f"`{found[1]}` is not followed by `: `", hint)
-            name = re.sub(r"[- ]", "_", name_node.value.strip().lower())
+            name = name_node.value.strip()
+            if key != ("secondary",):  # those are names that a command prints
+                name = re.sub(r"[- ]", "_", name.lower())
             inner = (*key, name)
             if inner in self.lines:
                 raise ConfigError(f"{self.where(inner)}: `{name}` is set again on line {line}.")

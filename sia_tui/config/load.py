@@ -16,7 +16,7 @@ from pydantic_core import ErrorDetails
 from sia_tui.config.document import Document, Key
 from sia_tui.config.files import locate, user_folder
 from sia_tui.config.schema import Config, Section
-from sia_tui.config.values import Bound
+from sia_tui.config.values import Bound, Objective
 from sia_tui.core.errors import ConfigError
 
 Settings = Mapping[str, Any]  # nested, as in sia.yaml
@@ -107,9 +107,11 @@ def _layer(document: Document) -> Settings:
     layer, kinds = deepcopy(document.values), dict(_fields(Config))
     for key, written in document.empty.items():
         name, where = _dotted(key), document.where(key)
-        if "." in str(key[-1]) or (name not in kinds and key[0] != "keymap"):
+        is_free = key[0] in ("keymap", "secondary")  # the user chooses the names in these
+        if not is_free and ("." in str(key[-1]) or name not in kinds):
             raise _unknown(Config, key, where)
-        may_be_blank = kinds.get(name, set()) - {NoneType} in ({str}, {Bound}, {Section})
+        types = kinds.get(name, set()) - {NoneType}
+        may_be_blank = types in ({str}, {Bound}, {Objective}, {Section})
         if name not in kinds or not (written or may_be_blank):
             raise ConfigError(f"{where}: `{name}` has no value.", "Give it one, or remove it.")
         if written:

@@ -11,8 +11,11 @@ from sia_tui.config.values import (
     MAX_WORKERS,
     Bound,
     Gain,
+    Objective,
     as_list,
+    beside_the_metric,
     keyword,
+    objectives,
     seconds,
     whole,
     worker_count,
@@ -129,6 +132,7 @@ class Config(Section):
     protect: Texts = ()
     review: Annotated[Review | None, Keyword] = None
     checks: Texts = ()
+    secondary: Annotated[tuple[Objective, ...], BeforeValidator(objectives)] = ()
     require: Annotated[tuple[Bound, ...], BeforeValidator(as_list)] = ()
     holdout: Text | None = None
     holdout_data: Texts = ()
@@ -168,6 +172,10 @@ class Config(Section):
     @property
     def has_task(self) -> bool:
         return bool(self.task or self.task_dir)
+
+    @property
+    def beside_the_metric(self) -> list[str]:
+        return beside_the_metric(self.secondary, self.require)
 
     @property
     def main_command(self) -> str:

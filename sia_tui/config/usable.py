@@ -41,6 +41,11 @@ def require_evaluation(config: Config, *, metric: bool = True) -> None:
 
 
 def _require_gate(config: Config) -> None:
+    if config.secondary:
+        raise ConfigError(
+            "`secondary` does nothing in gate mode, where `evaluate` decides a tie.",
+            "Leave it out, and let the script weigh those values.",
+        )
     if config.judge != JudgeSettings():
         raise ConfigError(
             "`judge` (--repeats, min_gain) does nothing in gate mode, where `evaluate` decides.",

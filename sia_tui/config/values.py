@@ -1,12 +1,17 @@
-"""Parsers for setting values: durations, gains and bounds."""
+"""Parsers for setting values: durations, gains, bounds and objectives."""
 
 import operator
 import re
-from typing import Literal
+from collections.abc import Iterable, Mapping
+from decimal import Decimal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from sia_tui.core.experiment import Direction
 
 MAX_WORKERS = 256
+LINES, SECONDS = "@lines", "@seconds"  # sia measures these itself
 _SPELLINGS = {
     "maximise": "maximize",
     "max": "maximize",
@@ -74,7 +79,7 @@ class Gain(BaseModel):
 
 
 class Bound(BaseModel):
-    """`peak_mb <= 512`, or `peak <= 512 MB`."""
+    """`peak_mb <= 512`, `peak <= 512 MB`, or `peak <= 1.2x` for a multiple of the baseline's."""
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
@@ -93,11 +98,43 @@ class Bound(BaseModel):
             raise ValueError("must be a name, one of <= >= < > ==, and a number: peak_mb <= 512")
         return dict(zip(("name", "comparison", "limit", "unit"), match.groups(), strict=True))
 
+    @property
+    def is_relative(self) -> bool:
+        return self.unit in ("x", "X")
+
+    def times(self, baseline: float) -> "Bound":
+        """A relative bound as an absolute one. In floats, 1.15 times 100 is less than 115."""
+        limit = float(Decimal(str(self.limit)) * Decimal(str(baseline)))
+        return Bound(name=self.name, comparison=self.comparison, limit=limit)
+
     def holds(self, value: float) -> bool:
         return bool(_COMPARE[self.comparison](value, self.limit))
 
     def __str__(self) -> str:
-        return f"{self.name} {self.comparison} {self.limit:g} {self.unit}".strip()
+        unit = "x" if self.is_relative else f" {self.unit}"
+        return f"{self.name} {self.comparison} {self.limit:g}{unit}".strip()
+
+
+class Objective(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    name: str
+    direction: Annotated[Direction, BeforeValidator(keyword)]
+
+
+def objectives(value: object) -> object:
+    """They are written as a mapping, and stored as a list, because their order matters."""
+    if isinstance(value, Mapping) and all(name.strip() for name in map(str, value)):
+        return [{"name": name, "direction": direction} for name, direction in value.items()]
+    if isinstance(value, list | tuple) and not any(isinstance(item, str) for item in value):
+        return value
+    raise ValueError("must give each name a direction, as in {fit_ms: minimize}")
+
+
+def beside_the_metric(secondary: Iterable[Objective], require: Iterable[Bound]) -> list[str]:
+    """The names of the other metrics that are shown wherever the metric is."""
+    bounds = (bound.name for bound in require if bound.is_relative or bound.name.startswith("@"))
+    return list(dict.fromkeys([*(objective.name for objective in secondary), *bounds]))
 
 
 def worker_count(value: object) -> int | str:

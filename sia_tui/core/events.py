@@ -115,6 +115,7 @@ class Calibrated:
     units: Mapping[str, str] = field(default_factory=dict)  # of stored numbers; see `Reading`
     output: UsualOutput | None = None  # formats 1 and 2 have neither
     seconds: Mapping[str, float]  # the slowest run of each command
+    others: Mapping[str, float] = field(default_factory=dict)  # medians, for bounds such as 1.2x
 
 
 @dataclass(frozen=True)

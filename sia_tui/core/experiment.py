@@ -138,6 +138,7 @@ class Experiment(Candidate):
     gate_files: str | None = None  # the version of the gate scripts' own files after its keep
     failed_check: str = ""  # the command of `checks` that it failed
     flag: str = ""  # why its metric should not be taken on trust
+    kept_for: str = ""  # the secondary objective that it improved, where the metric tied
 
     @property
     def label(self) -> str:

@@ -1,7 +1,8 @@
 """The result of a measurement, and what is decided on the strength of it."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from statistics import median
 
 from sia_tui.core.experiment import Status
 
@@ -28,9 +29,16 @@ class Score:
     accepted: bool | None = None  # a gate script's decision
     gate_files: str | None = None  # the version of that script's own files afterwards
     generation: int | None = None
+    kept_for: str = ""  # see `Experiment`
 
     def failed(self, status: Status, reason: str) -> "Score":
         return replace(self, metric=None, failure=Failure(status, reason))
+
+
+def medians(scores: Sequence[Score], names: Iterable[str]) -> dict[str, float]:
+    """The median of each of these other metrics that the scores have."""
+    found = {name: [s.others[name] for s in scores if name in s.others] for name in names}
+    return {name: median(values) for name, values in found.items() if values}
 
 
 Sampler = Callable[[], Awaitable[Score]]  # takes one fresh measurement of one version

@@ -2,13 +2,14 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from statistics import geometric_mean
+from statistics import geometric_mean, median
 
+from sia_tui.config.values import LINES, SECONDS
 from sia_tui.core.display import one_line
 from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Calibrated, Measured, Notice, Said, Voice
 from sia_tui.core.experiment import Author, Candidate, Status
-from sia_tui.core.score import Failure, Outcome, Score
+from sia_tui.core.score import Failure, Outcome, Score, medians
 from sia_tui.evaluate import validation
 from sia_tui.evaluate.commands import BASELINE_SECONDS, CommandRunner
 from sia_tui.evaluate.context import EvaluationContext
@@ -38,12 +39,14 @@ class Evaluator:
         self._measured_seconds = 0.0
         self._loaded: Version | None = None  # whose measurement the workspace holds the files of
         self._first: Reading | None = None  # stands for the baseline's until that is calibrated
+        self._scores: list[tuple[Version, Score]] = []  # one for each of the `results`
+        self._named = validation.named(self._config)
         self._units: dict[str, str] = {}  # of the names that the calibration does not have
 
     async def measure(self, version: Version, doing: str, *, trusted: bool = True) -> Score:
         """Run the main command once. A version that is not `trusted` may not print the metric."""
         score = await self.warm_up(version) or await self._measure(version, doing)
-        may_be_wrong = score.failure or self._config.metric == "@seconds"
+        may_be_wrong = score.failure or SECONDS in (self._config.metric, *self._named)
         if may_be_wrong and self.results and self.results[-1].suspended:
             score = await self._measure(version, doing)
         usual = self._context.calibration
@@ -69,9 +72,10 @@ class Evaluator:
         return self.within_bounds(await self.measure(version, self._measuring, trusted=False))
 
     def within_bounds(self, score: Score) -> Score:
-        why = (
-            "" if score.failure else validation.broken_bound(self._config, score, self._known_units)
-        )
+        if score.failure:
+            return score
+        baseline = self._store.archive.reference if self._context.calibration else score.others
+        why = validation.broken_bound(self._config, score, self._known_units, baseline)
         return replace(score, failure=Failure(Status.DISCARDED, why)) if why else score
 
     async def complete_winner(self, version: Version, score: Score) -> Score:
@@ -82,7 +86,9 @@ class Evaluator:
     async def complete_baseline(self, version: Version, score: Score) -> Score:
         """A baseline may break a bound or a check, but the user should know before they pay."""
         if not self._context.calibration:
-            for notice in validation.remarks(self._config, score, self.results[-1]):
+            last = self.results[-1]
+            last = replace(last, reading=self._with_own_values(version, last))
+            for notice in validation.remarks(self._config, score, last):
                 self._emit(notice)
             if failure := self.within_bounds(await self.check(version, score)).failure:
                 text = f"On the baseline, {failure.reason}. Only a change that mends this is kept."
@@ -141,6 +147,7 @@ class Evaluator:
         self._record(first, score, warm_up=not stands)
         if stands:
             self.results.append(result)
+            self._scores.append((version, score))
         return score if stands else None
 
     def calibrate(self) -> None:
@@ -156,6 +163,7 @@ class Evaluator:
                 units=self._known_units,
                 output=validation.usual_output(working, list(cases)),
                 seconds={**(before.seconds if before else {}), **self.commands.slowest},
+                others=self._usual_others() | (self._store.archive.reference if before else {}),
             )
         )
 
@@ -188,10 +196,20 @@ class Evaluator:
     def _measuring(self) -> str:
         return f"Measuring #{self._n} again" if self.results else f"Measuring #{self._n}"
 
+    def _usual_others(self) -> dict[str, float]:
+        """Of the version that was measured last. A later setting may name any of them."""
+        if not self._scores:
+            return {}
+        last, latest = self._scores[-1]
+        scores = [score for version, score in self._scores if version == last]
+        seconds = median(score.seconds for score in scores)
+        return medians(scores, latest.others) | {LINES: _lines(last), SECONDS: seconds}
+
     async def _measure(self, version: Version, doing: str) -> Score:
         request, result = await self._run_main(version, doing)
         self.results.append(result)
-        return self._record(version, self._score(request, result))
+        self._scores.append((version, score := self._score(request, result)))
+        return self._record(version, score)
 
     async def _run_main(
         self, version: Version, doing: str, *, warm_up: bool = False
@@ -216,7 +234,7 @@ class Evaluator:
         return request, result
 
     def _score(self, request: RunRequest, result: RunResult) -> Score:
-        reading, usual = result.reading, self._context.calibration
+        reading, usual = self._with_own_values(request.version, result), self._context.calibration
         if request.holdout:  # all of its cases count, not only the baseline's
             reading = replace(reading, summed_by="")
         score = self._in_known_units(reading)
@@ -233,6 +251,18 @@ class Evaluator:
         # For a baseline, a pattern that misses is likelier to be the fault than the exit code.
         both = f"{failure.reason}; {problem}" if problem and not usual else failure.reason
         return score.failed(failure.status, both)
+
+    def _with_own_values(self, version: Version, result: RunResult) -> Reading:
+        """Adds what sia measures itself, where a setting names it."""
+        reading = result.reading
+        if self._config.metric == LINES and reading.value is not None:
+            reading = replace(reading, value=_lines(version))
+        if LINES in self._named:
+            reading = replace(reading, others={**reading.others, LINES: _lines(version)})
+        if SECONDS in self._named:
+            others = {**reading.others, SECONDS: result.seconds}
+            reading = replace(reading, others=others, units={**reading.units, SECONDS: "s"})
+        return reading
 
     def _jump(self, score: Score) -> str:
         best = self._store.archive.best
@@ -333,3 +363,8 @@ class Evaluator:
         if not self._config.holdout:
             return score
         return replace(score, holdout=await self.hold_out(version))
+
+
+def _lines(version: Version) -> float:
+    whole = filter(None, texts(version.files).values())
+    return float(sum(text.removesuffix("\n").count("\n") + 1 for text in whole))

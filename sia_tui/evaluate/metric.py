@@ -8,10 +8,11 @@ from pathlib import Path
 
 import regex
 
+from sia_tui.config.values import LINES, SECONDS
 from sia_tui.core.errors import ConfigError
 from sia_tui.evaluate.numerals import NOT_FINITE
 from sia_tui.evaluate.printed import VALUE
-from sia_tui.evaluate.readers import Clock, Line, Pick, Scanner, Search, WithOthers
+from sia_tui.evaluate.readers import Clock, Line, Pick, Scanner, Search, Success, WithOthers
 from sia_tui.evaluate.result_files import ResultFile
 from sia_tui.sandbox.reader import Reader
 
@@ -28,7 +29,7 @@ _UNUSUAL = (
 )
 _FORMS = (
     "A metric is a regex with one group, such as 'score: ([\\d.]+)'; a printed name, such as"
-    " score; FILE.json:key; a tool's report, FILE.json or FILE.xml; or @seconds."
+    " score; FILE.json:key; a tool's report, FILE.json or FILE.xml; @seconds; or @lines."
 )
 
 
@@ -51,8 +52,10 @@ class Metric:
 def _parse(spec: str, pick: Pick, usual: tuple[Line, ...]) -> Callable[[Path], Reader]:
     if len(spec) > _LONGEST:
         raise ConfigError(f"metric is longer than {_LONGEST:,} characters.", _FORMS)
-    if spec == "@seconds":
+    if spec == SECONDS:
         return lambda root: Clock()
+    if spec == LINES:
+        return lambda root: Success()
     if file := _FILE.fullmatch(spec):
         return lambda root: ResultFile(root, file[1], (file[2] or "").strip())
     try:

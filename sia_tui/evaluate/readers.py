@@ -65,6 +65,15 @@ class WithOthers(Reader):
             self._cases[match[1]] = value
 
 
+class Success(Reader):
+    """For @lines, which the evaluator counts: they are a metric only if the command succeeds."""
+
+    def finish(self, exit_code: int | None, seconds: float, tail: str) -> Reading:
+        if exit_code:
+            return Reading(problem=f"the command exited with {exit_code}, so @lines is no metric")
+        return Reading(0, matches=1)
+
+
 class Clock(Reader):
     def finish(self, exit_code: int | None, seconds: float, tail: str) -> Reading:
         if exit_code:  # failing early is not being fast

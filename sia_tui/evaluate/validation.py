@@ -27,17 +27,31 @@ _EXITS = re.compile(r"(?:exit|quit)(?:\( *\d* *\)| \d)|SystemExit", re.I)
 _STOPS_TRAINING = re.compile(r"(?i)early|stop|converg|patience")
 
 
-def broken_bound(config: Config, score: Score, units: Mapping[str, str]) -> str:
+def named(config: Config) -> dict[str, str]:
+    """The other metrics that the settings use, each with its setting."""
+    bounded = {bound.name: "require" for bound in config.require}
+    return bounded | {objective.name: "secondary" for objective in config.secondary}
+
+
+def broken_bound(
+    config: Config, score: Score, units: Mapping[str, str], baseline: Mapping[str, float]
+) -> str:
     for bound in config.require:
         value, unit = score.others.get(bound.name), units.get(bound.name, "")
+        said = f"requires {bound}"
         if value is None:
             lack = f"one finite number, in {unit} or a unit like it" if unit else "one plain number"
-            return f"requires {bound}, but {bound.name} was not printed as {lack}"
+            return f"{said}, but {bound.name} was not printed as {lack}"
+        if bound.is_relative:
+            if bound.name not in baseline:
+                return f"{said}, but the baseline has no {bound.name}"
+            said += f" the baseline's {number(baseline[bound.name])}"
+        exact = bound.times(baseline[bound.name]) if bound.is_relative else bound
         try:
-            if not bound.holds(convert(value, unit, bound.unit or unit)):
-                return f"requires {bound}, but {bound.name} is {number(value)} {unit}".strip()
+            if not exact.holds(convert(value, unit, exact.unit or unit)):
+                return f"{said}, but {bound.name} is {number(value)} {unit}".strip()
         except Unconvertible as error:
-            return f"requires {bound}, but {error}"
+            return f"{said}, but {error}"
     return ""
 
 
@@ -109,8 +123,8 @@ def forgery(
     added, reading = list(after - before), result.reading
     prints, exits = (next(filter(kind.search, added), "") for kind in (_PRINTS, _EXITS))
     metric = _written(config.metric or "", result)
-    bounds = {b.name: _in_a_string(rf"{re.escape(b.name)} *[:=]") for b in config.require}
-    for name, written in {"the metric": metric, **bounds}.items():
+    others = {name: _in_a_string(rf"{re.escape(name)} *[:=]") for name in named(config)}
+    for name, written in {"the metric": metric, **others}.items():
         line = next(filter(written.search, added), "")
         if line and prints and not any(map(written.search, before)):
             return f"a target writes {name} (`{one_line(line, 80)}`), which only the evaluation may"
@@ -141,14 +155,16 @@ def jump(direction: Direction, score: Score, best: Experiment | None) -> str:
 
 
 def remarks(config: Config, score: Score, result: CommandResult) -> Iterator[Notice]:
-    """What the user should know of the baseline's output. Raises if a bound cannot be read."""
+    """What the user should know of the baseline's output. Raises if it lacks a named value."""
     reading = result.reading
-    for bound in config.require:
-        if bound.name not in score.others:
+    for name, setting in named(config).items():
+        if name not in score.others:
+            found = ", ".join(other for other in score.others if not other.startswith("@"))
             raise SiaError(
-                f"require: the evaluation printed no `{bound.name}`.",
-                f"It printed: {', '.join(score.others) or 'no other metric'}.",
+                f"{setting}: the evaluation printed no `{name}`.",
+                f"It printed: {found or 'no other metric'}. sia adds @lines and @seconds.",
             )
+    for bound in (bound for bound in config.require if not bound.is_relative):
         try:
             convert(1, unit := reading.units.get(bound.name, ""), bound.unit or unit)
         except Unconvertible as error:

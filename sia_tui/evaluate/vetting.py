@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from sia_tui.config.scripts import executed_scripts
+from sia_tui.config.values import LINES
 from sia_tui.core.display import number, one_line
 from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Notice
@@ -79,7 +80,7 @@ class Vetting:
             evaluator.commands.quiet = False
             if usual and (code := evaluator.results[-1].exit_code) != usual.exit_code:
                 return "the command succeeds" if code == 0 else "the command fails"
-            if score.metric in self._intact:
+            if score.metric in self._intact or self._context.config.metric == LINES:
                 return ""
             if score.metric is None:
                 return "there is no metric"

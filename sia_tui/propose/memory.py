@@ -1,7 +1,7 @@
 """The part of the session's history that goes into a prompt."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import islice, takewhile
 
 from sia_tui.core.display import number
@@ -49,8 +49,11 @@ class Memory:
     """The history for the templates. It has no hold-out values, so a prompt cannot leak one."""
 
     metric: float | None = None
+    beside: str = ""  # its secondary objectives and the like, each after a comma
+    reference: Mapping[str, float] = field(default_factory=dict)  # see `Archive`
     base: Miss | None = None  # the current version, if that is not the best
     to_beat: float | None = None  # the best version's metric
+    beside_best: str = ""
     step: int = 0  # as in `Candidate`
     output: str = ""  # of the current version's evaluation
     keeps: Sequence[Attempt] = ()  # older steps towards the best version, oldest first
@@ -64,12 +67,14 @@ class Memory:
     notes: Sequence[str] = ()
 
 
-def recall(brief: Brief, direction: Direction, hide: Callable[[str], str]) -> Memory:
-    """`hide` removes what a model must not see from a text."""
+def recall(
+    brief: Brief, direction: Direction, hide: Callable[[str], str], beside: Sequence[str]
+) -> Memory:
+    """`hide` removes what a model must not see from a text. `beside`: other metrics to show."""
     current, notes = brief.current, [hide(note) for note in brief.notes]
     if current is None:
         failed = brief.history[-_RECENT:]  # proposals for a first version
-        return Memory(recent=[_attempt(each, "", hide) for each in failed], notes=notes)
+        return Memory(recent=[_attempt(each, "", hide, beside) for each in failed], notes=notes)
     best, known = brief.best or current, brief.experiments
     latest = list(islice(reversed(brief.history), _RECENT))
     ancestors = list(islice(lineage(best, known), _RECENT + _OLDER_KEEPS))
@@ -88,15 +93,18 @@ def recall(brief: Brief, direction: Direction, hide: Callable[[str], str]) -> Me
 
     def attempts(experiments: Iterable[Experiment]) -> list[Attempt]:
         return [
-            _attempt(each, fates.get(each.n, ""), hide, held=each.n in held)
+            _attempt(each, fates.get(each.n, ""), hide, beside, held=each.n in held)
             for each in experiments
             if each.status != Status.BASELINE
         ]
 
     return Memory(
         metric=current.metric,
+        beside=_values(current, beside),
+        reference=brief.reference,
         base=_miss(brief, current, direction, hide) if brief.best else None,
         to_beat=best.metric,
+        beside_best=_values(best, beside),
         step=brief.step,
         output=hide(brief.record(current.n).log),
         keeps=attempts(reversed(older)),
@@ -135,15 +143,24 @@ def _fates(
 
 
 def _attempt(
-    experiment: Experiment, fate: str, hide: Callable[[str], str], *, held: bool = False
+    experiment: Experiment,
+    fate: str,
+    hide: Callable[[str], str],
+    beside: Sequence[str],
+    *,
+    held: bool = False,
 ) -> Attempt:
     unmeasured = experiment.status in (Status.INVALID, Status.VOID)
     outcome = fate or ("not measured" if unmeasured else experiment.status.value)
     if experiment.metric is not None:
-        outcome += f", {number(experiment.metric)}"
+        outcome += f", {number(experiment.metric)}{_values(experiment, beside)}"
     return Attempt(
         experiment.n, outcome, hide(experiment.hypothesis), hide(experiment.reason), held
     )
+
+
+def _values(of: Experiment, names: Sequence[str]) -> str:
+    return "".join(f", {name} {number(of.others[name])}" for name in names if name in of.others)
 
 
 def _miss(brief: Brief, miss: Experiment, direction: Direction, hide: Callable[[str], str]) -> Miss:

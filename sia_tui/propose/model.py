@@ -81,7 +81,7 @@ class ModelProposer:
             context_tokens,
             {p: self._hide(text) for p, text in self._context.items() if p not in brief.files},
             {path: self._secrets.mask(brief.files[path]) for path in sorted(brief.files)},
-            recall(brief, self._config.direction, self._hide),
+            recall(brief, self._config.direction, self._hide, self._config.beside_the_metric),
             self._hide,
             planning,
         )

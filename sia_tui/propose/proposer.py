@@ -20,6 +20,7 @@ class Brief:
     held: Sequence[Experiment] = ()  # near misses that wait to be combined, oldest first
     history: Sequence[Experiment]  # the whole session, in the order of its decisions
     experiments: Mapping[int, Experiment] = field(default_factory=dict)  # the same, by number
+    reference: Mapping[str, float] = field(default_factory=dict)  # see `Archive`
     notes: Sequence[str] = ()  # from the person who watches
     waiting: Collection[Candidate] = ()  # proposed, and not yet decided
     step: int = 0  # as in `Candidate`
@@ -45,6 +46,7 @@ class Brief:
             experiments=archive.experiments,
             waiting=archive.open.values(),
             notes=archive.notes,
+            reference=archive.reference,
             record=store.record,
             files_of=lambda version: texts(store.files(version)),
             cases=lambda of: [

@@ -84,7 +84,7 @@ def line(finished: Finished, summary: str) -> str:
         "applies": sent.applies,
         "files": sent.files,
         "reduced": not found.unreduced,
-        "confirmed": found.gain.low > 0 if found.gain else None,
+        "confirmed": not found.failed if found.gain else None,
         "verified": found.gain and asdict(found.gain),
         "holdout": found.holdout and asdict(found.holdout),
         "kept": [_change(fate) for fate in found.fates if fate.kept],
@@ -121,7 +121,9 @@ def _gain(finished: Finished) -> Iterator[str]:
     better = "higher" if finished.config.direction == "maximize" else "lower"
     yield f"**{from_to(gain.start, gain.best)}**, measured afresh; {better} is better."
     yield _interval(gain) if finished.findings.noise else "Repeats gave the same values."
-    if gain.low <= 0:
+    if gains := finished.findings.secondary:
+        yield f"Secondary: **{inline('; '.join(gains))}**."
+    if finished.findings.failed:
         yield "**The gain is not confirmed.**"
     if whole and whole != gain:
         yield f"With all the changes: {from_to(whole.start, whole.best)}."
@@ -138,8 +140,9 @@ def _holdout(finished: Finished, values: Holdout) -> str:
     if values.start is None or values.patch is None:
         return f"Hold-out: it failed on the {'start' if values.start is None else 'patch'}."
     said = f"Hold-out: {from_to(values.start, values.patch)}, on one measurement of each."
-    gain = finished.config.direction.gain(values.patch, values.start)
-    if gain <= 8**0.5 * finished.findings.noise:
+    gain, found = finished.config.direction.gain(values.patch, values.start), finished.findings.gain
+    claims_a_gain = not (finished.findings.secondary and found and found.low <= 0)
+    if claims_a_gain and gain <= 8**0.5 * finished.findings.noise:
         said += " It did not improve beyond noise, so the gain may not carry over."
     if values.best not in (None, values.patch):
         said += f" With all the changes it is {number(values.best)}."
@@ -163,6 +166,7 @@ def _method(finished: Finished) -> Iterator[str]:
         ("metric", config.metric),
         ("holdout", config.holdout),
         *(("check", command) for command in config.checks),
+        *(("secondary", f"{each.direction} {each.name}") for each in config.secondary),
         *(("require", str(bound)) for bound in config.require),
     ]
     yield fenced("\n".join(f"{name}: {value}" for name, value in settings if value))

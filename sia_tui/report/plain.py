@@ -2,8 +2,9 @@
 
 import re
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
+from sia_tui.config.values import Bound, Objective, beside_the_metric
 from sia_tui.core.display import change, duration, first_few, number, one_line, spend
 from sia_tui.core.events import Started, Summary
 from sia_tui.core.experiment import (
@@ -45,7 +46,7 @@ def overview(archive: Archive, started_at: float) -> str:
     )
 
 
-def experiment(e: Experiment, sequel: str = "") -> str:
+def experiment(e: Experiment, beside: Sequence[str] = (), sequel: str = "") -> str:
     notes = [f"generation {e.generation}"] if e.generation else []
     if e.parents and e.author != Author.SIA:
         notes.append(f"written on {numbers(e.parents)}")
@@ -53,7 +54,35 @@ def experiment(e: Experiment, sequel: str = "") -> str:
     if e.holdout is not None:
         notes.append(f"{'unseen items' if e.generation else 'hold-out'} {number(e.holdout)}")
     note = f"  ({'; '.join(notes)})" if notes else ""
-    return f"#{e.n:<3} {e.label:<9} {number(e.metric):>11}  {one_line(e.hypothesis, 100)}{note}"
+    scores = "  ".join(filter(None, (f"{number(e.metric):>11}", values(e, beside))))
+    return f"#{e.n:<3} {e.label:<9} {scores}  {one_line(e.hypothesis, 100)}{note}"
+
+
+def beside(archive: Archive) -> list[str]:
+    """The names of the other metrics to show beside a session's metric."""
+    settings = archive.started.settings if archive.started else {}
+    secondary = map(Objective.model_validate, settings.get("secondary", ()))
+    return beside_the_metric(secondary, map(Bound.model_validate, settings.get("require", ())))
+
+
+def values(e: Experiment, names: Sequence[str]) -> str:
+    return ", ".join(f"{name} {number(e.others[name])}" for name in names if name in e.others)
+
+
+def kept_for(archive: Archive) -> list[str]:
+    """The secondary objectives that improved, if nothing was kept for the metric itself."""
+    names = [e.kept_for for e in archive.lineage() if e.author != Author.HUMAN]
+    return list(dict.fromkeys(reversed(names))) if all(names) else []
+
+
+def changes_beside(archive: Archive) -> dict[str, str]:
+    """From the start to the best, for each metric beside the main one."""
+    old, new = (e.others if e else {} for e in (archive.start, archive.best))
+    return {
+        name: from_to(old[name], new[name]) if name in old else number(new[name])
+        for name in beside(archive)
+        if name in new
+    }
 
 
 def task_setting(started: Started) -> str:
@@ -135,7 +164,7 @@ def verdicts(verdicts: tuple[Verdict, ...]) -> str:
     )
 
 
-def summary(summary: Summary) -> Iterator[str]:
+def summary(summary: Summary, archive: Archive) -> Iterator[str]:
     spent = f", {spend(summary.usage)}" if summary.usage.tokens else ""
     yield (
         f"Stopped ({summary.stop_reason}) after {duration(summary.elapsed)}. {summary.kept} kept of"
@@ -146,10 +175,12 @@ def summary(summary: Summary) -> Iterator[str]:
         yield f"Metric:   {from_to(summary.baseline, best)}, at #{best_n}"
     elif best is not None:
         yield f"Metric:   {number(best)}, at #{best_n}; the evaluation changed since #0"
+    yield from (f"{name + ':':<9} {text}" for name, text in changes_beside(archive).items())
+    only_ties = bool(kept_for(archive))
     if held := still_held(summary.near_misses):
         yield f"Held:     {held}"
     if summary.interval:
-        yield f"Afresh:   {_verified(summary.interval)}"
+        yield f"Afresh:   {_verified(summary.interval, only_ties=only_ties)}"
     old, new = summary.baseline_holdout, summary.best_holdout
     if old is not None and summary.kept and best_n and best is not None:
         step = "failed" if new is None else from_to(old, new)
@@ -158,7 +189,7 @@ def summary(summary: Summary) -> Iterator[str]:
             if summary.holdout_rose
             else "the hold-out did not improve beyond noise, so the gain may not carry over"
         )
-        yield f"Hold-out: {step}: {verdict}"
+        yield f"Hold-out: {step}" if only_ties else f"Hold-out: {step}: {verdict}"
 
 
 def file_warnings(archive: Archive) -> Iterator[str]:
@@ -181,9 +212,11 @@ def higher_limit(archive: Archive) -> str:
     return ""
 
 
-def _verified(interval: Interval) -> str:
+def _verified(interval: Interval, *, only_ties: bool) -> str:
     span = f"{interval.low:.3g} to {interval.high:.3g}"
     verdict = "" if interval.low > 0 else ", so the gain is not confirmed"
+    if only_ties:
+        verdict = ", so the metric has become worse" if interval.high < 0 else ""
     return (
         f"{from_to(interval.start, interval.best)} over {interval.pairs} pairs;"
         f" the gain's 95% interval is {span}{verdict}"

@@ -39,6 +39,9 @@ class Results:
         self.session = source if isinstance(source, JournalSource) else None
         self._settings = source.started.settings
         self.first, self.best = self._archive.baseline, source.best
+        self.beside = plain.beside(self._archive)
+        self.changes_beside = plain.changes_beside(self._archive)
+        self.kept_for = plain.kept_for(self._archive)
         self.trains_weights = self._settings.get("focus") == "weights"
         self.changed = bool(self.first and self.best and self._differ(self.first, self.best))
         start = self._archive.start if self.session else self.first
@@ -76,6 +79,8 @@ class Results:
             return f"Nothing has beaten the {rival}{yet}"
         if self.old is None or self.new is None:
             return f"{counted(len(self.kept_changes), 'change')} kept"
+        if self.kept_for:
+            return f"{', '.join(self.kept_for)} improved"
         if self.old == self.new:
             return f"{source.metric} is unchanged"
         verb = "rose" if self.new > self.old else "fell"
@@ -135,6 +140,10 @@ class Results:
             "focus": "weights" if self.trains_weights else "",
             "targets": "" if task else one_line(", ".join(started.targets), 500),
             **{key.replace("_", " "): self._settings.get(key) or "" for key in named},
+            "secondary": ", ".join(
+                f"{each['direction']} {each['name']}"
+                for each in self._settings.get("secondary", ())
+            ),
             "constraints": " ".join(self._settings.get("constraints") or ()),
             "your notes": " ".join(self._archive.notes),
             "proposer": started.proposer,

@@ -16,7 +16,7 @@ def lines(status: SessionStatus) -> Iterator[str]:
     archive, live = status.archive, status.live
     yield f"Session {status.session} {_describe_state(status)}"
     if archive.summary and not live:
-        yield from plain.summary(archive.summary)
+        yield from plain.summary(archive.summary, archive)
         yield from plain.file_warnings(archive)
     else:
         facts = [*(_current_work(status, live) if live else ()), *_progress(status)]

@@ -50,6 +50,8 @@ class TrustChecks:
     def _gain(self) -> Check:
         old, new, best = self._results.old, self._results.new, self._results.best
         assert best
+        if self._results.kept_for and old is not None and new is not None:
+            return self._secondary_gain(old, new)
         if fresh := self._source.interval:
             span = " to ".join(_relative(end, fresh.start) for end in (fresh.low, fresh.high))
             if 0 <= fresh.best < fresh.start <= fresh.high:  # a drop of over 100% would mislead
@@ -71,6 +73,13 @@ class TrustChecks:
         if best.noise or old is None or best.measurements < 2:
             return Check(WARN, "The start and the best have not been compared afresh.")
         return Check(GOOD, "Repeated measurements were identical, so the gain is not noise.")
+
+    def _secondary_gain(self, old: float, new: float) -> Check:
+        fresh, gain = self._source.interval, self._source.started.direction.gain
+        text = f"Fresh pairs confirmed each gain in {', '.join(self._results.kept_for)}"
+        if fresh.high < 0 if fresh else gain(new, old) < 0:
+            return Check(WARN, f"{text}, but {self._source.metric} is now worse than it was.")
+        return Check(GOOD, f"{text}, and {self._source.metric} is level.")
 
     def _accuracy_gain(self) -> Check:
         """Newcombe's interval for the difference of two shares."""
@@ -96,7 +105,10 @@ class TrustChecks:
             return Check(BAD, f"{name}, the best version gave no score.")
         went = f"{source.format_score(start.holdout)} to {source.format_score(best.holdout)}"
         went += f" ({source.format_change(best.holdout, start.holdout)})"
-        rose = source.started.direction.gain(best.holdout, start.holdout) > 0
+        gain = source.started.direction.gain(best.holdout, start.holdout)
+        if self._results.kept_for and gain >= -2 * math.hypot(start.noise, best.noise):
+            return Check(GOOD, f"{name} it is no worse: {went}, measured once each.")
+        rose = gain > 0
         if rose and (best.generation or summarize(self._archive, "", False, 0, None).holdout_rose):
             return Check(GOOD, f"{name} it improved too: {went}, measured once each.")
         doubt = "only within the noise" if rose else "no better"

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from sia_tui.core.experiment import Experiment, Status
 
@@ -18,20 +18,23 @@ _MEMORY = re.compile(r"(?i)(?:.*_)?(?:peak|vram|mem|memory|rss)_(?:.*_)?([mg])i?
 _FORMULA = tuple("=+-@\uff1d\uff0b\uff0d\uff20")  # a spreadsheet may take the full-width ones too
 
 
-def table(metric: str, experiments: Iterable[Experiment]) -> str:
+def table(metric: str, experiments: Iterable[Experiment], beside: Sequence[str] = ()) -> str:
     text = io.StringIO()
     writer = csv.writer(text, delimiter="\t", lineterminator="\n")
-    writer.writerow(["commit", _text(metric), "memory_gb", "status", "description"])
-    writer.writerows(map(_row, experiments))
+    writer.writerow(
+        ["commit", *map(_text, (metric, *beside)), "memory_gb", "status", "description"]
+    )
+    writer.writerows(_row(experiment, beside) for experiment in experiments)
     return text.getvalue().removesuffix("\n")
 
 
-def _row(experiment: Experiment) -> tuple[str, float | None, float | None, str, str]:
+def _row(experiment: Experiment, beside: Sequence[str]) -> tuple[str | float | None, ...]:
     prefix = "" if experiment.status in _WORDS else f"[{experiment.status}] "
     prefix += "[implausible jump] " if experiment.flag else ""
     commit, status = _commit(experiment.commit or ""), _WORDS.get(experiment.status, "discard")
     description = _text(prefix + experiment.hypothesis)
-    return commit, experiment.metric, _memory(experiment), status, description
+    others = map(experiment.others.get, beside)
+    return commit, experiment.metric, *others, _memory(experiment), status, description
 
 
 def _commit(commit: str) -> str:

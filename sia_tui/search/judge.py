@@ -1,11 +1,15 @@
 """Comparing two versions, with as many measurements as the noise calls for."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from statistics import mean
 
 from sia_tui.config.schema import JudgeSettings
+from sia_tui.config.values import Objective
 from sia_tui.core.experiment import Direction, Experiment, Interval, Status
-from sia_tui.core.score import Failure, Sampler, Score
+from sia_tui.core.score import Failure, Sampler, Score, medians
 from sia_tui.search.cases import fixed_and_broken
+from sia_tui.search.secondary import TIE, TieBreak
 from sia_tui.search.sequential import Ruling, SearchEffort, SequentialTest
 from sia_tui.store.archive import Archive
 
@@ -49,8 +53,15 @@ class _Metrics:
 class Judge:
     """It reads the archive, and asks samplers for scores. See docs/judge.md."""
 
-    def __init__(self, direction: Direction, settings: JudgeSettings, archive: Archive) -> None:
+    def __init__(
+        self,
+        direction: Direction,
+        settings: JudgeSettings,
+        archive: Archive,
+        secondary: Sequence[Objective] = (),
+    ) -> None:
         self._direction, self._settings, self._archive = direction, settings, archive
+        self._secondary = secondary
 
     def test(self, *, afresh: bool = False) -> SequentialTest:
         """With what is known of the noise so far, unless it is to be learnt `afresh`."""
@@ -62,7 +73,7 @@ class Judge:
         """The metric of a version that has no rival."""
         test, metrics = self.test(afresh=afresh), _Metrics(sample)
         try:
-            return _comparison(test, metrics, Ruling(True, await test.estimate(metrics), ""))
+            return self._comparison(test, metrics, Ruling(True, await test.estimate(metrics), ""))
         except _Settled as settled:
             return _without_statistics(settled.score)
 
@@ -96,9 +107,12 @@ class Judge:
             if ruling.keep and doubt_rival and not old.scores and await old() != reference:
                 test = self.test()
                 ruling = await test.compare(new, old, await test.estimate(old), effort)
+            behind = self._direction.gain(test.level, ruling.metric)
+            if self._secondary and not ruling.keep and behind <= TIE * test.noise(test.level):
+                ruling = await self._break_tie(test, ruling, new, old, rival)
         except _Settled as settled:
             return _without_statistics(settled.score)
-        found = _comparison(test, new, ruling)
+        found = self._comparison(test, new, ruling)
         if cases := self._changed_cases(new.scores, rival):
             found = replace(found, reason=f"{found.reason}; {cases}")
         # What it learnt is about the rival, which may have been replaced meanwhile.
@@ -122,11 +136,30 @@ class Judge:
         new, old = ([score.cases for score in side if score.cases] for side in (scores, recorded))
         return fixed_and_broken(self._direction, new, old)
 
+    async def _break_tie(
+        self, test: SequentialTest, tie: Ruling, new: _Metrics, old: _Metrics, rival: Experiment
+    ) -> Ruling:
+        contest = TieBreak(self._direction, self._secondary, self._archive, rival, new.scores)
+        news: list[float] = []
+        olds: list[float] = []
+        while (found := contest.finding()) is None:
+            olds.append(await old())
+            news.append(await new())
+            contest.add(new.scores[-1], old.scores[-1])
+        test.learn(news, olds)
+        if found.kept_for:
+            reason = f"the metric ties; {found.reason}"
+            return Ruling(True, mean(news), reason, kept_for=found.kept_for)
+        if tie.hold == 0 and (loss := contest.loss()):  # not worth building on
+            return Ruling(False, tie.metric, f"{tie.reason}; {loss} is worse")
+        return replace(tie, reason="; ".join(filter(None, (tie.reason, found.reason))))
 
-def _comparison(test: SequentialTest, metrics: _Metrics, ruling: Ruling) -> Comparison:
-    score = replace(metrics.scores[-1], metric=ruling.metric)
-    noise = test.noise(ruling.metric)
-    return Comparison(score, ruling.keep, ruling.reason, ruling.hold, noise, test.memory)
+    def _comparison(self, test: SequentialTest, metrics: _Metrics, ruling: Ruling) -> Comparison:
+        last, names = metrics.scores[-1], (objective.name for objective in self._secondary)
+        others = {**last.others, **medians(metrics.scores, names)}
+        score = replace(last, metric=ruling.metric, others=others, kept_for=ruling.kept_for)
+        noise = test.noise(ruling.metric)
+        return Comparison(score, ruling.keep, ruling.reason, ruling.hold, noise, test.memory)
 
 
 def _without_statistics(score: Score) -> Comparison:

@@ -55,6 +55,7 @@ class Ruling:
     metric: float  # the candidate's value, to record
     reason: str
     hold: float | None = None  # if it is to be held: the gain to expect, or 0 for an exact tie
+    kept_for: str = ""  # see `Experiment`
 
 
 class SequentialTest:
@@ -78,6 +79,15 @@ class SequentialTest:
         """The test's state. A test built from it makes the same decisions."""
         state = (self._reference, self._level, self._last, self._age, self._noise.home)
         return state + self._noise.differences if self._noise.differences else ()
+
+    @property
+    def level(self) -> float:
+        """What the current version is expected to measure now."""
+        return self._level
+
+    def learn(self, *series: Sequence[float]) -> None:
+        """Take in repeated measurements that were made elsewhere, one series for each version."""
+        self._noise = self._noise.learn(*series)
 
     def noise(self, at: float) -> float:
         """The standard deviation of one measurement near this value."""

@@ -83,7 +83,7 @@ def parts_of(roles: Roles, store: SessionStore, reused: EvaluationContext | None
         proposer_of(roles, store.secrets, seed=int(store.session, 36)),
         Guard(scope, config.guard, store.secrets),
         evaluators,
-        Judge(config.direction, config.judge, store.archive),
+        Judge(config.direction, config.judge, store.archive, config.secondary),
         Strategy(config, store.archive),
         tuple(notices),
         llm=roles.proposer,

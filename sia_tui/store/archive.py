@@ -112,6 +112,12 @@ class Archive:
         return next((e for e in same if e.evaluator == evaluator and e.adopted), None)
 
     @property
+    def reference(self) -> dict[str, float]:
+        """The other metrics that a bound such as 1.2x is a multiple of."""
+        start, usual = self.start, self.calibration
+        return {**(start.others if start else {}), **(usual.others if usual else {})}
+
+    @property
     def undo_target(self) -> Experiment | None:
         """The nearest ancestor of the best version that differs from it."""
         version = self.best.version if self.best else None

@@ -163,6 +163,7 @@ class SessionStore:
             generation=score.generation,
             failed_check=self.secrets.mask(score.failed_check),
             flag=outcome.flag,
+            kept_for=score.kept_for if outcome.adopted else "",
             gate_files=score.gate_files if outcome.adopted else None,
         )
 

@@ -50,6 +50,7 @@ from sia_tui.store.project import Project
 from sia_tui.store.session import SessionStore
 from sia_tui.workspace.checkout import Checkout
 
+_SECONDARY_PAIRS = 3  # more, since these may be noisy where the metric is not
 _CALIBRATION = 2  # measurements, to learn how an evaluation that has changed behaves
 
 
@@ -116,6 +117,7 @@ class Finish:
             return None
         config, changes = self.config, len(in_question(self._lineage))
         more = (0 if self._usual else _CALIBRATION) + self._extra_measurements(changes)
+        more += 2 * _SECONDARY_PAIRS if config.secondary else 0
         most = more + (if_noisy(changes) if self._noise else if_steady(changes))
         usual = more + if_noisy(changes, USUAL_PAIRS) if self._noise else most
         looked = self._noise or (self._usual and config.judge.repeats != 1 and not config.benchmark)
@@ -180,7 +182,7 @@ class Finish:
             await context.renew()
             while True:
                 async with evaluators.lease(0) as evaluator:
-                    return await self._find(VersionMeter(evaluator, self._own))
+                    return await self._find(VersionMeter(evaluator, self._own, self.config))
         except LimitReached as limit:
             raise SiaError(f"{limit.detail}.", "The session's limits hold here too.") from None
         finally:
@@ -222,18 +224,31 @@ class Finish:
 
     async def _find(self, meter: VersionMeter) -> FinishFindings:
         lineage, direction = self._lineage, self.config.direction
-        reduction = Reduction(lineage, direction, self._noise, meter.measure, meter.check)
+
+        async def check(files: Files, name: str) -> None:
+            meter.require_no_secondary_loss(files, lineage.best)
+            await meter.check(files, name)
+
+        reduction = Reduction(lineage, direction, self._noise, meter.measure, check)
         try:
             if not self._usual:
                 for _ in range(_CALIBRATION):
                     await meter.measure(lineage.start, START)
                 meter.evaluator.calibrate()
             whole = await reduction.whole_gain()
+            for _ in range(_SECONDARY_PAIRS if self.config.secondary else 0):
+                await meter.measure(lineage.start, START)
+                await meter.measure(lineage.best, BEST)
         except VersionFailed as failed:
             return await self._without_a_comparison(meter, failed)
-        if whole.low <= 0:
+        is_level = whole.low <= 0 <= whole.high
+        gains_elsewhere = is_level and meter.secondary_gains(lineage.best, lineage.start)
+        if whole.low <= 0 and not gains_elsewhere:
             found = self._unreduced("the gain did not hold when it was measured afresh")
             found = replace(found, failed=True, gain=whole)
+        elif is_level and reduction.noise:
+            found = self._unreduced("the metric is noisy, and only a secondary objective improved")
+            found = replace(found, gain=whole)
         else:
             fates, gain = await reduction.reduce(whole, self._tell)
             found = FinishFindings(
@@ -241,6 +256,7 @@ class Finish:
             )
         patch = lineage.version({n for n, fate in enumerate(found.fates, 1) if fate.kept})
         holdout = await self._hold_out(meter, patch) if self.config.holdout else None
+        found = replace(found, secondary=meter.secondary_gains(patch, lineage.start))
         return replace(found, whole=whole, noise=reduction.noise, holdout=holdout)
 
     async def _without_a_comparison(

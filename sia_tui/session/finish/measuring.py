@@ -1,13 +1,17 @@
 """Measuring any version for `sia finish`, without recording an experiment."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 
+from sia_tui.config.schema import Config
+from sia_tui.config.values import Objective
 from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Phase, Working
 from sia_tui.core.experiment import Status
 from sia_tui.core.score import Score
 from sia_tui.evaluate.evaluator import Evaluator
+from sia_tui.search.secondary import CLEAR, DOUBTFUL, METRIC, ahead, describe
 from sia_tui.session.finish.reduction import VersionFailed
 from sia_tui.session.finish.undo import Rewrite, UndoConflict, undo
 from sia_tui.store.files import Files, Version, WorkingFiles, differing
@@ -17,31 +21,46 @@ from sia_tui.store.session import SessionStore
 class VersionMeter:
     """Its methods take a version and its name, and raise VersionFailed."""
 
-    def __init__(self, evaluator: Evaluator, store: SessionStore) -> None:
-        self.evaluator, self._store = evaluator, store
-        self._scores: dict[Version, Score] = {}  # the last of each
+    def __init__(self, evaluator: Evaluator, store: SessionStore, config: Config) -> None:
+        self.evaluator, self._store, self._config = evaluator, store, config
+        self._scores: defaultdict[Version, list[Score]] = defaultdict(list)
 
     async def measure(self, files: Files, name: str) -> float:
         version = Version.of(files)
         doing = self._announce(f"Measurement {self._store.archive.measurements + 1}: {name}")
-        score = self._scores[version] = await self.evaluator.measure(version, doing)
+        score = await self.evaluator.measure(version, doing)
         self._require_undisturbed()
         if score.failure and score.failure.status == Status.VOID:
             raise VersionFailed(f"{name} cannot be trusted: {score.failure.reason}")
         if score.failure:
             raise VersionFailed(f"{name} fails ({score.failure.reason})")
         assert score.metric is not None
+        self._scores[version].append(score)
         return score.metric
 
     async def check(self, files: Files, name: str) -> None:
         """Hold a version that has been measured to `require` and `checks`."""
         version = Version.of(files)
-        score = self.evaluator.within_bounds(self._scores[version])
+        score = self.evaluator.within_bounds(self._scores[version][-1])
         if not score.failure:
             score = await self.evaluator.check(version, score)
             self._require_undisturbed()
         if score.failure:
             raise VersionFailed(f"{name} is refused: {score.failure.reason}")
+
+    def secondary_gains(self, files: Files, start: Files) -> tuple[str, ...]:
+        """In words, the secondary objectives that are clearly better than at the start."""
+        news, olds = (self._scores[Version.of(each)] for each in (files, start))
+        better = ahead(self._config.secondary, news, olds, CLEAR)
+        return tuple(describe(objective, news, olds) for objective in better)
+
+    def require_no_secondary_loss(self, files: Files, best: Files) -> None:
+        """Doubt counts as a loss. A gain on the metric outweighs it."""
+        news, olds = (self._scores[Version.of(each)] for each in (files, best))
+        metric = Objective(name=METRIC, direction=self._config.direction)
+        lost = next(ahead(self._config.secondary, olds, news, DOUBTFUL), None)
+        if lost and not any(ahead([metric], news, olds, CLEAR)):
+            raise VersionFailed(f"without it, {describe(lost, news, olds)}")
 
     async def hold_out(self, files: Files, name: str) -> float | None:
         self._announce(f"Measuring {name} on the hold-out")

@@ -37,6 +37,7 @@ class FinishFindings:
     failed: bool = False  # fresh measurements showed no gain
     gain: Interval | None = None  # from the start to the patch
     whole: Interval | None = None  # from the start to the best
+    secondary: tuple[str, ...] = ()  # in words, those objectives that the patch improves
     noise: float = 0.0
     tolerance: float = 0.0
     holdout: Holdout | None = None

@@ -161,6 +161,8 @@ def _metric(draft: Draft, test_run: TestRun, spec: str) -> MenuRow:
     note = number(reading.value)
     if spec == "@seconds":
         note = f"{reading.value:.3g}, the time that the command takes"
+    elif spec == "@lines":
+        note = "the number of lines in the targets"
     elif reading.matches > 1:
         note += ", the last of several"
     return MenuRow(spec, note, {"metric": spec}, tone="$secondary")
