@@ -181,6 +181,8 @@ class Summary:
     baseline: float | None
     best: float | None
     best_n: int | None
+    ahead: float | None = None  # the score of a held generation that beats the best, unconfirmed
+    ahead_n: int | None = None
     baseline_holdout: float | None
     best_holdout: float | None
     holdout_rose: bool = False  # it is better at the best than at the baseline

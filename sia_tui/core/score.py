@@ -30,6 +30,8 @@ class Score:
     gate_files: str | None = None  # the version of that script's own files afterwards
     generation: int | None = None
     kept_for: str = ""  # see `Experiment`
+    unseen_cases: Mapping[str, float] = field(default_factory=dict)  # never shown to a model
+    is_repeat: bool = False  # a further run of a generation, for the judge
 
     def failed(self, status: Status, reason: str) -> "Score":
         return replace(self, metric=None, failure=Failure(status, reason))

@@ -11,7 +11,7 @@ def summarize(
     archive: Archive, reason: str, improved: bool, seconds: float, interval: Interval | None
 ) -> Summary:
     assert archive.started
-    start, best = archive.start, archive.best
+    start, best, ahead = archive.start, archive.best, archive.ahead
     old, new = (experiment.holdout if experiment else None for experiment in (start, best))
     return Summary(
         session=archive.started.session,
@@ -20,6 +20,8 @@ def summarize(
         baseline=start.metric if start else interval.start if interval else None,
         best=best.metric if best else None,
         best_n=best.n if best else None,
+        ahead=ahead.metric if ahead else None,
+        ahead_n=ahead.n if ahead else None,
         baseline_holdout=old,
         best_holdout=new,
         holdout_rose=_rose(archive.started.direction, start, best),

@@ -23,7 +23,9 @@ class WeightsCheckout(Checkout):
 
     def repeats(self, version: str) -> list[Experiment]:
         """The same train.py makes other weights from another parent."""
-        return [e for e in super().repeats(version) if e.parent == self._archive.best_n]
+        best, held = self._archive.best_n, self._archive.ahead
+        start = (best, (held.n,) if held else ())
+        return [e for e in super().repeats(version) if (e.parent, e.parents) == start or e is held]
 
     def lacks_state(self, experiment: Experiment) -> bool:
         owner = self._weights.owner([experiment])

@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from statistics import fmean
 
 from sia_tui.core.bundled import bundled
 from sia_tui.core.display import number
@@ -17,6 +16,7 @@ from sia_tui.core.score import Score
 from sia_tui.evaluate.context import EvaluationContext
 from sia_tui.evaluate.evaluator import Evaluator
 from sia_tui.generations.folders import RunFolder, write_file
+from sia_tui.generations.judge import mean_of
 from sia_tui.generations.requirements import REQUIREMENTS
 from sia_tui.generations.results import (
     NoScore,
@@ -33,7 +33,10 @@ from sia_tui.workspace.interface import RunRequest, Workspace
 
 
 class GenerationEvaluator(Evaluator):
-    """One measurement is one generation. With `judge.repeats`, it is the mean of several runs."""
+    """A candidate's first measurement is a generation, and any other is a repeat for the judge.
+
+    With `judge.repeats`, the first is the mean of several runs.
+    """
 
     def __init__(
         self, task: Task, run: RunFolder, context: EvaluationContext, workspace: Workspace, n: int
@@ -41,12 +44,29 @@ class GenerationEvaluator(Evaluator):
         super().__init__(context, workspace, n)
         self._task, self._run = task, run
         self._generation = context.store.archive.generations + 1
+        self._best = context.store.archive.best
         self._python = run.venv / "bin/python"
 
     async def measure(self, version: Version, doing: str, *, trusted: bool = True) -> Score:
+        """The best generation again, as it was when this evaluator was leased."""
+        assert self._best and self._best.generation and self._best.version == version.name
+        return await self._repeat(version, self._best.generation)
+
+    async def measure_baseline(self, version: Version) -> Score:
         score = await self._install_requirements(version) or await self._runs(version)
-        is_void = score.failure and score.failure.status == Status.VOID
-        return score if is_void else replace(score, generation=self._generation)
+        return _numbered(score, self._generation)
+
+    async def measure_candidate(self, version: Version) -> Score:
+        if self.results:
+            return await self._repeat(version, self._generation)
+        return await self.measure_baseline(version)
+
+    async def _repeat(self, version: Version, generation: int) -> Score:
+        if failure := await self._install_requirements(version):
+            return _numbered(failure, generation)
+        folder = self._run.begin_repeat(generation, sources(version))
+        score = _numbered(await self._once(version, generation, folder), generation)
+        return self._record(version, replace(score, is_repeat=True))
 
     async def _install_requirements(self, version: Version) -> Score | None:
         """Returns a failure, if the agent's own requirements are at fault."""
@@ -71,19 +91,13 @@ class GenerationEvaluator(Evaluator):
     async def _runs(self, version: Version) -> Score:
         repeats, scores = self._config.judge.repeats, []
         for _ in range(1 if repeats == "auto" else repeats):
-            scores.append(last := self._record(version, await self._once(version)))
+            last = await self._once(version, self._generation, self._begin(version))
+            scores.append(last := self._record(version, _numbered(last, self._generation)))
             if last.failure or last.metric is None:
                 return last
-        unseen = [score.holdout for score in scores if score.holdout is not None]
-        several = f"the mean of {len(scores)} runs, the last with " if len(scores) > 1 else ""
-        return replace(
-            last,
-            metric=fmean(score.metric or 0 for score in scores),
-            holdout=fmean(unseen) if unseen else None,
-            summary=several + last.summary,
-        )
+        return mean_of(scores, last)
 
-    def _inputs(self) -> dict[str, Path]:
+    def _inputs(self, generation: int) -> dict[str, Path]:
         """More folders for the agent to read, by the flags that name them."""
         return {}
 
@@ -92,13 +106,14 @@ class GenerationEvaluator(Evaluator):
         improvement = record.notes or candidate.hypothesis
         return self._run.begin(self._generation, sources(version), record.prompt, improvement)
 
-    async def _once(self, version: Version) -> Score:
-        task, folder, inputs = self._task, self._begin(version), self._inputs()
+    async def _once(self, version: Version, generation: int, folder: Path) -> Score:
+        task, inputs = self._task, self._inputs(generation)
         folders = {"--dataset_dir": task.public, "--working_dir": folder, **inputs}
         request = self._in_folder(command_of(self._python, AGENT, folders), version, folder)
         request = replace(request, readable=(*request.readable, *inputs.values()))
         items = f", on {task.total} items" if task.total else ""
-        doing = f"The target agent of generation {self._generation} is at work{items}"
+        again = "" if folder == self._run.generation(generation) else " again"
+        doing = f"The target agent of generation {generation} is at work{again}{items}"
         self.results.append(result := await self.commands.run(request, doing, role="Target agent"))
         score = Score(seconds=result.seconds, log=result.log)
         write_file(folder, "target_agent_stdout.log", result.log)
@@ -115,7 +130,7 @@ class GenerationEvaluator(Evaluator):
             # Not sooner, as an evaluator may take any JSON file for the answers.
             write_trajectory(folder, calls)
             if problem := read_trajectories(folder, task)[1]:
-                self._emit(Notice(f"Generation {self._generation}: {problem}", warning=True))
+                self._emit(Notice(f"Generation {generation}: {problem}", warning=True))
 
     def _in_folder(self, command: str, version: Version, folder: Path) -> RunRequest:
         """It hides wherever answers or keys may be: a .env, a task's source, git's copies."""
@@ -155,6 +170,7 @@ class GenerationEvaluator(Evaluator):
             metric=graded.value,
             others={name: count for name, count in counts.items() if count is not None},
             cases={item.id: float(item.correct) for item in graded.items if item.seen},
+            unseen_cases={item.id: float(item.correct) for item in graded.items if not item.seen},
             holdout=graded.unseen,
             summary=_describe(graded),
         )
@@ -173,6 +189,11 @@ def scoring_command(task: Task, folder: Path, venv: Path) -> str:
 
 def command_of(python: Path | str, program: Path | str, folders: Mapping[str, Path]) -> str:
     return shlex.join(map(str, [python, program, *chain(*folders.items())]))
+
+
+def _numbered(score: Score, generation: int) -> Score:
+    is_void = score.failure and score.failure.status == Status.VOID
+    return score if is_void else replace(score, generation=generation)
 
 
 def _describe(result: TaskResult) -> str:

@@ -102,6 +102,12 @@ class RunFolder:
             write_file(folder, "improvement.md", improvement)
         return folder
 
+    def begin_repeat(self, generation: int, files: Mapping[str, bytes]) -> Path:
+        """Creates a folder for a further run, so that the generation's own stays as it is."""
+        names = (self.path / f"repeat_{k}_of_gen_{generation}" for k in count(1))
+        write_sources(folder := next(name for name in names if not os.path.lexists(name)), files)
+        return folder
+
     def write_profiles(self, meta: Mapping[str, Any], target: Mapping[str, Any]) -> None:
         profiles = {"meta": dict(meta), "target": dict(target)}
         write_file(self.path, "profiles.json", json.dumps(profiles, indent=2, default=str) + "\n")

@@ -1,5 +1,7 @@
 """Which generation is built on, and when the evolution stops."""
 
+from dataclasses import replace
+
 from sia_tui.config.flat import Flat
 from sia_tui.config.schema import Config
 from sia_tui.core.display import change
@@ -22,7 +24,11 @@ class GenerationStrategy(Strategy):
         self._earlier = len(archive.history)
 
     def plan(self, *, may_explore: bool) -> Plan:
-        return Plan(self._archive.best)
+        return Plan(self._archive.ahead or self._archive.best)
+
+    def near_misses(self) -> list[Experiment]:
+        """A held generation is built on. Agents are not combined, and weights cannot be."""
+        return []
 
     def rival(self) -> Experiment | None:
         """A crashed generation can be the best. Its mender must match the last score before it."""
@@ -44,8 +50,10 @@ class GenerationStrategy(Strategy):
         )
         keep = always or comparison.better or mends
         against = f"{change(score.metric, rival.metric)} on generation {rival.generation}"
-        reason = f"{score.summary}; {against}"
-        return Outcome(Status.KEPT if keep else Status.DISCARDED, reason, score, keep)
+        reason = "; ".join(filter(None, [score.summary, against, comparison.reason]))
+        missed = Status.DISCARDED if comparison.hold is None else Status.HELD
+        outcome = Outcome(Status.KEPT if keep else missed, reason, score, keep)
+        return replace(outcome, memory=comparison.memory, gain=comparison.hold or 0)
 
     def check_limits(self, under_way: int) -> None:
         if self._archive.generations >= (most := self._config.max_gen):

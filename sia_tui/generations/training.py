@@ -9,7 +9,7 @@ from pathlib import Path
 
 from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Notice
-from sia_tui.core.experiment import Status
+from sia_tui.core.experiment import Experiment, Status
 from sia_tui.core.score import Score
 from sia_tui.generations.evaluator import GenerationEvaluator, command_of, sources
 from sia_tui.generations.folders import MB, write_file, write_sources
@@ -26,19 +26,26 @@ class TrainingEvaluator(GenerationEvaluator):
     def _weights(self) -> Weights:
         return Weights(self._run)
 
-    def _inputs(self) -> dict[str, Path]:
-        return {"--weights_dir": self._run.trained(self._generation)}
+    @cached_property
+    def _ancestors(self) -> list[Experiment]:
+        """What it was written from, newest first: a held generation, then the best's line."""
+        archive = self._store.archive
+        held = [archive.held[n] for n in archive.open[self._n].parents if n in archive.held]
+        return [*held, *archive.lineage()]
 
-    async def measure(self, version: Version, doing: str, *, trusted: bool = True) -> Score:
+    def _inputs(self, generation: int) -> dict[str, Path]:
+        return {"--weights_dir": self._run.trained(generation)}
+
+    async def measure_baseline(self, version: Version) -> Score:
         weights, generation = self._weights, self._generation
         if weights.origin(generation).recipe != self._recipe(version) or not weights.whole(
             generation
         ):
             weights.forget(generation)
-        return await super().measure(version, doing)
+        return await super().measure_baseline(version)
 
     def _recipe(self, version: Version) -> str:
-        parent = self._weights.nearest(self._store.archive.lineage())
+        parent = self._weights.nearest(self._ancestors)
         return f"code {version.name}, task {self._context.setup}, parent {parent}"
 
     async def _runs(self, version: Version) -> Score:
@@ -59,14 +66,14 @@ class TrainingEvaluator(GenerationEvaluator):
         if weights.whole(generation):
             self._emit(Notice(f"Generation {generation} had trained, and goes on from there."))
             return Score(log=weights.origin(generation).log)
-        parent, best = weights.nearest(archive.lineage()), archive.best
+        parent, best = weights.nearest(self._ancestors), archive.best
         if parent and best and (best.version, best.generation) == (version.name, parent):
             # Only the task has changed, and a second training would hide what that did.
             weights.inherit(generation, parent)
             return Score(
                 log=f"Not run: these are the weights of generation {parent}, scored again."
             )
-        if (owner := weights.owner(archive.lineage())) != parent:
+        if (owner := weights.owner(self._ancestors)) != parent:
             start = f"those of generation {parent}" if parent else "nothing"
             lost = f"{self._run.trained(owner or 0)} is missing or changed"
             self._emit(Notice(f"{lost}, so training starts from {start}.", warning=True))

@@ -179,6 +179,11 @@ def summary(summary: Summary, archive: Archive) -> Iterator[str]:
     only_ties = bool(kept_for(archive))
     if held := still_held(summary.near_misses):
         yield f"Held:     {held}"
+    if summary.ahead is not None:
+        yield (
+            f"Held:     {number(summary.ahead)}, at #{summary.ahead_n}: ahead, but not confirmed."
+            f" `sia rollback --to {summary.ahead_n}` takes it anyway."
+        )
     if summary.interval:
         yield f"Afresh:   {_verified(summary.interval, only_ties=only_ties)}"
     old, new = summary.baseline_holdout, summary.best_holdout

@@ -215,3 +215,6 @@ class Results:
             if self.trains_weights:  # with `--keep always`, these may not be the latest weights
                 weights = RunFolder(where.parent).trained(self.best.generation or 0)
                 yield NextStep("Its weights are in", shlex.quote(str(weights)))
+        if held := self._archive.ahead:
+            text = f"Generation {held.generation} is ahead, but not confirmed. To take it anyway:"
+            yield NextStep(text, f"sia rollback --session {self.source.name} --to {held.n}")

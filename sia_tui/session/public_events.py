@@ -70,6 +70,8 @@ class Summary:
     baseline: float | None
     best: float | None
     best_n: int | None
+    ahead: float | None
+    ahead_n: int | None
     iterations: int
     kept: int
     near_misses: tuple[int, ...]
@@ -149,6 +151,8 @@ def to_summary(summary: events.Summary) -> Summary:
         baseline=summary.baseline,
         best=summary.best,
         best_n=summary.best_n,
+        ahead=summary.ahead,
+        ahead_n=summary.ahead_n,
         iterations=summary.iterations,
         kept=summary.kept,
         near_misses=summary.near_misses,

@@ -20,12 +20,12 @@ from sia_tui.generations.agents import AgentProposer
 from sia_tui.generations.checkout import AgentCheckout, TrainerCheckout, focus_of
 from sia_tui.generations.evaluator import GenerationEvaluator
 from sia_tui.generations.folders import RunFolder
+from sia_tui.generations.judge import GenerationJudge
 from sia_tui.generations.requirements import REQUIREMENTS, AgentGuard
 from sia_tui.generations.strategy import MOST_MISSES, GenerationStrategy
 from sia_tui.generations.task import Task, find_task, reference_files, reference_trainer
 from sia_tui.generations.training import TrainingEvaluator
 from sia_tui.generations.venv import requirement_problem
-from sia_tui.search.judge import Judge
 from sia_tui.session.roles import Roles
 from sia_tui.store.session import SessionStore
 from sia_tui.workspace.project import ProjectWorkspace
@@ -136,8 +136,7 @@ def task_parts(roles: Roles, store: SessionStore) -> Parts:
         ),
         AgentGuard(Scope(run.agent, (".",), ()), config.guard, store.secrets),
         EvaluatorPool(context, partial(evaluator, task, run)),
-        # The evaluator itself repeats, as all runs of a generation share its folder and training.
-        Judge(config.direction, config.judge.model_copy(update={"repeats": 1}), archive),
+        GenerationJudge(config, archive),
         GenerationStrategy(limited, archive),
         notices=(*roles.notices(), *_notices(config, task, run, served)),
         after_decision=lambda: run.write_context(task, archive.history, settings),

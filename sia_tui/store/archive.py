@@ -100,6 +100,16 @@ class Archive:
         return [each for each in self.held.values() if each.gain > 0 and not each.generation]
 
     @property
+    def ahead(self) -> Experiment | None:
+        """The held generation that is furthest ahead of the best one; of equals, the latest."""
+        if not (self.started and self.best) or (best := self.best.metric) is None:
+            return None
+        gain, held = self.started.direction.gain, reversed(self.held.values())
+        gains = {e.n: gain(e.metric, best) for e in held if e.generation and e.metric is not None}
+        n = max(gains, key=lambda n: gains[n], default=None)
+        return self.held[n] if n is not None and gains[n] > 0 else None
+
+    @property
     def pending(self) -> Candidate | None:
         """The candidate that was checkpointed last, if it is still open."""
         return next(reversed(self.open.values()), None)
@@ -241,7 +251,7 @@ class Archive:
             self.held = {
                 n: held
                 for n, held in self.held.items()
-                if held.gain > 0 and held.evaluator == experiment.evaluator
+                if held.gain > 0 and not held.generation and held.evaluator == experiment.evaluator
             }
             if self.best and self.best.version != experiment.version:
                 self.undone.clear()

@@ -53,7 +53,10 @@ def result(archive: Archive) -> Content:
             figures += f", from {format_score(start, start.metric)} at the start"
     elif current.generation:
         figures = ", which has no score"
-    return Content(f"The current version is {name(current)}{figures}.")
+    text = f"The current version is {name(current)}{figures}."
+    if (held := archive.ahead) and held.metric is not None:
+        text += f" Ahead, but not confirmed: {name(held)}, {format_score(held, held.metric)}."
+    return Content(text)
 
 
 def sparkline(history: Sequence[Experiment], width: int) -> Content:

@@ -41,6 +41,8 @@ def test_json_lines_follow_the_contract(shop):
         "baseline": 1,
         "best": 2,
         "best_n": 1,
+        "ahead": None,
+        "ahead_n": None,
         "iterations": 2,
         "kept": 1,
         "measurements": 5,

@@ -97,6 +97,60 @@ def test_three_generations_fill_their_folders_and_a_worse_one_is_not_built_on(sh
     assert shop.sia("run", "--run_id", 7).code == 2
 
 
+def flipping(seed, chance=0.5):
+    """An agent that answers each item by chance, and afresh on each run."""
+    extra = f"""import random
+random.seed(f"{seed} {{out.name}}")
+lucky = {{i["id"]: sum(i["terms"]) for i in items if random.random() < {chance}}}
+(out / "answers.json").write_text(json.dumps(lucky))"""
+    return agent(50, extra)
+
+
+def test_ten_generations_of_a_coin_flipping_agent_keep_none(shop):
+    shop.server.script(*map(flipping, range(10)))
+    done = shop.sia("run", "--max_gen", 10, "--json")
+
+    first, *later, summary = done.lines[1:]
+    assert (done.code, summary["kept"], summary["best_n"]) == (1, 0, 0)
+    assert [line["generation"] for line in later] == [*range(2, 11)]
+    assert summary["ahead"] == max(line["metric"] for line in later) > first["metric"]
+    assert later[summary["ahead_n"] - 1]["status"] == "held"
+    assert summary["measurements"] <= 14
+    assert shop.read("runs/run_1/agent/target_agent.py") == shop.read(
+        "runs/run_1/gen_1/target_agent.py"
+    )
+
+
+def test_a_generation_that_is_merely_ahead_is_built_on_named_and_can_be_taken(shop):
+    unsteady = source("20 if out.name == 'gen_1' else 19")
+    shop.server.script(whole("target_agent.py", unsteady), agent(22), agent(5), agent(35))
+    done = shop.sia("run", "--max_gen", 3)
+    assert (done.code, "at #0" in done.out, "sia rollback --to 1" in done.out) == (1, True, True)
+    assert shop.read("runs/run_1/agent/target_agent.py") == unsteady
+    assert shop.sia("resume", "--max_gen", 4).code == 0
+    assert all(source(22).strip() in prompt for prompt in shop.server.prompts[2:])
+    assert [e["status"] for e in shop.history()] == ["baseline", "held", "discarded", "kept"]
+    assert [path.name for path in shop.root.glob("runs/*/repeat*")] == ["repeat_1_of_gen_1"]
+    shop.sia("rollback", "--to", 1)
+    assert shop.read("runs/run_1/agent/target_agent.py") == source(22)
+
+
+def test_a_best_that_fails_when_it_runs_again_costs_no_generation(shop):
+    run = evolve(shop, agent(20, "assert out.name == 'gen_1'"), agent(21))
+    assert (run.statuses, run.experiments[1].generation) == (["baseline", "held"], 2)
+    assert "fixed 1, broke 0" in run.experiments[1].reason
+
+
+def test_an_agent_that_crashes_when_it_runs_again_has_crashed(shop):
+    run = evolve(shop, agent(20), agent(21, "assert out.name == 'gen_2'"))
+    assert (run.statuses, run.experiments[1].generation) == (["baseline", "crashed"], 2)
+
+
+def test_a_limit_that_stops_the_repeats_leaves_the_generation_held(shop):
+    shop.configure(limits={"max_measurements": 3})
+    assert evolve(shop, agent(20), agent(21)).statuses == ["baseline", "held"]
+
+
 def test_one_right_answer_of_fifty_scores_two_percent(shop):
     run = evolve(shop, agent(1))
     assert (run.summary.baseline, run.summary.improved) == (0.02, True)
@@ -133,7 +187,7 @@ for path in (data.parent / "private/answers.json", out.parent / "gen_1/results.j
         print("refused")
 print("sees", any("-real-" in value for value in os.environ.values()))
 """
-    run = evolve(shop, agent(1), agent(2, ASK + snoop), "Add them up.", generations=2)
+    run = evolve(shop, agent(1), agent(20, ASK + snoop), "Add them up.", generations=2)
 
     log = shop.read("runs/run_1/gen_2/target_agent_stdout.log")
     assert log.split("\n")[:6] == ["Add them up.", *["refused"] * 4, "sees False"]

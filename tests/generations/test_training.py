@@ -142,6 +142,19 @@ def test_training_goes_on_from_the_current_weights_whatever_made_them_current(su
     assert refused.code == 2 and "focus" in refused.err
 
 
+def test_a_held_generations_weights_are_trained_on_and_repeats_do_not_train(sums):
+    runs_once = AGENT + "assert 'repeat' not in pathlib.Path(sys.argv[4]).name\n"
+    first = train(20) + whole("target_agent.py", runs_once, "")
+    run = evolve(sums, first, train(1), train(1), train(100), generations=3)
+
+    assert run.statuses == ["baseline", "held", "invalid", "held"]
+    assert (run.summary.ahead, held(sums)) == (121, 20)
+    doing = [event.detail for event in run.events if isinstance(event, Working)]
+    assert sum(text.startswith("Training") for text in doing) == 3
+    sums.sia("rollback", "--to", run.summary.ahead_n)
+    assert held(sums) == 121
+
+
 def test_keep_always_trains_on_from_the_latest_and_repeats_train_once(sums):
     sums.configure(keep="always", judge={"repeats": 2})
     run = evolve(sums, FIRST, train(-5), train(2, "sys.exit(1)"), train(3))

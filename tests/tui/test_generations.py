@@ -67,6 +67,7 @@ def settings(tmp_path, server):
     def write(generations, review="none"):
         llm = {"provider": "ollama", "model": "scripted", "base_url": server.url}
         values = {"task_dir": "quiz", "max_gen": generations, "review": review, "llm": llm}
+        values["judge"] = {"repeats": 1}  # each call of an agent has one scripted reply
         put(tmp_path, {"sia.yaml": yaml.safe_dump(values | {"sandbox": {"backend": "none"}})})
         return tmp_path / "sia.yaml"
 
