@@ -62,11 +62,9 @@ def _require_gate(config: Config) -> None:
 
 
 def require_workable_workers(config: Config) -> None:
-    if config.has_task and (config.workers != 1 or config.propose_ahead is True):
-        raise ConfigError(
-            "A generation is written from the results of the last, so they run one at a time.",
-            "Leave `workers` and `propose_ahead` out.",
-        )
+    if config.has_task:
+        _require_workable_generations(config)
+        return
     if config.benchmark and config.workers != 1:
         raise ConfigError(
             "Gate scripts keep one best-so-far, so several of them at once would disagree.",
@@ -81,6 +79,24 @@ def require_workable_workers(config: Config) -> None:
         raise ConfigError(
             "The gateway holds your key and stays on this machine, so Ray's nodes cannot reach it.",
             "Use a number of workers, or leave --target-agent-profile out.",
+        )
+
+
+def _require_workable_generations(config: Config) -> None:
+    if isinstance(config.workers, str):
+        raise ConfigError(
+            "A task's answers, run folder and gateway stay on this machine, so Ray cannot run it.",
+            "Give --workers a number.",
+        )
+    if config.propose_ahead is True:
+        raise ConfigError(
+            "`propose_ahead` cannot be used with a task.",
+            "To write several generations at once, give --workers a number.",
+        )
+    if config.keep == "always" and config.workers != 1:
+        raise ConfigError(
+            "`keep: always` writes each generation from the last, so they run one at a time.",
+            "Leave `workers` out, or use --keep best.",
         )
 
 

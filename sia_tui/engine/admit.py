@@ -63,8 +63,11 @@ class Admission:
         """
         store, best = self._store, self._archive.best_n
         base, own = store.files_of(candidate.parent), store.files(candidate.version)
-        record, merged = store.record(candidate.n), merge(base, store.best_files, own)
-        if merged is None and self._only_keeps_since(candidate.parent):
+        record, only_keeps = store.record(candidate.n), self._only_keeps_since(candidate.parent)
+        if only_keeps and candidate.parent != best and self._strategy.keeps_its_score(candidate):
+            return store.checkpoint(replace(candidate, parent=best), own, record)
+        merged = merge(base, store.best_files, own)
+        if merged is None and only_keeps:
             merged = merge(base, store.best_files, own, force=True) or dict(own)
         if merged is None:
             reason = f"dropped: it collides with #{best}, which is the current version now"

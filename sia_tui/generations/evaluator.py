@@ -4,6 +4,7 @@ import shlex
 import sys
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 
@@ -27,6 +28,7 @@ from sia_tui.generations.results import (
 )
 from sia_tui.generations.task import AGENT, Task
 from sia_tui.generations.trajectories import read_trajectories, write_trajectory
+from sia_tui.generations.undecided import UndecidedGenerations
 from sia_tui.generations.venv import provide, requirement_problem
 from sia_tui.store.files import Version, texts
 from sia_tui.workspace.interface import RunRequest, Workspace
@@ -39,13 +41,23 @@ class GenerationEvaluator(Evaluator):
     """
 
     def __init__(
-        self, task: Task, run: RunFolder, context: EvaluationContext, workspace: Workspace, n: int
+        self,
+        task: Task,
+        run: RunFolder,
+        undecided: UndecidedGenerations,
+        context: EvaluationContext,
+        workspace: Workspace,
+        n: int,
     ) -> None:
         super().__init__(context, workspace, n)
-        self._task, self._run = task, run
-        self._generation = context.store.archive.generations + 1
+        self._task, self._run, self._undecided = task, run, undecided
+        self._has_run = False
         self._best = context.store.archive.best
         self._python = run.venv / "bin/python"
+
+    @cached_property
+    def _generation(self) -> int:
+        return self._undecided.number(self._n)
 
     async def measure(self, version: Version, doing: str, *, trusted: bool = True) -> Score:
         """The best generation again, as it was when this evaluator was leased."""
@@ -53,19 +65,28 @@ class GenerationEvaluator(Evaluator):
         return await self._repeat(version, self._best.generation)
 
     async def measure_baseline(self, version: Version) -> Score:
-        score = await self._install_requirements(version) or await self._runs(version)
+        async with self._undecided.environment(_requirements(version)):
+            score = await self._install_requirements(version) or await self._runs(version)
         return _numbered(score, self._generation)
 
     async def measure_candidate(self, version: Version) -> Score:
-        if self.results:
+        if self._has_run:
             return await self._repeat(version, self._generation)
-        return await self.measure_baseline(version)
+        score = self._undecided.first_score(self._n) or await self.measure_baseline(version)
+        self._undecided.remember(self._n, score)
+        self._has_run = True
+        return score
+
+    def calibrate(self) -> None:
+        if self.results:  # else its run was in an earlier lease
+            super().calibrate()
 
     async def _repeat(self, version: Version, generation: int) -> Score:
-        if failure := await self._install_requirements(version):
-            return _numbered(failure, generation)
-        folder = self._run.begin_repeat(generation, sources(version))
-        score = _numbered(await self._once(version, generation, folder), generation)
+        async with self._undecided.environment(_requirements(version)):
+            if failure := await self._install_requirements(version):
+                return _numbered(failure, generation)
+            folder = self._run.begin_repeat(generation, sources(version))
+            score = _numbered(await self._once(version, generation, folder), generation)
         return self._record(version, replace(score, is_repeat=True))
 
     async def _install_requirements(self, version: Version) -> Score | None:
@@ -75,17 +96,18 @@ class GenerationEvaluator(Evaluator):
             self._emit(Said(self._n, Voice.OUTPUT, f"{text.rstrip()}\n"))
 
         self._emit(Working(Phase.MEASURING, "Preparing the run's Python environment", self._n))
-        own = texts(version.files).get(REQUIREMENTS, "")
+        own = _requirements(version)
         # A hand edit and a reference agent's file have not met the guard.
         if problem := next(filter(None, map(requirement_problem, own.split("\n"))), ""):
             return Score().failed(Status.CRASHED, f"{REQUIREMENTS}: {problem}")
-        self._python = await provide(self._run.venv, self._task.requirements, say)
-        try:
-            if own:
-                await provide(self._run.venv, [*self._task.requirements, own], say)
-        except SiaError as error:
-            score = Score(log=f"{error.message}\n{error.hint}")
-            return score.failed(Status.CRASHED, f"its {REQUIREMENTS} cannot be installed")
+        async with self._undecided.installing:
+            self._python = await provide(self._run.venv, self._task.requirements, say)
+            try:
+                if own:
+                    await provide(self._run.venv, [*self._task.requirements, own], say)
+            except SiaError as error:
+                score = Score(log=f"{error.message}\n{error.hint}")
+                return score.failed(Status.CRASHED, f"its {REQUIREMENTS} cannot be installed")
         return None
 
     async def _runs(self, version: Version) -> Score:
@@ -189,6 +211,10 @@ def scoring_command(task: Task, folder: Path, venv: Path) -> str:
 
 def command_of(python: Path | str, program: Path | str, folders: Mapping[str, Path]) -> str:
     return shlex.join(map(str, [python, program, *chain(*folders.items())]))
+
+
+def _requirements(version: Version) -> str:
+    return texts(version.files).get(REQUIREMENTS, "")
 
 
 def _numbered(score: Score, generation: int) -> Score:

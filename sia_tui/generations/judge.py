@@ -70,7 +70,7 @@ class GenerationJudge(Judge):
         doubt_rival: bool = False,
         repeated: bool = False,
     ) -> Comparison:
-        first = await candidate()
+        best_n, first = self._archive.best_n, await candidate()
         if first.metric is None or rival is None or rival.metric is None:
             return Comparison(first, better=not first.failure)
         new, old = _Runs([first], candidate), _Runs(self._runs_of(rival), sample_rival)
@@ -81,6 +81,8 @@ class GenerationJudge(Judge):
             found = await self._test(new, old, rival)
         if found.score.failure:
             return found
+        if self._archive.best_n != best_n:  # if it is ahead, the loop brings it to the new best
+            return Comparison(found.score, better=ahead)
         cases = fixed_and_broken(Direction.MAXIMIZE, new.items[:1], old.items[:1])
         return replace(found, reason="; ".join(filter(None, [cases, found.reason])))
 

@@ -6,8 +6,9 @@ from sia_tui.config.flat import Flat
 from sia_tui.config.schema import Config
 from sia_tui.core.display import change
 from sia_tui.core.errors import LimitReached
-from sia_tui.core.experiment import Author, Experiment, Status
+from sia_tui.core.experiment import Author, Candidate, Experiment, Status
 from sia_tui.core.score import Outcome
+from sia_tui.generations.undecided import UndecidedGenerations
 from sia_tui.search.judge import Comparison
 from sia_tui.search.strategy import Plan, Strategy
 from sia_tui.store.archive import Archive
@@ -19,8 +20,9 @@ class GenerationStrategy(Strategy):
     needs_working_baseline = False
     verifies_the_gain = False
 
-    def __init__(self, config: Config, archive: Archive) -> None:
+    def __init__(self, config: Config, archive: Archive, undecided: UndecidedGenerations) -> None:
         super().__init__(config, archive)
+        self._undecided = undecided
         self._earlier = len(archive.history)
 
     def plan(self, *, may_explore: bool) -> Plan:
@@ -33,6 +35,10 @@ class GenerationStrategy(Strategy):
     def rival(self) -> Experiment | None:
         """A crashed generation can be the best. Its mender must match the last score before it."""
         return next((e for e in self._archive.lineage() if e.metric is not None), None)
+
+    def keeps_its_score(self, candidate: Candidate) -> bool:
+        """A merge would throw away a run that was paid for."""
+        return self._undecided.first_score(candidate.n) is not None
 
     def outcome(self, comparison: Comparison) -> Outcome:
         score, archive, rival = comparison.score, self._archive, self.rival()
@@ -56,7 +62,9 @@ class GenerationStrategy(Strategy):
         return replace(outcome, memory=comparison.memory, gain=comparison.hold or 0)
 
     def check_limits(self, under_way: int) -> None:
-        if self._archive.generations >= (most := self._config.max_gen):
+        if under_way and not self._archive.baseline:
+            raise LimitReached("max_gen", "Until one has a score, generations run one at a time")
+        if self._archive.generations + under_way >= (most := self._config.max_gen):
             count = f"{most} generations" if most > 1 else "1 generation"
             raise LimitReached("max_gen", f"Reached the limit of {count}")
         latest = self._archive.history[self._earlier :][-MOST_MISSES:]

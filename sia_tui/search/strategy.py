@@ -9,7 +9,7 @@ from sia_tui.config.flat import Flat
 from sia_tui.config.schema import Config
 from sia_tui.core.display import number
 from sia_tui.core.errors import LimitReached
-from sia_tui.core.experiment import Author, Experiment, Status
+from sia_tui.core.experiment import Author, Candidate, Experiment, Status
 from sia_tui.core.score import Outcome
 from sia_tui.search.judge import Comparison
 from sia_tui.search.sequential import MIN_PAIRS, THOROUGH, THRIFTY, SearchEffort
@@ -76,6 +76,10 @@ class Strategy:
     def rival(self) -> Experiment | None:
         """The experiment that a candidate has to beat. A gate script remembers its own."""
         return None if self._config.benchmark else self._archive.best
+
+    def keeps_its_score(self, candidate: Candidate) -> bool:
+        """Whether an open candidate meets a newer keep as it is, and is not merged onto it."""
+        return False
 
     def outcome(self, comparison: Comparison) -> Outcome:
         score, reason = comparison.score, comparison.reason

@@ -25,10 +25,11 @@ from sia_tui.generations.requirements import REQUIREMENTS, AgentGuard
 from sia_tui.generations.strategy import MOST_MISSES, GenerationStrategy
 from sia_tui.generations.task import Task, find_task, reference_files, reference_trainer
 from sia_tui.generations.training import TrainingEvaluator
+from sia_tui.generations.undecided import UndecidedGenerations
 from sia_tui.generations.venv import requirement_problem
+from sia_tui.generations.workspaces import FolderPool
 from sia_tui.session.roles import Roles
 from sia_tui.store.session import SessionStore
-from sia_tui.workspace.project import ProjectWorkspace
 from sia_tui.workspace.protected import ProtectedHashes
 
 _OTHER_MODES = (
@@ -116,8 +117,9 @@ def task_parts(roles: Roles, store: SessionStore) -> Parts:
     checkout = TrainerCheckout(store) if trains else AgentCheckout(store)
     served, archive = target if task.calls_model else None, store.archive
     limited = _with_defaults(config, task)
-    workspace = ProjectWorkspace(limited, store, checkout, hashes)
-    context = EvaluationContext(limited, store, checkout, workspace, hashes, served)
+    workspaces = FolderPool(limited, store, hashes)
+    context = EvaluationContext(limited, store, checkout, workspaces, hashes, served)
+    undecided = UndecidedGenerations(context)
     evaluator = TrainingEvaluator if trains else GenerationEvaluator
     settings = {
         "Meta Model": roles.proposer.model,
@@ -135,9 +137,9 @@ def task_parts(roles: Roles, store: SessionStore) -> Parts:
             served.provider if served else None,
         ),
         AgentGuard(Scope(run.agent, (".",), ()), config.guard, store.secrets),
-        EvaluatorPool(context, partial(evaluator, task, run)),
+        EvaluatorPool(context, partial(evaluator, task, run, undecided)),
         GenerationJudge(config, archive),
-        GenerationStrategy(limited, archive),
+        GenerationStrategy(limited, archive, undecided),
         notices=(*roles.notices(), *_notices(config, task, run, served)),
         after_decision=lambda: run.write_context(task, archive.history, settings),
     )

@@ -233,7 +233,7 @@ class Archive:
         # Formats 1 and 2 have no `Measured` events, only this count.
         counted = self.effort.pop(experiment.n, Effort()).measurements
         self.measurements += experiment.measurements - counted
-        self.generations = max(self.generations, experiment.generation or 0)
+        self.generations += experiment.generation is not None
         if experiment.status == Status.BASELINE:
             self.baseline = experiment
         if experiment.author in (Author.MODEL, Author.TUNER):

@@ -26,7 +26,7 @@ from sia_tui.workspace.repository import is_tracked
 
 
 class ProjectWorkspace(Workspace, WorkspacePool):
-    """A pool of one. Tasks use it too, to run in each generation's own folder."""
+    """A pool of one."""
 
     is_copy = False
 
@@ -51,12 +51,11 @@ class ProjectWorkspace(Workspace, WorkspacePool):
         self._runner.require_gateway()
 
     async def renew(self) -> None:
-        if self._protected.scope.root == self._config.root:
-            held, project = hidden_from_candidates(self._config), self._store.project
-            if project.common_dir and is_tracked(project, map(str, held)):
-                held.append(project.common_dir / "objects")  # `git show` would print it
-            self._hidden = tuple(held)
-            self._env_files = await asyncio.to_thread(_env_files, self._config.root)
+        held, project = hidden_from_candidates(self._config), self._store.project
+        if project.common_dir and is_tracked(project, map(str, held)):
+            held.append(project.common_dir / "objects")  # `git show` would print it
+        self._hidden = tuple(held)
+        self._env_files = await asyncio.to_thread(_env_files, self._config.root)
 
     @asynccontextmanager
     async def lease(self, n: int | None = None) -> AsyncIterator[Workspace]:
@@ -68,7 +67,7 @@ class ProjectWorkspace(Workspace, WorkspacePool):
                     f"The session measures in the files of {branch}, which is not checked out.",
                     "Switch back and run `sia resume`, or resume with --workspace copy.",
                 )
-            self._hashes = self._protected.current(with_git=self._store.folder == self._config.root)
+            self._hashes = self._protected.current(with_git=True)
             commit = head(self._store.project)
             self._home, self._built = Version.of(checkout.left), ""
             try:
@@ -86,11 +85,11 @@ class ProjectWorkspace(Workspace, WorkspacePool):
     async def run(self, request: RunRequest, on_output: Callable[[str], None]) -> RunResult:
         store, checkout, version = self._store, self._checkout, request.version
         sealed = Sealed(self._protected.store(store.journal, self._hashes))
-        if not request.folder and (edited := self._show(version, sealed)):
+        if edited := self._show(version, sealed):
             return RunResult(0, interference=checkout.report_edit(edited, version.name))
         if self._archive.protected != sealed.seal:
             store.write(sealed)
-        view = SandboxView(request.folder) if request.folder else self._view(request)
+        view = self._view(request)
         try:
             with self._lending(request):
                 result = await self._runner.run(
@@ -105,7 +104,7 @@ class ProjectWorkspace(Workspace, WorkspacePool):
             interference = ""
             if self._protected.changed(self._hashes):
                 interference = ProtectedChanges(store, sealed.seal).report("during the measurement")
-        if not (interference or request.folder) and (edited := checkout.edits()):
+        if not interference and (edited := checkout.edits()):
             interference = checkout.report_edit(edited, version.name)
         if request.save_as and result.exit_code == 0:
             self._built = request.save_as

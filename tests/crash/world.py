@@ -23,6 +23,7 @@ SETUPS = {  # each mode, with the settings of each workspace that it allows
     "gate": {},
     "gate, project": {"workspace": "project"},
     "generations": {},
+    "generations, 3 workers": {"workers": 3},
 }
 CALL = 120  # the tokens of one scripted reply
 
@@ -241,6 +242,9 @@ class World:
         # A worker's number stays free if its proposal is cut off, and is used next.
         unused = state.skipped if workers > 1 else ()
         assert sorted([*numbers, *unused]) == [*range(state.next_n)], "a number is doubled or lost"
+        generations = [e.generation for e in state.history if e.generation]
+        assert len(set(generations)) == len(generations)
+        assert max(generations, default=0) < len(generations) + workers
         for n, line in self._reported.items():
             experiment = state.experiments[n]
             assert (experiment.status, experiment.metric, experiment.hypothesis) == line

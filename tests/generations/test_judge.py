@@ -32,7 +32,7 @@ def only_a_score(mean, sd, rng):
 async def evolve(agents, seed=0, **settings):
     """Each agent is a function from a random generator to a score."""
     config, archive, rng = Config(root=Path("/"), **settings), Archive(), random.Random(seed)
-    judge, strategy = GenerationJudge(config, archive), GenerationStrategy(config, archive)
+    judge, strategy = GenerationJudge(config, archive), GenerationStrategy(config, archive, None)
     runs = Counter()
 
     async def run(n):
