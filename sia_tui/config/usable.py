@@ -46,10 +46,10 @@ def _require_gate(config: Config) -> None:
             "`secondary` does nothing in gate mode, where `evaluate` decides a tie.",
             "Leave it out, and let the script weigh those values.",
         )
-    if config.judge != JudgeSettings():
+    if config.judge not in (JudgeSettings(), JudgeSettings(repeats=1)):
         raise ConfigError(
-            "`judge` (--repeats, min_gain) does nothing in gate mode, where `evaluate` decides.",
-            "Leave it out.",
+            "In gate mode `evaluate` says what is enough, and `judge` only checks it for noise.",
+            "Leave min_gain and --repeats out. With --repeats 1, the script decides alone.",
         )
     need_metric = {
         "holdout": config.holdout,
@@ -65,11 +65,6 @@ def require_workable_workers(config: Config) -> None:
     if config.has_task:
         _require_workable_generations(config)
         return
-    if config.benchmark and config.workers != 1:
-        raise ConfigError(
-            "Gate scripts keep one best-so-far, so several of them at once would disagree.",
-            "Leave `workers` out, or use --evaluate and --metric without --benchmark.",
-        )
     if config.workspace == "project" and config.workers != 1:
         raise ConfigError(
             "`workspace: project` measures in your own files, which hold one version at a time.",

@@ -27,6 +27,7 @@ class Score:
     summary: str = ""  # in words, such as "40 of 46 right"
     holdout: float | None = None
     accepted: bool | None = None  # a gate script's decision
+    from_script: bool = False  # only that script printed the metric, so it cannot be repeated
     gate_files: str | None = None  # the version of that script's own files afterwards
     generation: int | None = None
     kept_for: str = ""  # see `Experiment`

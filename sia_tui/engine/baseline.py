@@ -108,7 +108,7 @@ class Baselines:
 
     def closing_seconds(self) -> float:
         """About how long the last combination and `verify` take, and an iteration before them."""
-        usual, command = self._archive.calibration, self._context.config.evaluate or ""
+        usual, command = self._archive.calibration, self._context.config.main_command
         combines = self._strategy.worth_combining(self._strategy.near_misses(), None)
         each = usual.seconds.get(command, 0) if usual and (combines or self._gain_in_doubt()) else 0
         return (2 * FINAL_PAIRS * (2 if combines else 1) + 3) * each

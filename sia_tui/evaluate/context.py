@@ -20,6 +20,10 @@ class Unmeasurable(SiaError):
     """The evaluation does not work."""
 
 
+class Outdated(Exception):
+    """A measurement says nothing now that the best version has changed. It has to be redone."""
+
+
 class EvaluationContext:
     """With a `model`, commands can call it through the gateway."""
 

@@ -353,6 +353,13 @@ class Evaluator:
         return (await self.measure(version, self._measuring)).failure
 
     async def _outputs_and_holdout(self, version: Version, score: Score) -> Score:
+        saved = await self._save_outputs(version, score)
+        if saved is not score or not self._config.holdout:
+            return saved
+        return replace(score, holdout=await self.hold_out(version))
+
+    async def _save_outputs(self, version: Version, score: Score) -> Score:
+        """The same score, unless the version fails when it has to write them again."""
         context, outputs = self._context, self._context.checkout.outputs
         if self._config.outputs and context.workspaces.is_copy and self._store.archive.started:
             if failure := await self._load_measured(version):
@@ -360,9 +367,7 @@ class Evaluator:
             outputs.forget(self._n)
             if not await self.workspace.save_outputs(outputs.folder(self._n)):
                 self._emit(Notice(f"#{self._n} wrote none of the `outputs`.", warning=True))
-        if not self._config.holdout:
-            return score
-        return replace(score, holdout=await self.hold_out(version))
+        return score
 
 
 def _lines(version: Version) -> float:

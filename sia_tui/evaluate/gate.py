@@ -3,18 +3,34 @@
 from dataclasses import replace
 
 from sia_tui.core.events import Notice
-from sia_tui.core.score import Score
-from sia_tui.evaluate.context import end_of
+from sia_tui.core.experiment import Candidate, Status
+from sia_tui.core.score import Outcome, Score
+from sia_tui.evaluate.context import EvaluationContext, Outdated, end_of
 from sia_tui.evaluate.evaluator import Evaluator
 from sia_tui.store.files import Version
-from sia_tui.workspace.interface import RunRequest, RunResult
+from sia_tui.workspace.interface import STALE_SCRIPT_FILES, RunRequest, RunResult, Workspace
+
+_CLEARLY = 3  # standard deviations
 
 
 class GateEvaluator(Evaluator):
+    """The script runs once, after the first benchmark. Later scores are of the benchmark alone.
+
+    From then until its lease ends, no other evaluator runs a script or touches the scripts' files.
+    """
+
+    def __init__(self, context: EvaluationContext, workspace: Workspace, n: int) -> None:
+        super().__init__(context, workspace, n)
+        self._scripts, self._archive = context.checkout.scripts, context.store.archive
+        self._decided = False  # the script has accepted the candidate, or seen the baseline
+
     async def measure_baseline(self, version: Version) -> Score:
-        scripts = self._context.checkout.scripts
-        scripts.begin(version.files)
-        scripts.restore(None)  # so that they take this version as their best
+        if self._decided:
+            score = await super().measure_baseline(version)
+            self._decided = not score.failure  # another attempt starts afresh
+            return score
+        await self._take_turn(version)
+        self._scripts.restore(None)  # so that they take this version as their best
         score = await super().measure_baseline(version)
         if score.failure or (score := await self._evaluate(version, score)).failure:
             return score
@@ -27,25 +43,47 @@ class GateEvaluator(Evaluator):
             self._emit(Notice(text, warning=True))
         if self._config.metric and score.metric is None:
             self._emit(Notice("Neither script printed the metric, so there is no chart.", True))
-        return replace(score, gate_files=scripts.save())
+        if isinstance(self._config.workers, str) and (score.metric is None or score.from_script):
+            text = (
+                "The script alone decides, and compares results from different nodes. Unless they"
+                " are alike, have the benchmark print `metric`: a keep is then confirmed on one."
+            )
+            self._emit(Notice(text, warning=True))
+        return await self._with_files(version, score)
 
     async def measure_candidate(self, version: Version) -> Score:
-        scripts = self._context.checkout.scripts
-        scripts.begin(version.files)
         score = await self.measure(version, self._measuring)
-        if self._context.workspaces.is_copy and self._context.checkout.branch_changed():
-            await self._context.checkout.follow_git()  # the scripts' files stay off that branch
-            scripts.begin(version.files)
-        if score.failure:
-            await self._recover(version, score.failure.reason)
-        elif not (score := self.within_bounds(score)).failure:
+        crash = score.failure
+        if not (crash or (score := self.within_bounds(score)).failure or self._decided):
             score = await self.check(version, score)  # first, as the script records its keep
-        if not score.failure:
-            score = await self._evaluate(version, score)
-        return replace(score, gate_files=scripts.save()) if score.accepted else score
+        await self._take_turn(version)
+        if crash:
+            await self._recover(version, crash.reason)
+        if score.failure or self._decided:
+            return score
+        if self._beat_a_replaced_parent(score):
+            return replace(score, accepted=True)  # the script sees it once it is merged
+        score = await self._evaluate(version, score)
+        if score.failure and score.failure.reason == STALE_SCRIPT_FILES:
+            return await self.measure_candidate(version)
+        return await self._with_files(version, score) if score.accepted else score
 
     async def complete_winner(self, version: Version, score: Score) -> Score:
         return await self._outputs_and_holdout(version, score)
+
+    def conclude(self, candidate: Candidate, outcome: Outcome) -> None:
+        if self._decided and outcome.status == Status.DISCARDED and (best := self._archive.best):
+            self._scripts.restore(best.gate_files)  # the script is overruled
+            new, old, direction = outcome.score.metric, best.metric, self._config.direction
+            loss = 0 if new is None or old is None else direction.gain(old, new)
+            if loss > _CLEARLY * outcome.noise > 0:
+                text = (
+                    f"`{self._config.evaluate}` accepted #{candidate.n}, which is clearly worse"
+                    f" with `direction: {direction}`, so it is not kept. If that is the wrong way"
+                    " round, start a session with the other. --repeats 1 lets the script decide."
+                )
+                self._emit(Notice(text, warning=True))
+        super().conclude(candidate, outcome)
 
     def _allowed_exit(self, baselines: int | None, metric: float | None) -> int:
         return 0
@@ -53,22 +91,54 @@ class GateEvaluator(Evaluator):
     def _missing(self, result: RunResult) -> str:
         return ""  # the metric is optional, and the script may print it
 
+    async def _outputs_and_holdout(self, version: Version, score: Score) -> Score:
+        """The outputs were saved when the script had run."""
+        return replace(score, holdout=await self.hold_out(version))
+
+    async def _with_files(self, version: Version, score: Score) -> Score:
+        """Save what a keep needs, now: a repeat of the benchmark sets the copy back."""
+        self._decided = True
+        score = replace(score, gate_files=self._scripts.save())
+        return await self._save_outputs(version, score)
+
+    async def _take_turn(self, version: Version) -> None:
+        checkout = self._context.checkout
+        await self._scripts.take_turn(self._n)
+        if self._context.workspaces.is_copy and checkout.branch_changed():
+            await checkout.follow_git()  # the scripts' files stay off that branch
+        self._scripts.begin(version.files)
+
+    def _beat_a_replaced_parent(self, score: Score) -> bool:
+        """The script would compare it with a newer version, whose gain it lacks."""
+        n = self._archive.open[self._n].parent
+        if n is None or n == self._archive.best_n:
+            return False
+        parent = self._archive.experiments[n]
+        if score.metric is None or parent.metric is None:
+            self._emit(Notice(f"#{self._n} is measured again, on top of #{self._archive.best_n}."))
+            raise Outdated
+        return self._config.direction.gain(score.metric, parent.metric) > parent.noise
+
     async def _evaluate(self, version: Version, score: Score) -> Score:
         command = self._config.evaluate or ""
         request = replace(self._script(command, version), reader=self._metric.reader)
         result = await self.commands.run(request, f"Evaluating #{self._n}")
+        if result.interference == STALE_SCRIPT_FILES:
+            return score.failed(Status.VOID, STALE_SCRIPT_FILES)
         score = replace(score, log=f"{score.log}\n$ {command}\n{result.log}")
         if failure := self.commands.failure(request, result, allowed=1):
             return score.failed(failure.status, f"`{command}` decided nothing: {failure.reason}")
-        metric = score.metric
-        if metric is None:
+        if score.metric is None:
             metric = self._in_known_units(result.reading).metric
-        return replace(score, metric=metric, accepted=result.exit_code == 0)
+            score = replace(score, metric=metric, from_script=metric is not None)
+        return replace(score, accepted=result.exit_code == 0)
 
     async def _recover(self, version: Version, crash: str) -> None:
         if command := self._config.recover:
-            request = self._script(command, version)
-            result = await self.commands.run(request, f"Recovering from #{self._n}")
+            request, doing = self._script(command, version), f"Recovering from #{self._n}"
+            result = await self.commands.run(request, doing)
+            if result.interference == STALE_SCRIPT_FILES:
+                result = await self.commands.run(replace(request, fresh=True), doing)
             if failure := self.commands.failure(request, result):
                 what = f"`{command}` could not recover from #{self._n} ({crash})"
                 self.fatal = self._context.unmeasurable(what, failure.reason, result.log)

@@ -6,7 +6,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, nullcontext, suppres
 
 from sia_tui.core.errors import SiaError
 from sia_tui.core.experiment import Status
-from sia_tui.evaluate.context import EvaluationContext
+from sia_tui.evaluate.context import EvaluationContext, Outdated
 from sia_tui.evaluate.evaluator import Evaluator
 from sia_tui.evaluate.vetting import Vetting
 from sia_tui.sandbox import Enforcement
@@ -38,14 +38,14 @@ class EvaluatorPool:
     async def lease(
         self, n: int, *, urgent: bool = False, vetted: bool = True
     ) -> AsyncIterator[Evaluator]:
-        """If the worker is lost, the block ends early, and the caller has to try again.
+        """At WorkerLost or Outdated the block ends early, and the caller has to try again.
 
         An `urgent` lease goes ahead of others that wait. A `vetted` one is known to measure its
         own copy of the targets.
         """
-        evaluator = None
+        evaluator, scripts = None, self.context.checkout.scripts
         try:
-            with suppress(WorkerLost):
+            with suppress(WorkerLost, Outdated):
                 async with AsyncExitStack() as stack:
                     while True:
                         async with nullcontext() if urgent else self._queue:
@@ -57,8 +57,8 @@ class EvaluatorPool:
                     if evaluator.fatal:
                         raise evaluator.fatal
         finally:
-            if evaluator:  # else it only waited, and the files may be in another's use
-                self.context.checkout.scripts.end(take_back=n in self._archive.open)
+            if evaluator and scripts.holder in (None, n):  # else the files may be in another's use
+                scripts.end(take_back=n in self._archive.open)
                 self._clear()
 
     def release(self, evaluator: Evaluator) -> None:

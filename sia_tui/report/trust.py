@@ -59,11 +59,13 @@ class TrustChecks:
             return _interval_check(
                 f"Measured afresh in {fresh.pairs} pairs, the gain is {span}", fresh.low
             )
-        if self._settings.get("benchmark"):
+        gain = self._source.started.direction.gain
+        judged = self._archive.memory and old is not None and new is not None and gain(new, old) > 0
+        if self._settings.get("benchmark") and not judged:
             return Check(WARN, "Your script decided each keep. None was checked for noise.")
         if new is None:
             return Check(BAD, "The current version has no score.")
-        if old is not None and self._source.started.direction.gain(new, old) <= 0:
+        if old is not None and gain(new, old) <= 0:
             return Check(BAD, "The current version scores no better than the baseline.")
         if self._source.task_name:
             return self._accuracy_gain()

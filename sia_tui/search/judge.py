@@ -13,8 +13,6 @@ from sia_tui.search.secondary import TIE, TieBreak
 from sia_tui.search.sequential import Ruling, SearchEffort, SequentialTest
 from sia_tui.store.archive import Archive
 
-_BY_SCRIPT = "the script's decision"
-
 
 @dataclass(frozen=True)
 class Comparison:
@@ -45,7 +43,7 @@ class _Metrics:
         if score.failure and self._rival:
             why = f"#{self._rival.n} failed when measured again: {score.failure.reason}"
             raise _Settled(score.failed(Status.VOID, why))
-        if score.failure or score.metric is None or score.accepted is not None:
+        if score.failure or score.metric is None:
             raise _Settled(score)
         return score.metric
 
@@ -165,7 +163,4 @@ class Judge:
 def _without_statistics(score: Score) -> Comparison:
     if score.failure:
         return Comparison(score, reason=score.failure.reason)
-    if score.accepted is None:  # a task with no evaluator
-        return Comparison(score, better=True)
-    reason = f"{_BY_SCRIPT}, not checked for noise" if score.accepted else _BY_SCRIPT
-    return Comparison(score, score.accepted, reason)
+    return Comparison(score, better=True)  # a task with no evaluator

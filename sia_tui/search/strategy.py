@@ -74,8 +74,8 @@ class Strategy:
         return total >= max(needed, self._config.judge.min_gain.over(latest.metric or 0))
 
     def rival(self) -> Experiment | None:
-        """The experiment that a candidate has to beat. A gate script remembers its own."""
-        return None if self._config.benchmark else self._archive.best
+        """The experiment that a candidate has to beat."""
+        return self._archive.best
 
     def keeps_its_score(self, candidate: Candidate) -> bool:
         """Whether an open candidate meets a newer keep as it is, and is not merged onto it."""

@@ -21,6 +21,7 @@ from sia_tui.propose.alternating import AlternatingProposer
 from sia_tui.propose.model import ModelProposer
 from sia_tui.propose.proposer import Proposer
 from sia_tui.propose.visible_paths import exposed
+from sia_tui.search.gate import GateJudge
 from sia_tui.search.judge import Judge
 from sia_tui.search.strategy import Strategy
 from sia_tui.session.roles import Roles
@@ -83,7 +84,7 @@ def parts_of(roles: Roles, store: SessionStore, reused: EvaluationContext | None
         proposer_of(roles, store.secrets, seed=int(store.session, 36)),
         Guard(scope, config.guard, store.secrets),
         evaluators,
-        Judge(config.direction, config.judge, store.archive, config.secondary),
+        judge_of(config, store),
         Strategy(config, store.archive),
         tuple(notices),
         llm=roles.proposer,
@@ -135,6 +136,11 @@ def evaluators_of(context: EvaluationContext) -> EvaluatorPool:
     return EvaluatorPool(context, GateEvaluator if context.config.benchmark else Evaluator)
 
 
+def judge_of(config: Config, store: SessionStore) -> Judge:
+    kind = GateJudge if config.benchmark else Judge
+    return kind(config.direction, config.judge, store.archive, config.secondary)
+
+
 def _workspaces(
     config: Config, store: SessionStore, checkout: Checkout, hashes: ProtectedHashes
 ) -> WorkspacePool:
@@ -150,4 +156,4 @@ def _workspaces(
         return CopyPool(config, store.secrets, rules, config.workers, checkout.scripts)
     from sia_tui.workspace.cluster.pool import RayPool
 
-    return RayPool(config, store.secrets, rules)
+    return RayPool(config, store.secrets, rules, checkout.scripts)

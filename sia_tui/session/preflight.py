@@ -27,11 +27,10 @@ from sia_tui.guard import Guard
 from sia_tui.propose.model import ModelProposer
 from sia_tui.propose.proposer import Brief
 from sia_tui.sandbox import Enforcement
-from sia_tui.search.judge import Judge
 from sia_tui.search.sequential import SMALL, THOROUGH
 from sia_tui.search.strategy import Strategy
 from sia_tui.session.access import new_id, take
-from sia_tui.session.parts import context_of, evaluators_of, secrets_of
+from sia_tui.session.parts import context_of, evaluators_of, judge_of, secrets_of
 from sia_tui.session.roles import Roles
 from sia_tui.store.files import Version
 from sia_tui.store.project import Project
@@ -94,7 +93,7 @@ class _Preflight:
         store.secrets = secrets_of(config, roles)
         self._context = context_of(config, store, roles)
         self._evaluators = evaluators_of(self._context)
-        self._judge = Judge(config.direction, config.judge, store.archive)
+        self._judge = judge_of(config, store)
 
     async def run(self) -> None:
         try:
@@ -200,7 +199,7 @@ class _Preflight:
 
     async def _measure_noise(self, baseline: Experiment, evaluator: Evaluator) -> float:
         value, version = baseline.metric, self._store.version(baseline)
-        if value is None or self._config.benchmark:
+        if value is None or (self._config.benchmark and not self._store.archive.memory):
             self._tell(Finding("noise", Grade.NOTE, "Not measured: the gate script decides."))
             return 0
 
@@ -287,7 +286,7 @@ class _Preflight:
         measurements = (if_noisy if noise else 1) if repeats == "auto" else repeats
         if most := config.limits.max_measurements:
             count = min(count, math.ceil(most / measurements))
-        runs = {config.build: 1, config.benchmark: measurements, config.evaluate: measurements}
+        runs = {config.build: 1, config.evaluate: 1, config.main_command: measurements}
         seconds = count * sum(each * runs.get(command, 0) for command, each in slowest.items())
         total_measurements = counted(round(count * measurements), "measurement")
         text = f"{count} iterations: about {total_measurements}, in {duration(seconds)}"

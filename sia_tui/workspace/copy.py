@@ -14,7 +14,7 @@ from sia_tui.workspace.interface import WARM_UP, RunRequest
 from sia_tui.workspace.replica import Layer, Replica
 from sia_tui.workspace.repository import private_repository
 from sia_tui.workspace.snapshot import CACHE, PYTHON, Snapshot
-from sia_tui.workspace.tree import FOLDER, covered, erase, link_to
+from sia_tui.workspace.tree import FOLDER, Tree, changed, covered, erase, link_to
 
 _RECENT_BUILDS = 3
 _FROM_CMAKE = re.compile(r"CMakeCache\.txt$|Makefile$|\.(cmake|ninja)$|CMakeFiles/.*(?<!\.o)$")
@@ -36,7 +36,7 @@ class Copy:
         self._based_on: Layer | None = None
         self._warm_up: tuple[Layer, Layer] | None = None  # the targets that it had, and its writes
         self._builds: dict[str, tuple[Layer, Layer]] = {}  # the same, by version; the latest last
-        self._targets = self._cmake_files = Layer()
+        self._targets = self._cmake_files = self._scripts = Layer()
         self._written: set[str] = set()  # by commands since the last `load`
         self._running = False  # a command may have written since the last look
 
@@ -66,14 +66,22 @@ class Copy:
             self.snapshot.layer, self._cmake_files, warm, scripts, self._targets, built
         )
         self._reset_repository_above()
-        self._written = set()
+        self._written, self._scripts = set(), scripts
 
-    def prepare(self, request: RunRequest, scripts: Layer) -> None:
+    def prepare(self, request: RunRequest, scripts: Layer) -> bool:
+        """False if a gate script cannot have both its current files and what was written here."""
         if request.fresh:
             self.load(request.version, scripts, to_build=request.save_as == request.version.name)
+        elif request.exports:  # another worker's script may have run since the load
+            stale = changed(self._scripts.tree, scripts.tree)
+            if not self._written.isdisjoint(stale):
+                return False
+            self._replica.update(stale, scripts)
+            self._scripts = scripts
         if request.holdout:
             self._replica.add(self.snapshot.holdout_layer)
         self._running = True
+        return True
 
     def look(self) -> list[str]:
         """What the last command wrote or deleted."""
@@ -113,6 +121,10 @@ class Copy:
             for path in paths
             if not any(name in f"/{path}/" for name in litter) and path not in self._targets.tree
         ]
+
+    def entries(self, paths: list[str]) -> Tree:
+        """Of those paths that were there at the last look. None of them is behind a link."""
+        return {path: self._replica.found[path] for path in paths if path in self._replica.found}
 
     def outputs(self) -> list[str]:
         files = (path for path, entry in self._replica.found.items() if entry.is_file)

@@ -14,6 +14,7 @@ from sia_tui.sandbox.reader import Reader
 from sia_tui.store.files import Version
 
 WARM_UP = "warm-up"  # what a first run of the baseline wrote; every measurement starts with it
+STALE_SCRIPT_FILES = "a file of the gate scripts changed both in the project and in the copy"
 USE_THE_PROJECT = "--workspace project measures in your own files instead of a copy."
 
 

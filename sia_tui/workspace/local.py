@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 from sia_tui.config.schema import Config
 from sia_tui.core.errors import SiaError
@@ -21,6 +21,7 @@ from sia_tui.workspace.copies_dir import CopiesDir
 from sia_tui.workspace.copy import Copy
 from sia_tui.workspace.gpus import Gpus, find_gpus
 from sia_tui.workspace.interface import (
+    STALE_SCRIPT_FILES,
     USE_THE_PROJECT,
     WARM_UP,
     RunRequest,
@@ -29,9 +30,8 @@ from sia_tui.workspace.interface import (
     WorkspacePool,
 )
 from sia_tui.workspace.replica import Layer, Progress, Replica, amount
-from sia_tui.workspace.script_files import ScriptFiles
 from sia_tui.workspace.snapshot import CopyRules, Snapshot
-from sia_tui.workspace.tree import look_at
+from sia_tui.workspace.tree import Tree, look_at
 
 T = TypeVar("T")
 _PROGRESS_SECONDS = 2
@@ -70,9 +70,17 @@ class FileThread:
         self._thread.shutdown(wait=False)
 
 
+class Scripts(Protocol):
+    """The gate scripts' files: the project's own, or those that a node was sent."""
+
+    def layer(self) -> Layer: ...
+
+    def bring_in(self, copy: Path, written: list[str], loaded: Tree, rules: CopyRules) -> None: ...
+
+
 class LocalWorker(Workspace):
     def __init__(
-        self, runner: Runner, copy: Copy, thread: FileThread, scripts: ScriptFiles | None = None
+        self, runner: Runner, copy: Copy, thread: FileThread, scripts: Scripts | None = None
     ) -> None:
         self.copy = copy
         self.env: dict[str, str] = {}
@@ -85,7 +93,8 @@ class LocalWorker(Workspace):
         def as_in_the_project(text: str) -> str:
             return text.replace(str(copy.root), str(copy.original))
 
-        await self._thread.do(partial(copy.prepare, request, scripts))
+        if not await self._thread.do(partial(copy.prepare, request, scripts)):
+            return RunResult(0, interference=STALE_SCRIPT_FILES)
         view = copy.view(holdout=request.holdout)
         result = await self._runner.run(
             request.command,
@@ -182,7 +191,7 @@ class CopyPool(SnapshotPool):
         secrets: Secrets,
         rules: Callable[[], CopyRules],
         size: int | None = 1,
-        scripts: ScriptFiles | None = None,
+        scripts: Scripts | None = None,
     ) -> None:
         super().__init__(config, secrets, rules)
         self.runner = Runner(config.sandbox, secrets)

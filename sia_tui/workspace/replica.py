@@ -109,6 +109,12 @@ class Replica:
             if path not in self.found and parent and parent.is_folder:
                 self._make(path, entry, layer)
 
+    def update(self, paths: list[str], layer: Layer) -> None:
+        """Set only these paths to what a layer has, and leave the rest as it is."""
+        self._remove(set(paths), {})
+        new = Layer(tree={path: layer.tree[path] for path in paths if path in layer.tree})
+        self.add(Layer.flattened(layer.folder, [Layer(), new]))
+
     def written(self) -> list[str]:
         """What has changed since the last sync."""
         return changed(self._left, self.found)

@@ -1,5 +1,6 @@
 """The files that gate scripts write. Those that hold their best-so-far follow the best version."""
 
+import asyncio
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -34,7 +35,9 @@ class ScriptFiles:
         self._aside = store.project.state / "scripts" / store.session
         self._version: Files = {}  # the targets that the scripts are run on
         self._replaced = self._aside.with_suffix(".replaced")  # what `_brought` has replaced
-        self._brought: dict[str, Entry | None] = {}  # since `begin`
+        self._brought: dict[str, Entry | None] = {}  # in this turn
+        self.holder: int | None = None  # the experiment whose turn it is
+        self._turn = asyncio.Lock()
 
     @property
     def root(self) -> Path:
@@ -45,6 +48,12 @@ class ScriptFiles:
         found = look_at(self.root, self._archive.script_paths)
         return Layer(self.root, {path: entry for path, entry in found.items() if entry.is_file})
 
+    async def take_turn(self, n: int) -> None:
+        """There is one best-so-far, so it is this experiment's alone until `end`."""
+        if self.holder != n:
+            await self._turn.acquire()
+            self.holder = n
+
     def begin(self, version: Files) -> None:
         """If sia is killed from here on, the repair restores the best version's files."""
         self._version = version
@@ -52,6 +61,9 @@ class ScriptFiles:
 
     def end(self, *, take_back: bool) -> None:
         """A candidate that will be measured again must not meet the scripts' record of it."""
+        if self.holder is not None:
+            self.holder = None
+            self._turn.release()  # the next one runs only when this task awaits
         brought, self._brought = self._brought, {}
         found = look_at(self.root, brought) if take_back else {}
         for path, entry in brought.items():

@@ -1,7 +1,7 @@
 // Decides on the last benchmark. Exit 0: keep optimize.js. Exit 1: discard it.
 const fs = require("node:fs");
 
-const MARGIN = 0.9; // sia does not check a script's decision for noise, so ask for a clear gain
+const MARGIN = 0.9; // a smaller gain is not worth the benchmarks that confirm it
 
 const read = (path) => JSON.parse(fs.readFileSync(path, "utf8")).time_ms;
 const time = read("result.json");

@@ -21,6 +21,7 @@ SETUPS = {  # each mode, with the settings of each workspace that it allows
     "artifact, 3 workers": {"outputs": ["out"], "workers": 3},
     "artifact, project": {"workspace": "project"},
     "gate": {},
+    "gate, 3 workers": {"workers": 3},
     "gate, project": {"workspace": "project"},
     "generations": {},
     "generations, 3 workers": {"workers": 3},

@@ -42,7 +42,7 @@ def test_the_scripts_decide_and_a_crash_is_recovered_from(shop):
     assert run.summary.improved
 
 
-def test_a_metric_only_feeds_the_history(shop):
+def test_on_a_steady_metric_the_script_says_what_is_better(shop):
     shop.configure(metric="score", direction="minimize")
     run = shop.run(level(5), level(3))
     assert [(e.status, e.metric) for e in run.experiments[1:]] == [("kept", 5), ("discarded", 3)]
@@ -54,12 +54,15 @@ def test_the_script_decides_when_it_alone_prints_the_metric(shop):
     shop.configure(metric="score")
     run = shop.run(level(5), level(3))
     assert [(e.status, e.metric) for e in run.experiments[1:]] == [("kept", 5), ("discarded", 3)]
+    assert "not checked for noise" in run.experiments[1].reason
+    assert shop.read("results.tsv") == "1\n5\n3\n"
 
 
-def test_each_candidate_costs_one_benchmark(shop):
+def test_a_discard_costs_one_benchmark_and_the_script_sees_each_candidate_once(shop):
     shop.configure(metric="score")
     run = shop.run(level(5), level(3), level(6))
-    assert [e.measurements for e in run.experiments[1:]] == [1, 1, 1]
+    assert (run.statuses[1:], run.experiments[2].measurements) == (["kept", "discarded", "kept"], 1)
+    assert shop.read("results.tsv") == "1\n5\n3\n6\n"
 
 
 def test_a_failed_recovery_stops_the_run_with_the_right_bytes(shop):

@@ -165,7 +165,6 @@ def test_when_it_proposes_ahead(shop, settings, seconds, review, expected):
 @pytest.mark.parametrize(
     ("settings", "words"),
     [
-        ({"workers": 2, "benchmark": "true"}, "Gate scripts"),
         ({"workers": 0}, "from 1 to 256"),
         ({"workers": "http://x"}, "ray://HOST:PORT"),
         ({"workers": "ray", "target_agent_profile": "llm"}, "holds your key"),

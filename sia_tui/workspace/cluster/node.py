@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from sia_tui.config.schema import SandboxSettings
+from sia_tui.config.scope import CACHE_FOLDERS
 from sia_tui.core.errors import SiaError
 from sia_tui.core.secrets import Secrets
 from sia_tui.sandbox import Enforcement, Runner
@@ -17,7 +18,7 @@ from sia_tui.workspace.copies_dir import CopiesDir
 from sia_tui.workspace.copy import Copy
 from sia_tui.workspace.interface import RunRequest, RunResult
 from sia_tui.workspace.local import FileThread, LocalWorker
-from sia_tui.workspace.replica import make, require_room, size_of
+from sia_tui.workspace.replica import Layer, make, require_room, size_of
 from sia_tui.workspace.snapshot import CopyRules, Snapshot
 from sia_tui.workspace.tree import Entry, Tree, erase, scan
 
@@ -30,6 +31,20 @@ class NodeSettings:
     sandbox: SandboxSettings
     env: dict[str, str]
     secret: frozenset[str]  # the names of variables
+
+
+class NodeScripts:
+    """One worker's copy of the gate scripts' files. The driver takes in what a script wrote."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.written: list[str] = []  # by the last script
+
+    def layer(self) -> Layer:
+        return Layer(self.folder, {p: e for p, e in scan(self.folder).items() if e.is_file})
+
+    def bring_in(self, copy: Path, written: list[str], loaded: Tree, rules: CopyRules) -> None:
+        self.written = [path for path in written if CACHE_FOLDERS.isdisjoint(path.split("/"))]
 
 
 class NodeWorker:
@@ -82,6 +97,21 @@ class NodeWorker:
         self._outputs = (piece for path in copy.outputs() for piece in pieces(copy.root, path))
         return copy.outputs()
 
+    async def drop_script_files(self, paths: list[str]) -> None:
+        for path in paths:
+            await self._thread.do(partial(erase, self._scripts.folder / path))
+
+    async def receive_script_file(self, piece: Piece) -> None:
+        await self._thread.do(partial(write_piece, self._scripts.folder, piece))
+
+    async def list_script_writes(self) -> list[str]:
+        """The files that the last script wrote or deleted. `next_output` gives their bytes."""
+        copy, written, self._scripts.written = self._worker.copy, self._scripts.written, []
+        found = copy.entries(written)
+        files = [path for path, entry in found.items() if entry.is_file]
+        self._outputs = (piece for path in files for piece in pieces(copy.root, path))
+        return [*files, *(path for path in written if path not in found)]
+
     async def next_output(self) -> Piece | None:
         return await self._thread.do(lambda: next(self._outputs, None))
 
@@ -129,9 +159,10 @@ class NodeWorker:
         enforcement = await runner.start(self._original)
         progress = self._thread.progress
         snapshot = Snapshot(self._mirror, None, enforcement.backend, secrets, progress)
-        self._worker = LocalWorker(
-            runner, Copy(snapshot, folder / name, self._original), self._thread
-        )
+        copy = Copy(snapshot, folder / name, self._original)
+        self._scripts = NodeScripts(folder / name / "scripts")
+        erase(self._scripts.folder)  # a worker that died may have left some
+        self._worker = LocalWorker(runner, copy, self._thread, self._scripts)
         self._held.push_async_callback(self._thread.close, partial(erase, folder / name))
         return enforcement
 

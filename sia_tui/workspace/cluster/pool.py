@@ -19,7 +19,7 @@ from sia_tui.workspace.cluster.node import NodeSettings
 from sia_tui.workspace.cluster.upload import Upload
 from sia_tui.workspace.cluster.wire import build
 from sia_tui.workspace.interface import WorkerLost, Workspace
-from sia_tui.workspace.local import SnapshotPool
+from sia_tui.workspace.local import Scripts, SnapshotPool
 from sia_tui.workspace.snapshot import CopyRules
 
 _LOOK_SECONDS = 1  # between looks at the cluster's nodes
@@ -32,9 +32,15 @@ class RayPool(SnapshotPool):
     _settings: NodeSettings
     _enforcement: Enforcement
 
-    def __init__(self, config: Config, secrets: Secrets, rules: Callable[[], CopyRules]) -> None:
+    def __init__(
+        self,
+        config: Config,
+        secrets: Secrets,
+        rules: Callable[[], CopyRules],
+        scripts: Scripts | None = None,
+    ) -> None:
         super().__init__(config, secrets, rules)
-        self._address = str(config.workers)
+        self._address, self._scripts = str(config.workers), scripts
         self._leases: dict[Workspace, object] = {}
         self._link = Link(secrets)
         self._run = token_hex(4)
@@ -211,7 +217,7 @@ class RayPool(SnapshotPool):
     async def _keep_a_worker(self, host: ClusterNode, index: int) -> None:
         """One worker, and another whenever it dies while its node lives."""
         while not host.fault:
-            actor = Actor(self._link, next(self._keys), host)
+            actor = Actor(self._link, next(self._keys), host, self._scripts)
             try:
                 await self._start_actor(actor, index)
                 self._ready.add(actor)

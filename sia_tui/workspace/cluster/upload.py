@@ -51,17 +51,20 @@ class Upload:
 
     def check(self, files: Files) -> None:
         for path, file in files.items():
-            if name := self._secret_in(file.data):
-                raise ConfigError(
-                    f"The target {path} holds the value of ${name}, which may not go to a node.",
-                    f"Read it from the variable, and pass that on with --env {name}.",
-                )
+            _refuse(f"The target {path}", self._secret_in([file.data]))
+
+    def script_files(self, folder: Path, paths: list[str]) -> list[str]:
+        """Those of the gate scripts' files that may go to a node."""
+        allowed = [path for path in paths if not self._stays_here(path)]
+        for path in allowed:
+            _refuse(path, self._secret_in(piece.data for piece in pieces(folder, path)))
+        return allowed
 
     def batches(self, paths: Iterable[str]) -> Iterator[list[Piece]]:
         batch: list[Piece] = []
         size = 0
         for path in paths:
-            if self._holds_a_secret(path):
+            if self._secret_in(piece.data for piece in self._read(path)):
                 self.withheld.add(path)
                 continue
             for piece in self._read(path):
@@ -82,19 +85,25 @@ class Upload:
             return True
         return False
 
-    def _holds_a_secret(self, path: str) -> bool:
+    def _secret_in(self, chunks: Iterable[bytes]) -> str:
+        """The name of a secret that a file holds, given its bytes in order."""
         longest, before = max(map(len, self._secrets), default=0), b""
-        for piece in self._read(path) if longest else ():
-            if self._secret_in(before + piece.data):
-                return True
-            before = piece.data[-longest:]
-        return False
-
-    def _secret_in(self, data: bytes) -> str:
-        return next((name for value, name in self._secrets.items() if value in data), "")
+        for chunk in chunks if longest else ():
+            data, before = before + chunk, chunk[-longest:]
+            if name := next((n for value, n in self._secrets.items() if value in data), ""):
+                return name
+        return ""
 
     def _read(self, path: str) -> Iterator[Piece]:
         return pieces(self._root if self._is_shared(path) else self._copied, path)
+
+
+def _refuse(what: str, secret: str) -> None:
+    if secret:
+        raise ConfigError(
+            f"{what} holds the value of ${secret}, which may not go to a node.",
+            f"Read it from the variable, and pass that on with --env {secret}.",
+        )
 
 
 def pieces(folder: Path, path: str) -> Iterator[Piece]:
