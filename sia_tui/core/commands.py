@@ -85,6 +85,18 @@ class Abandon:
 
 
 @dataclass(frozen=True)
+class MeasureAgain:
+    """Try an experiment on top of the best version, or if it adds nothing, measure it once."""
+
+    n: int
+
+
+@dataclass(frozen=True)
+class CombineHeld:
+    """Try all held changes together, however little they are expected to gain."""
+
+
+@dataclass(frozen=True)
 class Extend:
     """Go on for this many more iterations, with the time limit started afresh."""
 
@@ -98,4 +110,5 @@ class Stop:
 
 
 Interruption = Undo | Redo | GoTo | Extend  # these cancel whatever is in flight
-Command = Answer | Revise | SetNotes | SetReview | SetPaused | Abandon | Interruption | Stop
+Extra = MeasureAgain | CombineHeld  # these wait for what is in flight, but for no pause or limit
+Command = Answer | Revise | SetNotes | SetReview | SetPaused | Abandon | Interruption | Extra | Stop

@@ -309,6 +309,7 @@ class Called:
 class Notice:
     text: str
     warning: bool = False
+    reply: bool = False  # to a person's command, so they are waiting to see it
 
 
 Event = Durable | Working | Postponed | Asked | Answered | PauseChanged | Said | Called | Notice

@@ -6,11 +6,12 @@ from typing import NoReturn
 
 from sia_tui.core.commands import Extend, GoTo, Interruption, Redo, Undo
 from sia_tui.core.errors import LimitReached
-from sia_tui.core.events import Phase, Working
+from sia_tui.core.events import Notice, Phase, Working
 from sia_tui.core.experiment import Author, Experiment, Interval, Status
 from sia_tui.core.score import Outcome
 from sia_tui.engine.baseline import Baselines
 from sia_tui.engine.combine import Combiner
+from sia_tui.engine.extras import Extras
 from sia_tui.engine.loop import Loop
 from sia_tui.engine.pace import proposes_ahead
 from sia_tui.engine.parts import Parts
@@ -37,6 +38,7 @@ class Engine:
         )
         self._loop = Loop(parts, self._baselines, steering, settings)
         self._combiner = Combiner(self._store, parts.strategy, self._loop.admission)
+        self._extras = Extras(parts, self._combiner, self._decide_combination)
 
     async def run(self) -> None:
         """Returns at a limit or a Stop; with a person attending, only at a Stop."""
@@ -60,13 +62,21 @@ class Engine:
 
     async def _work(self) -> None:
         self.limit = self.limit or await self._search()
+        if self._steering.extras:
+            await self._work_past_the_limit()
         self._store.emit(Working(Phase.FINISHED, self.limit.detail))
         while self._steering.attended:
-            await self._steering.until(lambda: self._baselines.outdated() or self._settings.saved())
-            best = self._archive.best_n
-            await self._catch_up()
-            self.interval = self.interval if self._archive.best_n == best else None
+            await self._steering.until(self._has_news)
+            await self._work_past_the_limit()
             self._store.emit(Working(Phase.FINISHED, self.limit.detail))
+
+    async def _work_past_the_limit(self) -> None:
+        best = self._archive.best_n
+        try:
+            await self._catch_up()
+            await self._do_extras()
+        finally:
+            self.interval = self.interval if self._archive.best_n == best else None
 
     async def _search(self) -> LimitReached:
         reached = None
@@ -86,12 +96,10 @@ class Engine:
             return reached or out_of_time
 
     async def _dispatch(self) -> NoReturn:
-        """Hand edits, settings and pauses are taken in only when no iteration is under way."""
         async with self._running.supervised(self._abandon):
             while True:
                 if not self._running:
-                    await self._steering.unpaused()
-                    await self._catch_up()
+                    await self._between_iterations()
                     self._check_limits()
                     if self._steering.paused:  # meanwhile, as a baseline may take long
                         continue
@@ -103,17 +111,44 @@ class Engine:
 
     async def _combine_what_is_left(self) -> None:
         with suppress(LimitReached):
-            async with self._running.supervised(self._abandon):
-                while self._archive.held or self._combiner.open is not None:
-                    await self._steering.unpaused()
-                    await self._catch_up()
-                    self._combiner.combine_if_due(None)
-                    if (n := self._combiner.open) is None:
-                        return
-                    self._running.start(n, self._iterate, proposing=False)
-                    while self._running:
-                        await self._running.wait_for_change(_GROWTH_SECONDS)
-                        self._steering.wake()
+            while self._archive.held or self._combiner.open is not None:
+                await self._between_iterations()
+                self._combiner.combine_if_due(None)
+                if (n := self._combiner.open) is None:
+                    return
+                await self._run_alone(n)
+
+    async def _run_alone(self, n: int) -> None:
+        async with self._running.supervised(self._abandon):
+            self._running.start(n, self._iterate, proposing=False)
+            while self._running:
+                await self._running.wait_for_change(_GROWTH_SECONDS)
+                self._steering.wake()
+
+    async def _between_iterations(self) -> None:
+        """Pauses, hand edits, settings and extras are taken in only when nothing is under way."""
+        while True:
+            await self._steering.unpaused()
+            await self._catch_up()
+            if not self._steering.extras:
+                return
+            await self._do_extras()
+
+    async def _do_extras(self) -> None:
+        while self._steering.extras:
+            self._running.is_extra = True
+            try:
+                await self._extras.do(self._steering.extras.pop(0))
+            except LimitReached as limit:  # of money or tokens, if the evaluation calls a model
+                self._store.emit(Notice(f"{limit.detail}, so that was not done.", warning=True))
+            finally:
+                self._running.is_extra = False
+            await self._catch_up()
+
+    async def _decide_combination(self) -> None:
+        while (n := self._combiner.open) is not None:
+            await self._run_alone(n)
+            await self._catch_up()
 
     def _start(self) -> None:
         self._combiner.combine_if_due(self._loop.effort)
@@ -144,8 +179,11 @@ class Engine:
             self._check_limits()
         except LimitReached:
             return False
-        held = self._steering.paused or self._settings.saved() or self._baselines.outdated()
-        return running.accepts_more and not held
+        return running.accepts_more and not (self._steering.paused or self._has_news())
+
+    def _has_news(self) -> bool:
+        """Whether a person has done something that waits until no iteration is under way."""
+        return bool(self._steering.extras) or self._settings.saved() or self._baselines.outdated()
 
     async def _catch_up(self) -> None:
         settings, checkout = self._settings, self.parts.context.checkout

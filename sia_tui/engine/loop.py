@@ -96,7 +96,8 @@ class Loop:
 
     def _within_limit(self, sample: Sampler) -> Sampler:
         async def counted() -> Score:
-            self._parts.strategy.check_measurement(self._measuring)
+            if not self._running.is_extra:
+                self._parts.strategy.check_measurement(self._measuring)
             self._measuring += 1
             try:
                 return await sample()

@@ -17,6 +17,7 @@ class RunningIterations:
 
     def __init__(self, store: SessionStore) -> None:
         self.proposing: set[int] = set()  # whose proposals are still being written
+        self.is_extra = False  # what runs was asked for by a person, and runs alone
         self._store = store
         self._tasks: dict[int, asyncio.Task[None]] = {}
         self._abandoned: set[int] = set()

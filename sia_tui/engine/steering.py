@@ -11,10 +11,13 @@ from sia_tui.core.commands import (
     Abandon,
     Answer,
     Choice,
+    CombineHeld,
     Command,
     Extend,
+    Extra,
     GoTo,
     Interruption,
+    MeasureAgain,
     Question,
     Redo,
     Revise,
@@ -30,11 +33,13 @@ from sia_tui.core.events import (
     Answered,
     Asked,
     NotesChanged,
+    Notice,
     PauseChanged,
     Phase,
     ReviewChanged,
     Working,
 )
+from sia_tui.core.experiment import Author
 from sia_tui.engine.running import RunningIterations
 from sia_tui.store.session import SessionStore
 
@@ -47,6 +52,7 @@ class Steering:
         self.stop_reason: str | None = None
         self.paused = False
         self.running = store.reserved = RunningIterations(store)
+        self.extras: list[Extra] = []  # that wait their turn
         self._store = store
         self._finishing: int | None = None  # the iteration that a pause lets go on
         self._began = time.monotonic()  # moved on by each wait for a person
@@ -76,6 +82,8 @@ class Steering:
                 self._cancel()
             case Abandon(n):
                 self.running.abandon(n)
+            case MeasureAgain() | CombineHeld():
+                self._store.emit(Notice(self._add_extra(command), reply=True))
             case _ if self._interruptions or self._applies(command):
                 self._interruptions.append(command)
                 self._cancel()
@@ -84,7 +92,7 @@ class Steering:
 
     def holds(self, n: int) -> bool:
         """Whether a pause keeps this iteration from starting to measure."""
-        return self.paused and n != self._finishing
+        return self.paused and n != self._finishing and not self.running.is_extra
 
     def wake(self) -> None:
         """Have a wait look at its condition again."""
@@ -129,10 +137,11 @@ class Steering:
             self._timer = None
 
     async def unpaused(self) -> None:
+        """An extra ends the wait too."""
         await asyncio.sleep(0)  # lets commands in, even if no step of an iteration waits
-        if self.paused:
+        if self.paused and not self.extras:
             self._store.emit(Working(Phase.PAUSED, "Paused"))
-            await self.until(lambda: not self.paused)
+            await self.until(lambda: not self.paused or bool(self.extras))
 
     async def ask(
         self,
@@ -191,6 +200,23 @@ class Steering:
     def _answers_the_question(self, reply: Answer | Revise) -> bool:
         valid = isinstance(reply, Revise) or reply.choice in reply.question.choices
         return valid and reply.question == self.question
+
+    def _add_extra(self, extra: Extra) -> str:
+        """Queue it, if there is anything to do. Returns what to tell the person."""
+        archive = self._store.archive
+        if isinstance(extra, CombineHeld):
+            if not (archive.held or any(c.author == Author.SIA for c in archive.open.values())):
+                return "Nothing is held, so there is nothing to combine."
+            what = "What is held will be combined"
+        elif not (experiment := archive.experiments.get(extra.n)):
+            return f"#{extra.n} is not decided yet."
+        elif not experiment.version:
+            return f"#{extra.n} was {experiment.status}, so it has no files to measure."
+        else:
+            what = f"#{extra.n} will be measured again"
+        if extra not in self.extras:
+            self.extras.append(extra)
+        return f"{what}, after what is under way." if self.running else f"{what}."
 
     def _applies(self, command: Interruption) -> bool:
         """One that would change nothing must not cancel the experiment under way."""

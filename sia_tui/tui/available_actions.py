@@ -21,6 +21,8 @@ def available_actions(view: View) -> set[str]:
         "note": view.started,
         "pause": running,
         "abandon": abandonable_n(view) is not None,
+        "measure": view.started and displayed and not view.task,
+        "combine": view.started and not view.task,
         "more": view.finished,
         "finish": view.finished and archive.kept and archive.can_undo and not view.task,
         "stop": view.attached,

@@ -13,9 +13,11 @@ from sia_tui.core.commands import (
     Abandon,
     Answer,
     Choice,
+    CombineHeld,
     Command,
     Extend,
     GoTo,
+    MeasureAgain,
     Redo,
     Revise,
     SetNotes,
@@ -63,6 +65,8 @@ class Controls:
             "note": lambda: self._open(dialogs.Notes(view.notes, self._set_notes)),
             "pause": self._pause,
             "abandon": self._abandon,
+            "measure": self._measure_again,
+            "combine": lambda: send(CombineHeld()),
             "more": self._ask_more,
             "finish": self._finish,
             "stop": self._ask_stop,
@@ -208,6 +212,10 @@ class Controls:
     def _abandon(self) -> None:
         if (n := abandonable_n(self.view)) is not None:
             self.send(Abandon(n))
+
+    def _measure_again(self) -> None:
+        assert self.view.displayed
+        self.send(MeasureAgain(self.view.displayed.n))
 
     def _ask_more(self) -> None:
         unit = "generations" if self.view.task else "iterations"

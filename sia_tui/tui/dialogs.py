@@ -14,7 +14,8 @@ from textual.widget import Widget
 from textual.widgets import Footer, Input, Static
 
 from sia_tui.core.display import visible
-from sia_tui.tui.formatting import CURRENT, MARKS, inline_text, spaced
+from sia_tui.core.experiment import Status
+from sia_tui.tui.formatting import COMBINATIONS, CURRENT, MARKS, PART, inline_text, spaced
 from sia_tui.tui.keymap import GROUPS, Keymap, binding
 from sia_tui.tui.plot import HOLDOUT
 from sia_tui.tui.widgets import Field, Menu
@@ -183,6 +184,10 @@ def _help(keymap: Keymap) -> Iterator[Content]:
     marks += [Content.assemble(HOLDOUT, " hold-out  "), Content.assemble(CURRENT, " current")]
     for start in range(0, len(marks), 5):
         yield Content("  ") + spaced(marks[start : start + 5], " ")
+    yield Content.assemble("  ", MARKS[Status.HELD], " is not confirmed, and not in your files")
+    yield Content.assemble("  ", *COMBINATIONS.values(), " a combination, kept or discarded")
+    yield Content.assemble("  ", PART, " its edits are in the experiment on show")
+    yield Content("  ├ was built on the first mark down its line")
 
 
 class Entry(NamedTuple):

@@ -9,7 +9,7 @@ from rich.cells import cell_len
 from textual.content import Content
 
 from sia_tui.core.display import change, number, one_line, visible
-from sia_tui.core.experiment import Candidate, Experiment, Status
+from sia_tui.core.experiment import Author, Candidate, Experiment, Status
 from sia_tui.store.archive import Archive
 
 # Each outcome has a shape of its own, so that it can be told without colour.
@@ -24,7 +24,15 @@ MARKS = {
     Status.INVALID: ("?", "$muted"),
     Status.VOID: ("~", "$warning"),
 }
+COMBINATIONS = {Status.KEPT: ("▲", "$success"), Status.DISCARDED: ("△", "$muted")}
 CURRENT = ("►", "$accent")
+PART = ("+", "bold $accent")
+
+
+def mark(experiment: Experiment) -> tuple[str, str]:
+    """Its shape and its style."""
+    usual = MARKS[experiment.status]
+    return COMBINATIONS.get(experiment.status, usual) if experiment.author is Author.SIA else usual
 
 
 def printable(text: str) -> str:
@@ -54,6 +62,16 @@ def targets_label(targets: Sequence[str]) -> str:
 
 def spaced(parts: Iterable[Content], gap: str = "  ") -> Content:
     return Content(gap).join([part for part in parts if part])
+
+
+def fitting(parts: Sequence[tuple[int, Content]], room: int, gap: int) -> Content:
+    """The parts that fit, in their order, giving room to the lowest ranks first."""
+    kept = []
+    for i, (_, part) in sorted(enumerate(parts), key=lambda item: item[1][0]):
+        if part and part.cell_length + gap <= room:
+            room -= part.cell_length + gap
+            kept.append(i)
+    return spaced((parts[i][1] for i in sorted(kept)), " " * gap)
 
 
 def justify(left: Content, right: Content, width: int) -> Content:
@@ -108,7 +126,7 @@ def versus_parent(experiment: Experiment, archive: Archive) -> str:
 
 def outcome(experiment: Experiment, archive: Archive) -> str:
     """Such as `● kept 0.82 (+5.1%)`, without a difference that its reason gives too."""
-    parts = [MARKS[experiment.status][0], experiment.label]
+    parts = [mark(experiment)[0], experiment.label]
     if experiment.metric is not None:
         parts.append(format_score(experiment, experiment.metric))
     if (difference := versus_parent(experiment, archive)) not in experiment.reason:

@@ -32,9 +32,11 @@ GROUPS = {
         "note": KeyAction("n", "Notes", "add or remove a note to the model", 4),
         "pause": KeyAction("p", "Pause", "wait after this experiment, or go on", 3),
         "abandon": KeyAction("x", "Abandon", "give up the experiment in flight", 5),
+        "measure": KeyAction("M", "Measure again", "the one on show; it is kept if it wins", 2),
+        "combine": KeyAction("C", "Combine", "try all held changes together, now", 3),
         "more": KeyAction("i", "More iterations", "go on after the end; also generations", 0),
         "finish": KeyAction("f", "Finish", "end here, and make a clean patch", 0),
-        "undo": KeyAction("u", "Undo", "roll back the last keep", 2),
+        "undo": KeyAction("u", "Undo", "roll back the last keep, with all its parts", 2),
         "redo": KeyAction("U", "Redo", "reverse the last undo", 2),
         "back": KeyAction("b", "Go back", "preview a rollback to the one on show", 2),
         "confirm": KeyAction("y", "Confirm", "roll back, as previewed", 0),
@@ -74,7 +76,7 @@ GROUPS = {
     },
 }
 ACTIONS = {name: action for group in GROUPS.values() for name, action in group.items()}
-_OVERRIDABLE = ("finish", "stop")  # these lose their default keys if a keymap uses them
+_OVERRIDABLE = ("finish", "stop", "measure", "combine")  # they give way to a keymap's own keys
 
 _NAMED = "up|down|left|right|home|end|pageup|pagedown|insert|delete|f[1-9]|f1[0-2]"
 # Terminals send ctrl+h, i, j and m as other keys, and ctrl+c always interrupts.

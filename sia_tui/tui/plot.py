@@ -8,8 +8,8 @@ from statistics import median
 
 from textual.content import Content
 
-from sia_tui.core.experiment import Experiment
-from sia_tui.tui.formatting import MARKS
+from sia_tui.core.experiment import Author, Experiment, Status
+from sia_tui.tui.formatting import mark
 
 HOLDOUT = ("◇", "$accent")
 _SAMPLE = 500  # roughly how many experiments are sampled to find outliers
@@ -30,6 +30,12 @@ def extent(history: Sequence[Experiment]) -> tuple[float, float] | None:
     reach = max((high - low) / 2, 5 * median(abs(v - middle) for v in sample))
     near = [v for v in values if v is not None and low - reach <= v <= high + reach]
     return min(near), max(near)
+
+
+def _prominence(experiment: Experiment) -> int:
+    if experiment.adopted:
+        return 3
+    return 2 if experiment.author is Author.SIA else int(experiment.status is Status.HELD)
 
 
 @dataclass(frozen=True)
@@ -169,13 +175,13 @@ class Plot:
         for e in history:
             if e.holdout is not None:
                 self._put(e.n, e.holdout, *HOLDOUT)
-        for e in sorted(history, key=lambda e: e.adopted):
-            self._put(e.n, e.metric, *MARKS[e.status])
+        for e in sorted(history, key=_prominence):
+            self._put(e.n, e.metric, *mark(e))
 
-    def _put(self, n: int, value: float | None, mark: str, style: str) -> None:
+    def _put(self, n: int, value: float | None, shape: str, style: str) -> None:
         y, arrow = self._row(value)
         cell = self._x(n), y
-        self._cells[cell], self.shown[cell] = (arrow or mark, style), n
+        self._cells[cell], self.shown[cell] = (arrow or shape, style), n
 
     def _row(self, value: float | None) -> tuple[int, str]:
         """The value's row, and an arrow if the value is off the chart."""
@@ -188,12 +194,12 @@ class Plot:
         label = self.labels[y]
         parts = [(label.rjust(self.margin - 1), "$muted"), ("┤" if label else "│", "$frame")]
         for x in range(self.columns):
-            mark, style = self._cells.get((x, y), (" ", ""))
+            shape, style = self._cells.get((x, y), (" ", ""))
             if (x, y) == chosen:
                 style += " reverse"
             elif (x, y) in self._band:
                 style += " on $chart-band"
-            parts.append((mark, style))
+            parts.append((shape, style))
         return Content.assemble(*parts)
 
     def _axis(self) -> list[Content]:

@@ -101,6 +101,7 @@ class View:
                 return event
             case Notice(text):
                 self.transcript.note(None, "· ", "$muted", text)
+                return event if event.reply else None
         return None
 
     def _set_working(self, working: Working) -> None:

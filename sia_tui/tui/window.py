@@ -105,7 +105,8 @@ class Window(TerminalApp[None]):
 
     def toast(self, notice: Notice) -> None:
         severity: SeverityLevel = "warning" if notice.warning else "information"
-        text, seconds = visible(clip(notice.text.strip(), 400)), 8 if notice.warning else 2
+        text = visible(clip(notice.text.strip(), 400))
+        seconds = 8 if notice.warning else 5 if notice.reply else 2
         self.notify(text, severity=severity, timeout=seconds, markup=False)
 
     @contextmanager

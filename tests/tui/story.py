@@ -95,6 +95,44 @@ def experiments(metrics=METRICS):
         yield experiment
 
 
+def branching():
+    """Held changes, a tie that is built on, and two combinations."""
+    held, kept, lost = Status.HELD, Status.KEPT, Status.DISCARDED
+    rows = [
+        (Status.BASELINE, 0.61, None, (), "The files as they were"),
+        (held, 0.63, 0, (), "Cache the template"),
+        (lost, 0.58, 0, (), "Lower the temperature"),
+        (held, 0.64, 0, (), "Strip the reply"),
+        (kept, 0.68, 0, (1, 3), "Combine #1, #3"),
+        (held, 0.68, 4, (), "Number the options"),
+        (lost, 0.65, 4, (5,), "Ask for the number"),
+        (lost, 0.66, 4, (), "Retry once more"),
+        (kept, 0.75, 4, (5,), "Ask for the letter"),
+        (held, 0.77, 8, (), "Think first"),
+        (lost, 0.745, 8, (9,), "#9 again: Think first"),
+        (held, 0.77, 8, (), "Give one example"),
+    ]
+    best = None
+    for n, (status, metric, parent, parents, hypothesis) in enumerate(rows):
+        adopted = status in (Status.BASELINE, kept)
+        best = metric if adopted else best
+        yield Experiment(
+            n=n,
+            parent=parent,
+            parents=parents,
+            author=Author.SIA if "#" in hypothesis else Author.MODEL if n else Author.HUMAN,
+            hypothesis=hypothesis,
+            verdicts=PASSES if n else (),
+            status=status,
+            adopted=adopted,
+            version=str(n),
+            metric=metric,
+            best=best,
+            gain=metric - best if status is held else 0,
+            noise=0.012,
+        )
+
+
 def proposal(n, hypothesis="Ask for the answer's format first", verdicts=PASSES, serial=0):
     candidate = Candidate(
         n=n,

@@ -12,15 +12,16 @@ from sia_tui.tui import EngineThread
 from sia_tui.tui.app import SiaApp
 from sia_tui.tui.keymap import Keymap
 from tests.background import detached, waiting
+from tests.tui.real import answer
 from tests.tui.story import Told, asked, footer, text, until, until_review
-from tests.workshop import level
+from tests.workshop import level, whole
 
 
 @asynccontextmanager
 async def attached(shop):
     app = SiaApp(EngineThread(lambda: Attached.to(shop.root, None, screen=True), attached=True))
     try:
-        async with app.run_test(size=(120, 36)) as pilot:
+        async with app.run_test(size=(120, 36), notifications=True) as pilot:
             yield pilot
     finally:
         app.engine_thread.stop()
@@ -48,6 +49,22 @@ async def test_a_screen_follows_others_and_holds_a_run_open_at_its_limit(shop):
             await pilot.press("q")
         left = SessionStatus.after_detaching(Project.at(shop.root), pilot.app.recording.id)
         assert (result.result().stop_reason, left.archive.best.metric) == ("max_iterations", 3)
+
+
+async def test_an_attached_screen_measures_again_and_combines_at_the_limit(shop):
+    tie = whole("knob.txt", "level = 1\n# a remark\n")
+    with detached(shop, tie, review="each") as result:
+        async with attached(shop) as pilot:
+            await answer(pilot, 1, "a")
+            await until(pilot, lambda: "C Combine" in footer(pilot) and pilot.app.view.finished)
+            await pilot.press("left", "M")
+            await until(pilot, "#0 measures 1 now")
+            await pilot.press("escape", "C")
+            await asked(pilot, 2)
+            await pilot.press("q")
+        waiting(shop, 2)  # leaving did not end the session
+        shop.sia("approve")
+        assert (result.result().iterations, len(shop.history())) == (1, 3)
 
 
 async def test_stopping_from_an_attached_screen_asks_first(shop):

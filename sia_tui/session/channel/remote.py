@@ -57,6 +57,8 @@ class RemoteControl:
         waiting, taken = self._steering.question, False
         try:
             self._steering.handle(request)
+            if self._steering.extras:  # the session reaches its limit again after them
+                self._at_limit = False
             taken = not answers or self._steering.question != waiting
         finally:
             done(taken)

@@ -1,16 +1,17 @@
 """The lines around the panes: status, tabs, the question and the footer's keys."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from textual.content import Content
 
 from sia_tui.core.commands import Choice
 from sia_tui.core.display import counted, duration, one_line, spend
 from sia_tui.core.events import Phase, Started
-from sia_tui.core.experiment import Review
+from sia_tui.core.experiment import Experiment, Review
 from sia_tui.tui.available_actions import abandonable_n, available_actions
 from sia_tui.tui.formatting import (
+    fitting,
     gauge,
     inline_text,
     justify,
@@ -54,11 +55,12 @@ class StatusLine(Bar):
         parts = [
             *(self._generations() if self.view.task else self._iterations(started)),
             (1, Content.styled("attached" if self.view.attached else "", "bold $secondary")),
+            (2, Content.styled(f"{len(archive.held)} held" if archive.held else "", "$warning")),
             (2, labelled("review:", self.view.review)),
             (6, labelled("notes:", str(len(self.view.notes))) if self.view.notes else Content()),
             (3, Content.styled(spend(archive.usage) if archive.usage.tokens else "", "$muted")),
         ]
-        left = _fitting(parts, width - sandbox.cell_length, gap=2 if self.view.task else 3)
+        left = fitting(parts, width - sandbox.cell_length, gap=2 if self.view.task else 3)
         return justify(left, sandbox, width)
 
     def _iterations(self, started: Started) -> Iterator[tuple[int, Content]]:
@@ -183,6 +185,10 @@ class Keys(Bar):
         view, keymap, valid = self.view, self.keymap, available_actions(self.view)
         if view.live:
             valid.discard("back")
+        if not isinstance(view.displayed, Experiment) or (view.live and not view.finished):
+            valid.discard("measure")
+        if not view.archive.held:
+            valid.discard("combine")
         if not (view.focused_pane == "diff" and (view.preview or view.question_text)):
             valid.discard("down")
         several = len({*view.busy, *view.archive.open}) > 1
@@ -202,14 +208,4 @@ class Keys(Bar):
                 key = "".join(map(keymap.key, PAIRS.get(action, [action])))
                 part = footer_key(key, labels.get(action) or label, f"click('{action}')")
                 parts.append((0 if action == "pause" and view.paused else rank, part))
-        return _fitting(parts, width + 2, gap=2)
-
-
-def _fitting(parts: Sequence[tuple[int, Content]], room: int, gap: int) -> Content:
-    """The parts that fit, in their order, giving room to the lowest ranks first."""
-    kept = []
-    for i, (_, part) in sorted(enumerate(parts), key=lambda item: item[1][0]):
-        if part and part.cell_length + gap <= room:
-            room -= part.cell_length + gap
-            kept.append(i)
-    return spaced((parts[i][1] for i in sorted(kept)), " " * gap)
+        return fitting(parts, width + 2, gap=2)

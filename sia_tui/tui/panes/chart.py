@@ -1,12 +1,12 @@
 """The metric of every experiment, and the best so far."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from textual.content import Content
 
-from sia_tui.core.experiment import Direction, Status
-from sia_tui.tui.formatting import MARKS, spaced
+from sia_tui.core.experiment import Author, Direction, Status
+from sia_tui.tui.formatting import COMBINATIONS, MARKS, fitting
 from sia_tui.tui.panes.history import summary
 from sia_tui.tui.panes.pane import Pane
 from sia_tui.tui.plot import HOLDOUT, Plot, RowScale, extent
@@ -74,8 +74,17 @@ class ChartPane(Pane):
         way = "higher" if archive.started.direction is Direction.MAXIMIZE else "lower"
         title = f"{way} is better{', log scale' if scale.log else ''}"
         title = f"by generation, {title}" if task else title
-        marks = [(MARKS[status], str(status)) for status in (Status.KEPT, Status.DISCARDED)]
-        if any(e.holdout is not None for e in archive.history):
-            marks.append((HOLDOUT, "unseen" if task else "hold-out"))
-        self._legend = spaced(Content.assemble(mark, f" {name}") for mark, name in marks)
+        self._legend = fitting(list(self._marks()), self.columns, gap=2)
         self._about = (Content.styled(title, "not bold $muted"),)
+
+    def _marks(self) -> Iterator[tuple[int, Content]]:
+        """For the legend, each with its rank."""
+        history = self.view.archive.history
+        yield 0, Content.assemble(MARKS[Status.KEPT], " kept")
+        if any(e.status is Status.HELD for e in history):
+            yield 0, Content.assemble(MARKS[Status.HELD], " held")
+        yield 1, Content.assemble(MARKS[Status.DISCARDED], " discarded")
+        if any(e.author is Author.SIA for e in history):
+            yield 0, Content.assemble(*COMBINATIONS.values(), " combined")
+        if any(e.holdout is not None for e in history):
+            yield 0, Content.assemble(HOLDOUT, " unseen" if self.view.task else " hold-out")

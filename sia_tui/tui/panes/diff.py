@@ -7,15 +7,17 @@ from textual.content import Content
 from textual.timer import Timer
 
 from sia_tui.core.display import visible
-from sia_tui.core.experiment import Candidate, Experiment
+from sia_tui.core.experiment import Author, Candidate, Experiment
 from sia_tui.tui.formatting import (
     MARKS,
+    PART,
     format_score,
     inline_text,
     name,
     outcome,
     printable,
     spaced,
+    versus_parent,
     wrap_slices,
     wrapped,
 )
@@ -142,11 +144,27 @@ class DiffPane(Pane):
                 if value is not None
             ):
                 yield figures
+        yield from self._origin(shown)
         yield Content()
         if diff is None:
             yield Content.styled("Comparing…", "$muted")
         elif not diff and self.view.base:
             yield Content.styled("The files are the same.", "$muted")
+
+    def _origin(self, shown: Candidate) -> Iterator[Content]:
+        """The diff is against the best version, so it has the edits of these experiments too."""
+        archive = self.view.archive
+        if shown.step:
+            what = "A change" if shown.step == 1 else f"Follow-up {shown.step - 1} to a change"
+            yield Content.styled(f"{what} of approach, after many misses.", "$muted")
+        if shown.parents and shown.author is not Author.SIA:
+            yield Content.styled("Built on this one, whose edits are in the diff too:", "$muted")
+        for part in (archive.experiments[n] for n in shown.parents):
+            result = f"{part.label} {versus_parent(part, archive)}".strip()
+            line = Content.assemble(
+                PART, f" {name(part)} ", (result, "$muted"), " ", inline_text(part.hypothesis)
+            )
+            yield line.truncate(self.columns, ellipsis=True)
 
 
 @lru_cache(maxsize=128)

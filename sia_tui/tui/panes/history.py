@@ -1,26 +1,30 @@
-"""One line for each experiment, newest first."""
+"""One line for each experiment, newest first, beside the tree of what was built on what."""
 
 from collections.abc import Sequence
 
 from textual.content import Content
 
 from sia_tui.core.display import visible
-from sia_tui.core.experiment import Candidate, Experiment
+from sia_tui.core.experiment import Candidate, Experiment, Status
 from sia_tui.tui.formatting import (
     CURRENT,
-    MARKS,
+    PART,
     format_score,
     inline_text,
+    mark,
     name,
     outcome,
     versus_parent,
 )
 from sia_tui.tui.panes.pane import Pane
+from sia_tui.tui.tree import NODE, UNLINKED, Tree, base_of
 from sia_tui.tui.view import View
 
 
 class HistoryPane(Pane):
     _rows: Sequence[Candidate] = ()
+    _tree = Tree((), {})
+    _tree_for: object = None
     _lineage: frozenset[int] = frozenset()
     _traced: Experiment | None = None
     _revealed: object = None
@@ -32,6 +36,8 @@ class HistoryPane(Pane):
         in_sight = self._rows[self.top : self.top + self.size.height]
         self._rows = self.view.rows
         self.count = len(self._rows)
+        if (key := (self.count, self._rows[: len(archive.open)])) != self._tree_for:
+            self._tree_for, self._tree = key, Tree(self._rows, archive.experiments)
         if archive.best is not self._traced:
             self._traced, self._lineage = archive.best, frozenset(e.n for e in archive.lineage())
         home = max(len(archive.open) - max(self.size.height // 2, 1), 0)
@@ -54,6 +60,7 @@ class HistoryPane(Pane):
             self._reveal()
         elif any(row.n == self.view.selected for row in in_sight):
             self._reveal()
+        self._tree.extend_to(self.top + self.size.height)
         for row in self._rows[self.top : self.top + 100]:
             if isinstance(row, Experiment):
                 self._metric_width = max(self._metric_width, len(format_score(row, row.metric)))
@@ -69,26 +76,35 @@ class HistoryPane(Pane):
             busy = row.n in self.view.busy
             status, style = ("… measuring", style) if busy else ("… waiting", "$muted")
         if isinstance(row, Experiment):
-            mark, style = MARKS[row.status]
-            status = f"{mark} {'check' if row.failed_check else row.status}"
+            shape, style = mark(row)
+            status = f"{shape} {'check' if row.failed_check else row.status}"
             metric, difference = format_score(row, row.metric), versus_parent(row, archive)
+            if row.status is Status.HELD and row.n not in archive.held:
+                into = self._tree.combined_in.get(row.n)
+                status, style = f"{shape} {f'in #{into}' if into else 'was held'}", "$muted"
             if row.flag:
                 status, style = f"{status} !", "$warning"
             if row.adopted and row.n not in self._lineage:
                 status, style = "◌ undone", "$muted"
         check = row.failed_check if isinstance(row, Experiment) else ""
         failed = f"`{check}` failed: " if check else ""
-        chosen = row is self.view.displayed
+        branches, displayed = self._tree.line(y), self.view.displayed
+        above, node, below = branches.partition(NODE)
+        base = f"on #{base_of(row, archive.experiments)}: " if UNLINKED in branches else ""
+        chosen, is_part = row is displayed, displayed and row.n in displayed.parents
         sign = "#" if self.view.task else ""  # to tell it from the generation's number
         number = f"{sign}{row.n}".rjust(len(f"{sign}{archive.next_n - 1}"))
         line = Content.assemble(
-            CURRENT if row is archive.best else " ",
+            (above, "$muted"),
+            (status[0] if node else "", style),
+            (below, "$muted"),
+            CURRENT if row is archive.best else PART if is_part else " ",
             (number, "reverse" if chosen else "$muted"),
             self._generation(row),
             (f" {status:<11} ", style),
             (f"{metric:>{self._metric_width}} ", "" if row.n in self._lineage else "$muted"),
             (f"{difference:>{self._change_width}} ", style),
-            inline_text(failed + row.hypothesis),
+            inline_text(base + failed + row.hypothesis),
         ).truncate(self.columns, ellipsis=True, pad=True)
         return line.stylize_before("bold on $selection") if chosen else line
 
