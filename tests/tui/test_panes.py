@@ -141,7 +141,7 @@ async def test_the_bell_is_for_a_user_who_looks_elsewhere(screen, monkeypatch):
 async def test_a_failed_check_and_an_implausible_jump_show_in_the_history(screen):
     first, failed, jumped = experiments([1, None, 99])
     told = first, replace(failed, failed_check="make lint"), replace(jumped, flag="implausible")
-    async with screen(Told([started(), *map(Decided, told)])) as pilot:
+    async with screen(Told([started(), *map(Decided, told)]), (140, 36)) as pilot:
         await until(pilot, "kept !")
         rows = [pilot.app.query_one("#history").line(y).plain for y in range(3)]
         assert any("✗ check" in row and "`make lint` failed" in row for row in rows)
