@@ -55,7 +55,7 @@ async def test_an_edit_that_comes_too_late_is_not_sent_and_not_lost(run, target)
         view = pilot.app.view
         late = view.reviewing, Revise(view.question, {target.name: "score: 8\n"})
         save(target, "score: -1\n")
-        await until(pilot, "#1 against #2")
+        await asked(pilot, 3)
         pilot.app.controls._revise(*late)
         await until(pilot, "not sent")
         (copy,) = target.parent.glob(".sia/replaced/*")
