@@ -110,14 +110,16 @@ class GateEvaluator(Evaluator):
 
     def _beat_a_replaced_parent(self, score: Score) -> bool:
         """The script would compare it with a newer version, whose gain it lacks."""
-        n = self._archive.open[self._n].parent
-        if n is None or n == self._archive.best_n:
+        n, best = self._archive.open[self._n].parent, self._archive.best
+        if n is None or best is None or n == best.n:
             return False
-        parent = self._archive.experiments[n]
-        if score.metric is None or parent.metric is None:
-            self._emit(Notice(f"#{self._n} is measured again, on top of #{self._archive.best_n}."))
+        parent, gain = self._archive.experiments[n], self._config.direction.gain
+        new, old, kept = score.metric, parent.metric, best.metric
+        # If the script's last keep was no gain in the metric, it goes by something else.
+        if new is None or old is None or kept is None or gain(kept, old) <= 0:
+            self._emit(Notice(f"#{self._n} is measured again, on top of #{best.n}."))
             raise Outdated
-        return self._config.direction.gain(score.metric, parent.metric) > parent.noise
+        return gain(new, old) > parent.noise
 
     async def _evaluate(self, version: Version, score: Score) -> Score:
         command = self._config.evaluate or ""

@@ -50,9 +50,9 @@ def race(shop, a, b, go_at=Decided, **options):
     return {e.hypothesis: str(e.status) for e in run.experiments[1:]}
 
 
-@pytest.mark.parametrize("metric", ["score", None])
-def test_a_winner_whose_parent_is_replaced_is_merged_before_the_script_sees_it(shop, metric):
-    shop.configure(metric=metric)
+@pytest.mark.parametrize("settings", [{}, {"metric": None}, {"direction": "minimize"}])
+def test_a_winner_whose_parent_is_replaced_is_merged_before_the_script_sees_it(shop, settings):
+    shop.configure(**settings)
     assert race(shop, 5, 3) == {"a": "kept", "b": "kept"}
     assert shop.read() == "a = 5\n.\n.\n.\nb = 3\n"
     assert (shop.read("state/best"), shop.read("results.tsv")) == ("8\n", "2\n6\n8\n")
