@@ -7,11 +7,7 @@ has only loopback.
 """
 
 import argparse
-import fcntl
 import json
-import os
-import socket
-import struct
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
@@ -20,7 +16,16 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from peers_tools import EARLIER, IN_PROJECT, PACKAGES, Project, Run, install
+from peers_tools import (
+    EARLIER,
+    IN_PROJECT,
+    PACKAGES,
+    Project,
+    Run,
+    install,
+    start_loopback,
+    without_network,
+)
 
 SHORT, LATE, HISTORY = 1000, 5000, 10_000
 EARLY, AROUND = 100, 80  # the cost at an iteration is the mean of so many on each side
@@ -142,16 +147,13 @@ def main() -> int:
     with TemporaryDirectory(prefix="sia-peers-") as scratch:
         peers = (given.peers or Path(scratch)).resolve()
         if not given.inside:
-            unshare = ["unshare", "--net", *["--map-root-user"] * bool(os.geteuid())]
-            if subprocess.run([*unshare, "true"]).returncode:
-                sys.exit("The peers run only in a network namespace, and none can be made here.")
+            unshare = without_network()
             if {"race", "commands"} & set(names):
                 install(peers, given.against)
             again = [sys.executable, __file__, "--inside", "--peers", peers, *names]
             again += ["--against", given.against] if given.against else []
             return subprocess.run([*unshare, *again]).returncode
-        with socket.socket() as handle:  # a new namespace's loopback is down
-            fcntl.ioctl(handle, 0x8914, struct.pack("16sH22x", b"lo", 1))
+        start_loopback()
         sections = Sections(Path(scratch), peers, given.against)
         for name in names:
             print(f"\n## {name}\n")

@@ -1,11 +1,14 @@
 """One task and one model for peers.py, and how each tool is started on them."""
 
+import fcntl
 import os
 import re
+import socket
+import struct
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean
@@ -55,7 +58,12 @@ class Project:
     """A git repository with the task in it."""
 
     def __init__(
-        self, scratch: Path, peers: Path, other_files: int = 0, data: Sequence[int] = ()
+        self,
+        scratch: Path,
+        peers: Path,
+        other_files: int = 0,
+        data: Sequence[int] = (),
+        files: Mapping[str, str] = _FILES,
     ) -> None:
         """`other_files` are small and tracked. `data` has the sizes of files that are not."""
         self.root = Path(mkdtemp(dir=scratch))
@@ -65,7 +73,7 @@ class Project:
         self._env = {"HOME": mkdtemp(dir=scratch), "PATH": os.defpath, "LANG": "C.UTF-8"}
         self._env |= {"OPENAI_API_KEY": "made-up-for-a-benchmark", **_QUIET}
         others = {f"lib{n // 1000}/part{n // 50}/m{n}.py": f"N = {n}\n" for n in range(other_files)}
-        for name, text in (_FILES | others).items():
+        for name, text in {**files, **others}.items():
             (self.root / name).parent.mkdir(parents=True, exist_ok=True)
             (self.root / name).write_text(text)
         git = ("git", "-c", "user.name=b", "-c", "user.email=b@example.invalid", "-c", "gc.auto=0")
@@ -78,7 +86,8 @@ class Project:
             )
             with file.open("wb") as writer:
                 writer.writelines(block[: size - at] for at in range(0, size, len(block)))
-        os.sync()
+        if other_files or data:
+            os.sync()
 
     def program(self, tool: str) -> Path:
         if tool == "OpenEvolve":
@@ -106,7 +115,7 @@ class Project:
             return _reply(tool, self._asked, prompt)
 
         with model(answer) as url, (self.root / ".git/log").open("w+") as log:
-            command = [*self._command(tool, url, earlier + iterations), *flags]
+            command = [*self.command(tool, url, earlier + iterations), *flags]
             began = time.perf_counter()
             process = subprocess.Popen(
                 command,
@@ -128,7 +137,7 @@ class Project:
                 )
         return run
 
-    def _command(self, tool: str, url: str, iterations: int) -> list[str | Path]:
+    def command(self, tool: str, url: str, iterations: int) -> list[str | Path]:
         match tool:
             case _ if tool.startswith("sia"):
                 flags = f"--provider openai --model scripted --base-url {url} --max-iterations"
@@ -158,6 +167,20 @@ def install(folder: Path, commit: str | None) -> None:
             subprocess.run([sys.executable, "-m", "venv", "--clear", venv], check=True)
             subprocess.run([venv / "bin/pip", "install", "--quiet", *packages], check=True)
             done.write_text(str(packages))
+
+
+def without_network() -> list[str]:
+    """The words that start a command in a network namespace of its own."""
+    unshare = ["unshare", "--net", *["--map-root-user"] * bool(os.geteuid())]
+    if subprocess.run([*unshare, "true"]).returncode:
+        sys.exit("The peers run only in a network namespace, and none can be made here.")
+    return unshare
+
+
+def start_loopback() -> None:
+    """In a new namespace it is down."""
+    with socket.socket() as handle:
+        fcntl.ioctl(handle, 0x8914, struct.pack("16sH22x", b"lo", 1))
 
 
 def _reply(tool: str, n: int, prompt: str) -> str:
