@@ -14,6 +14,7 @@ from sia_tui.engine.steering import Steering
 from sia_tui.evaluate.context import Unmeasurable
 from sia_tui.evaluate.evaluator import Evaluator
 from sia_tui.evaluate.pool import EvaluatorPool
+from sia_tui.evaluate.validation import unprinted
 from sia_tui.search.judge import Judge
 from sia_tui.search.sequential import FINAL_PAIRS
 from sia_tui.search.strategy import Strategy
@@ -162,6 +163,17 @@ class Baselines:
             async with self._evaluators.lease(best.n) as evaluator:
                 await evaluator.warm_up(self._store.version(best))
         self._checked = self._archive.best_n, self._workspaces.snapshot
+        self._warn_of_unprinted_names()
+
+    def _warn_of_unprinted_names(self) -> None:
+        """The settings may be newer than the baseline, which would have refused them."""
+        best = self._archive.best
+        if not best or best.status == Status.CRASHED:
+            return
+        scores = self._archive.scores(best.version or "", self._workspaces.snapshot)
+        others = next((s.others for s in reversed(scores) if not s.failure), best.others)
+        for error in unprinted(self._context.config, others):
+            self._store.emit(Notice(f"{error.message} {error.hint}", warning=True))
 
     async def _complete_calibration(self, best: Experiment) -> None:
         """Formats 1 and 2 do not say which unit the best was recorded in, or how a run ends."""

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from sia_tui.config.schema import Config
+from sia_tui.config.values import LINES, SECONDS
 from sia_tui.core.display import first_few, number, one_line
 from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Notice, UsualOutput
@@ -31,6 +32,17 @@ def named(config: Config) -> dict[str, str]:
     """The other metrics that the settings use, each with its setting."""
     bounded = {bound.name: "require" for bound in config.require}
     return bounded | {objective.name: "secondary" for objective in config.secondary}
+
+
+def unprinted(config: Config, others: Mapping[str, float]) -> Iterator[SiaError]:
+    """One for each name in the settings that is not among these other metrics."""
+    found = ", ".join(other for other in others if not other.startswith("@"))
+    for name, setting in named(config).items():
+        if name not in (*others, LINES, SECONDS):
+            yield SiaError(
+                f"{setting}: the evaluation printed no `{name}`.",
+                f"It printed: {found or 'no other metric'}. sia adds @lines and @seconds.",
+            )
 
 
 def broken_bound(
@@ -157,13 +169,8 @@ def jump(direction: Direction, score: Score, best: Experiment | None) -> str:
 def remarks(config: Config, score: Score, result: CommandResult) -> Iterator[Notice]:
     """What the user should know of the baseline's output. Raises if it lacks a named value."""
     reading = result.reading
-    for name, setting in named(config).items():
-        if name not in score.others:
-            found = ", ".join(other for other in score.others if not other.startswith("@"))
-            raise SiaError(
-                f"{setting}: the evaluation printed no `{name}`.",
-                f"It printed: {found or 'no other metric'}. sia adds @lines and @seconds.",
-            )
+    if error := next(unprinted(config, score.others), None):
+        raise error
     for bound in (bound for bound in config.require if not bound.is_relative):
         try:
             convert(1, unit := reading.units.get(bound.name, ""), bound.unit or unit)

@@ -3,6 +3,7 @@
 import pytest
 
 from sia_tui.config.load import amend, load_config, restore_config
+from sia_tui.core.commands import Choice
 from sia_tui.core.errors import ConfigError, SiaError
 from tests.workshop import whole
 
@@ -82,6 +83,14 @@ def test_a_secondary_that_is_not_printed_is_an_error_before_any_call(shop):
     with pytest.raises(SiaError, match="secondary: the evaluation printed no `fit`") as raised:
         run(shop, output(), output(1), secondary={"fit": "minimize"})
     assert "fit_ms" in raised.value.hint and not shop.server.prompts
+
+
+@pytest.mark.parametrize("setting", [{"secondary": {"fit": "minimize"}}, {"require": ["fit < 9"]}])
+def test_a_name_that_is_not_printed_is_pointed_out_when_it_is_added_later(shop, setting):
+    run(shop, output(0.1), output(0.2), review="none")
+    shop.configure(**setting)
+    done = shop.resume(whole("knob.txt", output(0.3)), iterations=2, answers=[Choice.APPROVE])
+    assert done.notices.count("printed no `fit`") == 1 and "fit_ms" in done.notices
 
 
 def test_a_candidate_cannot_win_on_a_later_objective_by_hiding_an_earlier_one(shop):
