@@ -163,8 +163,8 @@ class TieBreak:
 
     def _is_promising(self, objective: Objective) -> bool:
         values, pairs = self._values(objective), self._pairs
-        if not (values.news and values.olds):  # the setting may be newer than the rival
-            return bool(values.news) and objective.name.startswith("@")
+        if not (values.news and values.olds):  # the value may be newer than the rival's scores
+            return bool(values.news) and not pairs
         fresh = Values(values.news[-pairs:], values.olds[-pairs:]) if pairs else values
         return fresh.gain > PROMISING * values.sd
 

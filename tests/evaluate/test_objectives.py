@@ -93,6 +93,17 @@ def test_a_name_that_is_not_printed_is_pointed_out_when_it_is_added_later(shop, 
     assert done.notices.count("printed no `fit`") == 1 and "fit_ms" in done.notices
 
 
+def test_a_secondary_that_a_changed_project_prints_counts_from_then_on(shop):
+    shop.write("measure.sh", "echo score: 1; [ ! -e more ] || echo size: $(wc -c < knob.txt)\n")
+    shop.write("knob.txt", "long\n")
+    shop.configure(review="none", propose_ahead=False)
+    shop.run(whole("knob.txt", "longer\n"))
+    shop.write("more", "")
+    shop.configure(secondary={"size": "minimize"})
+    done = shop.resume(whole("knob.txt", "s\n"), iterations=2, answers=[Choice.APPROVE])
+    assert (shop.read(), "printed no" in done.notices) == ("s\n", False)
+
+
 def test_a_candidate_cannot_win_on_a_later_objective_by_hiding_an_earlier_one(shop):
     shop.write("measure.sh", "cat knob.txt\n")
     shop.write("knob.txt", "score: 1\nA_ms: 5\nb: 5\n")
