@@ -122,6 +122,7 @@ class SequentialTest:
         With no `effort` it goes straight to confirmation, and is never held for a small gain.
         """
         if self._repeats != "auto":
+            self._level = reference
             values = [await candidate() for _ in range(self._repeats)]
             return self._keep_if_better(values, reference)
         if not self._noise.differences:

@@ -104,6 +104,11 @@ def test_a_secondary_that_a_changed_project_prints_counts_from_then_on(shop):
     assert (shop.read(), "printed no" in done.notices) == ("s\n", False)
 
 
+def test_a_secondary_decides_a_tie_in_a_minimised_metric_that_is_measured_once(shop):
+    settings = {"direction": "minimize", "judge": {"repeats": 1}, "secondary": {"fit_ms": "min"}}
+    assert run(shop, output(), output(fit_ms=10), **settings).statuses == ["baseline", "kept"]
+
+
 def test_a_candidate_cannot_win_on_a_later_objective_by_hiding_an_earlier_one(shop):
     shop.write("measure.sh", "cat knob.txt\n")
     shop.write("knob.txt", "score: 1\nA_ms: 5\nb: 5\n")
