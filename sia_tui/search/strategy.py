@@ -110,8 +110,10 @@ class Strategy:
             raise LimitReached("stop_at", f"Reached {number(best)}; the aim was {number(aim)}")
         if archive.iterations + under_way >= (most := limits.max_iterations):
             raise LimitReached("max_iterations", f"Reached the limit of {most} iterations")
-        reserve = _CONFIRMATION + 2 if self.near_misses() else 1
-        if (left := self._measurements_left()) is not None and left - under_way <= reserve:
+        repeats = self._config.judge.repeats
+        each = 1 if repeats == "auto" else repeats
+        reserve = max(each - 1, _CONFIRMATION + 2 if self.near_misses() else 1)
+        if (left := self._measurements_left()) is not None and left - under_way * each <= reserve:
             raise self.out_of_measurements()
         if (patience := limits.patience) and archive.since_keep + under_way >= patience:
             raise LimitReached("patience", f"Nothing was kept in the last {patience} iterations")

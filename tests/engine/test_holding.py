@@ -5,8 +5,8 @@ import random
 
 import pytest
 
-from sia_tui.core.commands import Choice
-from sia_tui.core.events import Decided
+from sia_tui.core.commands import Abandon, Choice, Stop
+from sia_tui.core.events import Decided, Measured
 from sia_tui.search.strategy import STALL
 from tests.workshop import block, level, whole
 
@@ -92,6 +92,13 @@ def test_the_limit_on_measurements_holds(noisy, most, workers):
     closing = 2 * run.summary.interval.pairs if run.summary.interval else 0
     assert run.summary.stop_reason == "max_measurements"
     assert run.summary.measurements - closing <= max(most, 3)  # the baseline takes three
+
+
+def test_no_proposal_is_paid_for_that_its_repeats_could_not_measure(shop):
+    shop.configure(judge={"repeats": 4}, limits={"max_measurements": 11})
+    run = shop.run(turn("a", 1), turn("b", 1))
+    assert (run.summary.stop_reason, run.summary.measurements) == ("max_measurements", 8)
+    assert len(shop.server.requests) == 1
 
 
 def test_a_gain_that_needs_two_edits_is_found_and_the_tie_alone_stays_out(shop):
