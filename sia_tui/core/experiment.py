@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+ABANDONED = "a person abandoned it"  # the reason of such a void experiment
+
 
 class Direction(StrEnum):
     MAXIMIZE = "maximize"

@@ -7,7 +7,7 @@ from typing import NoReturn
 from sia_tui.core.commands import Extend, GoTo, Interruption, Redo, Undo
 from sia_tui.core.errors import LimitReached
 from sia_tui.core.events import Notice, Phase, Working
-from sia_tui.core.experiment import Author, Experiment, Interval, Status
+from sia_tui.core.experiment import ABANDONED, Author, Experiment, Interval, Status
 from sia_tui.core.score import Outcome
 from sia_tui.engine.baseline import Baselines
 from sia_tui.engine.combine import Combiner
@@ -15,7 +15,6 @@ from sia_tui.engine.extras import Extras
 from sia_tui.engine.loop import Loop
 from sia_tui.engine.pace import proposes_ahead
 from sia_tui.engine.parts import Parts
-from sia_tui.engine.running import ABANDONED
 from sia_tui.engine.settings import Reconfigure, SettingsFile
 from sia_tui.engine.steering import Steering
 from sia_tui.engine.watch import watch_files

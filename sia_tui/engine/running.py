@@ -6,10 +6,8 @@ from contextlib import asynccontextmanager, suppress
 
 from sia_tui.core.errors import LimitReached, SiaError
 from sia_tui.core.events import Notice, Postponed
-from sia_tui.core.experiment import Author
+from sia_tui.core.experiment import ABANDONED, Author
 from sia_tui.store.session import SessionStore
-
-ABANDONED = "a person abandoned it"
 
 
 class RunningIterations:

@@ -28,6 +28,7 @@ from sia_tui.core.events import (
     Written,
 )
 from sia_tui.core.experiment import (
+    ABANDONED,
     Author,
     Candidate,
     Experiment,
@@ -63,6 +64,8 @@ class Archive:
         self.experiments: dict[int, Experiment] = {}
         self.open: dict[int, Candidate] = {}  # checkpointed, and not yet decided
         self.held: dict[int, Experiment] = {}  # those that are still in play, oldest first
+        self._taken: list[Experiment] = []  # from `held`, by the open combination
+        self._given_back: set[int] = set()
         self.effort: defaultdict[int, Effort] = defaultdict(Effort)
         self.baseline: Experiment | None = None
         self.best_n: int | None = None  # the last keep, hand edit or rollback
@@ -242,6 +245,8 @@ class Archive:
         if experiment.author != Author.HUMAN:
             self.kept += experiment.status == Status.KEPT
         self._take_parts(experiment)
+        if experiment.author == Author.SIA:
+            self._settle_parts(experiment)
         if experiment.status == Status.HELD:
             self.held[experiment.n] = experiment
         if experiment.adopted:
@@ -259,10 +264,20 @@ class Archive:
 
     def _take_parts(self, candidate: Candidate) -> None:
         for n in candidate.parents if candidate.author == Author.SIA else ():
-            self.held.pop(n, None)
+            if part := self.held.pop(n, None):
+                self._taken.append(part)
+
+    def _settle_parts(self, combination: Experiment) -> None:
+        """A void one says nothing about its parts. Each comes back once, as it may be the cause."""
+        taken, self._taken = self._taken, []
+        if self.best and combination.status == Status.VOID and combination.reason != ABANDONED:
+            comparable = (e for e in taken if e.gain > 0 and e.evaluator == self.best.evaluator)
+            back = {e.n: e for e in comparable if e.n not in self._given_back}
+            self._given_back.update(back)
+            self.held = dict(sorted((self.held | back).items()))
 
     def _roll_back(self, to: int) -> None:
-        self.held.clear()  # they may rest on what is undone
+        self.held, self._taken = {}, []  # they may rest on what is undone
         if self.undone and self.undone[-1] == to:
             self.undone.pop()
         elif self.best_n not in (None, to):

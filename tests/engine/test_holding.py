@@ -101,6 +101,29 @@ def test_no_proposal_is_paid_for_that_its_repeats_could_not_measure(shop):
     assert len(shop.server.requests) == 1
 
 
+def during_the_combination(command):
+    def react(event, session):
+        measured = session.archive.open.get(event.n) if isinstance(event, Measured) else None
+        if measured and measured.author == "sia":
+            session.send(command(measured.n))
+
+    return react
+
+
+def test_a_combination_that_is_cut_off_gives_its_parts_back(noisy, workspace):
+    noisy.configure(limits={"max_measurements": 200})
+    noisy.run(*SMALL_GAINS, react=during_the_combination(lambda n: Stop()))
+    assert noisy.read() == knobs()
+    noisy.resume(iterations=9)
+    assert noisy.read().count("1.5") >= 2
+
+
+def test_an_abandoned_combination_is_not_tried_again(noisy):
+    noisy.configure(limits={"max_measurements": 200})
+    run = noisy.run(*SMALL_GAINS, react=during_the_combination(Abandon))
+    assert [e.status for e in run.experiments if e.author == "sia"] == ["void"]
+
+
 def test_a_gain_that_needs_two_edits_is_found_and_the_tie_alone_stays_out(shop):
     shop.write("measure.sh", "echo score: $(($(grep -c '^[ab] = 1' knob.txt) / 2))\n")
     run = shop.run(turn("a", 1))
