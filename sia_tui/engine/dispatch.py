@@ -81,12 +81,17 @@ class Engine:
         reached = None
         try:
             async with self._steering.timed(self._config.limits.timeout_seconds):
-                try:
-                    await self._dispatch()
-                except LimitReached as limit:
-                    reached = limit
-                if reached.reason != "stop_at":
-                    await self._combine_what_is_left()
+                while reached is None:
+                    try:
+                        await self._dispatch()
+                    except LimitReached as limit:
+                        reached = limit
+                    if reached.reason != "stop_at":
+                        await self._combine_what_is_left()
+                    if reached.reason == "timeout":
+                        with suppress(LimitReached):
+                            self._check_time()
+                            reached = None  # the combination took less than was set aside for it
                 self.interval = await self._baselines.verify()
                 if self._archive.disturbances:
                     await self._baselines.catch_up()
@@ -197,6 +202,9 @@ class Engine:
         self.parts.strategy.check_limits(
             len(self._running) - (self._combiner.open in self._running)
         )
+        self._check_time()
+
+    def _check_time(self) -> None:
         needed = self._baselines.closing_seconds()
         self._steering.check_time(self._config.limits.timeout_seconds, needed)
 

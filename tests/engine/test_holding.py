@@ -124,6 +124,17 @@ def test_an_abandoned_combination_is_not_tried_again(noisy):
     assert [e.status for e in run.experiments if e.author == "sia"] == ["void"]
 
 
+def test_time_that_was_set_aside_for_a_combination_goes_back_to_the_search(noisy):
+    def as_if_slow(event, session):
+        if usual := session.archive.calibration:
+            usual.seconds["sh measure.sh"] = 150
+
+    noisy.configure(limits={"timeout_seconds": 3600})
+    run = noisy.run(*SMALL_GAINS, turn("e", -9), react=as_if_slow)
+    assert "sia" in [e.author for e in run.experiments]
+    assert (run.summary.stop_reason, run.summary.iterations) == ("max_iterations", 10)
+
+
 def test_a_gain_that_needs_two_edits_is_found_and_the_tie_alone_stays_out(shop):
     shop.write("measure.sh", "echo score: $(($(grep -c '^[ab] = 1' knob.txt) / 2))\n")
     run = shop.run(turn("a", 1))
