@@ -9,6 +9,7 @@ from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Emit, Sealed
 from sia_tui.sandbox import Enforcement, Runner, SandboxView
 from sia_tui.store.session import SessionStore
+from sia_tui.workspace.checkout import Checkout
 from sia_tui.workspace.interface import RunRequest, RunResult, Workspace, WorkspacePool
 from sia_tui.workspace.protected import ProtectedChanges, ProtectedHashes
 
@@ -16,10 +17,12 @@ from sia_tui.workspace.protected import ProtectedChanges, ProtectedHashes
 class FolderPool(WorkspacePool):
     is_copy = False
 
-    def __init__(self, config: Config, store: SessionStore, protected: ProtectedHashes) -> None:
+    def __init__(
+        self, config: Config, store: SessionStore, checkout: Checkout, protected: ProtectedHashes
+    ) -> None:
         assert isinstance(config.workers, int)
         self._root, self._workers = config.root, config.workers
-        self._store, self._protected = store, protected
+        self._store, self._checkout, self._protected = store, checkout, protected
         self._runner = Runner(config.sandbox, store.secrets)
         self._free = asyncio.Semaphore(config.workers)
 
@@ -45,7 +48,7 @@ class FolderPool(WorkspacePool):
                     f"The session began on {name}, which is not checked out.",
                     "Switch back and run `sia resume`.",
                 )
-            yield _FolderWorkspace(self._runner, self._store, self._protected)
+            yield _FolderWorkspace(self._runner, self._store, self._checkout, self._protected)
 
     async def close(self) -> None:
         await self._runner.close()
@@ -54,16 +57,19 @@ class FolderPool(WorkspacePool):
 class _FolderWorkspace(Workspace):
     """A result is void if the task has changed since the lease began."""
 
-    def __init__(self, runner: Runner, store: SessionStore, protected: ProtectedHashes) -> None:
+    def __init__(
+        self, runner: Runner, store: SessionStore, checkout: Checkout, protected: ProtectedHashes
+    ) -> None:
         self._runner, self._store, self._protected = runner, store, protected
-        self._hashes = protected.current()
+        self._hashes, self._seals = protected.current(), checkout.seals
 
     async def run(self, request: RunRequest, on_output: Callable[[str], None]) -> RunResult:
         assert request.folder
         store = self._store
         sealed = Sealed(self._protected.store(store.journal, self._hashes))
-        if store.archive.protected != sealed.seal:
+        if not self._seals and store.archive.protected != sealed.seal:
             store.write(sealed)
+        self._seals.append(sealed)
         try:
             result = await self._runner.run(
                 request.command,
@@ -73,6 +79,7 @@ class _FolderWorkspace(Workspace):
                 on_output=on_output,
             )
         finally:  # also when it is cancelled
+            self._seals.remove(sealed)
             interference = ""
             if self._protected.changed(self._hashes):
                 interference = ProtectedChanges(store, sealed.seal).report("during the measurement")

@@ -117,7 +117,7 @@ def task_parts(roles: Roles, store: SessionStore) -> Parts:
     checkout = TrainerCheckout(store) if trains else AgentCheckout(store)
     served, archive = target if task.calls_model else None, store.archive
     limited = _with_defaults(config, task)
-    workspaces = FolderPool(limited, store, hashes)
+    workspaces = FolderPool(limited, store, checkout, hashes)
     context = EvaluationContext(limited, store, checkout, workspaces, hashes, served)
     undecided = UndecidedGenerations(context)
     evaluator = TrainingEvaluator if trains else GenerationEvaluator

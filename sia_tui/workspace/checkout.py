@@ -6,7 +6,16 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from sia_tui.core.errors import ConfigError, SiaError
-from sia_tui.core.events import BranchChanged, Disturbed, Notice, RolledBack, Writing, Written
+from sia_tui.core.events import (
+    BranchChanged,
+    Disturbed,
+    Durable,
+    Notice,
+    RolledBack,
+    Sealed,
+    Writing,
+    Written,
+)
 from sia_tui.core.experiment import Author, Candidate, Experiment, Record, Status
 from sia_tui.core.score import Outcome
 from sia_tui.store.files import Files, Version, WorkingFiles, differing
@@ -31,6 +40,7 @@ class Checkout:
         self.scripts = ScriptFiles(store)
         self.outputs = Outputs(store)
         self.lent = False  # a gate script is running in the project, and may write the targets
+        self.seals: list[Sealed] = []  # of the generations that are running, oldest first
         self._store, self._archive = store, store.archive
         self._inode = store.project.root.stat().st_ino
 
@@ -73,7 +83,7 @@ class Checkout:
         if outcome.status != Status.DISCARDED:  # what gate scripts note of a discard is theirs
             self._restore_gate_files()
         self.outputs.forget(candidate.n)
-        self._store.decide(candidate, outcome, *([Written()] if self._archive.unfinished else []))
+        self._store.decide(candidate, outcome, *self._finished())
 
     def roll_back(self, to: Experiment) -> list[str]:
         """Make an experiment the best version, which can be undone. Returns what changed."""
@@ -114,8 +124,8 @@ class Checkout:
         """Leave nothing of sia's here but the best version, and journal that."""
         self.withdraw()
         self._restore_gate_files()
-        if self._archive.unfinished:
-            self._store.write(Written())
+        if events := self._finished():
+            self._store.write(*events)
 
     def repair(self) -> None:
         """Finish what a killed process left undone."""
@@ -216,6 +226,10 @@ class Checkout:
             store.write(BranchChanged(known.name, away=True))
             self.scripts.move_from(scripts_root)
             self._say_where_the_result_is()
+
+    def _finished(self) -> list[Durable]:
+        """Nothing is left to repair, except after a command that another worker still runs."""
+        return [Written(), *self.seals[:1]] if self._archive.unfinished else []
 
     def _restore_gate_files(self) -> None:
         self.scripts.restore(self._archive.best.gate_files if self._archive.best else None)

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from sia_tui.core.events import Decided, Working
+from sia_tui.core.events import Decided, Summary, Working
 from sia_tui.generations.undecided import UndecidedGenerations
 from sia_tui.store.archive import Archive
 from tests.generations.test_evolution import agent, evolve, task  # noqa: F401
@@ -52,6 +52,25 @@ def test_one_that_was_overtaken_meets_the_new_best_as_it_is_with_no_second_run(
     assert f"[:{max(solved, 30)}]" in shop.read("runs/run_1/agent/target_agent.py")
     assert (shop.root / "runs/run_1/agent/helper.py").exists() == (status != "kept")
     assert "take number 2" in "".join(shop.server.prompts)
+
+
+def test_a_kill_would_still_notice_a_changed_task_after_another_generation_ends(shop):
+    go, seals = shop.outside(), []
+    shop.configure(workers=2, judge={"repeats": 1})
+    in_turn = after_a_keep(go)
+
+    def react(event, session):
+        if isinstance(event, Decided) and event.experiment.status == "kept":
+            seals.append(session.archive.protected)  # what a repair would compare the task with
+            in_turn(event, session)
+        if isinstance(event, Working) and "at work" in event.detail and event.n:
+            in_turn(event, session)
+        if isinstance(event, Summary):
+            seals.append(session.archive.unfinished)
+
+    replies = agent(30, waiting_for(go / "first")), agent(9, waiting_for(go / "second"))
+    evolve(shop, agent(5), *replies, react=react)
+    assert list(map(bool, seals)) == [True, False]
 
 
 def test_trainings_at_once_start_from_the_same_weights_and_the_better_is_kept(sums):  # noqa: F811
