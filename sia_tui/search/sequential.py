@@ -181,13 +181,15 @@ class SequentialTest:
     async def _look(self, candidate: Sample, current: Sample, effort: SearchEffort) -> list[float]:
         """Measure a candidate until a small gain is likely or unlikely: a sequential test."""
         looks, (give_up, _, stop) = [await candidate()], effort.odds
-        gain = self._gain_in_sd(looks)
-        surprising = gain < -SURPRISING and effort.looks > MIN_PAIRS  # if measuring is cheap
+        gain, is_cheap = self._gain_in_sd(looks), effort.looks > MIN_PAIRS
+        surprising = is_cheap and gain < -SURPRISING
         if surprising or self._age >= effort.stale or (gain <= 0 and not self._noise.settled):
             await self._follow(current)
+        if is_cheap and self._log_odds(looks) <= give_up:  # one spike must not end a real gain
+            looks.append(await candidate())
         while len(looks) < effort.looks and give_up < self._log_odds(looks) < stop:
             looks.append(await candidate())
-            if len(looks) % 2 == 0 and effort.looks > MIN_PAIRS:
+            if is_cheap and len(looks) % 2 == 0:
                 await self._follow(current)
         return looks
 

@@ -152,10 +152,10 @@ async def test_a_metric_that_turns_noisy_is_noticed_before_a_keep():
     assert all(run.judge.noise(100) > 0.5 for run in runs)
 
 
-async def test_a_worse_candidate_costs_one_look_at_the_current_version():
+async def test_a_worse_candidate_gets_a_second_look_and_one_at_the_current_version():
     judge, current = await judge_at(99, 100, 101), script(100)
     assert (
-        await judge.compare(script(80), current, 100, THOROUGH)
+        await judge.compare(script(80, 80), current, 100, THOROUGH)
     ).reason == "-20.0%, worse than 100"
     assert not current.left
 
