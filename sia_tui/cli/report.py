@@ -88,7 +88,7 @@ def web(
             _open(endpoint.url)
         with closing(Site(project, runs)) as site:
             app = application(site, endpoint)
-            run_app(app, sock=listener, shutdown_timeout=0.1, print=None, handle_signals=False)
+            run_app(app, sock=listener, shutdown_timeout=0.1, print=None)
 
 
 def _open(url: str) -> None:

@@ -4,7 +4,6 @@ import re
 import time
 from collections.abc import Iterable, Iterator, Sequence
 
-from sia_tui.config.values import Bound, Objective, beside_the_metric
 from sia_tui.core.display import change, duration, first_few, number, one_line, spend
 from sia_tui.core.events import Started, Summary
 from sia_tui.core.experiment import (
@@ -60,6 +59,8 @@ def experiment(e: Experiment, beside: Sequence[str] = (), sequel: str = "") -> s
 
 def beside(archive: Archive) -> list[str]:
     """The names of the other metrics to show beside a session's metric."""
+    from sia_tui.config.values import Bound, Objective, beside_the_metric  # pydantic is slow
+
     settings = archive.started.settings if archive.started else {}
     secondary = map(Objective.model_validate, settings.get("secondary", ()))
     return beside_the_metric(secondary, map(Bound.model_validate, settings.get("require", ())))

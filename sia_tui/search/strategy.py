@@ -62,8 +62,7 @@ class Strategy:
 
     def near_misses(self) -> list[Experiment]:
         """The held changes that are expected to gain something, the most promising first."""
-        held = (each for each in self._archive.held.values() if each.gain > 0)
-        return sorted(held, key=lambda each: -each.gain)
+        return sorted(self._archive.near_misses, key=lambda each: -each.gain)
 
     def worth_combining(self, parts: Sequence[Experiment], effort: SearchEffort | None) -> bool:
         """With no `effort` the run is ending, and nothing more will be added."""

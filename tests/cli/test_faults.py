@@ -48,6 +48,7 @@ def test_a_signal_ends_any_wait_and_the_session_can_be_resumed(shop, step, numbe
     assert b"Traceback" not in err
     assert not alive(marker)
     assert shop.read() == "level = 2\n"
+    shop.write("measure.sh", f"{MEASURE}! grep -q 5 knob.txt\n")  # it is measured again
     shop.server.default = level(3)
     assert shop.resume(iterations=3).summary.best == 3
 

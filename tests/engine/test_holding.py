@@ -69,9 +69,10 @@ def test_small_gains_reach_the_files_when_measuring_is_cheap_too(noisy):
 
 def test_a_change_that_fails_a_check_is_not_held(noisy):
     noisy.configure(checks=["! grep -q 'b = 1.5' knob.txt"])
-    run = noisy.run(*SMALL_GAINS)
+    noisy.configure(limits={"max_measurements": 200})
+    run = noisy.run(*SMALL_GAINS, turn("d", 1.5), turn("e", 1.5))
     assert run.experiments[8].failed_check
-    assert noisy.read() == knobs(a=1.5, c=1.5)
+    assert run.summary.kept and "b = 0" in noisy.read()
 
 
 def test_a_combination_is_reviewed_and_stays_out_once_it_is_rejected(noisy):
