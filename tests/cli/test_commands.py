@@ -45,7 +45,7 @@ def test_json_lines_follow_the_contract(shop):
         "ahead_n": None,
         "iterations": 2,
         "kept": 1,
-        "measurements": 5,
+        "measurements": 8,
         "tokens": {"input": 200, "output": 40},
     }
     assert shop.history() == [baseline, kept, invalid]
