@@ -71,7 +71,7 @@ def run(every: int, workers: int, ahead: str | bool, iterations: int) -> Result:
             sys.exit(done.stderr)
         spans = [[*map(float, line.split())] for line in (log / "spans").read_text().splitlines()]
     statuses = [line.get("status") for line in map(json.loads, done.stdout.splitlines())]
-    measured = statuses.count("kept") + statuses.count("discarded")
+    measured = sum(status in ("kept", "held", "discarded") for status in statuses)
     seconds = max(end for _, end in spans) - asked[0]
     busy = sum(end - start for start, end in spans if start > asked[0])
     return Result(busy / seconds / workers, 60 * measured / seconds, iterations - measured)
