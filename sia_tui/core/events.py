@@ -90,6 +90,7 @@ class Decided:
     experiment: Experiment
     memory: tuple[float, ...] = ()  # what the judge has learnt about the noise, if it took part
     late: bool = False  # a repair decided it, so the next run reports it
+    displaced: tuple[int, ...] = ()  # near misses that cannot be added to this new best version
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -170,7 +170,7 @@ class Archive:
             case Measured():
                 self._count(event)
             case Decided(experiment, memory) if experiment.n not in self.experiments:
-                self._decide(experiment)
+                self._decide(experiment, event.displaced)
                 self.memory = memory or self.memory
             case Calibrated():  # formats 1 and 2 have one name for both
                 self.calibration = replace(event, setup=event.setup or event.evaluator)
@@ -227,7 +227,7 @@ class Archive:
         self.skipped.discard(n)
         self.next_n = max(self.next_n, n + 1)
 
-    def _decide(self, experiment: Experiment) -> None:
+    def _decide(self, experiment: Experiment, displaced: tuple[int, ...]) -> None:
         self.history.append(experiment)
         self.experiments[experiment.n] = experiment
         self._by_version[experiment.version].append(experiment)
@@ -250,8 +250,8 @@ class Archive:
         if experiment.status == Status.HELD:
             self.held[experiment.n] = experiment
         if experiment.adopted:
-            for part in included(experiment, self.experiments):
-                self.held.pop(part.n, None)
+            for n in (*displaced, *(part.n for part in included(experiment, self.experiments))):
+                self.held.pop(n, None)
             # A near miss can go on top of the new version. A tie was only a tie with the old one.
             self.held = {
                 n: held

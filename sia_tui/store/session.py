@@ -18,6 +18,7 @@ from sia_tui.store.checkpoints import Checkpoints
 from sia_tui.store.files import Files, Version, texts
 from sia_tui.store.head import head
 from sia_tui.store.journal import Journal
+from sia_tui.store.merge import merge
 from sia_tui.store.project import Project
 
 _MAX_TEXT = 1_000_000  # characters of one diff, prompt or reply
@@ -172,7 +173,8 @@ class SessionStore:
                 record = replace(self.record(candidate.n), log=self._safe(score.log))
                 self.journal.put_record(self.session, candidate.n, record)
 
-        self.write(Decided(experiment, outcome.memory, late), *also, also=store)
+        displaced = self._colliding_with(self.files(candidate.version)) if outcome.adopted else ()
+        self.write(Decided(experiment, outcome.memory, late, displaced), *also, also=store)
         return experiment
 
     def move_branch(self) -> None:
@@ -185,6 +187,13 @@ class SessionStore:
         commit = self.archive.best.commit if self.archive.best else None
         if commit and (obstacle := self._checkpoints.move_branch(commit, is_ours)):
             self.emit(Notice(f"The branch sia/{self.session} was not moved: {obstacle}."))
+
+    def _colliding_with(self, files: Files) -> tuple[int, ...]:
+        return tuple(
+            held.n
+            for held in self.archive.near_misses
+            if merge(self.files_of(held.parent), files, self.files(held.version)) in (None, files)
+        )
 
     def _safe(self, text: str) -> str:
         return clip(self.secrets.mask(text), _MAX_TEXT)

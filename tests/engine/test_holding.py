@@ -75,6 +75,12 @@ def test_a_change_that_fails_a_check_is_not_held(noisy):
     assert run.summary.kept and "b = 0" in noisy.read()
 
 
+def test_a_held_change_that_collides_with_a_keep_no_longer_waits(noisy):
+    noisy.configure(limits={"max_measurements": 200})
+    run = noisy.run(*SMALL_GAINS[:6], turn("a", 2.5), turn("a", 30))
+    assert (run.statuses[-2:], run.summary.near_misses) == (["held", "kept"], ())
+
+
 def test_a_combination_is_reviewed_and_stays_out_once_it_is_rejected(noisy):
     noisy.configure(review="keeps", limits={"max_measurements": 200})
     run = noisy.run(*SMALL_GAINS, answers=[Choice.REJECT])
