@@ -60,6 +60,7 @@ class World:
         self.gains = iter(())  # of the next proposals, over the last good level; then 1, -1, ...
         self._serials, self._level, self._edits = count(1), 100, {}
         self._files, self._current, self._unmeasured = {}, None, None  # the model
+        self._made_by = {}  # each proposal's edits, with those of the ties that it was written on
         self._events, self._state, self._reported, self._kills = [], Archive(), {}, 0
         self._session, self._previous = None, set()  # `_kept_bytes` before the last change
         server.requests.clear()
@@ -222,7 +223,9 @@ class World:
         if not experiment.version:
             return
         if experiment.author == "model":
-            files = self._files.get(experiment.parent, {}) | self._edits[experiment.hypothesis]
+            tie = self._made_by.get(experiment.parents[0], {}) if experiment.parents else {}
+            edits = self._made_by[experiment.n] = tie | self._edits[experiment.hypothesis]
+            files = self._files.get(experiment.parent, {}) | edits
             if experiment.status not in ("void", "invalid"):
                 assert experiment.adopted == (_level(files) > _level(current)), experiment
         else:
