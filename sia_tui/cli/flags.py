@@ -44,6 +44,7 @@ TASK = (
         "--holdout", "COMMAND", "holdout", "Measures each keep on data that the model never sees."
     ),
     Flag("--build", "COMMAND", "build", "Run once for each version, before it is measured."),
+    Flag("--diagnose", "COMMAND", "diagnose", "Run on each parent; the model reads its output."),
     Flag("--check", "COMMAND...", "checks", "Must exit 0 before a keep."),
     Flag("--protect", "PATH...", "protect", "May be neither edited nor written by an evaluation."),
     Flag("--benchmark", "COMMAND", "benchmark", "Gate mode: run this, then let --evaluate decide."),
@@ -69,6 +70,7 @@ METHOD = (
     Flag("--constraint", "TEXT...", "constraints", "A rule for the model."),
     Flag("--provider", "NAME", "llm.provider", "anthropic, openai, ollama, or tuner (no model)."),
     Flag("--model", "NAME", "llm.model", "The provider's name for the model."),
+    Flag("--strong-model", "NAME", "llm.strong_model", "Of the same provider, asked on a stall."),
     Flag("--base-url", "URL", "llm.base_url", "Another server for that provider."),
     Flag("--api-key-env", "NAME", "llm.api_key_env", "The variable with that server's key."),
     Flag(

@@ -71,8 +71,10 @@ class Prices(Section):
 class LlmSettings(Section):
     provider: Annotated[Literal["anthropic", "openai", "ollama", "tuner"] | None, Keyword] = None
     model: Text | None = None
+    strong_model: Text | None = None
     base_url: Text | None = None
     api_key_env: Text | None = None
+    api: Annotated[Literal["auto", "responses", "chat"], Keyword] = "auto"
     temperature: Annotated[float, Field(ge=0, le=2)] | None = None
     effort: Annotated[Text | None, Keyword] = None
     context_tokens: Annotated[Whole, Field(ge=1024)] | None = None
@@ -134,6 +136,7 @@ class Config(Section):
     checks: Texts = ()
     secondary: Annotated[tuple[Objective, ...], BeforeValidator(objectives)] = ()
     require: Annotated[tuple[Bound, ...], BeforeValidator(as_list)] = ()
+    diagnose: Text | None = None
     holdout: Text | None = None
     holdout_data: Texts = ()
     outputs: Texts = ()
