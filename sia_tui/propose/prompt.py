@@ -102,7 +102,7 @@ class PromptBuilder:
             "context_limit": _share(self.context, int(self.context_tokens * 1.5 * detail)),
         }
         part = partial(_fill, self.templates, values)
-        turns = [Turn("user", part("task"), stable=f"{part('files')}\n\n")]
+        turns = [Turn("user", part("task"), stable=(f"{part('files')}\n\n",))]
         if repair:
             said = clip(repair.reply.strip(), 40 + int(6000 * detail)) or "(nothing)"
             turns += [Turn("assistant", said), Turn("user", part("repair"))]

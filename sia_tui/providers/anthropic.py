@@ -66,7 +66,7 @@ class Anthropic:
             events = await self._messages.create(
                 model=self._model,
                 max_tokens=request.max_tokens,
-                system=_blocks(request.system, ""),
+                system=request.system,
                 messages=_messages(request),
                 tools=tools or anthropic.omit,
                 stream=True,
@@ -146,10 +146,10 @@ def _messages(request: Request) -> list[Any]:
     return messages
 
 
-def _blocks(stable: str, rest: str) -> list[Any]:
+def _blocks(stable: tuple[str, ...], rest: str) -> list[Any]:
     # Top-level cache_control would cache at the prompt's end, which the next prompt never shares.
     blocks: list[Any] = [
-        {"type": "text", "text": stable, **_CACHED},
+        *({"type": "text", "text": segment, **_CACHED} for segment in stable),
         {"type": "text", "text": rest},
     ]
     return [block for block in blocks if block["text"]]

@@ -60,11 +60,13 @@ class ToolResult:
 class Turn:
     role: Literal["user", "assistant"]
     text: str
-    stable: str = ""  # comes before `text`, and is likely to be sent again: worth caching
+    # Up to three segments that come before `text` and are likely to be sent again, the most stable
+    # first. Each ends in a cache breakpoint, so a change in one spares those before it.
+    stable: tuple[str, ...] = ()
 
     @property
     def whole(self) -> str:
-        return self.stable + self.text
+        return "".join((*self.stable, self.text))
 
     @property
     def tokens(self) -> int:

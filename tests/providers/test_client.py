@@ -15,7 +15,7 @@ from sia_tui.providers.client import Caller, ModelClient
 from sia_tui.providers.protocol import Request, Stop, Turn
 from tests.scripted import Broken, Failure, Page, Reply, ScriptedServer, Stall
 
-REQUEST = Request("rules", (Turn("user", "question", stable="files "),), max_tokens=500)
+REQUEST = Request("rules", (Turn("user", "question", stable=("files ",)),), max_tokens=500)
 each_sdk = pytest.mark.parametrize("provider", ["anthropic", "openai", "ollama"])
 
 

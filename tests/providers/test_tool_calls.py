@@ -48,7 +48,7 @@ async def test_calls_arrive_whole_and_go_back_with_their_thinking_and_results(as
         assert (text["text"], first["input"]) == ("Looking.", LONG)
         assert messages[-1]["content"][-1]["tool_use_id"] == second["id"]
         assert "cache_control" in messages[-1]["content"][-1]
-        assert json.dumps(ask.requests[-1]).count("cache_control") == 3  # four are allowed
+        assert json.dumps(ask.requests[-1]).count("cache_control") == 2  # four are allowed
     elif provider == "openai":
         assert messages[-3]["reasoning_content"] == "hmm"
         assert json.loads(messages[-3]["tool_calls"][0]["function"]["arguments"]) == LONG
