@@ -7,7 +7,7 @@ from contextlib import suppress
 from io import BytesIO
 from tokenize import detect_encoding
 
-from sia_tui.core import notebook
+from sia_tui.core import jupyter
 from sia_tui.core.alignment import Alignment
 
 _BOMS = (
@@ -49,16 +49,16 @@ def encode(text: str, like: bytes) -> bytes:
 
 def shown(path: str, data: bytes) -> str:
     """A file as a model, the guard and a diff see it: decoded, and a notebook as its cells."""
-    with suppress(notebook.InvalidNotebook):
-        if notebook.is_named(path):
-            return notebook.to_text(decode(data))
+    with suppress(jupyter.InvalidNotebook):
+        if jupyter.is_named(path):
+            return jupyter.to_text(decode(data))
     return decode(data)
 
 
 def stored(path: str, text: str, like: bytes, earlier: bytes = b"") -> bytes:
-    """The reverse of `shown`. Raises as `encode` and `notebook.from_text` do."""
-    if notebook.is_named(path):
-        text = notebook.from_text(_plain(text), decode(like), decode(earlier))
+    """The reverse of `shown`. Raises as `encode` and `jupyter.from_text` do."""
+    if jupyter.is_named(path):
+        text = jupyter.from_text(_plain(text), decode(like), decode(earlier))
     return encode(text, like)
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from sia_tui.core.change import Change, changes, diff
 from sia_tui.core.events import Notice
 from sia_tui.core.experiment import Author, Candidate, Level, Proposal, Record, Status, Verdict
-from sia_tui.core.notebook import InvalidNotebook
+from sia_tui.core.jupyter import InvalidNotebook
 from sia_tui.core.score import Outcome
 from sia_tui.core.text import stored
 from sia_tui.evaluate.context import EvaluationContext

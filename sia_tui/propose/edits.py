@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 
 from rapidfuzz import fuzz, process
 
-from sia_tui.core import notebook
+from sia_tui.core import jupyter
 from sia_tui.core.text import lines
 from sia_tui.propose.blocks import apply
 from sia_tui.propose.notations import DIVIDER, Edit, Unusable, is_marker
@@ -123,7 +123,7 @@ def _alike(path: str, fences: Sequence[Edit], text: str) -> list[Edit]:
 
 def _edited(path: str, old: str, edits: Sequence[Edit]) -> str:
     text = apply(path, old, edits)
-    if notebook.is_named(path) and not notebook.CELL.match(text.lstrip()):
+    if jupyter.is_named(path) and not jupyter.CELL.match(text.lstrip()):
         raise Unusable(f"{path} must be written as cells, each under its `# %%` line")
     if has_placeholder(old, text):
         raise Unusable(f"{path} would hold a placeholder in place of some of its text")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from sia_tui.config.schema import Config
 from sia_tui.config.scope import CACHE_FOLDERS, Scope
-from sia_tui.core import notebook
+from sia_tui.core import jupyter
 from sia_tui.core.display import one_line
 from sia_tui.core.endpoint import GatewayEndpoint
 from sia_tui.core.events import Event, Notice, Working
@@ -119,13 +119,13 @@ class Scratch:
 
     def _laid_out(self, path: str, text: str) -> str:
         """A notebook is a real one, so that commands can run it, but has no outputs."""
-        if not notebook.is_named(path):
+        if not jupyter.is_named(path):
             return text
         like = ""
-        with suppress(OSError, notebook.InvalidNotebook):
-            like = notebook.without_outputs(decode((self._visible.root / path).read_bytes()))
-        with suppress(notebook.InvalidNotebook):
-            return notebook.from_text(text, like)
+        with suppress(OSError, jupyter.InvalidNotebook):
+            like = jupyter.without_outputs(decode((self._visible.root / path).read_bytes()))
+        with suppress(jupyter.InvalidNotebook):
+            return jupyter.from_text(text, like)
         return text
 
     def locate(self, path: str) -> Path:

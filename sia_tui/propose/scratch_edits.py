@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sia_tui.config.scope import CACHE_FOLDERS, Scope
-from sia_tui.core import notebook
+from sia_tui.core import jupyter
 from sia_tui.core.display import one_line
 from sia_tui.core.text import decode, shown
 from sia_tui.propose.notations import Unusable
@@ -114,7 +114,7 @@ class Comparison:
 
 def _text(root: Path, path: str) -> str:
     data = _data(root, path)
-    data = shown(path, data).encode() if notebook.is_named(path) else data
+    data = shown(path, data).encode() if jupyter.is_named(path) else data
     try:
         text = data.decode("utf-8-sig")  # as it was laid out, whatever a coding line says
     except UnicodeError:

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from sia_tui.core import notebook
+from sia_tui.core import jupyter
 from sia_tui.core.splices import BYTES, Splice, spliced, splices
 from sia_tui.core.text import shown, stored
 from sia_tui.store.files import File, Files, differing
@@ -17,7 +17,7 @@ def merge(base: Files, one: Files, other: Files, *, force: bool = False) -> dict
     for path in differing(base, other):
         ours, common, theirs = one.get(path), base.get(path), other.get(path)
         if ours not in (common, theirs):
-            how = _merge_notebook if notebook.is_named(path) else _merge_file
+            how = _merge_notebook if jupyter.is_named(path) else _merge_file
             theirs = how(ours, common, theirs, force) if ours and common and theirs else None
             if theirs is None:
                 return None
@@ -31,7 +31,7 @@ def merge(base: Files, one: Files, other: Files, *, force: bool = False) -> dict
 def _merge_notebook(ours: File, common: File, theirs: File, force: bool) -> File | None:
     """By its cells' text, since a merge of lines of JSON need not be JSON."""
     one, base, other = (File(shown(".ipynb", f.data).encode()) for f in (ours, common, theirs))
-    with suppress(notebook.InvalidNotebook):
+    with suppress(jupyter.InvalidNotebook):
         if cells := _merge_file(one, base, other, force):
             data = stored(".ipynb", cells.data.decode(), ours.data, theirs.data)
             return File(data, ours.executable)

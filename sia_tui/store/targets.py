@@ -4,7 +4,7 @@ from collections.abc import Collection
 from difflib import get_close_matches
 
 from sia_tui.config.scope import Scope
-from sia_tui.core import notebook
+from sia_tui.core import jupyter
 from sia_tui.core.errors import ConfigError
 from sia_tui.core.secrets import is_sensitive_path
 from sia_tui.core.text import decode, is_text
@@ -38,7 +38,7 @@ def find_targets(project: Project, scope: Scope) -> list[str]:
 
 def size_limit(path: str) -> int:
     """Most of a notebook may be pictures, which no model is shown."""
-    return MAX_TOTAL_BYTES if notebook.is_named(path) else MAX_FILE_BYTES
+    return MAX_TOTAL_BYTES if jupyter.is_named(path) else MAX_FILE_BYTES
 
 
 def _require_few(project: Project, paths: Collection[str]) -> None:
@@ -84,10 +84,10 @@ def _problem(project: Project, path: str) -> str:
     try:
         if file.stat().st_size > size_limit(path):
             return f"is larger than the limit of {size_limit(path) >> 20} MB"
-        if notebook.is_named(path):
-            notebook.to_text(decode(file.read_bytes()))
+        if jupyter.is_named(path):
+            jupyter.to_text(decode(file.read_bytes()))
         return "" if is_text(file.read_bytes()) else "is not a text file"
-    except notebook.InvalidNotebook as error:
+    except jupyter.InvalidNotebook as error:
         return str(error)
     except OSError as error:
         return f"cannot be read: {error.strerror}"

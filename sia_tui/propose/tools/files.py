@@ -7,7 +7,7 @@ import codecs
 from collections.abc import Iterator
 from pathlib import Path
 
-from sia_tui.core import notebook
+from sia_tui.core import jupyter
 from sia_tui.core.change import Change
 from sia_tui.core.display import duration, one_line
 from sia_tui.core.events import Phase, Working
@@ -78,10 +78,10 @@ class AgentFiles:
         file = self._scratch.place(path)
         if marker := new_marker(path, self.editable(path), text):
             raise ToolError(f"{path} would hold the marker {marker}; send plain text, not a patch")
-        if notebook.is_named(path):
+        if jupyter.is_named(path):
             try:
                 data = stored(path, text, file.read_bytes() if file.exists() else b"")
-            except notebook.InvalidNotebook as error:
+            except jupyter.InvalidNotebook as error:
                 raise ToolError(f"{path} {error}") from None
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(data)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from sia_tui.core import notebook
+from sia_tui.core import jupyter
 from sia_tui.core.display import one_line
 from sia_tui.core.experiment import Author, Experiment, included
 from sia_tui.core.text import shown, stored
@@ -65,7 +65,7 @@ class Lineage:
 
     def _as_stored(self, path: str, file: File) -> File:
         """A notebook's cell whose changes are all undone gets its outputs back."""
-        if not notebook.is_named(path):
+        if not jupyter.is_named(path):
             return file
         best, start = (files.get(path, File(b"")).data for files in (self.best, self.start))
         text = file.data.decode()
@@ -74,7 +74,7 @@ class Lineage:
                 return replace(file, data=data)
         try:
             return replace(file, data=stored(path, text, best, start))
-        except notebook.InvalidNotebook:
+        except jupyter.InvalidNotebook:
             raise UndoConflict from None
 
     def _add(self, experiment: Experiment, made: list[Rewrite]) -> None:
@@ -121,7 +121,7 @@ def _as_cells(files: Files) -> Files:
     """Changes to a notebook are undone in its cells' text, where no undo can break its JSON."""
     return {
         path: replace(file, data=shown(path, file.data).encode())
-        if notebook.is_named(path)
+        if jupyter.is_named(path)
         else file
         for path, file in files.items()
     }

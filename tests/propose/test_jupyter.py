@@ -10,7 +10,7 @@ import pytest
 from nbformat import v4
 
 from sia_tui.core.errors import ConfigError
-from sia_tui.core.notebook import InvalidNotebook
+from sia_tui.core.jupyter import InvalidNotebook
 from sia_tui.core.text import shown, stored
 from sia_tui.session.finish.lineage import Lineage
 from sia_tui.store.files import File
