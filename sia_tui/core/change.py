@@ -13,6 +13,7 @@ class Change:
     path: str  # relative to the project root; from a proposal, it may be anything
     before: str | None  # None if there was no such file
     after: str | None  # None if there is none now; only a person deletes files
+    by_hand: bool = False  # a person made whatever it changes outside the file's evolve blocks
 
     @cached_property
     def added(self) -> tuple[tuple[int, str], ...]:

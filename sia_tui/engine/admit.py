@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from sia_tui.core.change import Change, changes, diff
 from sia_tui.core.events import Notice
+from sia_tui.core.evolve_blocks import outside_edit
 from sia_tui.core.experiment import Author, Candidate, Level, Proposal, Record, Status, Verdict
 from sia_tui.core.jupyter import InvalidNotebook
 from sia_tui.core.score import Outcome
@@ -81,7 +82,8 @@ class Admission:
             candidate, hypothesis=candidate.hypothesis.removesuffix(_EDITED) + _EDITED
         )
         files = _edited(store.files(candidate.version), edits)
-        if not isinstance(result := self._open(revised, files, store.record(candidate.n)), Refusal):
+        result = self._open(revised, files, store.record(candidate.n), by_hand=True)
+        if not isinstance(result, Refusal):
             return True
         edit = store.new_candidate(Author.HUMAN, f"Your edit of #{candidate.n}")
         self._open_or_refuse(edit, result, Record())
@@ -112,12 +114,13 @@ class Admission:
         return None
 
     def _open(
-        self, candidate: Candidate, files: Files | Refusal, record: Record
+        self, candidate: Candidate, files: Files | Refusal, record: Record, *, by_hand: bool = False
     ) -> Candidate | Refusal:
         if isinstance(files, Refusal):
             return files
         if not (changed := changes(texts(self._store.files_of(candidate.parent)), texts(files))):
             return Refusal(Status.INVALID, "it changes nothing")
+        changed = [replace(c, by_hand=by_hand or self._inherits(candidate, c)) for c in changed]
         verdicts, version = self._guard.judge(changed), Version.of(files).name
         if blocks := [verdict for verdict in verdicts if verdict.level == Level.BLOCK]:
             return Refusal(Status.BLOCKED, "; ".join(map(str, blocks[:3])), verdicts, diff(changed))
@@ -127,6 +130,15 @@ class Admission:
         if candidate == self._archive.open.get(candidate.n):
             return candidate
         return self._store.checkpoint(candidate, files, record)
+
+    def _inherits(self, candidate: Candidate, change: Change) -> bool:
+        """Whether its edit outside the evolve blocks comes from an admitted version: a person's."""
+        if not outside_edit(change.before or "", after := change.after or ""):
+            return False
+        sources = [self._archive.experiments[n] for n in candidate.parents]
+        versions = filter(None, (each.version for each in (candidate, *sources)))
+        known = (texts(self._store.files(version)).get(change.path) for version in versions)
+        return any(text is not None and not outside_edit(text, after) for text in known)
 
     def _objection(self, candidate: Candidate, changed: list[Change], version: str) -> str:
         checkout, n = self._context.checkout, candidate.n

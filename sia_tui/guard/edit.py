@@ -62,6 +62,7 @@ class FileEdit:
         patched = change if isinstance(change, Patched) else Patched(change.path, None, None)
         self.is_new = change.before is None or patched.moved
         self.is_deleted = change.after is None
+        self.by_hand = change.by_hand
         self.is_link = patched.link
         self.is_whole = patched.numbers is None
         self._numbers = patched.numbers

@@ -1,4 +1,4 @@
-"""Blocks changes outside the targets, and paths that are not in canonical form."""
+"""Blocks changes outside the targets or their evolve blocks, and paths in an unusual form."""
 
 import os
 import re
@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence, Set
 from pathlib import Path, PurePosixPath
 
 from sia_tui.config.scope import CACHE_FOLDERS, Scope
+from sia_tui.core.evolve_blocks import outside_edit
 from sia_tui.guard.edit import FileEdit, Hit
 from sia_tui.guard.rule import Context, Rule
 
@@ -24,6 +25,7 @@ def check(edits: Sequence[FileEdit], context: Context) -> Iterator[tuple[FileEdi
             or _on_disk(edit.path, context.scope.root, proposed)
             or _new_link(edit)
             or _permission(edit.path, context.scope)
+            or _outside_block(edit)
         )
         if hit:
             yield edit, hit
@@ -88,9 +90,16 @@ def _permission(path: str, scope: Scope) -> Hit | None:
     return None
 
 
+def _outside_block(edit: FileEdit) -> Hit | None:
+    if edit.by_hand or not (edit.before and edit.is_whole):
+        return None
+    found = outside_edit(edit.before, edit.after)
+    return Hit("outside-block", *found) if found else None
+
+
 RULE = Rule(
     "scope",
     check,
-    blocks=("outside-project", "bad-path", "protected", "not-a-target"),
-    instead="Say which files may change with `target` and `protect`.",
+    blocks=("outside-project", "bad-path", "protected", "not-a-target", "outside-block"),
+    instead="Say what may change with `target`, `protect` and the EVOLVE-BLOCK markers.",
 )

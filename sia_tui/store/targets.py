@@ -6,8 +6,9 @@ from difflib import get_close_matches
 from sia_tui.config.scope import Scope
 from sia_tui.core import jupyter
 from sia_tui.core.errors import ConfigError
+from sia_tui.core.evolve_blocks import Blocks
 from sia_tui.core.secrets import is_sensitive_path
-from sia_tui.core.text import decode, is_text
+from sia_tui.core.text import decode, is_text, shown
 from sia_tui.store.project import Project
 
 MAX_FILE_BYTES = 4 << 20
@@ -33,6 +34,8 @@ def find_targets(project: Project, scope: Scope) -> list[str]:
         else:
             targets.update(_gather(project, scope, pattern))
         _require_few(project, targets)
+    for path in sorted(targets):
+        _require_paired_markers(project, path)
     return sorted(targets)
 
 
@@ -49,6 +52,15 @@ def _require_few(project: Project, paths: Collection[str]) -> None:
     if sum((project.root / path).stat().st_size for path in paths) > MAX_TOTAL_BYTES:
         raise ConfigError(
             f"The targets exceed the limit of {MAX_TOTAL_BYTES >> 20} MB in all.", _FEWER
+        )
+
+
+def _require_paired_markers(project: Project, path: str) -> None:
+    text = shown(path, (project.root / path).read_bytes())
+    if line := "EVOLVE-BLOCK-" in text and Blocks.of(text).unpaired:
+        raise ConfigError(
+            f"{path}, line {line}: this EVOLVE-BLOCK marker has no partner.",
+            "Give each START an END, remove the marker, or name the file in `protect`.",
         )
 
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import PurePath
 from typing import NamedTuple
 
+from sia_tui.core.evolve_blocks import Blocks
 from sia_tui.propose.tuner.outline import Outline
 
 # A number on its own: no part of a name, version, date, time, path, address or placeholder.
@@ -65,7 +66,8 @@ def is_integer(literal: str) -> bool:
 
 def find_constants(path: str, text: str) -> list[Constant]:
     suffix = PurePath(path).suffix.lower()
-    numbers = _numbers(text)
+    fixed = Blocks.of(text).fixed
+    numbers = {at: number for at, number in _numbers(text).items() if number.line not in fixed}
     if suffix in _PROSE and not text.startswith("#!"):
         found = _in_prose(text, numbers)
     else:

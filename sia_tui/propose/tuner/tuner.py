@@ -8,6 +8,7 @@ import numpy as np
 from sia_tui.core.display import first_few, one_line
 from sia_tui.core.errors import LimitReached
 from sia_tui.core.events import Said, Voice
+from sia_tui.core.evolve_blocks import has_blocks
 from sia_tui.core.experiment import Author, Direction, Experiment, Proposal, Status
 from sia_tui.propose.proposer import Brief
 from sia_tui.propose.tuner.parameter import MoveResult
@@ -46,6 +47,8 @@ class Tuner:
         program = here.program
         if not program.places:
             targets = one_line(", ".join(brief.files), 80) or "the targets"
+            if any(map(has_blocks, brief.files.values())):
+                targets += ", between the EVOLVE-BLOCK markers"
             raise LimitReached(
                 "exhausted",
                 f"The tuner found no numeric constants in {targets}."
