@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from sia_tui.core.events import Said, Voice
 from sia_tui.core.experiment import Author, Proposal, Usage
-from sia_tui.propose.edits import new_texts
+from sia_tui.propose.edits import new_texts, require_inside_blocks
 from sia_tui.propose.masking import masked_emit
 from sia_tui.propose.method import Method, ProposalJob
 from sia_tui.propose.notations import Unusable
@@ -32,6 +32,8 @@ class DirectMethod(Method):
             try:
                 self._require_whole(request, completion)
                 texts = new_texts(reply, prompt.files, job.editable, prompt.examples)
+                if repairs_left:
+                    require_inside_blocks(prompt.files, texts)
                 proposal = job.proposal(reply.prose, texts, first.text, "\n\n".join(said))
                 return replace(proposal, hypothesis=hypothesis)
             except Unusable as error:

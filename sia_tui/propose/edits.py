@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from rapidfuzz import fuzz, process
 
 from sia_tui.core import jupyter
+from sia_tui.core.evolve_blocks import outside_edit, with_fixed_spacing
 from sia_tui.core.text import lines
 from sia_tui.propose.blocks import apply
 from sia_tui.propose.notations import DIVIDER, Edit, Unusable, is_marker
@@ -52,6 +53,13 @@ def new_texts(
     if not changed:
         raise Unusable("the reply changes nothing" if texts else "the reply holds no edit")
     return changed
+
+
+def require_inside_blocks(files: Mapping[str, str], texts: Mapping[str, str]) -> None:
+    """Raises Unusable for an edit that the guard would block, while it can still be mended."""
+    for path, text in texts.items():
+        if found := files.get(path) and outside_edit(files[path], text):
+            raise Unusable(f"in {path}, at line {found[1]}, {found[0]}")
 
 
 def _meant(
@@ -122,7 +130,7 @@ def _alike(path: str, fences: Sequence[Edit], text: str) -> list[Edit]:
 
 
 def _edited(path: str, old: str, edits: Sequence[Edit]) -> str:
-    text = apply(path, old, edits)
+    text = with_fixed_spacing(old, apply(path, old, edits))
     if jupyter.is_named(path) and not jupyter.CELL.match(text.lstrip()):
         raise Unusable(f"{path} must be written as cells, each under its `# %%` line")
     if has_placeholder(old, text):

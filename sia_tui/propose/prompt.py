@@ -10,6 +10,7 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from sia_tui.config.schema import Config
 from sia_tui.core.display import clip, number, one_line
 from sia_tui.core.errors import ConfigError
+from sia_tui.core.evolve_blocks import has_blocks
 from sia_tui.propose.memory import Memory
 from sia_tui.providers.protocol import Request, Turn, count_tokens
 
@@ -147,4 +148,5 @@ def _templates(package: str) -> Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {"clip": clip, "fenced": _fenced, "number": number, "line": one_line}
+    environment.tests["marked"] = has_blocks
     return environment

@@ -11,6 +11,7 @@ from sia_tui.core import jupyter
 from sia_tui.core.change import Change
 from sia_tui.core.display import duration, one_line
 from sia_tui.core.events import Phase, Working
+from sia_tui.core.evolve_blocks import outside_edit
 from sia_tui.core.experiment import Level
 from sia_tui.core.text import shown, stored
 from sia_tui.guard import Guard
@@ -78,6 +79,9 @@ class AgentFiles:
         file = self._scratch.place(path)
         if marker := new_marker(path, self.editable(path), text):
             raise ToolError(f"{path} would hold the marker {marker}; send plain text, not a patch")
+        given = self._job.prompt.files.get(self._name(file))
+        if found := given and outside_edit(given, text):
+            raise ToolError(f"in {path}, at line {found[1]}, {found[0]}")
         if jupyter.is_named(path):
             try:
                 data = stored(path, text, file.read_bytes() if file.exists() else b"")
