@@ -29,6 +29,7 @@ def isolated(monkeypatch, tmp_path_factory, dead_port):
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     # It costs each client 60 ms, and the tests' servers speak plain HTTP.
     monkeypatch.setattr(ssl.SSLContext, "load_verify_locations", lambda *_, **__: None)
+    monkeypatch.setattr("sia_tui.engine.steering.SETTLE_SECONDS", 0.01)
     for name in ("OLLAMA_HOST", "ANTHROPIC_BASE_URL", "OPENAI_BASE_URL"):
         monkeypatch.setenv(name, f"http://127.0.0.1:{dead_port}")
 

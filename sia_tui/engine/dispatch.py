@@ -72,6 +72,7 @@ class Engine:
     async def _work_past_the_limit(self) -> None:
         best = self._archive.best_n
         try:
+            await self._steering.settled()  # an evaluation may call a model too
             await self._catch_up()
             await self._do_extras()
         finally:

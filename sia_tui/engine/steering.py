@@ -43,6 +43,8 @@ from sia_tui.core.experiment import Author
 from sia_tui.engine.running import RunningIterations
 from sia_tui.store.session import SessionStore
 
+SETTLE_SECONDS = 5.0  # without an undo, a redo or a rollback, before work starts again
+
 
 class Steering:
     """Lives on the engine's event loop, which is also the queue that commands come through."""
@@ -59,6 +61,7 @@ class Steering:
         self._timer: asyncio.Timeout | None = None
         self._work: asyncio.Task[None] | None = None
         self._interruptions: list[Interruption] = []
+        self._settling: asyncio.TimerHandle | None = None
         self._woken = asyncio.Event()
         self._queue: list[Question] = []  # the first is the one that is asked
         self.question: Question | None = None
@@ -76,6 +79,7 @@ class Steering:
                 self._store.write(ReviewChanged(mode))
             case SetPaused(paused):
                 self.paused, self._finishing = paused, self.running.oldest
+                self._settle_in(0)
                 self._store.emit(PauseChanged(paused))
             case Stop(reason):
                 self.stop_reason = self.stop_reason or reason
@@ -86,6 +90,7 @@ class Steering:
                 self._store.emit(Notice(self._add_extra(command), reply=True))
             case _ if self._interruptions or self._applies(command):
                 self._interruptions.append(command)
+                self._settle_in(0 if isinstance(command, Extend) else SETTLE_SECONDS)
                 self._cancel()
         self.wake()
         self.running.wake()
@@ -136,9 +141,17 @@ class Steering:
         finally:
             self._timer = None
 
+    async def settled(self) -> None:
+        """Another undo would cancel a model call that is already paid for, so none starts yet."""
+        if self._settling and not (self.paused or self.extras):
+            wait = duration(SETTLE_SECONDS)
+            self._store.emit(Working(Phase.STARTING, f"Waiting {wait} for another undo or redo"))
+            await self.until(lambda: not self._settling or bool(self.extras))
+
     async def unpaused(self) -> None:
         """An extra ends the wait too."""
         await asyncio.sleep(0)  # lets commands in, even if no step of an iteration waits
+        await self.settled()
         if self.paused and not self.extras:
             self._store.emit(Working(Phase.PAUSED, "Paused"))
             await self.until(lambda: not self.paused or bool(self.extras))
@@ -230,6 +243,13 @@ class Steering:
                 return n in archive.experiments and archive.experiments[n].version is not None
             case Extend(iterations):
                 return iterations > 0
+
+    def _settle_in(self, seconds: float) -> None:
+        if self._settling:
+            self._settling.cancel()
+        later = asyncio.get_running_loop().call_later
+        self._settling = later(seconds, self._settle_in, 0) if seconds else None
+        self.wake()
 
     def _cancel(self) -> None:
         if self._work and not self._work.cancelling():  # a second cancel would cut its clean-up

@@ -130,6 +130,30 @@ def test_an_undo_abandons_the_measurement_in_flight(shop):
     assert RolledBack(0) in run.events
 
 
+@pytest.mark.parametrize("go_on", [None, SetPaused(False)])
+def test_no_call_is_paid_for_until_the_user_has_settled_on_a_version(shop, monkeypatch, go_on):
+    keys = [Undo(), Undo(), Redo(), GoTo(2), Undo()]
+
+    def press(session):
+        key = keys.pop(0) if keys else go_on
+        seconds = 600 if keys or go_on else 0.05
+        monkeypatch.setattr("sia_tui.engine.steering.SETTLE_SECONDS", seconds)
+        if key:
+            session.send(key)
+
+    def react(event, session):
+        if isinstance(event, Said) and event.n == 3 and len(keys) == 5:
+            press(session)
+        elif isinstance(event, Working) and "another undo" in event.detail:
+            assert len(shop.server.requests) == 3
+            press(session)
+
+    shop.configure(propose_ahead=False)
+    run = shop.run(level(2), level(3), Stall("Let me think"), level(7), iterations=3, react=react)
+    assert not keys and len(shop.server.requests) == 4
+    assert (run.experiments[-1].parent, shop.read()) == (1, "level = 7\n")
+
+
 def test_a_pause_starts_nothing_new_and_stops_the_clock(shop):
     shop.configure(limits={"timeout_seconds": 2}, llm={"provider": "tuner"})
     decided_at_pause = []
