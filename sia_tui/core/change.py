@@ -1,7 +1,7 @@
 """The difference that a proposal makes to one file."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from sia_tui.core.alignment import Alignment
@@ -13,7 +13,8 @@ class Change:
     path: str  # relative to the project root; from a proposal, it may be anything
     before: str | None  # None if there was no such file
     after: str | None  # None if there is none now; only a person deletes files
-    by_hand: bool = False  # a person made whatever it changes outside the file's evolve blocks
+    # A person made whatever it changes outside the file's evolve blocks.
+    by_hand: bool = field(default=False, kw_only=True)
 
     @cached_property
     def added(self) -> tuple[tuple[int, str], ...]:
