@@ -25,7 +25,7 @@ class BuiltinMethod(DirectMethod):
                 why = f"The targets do not fit in a prompt for {self.name}"
                 self._notify(job, Notice(f"{why}, so it reads and edits them with tools."))
             with suppress(NoTools):  # sets client.no_tools, so the retry below falls back
-                async with job.scratches.lease(job.brief) as scratch:
+                async with job.scratches.lease(job.brief, job.prompt.hide) as scratch:
                     return await ToolAgent(job, client, scratch).propose()
             return await self.propose(job)
         if self._wants_tools:

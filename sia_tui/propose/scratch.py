@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import tempfile
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
@@ -11,20 +12,28 @@ from pathlib import Path
 from sia_tui.config.schema import Config
 from sia_tui.config.scope import CACHE_FOLDERS, Scope
 from sia_tui.core import jupyter
+from sia_tui.core.change import changes, diff
 from sia_tui.core.display import one_line
 from sia_tui.core.endpoint import GatewayEndpoint
+from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Event, Notice, Working
 from sia_tui.core.secrets import Secrets
 from sia_tui.core.text import decode
+from sia_tui.propose.history_files import HistoryFiles
 from sia_tui.propose.proposer import Brief
 from sia_tui.propose.scratch_edits import Comparison
+from sia_tui.propose.scratch_git import commit_targets
 from sia_tui.propose.visible_paths import VisiblePaths
 from sia_tui.sandbox import CommandResult
 from sia_tui.sandbox.policy import moved, within
 from sia_tui.store.files import Version, WorkingFiles
+from sia_tui.workspace.copies_dir import CopiesDir
 from sia_tui.workspace.interface import RunRequest
 from sia_tui.workspace.local import CopyPool, LocalWorker
 from sia_tui.workspace.snapshot import CopyRules
+from sia_tui.workspace.tree import erase
+
+_TEMP = re.compile(r"^\$(TMPDIR|\{TMPDIR\})(?![^/])")
 
 
 class Unreadable(Exception):
@@ -41,7 +50,9 @@ class AgentEnv:
 
 
 class Scratches:
-    """One for a proposer. It does nothing slow until a command is run."""
+    """One for a proposer. It copies the project only when a command is run."""
+
+    history: HistoryFiles  # from the first lease on
 
     def __init__(self, config: Config, secrets: Secrets, visible: VisiblePaths) -> None:
         self.visible = visible
@@ -52,13 +63,21 @@ class Scratches:
         self._targets: set[str] = set()  # of every version so far
         self._preparing = asyncio.Lock()
         self._brief: Brief | None = None  # that waits for a copy
+        self._folder: CopiesDir | None = None  # hidden from measured code, and swept after a kill
 
     @asynccontextmanager
-    async def lease(self, brief: Brief) -> AsyncIterator["Scratch"]:
+    async def lease(self, brief: Brief, hide: Callable[[str], str]) -> AsyncIterator["Scratch"]:
+        """`hide` removes what a model must not see from the history."""
         async with AsyncExitStack() as stack:
-            draft = tempfile.TemporaryDirectory(prefix="sia-draft-", ignore_cleanup_errors=True)
-            scratch = Scratch(self, brief, Path(stack.enter_context(draft)).resolve(), stack)
-            await scratch.lay_out()
+            try:
+                own = Path(tempfile.mkdtemp(dir=await self._open()))
+                stack.push_async_callback(asyncio.to_thread, _remove, own)
+                scratch = Scratch(self, brief, own, stack)
+                await scratch.lay_out()
+                await self.history.update(brief, hide)
+            except OSError as error:
+                hint = "Check the free space. XDG_STATE_HOME puts these files elsewhere."
+                raise SiaError(f"The agent's files cannot be written: {error}.", hint) from error
             yield scratch
 
     async def start(self) -> None:
@@ -82,6 +101,16 @@ class Scratches:
 
     async def close(self) -> None:
         await self.copies.close()
+        if self._folder:
+            await asyncio.to_thread(self._folder.close)
+
+    async def _open(self) -> Path:
+        async with self._preparing:
+            if not self._folder:
+                folder = await asyncio.to_thread(CopiesDir)
+                self.history = HistoryFiles(folder.path / "history", self.visible)
+                self._folder = folder
+        return self._folder.path
 
     def _rules(self) -> CopyRules:
         targets = frozenset(self._targets)
@@ -98,10 +127,13 @@ class Scratches:
 class Scratch:
     """Until a command is run, `root` holds only the targets, and the rest is read in place."""
 
-    def __init__(self, owner: Scratches, brief: Brief, draft: Path, stack: AsyncExitStack) -> None:
-        self.root, self._stack = draft, stack
-        self._owner, self._visible, self._brief = owner, owner.visible, brief
+    def __init__(self, owner: Scratches, brief: Brief, own: Path, stack: AsyncExitStack) -> None:
+        self.root, self.temp, self.history = own / "draft", own / "temp", owner.history.folder
+        self._owner, self._brief, self._stack = owner, brief, stack
+        beside = (*owner.visible.beside, self.history, self.temp)
+        self._visible = replace(owner.visible, beside=beside)
         self._given: dict[str, str] = {}
+        self._laid: dict[str, bytes] = {}  # the same, as files
         self._copy: LocalWorker | None = None
         self._copying = asyncio.Lock()
         # The working files may hold a candidate, with files of its own.
@@ -109,11 +141,14 @@ class Scratch:
         self._targets = {*brief.files, *(path for v in versions for path in brief.files_of(v))}
 
     async def lay_out(self) -> None:
+        self.root.mkdir()
+        self.temp.mkdir()
         for count, (path, text) in enumerate(self._brief.files.items(), 1):
             if self._visible.shows(f"{self._visible.root}/{path}"):
                 self._given[path] = masked = self._owner.secrets.mask(text)
                 (self.root / path).parent.mkdir(parents=True, exist_ok=True)
-                (self.root / path).write_bytes(self._laid_out(path, masked).encode())
+                self._laid[path] = data = self._laid_out(path, masked).encode()
+                (self.root / path).write_bytes(data)
             if count % 20 == 0:
                 await asyncio.sleep(0)  # a thread would go on writing after a cancellation
 
@@ -131,7 +166,7 @@ class Scratch:
     def locate(self, path: str) -> Path:
         """Where to read a file or folder, which need not exist."""
         real = self._resolved(path)
-        if not within(real, [self._visible.root]):
+        if self._is_beside(real):
             return real
         name = real.relative_to(self._visible.root).as_posix()
         own = self.root / name
@@ -141,8 +176,10 @@ class Scratch:
         return own if is_ours else real
 
     def place(self, path: str) -> Path:
-        """Where to write a target. Its folder need not exist."""
+        """Where to write a target or a temp file. Its folder need not exist."""
         real, scope = self._resolved(path), self._owner.scope
+        if within(real, [self.temp]):
+            return real
         name = os.path.relpath(real, self._visible.root)
         if name.split("/")[0] in (".", "..") or not scope.is_target(name):
             targets = one_line(", ".join(scope.targets))
@@ -156,7 +193,7 @@ class Scratch:
     def files(self, path: str = ".") -> Iterator[str]:
         """The readable files at or below a path, in order. It blocks."""
         real, top = self._resolved(path), self._visible.root
-        if not within(real, [top]):
+        if self._is_beside(real):
             return iter(sorted(self._walk(real, real)))
         own = moved(real, top, self.root)
         theirs = {name[len(f"{top}/") :] for name in self._walk(real, real)} - self._targets
@@ -171,7 +208,11 @@ class Scratch:
         on_output: Callable[[str], None] = lambda _: None,
         agent_env: AgentEnv | None = None,
     ) -> CommandResult:
-        """In the sandbox. The limit on memory is for the project's code, not for an agent's own."""
+        """In the sandbox. The limit on memory is for the project's code, not for an agent's own.
+
+        An outside agent is a single command, so its usual temp folder lasts long enough.
+        """
+        readable = (*self._owner.visible.beside, self.history)
         request = RunRequest(
             command=command,
             version=Version.of({}),
@@ -179,7 +220,8 @@ class Scratch:
             timeout=timeout,
             memory_mb=None if agent_env else self._owner.memory_mb,
             hidden=tuple(path for path in self._visible.hidden if path != self._visible.root),
-            readable=(*self._visible.beside, *(agent_env.readable if agent_env else ())),
+            readable=(*readable, *(agent_env.readable if agent_env else ())),
+            temp=None if agent_env else self.temp,
             env=agent_env.env if agent_env else {},
             endpoint=agent_env.endpoint if agent_env else None,
         )
@@ -201,10 +243,15 @@ class Scratch:
             self._brief.emit(Notice(f"#{n} goes without {names}: only text files can be added."))
         return found.edits
 
+    async def diff(self, written: Iterable[str]) -> str:
+        """Of the `edits`. Raises Unusable."""
+        return diff(changes(self._given, self._given | await self.edits(written)))
+
     async def _whole(self) -> LocalWorker:
         async with self._copying:
             if not self._copy:
                 worker = await self._owner.take_copy(self._brief, self._targets, self._stack)
+                await asyncio.to_thread(commit_targets, self.root, self._laid)
                 await worker.load(Version.of(WorkingFiles(self.root).read(self._draft())))
                 self._copy, self.root = worker, worker.copy.root
             return self._copy
@@ -213,11 +260,15 @@ class Scratch:
         files = filter(Path.is_file, self.root.rglob("*"))
         return [file.relative_to(self.root).as_posix() for file in files]
 
+    def _is_beside(self, real: Path) -> bool:
+        return within(real, [self.history, self.temp]) or not within(real, [self._visible.root])
+
     def _resolved(self, path: str) -> Path:
         """The path in the project, or beside it, with no link in it."""
         top = self._visible.root
         try:
-            real = moved(Path(os.path.realpath(top / path)), self.root, top)
+            named = top / _TEMP.sub(lambda _: str(self.temp), path)
+            real = moved(Path(os.path.realpath(named)), self.root, top)
         except (OSError, ValueError):
             raise Unreadable(f"{one_line(path)!r} is not a usable path") from None
         if not self._visible.shows(str(real)):
@@ -249,3 +300,8 @@ class Scratch:
                     and not file.is_symlink()
                 ):
                     yield f"{there}/{name}"
+
+
+def _remove(folder: Path) -> None:
+    with suppress(OSError):  # what is left goes with its parent, at the end of the run
+        erase(folder)

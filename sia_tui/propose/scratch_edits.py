@@ -86,7 +86,7 @@ class Comparison:
 
     def _is_litter(self, path: str) -> bool:
         *folders, _ = parts = path.split("/")
-        if not CACHE_FOLDERS.isdisjoint(folders):
+        if parts[0] == ".git" or not CACHE_FOLDERS.isdisjoint(folders):
             return True
         if not self.visible.shows(str(self.visible.root / path)):  # as it was absent, it is made up
             return self._is_new(path) and any(part.startswith(".") for part in parts)

@@ -42,7 +42,16 @@ def arguments(policy: Policy, view: SandboxView, scratch: str, command: str) -> 
         # A later mount covers an earlier one, so the rule for the deepest path wins.
         for place, options in sorted(_as_seen(group, view), key=lambda m: len(m[0].parts)):
             words += [*options, str(place)]
+            if view.temp and within(place, [TMP]):
+                _remove_link(view.temp, place.relative_to(TMP))
     return [*words, "--chdir", str(view.original or view.root)]
+
+
+def _remove_link(temp: Path, place: Path) -> None:
+    """bubblewrap would follow one that an earlier command left on the way to a mount point."""
+    for step in (*reversed(place.parents), place):
+        if os.path.islink(temp / step):  # noqa: PTH114 - never raises
+            (temp / step).unlink()
 
 
 def _as_seen(mounts: list[Mount], view: SandboxView) -> list[Mount]:

@@ -63,6 +63,7 @@ class SandboxView:
     readable: tuple[Path, ...] = ()  # and not writable; even under /tmp or in a hidden folder
     env: Mapping[str, str] = field(default_factory=dict)
     endpoint: GatewayEndpoint | None = None
+    temp: Path | None = None  # a temp folder that outlasts the command, in place of a new one
     original: Path | None = None  # `root` is a copy of this project, which is out of reach
     # Places in a copy that stand for something else, to be read and not written. Where the sandbox
     # relocates, each is mounted over; elsewhere, it must link to its source.

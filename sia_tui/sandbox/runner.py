@@ -202,7 +202,7 @@ class Runner:
         self._idle = [supervisor for supervisor in self._idle if supervisor.alive]
         try:
             scratch = f"{self._temp}/sia-{os.urandom(6).hex()}"
-            launch = backend.launch(command, policy, view, scratch)
+            launch = backend.launch(command, policy, view, str(view.temp or scratch))
             supervisor = self._idle.pop() if self._idle else Supervisor(self._env)
         except OSError as error:
             raise unstarted(error) from error

@@ -37,6 +37,7 @@ class RunRequest:
     hidden: tuple[Path, ...] = ()  # these three add to the sandbox's view
     readable: tuple[Path, ...] = ()
     env: Mapping[str, str] = field(default_factory=dict)
+    temp: Path | None = None  # see `SandboxView`
 
     def applied_to(self, view: SandboxView) -> SandboxView:
         return replace(
@@ -45,6 +46,7 @@ class RunRequest:
             readable=(*view.readable, *self.readable),
             env={**view.env, **self.env},
             endpoint=self.endpoint,
+            temp=self.temp,
         )
 
 

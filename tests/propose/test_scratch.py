@@ -55,7 +55,7 @@ async def test_what_may_be_read(shop, scratches):
     shop.root.joinpath("link").symlink_to(".env")
     closed = (".env", "link", "src/../.git/config", ".sia", "sia.yaml", "answers/a", "../x", "/etc")
     closed += ("eval/held.sh", "eval/x.csv", "runs/run_1/gen_1/results.json", "a\0b", "key.pem")
-    async with scratches.lease(brief({"src/a.txt": "a\n"})) as scratch:
+    async with scratches.lease(brief({"src/a.txt": "a\n"}), str) as scratch:
         for path in (*closed, *traces):
             with pytest.raises(Unreadable):
                 scratch.locate(path)
@@ -72,7 +72,7 @@ async def test_each_proposal_in_flight_has_a_copy_at_its_own_version(shop, scrat
     both = asyncio.Barrier(2)
 
     async def work(text, together=True):
-        async with scratches.lease(brief({"src/a.txt": text}, {"src/new.txt": ""})) as scratch:
+        async with scratches.lease(brief({"src/a.txt": text}, {"src/new.txt": ""}), str) as scratch:
             scratch.place("src/b.txt").write_text("drafted\n")
             done = await scratch.run("cat src/*; echo more >> src/a.txt; touch .junk", timeout=60)
             if together:
@@ -94,7 +94,7 @@ async def test_a_new_file_is_whole_though_a_candidate_has_put_one_in_its_place(s
     waiting = {"src/same.txt": text, "src/other.txt": "1\n"}
     for path in waiting:
         shop.write(path, waiting[path])
-    async with scratches.lease(brief({"src/a.txt": "a\n"}, waiting)) as scratch:
+    async with scratches.lease(brief({"src/a.txt": "a\n"}, waiting), str) as scratch:
         await scratch.run(f"seq 1000 | tee {' '.join(waiting)}", timeout=60)
         assert await scratch.edits() == dict.fromkeys(waiting, text)
 
@@ -109,7 +109,7 @@ async def test_a_hidden_target_is_warned_of_and_cannot_be_overwritten_unseen(sho
         "`holdout` names test.csv",
         "`sandbox.hidden` names notes",
     ]
-    async with opened(config) as made, made.lease(brief(files)) as scratch:
+    async with opened(config) as made, made.lease(brief(files), str) as scratch:
         await scratch.run("mkdir notes; echo x > notes/a.txt", timeout=60)
         with pytest.raises(Unusable, match=r"notes/a\.txt exists"):
             await scratch.edits()
@@ -124,7 +124,7 @@ def test_the_env_at_the_top_of_the_repository_is_hidden(shop):
 
 async def test_a_link_that_a_command_left_is_neither_read_nor_written(shop, scratches):
     shop.write("Answers/all.txt", "private\n")
-    async with scratches.lease(brief({"src/a.txt": "a\n"})) as scratch:
+    async with scratches.lease(brief({"src/a.txt": "a\n"}), str) as scratch:
         await scratch.run(f"ln -s {shop.root}/Answers src/in", timeout=60)
         for use in (scratch.locate, scratch.place):
             with pytest.raises(Unreadable, match="link"):

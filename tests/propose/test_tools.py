@@ -212,7 +212,7 @@ async def test_a_faulty_call_is_a_result_that_says_what_to_do(agent):
     url = f"{agent.server.url}/v1"
     agent.start({"provider": "openai", "base_url": url}, target=["a.py", "b.py"])
     cases = [
-        (("delete", {}), "you have list, read, search, edit, write, run"),
+        (("delete", {}), "you have list, read, search, edit, write, diff, run"),
         (("read", '{"path": "a'), "not a valid JSON object"),
         (("read", '{"path": "\\ud800"}'), "not a valid JSON object"),
         (("read", {"file": "a.py"}), "It takes path, start, count"),

@@ -73,8 +73,8 @@ class OutsideMethod(Method):
 
     async def propose(self, job: ProposalJob) -> Proposal:
         assert not job.prompt.planning, "a plan runs no command"
-        asked, run, reached = self._prompt(job), _AgentRun(), None
-        async with job.scratches.lease(job.brief) as scratch:
+        async with job.scratches.lease(job.brief, job.prompt.hide) as scratch:
+            asked, run, reached = self._prompt(job, scratch), _AgentRun(), None
             try:
                 await self._run(job, scratch, asked, run)
             except LimitReached as limit:  # its edits so far are paid for
@@ -100,10 +100,11 @@ class OutsideMethod(Method):
             return replace(proposal, hypothesis=hypothesis)
         return replace(proposal, problem=problem)
 
-    def _prompt(self, job: ProposalJob) -> str:
+    def _prompt(self, job: ProposalJob, scratch: Scratch) -> str:
         request, config = job.prompt.for_agent(), self._config
         turns = config.llm.provider and config.limits.max_agent_turns
-        notes = render("outside", beside=job.scratches.visible.beside, turns=turns)
+        beside = job.scratches.visible.beside
+        notes = render("outside", beside=beside, history=scratch.history, turns=turns)
         return replace(request, system=f"{request.system}\n\n{notes}").text
 
     async def _run(self, job: ProposalJob, scratch: Scratch, asked: str, run: _AgentRun) -> None:
@@ -133,6 +134,7 @@ class OutsideMethod(Method):
                 caller, endpoint = Caller(brief.n, relay, brief.afford), gateway.endpoint
                 meter = stack.enter_context(gateway.serving_agent(caller, config.limits))
             env = variables(config, prompt, job.prompt.context_tokens)
+            env["SIA_HISTORY"] = str(scratch.history)
             line = command_line(config, prompt)
             agent_env = AgentEnv(env, (prompt, SCRIPTS), endpoint)
             seconds = config.limits.max_agent_seconds

@@ -34,7 +34,8 @@ class ToolAgent:
         # Without a sandbox, a command could read private files or write to the project.
         runs = not job.prompt.planning and config.sandbox.backend != "none"
         self._tools = {name: tool for name, tool in TOOLS.items() if runs or name != "run"}
-        rules = render("tools", config=config, runs=runs, extra=job.scratches.visible.beside)
+        history, extra = job.brief.history and scratch.history, job.scratches.visible.beside
+        rules = render("tools", config=config, runs=runs, extra=extra, history=history)
         specs = tuple(tool.spec(name) for name, tool in self._tools.items())
         self._chat = Conversation(job.prompt, specs, rules)
         self._files = AgentFiles(job, scratch)

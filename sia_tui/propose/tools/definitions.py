@@ -1,4 +1,4 @@
-"""The agent's six tools. A class's docstring and fields are shown to the model."""
+"""The agent's tools. A class's docstring and fields are shown to the model."""
 
 import asyncio
 import math
@@ -173,6 +173,15 @@ class WriteFile(AgentTool):
         return f"Wrote {counted(len(lines(text)), 'line')}."
 
 
+class ShowDiff(AgentTool):
+    """Show your change so far."""
+
+    async def execute(self, context: ToolContext) -> str:
+        if not (text := await context.files.diff()):
+            return "Nothing is changed yet."
+        return f"Your change so far:\n{clip(text, context.room)}".rstrip()
+
+
 class RunCommand(AgentTool):
     """Run a shell command in a sandbox, at the top of a copy of the project that has your edits.
     New files that it makes can be read, but are no part of your change."""
@@ -191,6 +200,7 @@ TOOLS: Mapping[str, type[AgentTool]] = {
     "search": SearchFiles,
     "edit": EditFile,
     "write": WriteFile,
+    "diff": ShowDiff,
     "run": RunCommand,
 }
 
@@ -206,7 +216,7 @@ def parse_call(call: ToolCall, named: Mapping[str, type[AgentTool]]) -> AgentToo
         return tool(**{name: value for name, value in given.items() if value is not None})
     except ValidationError as error:
         faults = "; ".join(f"{fault['loc'][0]}: {fault['msg']}" for fault in error.errors()[:5])
-        raise ToolError(f"{faults}. It takes {', '.join(tool.model_fields)}") from None
+        raise ToolError(f"{faults}. It takes {', '.join(tool.model_fields) or 'none'}") from None
 
 
 async def _in_thread(names: Iterable[str], work: Callable[[Iterable[str]], list[str]]) -> list[str]:

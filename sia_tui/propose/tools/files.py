@@ -17,6 +17,7 @@ from sia_tui.core.text import shown, stored
 from sia_tui.guard import Guard
 from sia_tui.propose.edits import new_marker
 from sia_tui.propose.method import ProposalJob
+from sia_tui.propose.notations import Unusable
 from sia_tui.propose.scratch import Scratch
 from sia_tui.store.project import Project
 from sia_tui.store.targets import size_limit
@@ -39,6 +40,12 @@ class AgentFiles:
     async def edits(self) -> dict[str, str]:
         """The changed targets, including any that a command such as a formatter edited."""
         return await self._scratch.edits(self.written)
+
+    async def diff(self) -> str:
+        try:
+            return self._job.secrets.mask(await self._scratch.diff(self.written))
+        except Unusable as flaw:
+            raise ToolError(flaw.problem) from None
 
     def below(self, path: str) -> Iterator[str]:
         """The files at or under a path, without git-ignored ones unless all are. Blocking."""
@@ -77,7 +84,8 @@ class AgentFiles:
         if "\0" in text or len(data := text.encode()) > MOST_BYTES:
             raise ToolError(f"a target must be text, of {MOST_BYTES >> 20} MB at most")
         file = self._scratch.place(path)
-        if marker := new_marker(path, self.editable(path), text):
+        is_temp = file.is_relative_to(self._scratch.temp)
+        if not is_temp and (marker := new_marker(path, self.editable(path), text)):
             raise ToolError(f"{path} would hold the marker {marker}; send plain text, not a patch")
         given = self._job.prompt.files.get(self._name(file))
         if found := given and outside_edit(given, text):
@@ -89,7 +97,8 @@ class AgentFiles:
                 raise ToolError(f"{path} {error}") from None
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(data)
-        self.written.add(self._name(file))
+        if not is_temp:
+            self.written.add(self._name(file))
 
     async def run(self, command: str, seconds: float) -> tuple[str, str]:
         """How it ended, and its output."""
