@@ -155,19 +155,24 @@ class WorkingFiles:
         else:
             path.unlink()
         if path.suffix == ".py":
-            _forget_bytecode(path)
+            _forget_bytecode(path, Path(path.parent, "__pycache__"))
+            forget_prefixed_bytecode(path)
 
 
 def _staged(path: Path) -> Path:
     return path.with_name(f".{path.name[:200]}.sia-new")
 
 
-def _forget_bytecode(source: Path) -> None:
+def forget_prefixed_bytecode(source: Path) -> None:
+    """Deletes what Python has cached for this file outside the project, as macOS's own does."""
+    apples = f"{Path.home()}/Library/Caches/com.apple.python"
+    for prefix in filter(None, (os.environ.get("PYTHONPYCACHEPREFIX"), apples)):
+        _forget_bytecode(source, Path(prefix, *source.parent.parts[1:]))
+
+
+def _forget_bytecode(source: Path, cache: Path) -> None:
     """Python trusts a .pyc whose source has the same size and the same mtime in whole seconds."""
-    caches = [Path(source.parent, "__pycache__")]
-    if prefix := os.environ.get("PYTHONPYCACHEPREFIX"):
-        caches.append(Path(prefix, *source.parent.parts[1:]))
-    for cache in filter(os.path.isdir, caches):
+    if os.path.isdir(cache):  # noqa: PTH112 (Path's own can raise)
         for bytecode in cache.glob(f"{glob.escape(source.stem)}.*.pyc"):
             bytecode.unlink(missing_ok=True)
 

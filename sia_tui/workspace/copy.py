@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from sia_tui.sandbox import SandboxView
 from sia_tui.sandbox.policy import within
-from sia_tui.store.files import Version
+from sia_tui.store.files import Version, forget_prefixed_bytecode
 from sia_tui.workspace.copies_dir import copies_home
 from sia_tui.workspace.interface import WARM_UP, RunRequest
 from sia_tui.workspace.replica import Layer, Replica
@@ -65,6 +65,9 @@ class Copy:
         self._replica.sync(
             self.snapshot.layer, self._cmake_files, warm, scripts, self._targets, built
         )
+        for path in (*version.files, *scripts.tree):
+            if path.endswith(".py"):
+                forget_prefixed_bytecode(self.root / path)
         self._reset_repository_above()
         self._written, self._scripts = set(), scripts
 
@@ -181,6 +184,7 @@ class Copy:
             return is_fixed or "/site-packages/" in path
         return not (
             path in self._targets.tree
+            or path.endswith(".pyc")  # under a pycache_prefix, where its source is not known
             or PurePosixPath(path).name == "__pycache__"
             or path.startswith((".git/", f"{PYTHON}/"))
             or self.snapshot.rules.scope.is_output(path)
