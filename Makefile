@@ -1,9 +1,8 @@
-PYTHON ?= python3
 BIN := .venv/bin
 PIP ?= $(BIN)/pip
 EXTRAS ?= dev
 
-.PHONY: demo test lint check check-install
+.PHONY: demo test lint check check-install always
 
 demo: .venv/installed
 	@$(BIN)/sia demo $(ARGS)
@@ -23,13 +22,14 @@ check: lint test
 check-install: .venv/installed-dev
 	scripts/check_install.sh
 
-$(BIN)/pip:
-	$(PYTHON) -m venv .venv
+# Looked at every time, and rewritten only if the environment had to be made again.
+.venv/pyvenv.cfg: always
+	@PYTHON='$(PYTHON)' scripts/make_venv.sh
 
-.venv/installed: pyproject.toml | $(BIN)/pip
+.venv/installed: pyproject.toml .venv/pyvenv.cfg
 	$(PIP) install --quiet --disable-pip-version-check --editable .
 	@touch $@
 
-.venv/installed-dev: pyproject.toml | $(BIN)/pip
+.venv/installed-dev: pyproject.toml .venv/pyvenv.cfg
 	$(PIP) install --quiet --disable-pip-version-check --editable '.[$(EXTRAS)]'
 	@touch $@ .venv/installed
