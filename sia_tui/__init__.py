@@ -19,6 +19,7 @@ def __getattr__(name: str) -> object:
     """Every command imports this package, so nothing is loaded until it is used."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    _import("sia_tui.core.errors").require_unix()
     return getattr(_import("sia_tui.session.api"), name)
 
 

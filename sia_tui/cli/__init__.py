@@ -23,7 +23,7 @@ from sia_tui.cli.signals import INTERRUPTED
 from sia_tui.cli.steer import approve, note, reject, status, stop
 from sia_tui.cli.tasks import tasks
 from sia_tui.cli.watch import has_screen
-from sia_tui.core.errors import ConfigError, SiaError
+from sia_tui.core.errors import ConfigError, SiaError, require_unix
 from sia_tui.report import jsonl
 
 
@@ -48,6 +48,7 @@ def sia(context: click.Context) -> int:
 
     With no command, it sets this project up on the screen, or lists its sessions.
     """
+    require_unix()
     bare = context.invoked_subcommand is None
     if bare and not has_screen(headless=False, as_json=False):
         click.echo(context.get_help())

@@ -1,5 +1,7 @@
 """Errors that a person can act on: what failed, and what to do about it."""
 
+import sys
+
 
 class SiaError(Exception):
     """The run cannot go on."""
@@ -37,3 +39,12 @@ class LimitReached(Exception):
         super().__init__(detail)
         self.reason = reason
         self.detail = detail
+
+
+def require_unix() -> None:
+    if sys.platform == "win32":
+        raise SiaError(
+            "sia runs on Linux and macOS. On Windows, use WSL2.",
+            "Run `wsl --install`, and install sia in there. Keep the project in Linux's home"
+            " folder: /mnt/c is slow.",
+        )
