@@ -33,9 +33,6 @@ class FolderPool(WorkspacePool):
     async def start(self, emit: Emit) -> Enforcement:
         return await self._runner.start(self._root)
 
-    def require_gateway(self) -> None:
-        self._runner.require_gateway()
-
     async def renew(self) -> None:
         """The task is read where it is, so there is no snapshot."""
 

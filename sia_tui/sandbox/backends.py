@@ -1,7 +1,9 @@
 """The ways to enforce a policy, and what each can promise."""
 
+import re
 import shlex
 import shutil
+import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -49,9 +51,10 @@ class Backend(Protocol):
 @dataclass(frozen=True)
 class Bubblewrap:
     program: str
+    covers_sockets: bool  # before 0.5, it mounts only on folders and regular files
 
     def launch(self, command: str, policy: Policy, view: SandboxView, scratch: str) -> Launch:
-        options = bubblewrap.arguments(policy, view, scratch, command)
+        options = bubblewrap.arguments(policy, view, scratch, command, self.covers_sockets)
         shell = _shell(command, None if policy.network else view.endpoint)
         return Launch([self.program, *options, *shell], str(bubblewrap.TMP), waits=True)
 
@@ -83,12 +86,14 @@ class Landlock:
         devices = {*policy.gpus, *(Path("/dev", name) for name in _DEVICES)}
         endpoint = view.endpoint if self.network == "namespace" else None
         writable = [view.root, scratch, *policy.writable, *devices]
+        by_seccomp = view.endpoint if self.network == "seccomp" else None
         sockets = [view.root, scratch, *policy.sockets, *([endpoint.socket] if endpoint else [])]
         named = real([*view.hidden, *view.readable])
         rules = Rules(
             abi=self.abi,
             network=self.network,
             connect=self._connect,
+            gateway=(by_seccomp.port, str(by_seccomp.socket)) if by_seccomp else None,
             readable=[str(path) for path in policy.python | real(view.readable)],
             writable=[str(path) for path in writable],
             # Disks and terminals would give away what the other rules hide.
@@ -118,6 +123,7 @@ class Landlock:
 class Seatbelt:
     def launch(self, command: str, policy: Policy, view: SandboxView, scratch: str) -> Launch:
         profile = seatbelt.profile(policy, view, scratch)
+        command = f'PATH={shlex.quote(str(seatbelt.TOOLS))}:"$PATH"; {command}'
         return Launch([seatbelt.PROGRAM, "-p", profile, *_SHELL, command], scratch)
 
     def enforcement(self, policy: Policy, root: Path) -> Enforcement:
@@ -150,6 +156,11 @@ def _shell(command: str, endpoint: GatewayEndpoint | None) -> list[str]:
     return [*_SHELL, command]
 
 
+def _covers_sockets(bwrap: str) -> bool:
+    version = subprocess.run([bwrap, "--version"], capture_output=True, stdin=subprocess.DEVNULL)
+    return not re.match(rb"bubblewrap 0\.[0-4]\.", version.stdout)
+
+
 def candidates(settings: SandboxSettings) -> tuple[list[Backend], list[str]]:
     """The sandboxes worth trying, best first, and why any other is not."""
     if sys.platform == "darwin" and settings.backend in ("auto", "seatbelt"):
@@ -162,7 +173,7 @@ def candidates(settings: SandboxSettings) -> tuple[list[Backend], list[str]]:
     absent = []
     if settings.backend in ("auto", "bubblewrap"):
         if program := shutil.which("bwrap"):
-            found.append(Bubblewrap(str(Path(program).absolute())))
+            found.append(Bubblewrap(str(Path(program).absolute()), _covers_sockets(program)))
         else:
             absent.append("bubblewrap: bwrap is not on PATH")
     if settings.backend in ("auto", "landlock"):

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from sia_tui.sandbox.policy import (
@@ -28,17 +29,30 @@ Mount = tuple[Path, tuple[str, ...]]  # a place, and the options that come befor
 _GATE: Mount = (Path(os.devnull), ("--file", str(GATE)))
 
 
-def arguments(policy: Policy, view: SandboxView, scratch: str, command: str) -> list[str]:
+def arguments(
+    policy: Policy, view: SandboxView, scratch: str, command: str, covers_sockets: bool
+) -> list[str]:
     words = ["--die-with-parent", "--new-session", "--unshare-pid", "--unshare-ipc"]
     words += ["--cap-drop", "ALL"]
     if os.geteuid() == 0:
         words += ["--cap-add", "CAP_DAC_OVERRIDE"]  # for a project that another user owns
     if not policy.network:
         words.append("--unshare-net")
+    hidden = real([*policy.hidden, *view.hidden])
+    shown, links = _shown(policy, view, hidden, command)
+    mounts = _mounts(policy, view, scratch, hidden, shown, links)
+    sockets = _sockets_to_mask(policy, view, hidden, shown)
+    closed = set(filter(Path.is_dir, real(view.hidden)))
+    if covers_sockets:
+        mounts += ((path, ("--ro-bind", os.devnull)) for path in sockets)
+    else:  # each folder that holds one is made again without it
+        folders = {path.parent for path in sockets}
+        entries = (mount for folder in folders for mount in _all_but_sockets(folder, policy))
+        mounts = [*entries, *mounts, *((folder, ("--tmpfs",)) for folder in folders)]
+        closed |= {folder for folder in folders if not within(folder, policy.writable)}
     # These come last, since deeper mounts have to be made in them.
-    folders = filter(Path.is_dir, real(view.hidden))
-    closing: list[Mount] = [(folder, ("--remount-ro",)) for folder in folders]
-    for group in (_mounts(policy, view, scratch, command), closing, [_GATE]):
+    closing: list[Mount] = [(folder, ("--remount-ro",)) for folder in closed]
+    for group in (mounts, closing, [_GATE]):
         # A later mount covers an earlier one, so the rule for the deepest path wins.
         for place, options in sorted(_as_seen(group, view), key=lambda m: len(m[0].parts)):
             words += [*options, str(place)]
@@ -68,29 +82,62 @@ def _as_seen(mounts: list[Mount], view: SandboxView) -> list[Mount]:
     return seen
 
 
-def _mounts(policy: Policy, view: SandboxView, scratch: str, command: str) -> list[Mount]:
-    root, hidden = view.root, real([*policy.hidden, *view.hidden])
+def _shown(
+    policy: Policy, view: SandboxView, hidden: set[Path], command: str
+) -> tuple[set[Path], list[Mount]]:
+    """What is to be readable although another mount covers it, and the links that lead there."""
+    root, project = view.root, view.original or view.root
     writable = {root, *policy.writable}
-    devices = {path for path in writable if within(path, [_DEV])}
-    wanted = {*policy.tools, *view.readable, *repository(view.original or root), *_SYSTEM}
-    named = {path for path in paths_named(command) if within(path, [TMP])}
-    wanted |= named | environments_of(path.parent for path in named)
+    named = {path for path in paths_named(command, project) if within(path, [TMP])}
+    wanted = {*policy.tools, *view.readable, *repository(project), *_SYSTEM}
+    wanted |= named | environments_of(named)
     if policy.network:
         wanted |= real([Path("/etc/resolv.conf")])
     shown, links = _from_the_host(wanted, writable, hidden)
     # sia's own interpreter may be installed in a cache, where a command must not change it.
     shown |= {path for path in policy.python if within(path, {*writable, *hidden})}
     shown -= {path for path in shown if within(path, [root])}
-    shown |= real(view.readable)
-    sockets = {
+    gateway = [view.endpoint.socket.parent] if view.endpoint else []
+    return shown | real([*view.readable, *gateway]), links
+
+
+def _sockets_to_mask(
+    policy: Policy, view: SandboxView, hidden: set[Path], shown: set[Path]
+) -> set[Path]:
+    gateway = [view.endpoint.socket] if view.endpoint else []
+    return {
         path
         for path in _host_sockets()
-        if (within(path, shown | writable) or not within(path, (TMP, RUN, _DEV)))
-        and not within(path, {root, *policy.sockets, *hidden})
+        if (within(path, shown | policy.writable) or not within(path, (TMP, RUN, _DEV)))
+        and not within(path, {view.root, *policy.sockets, *hidden, *gateway})
     }
-    if view.endpoint:
-        shown.add(view.endpoint.socket)
-        sockets.discard(view.endpoint.socket)
+
+
+def _all_but_sockets(folder: Path, policy: Policy) -> Iterator[Mount]:
+    option = "--bind-try" if within(folder, policy.writable) else "--ro-bind-try"
+    with suppress(OSError):  # it allows no listing
+        for path in folder.iterdir():
+            if path.is_symlink():
+                yield path, ("--symlink", str(path.readlink()))
+            elif not path.is_socket() or path in policy.sockets:
+                yield path, (option, str(path))
+
+
+def _mounts(
+    policy: Policy,
+    view: SandboxView,
+    scratch: str,
+    hidden: set[Path],
+    shown: set[Path],
+    links: list[Mount],
+) -> list[Mount]:
+    writable = {view.root, *policy.writable}
+    devices = {path for path in writable if within(path, [_DEV])}
+    # A socket needs no mount to be reached, unless its folder is covered.
+    for path in filter(Path.is_socket, policy.sockets):
+        is_covered = within(path, (TMP, RUN)) and not within(path.parent, shown | writable)
+        if not (is_covered or within(path, hidden)):
+            writable.discard(path)
     return [
         *_bind("--ro-bind", [_ROOT]),
         (_DEV, ("--dev",)),
@@ -105,7 +152,6 @@ def _mounts(policy: Policy, view: SandboxView, scratch: str, command: str) -> li
         *_bind("--ro-bind-try", protected(view, hidden)),
         *((place, ("--ro-bind-try", str(source))) for place, source in view.shared.items()),
         *((path, ("--tmpfs",) if path.is_dir() else ("--ro-bind", os.devnull)) for path in hidden),
-        *((path, ("--ro-bind", os.devnull)) for path in sockets),
     ]
 
 

@@ -1,6 +1,7 @@
 """Which sandbox setting would mend a failure, going by the command's output."""
 
 import re
+from pathlib import Path
 
 from sia_tui.config.schema import SandboxSettings
 from sia_tui.core.secrets import is_secret_name
@@ -17,6 +18,20 @@ REFUSED = re.compile(
 )
 _UNIX_SOCKET = re.compile(r"Protocol not available|ENOPROTOOPT")  # as our seccomp filter fails
 _PATH = re.compile(r"(?<![\w.])/[^\s'\"`:,)\u2019]+")
+_CREATING = re.compile(r"(?:n[o']t|unable to|fail\w*(?: to)?|error) (?:creat|mak)|mkdir\b", re.I)
+_APPARMOR = re.compile(r"Failed RTM_NEWADDR|setting up uid map: Permission denied")
+
+
+def apparmor_hint(fault: str) -> str:
+    """How to allow bubblewrap, if it failed as it does under Ubuntu's AppArmor. Else ""."""
+    if not _APPARMOR.search(fault):
+        return ""
+    return (
+        "That is how AppArmor refuses bubblewrap on Ubuntu 24.04. To allow it, run:"
+        " sudo apt install apparmor-profiles"
+        " && sudo cp /usr/share/apparmor/extra-profiles/bwrap-userns-restrict /etc/apparmor.d/"
+        " && sudo apparmor_parser -r /etc/apparmor.d/bwrap-userns-restrict"
+    )
 
 
 def sandbox_hint(log: str, settings: SandboxSettings | None = None) -> str:
@@ -41,8 +56,8 @@ def sandbox_hint(log: str, settings: SandboxSettings | None = None) -> str:
                 f" or sandbox.env: [{name}]."
             )
             break
-    if confined and (line := next(filter(REFUSED.search, lines), "")):
-        hints.append(_about_writing(line))
+    if confined:
+        hints.append(_about_writing(lines))
     if "cross-device link" in log:
         hints.append(
             "Landlock before Linux 5.19 refuses to rename a file into another folder: install"
@@ -51,8 +66,13 @@ def sandbox_hint(log: str, settings: SandboxSettings | None = None) -> str:
     return " ".join(filter(None, hints))
 
 
-def _about_writing(line: str) -> str:
-    if paths := [path for path in _PATH.findall(line) if path != "/bin/sh"]:
+def _about_writing(lines: list[str]) -> str:
+    line = next(filter(REFUSED.search, lines), "")
+    paths = [path for path in _PATH.findall(line) if path != "/bin/sh"]
+    # Java gives no cause, Node gives ENOENT, and Rust gives the cause on a later line.
+    tools = (f"{Path.home()}/.", f"{Path.home()}/Library/")
+    unmade = (path for each in filter(_CREATING.search, lines) for path in _PATH.findall(each))
+    if paths := paths or [path for path in unmade if path.startswith(tools)][:1]:
         return (
             "The sandbox allows writes only to the workspace, $TMPDIR and tool caches: if the"
             f" command has to write {paths[-1]}, add it or its folder to sandbox.writable."

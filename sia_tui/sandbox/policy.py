@@ -123,9 +123,15 @@ class Policy:
         )
 
 
-def environments_of(folders: Iterable[Path]) -> set[Path]:
-    """The virtual environments that these are the bin folders of."""
-    return {path.parent for path in folders if os.access(path.parent / "pyvenv.cfg", os.F_OK)}
+def environments_of(paths: Iterable[Path]) -> set[Path]:
+    """The Python environments that these are, or are programs of, and what those were made from."""
+    found = set()
+    for folder in {folder for path in paths for folder in (path, *path.parents[:2])}:
+        if any(os.access(folder / mark, os.F_OK) for mark in ("pyvenv.cfg", "conda-meta")):
+            found.add(folder)
+            if os.access(python := folder / "bin/python", os.F_OK):
+                found |= {python.resolve().parent.parent, *_links_to(python)}
+    return found
 
 
 def cache_folder() -> Path:
@@ -182,9 +188,11 @@ def repository(root: Path) -> Iterator[Path]:
         return
 
 
-def paths_named(command: str) -> Iterator[Path]:
-    for match in re.finditer(r"""(?<=["'])/[^"'\n]+|(?<![\w./])/[^\s"';|&<>():]+""", command):
-        yield Path(os.path.normpath(match[0].replace("\0", "")))
+def paths_named(command: str, root: Path) -> Iterator[Path]:
+    """The full paths in a command, and those that lead out of `root`."""
+    pattern = r"""(?<=["'])(?:\.\.)?/[^"'\n]+|(?<![\w./])(?:\.\.)?/[^\s"';|&<>():]+"""
+    for match in re.finditer(pattern, command):
+        yield Path(os.path.normpath(root / match[0].replace("\0", "")))
 
 
 def _links_to(path: Path) -> Iterator[Path]:

@@ -18,10 +18,10 @@ from sia_tui.sandbox.backends import (
     Backend,
     Bubblewrap,
     Enforcement,
-    Landlock,
     Unconfined,
     candidates,
 )
+from sia_tui.sandbox.hints import apparmor_hint
 from sia_tui.sandbox.output import Output
 from sia_tui.sandbox.policy import Policy, SandboxView, moved_variables
 from sia_tui.sandbox.probe import probe
@@ -32,6 +32,8 @@ from sia_tui.sandbox.supervisor.job import Ending, Job
 _REFRESH_SECONDS = 0.1
 _SUSPENDED_SECONDS = 10
 _PROBE_SECONDS = 30
+# A socket's path holds 104 bytes on macOS. Our folder takes 17, and multiprocessing's names 32.
+_LONGEST_TEMP = 54
 
 
 @dataclass(frozen=True)
@@ -70,9 +72,12 @@ class Runner:
             self._backend, faults = await self._choose(root)
         except OSError as error:
             raise SiaError(f"The sandbox could not be tested: {error}", WITHOUT) from error
+        if len(bytes(self._temp)) > _LONGEST_TEMP and not self.relocates:
+            self._temp = Path("/tmp").resolve()
         chosen = self._backend.enforcement(self._policy, root)
         passed = [f"Not {fault}." for fault in faults if not fault.startswith(chosen.backend)]
-        return replace(chosen, description=" ".join([chosen.description, *passed]))
+        said = [chosen.description, *passed, apparmor_hint(" ".join(passed))]
+        return replace(chosen, description=" ".join(filter(None, said)))
 
     @property
     def relocates(self) -> bool:
@@ -83,17 +88,6 @@ class Runner:
     def reaches_servers(self) -> bool:
         """Whether a command can talk to a program outside the sandbox, such as Docker."""
         return self._policy.network or any(map(_holds_a_socket, self._policy.sockets))
-
-    def require_gateway(self) -> None:
-        """Raises SiaError unless a command can be given the gateway, and nothing else with it."""
-        if isinstance(self._backend, Landlock) and self._backend.network == "seccomp":
-            raise SiaError(
-                "This machine allows no network namespace, so the sandbox could open the model"
-                " gateway only by opening other hosts too.",
-                "Install bubblewrap, or allow user namespaces (in Docker: --security-opt"
-                " seccomp=unconfined). Or open the whole network with --allow-network: the key"
-                " stays out of the sandbox even then.",
-            )
 
     async def run(
         self,
@@ -174,7 +168,9 @@ class Runner:
             faults.append(f"{backend.enforcement(self._policy, root).backend}: {fault}")
         await self.close()
         mend = "Install bubblewrap, or use Linux 5.13 or later with Landlock enabled. "
-        if self._settings.backend != "auto":
+        if apparmor := apparmor_hint(" ".join(faults)):
+            mend = f"{apparmor}\n"
+        elif self._settings.backend != "auto":
             mend = "--sandbox auto tries every back end. "
         elif sys.platform != "linux":
             mend = ""

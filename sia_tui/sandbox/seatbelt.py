@@ -6,6 +6,7 @@ from pathlib import Path
 from sia_tui.sandbox.policy import Policy, SandboxView, protected, real, within
 
 PROGRAM = "/usr/bin/sandbox-exec"  # never from PATH, which may lead into a writable folder
+TOOLS = Path(__file__).with_name("macos")  # put first on a command's PATH
 
 # Of two rules for one operation, the later wins.
 _BASE = r"""(version 1)
@@ -19,19 +20,28 @@ _BASE = r"""(version 1)
   (sysctl-name-prefix "hw.") (sysctl-name-prefix "machdep.cpu.") (sysctl-name-prefix "vm.")
   (sysctl-name-prefix "kern.os") (sysctl-name-prefix "kern.max") (sysctl-name-prefix "kern.sysv.")
   (sysctl-name-prefix "sysctl.") (sysctl-name-prefix "net.routetable.")
+  (sysctl-name-prefix "kern.proc.pid.") (sysctl-name-prefix "kern.proc.pgrp.")
   (sysctl-name "kern.argmax" "kern.boottime" "kern.hostname" "kern.ngroups" "kern.version"
     "kern.secure_kernel" "kern.usrstack64"))
+; Java asks for the type of CPU by a call that counts as a write.
+(allow sysctl-write (sysctl-name "kern.grade_cputype"))
 (allow ipc-posix-sem ipc-posix-shm user-preference-read iokit-get-properties)
 (allow system-socket (socket-domain AF_UNIX))
 (allow mach-lookup
   (global-name "com.apple.system.opendirectoryd.libinfo" "com.apple.bsd.dirhelper"
     "com.apple.system.opendirectoryd.membership" "com.apple.system.notification_center"
-    "com.apple.system.logger" "com.apple.logd" "com.apple.PowerManagement.control")
+    "com.apple.system.logger" "com.apple.logd" "com.apple.PowerManagement.control"
+    "com.apple.cfprefsd.daemon" "com.apple.cfprefsd.agent")
+  (local-name "com.apple.cfprefsd.agent")
   (xpc-service-name "com.apple.MTLCompilerService"))
 (allow iokit-open
   (iokit-user-client-class "RootDomainUserClient" "IOSurfaceRootUserClient" "AGXDeviceUserClient"))
 (allow file-read*)
 (deny file-read* (regex #"^/dev/(ttys|r?disk)"))
+; The extension marks the terminals that were opened inside the sandbox.
+(allow pseudo-tty)
+(allow file-read* file-write* file-ioctl (literal "/dev/ptmx")
+  (require-all (regex #"^/dev/ttys") (extension "com.apple.sandbox.pty")))
 (allow file-write* file-ioctl
   (literal "/dev/null" "/dev/zero" "/dev/dtracehelper") (subpath "/dev/fd"))"""
 _NETWORK = """(allow system-socket)

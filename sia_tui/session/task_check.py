@@ -36,8 +36,6 @@ async def check_task(config: Config, tell: Callable[[Finding], None]) -> None:
     runner = Runner(config.sandbox, secrets_of(config, roles))
     try:
         sandbox = await runner.start(config.root)
-        if roles.target:
-            runner.require_gateway()
         tell(Finding("sandbox", Grade.OK, f"{sandbox.backend}. {sandbox.description}"))
         with tempfile.TemporaryDirectory(prefix="sia-check-") as name:
             folder = Path(name).resolve()

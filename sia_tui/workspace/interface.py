@@ -99,8 +99,7 @@ class WorkspacePool(ABC):
     async def start(self, emit: Emit) -> Enforcement:
         """Raises SiaError if it cannot work. `emit` is for Notice and Working, now or later."""
 
-    @abstractmethod
-    def require_gateway(self) -> None:
+    def require_gateway(self) -> None:  # noqa: B027
         """Raises SiaError unless its commands can reach the model gateway."""
 
     @abstractmethod

@@ -219,9 +219,6 @@ class CopyPool(SnapshotPool):
             self._free.put_nowait(worker)
         return enforcement
 
-    def require_gateway(self) -> None:
-        self.runner.require_gateway()
-
     async def renew(self) -> None:
         before = self.snapshot
         await super().renew()

@@ -47,9 +47,6 @@ class ProjectWorkspace(Workspace, WorkspacePool):
         self._temp = Path(self._held.enter_context(tempfile.TemporaryDirectory(prefix="sia-env-")))
         return await self._runner.start(self._config.root)
 
-    def require_gateway(self) -> None:
-        self._runner.require_gateway()
-
     async def renew(self) -> None:
         held, project = hidden_from_candidates(self._config), self._store.project
         if project.common_dir and is_tracked(project, map(str, held)):

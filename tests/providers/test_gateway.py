@@ -147,7 +147,7 @@ print(ollama.chat(**ask).message.tool_calls[0].function.name)
 
 @pytest.mark.parametrize(
     ("provider", "backend"),
-    [("anthropic", "bubblewrap"), ("openai", "landlock"), ("ollama", "bubblewrap")],
+    [("anthropic", "bubblewrap"), ("openai", "landlock-4"), ("ollama", "landlock")],
 )
 async def test_the_real_sdks_work_in_the_sandbox_unconfigured(
     rig, start, project, provider, backend
@@ -178,7 +178,7 @@ for port in sys.argv[1:]:
 
 
 @pytest.mark.parametrize("network", [False, True])
-@pytest.mark.parametrize("backend", ["bubblewrap", "landlock"])
+@pytest.mark.parametrize("backend", ["bubblewrap", "landlock", "landlock-4"])
 async def test_the_door_opens_the_gateway_and_nothing_else(
     rig, start, project, monkeypatch, dead_port, backend, network
 ):
@@ -186,8 +186,6 @@ async def test_the_door_opens_the_gateway_and_nothing_else(
     (private := project.parent / "private").mkdir()
     (private / "answers").write_text("planted")
     measure = await start(backend, network=network)
-    if "not even loopback" in measure.enforcement.description:
-        pytest.skip("this machine allows no network namespace")
     with socket.create_server(("127.0.0.1", 0)) as listener:
         async with rig.serving() as calls:
             result = await measure(

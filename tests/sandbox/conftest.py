@@ -57,7 +57,6 @@ async def start(project, monkeypatch):
             )
 
         measure.enforcement = enforcement
-        measure.require_gateway = started.require_gateway
         return measure
 
     yield start

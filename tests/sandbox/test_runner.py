@@ -109,7 +109,7 @@ async def test_measurements_leave_no_descriptor_or_temp_folder(start):
 
 
 async def test_a_missing_temp_folder_is_named_and_can_come_back(start, tmp_path, monkeypatch):
-    (temp := tmp_path / "temp").mkdir()
+    temp = Path(tempfile.mkdtemp(dir="/tmp")).resolve()  # a long one would not be used
     monkeypatch.setattr(tempfile, "tempdir", str(temp))
     measure = await start()
     temp.rmdir()
@@ -118,6 +118,7 @@ async def test_a_missing_temp_folder_is_named_and_can_come_back(start, tmp_path,
     assert "temp folder" in raised.value.hint
     temp.mkdir()
     assert (await measure("true")).exit_code == 0
+    temp.rmdir()
 
     monkeypatch.setattr(tempfile, "gettempdir", (tmp_path / "none").read_text)
     with pytest.raises(SiaError, match="could not be tested"):

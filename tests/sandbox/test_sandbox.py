@@ -283,14 +283,6 @@ async def test_a_command_can_be_given_variables_of_its_own(start):
     assert (await measure("echo $GREETING")).log == "\n"
 
 
-async def test_without_a_loopback_the_gateway_needs_the_network_opened(start):
-    with pytest.raises(SiaError, match="other hosts") as refusal:
-        (await start("landlock-4")).require_gateway()
-    assert "bubblewrap" in refusal.value.hint
-    (await start("landlock-4", network=True)).require_gateway()
-    (await start("none")).require_gateway()
-
-
 @pytest.mark.parametrize("backend", ["bubblewrap", "landlock"])
 async def test_kernel_settings_cannot_be_opened_for_writing(start, backend):
     measure = await start(backend)

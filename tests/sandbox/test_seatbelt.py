@@ -66,6 +66,12 @@ def test_only_the_gateways_port_is_open_until_the_network_is(profile, tmp_path):
     assert '(remote ip "*:*")' in profile(network=True)
 
 
+def test_terminals_process_ids_and_preferences_are_allowed(profile):
+    text = profile()
+    assert "(allow pseudo-tty)" in text and '"kern.proc.pid."' in text and "cfprefsd" in text
+    assert text.index("/dev/(ttys") < text.index("com.apple.sandbox.pty")  # the later rule wins
+
+
 def test_a_path_cannot_add_a_rule(profile, tmp_path):
     (root := tmp_path / 'é\\")) (allow default) ;').mkdir()
     text = profile(root, network=True)

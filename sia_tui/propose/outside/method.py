@@ -152,7 +152,6 @@ class OutsideMethod(Method):
 
     async def _gateway(self, job: ProposalJob, stack: AsyncExitStack) -> Gateway:
         await job.scratches.start()
-        job.scratches.copies.require_gateway()
         gateway = Gateway(self._config.llm, job.secrets)
         stack.push_async_callback(gateway.close)
         await gateway.start()

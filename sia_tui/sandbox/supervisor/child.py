@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from .confine import confine, leave_the_network
+from .gateway import SocketCalls
 from .job import GATE, Job
 from .kernel import SET_PDEATHSIG, prctl
 from .tree import LINUX, children
@@ -21,7 +22,7 @@ _POLLS, _POLL_SECONDS = 5000, 0.0002
 class Child:
     def __init__(self, job: Job, output: int, wakeup: int) -> None:
         """`wakeup` turns readable when a child of ours ends."""
-        self._wakeup = wakeup
+        self._wakeup, self._rules = wakeup, job["rules"]
         while self._child_ended(0):
             os.read(wakeup, 4096)
         with ExitStack() as undo:
@@ -32,9 +33,12 @@ class Child:
             # gets an error instead, and so no command runs that nobody watches.
             self._theirs.send(b"\0")
             self._gate.send(b"\0")  # this byte is consumed when the child reaches the gate
-            self.pid = os.fork()
-            if self.pid == 0:
-                self._exec(job, output)
+            self._handover, sender = socket.socketpair()  # for the seccomp filter's listener
+            undo.enter_context(self._handover)
+            with sender:
+                self.pid = os.fork()
+                if self.pid == 0:
+                    self._exec(job, output, sender)
             self._cleanup = undo.pop_all()
 
     def release(self) -> float:
@@ -47,6 +51,15 @@ class Child:
         self._gate.send(b"\0")
         self._gate.close()
         return now
+
+    def socket_calls(self) -> list[SocketCalls]:
+        """After `release`: what the command will need answered, if it has a gateway by seccomp."""
+        if not (self._rules and self._rules["gateway"]):
+            return []
+        listeners = socket.recv_fds(self._handover, 1, 1)[1]  # none, if it could not start
+        for listener in listeners:
+            self._cleanup.callback(os.close, listener)
+        return [SocketCalls(listener, self._rules) for listener in listeners]
 
     def end(self) -> None:
         """Kills all descendants. As a subreaper, we inherit the children of each one that dies."""
@@ -76,7 +89,7 @@ class Child:
     def _child_ended(self, seconds: float) -> bool:
         return bool(select.select([self._wakeup], [], [], seconds)[0])
 
-    def _exec(self, job: Job, output: int) -> NoReturn:
+    def _exec(self, job: Job, output: int, sender: socket.socket) -> NoReturn:
         try:
             self._gate.close()
             os.dup2(output, 1)
@@ -93,8 +106,8 @@ class Child:
             elif not (self._theirs.recv(1) and self._theirs.recv(1)):
                 raise OSError("its supervisor has ended")
             os.chdir(job["cwd"])
-            if rules:
-                confine(rules)
+            if rules and (listener := confine(rules)):
+                socket.send_fds(sender, [b"\0"], [listener])
             if LINUX:
                 prctl(SET_PDEATHSIG, signal.SIGKILL)
             os.execve(job["argv"][0], job["argv"], job["env"])

@@ -17,16 +17,15 @@ _SET_INTERFACE_FLAGS, _UP = 0x8914, 1
 _CAPABILITIES_V3, _DAC_OVERRIDE = 0x20080522, 1 << 1
 
 
-def confine(rules: Rules) -> None:
+def confine(rules: Rules) -> int:
+    """Returns what `seccomp.restrict` does."""
     if os.geteuid() == 0 and any(path.startswith("/dev/nvidia") for path in rules["writable"]):
         with suppress(OSError):  # a container forbids it, and has usually done the same
             _make_kernel_settings_read_only()
     prctl(SET_NO_NEW_PRIVS, 1)
     landlock.restrict(rules)
     _drop_capabilities()
-    sockets, truncation = rules["network"] == "seccomp", rules["abi"] < landlock.TRUNCATE_ABI
-    if sockets or truncation:
-        seccomp.restrict(sockets=sockets, connections=not rules["connect"], truncation=truncation)
+    return seccomp.restrict(rules)
 
 
 def leave_the_network() -> None:

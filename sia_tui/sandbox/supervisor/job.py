@@ -12,6 +12,7 @@ class Rules(TypedDict):
     abi: int
     network: Network
     connect: bool  # False: seccomp refuses every connection, to a Unix socket too
+    gateway: tuple[int, str] | None  # its port and its Unix socket, if seccomp is to let it in
     readable: list[str]
     writable: list[str]
     hidden: list[str]

@@ -3,7 +3,7 @@
 import ctypes
 import os
 
-SET_PDEATHSIG, SET_SECCOMP, SET_CHILD_SUBREAPER, SET_NO_NEW_PRIVS = 1, 22, 36, 38
+SET_PDEATHSIG, SET_CHILD_SUBREAPER, SET_NO_NEW_PRIVS = 1, 36, 38
 
 _libc = ctypes.CDLL(None, use_errno=True)
 
@@ -18,5 +18,5 @@ def call(name: str, *arguments: int | bytes) -> int:
     return result
 
 
-def prctl(option: int, first: int, second: int | bytes = 0) -> None:
-    call("prctl", option, first, second, 0, 0)
+def prctl(option: int, value: int) -> None:
+    call("prctl", option, value, 0, 0, 0)

@@ -33,7 +33,7 @@ def _serve(sia: socket.socket, wakeup: int) -> None:
             os.set_inheritable(output := pipes[0], False)
             job: Job = json.loads(lines.readline())
             with closing(Child(job, output, wakeup)) as child:
-                ending = _wait(child.pid, job, child.release(), wakeup)
+                ending = _wait(child, job, wakeup)
                 child.end()
                 sia.sendall(json.dumps(ending).encode())
             os.close(output)
@@ -41,20 +41,23 @@ def _serve(sia: socket.socket, wakeup: int) -> None:
         sia.sendall(json.dumps(str(error)).encode())
 
 
-def _wait(child: int, job: Job, started: float, wakeup: int) -> Ending:
-    deadline, memory = started + job["timeout"], MemoryWatch(child, job["memory_mb"])
+def _wait(child: Child, job: Job, wakeup: int) -> Ending:
+    started, calls = child.release(), child.socket_calls()
+    deadline, memory = started + job["timeout"], MemoryWatch(child.pid, job["memory_mb"])
     while (now := time.monotonic()) < deadline:
         ended, status = os.waitpid(-1, os.WNOHANG)
-        if ended == child:
+        if ended == child.pid:
             code = os.waitstatus_to_exitcode(status)
             return Ending(code if code >= 0 else 128 - code, now - started, False)
         if memory.exceeded():
             return Ending(128 + signal.SIGKILL, now - started, True)
         if not ended:
             pause = max(0, min(deadline, memory.due, now + 3600) - time.monotonic())
-            ready = select.select([0, wakeup], [], [], pause)[0]
+            ready = select.select([0, wakeup, *(c.fileno() for c in calls)], [], [], pause)[0]
             if 0 in ready:  # sia has cancelled the job, or has died
                 sys.exit()
-            if ready:
+            if wakeup in ready:
                 os.read(wakeup, 4096)
+            for waiting in calls:
+                waiting.answer()
     return Ending(None, now - started, False)
