@@ -101,6 +101,22 @@ class SandboxSettings(Section):
     env: Texts = ()
     writable: Texts = ()
     hidden: Texts = ()
+    agent_login: Texts = ()
+
+    @field_validator("agent_login")
+    @classmethod
+    def _are_names(cls, values: tuple[str, ...]) -> tuple[str, ...]:
+        if not all(re.fullmatch(r"[A-Za-z_]\w*|~?/[^\0]*", value) for value in values):
+            raise ValueError("must list names of variables, or folders that start with ~/ or /")
+        return values
+
+    @property
+    def login_folders(self) -> list[str]:
+        return [name for name in self.agent_login if "/" in name]
+
+    @property
+    def login_variables(self) -> list[str]:
+        return [name for name in self.agent_login if "/" not in name]
 
 
 class GuardSettings(Section):

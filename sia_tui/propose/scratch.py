@@ -19,6 +19,7 @@ from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Event, Notice, Working
 from sia_tui.core.secrets import Secrets
 from sia_tui.core.text import decode
+from sia_tui.propose.agent_login import with_login
 from sia_tui.propose.history_files import HistoryFiles
 from sia_tui.propose.proposer import Brief
 from sia_tui.propose.scratch_edits import Comparison
@@ -59,7 +60,7 @@ class Scratches:
         self.secrets = secrets
         self.scope = Scope.of(config)
         self.memory_mb = config.limits.max_memory_mb
-        self.copies = CopyPool(config, secrets, self._rules, size=None)
+        self.copies = CopyPool(with_login(config), secrets, self._rules, size=None)
         self._targets: set[str] = set()  # of every version so far
         self._preparing = asyncio.Lock()
         self._brief: Brief | None = None  # that waits for a copy

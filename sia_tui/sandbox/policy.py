@@ -98,6 +98,7 @@ class Policy:
         writable = [_made(_named(root, path, "writable")) for path in settings.writable]
         hidden = [folder / name for folder in _homes() for name in CREDENTIALS]
         hidden += [_named(root, path, "hidden") for path in settings.hidden]
+        hidden += [_named(root, path, "agent_login") for path in settings.login_folders]
         python = {Path(sys.prefix), Path(sys.base_prefix)}
         tools = {*python, *map(Path, sys.path), *_paths_in(env, _TOOL_VARIABLES)}
         tools |= environments_of(tools)

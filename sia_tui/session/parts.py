@@ -93,9 +93,8 @@ def parts_of(roles: Roles, store: SessionStore, reused: EvaluationContext | None
 
 def secrets_of(config: Config, roles: Roles | None = None) -> Secrets:
     every = (config.llm, *((roles.proposer, roles.target) if roles else ()))
-    return project_secrets(
-        config.root, [llm.api_key_env for llm in every if llm and llm.api_key_env]
-    )
+    keys = [llm.api_key_env for llm in every if llm and llm.api_key_env]
+    return project_secrets(config.root, [*keys, *config.sandbox.login_variables])
 
 
 def proposer_of(roles: Roles, secrets: Secrets, seed: int) -> Proposer:

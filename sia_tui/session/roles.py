@@ -80,6 +80,8 @@ class Roles:
         config, llm = self.config, self.proposer
         unused = partial(without_effect, config)
         yield from unused_in_measuring(config)
+        if self.outside != "command":
+            yield from unused("agent_impl is not command", "sandbox.agent_login")
         for profile in filter(None, (self.meta_profile, self.target_profile)):
             idle = ["agent_reference"] if profile.reference and not config.has_task else []
             if listed := ", ".join([*profile.unused, *idle]):
@@ -139,7 +141,8 @@ class Roles:
     @property
     def _can_bypass(self) -> bool:
         sandbox = self.config.sandbox
-        return self.outside == "command" and (sandbox.network or sandbox.backend == "none")
+        is_open = sandbox.network or bool(sandbox.agent_login) or sandbox.backend == "none"
+        return self.outside == "command" and is_open
 
     def _require_prices(self) -> None:
         for llm in self._models if self.config.limits.max_cost is not None else ():

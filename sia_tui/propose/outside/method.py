@@ -11,6 +11,7 @@ from sia_tui.core.display import clip, duration, one_line
 from sia_tui.core.errors import LimitReached, SiaError
 from sia_tui.core.events import Event, Notice, Said, Voice
 from sia_tui.core.experiment import Author, Proposal, Usage
+from sia_tui.propose.agent_login import learn_tokens, require_login
 from sia_tui.propose.method import PING, Method, ProposalJob
 from sia_tui.propose.notations import Unusable
 from sia_tui.propose.outside.output import failure_cause, final_message
@@ -51,6 +52,7 @@ class _AgentRun:
 class OutsideMethod(Method):
     def __init__(self, config: Config) -> None:
         super().__init__(config)
+        require_login(config)
         llm = config.llm
         self._is_adapter = llm.agent_impl in ADAPTERS
         self._agent = f"the {llm.agent_impl} agent" if self._is_adapter else "the agent's command"
@@ -120,7 +122,12 @@ class OutsideMethod(Method):
             if self._is_adapter or not (isinstance(event, Said) and event.voice is Voice.REPLY):
                 emit(event)
 
+        def masked(text: str) -> str:
+            learn_tokens(config, job.secrets)
+            return job.secrets.mask(text)
+
         def on_output(text: str) -> None:
+            text = masked(text)
             run.output = clip(run.output + text, _KEPT)
             if not self._is_adapter:
                 emit(Said(brief.n, Voice.REPLY, text))
@@ -138,11 +145,13 @@ class OutsideMethod(Method):
             line = command_line(config, prompt)
             agent_env = AgentEnv(env, (prompt, SCRIPTS), endpoint)
             seconds = config.limits.max_agent_seconds
+            learn_tokens(config, job.secrets)
+            stack.callback(learn_tokens, config, job.secrets)  # for the guard, however it ends
             running = asyncio.create_task(
                 scratch.run(line, timeout=seconds, on_output=on_output, agent_env=agent_env)
             )
             if result := await _wait_or_cancel(running, meter):
-                run.output, run.exit_code = result.log, result.exit_code
+                run.output, run.exit_code = masked(result.log), result.exit_code
             if result and result.exit_code is None:
                 run.limit = f"{duration(seconds)} (limits.max_agent_seconds)"
             if meter:
@@ -192,15 +201,18 @@ class OutsideMethod(Method):
         raise SiaError(message + (end and f"\nIts output ended:\n{end}"), self._hint(run))
 
     def _hint(self, run: _AgentRun) -> str:
+        sandbox = self._config.sandbox
         if run.limit:
             return "Raise that limit, and `sia resume`."
         if self._is_adapter:
             return "Mend that and `sia resume`, or start a run with --agent-impl tools."
-        if not (self._config.llm.provider or self._config.sandbox.network):
+        if not (self._config.llm.provider or sandbox.network or sandbox.agent_login):
             return (
                 "It has no network and no key. Name its model with --provider, or give it its own"
-                " login with --allow-network and --env NAME. See docs/outside-agents.md."
+                " login with sandbox.agent_login. See docs/outside-agents.md."
             )
+        if sandbox.agent_login and run.exit_code:
+            return "If its login has expired or its plan's limit is reached, mend that and resume."
         return "It must edit files in place, and ask no questions. See docs/outside-agents.md."
 
 

@@ -10,6 +10,7 @@ from importlib.machinery import PathFinder
 from pathlib import Path
 
 from sia_tui.config.schema import Config, LlmSettings
+from sia_tui.propose.agent_login import login_folders
 from sia_tui.sandbox.policy import CREDENTIALS
 
 SCRIPTS = Path(__file__).resolve().parent / "scripts"
@@ -58,7 +59,8 @@ def command_line(config: Config, prompt: Path) -> str:
     steps = [f"exec <{shlex.quote(str(prompt))}"]
     # With no sandbox, a CLI can use its own login, as it does in a terminal.
     if adapter or config.sandbox.backend != "none":
-        home = shlex.join([sys.executable, "-I", "-S", str(SCRIPTS / "home.py"), *CREDENTIALS])
+        names = [*CREDENTIALS, *map(str, login_folders(config))]
+        home = shlex.join([sys.executable, "-I", "-S", str(SCRIPTS / "home.py"), *names])
         steps += [f'HOME="$({home})" || exit', "export HOME"]
         steps += ["unset XDG_CONFIG_HOME XDG_STATE_HOME"]
     return f"{'; '.join(steps)}\n{program}"
