@@ -33,21 +33,22 @@ class Noise:
         """How often a version has given the same value again, if none has ever given another."""
         return 0 if self.sd else len(self.differences)
 
-    def at(self, value: float) -> "Noise":
-        """The estimate near `value`: unchanged if that is close to `home`, else one scaled guess.
+    def at(self, value: float, repeats: Sequence[float] = ()) -> "Noise":
+        """The estimate near `value`, with some `repeats` that were measured there.
 
-        The spread of a timing shrinks with it and that of a score may not. Only new measurements
-        can tell which this is, and they soon outweigh the guess.
+        The spread of a timing grows and shrinks with it, and that of a score may not. The repeats
+        tell which this is. Without any, it is taken for a timing.
         """
-        if not self.differences:
-            return Noise(value)
         if not self.sd:
-            return Noise(value, self.differences)
+            return Noise(value, self.differences).learn(repeats)
         if abs(value - self.home) <= (REACH - 1) * min(abs(value), abs(self.home)):
-            return self
-        # Across zero, or within the noise of it, a ratio means nothing.
-        scalable = value * self.home > 0 and abs(self.home) > 4 * self.sd
-        return Noise(value, (self.sd * math.sqrt(2) * (value / self.home if scalable else 1),))
+            return self.learn(repeats)
+        scale = value / self.home if value * self.home > 0 else 1
+        if seen := spread(differences(repeats)) / self.sd:
+            scale = median([1, scale, seen])
+        elif abs(self.home) <= 4 * self.sd:  # within the noise of zero, a ratio means nothing
+            scale = 1
+        return Noise(value, tuple(scale * each for each in self.differences)).learn(repeats)
 
     def learn(self, *series: Sequence[float]) -> "Noise":
         """Add repeated measurements, one series for each version."""

@@ -46,7 +46,7 @@ class SearchEffort:
 
 
 THOROUGH = SearchEffort(looks=12, odds=(-2, 0.6, 2.5), confirm_from=1.8, combine_at=6, stale=6)
-THRIFTY = SearchEffort(looks=2, odds=(0.2, 0.45, 0.9), confirm_from=6, combine_at=16, stale=12)
+THRIFTY = SearchEffort(looks=2, odds=(0.2, 0.45, 0.9), confirm_from=8, combine_at=10, stale=12)
 
 
 @dataclass(frozen=True)
@@ -296,7 +296,7 @@ class SequentialTest:
 
     def _adopt(self, value: float, values: Sequence[float]) -> None:
         self._reference, self._level, self._last, self._age = value, value, values[-1], 0
-        self._noise = self._noise.at(value).learn(values)
+        self._noise = self._noise.at(value, values)
 
     def _enough(self, new: float, old: float) -> bool:
         gain, least = self._gain(new, old), self._min_gain(old)

@@ -146,10 +146,11 @@ class Strategy:
         return None if most is None else most - self._archive.measurements
 
     def _misses(self) -> list[Experiment]:
-        """The latest proposals since the best version changed, newest first."""
+        """The latest proposals since the best version changed, newest first, but near misses."""
         best = self._archive.best_n
         latest = takewhile(lambda each: not each.adopted, reversed(self._archive.history))
-        return list(islice((e for e in latest if e.parent == best), STALL))
+        misses = (e for e in latest if e.parent == best and (e.step or not e.gain))
+        return list(islice(misses, STALL))
 
     def _latest_tie(self) -> Experiment | None:
         """Many gains take two steps, so a tie is built on. A long chain of them starts afresh."""

@@ -275,6 +275,18 @@ async def test_the_noise_of_a_score_does_not_shrink_near_zero():
     assert fmean(run.judge.noise(run.reference) for run in runs) == pytest.approx(1, rel=0.2)
 
 
+async def test_what_is_known_of_the_noise_lasts_while_a_score_climbs():
+    runs = await sessions(10, score, direction=UP)
+    await false_keeps(runs, 20)
+    for value in (20, 40, 80):
+        before = sum(run.measurements for run in runs)
+        for run in runs:
+            run.effort = THRIFTY
+            assert (await run.offer(value)).keep
+        assert sum(run.measurements for run in runs) - before < 8 * len(runs)
+    assert fmean(run.judge.noise(run.reference) for run in runs) == pytest.approx(1, rel=0.5)
+
+
 async def test_a_rollback_to_a_far_slower_version_brings_its_noise_back():
     runs = await sessions(100)
     await kept(runs, 1)
