@@ -10,6 +10,7 @@ from statistics import NormalDist, fmean, median
 WINDOW = 36  # differences remembered: enough for an estimate within about 15%
 SETTLED = 6  # differences needed before the estimate is used to stop early
 OUTLIER = 4.0  # times the median difference: 1 in 140 of normal noise is as large
+CARRIED = 14  # differences that are carried over to another value, where they may be wrong
 REACH = 1.5  # an estimate is valid for values within this factor of where it was made
 
 
@@ -45,10 +46,11 @@ class Noise:
             return self.learn(repeats)
         scale = value / self.home if value * self.home > 0 else 1
         if seen := spread(differences(repeats)) / self.sd:
-            scale = median([1, scale, seen])
+            scale = min(1, scale, key=lambda guess: abs(math.log(guess / seen)))
         elif abs(self.home) <= 4 * self.sd:  # within the noise of zero, a ratio means nothing
             scale = 1
-        return Noise(value, tuple(scale * each for each in self.differences)).learn(repeats)
+        carried = tuple(scale * each for each in self.differences[-CARRIED:])
+        return Noise(value, carried).learn(repeats)
 
     def learn(self, *series: Sequence[float]) -> "Noise":
         """Add repeated measurements, one series for each version."""

@@ -17,7 +17,7 @@ Sample = Callable[[], Awaitable[float]]  # one fresh measurement of one version
 BASELINE_REPEATS = 3
 MIN_PAIRS, MAX_PAIRS, FINAL_PAIRS = 3, 12, 6
 CONFIDENCE = 0.998  # per test; the test repeats, but few useless changes get that far
-WEIGHT = 4  # the weight of the running level, in measurements
+WEIGHT = 2  # the weight of the running level, in measurements
 BENEFIT = 0.75  # benefit of the doubt: higher finds more gains, with more measurements
 
 # In standard deviations.
@@ -39,14 +39,19 @@ class SearchEffort:
     """How many measurements go into each candidate. Gains are in standard deviations."""
 
     looks: int  # at most, before it is held or discarded
+    paired: bool  # with a measurement of the current version after each, and two looks at least
     odds: tuple[float, float, float]  # log odds of a SMALL gain: to give up, to hold, to stop
     confirm_from: float  # a smaller gain waits for a combination
     combine_at: float  # the sum of expected gains
     stale: int  # candidates after which the current version is always measured again
 
 
-THOROUGH = SearchEffort(looks=12, odds=(-2, 0.6, 2.5), confirm_from=1.8, combine_at=6, stale=6)
-THRIFTY = SearchEffort(looks=2, odds=(0.2, 0.45, 0.9), confirm_from=8, combine_at=10, stale=12)
+THOROUGH = SearchEffort(
+    looks=12, paired=True, odds=(-1.2, 0.6, 2.2), confirm_from=1.8, combine_at=5, stale=1
+)
+THRIFTY = SearchEffort(
+    looks=2, paired=False, odds=(0.2, 0.35, 0.6), confirm_from=8, combine_at=10, stale=12
+)
 
 
 @dataclass(frozen=True)
@@ -133,6 +138,7 @@ class SequentialTest:
             self._age = SPOT_CHECK
         self._age += 1
         looks: list[float] = []
+        olds: list[float] = []
         if not self._noise.sd:
             looks = [await candidate()]
             for _ in range(self._repeats_for(looks[0]) if repeat else 0):
@@ -143,10 +149,12 @@ class SequentialTest:
                 return self._rule_on_steady(looks)
             self._noise = self._noise.learn(looks)
         elif effort:
-            looks = await self._look(candidate, current, effort)
-            gain = self._gain_in_sd(looks)
-            if gain < effort.confirm_from and (self._noise.settled or gain <= 0):
-                return self._hold_or_discard(looks, effort)
+            looks, olds = await self._look(candidate, current, effort)
+            if self._gain_in_sd(looks, olds) < effort.confirm_from:
+                ruling = self._hold_or_discard(looks, olds, effort)
+                self._track(looks, olds)
+                return ruling
+            self._track(looks, olds)
         return await self._confirm(looks, candidate, current, effort)
 
     async def verify(self, start: Sample, best: Sample) -> Interval:
@@ -178,47 +186,51 @@ class SequentialTest:
         self._age = age if len(values) == 1 else 0
         return ruling
 
-    async def _look(self, candidate: Sample, current: Sample, effort: SearchEffort) -> list[float]:
-        """Measure a candidate until a small gain is likely or unlikely: a sequential test."""
-        looks, (give_up, _, stop) = [await candidate()], effort.odds
-        gain, is_cheap = self._gain_in_sd(looks), effort.looks > MIN_PAIRS
-        surprising = is_cheap and gain < -SURPRISING
-        if surprising or self._age >= effort.stale or (gain <= 0 and not self._noise.settled):
-            await self._follow(current)
-        if is_cheap and self._log_odds(looks) <= give_up:  # one spike must not end a real gain
-            looks.append(await candidate())
-        while len(looks) < effort.looks and give_up < self._log_odds(looks) < stop:
-            looks.append(await candidate())
-            if is_cheap and len(looks) % 2 == 0:
-                await self._follow(current)
-        return looks
+    async def _look(
+        self, candidate: Sample, current: Sample, effort: SearchEffort
+    ) -> tuple[list[float], list[float]]:
+        """Measure a candidate until a small gain is likely or unlikely: a sequential test.
 
-    async def _follow(self, current: Sample) -> None:
-        """Measure the current version again, as the machine may have drifted."""
-        values = [await current()]
-        self._track(values, [self._last, *values])
+        Gives its values and the current version's. A real machine's speed wanders between one
+        candidate and the next, so measuring both is better where it can be afforded.
+        """
+        news, (give_up, _, stop) = [await candidate()], effort.odds
+        olds = [await current()] if self._age >= effort.stale else []
+        while True:
+            is_known = self._noise.learn(news, olds).settled
+            if not is_known and self._gain_in_sd(news, olds) >= effort.confirm_from:
+                return news, olds  # its confirmation will show the noise too
+            is_clear = len(news) >= effort.looks or not give_up < self._log_odds(news, olds) < stop
+            if is_known and is_clear and len(news) > effort.paired:  # a spike must not end a gain
+                return news, olds
+            if len(olds) < len(news) and (effort.paired or not is_known):
+                olds.append(await current())
+            else:
+                news.append(await candidate())
 
-    def _usual(self, looks: Sequence[float]) -> float:
+    def _usual(self, news: Sequence[float]) -> float:
         """The mean without spikes. Of two values far apart, the better one counts."""
-        middle = median_high(self._gain(look, self._level) for look in looks)
+        middle = median_high(self._gain(new, self._level) for new in news)
         reach = SPIKE * self._noise.sd
-        return fmean(v for v in looks if abs(self._gain(v, self._level) - middle) <= reach)
+        return fmean(v for v in news if abs(self._gain(v, self._level) - middle) <= reach)
 
-    def _log_odds(self, looks: Sequence[float]) -> float:
+    def _log_odds(self, news: Sequence[float], olds: Sequence[float]) -> float:
         """Of a SMALL gain against none."""
-        return SMALL * (self._gain_in_sd(looks) - SMALL / 2) * len(looks)
+        return SMALL * (self._gain_in_sd(news, olds) - SMALL / 2) / _variance(news, olds)
 
-    def _gain_in_sd(self, looks: Sequence[float]) -> float:
-        sd = self._noise.sd or sys.float_info.min  # the metric may just have turned steady
-        return self._gain(self._usual(looks), self._level) / sd
+    def _gain_in_sd(self, news: Sequence[float], olds: Sequence[float]) -> float:
+        sd = self._noise.learn(news, olds).sd or sys.float_info.min  # it may have turned steady
+        return self._gain(self._usual(news), self._updated_level(olds)) / sd
 
-    def _hold_or_discard(self, looks: Sequence[float], effort: SearchEffort | None) -> Ruling:
-        new, old, sd = self._usual(looks), self._level, self._noise.sd
-        odds, self._noise = self._log_odds(looks), self._noise.learn(looks)
-        if not effort or odds <= effort.odds[1]:
+    def _hold_or_discard(
+        self, news: Sequence[float], olds: Sequence[float], effort: SearchEffort | None
+    ) -> Ruling:
+        new, old = self._usual(news), self._updated_level(olds)
+        sd = self._noise.learn(news, olds).sd
+        if not effort or self._log_odds(news, olds) <= effort.odds[1]:
             return self._discard(new, old, sd)
         # It was chosen for looking good, so expect less than it showed.
-        expected = self._gain(new, old) * len(looks) / (len(looks) + 0.5)
+        expected = self._gain(new, old) / (1 + 0.4 * _variance(news, olds))
         why = f"not confirmed against noise of {share(sd, old)}"
         return Ruling(False, new, f"{change(new, old)}, {why}", hold=expected)
 
@@ -235,13 +247,15 @@ class SequentialTest:
         for values, sample in [(news, candidate), (olds, current)] * MAX_PAIRS:
             values.append(await sample())
             proven = len(news) == len(olds) >= MIN_PAIRS and self._proven(news, olds)
-            if proven or (len(looks) + len(news) > 1 and self._is_futile([*looks, *news], olds)):
+            either = (news, [*looks, *news])
+            if proven or (len(news) > 1 and all(self._is_futile(each, olds) for each in either)):
                 break
-        sd = self._sd(news, olds)
-        if olds:
-            self._track(olds, olds)
         if not proven:
-            return self._hold_or_discard([*looks, *news], effort)
+            ruling = self._hold_or_discard([*looks, *news], olds, effort)
+            self._track(news, olds)
+            return ruling
+        sd = self._sd(news, olds)
+        self._track((), olds)
         new, old = centre(news, sd), centre(olds, sd)
         if not self._enough(new, old):
             return self._discard(new, old, sd)
@@ -254,7 +268,7 @@ class SequentialTest:
         sd, level = self._noise.sd, self._updated_level(olds)
         gains = [self._gain(new, level) for new in news]
         usual = [gain for gain in gains if abs(gain - median_high(gains)) <= SPIKE * sd]
-        doubt = BENEFIT * sd * (1 / len(usual) + 1 / (len(olds) + WEIGHT))
+        doubt = BENEFIT * sd * _variance(usual, olds)
         # On a very noisy machine even a halved time is under 3 sd. It is worth a closer look.
         sought = (
             DETECTABLE_IF_NOISY
@@ -290,9 +304,12 @@ class SequentialTest:
             return fresh
         return self._level + (fresh - self._level) * len(olds) / (len(olds) + WEIGHT)
 
-    def _track(self, olds: Sequence[float], repeats: Sequence[float]) -> None:
-        self._level, self._last, self._age = self._updated_level(olds), olds[-1], 0
-        self._noise = self._noise.learn(repeats)
+    def _track(self, news: Sequence[float], olds: Sequence[float]) -> None:
+        """Learn the level and the noise from the candidate's values and the current version's."""
+        level = self._updated_level(olds)
+        self._noise = self._noise.learn(news, [self._last, *olds] if len(olds) == 1 else olds)
+        if olds:
+            self._level, self._last, self._age = level, olds[-1], 0
 
     def _adopt(self, value: float, values: Sequence[float]) -> None:
         self._reference, self._level, self._last, self._age = value, value, values[-1], 0
@@ -323,3 +340,8 @@ class SequentialTest:
         else:
             why = f"{'not confirmed' if gain > 0 else 'no gain'} against noise of {share(sd, old)}"
         return Ruling(False, new, f"{change(new, old)}, {why}")
+
+
+def _variance(news: Sequence[float], olds: Sequence[float]) -> float:
+    """Of a gain in standard deviations, where the running level counts beside `olds`."""
+    return 1 / len(news) + 1 / (len(olds) + WEIGHT)

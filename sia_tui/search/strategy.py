@@ -51,14 +51,19 @@ class Strategy:
 
     def effort(self, proposal_seconds: float) -> SearchEffort:
         """Look longer where a measurement is cheap beside a proposal."""
-        if (left := self._measurements_left()) is not None:
-            # Near the end, one confirmation has to serve all that is held.
-            last = left < 2 * _CONFIRMATION + THRIFTY.looks + 2
-            return replace(THRIFTY, confirm_from=math.inf, combine_at=math.inf) if last else THRIFTY
+        effort = THOROUGH if self.is_cheap(proposal_seconds) else THRIFTY
+        left = self._measurements_left()
+        # Near the end, one confirmation has to serve all that is held.
+        if left is not None and left < 2 * _CONFIRMATION + THRIFTY.looks + 2:
+            return replace(effort, confirm_from=math.inf, combine_at=math.inf)
+        # A gain that is confirmed alone cannot help those that are waiting.
+        return replace(effort, confirm_from=effort.combine_at) if self.near_misses() else effort
+
+    def is_cheap(self, proposal_seconds: float) -> bool:
         usual = self._archive.calibration
         seconds = usual.seconds.get(self._config.main_command, 0) if usual else 0
-        cheap = seconds <= max(_CHEAP_SECONDS, _CHEAP_SHARE * proposal_seconds)
-        return THOROUGH if cheap else THRIFTY
+        is_quick = seconds <= max(_CHEAP_SECONDS, _CHEAP_SHARE * proposal_seconds)
+        return is_quick and not self._config.limits.max_measurements
 
     def near_misses(self) -> list[Experiment]:
         """The held changes that are expected to gain something, the most promising first."""

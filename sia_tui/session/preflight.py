@@ -27,7 +27,7 @@ from sia_tui.guard import Guard
 from sia_tui.propose.model import ModelProposer
 from sia_tui.propose.proposer import Brief
 from sia_tui.sandbox import Enforcement
-from sia_tui.search.sequential import SMALL, THOROUGH
+from sia_tui.search.sequential import SMALL
 from sia_tui.search.strategy import Strategy
 from sia_tui.session.access import new_id, take
 from sia_tui.session.parts import context_of, evaluators_of, judge_of, secrets_of
@@ -39,7 +39,7 @@ from sia_tui.store.targets import find_targets
 from sia_tui.workspace.interface import USE_THE_PROJECT
 
 _NOISE_SECONDS, _NOISE_ROUNDS = 10, 3  # further baselines, for a better estimate of the noise
-_IF_CHEAP, _IF_DEAR = 5, 1.5  # measurements of a noisy metric for each candidate; see docs/judge.md
+_IF_CHEAP, _IF_DEAR = 7, 1.5  # measurements of a noisy metric for each candidate; see docs/judge.md
 _MODEL_SECONDS = 20  # a guess at the time of one proposal
 _WORKSPACES = {
     "copy": "copy. Commands run in a private copy of the project.",
@@ -281,7 +281,7 @@ class _Preflight:
         config, count = self._config, self._config.limits.max_iterations
         repeats = config.judge.repeats
         proposing = _MODEL_SECONDS if each and each.tokens else 0
-        is_cheap = Strategy(config, self._store.archive).effort(proposing) == THOROUGH
+        is_cheap = Strategy(config, self._store.archive).is_cheap(proposing)
         if_noisy = _IF_CHEAP if is_cheap else _IF_DEAR
         measurements = (if_noisy if noise else 1) if repeats == "auto" else repeats
         if most := config.limits.max_measurements:

@@ -1,5 +1,8 @@
+import time
+
 import pytest
 
+from sia_tui.workspace.local import FileThread
 from tests.scripted import Failure
 from tests.workshop import MEASURE, tree
 
@@ -57,7 +60,13 @@ def test_nothing_that_a_command_writes_reaches_the_project(shop, settings):
 
 @pytest.mark.parametrize("command", [["check"], ["run", "--headless", "--max-iterations", 1]])
 def test_a_long_copy_shows_its_progress(shop, monkeypatch, command):
-    monkeypatch.setattr("sia_tui.workspace.local._PROGRESS_SECONDS", 0)
+    monkeypatch.setattr("sia_tui.workspace.local._PROGRESS_SECONDS", 0.01)
+    do = FileThread.do
+
+    def slowly(self, step, emit=None):
+        return do(self, lambda: (time.sleep(0.3 if emit else 0), step())[1], emit)
+
+    monkeypatch.setattr(FileThread, "do", slowly)
     assert "Copying the project" in shop.sia(*command, "--provider", "tuner").err
 
 
@@ -74,7 +83,7 @@ def test_noise_is_not_taken_for_a_reaction(shop):
     done = shop.sia("check", "--provider", "tuner")
     assert "The smallest gain that can be detected is about" in done.out
     assert "The score ignores the target" in done.out
-    assert "are held" in done.out and "50 iterations: about 250 measurements" in done.out
+    assert "are held" in done.out and "50 iterations: about 350 measurements" in done.out
     limited = shop.sia("check", "--provider", "tuner", "--max-measurements", 30)
     assert "20 iterations: about 30 measurements" in limited.out
 

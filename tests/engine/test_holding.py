@@ -45,39 +45,40 @@ def noisy(shop):
     return shop
 
 
-SMALL_GAINS = [*(turn("f", -n) for n in range(5, 11)), *(turn(n, 1.5) for n in "abc")]
+LOSSES = [turn("f", -n) for n in range(5, 11)]
+SMALL_GAINS = [*LOSSES, *(turn(n, 2.5) for n in "abc")]
 
 
 def test_three_small_gains_are_kept_together_with_no_model_call(noisy):
     noisy.configure(limits={"max_measurements": 200})
     files = []
-    run = noisy.run(*SMALL_GAINS, turn("d", 1.5), react=lambda e, _: files.append(noisy.read()))
+    run = noisy.run(*SMALL_GAINS, turn("d", 2.5), react=lambda e, _: files.append(noisy.read()))
     *proposed, combination = run.experiments[1:]
     held = tuple(e.n for e in proposed if e.status == "held")
     assert len(held) >= 3 and set(held) <= {7, 8, 9, 10}
     assert (combination.status, combination.author, combination.parents) == ("kept", "sia", held)
     assert (run.summary.iterations, run.summary.kept, len(noisy.server.requests)) == (10, 1, 10)
     assert set(files) == {knobs(), noisy.read()}
-    assert noisy.read().count("1.5") == len(held)
+    assert noisy.read().count("2.5") == len(held)
     assert run.summary.improved
 
 
 def test_small_gains_reach_the_files_when_measuring_is_cheap_too(noisy):
-    noisy.run(*SMALL_GAINS)
+    noisy.run(*LOSSES, *(turn(n, 1.5) for n in "abc"))
     assert noisy.read() == knobs(a=1.5, b=1.5, c=1.5)
 
 
 def test_a_change_that_fails_a_check_is_not_held(noisy):
-    noisy.configure(checks=["! grep -q 'b = 1.5' knob.txt"])
+    noisy.configure(checks=["! grep -q 'b = 2.5' knob.txt"])
     noisy.configure(limits={"max_measurements": 200})
-    run = noisy.run(*SMALL_GAINS, turn("d", 1.5), turn("e", 1.5))
+    run = noisy.run(*SMALL_GAINS, turn("d", 2.5), turn("e", 2.5))
     assert run.experiments[8].failed_check
     assert run.summary.kept and "b = 0" in noisy.read()
 
 
 def test_a_held_change_that_collides_with_a_keep_no_longer_waits(noisy):
     noisy.configure(limits={"max_measurements": 200})
-    run = noisy.run(*SMALL_GAINS[:6], turn("a", 2.5), turn("a", 30))
+    run = noisy.run(*LOSSES, turn("a", 2.5), turn("a", 30))
     assert (run.statuses[-2:], run.summary.near_misses) == (["held", "kept"], ())
 
 
@@ -122,7 +123,7 @@ def test_a_combination_that_is_cut_off_gives_its_parts_back(noisy, workspace):
     noisy.run(*SMALL_GAINS, react=during_the_combination(lambda n: Stop()))
     assert noisy.read() == knobs()
     noisy.resume(iterations=9)
-    assert noisy.read().count("1.5") >= 2
+    assert noisy.read().count("2.5") >= 2
 
 
 def test_an_abandoned_combination_is_not_tried_again(noisy):

@@ -154,10 +154,20 @@ async def test_a_metric_that_turns_noisy_is_noticed_before_a_keep():
 
 async def test_a_worse_candidate_gets_a_second_look_and_one_at_the_current_version():
     judge, current = await judge_at(99, 100, 101), script(100)
+    judge.learn([100, 101, 99, 100])
     assert (
         await judge.compare(script(80, 80), current, 100, THOROUGH)
     ).reason == "-20.0%, worse than 100"
     assert not current.left
+
+
+async def test_a_small_gain_is_held_although_the_machine_has_slowed_since_the_last_candidate():
+    runs = await sessions(100)
+    await false_keeps(runs, 10)
+    for run in runs:
+        run.load = 1.04
+    rulings = [await run.offer(96.5) for run in runs]
+    assert sum(bool(ruling.keep or ruling.hold) for ruling in rulings) >= 12
 
 
 async def test_a_metric_that_stops_being_noisy_gets_cheap_again():
@@ -278,7 +288,7 @@ async def test_the_noise_of_a_score_does_not_shrink_near_zero():
 async def test_what_is_known_of_the_noise_lasts_while_a_score_climbs():
     runs = await sessions(10, score, direction=UP)
     await false_keeps(runs, 20)
-    for value in (20, 40, 80):
+    for value in (30, 60, 120):
         before = sum(run.measurements for run in runs)
         for run in runs:
             run.effort = THRIFTY
@@ -313,8 +323,9 @@ async def test_one_wild_measurement_neither_wins_nor_loses():
 
 async def test_a_discard_within_the_noise_says_so():
     judge = await judge_at(100, 102, 100)
-    ruling = await judge.compare(script(99.5), script(100), 100, THRIFTY)
-    assert ruling.reason == "-0.5%, within noise of 1.2%"
+    judge.learn([100, 102, 100, 102, 100])
+    ruling = await judge.compare(script(99.5), script(), 100, THRIFTY)
+    assert ruling.reason == "-0.5%, within noise of 1.4%"
 
 
 async def test_a_judge_rebuilt_from_its_memory_rules_the_same():
