@@ -98,6 +98,12 @@ def gpqa(file: Path, folder: Path | None) -> None:
     type=click.Choice(["point", "comma"], case_sensitive=False),
     help="The mark before decimals, where the file leaves it in doubt.",
 )
+@click.option(
+    "--missing",
+    multiple=True,
+    metavar="LABEL",
+    help="What means no label, besides an empty cell. Repeats.  [default: by the labels]",
+)
 def csv(file: Path, folder: Path | None, **choices: Any) -> None:
     """Turn FILE, a table with a header and a label in each row, into a prediction task."""
     from sia_tui.generations.csv_import import CsvOptions, import_csv

@@ -10,8 +10,8 @@ from itertools import islice
 from sia_tui.core.display import first_few, one_line
 from sia_tui.generations.tables import Column, Table, plain
 
-_SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!")
-MISSING = frozenset(("", "?", "-", "na", "n/a", "nan", "null", *_SPREADSHEET_ERRORS))
+_NO_VALUE = frozenset(("", "#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"))
+MISSING = _NO_VALUE | {"?", "-", "na", "n/a", "nan", "null"}
 _ONES = str.maketrans("23456789", "1" * 8)
 _MARKS = {"point": (".", ","), "comma": (",", ".")}  # before the decimals, and between thousands
 _NUMBER = {
@@ -22,6 +22,7 @@ _NUMBER = {
     )
     for style, (mark, group) in _MARKS.items()
 }
+_LEAST_IN_CLASS = 3
 _ROW_NAME = re.compile(r"id|index|idx|row|row.?(id|num(ber)?|no)|[ug]uid|#|unnamed: \d+|")
 _ID_NAME = re.compile(r".*([\W_](?i:id|uuid|key)|[a-z]I[dD])|(?i:id)[\W_].*")
 
@@ -104,6 +105,29 @@ def _default_decimal(table: Table, at: int, shapes: Iterable[str]) -> str:
     line, cell = table.first(at, ambiguous.search)
     cause = f"{cell!r} in {listed([table.header[1][at]])} may or may not have decimals"
     raise table.error(line, cause, "Say which mark comes before them: --decimal point, or comma.")
+
+
+def missing_labels(labels: Iterable[str]) -> set[str]:
+    """The labels that stand for no label. Among words, one such as `NA` or `-` may be a class.
+
+    It is one if it is written like the others, as beside `EU` or `+`, or is about as common.
+    """
+    counts = Counter(labels)
+    marks = {label for label in counts if label.lower() in MISSING}
+    others = {label: count for label, count in counts.items() if label not in marks}
+    if 2 * sum(map(_numeric, others)) > len(others):
+        return marks
+    styles, rarest = set(map(_style, others)), min(others.values(), default=0)
+    return {
+        mark
+        for mark in marks
+        if mark.lower() in _NO_VALUE
+        or not (_style(mark) in styles - {""} or counts[mark] >= max(rarest / 2, _LEAST_IN_CLASS))
+    }
+
+
+def _style(label: str) -> str:
+    return "code" if re.fullmatch("[A-Z]{2}", label) else "sign" if label in ("+", "-") else ""
 
 
 def unify_labels(labels: list[str]) -> tuple[list[str], list[str]]:

@@ -17,6 +17,7 @@ from sia_tui.generations.columns import (
     is_number,
     leak_reason,
     listed,
+    missing_labels,
     read_columns,
     unify_labels,
 )
@@ -40,6 +41,7 @@ class CsvOptions:
     drop: Sequence[str]
     keep: Sequence[str]
     decimal: str | None
+    missing: Sequence[str]
 
 
 def import_csv(file: Path, folder: Path, options: CsvOptions) -> list[str]:
@@ -47,9 +49,10 @@ def import_csv(file: Path, folder: Path, options: CsvOptions) -> list[str]:
     table = read_table(file)
     names = _names(table)
     at, why = _label_column(table, options.label)
-    table, skipped = _labelled(table, at)
+    table, skipped = _labelled(table, at, options.missing)
     columns, changed = read_columns(table, options.decimal)
-    labels = list(columns[at])
+    # Among numbers, a class such as NA was emptied like any other gap.
+    labels = [read or typed for read, typed in zip(columns[at], table.columns[at], strict=True)]
     metric = _metric(table, at, labels, options.metric)
     labels, merged = unify_labels(labels) if metric in _OF_CLASSES else (labels, [])
     kept, dropped = _features(table, at, columns, labels, metric, options)
@@ -119,18 +122,21 @@ def _label_column(table: Table, name: str | None) -> tuple[int, str]:
     return len(names) - 1, ", the last column; --label names another"
 
 
-def _labelled(table: Table, at: int) -> tuple[Table, list[str]]:
+def _labelled(table: Table, at: int, named: Sequence[str]) -> tuple[Table, list[str]]:
     """Drops the rows that have no label, and a spreadsheet's totals row."""
-    labels = list(table.columns[at])
-    wanted, notes = [label.lower() not in MISSING for label in labels], []
-    last = (column.last for column in table.columns)
-    if _TOTAL.fullmatch(plain(next(filter(None, last)))):
-        wanted[-1] = False
+    labels, notes = list(table.columns[at]), []
+    has_totals = _TOTAL.fullmatch(plain(next(filter(None, (c.last for c in table.columns)))))
+    if has_totals:
         labels.pop()
         notes.append(f"Line {table.lines[-1]} looks like totals, and was left out.")
-    if absent := Counter(label for label in labels if label.lower() in MISSING):
+    missing = {"", *named} if named else missing_labels(labels)
+    if absent := Counter(label for label in labels if label in missing):
         notes.append(f"Rows left out for having no label: {absent.total()} ({listed([*absent])}).")
-    return table.only(wanted), notes
+    marks = [label for label in dict.fromkeys(labels) if label.lower() in MISSING]
+    if not named and (classes := [mark for mark in marks if mark not in missing]):
+        notes.append(f"Taken for a class: {listed(classes)}. --missing names what means no label.")
+    wanted = [label not in missing for label in labels]
+    return table.only([*wanted, False] if has_totals else wanted), notes
 
 
 def _metric(table: Table, at: int, labels: list[str], named: str | None) -> str:
