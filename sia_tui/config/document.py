@@ -10,7 +10,7 @@ from typing import Any
 import yaml
 
 from sia_tui.core.errors import ConfigError
-from sia_tui.core.text import decode
+from sia_tui.core.text import decode, encoding_notes
 
 MAX_BYTES = 256 * 1024
 MAX_VALUES = 20_000  # with aliases expanded
@@ -36,6 +36,7 @@ class Document:
     """Scalars stay strings: the schema knows their types, and YAML's guesses are often wrong."""
 
     path: Path
+    notes: list[str]  # on how it was read
     values: dict[str, Any] = field(default_factory=dict)
     lines: dict[Key, int] = field(default_factory=dict)
     empty: dict[Key, str] = field(default_factory=dict)  # not in `values`: "", "null" or "~"
@@ -43,9 +44,10 @@ class Document:
 
     @classmethod
     def read(cls, path: Path) -> "Document":
-        document = cls(path)
+        data = read_settings_file(path)
+        document = cls(path, encoding_notes({path.name: data}))
         # Text pasted from a web page has no-break spaces, which neither YAML nor sh splits at.
-        text = decode(read_settings_file(path)).replace("\xa0", " ")
+        text = decode(data).replace("\xa0", " ")
         try:
             nodes = [node for node in yaml.compose_all(text, _Loader) if node.value]
         except (yaml.YAMLError, ValueError, OverflowError, RecursionError) as error:

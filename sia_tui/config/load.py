@@ -68,7 +68,7 @@ def _user_document() -> Iterator[Document]:
 def build_config(
     root: Path, file: Path | None, base: Settings, documents: list[Document], flags: Settings
 ) -> Config:
-    values, notes = dict(base), [note for each in documents for note in _swallowed(each)]
+    values, notes = dict(base), [note for each in documents for note in _notes(each)]
     for layer in (*map(_layer, documents), flags):
         old, new = values.get("llm"), layer.get("llm")
         if isinstance(old, Mapping) and isinstance(new, Mapping):
@@ -119,7 +119,8 @@ def _layer(document: Document) -> Settings:
     return layer
 
 
-def _swallowed(document: Document) -> Iterator[str]:
+def _notes(document: Document) -> Iterator[str]:
+    yield from document.notes
     names = "|".join(name.rpartition(".")[2] for name in _names(Config))
     for name, value in document.values.items():
         if isinstance(value, str) and (found := re.search(rf"\n *({names}):", value)):

@@ -2,19 +2,23 @@
 
 import codecs
 import re
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Mapping
 from contextlib import suppress
 from io import BytesIO
 from tokenize import detect_encoding
 
 from sia_tui.core import jupyter
 from sia_tui.core.alignment import Alignment
+from sia_tui.core.display import first_few
 
-_BOMS = (
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
+# With more single-byte code pages to choose from, short Western texts are often taken for them.
+_LIKELY = (
+    *("utf-8", "utf-8-sig", "utf-16", "cp1252", "iso8859-1"),
+    *("cp932", "euc_jp", "gb18030", "big5hkscs", "cp949"),
 )
+_NAMES = {"cp1252": "Windows-1252", "cp932": "Shift-JIS", "cp949": "EUC-KR", "big5hkscs": "Big5"}
+_BOM = "\ufeff"
 
 
 def lines(text: str) -> list[str]:
@@ -24,7 +28,19 @@ def lines(text: str) -> list[str]:
 
 def decode(data: bytes) -> str:
     """The text without its BOM, and with "\\n" line ends."""
-    return _plain(_read(data)[2])
+    return _plain(data.decode(_encoding_of(data), "replace").removeprefix(_BOM))
+
+
+def encoding_notes(files: Mapping[str, bytes]) -> list[str]:
+    """A sentence for each encoding other than UTF-8 that these files are read in."""
+    names = defaultdict(list)
+    for name, data in files.items():
+        names[_encoding_of(data)].append(name)
+    return [
+        f"Read as {_name(encoding)}, not UTF-8: {first_few(each)}."
+        for encoding, each in names.items()
+        if encoding != "utf-8"
+    ]
 
 
 def is_text(data: bytes) -> bool:
@@ -36,14 +52,19 @@ def encode(text: str, like: bytes) -> bytes:
 
     Raises UnicodeEncodeError if that encoding cannot hold it.
     """
-    bom, encoding, old = _read(like)
+    encoding = _encoding_of(like)
+    whole = like.decode(encoding, "replace")
+    bom, old = (_BOM, whole[1:]) if whole.startswith(_BOM) else ("", whole)
     text = _plain(text)
     if old and text:
         text = text.removesuffix("\n") + ("\n" if old.endswith(("\n", "\r")) else "")
+    text = bom + _with_line_ends(text, old)
     try:
-        return bom + _with_line_ends(text, old).encode(encoding)
+        if whole.encode(encoding, "replace") == like:
+            return text.encode(encoding)
+        return _with_old_bytes(text, whole, like, encoding)
     except UnicodeEncodeError as error:
-        error.encoding = encoding  # most code pages call themselves "charmap"
+        error.encoding = _name(encoding)  # most code pages call themselves "charmap"
         raise
 
 
@@ -62,16 +83,45 @@ def stored(path: str, text: str, like: bytes, earlier: bytes = b"") -> bytes:
     return encode(text, like)
 
 
-def _read(data: bytes) -> tuple[bytes, str, str]:
-    bom, encoding = next((pair for pair in _BOMS if data.startswith(pair[0])), (b"", ""))
-    try:
-        encoding = encoding or detect_encoding(BytesIO(data).readline)[0]  # a coding line, or UTF-8
-    except SyntaxError:
-        encoding = "utf-8"
-    try:
-        return bom, encoding, data[len(bom) :].decode(encoding)
-    except (UnicodeError, LookupError):
-        return b"", "latin-1", data.decode("latin-1")  # round-trips any bytes
+def _encoding_of(data: bytes) -> str:
+    """A codec that leaves the BOM in the text. Only Unicode outweighs a `coding:` line."""
+    found = "ascii" if data.isascii() else _detected(data)
+    if found.startswith("utf"):
+        return found
+    with suppress(SyntaxError, UnicodeError, LookupError):
+        declared, _ = detect_encoding(BytesIO(data).readline)  # UTF-8 if there is no such line
+        data.decode(declared)
+        return declared
+    return "utf-8" if found == "ascii" else found
+
+
+def _detected(data: bytes) -> str:
+    import chardet  # imported late to save 50 ms at start-up
+
+    found = chardet.detect(
+        data,
+        max_bytes=len(data),
+        include_encodings=_LIKELY,
+        prefer_superset=True,
+        compat_names=False,
+    )["encoding"]
+    utf_16 = "utf-16-le" if data.startswith(codecs.BOM_UTF16_LE) else "utf-16-be"
+    return {"utf-8-sig": "utf-8", "utf-16": utf_16}.get(found or "", found or "iso8859-1")
+
+
+def _name(encoding: str) -> str:
+    return _NAMES.get(encoding, encoding.upper().replace("_", "-"))
+
+
+def _with_old_bytes(text: str, old: str, data: bytes, encoding: str) -> bytes:
+    """Characters that stay keep their bytes. Shift-JIS, for one, has two codes for some."""
+    decoder, starts = codecs.getincrementaldecoder(encoding)("replace"), [0]
+    for end in range(1, len(data) + 1):
+        starts += [end] * len(decoder.decode(data[end - 1 : end], final=end == len(data)))
+    return b"".join(
+        data[starts[i] : starts[i_end]] if tag == "equal" else text[j:j_end].encode(encoding)
+        for tag, i, i_end, j, j_end in Alignment(old, text).get_opcodes()
+    )
 
 
 def _plain(text: str) -> str:

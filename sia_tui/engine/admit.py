@@ -170,6 +170,7 @@ def _edited(files: Files, edits: Mapping[str, str]) -> Files | Refusal:
         except InvalidNotebook as error:
             return Refusal(Status.INVALID, f"{path} {error}")
         except UnicodeEncodeError as error:
-            reason = f"{path} is in {error.encoding}, which has no {error.object[error.start]!a}"
+            char = error.object[error.start]
+            reason = f"{path} is in {error.encoding}, which has no {char!r} (U+{ord(char):04X})"
             return Refusal(Status.INVALID, reason)
     return result

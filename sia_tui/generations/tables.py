@@ -1,8 +1,6 @@
 """Reads CSV files in the encodings and dialects that spreadsheets produce."""
 
-import codecs
 import csv
-import io
 import re
 from array import array
 from collections import Counter
@@ -13,6 +11,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from sia_tui.core.errors import ConfigError
+from sia_tui.core.text import decode, encoding_notes
 
 MAX_BYTES = 100_000_000
 _DELIMITERS = ",;\t|"
@@ -159,13 +158,6 @@ def _text(file: Path) -> tuple[Iterator[str], list[str]]:
             f"{file} is too large: the limit is {MAX_BYTES // 10**6} MB.",
             "Import a sample of its rows, or write the task by hand: `sia tasks new`.",
         )
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    encoding, notes = "utf-16" if wide else "utf-8-sig", []
-    try:
-        binary = "\0" in data.decode(encoding)
-    except UnicodeDecodeError:
-        encoding, binary = "cp1252", b"\0" in data
-        notes = [f"{file} is not UTF-8, so it was read as Latin-1 (Windows-1252)."]
-    if binary:
+    if "\0" in (text := decode(data)):
         raise ConfigError(f"{file} is not a text file.", _HINT)
-    return io.TextIOWrapper(io.BytesIO(data), encoding, errors="replace"), notes
+    return (line[0] for line in re.finditer(r".*\n|.+", text)), encoding_notes({str(file): data})

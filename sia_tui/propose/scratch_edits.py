@@ -8,9 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sia_tui.config.scope import CACHE_FOLDERS, Scope
-from sia_tui.core import jupyter
 from sia_tui.core.display import one_line
-from sia_tui.core.text import decode, shown
+from sia_tui.core.text import shown
 from sia_tui.propose.notations import Unusable
 from sia_tui.propose.visible_paths import VisiblePaths
 from sia_tui.store.project import Project
@@ -113,15 +112,9 @@ class Comparison:
 
 
 def _text(root: Path, path: str) -> str:
-    data = _data(root, path)
-    data = shown(path, data).encode() if jupyter.is_named(path) else data
-    try:
-        text = data.decode("utf-8-sig")  # as it was laid out, whatever a coding line says
-    except UnicodeError:
-        text = decode(data)
-    if "\0" in text:
+    if "\0" in (text := shown(path, _data(root, path))):
         raise _NoText("made it a binary file")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return text
 
 
 def _data(root: Path, path: str) -> bytes:

@@ -28,7 +28,7 @@ from sia_tui.session.roles import Roles
 from sia_tui.session.tasks import task_of, task_parts, with_task
 from sia_tui.store.project import Project
 from sia_tui.store.session import SessionStore
-from sia_tui.store.targets import find_targets
+from sia_tui.store.targets import find_targets, target_encodings
 from sia_tui.workspace.checkout import Checkout
 from sia_tui.workspace.interface import WorkspacePool
 from sia_tui.workspace.local import CopyPool
@@ -78,6 +78,7 @@ def parts_of(roles: Roles, store: SessionStore, reused: EvaluationContext | None
         *exposed(config, evaluators.context.checkout.targets),
     ]
     notices = [*roles.notices(), *(Notice(text, warning=True) for text in warnings)]
+    notices += map(Notice, target_encodings(store.project, evaluators.context.checkout.targets))
     if config.workspace == "project":
         notices.append(Notice("Candidates appear in your working files while they are measured."))
     return Parts(

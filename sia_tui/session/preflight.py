@@ -35,7 +35,7 @@ from sia_tui.session.roles import Roles
 from sia_tui.store.files import Version
 from sia_tui.store.project import Project
 from sia_tui.store.session import SessionStore
-from sia_tui.store.targets import find_targets
+from sia_tui.store.targets import find_targets, target_encodings
 from sia_tui.workspace.interface import USE_THE_PROJECT
 
 _NOISE_SECONDS, _NOISE_ROUNDS = 10, 3  # further baselines, for a better estimate of the noise
@@ -63,7 +63,8 @@ class Finding:
 async def preflight(config: Config, tell: Callable[[Finding], None], progress: Emit) -> None:
     """Raises SiaError if the evaluation cannot be run at all. `progress` gets `Working` events."""
     project, scope, secrets = Project.at(config.root), Scope.of(config), secrets_of(config)
-    find_targets(project, scope)
+    for note in target_encodings(project, find_targets(project, scope)):
+        tell(Finding("target", Grade.NOTE, note))
     require_evaluation(config, metric=False)
     Guard(scope, config.guard, secrets)
 

@@ -1,6 +1,6 @@
 """Finding the files that the `target` setting names."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 
 from sia_tui.config.scope import Scope
@@ -8,7 +8,7 @@ from sia_tui.core import jupyter
 from sia_tui.core.errors import ConfigError
 from sia_tui.core.evolve_blocks import Blocks
 from sia_tui.core.secrets import is_sensitive_path
-from sia_tui.core.text import decode, is_text, shown
+from sia_tui.core.text import decode, encoding_notes, is_text, shown
 from sia_tui.store.project import Project
 
 MAX_FILE_BYTES = 4 << 20
@@ -37,6 +37,12 @@ def find_targets(project: Project, scope: Scope) -> list[str]:
     for path in sorted(targets):
         _require_paired_markers(project, path)
     return sorted(targets)
+
+
+def target_encodings(project: Project, targets: Iterable[str]) -> list[str]:
+    """Says which targets are not UTF-8, and what they are read as."""
+    present = (path for path in sorted(targets) if (project.root / path).is_file())
+    return encoding_notes({path: (project.root / path).read_bytes() for path in present})
 
 
 def size_limit(path: str) -> int:

@@ -85,7 +85,7 @@ def test_a_regex_means_the_same_however_it_is_quoted(load, written):
     ],
 )
 def test_a_file_as_people_save_it_gives_the_same_settings(load, saved):
-    assert load(saved) == load(FULL)
+    assert load(saved).model_dump() == load(FULL).model_dump()
 
 
 def test_values_that_yaml_would_mistake_stay_text(load):

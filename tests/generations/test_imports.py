@@ -53,6 +53,43 @@ def test_a_table_gives_the_same_task_however_it_was_saved(shop, content):
     assert tree(shop.root / "in-task") == tree(shop.root / "clean")
 
 
+@pytest.mark.parametrize(
+    ("header", "kinds", "encoding", "name"),
+    [
+        ("size,it’s", ("5 €", "Café"), "cp1252", "Windows-1252"),  # noqa: RUF001
+        ("面積,種類", ("大きい", "小さい"), "cp932", "Shift-JIS"),
+    ],
+)
+def test_a_table_in_a_code_page_is_read_rightly_and_named(shop, header, kinds, encoding, name):
+    content = f"{header}\n" + "".join(f"{n}.5,{kinds[n // 20]}\n" for n in range(40))
+    assert "Read as" not in import_csv(shop, content, "--dir", "clean").out
+    assert f"Read as {name}, not UTF-8" in import_csv(shop, content.encode(encoding)).out
+    assert tree(shop.root / "in-task") == tree(shop.root / "clean")
+
+
+@pytest.mark.parametrize(
+    ("counts", "flags", "gone"),
+    [
+        ({"EU": 30, "AS": 30, "NA": 2, "": 5, "#N/A": 30}, (), ("", "#N/A")),
+        ({"+": 40, "-": 2, "?": 1}, (), ("?",)),
+        ({"+": 20, "-": 20}, (), ()),
+        ({"Europe": 20, "Asia": 20, "NA": 15}, (), ()),
+        ({"yes": 30, "no": 30, "NA": 4}, (), ("NA",)),
+        ({"0": 20, "1": 20, "NA": 20}, (), ("NA",)),
+        ({"0": 20, "1": 20, "NA": 20, "": 1}, ("--missing", ""), ("",)),
+        ({"EU": 20, "AS": 20, "NA": 20}, ("--missing", "NA"), ("NA",)),
+    ],
+)
+def test_a_class_that_looks_like_a_gap_is_imported_whole(shop, counts, flags, gone):
+    lines = [f"{n}.5,{kind}" for n, kind in enumerate(Counter(counts).elements())]
+    done = import_csv(shop, "\n".join(["size,kind", *lines]), *flags)
+
+    found = rows(shop, "public/train.csv") + rows(shop, "private/answers.csv")
+    expected = {kind: count for kind, count in counts.items() if kind not in gone}
+    assert Counter(row["kind"] for row in found) == expected
+    assert ("Rows left out" in done.out) == bool(gone)
+
+
 def test_a_long_table_keeps_its_rows_whole_and_names_a_cell_that_spoils_a_column(shop):
     lines = [f"{n},5;{n * 2},5;{n * 3},5" for n in range(450)]
     lines[7], lines[300] = "#VALUE!;14,5;21,5", "300,5;about 600;900,5"
@@ -92,7 +129,12 @@ def test_the_split_is_seeded_stratified_and_gives_nothing_away(shop):
 
 @pytest.mark.parametrize(
     ("content", "metric", "direction", "bounds"),
-    [(CSV, "accuracy", "maximize", (0.8, 1)), (PRICES, "rmse", "minimize", (0, 2))],
+    [
+        (CSV, "accuracy", "maximize", (0.8, 1)),
+        (CSV.replace("big", "+").replace("small", "-"), "accuracy", "maximize", (0.8, 1)),
+        (PRICES, "rmse", "minimize", (0, 2)),
+    ],
+    ids=["words", "signs", "amounts"],
 )
 def test_the_reference_agent_learns_and_is_scored(shop, content, metric, direction, bounds):
     import_csv(shop, content)

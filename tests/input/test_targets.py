@@ -1,4 +1,5 @@
 """Targets as people have them, through the whole engine."""
+# ruff: noqa: RUF001
 
 import codecs
 import os
@@ -9,6 +10,8 @@ import pytest
 from sia_tui.core.errors import ConfigError, SiaError
 from sia_tui.core.events import Decided
 from sia_tui.store import targets
+from sia_tui.store.journal import read
+from sia_tui.store.project import Project
 from tests.workshop import Workshop, block, level, whole
 
 # Reads the level in any encoding and with any line ends.
@@ -66,7 +69,21 @@ def test_python_reads_what_the_model_wrote_under_its_coding_line(shop):
     line = 'print("score:", ord("{}"))'.format
     run = shop.run(block(line("a"), line("é"), "a.py"), block(line("é"), line("→"), "a.py"))
     assert [experiment.metric for experiment in run.experiments] == [97, 0xE9, None]
-    assert run.experiments[2].reason == r"a.py is in iso-8859-1, which has no '\u2192'"
+    assert run.experiments[2].reason == "a.py is in ISO-8859-1, which has no '→' (U+2192)"
+
+
+def test_a_windows_target_and_settings_reach_the_model_rightly_and_are_named(shop):
+    file = aim(shop, "knob.txt", "# It’s 5 €\nlevel = 1\n".encode("cp1252"))
+    shop.write("sia.yaml", f"{shop.read('sia.yaml')}goal: Don’t spend 9 €\n".encode("cp1252"))
+    run = shop.run(block("level = 1", "# 6 €\nlevel = 2"), block("# 6 €", "# 6 ₹"))
+
+    assert file.read_bytes() == "# It’s 5 €\n# 6 €\nlevel = 2\n".encode("cp1252")
+    assert run.experiments[2].reason == "knob.txt is in Windows-1252, which has no '₹' (U+20B9)"
+    with read(Project.at(shop.root)) as journal:
+        prompt = journal.record(run.summary.session, 1).prompt
+    assert "It’s 5 €" in prompt and "Don’t spend 9 €" in prompt
+    for name in ("knob.txt", "sia.yaml"):
+        assert f"Read as Windows-1252, not UTF-8: {name}." in run.notices
 
 
 @pytest.mark.parametrize("path", ["my knob [a]*?.txt", "-設定/ручка ü.txt", "1. knob.txt"])

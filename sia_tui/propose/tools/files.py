@@ -3,7 +3,6 @@
 Every text that is shown has its secrets masked, so not even a search can tell what they are.
 """
 
-import codecs
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -70,8 +69,6 @@ class AgentFiles:
             data = opened.read((limit := size_limit(path)) + 1)
         if is_cut := len(data) > limit:  # at a line's end, so that no secret is cut in two
             data = data[: data.rfind(b"\n") + 1]
-        if self._is_target(self._name(file)):  # in UTF-8 here, whatever its coding line says
-            data = codecs.BOM_UTF8 + data.removeprefix(codecs.BOM_UTF8)
         if "\0" in (text := shown(path, data)):
             raise ToolError(f"{path} is not a text file")
         return f"{text}[only the first {limit >> 20} MB are read]\n" if is_cut else text
