@@ -126,6 +126,7 @@ class Experiment(Candidate):
     reason: str = ""
     adopted: bool = False  # it became the best version
     metric: float | None = None
+    against: float | None = None  # the best version's value that the judge compared it with
     best: float | None = None  # the best version's metric afterwards
     gain: float = 0.0  # if it is held: what it is expected to gain, in the metric's units
     noise: float = 0.0  # the standard deviation of one measurement, in the metric's units

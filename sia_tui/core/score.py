@@ -31,6 +31,7 @@ class Score:
     gate_files: str | None = None  # the version of that script's own files afterwards
     generation: int | None = None
     kept_for: str = ""  # see `Experiment`
+    against: float | None = None  # see `Experiment`
     unseen_cases: Mapping[str, float] = field(default_factory=dict)  # never shown to a model
     is_repeat: bool = False  # a further run of a generation, for the judge
 

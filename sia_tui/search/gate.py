@@ -50,7 +50,8 @@ class GateJudge(Judge):
             return found
         if found.score.metric is None:
             return _unchecked(first, "a repeat printed no metric")
-        found = replace(found, score=replace(first, metric=found.score.metric), hold=None)
+        score = replace(first, metric=found.score.metric, against=found.score.against)
+        found = replace(found, score=score, hold=None)
         if not found.noise and self._direction.gain(first.metric, rival.metric) <= 0:
             reason = f"{_BY_SCRIPT}, at {change(first.metric, rival.metric)} on a steady metric"
             return replace(found, better=True, reason=reason)

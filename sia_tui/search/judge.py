@@ -149,13 +149,19 @@ class Judge:
             reason = f"the metric ties; {found.reason}"
             return Ruling(True, mean(news), reason, kept_for=found.kept_for)
         if tie.hold == 0 and (loss := contest.loss()):  # not worth building on
-            return Ruling(False, tie.metric, f"{tie.reason}; {loss} is worse")
+            return replace(tie, hold=None, reason=f"{tie.reason}; {loss} is worse")
         return replace(tie, reason="; ".join(filter(None, (tie.reason, found.reason))))
 
     def _comparison(self, test: SequentialTest, metrics: _Metrics, ruling: Ruling) -> Comparison:
         last, names = metrics.scores[-1], (objective.name for objective in self._secondary)
         others = {**last.others, **medians(metrics.scores, names)}
-        score = replace(last, metric=ruling.metric, others=others, kept_for=ruling.kept_for)
+        score = replace(
+            last,
+            metric=ruling.metric,
+            others=others,
+            kept_for=ruling.kept_for,
+            against=ruling.against,
+        )
         noise = test.noise(ruling.metric)
         return Comparison(score, ruling.keep, ruling.reason, ruling.hold, noise, test.memory)
 

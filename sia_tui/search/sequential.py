@@ -61,6 +61,7 @@ class Ruling:
     reason: str
     hold: float | None = None  # if it is to be held: the gain to expect, or 0 for an exact tie
     kept_for: str = ""  # see `Experiment`
+    against: float | None = None  # see `Experiment`
 
 
 class SequentialTest:
@@ -232,7 +233,7 @@ class SequentialTest:
         # It was chosen for looking good, so expect less than it showed.
         expected = self._gain(new, old) / (1 + 0.4 * _variance(news, olds))
         why = f"not confirmed against noise of {share(sd, old)}"
-        return Ruling(False, new, f"{change(new, old)}, {why}", hold=expected)
+        return Ruling(False, new, f"{change(new, old)}, {why}", hold=expected, against=old)
 
     async def _confirm(
         self, looks: list[float], candidate: Sample, current: Sample, effort: SearchEffort | None
@@ -261,7 +262,7 @@ class SequentialTest:
             return self._discard(new, old, sd)
         self._adopt(new, news)
         why = f"confirmed in {len(news)} pairs against noise of {share(sd, old)}"
-        return Ruling(True, new, f"{change(new, old)}, {why}")
+        return Ruling(True, new, f"{change(new, old)}, {why}", against=old)
 
     def _is_futile(self, news: Sequence[float], olds: Sequence[float]) -> bool:
         """Whether "no gain" fits clearly better than a detectable one: a likelihood ratio test."""
@@ -325,12 +326,14 @@ class SequentialTest:
         if not self._enough(new, old):
             return self._discard(new, old, 0)
         self._adopt(new, values)
-        return Ruling(True, new, f"{change(new, old)}, better than {number(old)}")
+        return Ruling(True, new, f"{change(new, old)}, better than {number(old)}", against=old)
 
     def _discard(self, new: float, old: float, sd: float) -> Ruling:
         gain = self._gain(new, old)
         if gain == 0:
-            return Ruling(False, new, f"no change from {number(old)}", None if sd else 0)
+            return Ruling(
+                False, new, f"no change from {number(old)}", None if sd else 0, against=old
+            )
         if gain < -SURPRISING * sd:
             why = f"worse than {number(old)}"
         elif gain > 0 and not self._enough(new, old):
@@ -339,7 +342,7 @@ class SequentialTest:
             why = f"within noise of {share(sd, old)}"
         else:
             why = f"{'not confirmed' if gain > 0 else 'no gain'} against noise of {share(sd, old)}"
-        return Ruling(False, new, f"{change(new, old)}, {why}")
+        return Ruling(False, new, f"{change(new, old)}, {why}", against=old)
 
 
 def _variance(news: Sequence[float], olds: Sequence[float]) -> float:

@@ -151,6 +151,7 @@ class SessionStore:
             reason=self.secrets.mask(outcome.reason),
             adopted=outcome.adopted,
             metric=score.metric,
+            against=score.against,
             best=score.metric if outcome.adopted else best.metric if best else None,
             gain=outcome.gain,
             noise=outcome.noise,
