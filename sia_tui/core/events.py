@@ -163,6 +163,14 @@ class RolledBack:
 
 
 @dataclass(frozen=True)
+class Verified:
+    """The start and experiment `n`, the best, were measured afresh at the end of a search."""
+
+    n: int
+    interval: Interval
+
+
+@dataclass(frozen=True)
 class ReviewChanged:
     mode: Review
 
@@ -228,6 +236,7 @@ Durable = (
     | Disturbed
     | Resolved
     | RolledBack
+    | Verified
     | ReviewChanged
     | NotesChanged
     | Summary

@@ -7,8 +7,8 @@ from functools import partial
 from pathlib import PurePath
 
 from sia_tui.core.commands import Choice
-from sia_tui.core.events import Notice
-from sia_tui.core.experiment import Candidate, Experiment, Interval, Status
+from sia_tui.core.events import Notice, Verified
+from sia_tui.core.experiment import Candidate, Experiment, Status
 from sia_tui.core.score import Failure, Outcome, Score
 from sia_tui.engine.steering import Steering
 from sia_tui.evaluate.context import Unmeasurable
@@ -91,7 +91,7 @@ class Baselines:
                 self._snapshot_is_old = True
         checkout.drop_open_edits()
 
-    async def verify(self) -> Interval | None:
+    async def verify(self) -> None:
         """Measure the start and the best afresh, if the recorded gain is in doubt."""
         start, best = self._archive.baseline, self._archive.best
         while start and best and self._gain_in_doubt() and not self._checkout.edits():
@@ -100,12 +100,12 @@ class Baselines:
                     partial(evaluator.measure, self._store.version(e), f"Measuring #{e.n} again")
                     for e in (start, best)
                 )
-                if not isinstance(found := await self._judge.verify(old, new), Failure):
-                    return found
-                text = f"The gain could not be measured afresh: {found.reason}."
-                self._store.emit(Notice(text, warning=True))
-                break
-        return None
+                if isinstance(found := await self._judge.verify(old, new), Failure):
+                    text = f"The gain could not be measured afresh: {found.reason}."
+                    self._store.emit(Notice(text, warning=True))
+                else:
+                    self._store.write(Verified(best.n, found))
+                return
 
     def closing_seconds(self) -> float:
         """About how long the last combination and `verify` take, and an iteration before them."""

@@ -7,7 +7,7 @@ from typing import NoReturn
 from sia_tui.core.commands import Extend, GoTo, Interruption, Redo, Undo
 from sia_tui.core.errors import LimitReached
 from sia_tui.core.events import Notice, Phase, Working
-from sia_tui.core.experiment import ABANDONED, Author, Experiment, Interval, Status
+from sia_tui.core.experiment import ABANDONED, Author, Experiment, Status
 from sia_tui.core.score import Outcome
 from sia_tui.engine.baseline import Baselines
 from sia_tui.engine.combine import Combiner
@@ -28,7 +28,6 @@ class Engine:
     def __init__(self, parts: Parts, steering: Steering, settings: SettingsFile) -> None:
         self.parts = parts
         self.limit: LimitReached | None = None
-        self.interval: Interval | None = None
         self._steering, self._settings, self._running = steering, settings, steering.running
         self._config, self._store = parts.context.config, parts.context.store
         self._archive = self._store.archive
@@ -70,13 +69,9 @@ class Engine:
             self._store.emit(Working(Phase.FINISHED, self.limit.detail))
 
     async def _work_past_the_limit(self) -> None:
-        best = self._archive.best_n
-        try:
-            await self._steering.settled()  # an evaluation may call a model too
-            await self._catch_up()
-            await self._do_extras()
-        finally:
-            self.interval = self.interval if self._archive.best_n == best else None
+        await self._steering.settled()  # an evaluation may call a model too
+        await self._catch_up()
+        await self._do_extras()
 
     async def _search(self) -> LimitReached:
         reached = None
@@ -93,7 +88,7 @@ class Engine:
                         with suppress(LimitReached):
                             self._check_time()
                             reached = None  # the combination took less than was set aside for it
-                self.interval = await self._baselines.verify()
+                await self._baselines.verify()
                 if self._archive.disturbances:
                     await self._baselines.catch_up()
                 return reached
@@ -232,4 +227,3 @@ class Engine:
     def _go_to(self, experiment: Experiment | None) -> None:
         if experiment and experiment.version:
             self.parts.context.checkout.roll_back(experiment)
-            self.interval = None

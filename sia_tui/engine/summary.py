@@ -3,15 +3,14 @@
 import math
 
 from sia_tui.core.events import Summary
-from sia_tui.core.experiment import Direction, Experiment, Interval
+from sia_tui.core.experiment import Direction, Experiment
 from sia_tui.store.archive import Archive
 
 
-def summarize(
-    archive: Archive, reason: str, improved: bool, seconds: float, interval: Interval | None
-) -> Summary:
+def summarize(archive: Archive, reason: str, improved: bool, seconds: float) -> Summary:
     assert archive.started
     start, best, ahead = archive.start, archive.best, archive.ahead
+    interval = archive.intervals.get(archive.best_n)
     old, new = (experiment.holdout if experiment else None for experiment in (start, best))
     return Summary(
         session=archive.started.session,

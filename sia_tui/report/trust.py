@@ -111,7 +111,7 @@ class TrustChecks:
         if self._results.kept_for and gain >= -2 * math.hypot(start.noise, best.noise):
             return Check(GOOD, f"{name} it is no worse: {went}, measured once each.")
         rose = gain > 0
-        if rose and (best.generation or summarize(self._archive, "", False, 0, None).holdout_rose):
+        if rose and (best.generation or summarize(self._archive, "", False, 0).holdout_rose):
             return Check(GOOD, f"{name} it improved too: {went}, measured once each.")
         doubt = "only within the noise" if rose else "no better"
         text = f"{name} it went from {went}: {doubt}. The gain may not carry over."

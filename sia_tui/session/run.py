@@ -138,7 +138,7 @@ class Session(Recording):
             seconds = time.monotonic() - began
             adopted = [e for e in self.archive.history[earlier:] if e.adopted]
             improved = self._engine.parts.strategy.improved(adopted)
-            summary = summarize(self.archive, reason, improved, seconds, self._engine.interval)
+            summary = summarize(self.archive, reason, improved, seconds)
             return replace(summary, cause=store.secrets.mask(cause), hint=store.secrets.mask(hint))
 
         def conclude(summary: Summary) -> Summary:

@@ -24,6 +24,7 @@ from sia_tui.core.events import (
     Spent,
     Started,
     Summary,
+    Verified,
     Writing,
     Written,
 )
@@ -32,6 +33,7 @@ from sia_tui.core.experiment import (
     Author,
     Candidate,
     Experiment,
+    Interval,
     Review,
     Status,
     Usage,
@@ -57,6 +59,7 @@ class Archive:
         self.started: Started | None = None
         self.summary: Summary | None = None  # of the last run, if that has ended
         self.reduced: Reduced | None = None  # by `sia finish`, if the best is still the same
+        self.intervals: dict[int | None, Interval] = {}  # from the start to these experiments
         self.review = Review.NONE
         self.notes: tuple[str, ...] = ()
 
@@ -180,8 +183,17 @@ class Archive:
                 self.review = mode
             case NotesChanged(notes):
                 self.notes = notes
+            case _:
+                self._apply_to_result(event)
+
+    def _apply_to_result(self, event: Event) -> None:
+        match event:
             case Summary():
                 self.summary, self.measurements = event, event.measurements
+                if event.interval:  # formats 1 and 2 have no `Verified`
+                    self.intervals[event.best_n] = event.interval
+            case Verified(n, interval):
+                self.intervals[n] = interval
             case Reduced():
                 self.reduced = event
             case _:

@@ -12,6 +12,7 @@ from sia_tui.core.events import (
     Sealed,
     Spent,
     Started,
+    Verified,
     Writing,
     Written,
 )
@@ -90,7 +91,9 @@ class Writer:
                     self.decide(candidate, Status.DISCARDED, metric)
 
     def end(self, interval=None):
-        self.write(summarize(self.archive, "max_iterations", True, 1, interval))
+        if interval:
+            self.write(Verified(self.archive.best_n, interval))
+        self.write(summarize(self.archive, "max_iterations", True, 1))
 
 
 @contextmanager
