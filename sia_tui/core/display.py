@@ -56,6 +56,11 @@ def change(new: float, old: float) -> str:
     return f"{percent:+.2g}%" if abs(percent) < 1 else f"{percent:+.1f}%"
 
 
+def points(new: float, old: float) -> str:
+    """The change from one accuracy to another, such as `+3.4 points`."""
+    return f"{(new - old) * 100:+.1f} points"
+
+
 def share(amount: float, of: float) -> str:
     """An amount as a percentage of a value."""
     return change(of + amount, of).removeprefix("+")

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from sia_tui.core.accuracy import wilson
 from sia_tui.core.display import one_line
 from sia_tui.generations.folders import (
     MB,
@@ -105,14 +106,6 @@ def write_summary(folder: Path, score: TaskResult) -> None:
     ]
     summary = {"accuracy": score.value, "correct": score.correct, "total": score.total}
     write_file(folder, NAMES[1], json.dumps({**summary, "details": details}, indent=1))
-
-
-def wilson(correct: float, total: int) -> tuple[float, float]:
-    z, share = 1.959964, correct / total
-    middle = share + z * z / (2 * total)
-    half = z * math.sqrt(share * (1 - share) / total + z * z / (4 * total * total))
-    low, high = ((middle + side) / (1 + z * z / total) for side in (-half, half))
-    return (low if correct else 0.0), (high if correct < total else 1.0)
 
 
 def _accuracy(task: Task, data: Record) -> TaskResult:

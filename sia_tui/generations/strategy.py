@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from sia_tui.config.flat import Flat
 from sia_tui.config.schema import Config
-from sia_tui.core.display import change
+from sia_tui.core.display import change, points
 from sia_tui.core.errors import LimitReached
 from sia_tui.core.experiment import Author, Candidate, Experiment, Status
 from sia_tui.core.score import Outcome
@@ -55,7 +55,8 @@ class GenerationStrategy(Strategy):
             and self._config.direction.gain(score.metric, rival.metric) >= 0
         )
         keep = always or comparison.better or mends
-        against = f"{change(score.metric, rival.metric)} on generation {rival.generation}"
+        difference = points if "total" in score.others else change
+        against = f"{difference(score.metric, rival.metric)} on generation {rival.generation}"
         reason = "; ".join(filter(None, [score.summary, against, comparison.reason]))
         missed = Status.DISCARDED if comparison.hold is None else Status.HELD
         outcome = Outcome(Status.KEPT if keep else missed, reason, score, keep)

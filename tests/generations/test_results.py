@@ -3,11 +3,11 @@ import os
 
 import pytest
 
+from sia_tui.core.accuracy import wilson
 from sia_tui.generations.results import (
     NoScore,
     prepare_for_scoring,
     read_score,
-    wilson,
     write_summary,
 )
 from tests.generations.quiz import put, quiz
