@@ -80,6 +80,24 @@ class RunFolder:
         """A symlink to the current generation's weights."""
         return self.path / "weights"
 
+    @property
+    def owner(self) -> str | None:
+        """The session that it belongs to. sia-agent and earlier releases do not record that."""
+        with suppress(UnreadableFile):
+            return read_file(self.path / ".session", MB).decode(errors="replace")
+        return None
+
+    def claim(self, session: str) -> None:
+        """A folder can be deleted, and its number used again by another session."""
+        if self.owner not in (None, session):
+            raise ConfigError(
+                f"{self.path} belongs to session {self.owner} now, not to {session}.",
+                "Move that folder aside first, or start a new run.",
+            )
+        self.agent.mkdir(parents=True, exist_ok=True)
+        if not self.owner:
+            write_file(self.path, ".session", session)
+
     def generation(self, n: int) -> Path:
         return self.path / f"gen_{n}"
 

@@ -9,6 +9,7 @@ from sia_tui.core.errors import ConfigError, SiaError
 from sia_tui.core.events import Emit, Event, Notice
 from sia_tui.core.experiment import Experiment
 from sia_tui.generations.checkout import WeightsCheckout, focus_of
+from sia_tui.generations.folders import RunFolder
 from sia_tui.store.journal import Journal, no_experiment, require_journal
 from sia_tui.store.project import Project
 from sia_tui.store.session import SessionStore
@@ -101,6 +102,8 @@ def roll_back(project: Project, prefix: str | None, to: int, emit: Emit) -> Roll
         for notice in repairs:
             emit(notice)
         checkout, archive = checkout_of(store), store.archive
+        if archive.started and (run_id := archive.started.settings.get("run_id")):
+            RunFolder.at(project.root, run_id).claim(store.session)
         checkout.drop_open_edits()
         before, after = archive.best, archive.experiments.get(to)
         if after is None:

@@ -105,7 +105,7 @@ def task_parts(roles: Roles, store: SessionStore) -> Parts:
     for line in reference.get(REQUIREMENTS, "").split("\n"):
         if problem := requirement_problem(line):
             raise ConfigError(f"The reference agent's {REQUIREMENTS} has {line!r}: {problem}.")
-    run.agent.mkdir(parents=True, exist_ok=True)
+    run.claim(store.session)
     run.write_profiles(
         _profile(roles.meta_profile, roles.proposer), _profile(roles.target_profile, target)
     )
