@@ -75,11 +75,13 @@ class Redirect:
 
 
 class ScriptedServer:
-    def __init__(self):
+    def __init__(self, tls=None):
+        self._tls = tls  # an SSL context, to serve HTTPS
         # The step to use when the queue is empty, or a callable from the request's body to one.
         self.default = Failure(400, "the script has run out")
         self.requests = []  # the bodies of the chat calls
         self.headers = []  # and their headers, with names in lower case
+        self.paths = []  # of every POST
         self.models = ["scripted"]
         self.context_tokens = 32768  # what Ollama's show tells
         self.capabilities = ["completion"]
@@ -90,7 +92,9 @@ class ScriptedServer:
     def __enter__(self):
         self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._http.scripted = self
-        self.url = f"http://127.0.0.1:{self._http.server_port}"
+        if self._tls:
+            self._http.socket = self._tls.wrap_socket(self._http.socket, server_side=True)
+        self.url = f"http{'s' if self._tls else ''}://127.0.0.1:{self._http.server_port}"
         threading.Thread(target=self._http.serve_forever, args=(0.01,), daemon=True).start()
         return self
 
@@ -107,20 +111,16 @@ class ScriptedServer:
     def prompts(self):
         """The whole text of each chat call."""
         return [
-            "\n\n".join(
-                _text(part)
-                for part in (body.get("system"), *(m.get("content") for m in body["messages"]))
-                if part
-            )
+            "\n\n".join(filter(None, (_text(turn.get("content") or "") for turn in _turns(body))))
             for body in self.requests
         ]
 
     def results(self, request=-1):
         """The results of tool calls that one chat call holds, oldest first."""
         found = []
-        for message in self.requests[request]["messages"]:
+        for message in _turns(self.requests[request]):
             if message["role"] == "tool":
-                found.append(message["content"])
+                found.append(_text(message["content"]))
             elif isinstance(message.get("content"), list):
                 parts = message["content"]
                 found += [_text(part["content"]) for part in parts if part["type"] == "tool_result"]
@@ -135,10 +135,20 @@ class ScriptedServer:
         return Reply(step) if isinstance(step, str) else step
 
 
+def _turns(body):
+    """A request's messages in any API, from its system prompt on."""
+    yield {"role": "system", "content": body.get("system") or body.get("instructions")}
+    for item in body.get("messages") or body["input"]:
+        if "output" in item:
+            yield {"role": "tool", "content": item["output"]}
+        elif "role" in item:
+            yield item
+
+
 def _text(content):
     if isinstance(content, str):
         return content
-    return "\n\n".join(_text(part.get("text") or part.get("content") or "") for part in content)
+    return "".join(_text(part.get("text") or part.get("content") or "") for part in content)
 
 
 def _arguments(given):
@@ -267,27 +277,55 @@ class _OpenAI:
 
 
 class _Responses(_OpenAI):
+    def frame(self, event):
+        return f"event: {event['type']}\n{super().frame(event)}"
+
+    def error(self, type, message):
+        return super().error(type, message) | {"type": "error"}
+
+    def items(self, reply):
+        if reply.thinking:
+            summary = [{"type": "summary_text", "text": reply.thinking}]
+            sealed = {"encrypted_content": f"sealed: {reply.thinking}"}
+            yield {"type": "reasoning", "id": "rs", "summary": summary, **sealed}
+        part = {"type": "output_text", "text": reply.text, "annotations": []}
+        if reply.refusal:
+            part = {"type": "refusal", "refusal": reply.text}
+        yield {"type": "message", "id": "msg", "role": "assistant", "content": [part]}
+        for call in self.calls(reply):
+            yield {"type": "function_call", "call_id": call["id"], **call["function"]}
+
     def start(self, reply):
-        yield from ({"type": "response.output_text.delta", "delta": p} for p in _pieces(reply.text))
+        yield {"type": "response.created", "response": {"id": "resp", "output": []}}
+        for index, item in enumerate(self.items(reply)):
+            kind, text = {
+                "reasoning": ("reasoning_summary_text", reply.thinking),
+                "message": ("refusal" if reply.refusal else "output_text", reply.text),
+                "function_call": ("function_call_arguments", item.get("arguments")),
+            }[item["type"]]
+            for piece in _pieces(text):
+                yield {"type": f"response.{kind}.delta", "output_index": index, "delta": piece}
+            yield {"type": "response.output_item.done", "output_index": index, "item": item}
 
     def whole(self, reply):
-        text = {"type": "output_text", "text": reply.text}
-        calls = [
-            {"type": "function_call", "call_id": call["id"], **call["function"]}
-            for call in self.calls(reply)
-        ]
+        usage = {
+            "input_tokens": reply.input_tokens,
+            "output_tokens": reply.output_tokens,
+            "total_tokens": (reply.input_tokens or 0) + reply.output_tokens,
+            "input_tokens_details": {"cached_tokens": reply.cached_tokens},
+        }
         return {
-            "output": [{"type": "message", "role": "assistant", "content": [text]}, *calls],
-            "usage": reply.usage
-            or {
-                "input_tokens": reply.input_tokens,
-                "output_tokens": reply.output_tokens,
-                "input_tokens_details": {"cached_tokens": reply.cached_tokens},
-            },
+            "id": "resp",
+            "object": "response",
+            "status": "incomplete" if reply.cut else "completed",
+            "incomplete_details": {"reason": "max_output_tokens"} if reply.cut else None,
+            "output": list(self.items(reply)),
+            "usage": reply.usage or usage,
         }
 
     def end(self, reply):
-        yield {"type": "response.completed", "response": self.whole(reply)}
+        whole = self.whole(reply)
+        yield {"type": f"response.{whole['status']}", "response": whole}
 
 
 class _Ollama:
@@ -364,6 +402,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         server, path = self.server.scripted, self.path.partition("?")[0]
+        server.paths.append(self.path)
+        path = path.removeprefix("/openai")  # as at Azure
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         if path in _APIS:
             streamed = body.get("stream", path.startswith("/api/"))

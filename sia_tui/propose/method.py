@@ -5,6 +5,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import islice
 
 from sia_tui.config.schema import Config
 from sia_tui.config.scope import Scope
@@ -20,6 +21,7 @@ from sia_tui.providers.protocol import Request, Tokens, Turn
 
 PING = Request("Be brief.", (Turn("user", "Say OK."),), max_tokens=64)
 _CHECK_PATIENCE, _CHECK_SECONDS = 1, 120  # a local model may have to be loaded first
+_LATEST = 3  # experiments that tell how long the next will take
 _LIKELY_TURNS, _LIKELY_RESULT, _LIKELY_CALL = 12, 1500, 300  # the last two in tokens for a turn
 
 
@@ -70,6 +72,14 @@ class Method(ABC):
     async def prepare(self) -> int:
         """Does the slow set-up once, and returns the model's context size in tokens."""
         return (await self._open()).context_tokens
+
+    def expect(self, brief: Brief) -> None:
+        """Tells the client how long an iteration's measurements take, for its cache's lifetime."""
+        measured = (each for each in reversed(brief.history) if each.measurements)
+        # A baseline is measured more often than a candidate.
+        seconds = (e.seconds / (e.measurements if e.parent is None else 1) for e in measured)
+        if self._client:
+            self._client.cache.expect(max(islice(seconds, _LATEST), default=0))
 
     async def close(self) -> None:
         if self._client:

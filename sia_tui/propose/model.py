@@ -52,6 +52,7 @@ class ModelProposer:
                 "Read the replies with `sia show`. Then resume, perhaps with another --model.",
             )
         await self.prepare()
+        self._method.expect(brief)
         proposal = await self._method.propose(self._job(brief, planning=False))
         problem = self._secrets.mask(proposal.problem) or "it changed nothing"
         self._problems = [] if proposal.edits else [*self._problems, problem]

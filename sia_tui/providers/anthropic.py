@@ -10,7 +10,8 @@ from anthropic.types import RawContentBlockDelta
 
 from sia_tui.config.schema import LlmSettings
 from sia_tui.core.events import Voice
-from sia_tui.providers.keys import address, api_key, credentials_hook
+from sia_tui.providers.connection import sdk_options
+from sia_tui.providers.keys import address, api_key
 from sia_tui.providers.protocol import (
     CONNECT_SECONDS,
     SILENCE_SECONDS,
@@ -26,7 +27,6 @@ from sia_tui.providers.protocol import (
 )
 
 _VOICES = {"text": Voice.REPLY, "thinking": Voice.THINKING, "partial_json": Voice.TOOL}
-_CACHED = {"cache_control": {"type": "ephemeral"}}
 
 
 class Anthropic:
@@ -38,7 +38,7 @@ class Anthropic:
             api_key=api_key(settings)
             or "none",  # without one, the SDK would look for other credentials
             base_url=address(settings),
-            http_client=anthropic.DefaultAsyncHttpxClient(event_hooks=credentials_hook(settings)),
+            http_client=anthropic.DefaultAsyncHttpxClient(**sdk_options(settings)),
             max_retries=0,
             timeout=anthropic.Timeout(SILENCE_SECONDS, connect=CONNECT_SECONDS),
         )
@@ -57,7 +57,9 @@ class Anthropic:
         pass
 
     async def stream(self, request: Request) -> AsyncGenerator[Chunk]:
-        content = _Content()
+        content, options = _Content(), dict(self.options)
+        # The SDK has no argument for a temperature.
+        extra = {"temperature": options.pop("temperature")} if "temperature" in options else None
         tools: list[Any] = [
             {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
             for tool in request.tools
@@ -70,7 +72,8 @@ class Anthropic:
                 messages=_messages(request),
                 tools=tools or anthropic.omit,
                 stream=True,
-                extra_body=self.options,  # the SDK has no argument for a temperature
+                extra_body=extra,
+                **options,
             )
             async with events:
                 async for event in events:
@@ -131,28 +134,18 @@ class _Content:
 
 def _messages(request: Request) -> list[Any]:
     messages: list[Any] = []
-    for turn in (*request.turns, *request.later):
+    for turn, mark in request.marked():
         if isinstance(turn, Turn):
-            messages.append({"role": turn.role, "content": _blocks(turn.stable, turn.text)})
+            messages.append({"role": turn.role, "content": request.content(turn, "text", mark)})
         else:
-            results = [
+            results: list[Json] = [
                 {"type": "tool_result", "tool_use_id": result.call.id}
                 | {"content": result.text, "is_error": result.failed}
                 for result in turn.results
             ]
+            results[-1] |= mark
             messages += [turn.message, {"role": "user", "content": results}]
-    if request.tools:  # an agent's next request begins with the whole of this one
-        messages[-1]["content"][-1] |= _CACHED
     return messages
-
-
-def _blocks(stable: tuple[str, ...], rest: str) -> list[Any]:
-    # Top-level cache_control would cache at the prompt's end, which the next prompt never shares.
-    blocks: list[Any] = [
-        *({"type": "text", "text": segment, **_CACHED} for segment in stable),
-        {"type": "text", "text": rest},
-    ]
-    return [block for block in blocks if block["text"]]
 
 
 @contextmanager

@@ -70,7 +70,8 @@ class Billing:
 
 
 def _tokens(usage: Json) -> Tokens:
-    parts = (usage, *objects([*usage.values()]))  # details sit at either level
+    details = objects([*usage.values()])  # counts sit at any of three levels
+    parts = (usage, *details, *(inner for part in details for inner in objects([*part.values()])))
 
     def count(*names: str, among: tuple[Json, ...] = parts) -> int:
         return int(max(number(part.get(name)) for part in among for name in names))
@@ -90,7 +91,8 @@ def _tokens(usage: Json) -> Tokens:
     output = max(output, total - asked) if asked else output
     tier = {name: str(usage[name]) for name in _TIERS if name in usage}
     hour = min(count("ephemeral_1h_input_tokens"), written)
-    return Tokens(max(asked, read + written), output, read, written, hour, tier)
+    half_day = min(count("ttl_12h_tokens"), written)
+    return Tokens(max(asked, read + written), output, read, written, hour, half_day, tier)
 
 
 def _dollars(usage: Json) -> float:

@@ -9,6 +9,9 @@ from sia_tui.config.schema import LlmSettings, Prices
 from sia_tui.providers.keys import address
 from sia_tui.providers.protocol import Tokens
 
+# What a write to a longer cache costs, and a usual one, as multiples of the input price.
+_HOUR, _HALF_DAY, _USUAL_WRITE = 2.0, 2.5, 1.25
+
 
 @dataclass(frozen=True)
 class ModelInfo:
@@ -35,6 +38,8 @@ def _cost(prices: Prices, tokens: Tokens) -> float:
     write = prices.input if prices.cache_write is None else prices.cache_write
     fresh = tokens.input - tokens.cache_read - tokens.cache_written
     cached = tokens.cache_read * read + tokens.cache_written * write
+    cached += tokens.cache_written_for_hour * max(_HOUR * prices.input - write, 0)
+    cached += tokens.cache_written_for_half_day * max(_HALF_DAY * prices.input - write, 0)
     return (fresh * prices.input + cached + tokens.output * prices.output) / 1e6
 
 
@@ -51,14 +56,20 @@ def _listed(model: str, provider: str, url: str) -> ModelInfo:
         return ModelInfo(None, None)
 
     def cost(tokens: Tokens) -> float:
-        usage = prices.Usage(
+        def price(**counts: int) -> float:
+            usage, tier = prices.Usage(**counts), tokens.tier
+            priced = prices.calc_price(usage, model, provider_id=provider, price_context=tier)
+            return float(priced.total_price)
+
+        total = price(
             input_tokens=tokens.input,
             output_tokens=tokens.output,
             cache_read_tokens=tokens.cache_read,
             cache_write_tokens=tokens.cache_written,
             cache_write_1h_tokens=tokens.cache_written_for_hour,
         )
-        priced = prices.calc_price(usage, model, provider_id=provider, price_context=tokens.tier)
-        return float(priced.total_price)
+        if half_day := tokens.cache_written_for_half_day:  # the package has no price for it
+            total += (_HALF_DAY - _USUAL_WRITE) * price(input_tokens=half_day)
+        return total
 
     return ModelInfo(cost, context)

@@ -1,6 +1,5 @@
 """Resolves the provider and the model from the settings and the environment."""
 
-import json
 import re
 from urllib.parse import urlsplit
 
@@ -84,17 +83,17 @@ def _ollama_model(settings: LlmSettings) -> str:
 
 def ollama_models(settings: LlmSettings) -> list[str] | None:
     """Ollama's models, or None if it does not answer. Avoids the SDK's 0.6 s import."""
-    from http.client import HTTPException
-    from urllib.error import HTTPError
-    from urllib.request import urlopen
+    import httpx2
+
+    from sia_tui.providers.connection import client_options
 
     url = address(settings.model_copy(update={"provider": "ollama"}))
     try:
-        with urlopen(f"{url}/api/tags", timeout=3) as response:
-            return sorted(
-                model.get("name") or model["model"] for model in json.load(response)["models"]
-            )
-    except (HTTPError, ValueError, LookupError, TypeError):
+        response = httpx2.get(
+            f"{url}/api/tags", timeout=3, follow_redirects=True, **client_options(url)
+        )
+        return sorted(model.get("name") or model["model"] for model in response.json()["models"])
+    except (ValueError, LookupError, TypeError):
         return []
-    except (OSError, HTTPException):
+    except (httpx2.HTTPError, httpx2.InvalidURL):
         return None

@@ -7,9 +7,9 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import aclosing, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from sia_tui.config.schema import LlmSettings
 from sia_tui.core.display import duration, one_line
@@ -18,9 +18,11 @@ from sia_tui.core.events import Emit, Notice, Phase, Said, Spent, Voice, Working
 from sia_tui.core.experiment import Usage
 from sia_tui.providers import endings, faults
 from sia_tui.providers.billing import Billing, Tally
+from sia_tui.providers.caching import HOUR, PromptCache, offers
 from sia_tui.providers.catalog import ModelInfo, look_up
-from sia_tui.providers.keys import address, api_key
+from sia_tui.providers.keys import address, api_key, is_azure, uses_responses
 from sia_tui.providers.protocol import (
+    CacheMarks,
     End,
     Fault,
     Finish,
@@ -70,6 +72,7 @@ class Completion:
 class _Streamed:
     """What one call has streamed so far."""
 
+    on_text: Callable[[], None]
     pieces: list[TextDelta] = field(default_factory=list)
     tally: Tally = field(default_factory=Tally)
     calls: ToolCalls | None = None
@@ -85,6 +88,8 @@ class ModelClient:
     def __init__(self, settings: LlmSettings, provider: Provider, info: ModelInfo) -> None:
         self._settings = settings
         self._provider = provider
+        self._replaced: list[Provider] = []  # calls that are under way may still use them
+        self.cache = PromptCache(offers(settings))
         self._billing = Billing(info.cost)
         self.price = self._billing.price
         self._has_answered = self._has_called = self._reasoning_off = False
@@ -97,7 +102,9 @@ class ModelClient:
     @classmethod
     async def open(cls, settings: LlmSettings) -> "ModelClient":
         """`settings` must be resolved."""
-        client = cls(settings, *await _in_daemon_thread(lambda: _load(settings)))
+        client = cls(
+            settings, *await _in_daemon_thread(lambda: (_load(settings), look_up(settings)))
+        )
         try:
             client.context_tokens = await client._provider.open() or client.context_tokens
         except Fault as fault:
@@ -108,7 +115,8 @@ class ModelClient:
         return client
 
     async def close(self) -> None:
-        await self._provider.close()
+        for provider in (*self._replaced, self._provider):
+            await provider.close()
 
     async def complete(self, request: Request, caller: Caller) -> Completion:
         """`call`, for a reply that is needed. Raises SiaError if too many in a row have failed."""
@@ -141,17 +149,19 @@ class ModelClient:
         self, request: Request, caller: Caller, patience: float = PATIENCE_SECONDS
     ) -> Completion:
         """Retries transient errors for up to `patience` seconds, then raises SiaError."""
-        size = request.input_tokens
-        most = Tokens(size, request.max_tokens, cache_written=size)
         deadline, wasted, failures = None, 0, count(1)
         while True:
-            caller.afford(self._billing.worst(most))
+            request = replace(request, cache=self.cache.marks(request, caller.n))
+            caller.afford(self._billing.worst(most := _worst_case(request)))
             caller.emit(Working(Phase.PROPOSING, f"Asking {self.name}", caller.n))
-            streamed, sent = _Streamed(), dict(self._provider.options)
             try:
-                return await self._try(request, most, caller, streamed)
+                async with self.cache.writing(request) as on_text:
+                    streamed, provider = _Streamed(on_text), self._provider
+                    sent = dict(provider.options)
+                    return await self._try(request, most, caller, streamed)
             except Fault as fault:
-                if self._adapt(fault, sent, caller.emit):
+                is_outdated = provider is not self._provider  # another call has changed the API
+                if is_outdated or self._adapt(fault, sent, request.cache, caller.emit):
                     continue
                 if request.tools and not self._has_called and faults.refuses_tools(fault):
                     self.no_tools = f"{self.name} takes no tools: {self._describe(fault)}"
@@ -170,9 +180,21 @@ class ModelClient:
             caller.emit(Working(Phase.RETRYING, detail, caller.n))
             await asyncio.sleep(wait)
 
-    def _adapt(self, fault: Fault, sent: dict[str, Any], emit: Emit) -> bool:
-        """Drops a rejected option. Returns whether the options now differ from those sent."""
-        options = self._provider.options
+    def _adapt(self, fault: Fault, sent: Json, marks: CacheMarks, emit: Emit) -> bool:
+        """Gives up what the server rejected. Returns whether the request will now differ."""
+        settings, options = self._settings, self._provider.options
+        if marks.seconds and faults.refuses_caching(fault):
+            if self.cache.refused(marks):
+                emit(Notice(f"Asking for less prompt caching: {self._describe(fault)}"))
+            return True
+        may_change = settings.provider == "openai" and settings.api == "auto"
+        is_chat = may_change and not (uses_responses(settings) or self._has_called)
+        if is_chat and faults.wants_responses(fault):
+            self._settings = settings.model_copy(update={"api": "responses"})
+            self._replaced.append(self._provider)
+            self._provider = _load(self._settings)
+            emit(Notice(f"Using the Responses API: {self._describe(fault)}"))
+            return True
         if faults.wants_no_reasoning(fault) and not self._reasoning_off:
             options["reasoning_effort"], self._reasoning_off = "none", True
             emit(Notice(f"Turning reasoning off: {self._describe(fault)}", warning=True))
@@ -225,6 +247,7 @@ class ModelClient:
                         case TextDelta(voice, text):
                             streamed.pieces.append(TextDelta(voice, text := text[: longest - size]))
                             streamed.tally.add_text(text)
+                            streamed.on_text()
                             if voice is not Voice.TOOL:  # a call is shown once it is whole
                                 caller.emit(Said(caller.n, voice, text))
                             if (size := size + max(len(text), 1)) >= longest:
@@ -251,29 +274,45 @@ class ModelClient:
 
     async def _error(self, fault: Fault) -> SiaError:
         hint = faults.hint(fault, self._settings)
-        if fault.status == 404:
+        if fault.status == 404 and not is_azure(self._settings):  # it lists no deployments
             with suppress(Fault, TimeoutError, AttributeError, TypeError):  # any page may come back
-                if models := await asyncio.wait_for(self._provider.models(), 10):
+                models = await asyncio.wait_for(self._provider.models(), 10)
+                if models and self._settings.model not in models:
                     hint = f"Choose one with --model: {one_line(', '.join(models), 1000)}"
         return SiaError(f"{self.name} at {address(self._settings)}: {self._describe(fault)}", hint)
 
 
-def _load(settings: LlmSettings) -> tuple[Provider, ModelInfo]:
-    provider: Provider
+def _worst_case(request: Request) -> Tokens:
+    """The whole prompt is written to the cache, and the reply fills its cap."""
+    size, seconds = request.input_tokens, request.cache.seconds
+    lasting = count_tokens("".join((request.system, *request.stable))) + request.tool_tokens
+    return Tokens(
+        size,
+        request.max_tokens,
+        cache_written=size,
+        cache_written_for_hour=lasting if seconds == HOUR else 0,
+        cache_written_for_half_day=lasting if seconds == 12 * HOUR else 0,
+    )
+
+
+def _load(settings: LlmSettings) -> Provider:
+    """Blocks while the SDK is imported."""
     match settings.provider:
         case "anthropic":
             from sia_tui.providers.anthropic import Anthropic
 
-            provider = Anthropic(settings)
+            return Anthropic(settings)
+        case "openai" if uses_responses(settings):
+            from sia_tui.providers.responses import Responses
+
+            return Responses(settings)
         case "openai":
-            from sia_tui.providers.openai import OpenAI
+            from sia_tui.providers.chat import Chat
 
-            provider = OpenAI(settings)
-        case _:
-            from sia_tui.providers.ollama import Ollama
+            return Chat(settings)
+    from sia_tui.providers.ollama import Ollama
 
-            provider = Ollama(settings)
-    return provider, look_up(settings)
+    return Ollama(settings)
 
 
 async def _in_daemon_thread(work: Callable[[], T]) -> T:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from sia_tui.config.schema import LlmSettings
-from sia_tui.providers.keys import key_name, withheld
+from sia_tui.providers.keys import is_azure, key_name, uses_responses, withheld
 from sia_tui.providers.protocol import Fault
 
 _FIRST_WAIT, _LONGEST_WAIT, _LONGEST_ASKED_WAIT = 0.5, 30.0, 300.0
@@ -25,6 +25,8 @@ _OPTION_WORDS = {
     "output_config": "output_config|effort",
     "reasoning_effort": "reasoning|effort|think",
     "stream_options": "stream_options|include_usage",
+    "summary": "summar|'reasoning'",
+    "include": "'include|ncrypted.content",
 }
 
 
@@ -57,6 +59,19 @@ def rejected_option(fault: Fault, options: Iterable[str]) -> str | None:
     return next(reversed(list(named)), None)
 
 
+def refuses_caching(fault: Fault) -> bool:
+    return fault.status in (400, 422) and bool(
+        re.search(r"cach|\b(ttl|\d+h)\b", fault.message, re.I)
+    )
+
+
+def wants_responses(fault: Fault) -> bool:
+    """Some of OpenAI's models take tools, or any request, only through the Responses API."""
+    return fault.status in (400, 404) and bool(
+        re.search("v1/responses|Responses API", fault.message)
+    )
+
+
 def wants_no_reasoning(fault: Fault) -> bool:
     """Some of OpenAI's models take tools in chat completions only while they do not reason."""
     return fault.status == 400 and bool(re.search("tools.*reasoning_effort.*none", fault.message))
@@ -82,6 +97,10 @@ def hint(fault: Fault, settings: LlmSettings) -> str:
         return "Check the server, the network and llm.base_url, then resume."
     if fault.status == 413 or _is_overflow(fault) or _TOO_LARGE.search(fault.message):
         return "Set llm.context_tokens and limits.max_tokens_per_iteration to what the model takes."
+    if fault.status == 404 and is_azure(settings):
+        return "At Azure, llm.model is the name of a deployment. Check that, and llm.base_url."
+    if uses_responses(settings) and fault.status in (404, 405):
+        return "Check llm.model and llm.base_url. If there is no Responses API, set llm.api: chat."
     return "Check llm.model and llm.base_url (a compatible server's usually ends in /v1)."
 
 

@@ -33,6 +33,7 @@ _VENDOR = re.compile(
 _PLAIN_HEADER = re.compile(
     r"host|accept.*|content-.*|connection|user-agent|anthropic-(version|beta)|x-stainless-.*"
 )
+_AZURE = re.compile(r".+\.(openai|cognitiveservices|services\.ai)\.azure\.(com|us|cn)")
 OLLAMA_PORT = 11434
 
 
@@ -40,6 +41,17 @@ def address(settings: LlmSettings) -> str:
     provider = str(settings.provider)
     url = settings.base_url or _variable(_VARIABLES[provider]) or _DEFAULTS[provider]
     return checked(url, provider)
+
+
+def is_azure(settings: LlmSettings) -> bool:
+    return bool(_AZURE.fullmatch(urlsplit(address(settings)).hostname or ""))
+
+
+def uses_responses(settings: LlmSettings) -> bool:
+    """Whether sia calls OpenAI's Responses API, and not its chat completions."""
+    if settings.provider != "openai" or settings.api == "chat":
+        return False
+    return settings.api == "responses" or _is_vendors(settings) or is_azure(settings)
 
 
 def key_name(settings: LlmSettings) -> str:
@@ -125,6 +137,9 @@ def checked(url: str, provider: str) -> str:
         )
     if provider == "ollama" and bare:
         parts = parts._replace(netloc=f"{parts.netloc}:{OLLAMA_PORT}")
+    # Azure's portal shows a resource's endpoint or a deployment's URL. Its v1 API serves both.
+    if _AZURE.fullmatch(parts.hostname or "") and re.fullmatch(r"/?|/openai(/.*)?", parts.path):
+        parts = parts._replace(scheme="https", path="/openai/v1", query="")
     url = parts.geturl().rstrip("/")
     return url if provider == "openai" else url.removesuffix("/v1")
 

@@ -10,7 +10,8 @@ import ollama
 
 from sia_tui.config.schema import LlmSettings
 from sia_tui.core.events import Voice
-from sia_tui.providers.keys import address, api_key, credentials_hook
+from sia_tui.providers.connection import sdk_options
+from sia_tui.providers.keys import address, api_key
 from sia_tui.providers.protocol import (
     CONNECT_SECONDS,
     SILENCE_SECONDS,
@@ -36,9 +37,9 @@ class Ollama:
         key = api_key(settings)
         self._client = ollama.AsyncClient(
             address(settings),
-            event_hooks=credentials_hook(settings),
             headers={"Authorization": f"Bearer {key}"} if key else None,
             timeout=httpx.Timeout(SILENCE_SECONDS, connect=CONNECT_SECONDS),
+            **sdk_options(settings),
         )
         self.options: dict[str, Any] = {"think": settings.effort} if settings.effort else {}
         # Most models can only turn thinking off, and some can only lower it.

@@ -2,7 +2,7 @@
 
 import json
 import string
-from collections.abc import AsyncGenerator, Callable, Mapping
+from collections.abc import AsyncGenerator, Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any, Literal, Protocol
@@ -14,6 +14,7 @@ Json = dict[str, Any]
 CONNECT_SECONDS = 10
 SILENCE_SECONDS = 600  # a model may think, or read a prompt on a CPU, for minutes without a word
 _FRAME, _TOOL_FRAME = 16, 200  # tokens that a chat template adds to a message, and for tools
+_MOST_SEGMENTS = 3
 
 
 def count_tokens(text: str) -> int:
@@ -93,6 +94,24 @@ class Exchange:
     def tokens(self) -> int:
         return self.written + sum(count_tokens(each.text) + 4 * _FRAME for each in self.results)
 
+    def contents(self, kind: str, mark: Json) -> Iterator[tuple[ToolCall, str | list[Json]]]:
+        """Each call, with its result as a message's content. The last gets the mark."""
+        for result in self.results:
+            is_marked = mark and result is self.results[-1]
+            part = {"type": kind, "text": result.text, **mark}
+            yield result.call, [part] if is_marked else result.text
+
+
+@dataclass(frozen=True)
+class CacheMarks:
+    """What a request carries so that its prefix is cached. Most are fields for a content part."""
+
+    seconds: int = 0  # the lifetime of the stable segments
+    stable: Json = field(default_factory=dict)  # for each stable segment
+    latest: Json = field(default_factory=dict)  # for the end of an agent's request
+    earlier: Json = field(default_factory=dict)  # for where its earlier requests ended
+    body: Json = field(default_factory=dict)  # fields of the request itself
+
 
 @dataclass(frozen=True)
 class Request:
@@ -101,20 +120,48 @@ class Request:
     max_tokens: int
     tools: tuple[ToolSpec, ...] = ()
     later: tuple[Turn | Exchange, ...] = ()  # an agent's conversation, after the turns
+    cache: CacheMarks = field(default_factory=CacheMarks)  # set by the client
+
+    def marked(self) -> Iterator[tuple[Turn | Exchange, Json]]:
+        """Each turn, with the mark for its end. An agent's next request begins with this one."""
+        turns = (*self.turns, *self.later)
+        for place, turn in enumerate(turns, 1):
+            is_ours = not isinstance(turn, Turn) or turn.role == "user"
+            mark = self.cache.latest if place == len(turns) else self.cache.earlier
+            yield turn, mark if self.tools and is_ours else {}
+
+    def content(self, turn: Turn, kind: str, mark: Json) -> str | list[Json]:
+        """A turn's content: its text, or parts of that `kind` if any of them has a mark."""
+        # A request may have four breakpoints, and an agent needs one for its end.
+        cached = self.stable[:_MOST_SEGMENTS] if self.cache.stable else ()
+        parts: list[Json] = []
+        text = ""
+        for segment in turn.stable:
+            text += segment
+            if segment in cached:
+                parts.append({"type": kind, "text": text, **self.cache.stable})
+                text = ""
+        if (text := text + turn.text).strip():  # a blank part is refused
+            parts.append({"type": kind, "text": text, **mark})
+        return parts if any(len(part) > 2 for part in parts) else turn.whole
 
     def messages(self, answering: Callable[[ToolCall], dict[str, str]]) -> list[Any]:
-        """As OpenAI and Ollama take them. They differ in how a result names its call."""
+        """As OpenAI's chat and Ollama take them. They differ in how a result names its call."""
         messages: list[Any] = [{"role": "system", "content": self.system}]
-        for turn in (*self.turns, *self.later):
+        for turn, mark in self.marked():
             if isinstance(turn, Turn):
-                messages.append({"role": turn.role, "content": turn.whole})
+                messages.append({"role": turn.role, "content": self.content(turn, "text", mark)})
             else:
                 messages.append(turn.message)
                 messages += (
-                    {"role": "tool", "content": result.text, **answering(result.call)}
-                    for result in turn.results
+                    {"role": "tool", "content": content, **answering(call)}
+                    for call, content in turn.contents("text", mark)
                 )
         return messages
+
+    @property
+    def stable(self) -> tuple[str, ...]:
+        return tuple(segment for turn in self.turns for segment in turn.stable if segment.strip())
 
     @property
     def functions(self) -> list[Any]:
@@ -126,10 +173,13 @@ class Request:
         return "\n\n".join([self.system, *(turn.whole for turn in self.turns)])
 
     @property
+    def tool_tokens(self) -> int:
+        return count_tokens(json.dumps(self.functions)) + _TOOL_FRAME if self.tools else 0
+
+    @property
     def input_tokens(self) -> int:
         turns = sum(turn.tokens for turn in (*self.turns, *self.later))
-        tools = count_tokens(json.dumps(self.functions)) + _TOOL_FRAME if self.tools else 0
-        return count_tokens(self.system) + _FRAME + turns + tools
+        return count_tokens(self.system) + _FRAME + turns + self.tool_tokens
 
 
 @dataclass(frozen=True)
@@ -145,6 +195,7 @@ class Tokens:
     cache_read: int = 0
     cache_written: int = 0
     cache_written_for_hour: int = 0  # of those
+    cache_written_for_half_day: int = 0  # of those too
     tier: Mapping[str, str] = field(default_factory=dict)  # such as a priority service
 
 

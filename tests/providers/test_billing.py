@@ -86,7 +86,7 @@ async def test_anthropics_cache_is_billed_by_its_lifetime(line, rig):
     async with rig.serving("anthropic", prices=PRICES):
         await rig.post(MESSAGES)
         await rig.post(MESSAGES, stream=True)
-    assert rig.spent == Usage(1000, 40, 2000)
+    assert rig.spent == Usage(1000, 40, 2200)
 
 
 async def test_a_dearer_service_tier_costs_more(line):

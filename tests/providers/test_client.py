@@ -17,6 +17,7 @@ from tests.scripted import Broken, Failure, Page, Reply, ScriptedServer, Stall
 
 REQUEST = Request("rules", (Turn("user", "question", stable=("files ",)),), max_tokens=500)
 each_sdk = pytest.mark.parametrize("provider", ["anthropic", "openai", "ollama"])
+each_api = pytest.mark.parametrize("provider", ["anthropic", "openai", "responses", "ollama"])
 
 
 class Line:
@@ -26,6 +27,8 @@ class Line:
         self.server, self.events, self.client = server, [], None
 
     async def open(self, provider, model="scripted", **settings):
+        if provider == "responses":
+            provider, settings["api"] = "openai", "responses"
         settings.setdefault("base_url", self.server.url + ("/v1" if provider == "openai" else ""))
         self.client = await ModelClient.open(
             LlmSettings(provider=provider, model=model, **settings)
@@ -68,7 +71,7 @@ def clock(monkeypatch):
     return clock
 
 
-@each_sdk
+@each_api
 async def test_thinking_and_reply_stream_apart_and_once(line, provider):
     await line.open(provider, prices={"input": 10, "output": 50})
     text = "a reply that comes in more than one piece"
@@ -79,14 +82,14 @@ async def test_thinking_and_reply_stream_apart_and_once(line, provider):
     assert "temperature" not in str(line.server.requests)
 
 
-@each_sdk
+@each_api
 async def test_a_cut_reply_says_so_and_is_paid_for(line, provider):
     await line.open(provider)
     assert (await line.call(Reply("half", cut=True))).end.how is Stop.CUT
     assert line.of(Spent)[0].usage.output == 20
 
 
-@each_sdk
+@each_api
 @pytest.mark.parametrize("error", ["", "Overloaded"])
 async def test_a_stream_that_breaks_is_paid_for_and_not_used(line, clock, provider, error):
     await line.open(provider)
@@ -95,7 +98,7 @@ async def test_a_stream_that_breaks_is_paid_for_and_not_used(line, clock, provid
     assert len(line.retries) == 1
 
 
-@each_sdk
+@each_api
 async def test_an_outage_of_five_minutes_is_outlasted_visibly(line, clock, provider):
     await line.open(provider)
     line.server.default = lambda body: Failure(503, "down") if clock.now < 300 else "back"
@@ -120,7 +123,7 @@ async def test_retry_after_is_obeyed_up_to_a_cap(line, clock, provider):
     assert clock.now == 1 + 17 + 300
 
 
-@each_sdk
+@each_api
 async def test_a_wrong_key_stops_at_once_and_is_not_repeated(line, provider, monkeypatch):
     monkeypatch.setenv("MY_KEY", "made-up-key")
     await line.open(provider, api_key_env="MY_KEY")
@@ -149,7 +152,7 @@ async def test_no_credit_stops_at_once(line, provider, failure):
     assert not line.retries
 
 
-@each_sdk
+@each_api
 async def test_an_unknown_model_lists_those_on_offer(line, provider):
     line.server.models = ["one", "two"]
     await line.open(provider, model="claude-sonnet-4")
@@ -158,7 +161,7 @@ async def test_an_unknown_model_lists_those_on_offer(line, provider):
     assert "one, two" in caught.value.hint
 
 
-@each_sdk
+@each_api
 async def test_a_web_page_is_no_reply(line, clock, provider):
     await line.open(provider)
     line.server.default = Page()
@@ -168,7 +171,7 @@ async def test_a_web_page_is_no_reply(line, clock, provider):
     assert not line.of(Spent)
 
 
-@each_sdk
+@each_api
 @pytest.mark.parametrize(("step", "sign"), [(Stall("so far"), Said), (Failure(429), Working)])
 async def test_cancelling_ends_a_stall_or_a_wait(line, provider, step, sign, monkeypatch):
     monkeypatch.setattr(faults, "wait", lambda fault, failures: 600)
@@ -266,7 +269,7 @@ async def test_ollama_thinks_if_the_model_can(line):
     assert line.server.requests[0]["think"] is True
 
 
-@each_sdk
+@each_api
 async def test_a_server_that_ignores_the_output_cap_is_cut_off(line, provider):
     await line.open(provider)
     completion = await line.call(Stall("again " * 20_000))

@@ -6,8 +6,8 @@ import pytest
 
 from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Notice, Spent, Voice
+from sia_tui.providers.chat import _Message
 from sia_tui.providers.client import Caller, NoTools
-from sia_tui.providers.openai import _Message
 from sia_tui.providers.protocol import Exchange, Stop, ToolResult, ToolSpec
 from tests.providers.test_client import REQUEST, each_sdk, line  # noqa: F401
 from tests.scripted import Failure, calls

@@ -13,7 +13,6 @@ from sia_tui.providers.billing import Billing
 from sia_tui.providers.client import Caller
 from sia_tui.providers.gateway import record
 from sia_tui.providers.gateway.meter import CallMeter, PendingCall
-from sia_tui.providers.gateway.upstream import worst_case
 from sia_tui.providers.protocol import Fault, Json, ToolCall
 from sia_tui.providers.transcript import excerpt, title
 
@@ -51,7 +50,7 @@ class AgentMeter(CallMeter):
 
     def _reached(self, call: PendingCall) -> str:
         limits, running = self._limits, [other for other in self._pending if other.billed]
-        sizes = (worst_case(call.body), *(other.most for other in running))
+        sizes = (self._worst_case(call), *(other.most for other in running))
         most = sum(size.input + size.output for size in sizes)
         if self.turns + len(running) >= limits.max_agent_turns:
             return f"{limits.max_agent_turns} model calls (limits.max_agent_turns)"

@@ -46,6 +46,7 @@ class CallMeter:
         self._secrets = secrets
         self._pending: dict[PendingCall, asyncio.Task[object] | None] = {}
         self._room = RECORD_BYTES
+        self._stored: dict[str, int] = {}  # the tokens of each response that a call can go on from
 
     def begin(self, path: str, body: Json) -> PendingCall:
         call = PendingCall(body, ReplyReader(path), Tokens(0, 0))
@@ -54,7 +55,7 @@ class CallMeter:
 
     def admit(self, call: PendingCall) -> None:
         """Raises Fault unless the budget has room for the worst of this call and all in flight."""
-        call.most = worst_case(call.body)
+        call.most = self._worst_case(call)
         if not self.failure:
             try:
                 under_way = (other for other in self._pending if other.billed or other is call)
@@ -78,6 +79,8 @@ class CallMeter:
         self._room -= len(json.dumps(messages := [*asked, answer]))
         self.calls.append(Call(messages if self._room >= 0 else []))
         used = self._billing.charge(reply.tally, call.most) if call.billed else None
+        if used and reply.id:
+            self._stored[reply.id] = used.tokens
         try:
             if used:
                 self._caller.emit(Spent(n, used))
@@ -90,6 +93,10 @@ class CallMeter:
             if task:
                 task.cancel()
             self.end(call, "the measurement ended first")
+
+    def _worst_case(self, call: PendingCall) -> Tokens:
+        earlier = str(call.body.get("previous_response_id"))
+        return worst_case(call.body, self._stored.get(earlier, 0))
 
     def _report(self, asked: list[Json], answer: Json, problem: str, used: Usage | None) -> None:
         question = _shown(asked[-1]) if asked else ""

@@ -26,6 +26,8 @@ def asked(body: Json, secrets: Secrets) -> list[Json]:
     messages = []
     for turn in turns:
         with suppress(*SHAPE_ERRORS):
+            if turn.get("type") == "reasoning":
+                continue
             content = turn.get("content", turn.get("output"))
             parts = content if isinstance(content, list) else []
             calls = map(tool_in, [turn, *(turn.get("tool_calls") or ()), *parts])

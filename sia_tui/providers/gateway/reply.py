@@ -12,6 +12,7 @@ from sia_tui.providers.wire import EventReader, error_in, text_of
 
 # Errors from JSON of an unexpected shape, which the gateway relays regardless.
 SHAPE_ERRORS = (AttributeError, LookupError, TypeError, ValueError, OverflowError, RecursionError)
+_CALLS = ("tool_use", "function_call", "custom_tool_call")
 
 
 @dataclass
@@ -26,6 +27,7 @@ class ReplyReader:
         readers = {CHAT: self._chat, RESPONSES: self._responses, MESSAGES: self._messages}
         self._read = readers.get(path, self._ollama)
         self.text = ""
+        self.id = ""  # in the Responses API, a later request can name it
         self.tools: defaultdict[int, RecordedToolCall] = defaultdict(RecordedToolCall)
         self.fault: Fault | None = None  # an error in mid-stream
         self.tally = Tally()
@@ -66,13 +68,20 @@ class ReplyReader:
                 self._say("", arguments)
 
     def _responses(self, event: Json) -> None:
-        if event.get("type") == "response.output_text.delta":
+        kind, response = event.get("type", ""), event.get("response", event)
+        if kind in ("response.output_text.delta", "response.refusal.delta"):
             self._say(event["delta"])
-        items = event.get("response", event).get("output") or ()
+        elif kind.endswith(".delta"):  # reasoning, or a call's arguments
+            self._say("", event["delta"])
+        elif kind == "response.output_item.done" and (tool := tool_in(event["item"])):
+            self.tools[event["output_index"]] = tool
+        self.id = str(response.get("id") or self.id)
+        items = response.get("output") or ()
         if not self.text:
             parts = (part for item in items for part in item.get("content") or ())
-            self._say("".join(part["text"] for part in parts if part["type"] == "output_text"))
-        for index, item in enumerate(items):
+            said = (part for part in parts if part["type"] != "reasoning_text")
+            self._say("".join(part.get("text") or part.get("refusal") or "" for part in said))
+        for index, item in enumerate(() if self.tools else items):
             self._add_tool(index, item)
 
     def _messages(self, event: Json) -> None:
@@ -95,7 +104,7 @@ class ReplyReader:
 
 def tool_in(part: Json) -> RecordedToolCall | None:
     """A whole tool call, as any of the APIs writes it."""
-    if "function" not in part and part.get("type") not in ("tool_use", "function_call"):
+    if "function" not in part and part.get("type") not in _CALLS:
         return None
     call = part.get("function", part)
     arguments = call.get("arguments", call.get("input"))

@@ -8,12 +8,13 @@ import socket
 from collections.abc import Mapping
 from contextlib import aclosing
 
-import httpx
+import httpx2
 from aiohttp import web
 
 from sia_tui.core.display import one_line
 from sia_tui.core.errors import SiaError
 from sia_tui.providers import faults
+from sia_tui.providers.connection import client_options
 from sia_tui.providers.gateway.meter import CallMeter, PendingCall
 from sia_tui.providers.gateway.upstream import CHAT, Upstream
 from sia_tui.providers.protocol import CONNECT_SECONDS, SILENCE_SECONDS, Fault, Json
@@ -32,8 +33,9 @@ class GatewayServer:
         self.meter: CallMeter | None = None  # while it serves
         self._upstream = upstream
         self._password = password.encode()
-        self._client = httpx.AsyncClient(
-            timeout=httpx.Timeout(SILENCE_SECONDS, connect=CONNECT_SECONDS)
+        self._client = httpx2.AsyncClient(
+            timeout=httpx2.Timeout(SILENCE_SECONDS, connect=CONNECT_SECONDS),
+            **client_options(upstream.address(CHAT)),
         )
         self._turns = asyncio.Semaphore(_AT_ONCE)
         # Without this option a stream reports no usage, and hidden reasoning would go uncounted.
@@ -127,7 +129,7 @@ class GatewayServer:
                     # Code that did not ask for the count would trip over its empty `choices`.
                     if not (added and event.get("usage") and not event.get("choices")):
                         await response.write(line.encode())
-        except httpx.HTTPError as error:
+        except httpx2.HTTPError as error:
             call.reply.fault = Fault(f"The provider's reply broke off: {_reason(error)}", 502)
             if not response.prepared:
                 raise call.reply.fault from error
@@ -135,7 +137,7 @@ class GatewayServer:
                 request.transport.close()  # a clean end would pass for a whole reply
         return response
 
-    async def _send(self, path: str, body: Json, theirs: Mapping[str, str]) -> httpx.Response:
+    async def _send(self, path: str, body: Json, theirs: Mapping[str, str]) -> httpx2.Response:
         """A successful reply whose body is still to come."""
         url, headers = self._upstream.address(path), self._upstream.headers(theirs)
         try:
@@ -146,7 +148,7 @@ class GatewayServer:
                 return answer
             async with aclosing(answer):
                 await answer.aread()
-        except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
+        except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError) as error:
             raise Fault(f"The provider does not answer: {_reason(error)}", 502) from error
         status = answer.status_code if answer.is_error else 502
         fault = fault_of(parse(answer.text).get("error") or answer.text, status)

@@ -18,6 +18,7 @@ _PATHS = {
 }
 # These fields let the provider use the network or another model, or run in the background.
 _DENIED = {"mcp_servers", "web_search_options", "plugins", "models", "fallbacks", "background"}
+_STORED = {"conversation", "prompt"}  # in the account: of unknown size, and with tools of their own
 _OWN_TOOLS = re.compile(
     r"function|custom|namespace|local_shell|apply_patch|(bash|text_editor|computer|memory)_\d+"
 )
@@ -79,7 +80,8 @@ class Upstream:
             for tool in tools
             if (tool.get("type"), tool.get("execution")) != ("tool_search", "client")
         ]
-        denied = [name for name in _DENIED if body.get(name) not in (None, False)]
+        names = _DENIED | _STORED if path == RESPONSES else _DENIED
+        denied = [name for name in names if body.get(name) not in (None, False)]
         if denied := denied + [kind for kind in kinds if not _OWN_TOOLS.fullmatch(kind)]:
             raise Fault(
                 f"sia's gateway does not pass on `{one_line(denied[0])}`: it allows one model, and"
@@ -88,8 +90,17 @@ class Upstream:
             )
 
 
-def worst_case(body: Json) -> Tokens:
-    size = count_tokens(json.dumps(body, ensure_ascii=False))
+def worst_case(body: Json, stored: int = 0) -> Tokens:
+    """`stored` is the tokens of the earlier responses that the server puts before the input."""
+    text = json.dumps(body, ensure_ascii=False)
+    size = count_tokens(text) + stored
     options = body | fields(body.get("options"))
     cap = max(number(options.get(name)) for name in _CAPS) or _UNCAPPED
-    return Tokens(size, int(cap * max(number(body.get("n")), 1)), cache_written=size)
+    is_half_day = '"ttl": "12h"' in text
+    return Tokens(
+        size,
+        int(cap * max(number(body.get("n")), 1)),
+        cache_written=size,
+        cache_written_for_hour=size if '"ttl": "1h"' in text and not is_half_day else 0,
+        cache_written_for_half_day=size if is_half_day else 0,
+    )
