@@ -21,7 +21,7 @@ from sia_tui.providers.protocol import Request, Tokens, Turn
 
 PING = Request("Be brief.", (Turn("user", "Say OK."),), max_tokens=64)
 _CHECK_PATIENCE, _CHECK_SECONDS = 1, 120  # a local model may have to be loaded first
-_LATEST = 3  # experiments that tell how long the next will take
+_LATEST = 5  # experiments that tell how long the next will take
 _LIKELY_TURNS, _LIKELY_RESULT, _LIKELY_CALL = 12, 1500, 300  # the last two in tokens for a turn
 
 
@@ -75,11 +75,11 @@ class Method(ABC):
 
     def expect(self, brief: Brief) -> None:
         """Tells the client how long an iteration's measurements take, for its cache's lifetime."""
-        measured = (each for each in reversed(brief.history) if each.measurements)
+        latest = (e for e in islice(reversed(brief.history), _LATEST) if e.measurements)
         # A baseline is measured more often than a candidate.
-        seconds = (e.seconds / (e.measurements if e.parent is None else 1) for e in measured)
+        seconds = (e.seconds / (e.measurements if e.parent is None else 1) for e in latest)
         if self._client:
-            self._client.cache.expect(max(islice(seconds, _LATEST), default=0))
+            self._client.cache.expect(max(seconds, default=0))
 
     async def close(self) -> None:
         if self._client:
