@@ -67,6 +67,9 @@ def _fill(lines: list[str], settings: Settings, indent: str) -> Iterator[str]:
         if active and not match[3]:  # a section
             yield line
             yield from _fill(below, left.pop(name, {}), indent + "  ")
+        elif _is_paragraphs(left.get(name)):
+            yield f"{indent}{name}: |-"
+            yield from (row and f"{indent}  {row}" for row in left.pop(name).split("\n"))
         elif name in left:
             yield _commented(f"{indent}{name}: {yaml_value(left.pop(name))}", match[4])
         elif active and name not in _DEFAULTS:
@@ -74,6 +77,12 @@ def _fill(lines: list[str], settings: Settings, indent: str) -> Iterator[str]:
         else:
             yield from (line, *below)
     yield from (f"{indent}{name}: {yaml_value(value)}" for name, value in left.items())
+
+
+def _is_paragraphs(value: object) -> bool:
+    """Whether it is a text of several lines that a YAML block holds exactly."""
+    is_text = isinstance(value, str) and "\n" in value and value == value.strip()
+    return is_text and re.sub("[\n\t]", "", str(value)).isprintable()
 
 
 def _commented(setting: str, comment: str | None) -> str:
