@@ -16,12 +16,23 @@ from sia_tui.report import plain
 @click.command()
 @flags.options(flags.TASK + flags.METHOD)
 @click.option("--force", is_flag=True, help="Replace the sia.yaml that is there.")
-def init(force: bool, **given: Any) -> None:
-    """Write a commented sia.yaml. Flags fill in its values."""
+@click.option(
+    "--from",
+    "tool",
+    type=click.Choice(["openevolve", "shinka", "pi-autoresearch"], case_sensitive=False),
+    help="Import the task that this folder holds for that tool.",
+)
+@click.argument("files", nargs=-1, type=click.Path(dir_okay=False, exists=True, path_type=Path))
+def init(force: bool, tool: str | None, files: tuple[Path, ...], **given: Any) -> None:
+    """Write a commented sia.yaml. Flags fill in its values.
+
+    With --from, FILES are the task's program, evaluator or settings, if their names are unusual.
+    """
     from sia_tui.config import starter
     from sia_tui.config.files import locate
     from sia_tui.config.load import restore_config
     from sia_tui.evaluate.metric import Metric
+    from sia_tui.importers import read_task
 
     settings = flags.settings(given)
     config = restore_config(None, {}, settings)  # checks the flags, without the file they replace
@@ -29,6 +40,13 @@ def init(force: bool, **given: Any) -> None:
         Metric(config.metric)
     root, file = locate(None)
     file = file or root / "sia.yaml"
+    if tool:
+        task = read_task(tool, root, files, settings)
+        written = " and ".join(task.write(file, overwrite=force))
+        say(f"{task.summary()}\n\nWrote {written}. Next, run `sia check` and `sia run`.")
+        return
+    if files:
+        raise click.UsageError(f"Got {files[0]}, but files are named only with --from.")
     starter.write(file, settings, overwrite=force)
     needed = ["target", "evaluate", *([] if config.benchmark else ["metric"])]
     missing = ", ".join(name for name in needed if name not in settings)

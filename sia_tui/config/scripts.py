@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shlex
+import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import dropwhile
@@ -18,6 +19,12 @@ _INTERPRETER = re.compile(
     r"|source|\.|ruby|perl|php|lua|julia|Rscript"
 )
 _OPTIONS_WITH_VALUE = ("-W", "-X", "-k", "-p", "-r", "--require", "--import", "--loader")
+
+
+def project_python(root: Path) -> str:
+    """The interpreter to write into a command for this project."""
+    own = (name for name in (".venv/bin/python", "venv/bin/python") if (root / name).exists())
+    return next(own, "python" if shutil.which("python") else "python3")
 
 
 def executed_scripts(command: str, root: Path, folder: Path | None = None) -> Iterator[str]:

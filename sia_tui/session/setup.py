@@ -3,7 +3,6 @@
 import os
 import re
 import shlex
-import shutil
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from pathlib import Path, PurePosixPath
 from sia_tui.config.load import load_config, restore_config
 from sia_tui.config.schema import Config, LlmSettings
 from sia_tui.config.scope import CACHE_FOLDERS, Scope
+from sia_tui.config.scripts import project_python
 from sia_tui.core.errors import ConfigError, SiaError
 from sia_tui.core.events import Event, Working
 from sia_tui.core.secrets import is_sensitive_path
@@ -92,10 +92,7 @@ def likely_targets(root: Path) -> list[str]:
 
 
 def likely_commands(root: Path, files: list[str], targets: list[str]) -> list[str]:
-    python = next(
-        (name for name in (".venv/bin/python", "venv/bin/python") if (root / name).exists()),
-        "python" if shutil.which("python") else "python3",
-    )
+    python = project_python(root)
     programs = {".py": python, ".js": "node", ".mjs": "node", ".sh": "sh", ".rb": "ruby"}
 
     def running(paths: list[str]) -> Iterator[str]:
