@@ -30,6 +30,10 @@ def home() -> int:
         if pick.action == "attach":
             return follow(None, pick.session, screen=True, as_json=False)
         if pick.action == "new" and not overview.config.file:
+            if (imported := _offer_import()) is None:
+                return 0
+            if imported:
+                continue
             return _set_up()
         with ExitStack() as stack:
             try:
@@ -47,6 +51,24 @@ def home() -> int:
                 continue
             looks = UiSettings(session.config.theme, session.config.keymap)
             return watch(lambda: nullcontext(session), looks, screen=True, as_json=False)  # noqa: B023
+
+
+def _offer_import() -> bool | None:
+    """Whether another tool's task was imported. None if the person quit."""
+    from sia_tui.config.load import load_config
+    from sia_tui.importers import read_task, recognise
+    from sia_tui.tui.home import ImportApp
+
+    config = load_config()
+    if not (tool := recognise(config.root)):
+        return False
+    try:
+        task = read_task(tool, config.root, (), {})
+    except SiaError as error:
+        return ImportApp(config, tool, error).ask()
+    if answer := ImportApp(config, tool, task).ask():
+        say(f"{task.summary()}\n\nWrote {' and '.join(task.write(config.root / 'sia.yaml'))}.")
+    return answer
 
 
 def _set_up() -> int:

@@ -124,3 +124,23 @@ def test_a_running_session_is_offered_to_attach_to(shop, person, monkeypatch):
         waiting(shop, 1)
         assert shop.sia().code == 7
     assert all(text in person.saw[0] for text in ("is running. Attach to it?", "Enter Attach"))
+
+
+@pytest.mark.parametrize("imports", [True, False])
+def test_another_tools_task_is_offered_for_import(shop, person, imports):
+    (shop.root / "sia.yaml").unlink()
+    shop.write("initial_program.py", "x = 1\n")
+    shop.write("evaluator.py", "def evaluate(path): ...\n")
+    person.plans = [["enter"] if imports else ["down", "enter"], ["ctrl+q"]]
+    assert shop.sia().code == 0
+    assert "a task for OpenEvolve" in person.saw[0]
+    assert ("Start a session?" in person.saw[1]) == (shop.root / "sia.yaml").exists() == imports
+
+
+def test_a_task_that_cannot_be_imported_says_why(shop, person):
+    (shop.root / "sia.yaml").unlink()
+    shop.write(".auto/prompt.md", "Make it fast.")
+    shop.write(".auto/measure.sh", "")
+    person.plans = [["q"]]
+    assert shop.sia().code == 0
+    assert "--target" in person.saw[0]
