@@ -7,8 +7,17 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TextIO
 
+import click
+
 from sia_tui.core.display import one_line, visible
 from sia_tui.core.events import Asked, Event, Notice, Phase, Working
+
+LEVELS = ("DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL")
+
+
+def set_level(level: str) -> None:
+    """How much `print_notice` prints, until this command ends."""
+    click.get_current_context().meta["level"] = level
 
 
 def say(text: str) -> None:
@@ -21,14 +30,15 @@ def warn(text: str) -> None:
 
 
 def print_notice(event: Event) -> None:
+    context = click.get_current_context(silent=True)
+    shown = LEVELS[LEVELS.index(context.meta.get("level", "INFO") if context else "INFO") :]
     if isinstance(event, Notice):
-        warn(f"{'warning' if event.warning else 'note'}: {event.text}")
-    elif isinstance(event, Working) and event.phase in (
-        Phase.COPYING,
-        Phase.RETRYING,
-        Phase.FINISHED,
-    ):
-        warn(event.detail)
+        if ("WARNING" if event.warning else "INFO") in shown:
+            warn(f"{'warning' if event.warning else 'note'}: {event.text}")
+    elif isinstance(event, Working):
+        is_news = event.phase in (Phase.COPYING, Phase.RETRYING, Phase.FINISHED)
+        if event.detail and ("INFO" if is_news else "DEBUG") in shown:
+            warn(event.detail)
     elif isinstance(event, Asked):
         warn(f"waiting: {one_line(event.question.text)} See `sia status`.")
 

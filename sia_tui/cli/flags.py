@@ -157,21 +157,6 @@ def launch_options(command: F) -> F:
     return _detach_option(headless_option(json_option(command)))
 
 
-def ignored_options(command: F) -> F:
-    """Flags of sia-agent's that change no result, so that its command lines work here."""
-
-    def note(context: click.Context, option: click.Parameter, value: object) -> None:
-        if value and option.name != "no_web":
-            warn(f"note: {option.opts[0]} has no effect here.")
-
-    for name in ("--no-web", "--web-port", "--web-host", "--log-level", "--training-sandbox"):
-        switch = name == "--no-web" or None
-        command = click.option(
-            name, is_flag=switch, hidden=True, expose_value=False, callback=note
-        )(command)
-    return command
-
-
 def options(flags: Iterable[Flag]) -> Callable[[F], F]:
     def decorate(command: F) -> F:
         for flag in reversed(list(flags)):

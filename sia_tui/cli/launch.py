@@ -1,6 +1,7 @@
 """Starting, resuming or attaching to a session, in this process or detached."""
 
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -8,8 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from sia_tui.cli import flags
+from sia_tui.cli import flags, sia_agent
+from sia_tui.cli.project import project_of
 from sia_tui.cli.watch import has_screen, watch
+from sia_tui.core.events import Notice
 
 if TYPE_CHECKING:
     from sia_tui.session.run import Session
@@ -21,14 +24,32 @@ class LaunchRequest:
     settings: dict[str, Any]  # from flags
     resume: bool = False
     session: str | None = None
+    pages: tuple[str, int | None] | None = None  # the host and the port to serve them on
 
-    def open(self, *, attended: bool) -> AbstractContextManager["Session"]:
-        from sia_tui.config.load import load_config
+    @contextmanager
+    def open(self, *, attended: bool) -> Iterator["Session"]:
         from sia_tui.session.run import Session
 
-        if self.resume:
-            return Session.resume(self.config, self.session, self.settings, attended=attended)
-        return Session.new(load_config(self.config, self.settings), attended=attended)
+        with ExitStack() as stack:
+            notices = self._serve_pages(stack)
+            if self.resume:
+                opened = Session.resume(self.config, self.session, self.settings, attended=attended)
+            else:
+                config, notes = sia_agent.load_with_variables(self.config, self.settings)
+                notices += map(Notice, notes)
+                opened = Session.new(config, attended=attended)
+            session = stack.enter_context(opened)
+            session.opening_notices += notices
+            yield session
+
+    def _serve_pages(self, stack: ExitStack) -> list[Notice]:
+        if not self.pages:
+            return []
+        from sia_tui.report.serving import cautions, serving
+
+        project = project_of(self.config)
+        endpoint = stack.enter_context(serving(project, project.root / "runs", *self.pages))
+        return [Notice(f"While this runs, its pages are at {endpoint.url}"), *cautions(endpoint)]
 
     def run(self, *, headless: bool = False, as_json: bool = False, detach: bool = False) -> int:
         """Returns the exit code."""
@@ -46,12 +67,23 @@ class LaunchRequest:
 
 @click.command()
 @flags.options(flags.TASK + flags.GENERATIONS + flags.EVOLUTION + flags.METHOD)
-@flags.ignored_options
+@sia_agent.run_options
 @flags.config_option
 @flags.launch_options
-def run(config: Path | None, detach: bool, headless: bool, as_json: bool, **given: Any) -> int:
+def run(
+    config: Path | None,
+    detach: bool,
+    headless: bool,
+    as_json: bool,
+    web_host: str | None,
+    web_port: int | None,
+    no_web: bool,
+    **given: Any,
+) -> int:
     """Run the loop on this project. Flags beat sia.yaml."""
-    launch = LaunchRequest(config, flags.settings(given, config))
+    serves = (web_host, web_port) != (None, None) and not no_web
+    pages = (web_host or "", web_port) if serves else None
+    launch = LaunchRequest(config, flags.settings(given, config), pages=pages)
     return launch.run(headless=headless, as_json=as_json, detach=detach)
 
 

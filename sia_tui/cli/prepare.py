@@ -6,10 +6,11 @@ from typing import Any
 
 import click
 
-from sia_tui.cli import flags
+from sia_tui.cli import flags, sia_agent
 from sia_tui.cli.console import print_notice, say
 from sia_tui.cli.signals import INTERRUPTED, run_interruptibly
 from sia_tui.core.display import spend
+from sia_tui.core.events import Notice
 from sia_tui.report import plain
 
 
@@ -62,7 +63,6 @@ def check(config: Path | None, **given: Any) -> int:
 
     It breaks each target for one measurement, to see the score react.
     """
-    from sia_tui.config.load import load_config
     from sia_tui.session.preflight import Finding, Grade, preflight
     from sia_tui.session.task_check import check_task
 
@@ -74,7 +74,9 @@ def check(config: Path | None, **given: Any) -> int:
         say(f"{finding.grade.upper():<9}{finding.topic:<10}{text}")
 
     async def run() -> int:
-        settings = load_config(config, flags.settings(given, config))
+        settings, notes = sia_agent.load_with_variables(config, flags.settings(given, config))
+        for note in notes:
+            print_notice(Notice(note))
         if settings.has_task:
             await check_task(settings, print_finding)
         else:

@@ -2,14 +2,15 @@
 
 import os
 import sys
-from contextlib import closing
 from pathlib import Path
+from queue import SimpleQueue
 
 import click
 
-from sia_tui.cli import flags
-from sia_tui.cli.console import say, warn
+from sia_tui.cli import flags, sia_agent
+from sia_tui.cli.console import print_notice, say
 from sia_tui.cli.project import project_of
+from sia_tui.cli.signals import on_signals
 from sia_tui.core.errors import ConfigError
 
 
@@ -64,31 +65,26 @@ def report(session: str | None, output: Path | None, kind: str | None, config: P
     help="Where run folders are, sia-agent's too; ./runs by default.",
 )
 @click.option("--no-browser", is_flag=True, help="Only print the address.")
+@sia_agent.log_level_option
 @flags.config_option
 def web(
     host: str, port: int | None, runs_dir: Path | None, no_browser: bool, config: Path | None
 ) -> None:
     """Watch every session and run in a browser. The pages are live, and change nothing."""
-    from aiohttp.web import run_app
-
-    from sia_tui.report.server import TOKEN_VARIABLE, WebEndpoint, application, listen
-    from sia_tui.report.site import Site
+    from sia_tui.report.serving import cautions, serving
 
     project = project_of(config)
     runs = runs_dir.expanduser().resolve() if runs_dir else project.root / "runs"
     if runs_dir and not runs.is_dir():
         raise ConfigError(f"There is no folder {runs_dir}.", "Check --runs-dir.")
-    with listen(host.strip() or "127.0.0.1", port) as listener:
-        address, number = listener.getsockname()[:2]
-        endpoint = WebEndpoint.at(address, number, os.environ.get(TOKEN_VARIABLE, "").strip())
+    stops: SimpleQueue[None] = SimpleQueue()  # safe to use from a signal handler
+    with on_signals(lambda: stops.put(None)), serving(project, runs, host, port) as endpoint:
         say(f"sia web is at {endpoint.url}\nCtrl+C stops it.")
-        if endpoint.token:
-            warn("note: whoever has that link can read every session, and HTTP is not encrypted.")
+        for caution in cautions(endpoint):
+            print_notice(caution)
         if not no_browser:
             _open(endpoint.url)
-        with closing(Site(project, runs)) as site:
-            app = application(site, endpoint)
-            run_app(app, sock=listener, shutdown_timeout=0.1, print=None)
+        stops.get()
 
 
 def _open(url: str) -> None:

@@ -42,10 +42,10 @@ def listen(host: str, port: int | None) -> socket.socket:
                 why = str(getattr(error, "strerror", error)).partition(" (while")[0]
                 raise ConfigError(
                     f"Cannot listen on {host}, port {number}: {why}.",
-                    "--host takes an address of this machine, and --port a number from 1024 up.",
+                    "Give an address of this machine, and a port from 1024 up.",
                 ) from None
     busy = f"Ports {PORTS[0]} to {PORTS[-1]} are" if port is None else f"Port {port} is"
-    raise SiaError(f"{busy} in use on {host}.", "Give another --port, or 0 for any free one.")
+    raise SiaError(f"{busy} in use on {host}.", "Give another port, or 0 for any free one.")
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from enum import IntEnum
 from sia_tui.core.display import first_few, number, share
 from sia_tui.core.experiment import Author, Experiment, Level, Status, included
 from sia_tui.engine.summary import summarize
+from sia_tui.generations.task import other_items
 from sia_tui.report import plain
 from sia_tui.report.results import Results
 from sia_tui.session.inspection import interval
@@ -37,6 +38,8 @@ class TrustChecks:
             [self._gain(), self._holdout(), *self._caveats()] if results.changed else self._noise()
         )
         self.checks = [*found, *self._held(), *self._files()]
+        if caution := other_items(self._settings.get("task")):
+            self.checks.append(Check(NOTE, caution))
 
     @property
     def verdict(self) -> Check:

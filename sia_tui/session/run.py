@@ -89,7 +89,7 @@ class Session(Recording):
         self.archive = store.archive  # the engine's own: read it only from `emit`, or after `run`
         self._store = store
         self._settings = settings
-        self._repairs = repairs
+        self.opening_notices = repairs
         self._server = server
         self._attended = attended
         self._steering = Steering(store, attended=attended)
@@ -129,7 +129,7 @@ class Session(Recording):
             text = f"`sia attach` and `sia stop` cannot reach this session: {error}."
             if self._remote.detached:
                 raise SiaError(text, "Mend that, or run it without --detach.") from error
-            self._repairs.append(Notice(text, warning=True))
+            self.opening_notices.append(Notice(text, warning=True))
 
     async def _run(self) -> Summary:
         began, earlier, store = time.monotonic(), len(self.archive.history), self._store
@@ -196,7 +196,7 @@ class Session(Recording):
     def _announce(self, sandbox: Enforcement) -> None:
         self._start(sandbox)
         enforced = Notice(sandbox.description, warning=sandbox.backend == "none")
-        for notice in (*self._repairs, enforced, *self._engine.parts.notices):
+        for notice in (*self.opening_notices, enforced, *self._engine.parts.notices):
             self._store.emit(notice)
 
     def _start(self, sandbox: Enforcement) -> None:

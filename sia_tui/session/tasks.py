@@ -23,7 +23,13 @@ from sia_tui.generations.folders import RunFolder
 from sia_tui.generations.judge import GenerationJudge
 from sia_tui.generations.requirements import REQUIREMENTS, AgentGuard
 from sia_tui.generations.strategy import MOST_MISSES, GenerationStrategy
-from sia_tui.generations.task import Task, find_task, reference_files, reference_trainer
+from sia_tui.generations.task import (
+    Task,
+    find_task,
+    other_items,
+    reference_files,
+    reference_trainer,
+)
 from sia_tui.generations.training import TrainingEvaluator
 from sia_tui.generations.undecided import UndecidedGenerations
 from sia_tui.generations.venv import requirement_problem
@@ -160,11 +166,13 @@ def _notices(
         f" {model}; it sees nothing else of the project."
     )
     if config.focus == "weights":
-        yield Notice(f"Each trains first. {run.weights} leads to the current one's weights.")
+        yield Notice(f"Each trains first, here. {run.weights} leads to the current one's weights.")
     yield from cautions(config, task)
 
 
 def cautions(config: Config, task: Task) -> Iterator[Notice]:
+    if caution := other_items(config.task):
+        yield Notice(caution, warning=True)
     if task.evaluator is None:
         yield Notice(f"{task.name} has no evaluate.py: every generation is kept, unscored.", True)
     elif not task.total:

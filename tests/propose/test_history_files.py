@@ -30,7 +30,7 @@ def test_an_outside_agent_reads_the_history_and_its_own_diff(shop, backend):
     shop.write("held.sh", f"echo {PRIVATE}; echo score: 98765\n")
     look = (
         'grep -c "folder $SIA_HISTORY$"; (cd "$SIA_HISTORY"; grep -r "" .;'
-        ' echo 9 >> best.txt && echo Wrote)\n'
+        " echo 9 >> best.txt && echo Wrote)\n"
         f"{level(4)}; git status --short; git diff; git commit -qam Mine; echo Four."
     )
     outside_agent(shop, f"{level(3)}; echo Three.", f"{level(2)}; echo Two.", look)
