@@ -70,19 +70,9 @@ def require_workable_workers(config: Config) -> None:
             "`workspace: project` measures in your own files, which hold one version at a time.",
             "Leave `workers` out, or use --workspace copy.",
         )
-    if config.target_agent_profile and isinstance(config.workers, str):
-        raise ConfigError(
-            "The gateway holds your key and stays on this machine, so Ray's nodes cannot reach it.",
-            "Use a number of workers, or leave --target-agent-profile out.",
-        )
 
 
 def _require_workable_generations(config: Config) -> None:
-    if isinstance(config.workers, str):
-        raise ConfigError(
-            "A task's answers, run folder and gateway stay on this machine, so Ray cannot run it.",
-            "Give --workers a number.",
-        )
     if config.propose_ahead is True:
         raise ConfigError(
             "`propose_ahead` cannot be used with a task.",

@@ -29,7 +29,6 @@ class EvaluatorPool:
         )
         self._workspaces.enforcement = enforcement
         if model:
-            self._workspaces.require_gateway()
             async with context.gateway(model):  # so that a failure to start comes first
                 pass
         return enforcement

@@ -2,7 +2,7 @@
 
 import shlex
 import sys
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain
@@ -10,7 +10,6 @@ from pathlib import Path
 
 from sia_tui.core.bundled import bundled
 from sia_tui.core.display import number
-from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Notice, Phase, Said, Voice, Working
 from sia_tui.core.experiment import Status
 from sia_tui.core.score import Score
@@ -18,7 +17,7 @@ from sia_tui.evaluate.context import EvaluationContext
 from sia_tui.evaluate.evaluator import Evaluator
 from sia_tui.generations.folders import RunFolder, write_file
 from sia_tui.generations.judge import mean_of
-from sia_tui.generations.requirements import REQUIREMENTS
+from sia_tui.generations.requirements import REQUIREMENTS, requirement_problem
 from sia_tui.generations.results import (
     NoScore,
     TaskResult,
@@ -29,7 +28,7 @@ from sia_tui.generations.results import (
 from sia_tui.generations.task import AGENT, Task
 from sia_tui.generations.trajectories import read_trajectories, write_trajectory
 from sia_tui.generations.undecided import UndecidedGenerations
-from sia_tui.generations.venv import provide, requirement_problem
+from sia_tui.generations.workspaces import FolderWorkspace
 from sia_tui.store.files import Version, texts
 from sia_tui.workspace.interface import RunRequest, Workspace
 
@@ -65,9 +64,7 @@ class GenerationEvaluator(Evaluator):
         return await self._repeat(version, self._best.generation)
 
     async def measure_baseline(self, version: Version) -> Score:
-        async with self._undecided.environment(_requirements(version)):
-            score = await self._install_requirements(version) or await self._runs(version)
-        return _numbered(score, self._generation)
+        return _numbered(await self._with_requirements(version, self._runs), self._generation)
 
     async def measure_candidate(self, version: Version) -> Score:
         if self._has_run:
@@ -82,33 +79,31 @@ class GenerationEvaluator(Evaluator):
             super().calibrate()
 
     async def _repeat(self, version: Version, generation: int) -> Score:
-        async with self._undecided.environment(_requirements(version)):
-            if failure := await self._install_requirements(version):
-                return _numbered(failure, generation)
+        async def again(version: Version) -> Score:
             folder = self._run.begin_repeat(generation, sources(version))
             score = _numbered(await self._once(version, generation, folder), generation)
-        return self._record(version, replace(score, is_repeat=True))
+            return self._record(version, replace(score, is_repeat=True))
 
-    async def _install_requirements(self, version: Version) -> Score | None:
-        """Returns a failure, if the agent's own requirements are at fault."""
+        return _numbered(await self._with_requirements(version, again), generation)
+
+    async def _with_requirements(
+        self, version: Version, work: Callable[[Version], Awaitable[Score]]
+    ) -> Score:
+        """The work's score, or a failure if the agent's own requirements are at fault."""
 
         def say(text: str) -> None:
             self._emit(Said(self._n, Voice.OUTPUT, f"{text.rstrip()}\n"))
 
         self._emit(Working(Phase.MEASURING, "Preparing the run's Python environment", self._n))
-        own = _requirements(version)
+        own = texts(version.files).get(REQUIREMENTS, "")
         # A hand edit and a reference agent's file have not met the guard.
         if problem := next(filter(None, map(requirement_problem, own.split("\n"))), ""):
             return Score().failed(Status.CRASHED, f"{REQUIREMENTS}: {problem}")
-        async with self._undecided.installing:
-            self._python = await provide(self._run.venv, self._task.requirements, say)
-            try:
-                if own:
-                    await provide(self._run.venv, [*self._task.requirements, own], say)
-            except SiaError as error:
-                score = Score(log=f"{error.message}\n{error.hint}")
-                return score.failed(Status.CRASHED, f"its {REQUIREMENTS} cannot be installed")
-        return None
+        assert isinstance(self.workspace, FolderWorkspace)
+        async with self.workspace.environment(own, say) as log:
+            if not log:
+                return await work(version)
+        return Score(log=log).failed(Status.CRASHED, f"its {REQUIREMENTS} cannot be installed")
 
     async def _runs(self, version: Version) -> Score:
         repeats, scores = self._config.judge.repeats, []
@@ -170,7 +165,7 @@ class GenerationEvaluator(Evaluator):
         if task.evaluator is None:
             return replace(score, summary="unscored, as the task has no evaluator")
         request = self.commands.request(scoring_command(task, folder, venv), version)
-        request = replace(request, folder=folder, readable=(*task.hidden, venv))
+        request = replace(request, folder=folder, readable=(*task.hidden, venv), holdout=True)
         result = await self.commands.run(request, f"Scoring {folder.name}", with_model=False)
         write_file(folder, "evaluation.log", result.log)
         if result.interference:
@@ -211,10 +206,6 @@ def scoring_command(task: Task, folder: Path, venv: Path) -> str:
 
 def command_of(python: Path | str, program: Path | str, folders: Mapping[str, Path]) -> str:
     return shlex.join(map(str, [python, program, *chain(*folders.items())]))
-
-
-def _requirements(version: Version) -> str:
-    return texts(version.files).get(REQUIREMENTS, "")
 
 
 def _numbered(score: Score, generation: int) -> Score:

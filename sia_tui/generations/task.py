@@ -25,6 +25,7 @@ from sia_tui.core.secrets import is_sensitive_path
 from sia_tui.core.text import decode, is_text
 from sia_tui.sandbox.policy import CREDENTIALS, within
 from sia_tui.store.project import Project
+from sia_tui.workspace.venv import requirements_in
 
 Record = Mapping[str, Any]
 
@@ -245,12 +246,6 @@ def _settings(file: Path | None) -> _Settings:
 def _requirements(folder: Path) -> tuple[str, ...]:
     file = _named(folder / "reference", "requirements.txt") or _named(folder, "requirements.txt")
     return tuple(requirements_in(_text(file))) if file else DEFAULT_REQUIREMENTS
-
-
-def requirements_in(text: str) -> list[str]:
-    """The lines of a requirements file, without comments and blank lines."""
-    lines = (re.sub(r"(^|\s)#.*", "", line).strip() for line in text.splitlines())
-    return [line for line in lines if line]
 
 
 def source_files(folder: Path) -> Iterator[Path]:

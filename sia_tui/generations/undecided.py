@@ -1,8 +1,5 @@
-"""What the generations that are under way share: their numbers, first scores and environment."""
+"""What the generations that are under way share: their numbers and first scores."""
 
-import asyncio
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from itertools import count
 
 from sia_tui.core.score import Score
@@ -11,12 +8,9 @@ from sia_tui.evaluate.context import EvaluationContext
 
 class UndecidedGenerations:
     def __init__(self, context: EvaluationContext) -> None:
-        self.installing = asyncio.Lock()
         self._context, self._archive = context, context.store.archive
         self._numbers: dict[int, int] = {}  # by experiment
         self._scores: dict[tuple[int, str | None, str], Score] = {}
-        self._requirements: list[str] = []  # of each agent that uses the environment now
-        self._released = asyncio.Event()
 
     def number(self, n: int) -> int:
         """The lowest that is free, so that one which never ran to its end leaves no gap."""
@@ -36,19 +30,6 @@ class UndecidedGenerations:
         self._scores = {key: old for key, old in self._scores.items() if key[0] in others}
         if not score.failure:
             self._scores[self._key(n)] = score
-
-    @asynccontextmanager
-    async def environment(self, requirements: str) -> AsyncIterator[None]:
-        """Other requirements may rebuild the run's venv, so they wait until it is not in use."""
-        while any(other != requirements for other in self._requirements):
-            self._released.clear()
-            await self._released.wait()
-        self._requirements.append(requirements)
-        try:
-            yield
-        finally:
-            self._requirements.pop()
-            self._released.set()
 
     def _key(self, n: int) -> tuple[int, str | None, str]:
         return n, self._archive.open[n].version, self._context.series

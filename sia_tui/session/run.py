@@ -178,6 +178,8 @@ class Session(Recording):
             roles = runnable(config, store.project, attended)
             reused = self._engine.parts.context if change.is_free else None
             spare = Engine(parts_of(roles, store, reused), self._steering, self._settings)
+            if (old := self._engine.parts.context.workspaces) is not spare.parts.context.workspaces:
+                await old.make_way()
             sandbox = await spare.parts.evaluators.start()
             await spare.parts.proposer.prepare()
         except SiaError as error:

@@ -11,7 +11,7 @@ from sia_tui.core.errors import SiaError
 from sia_tui.generations.evaluator import scoring_command
 from sia_tui.generations.results import NoScore, read_score
 from sia_tui.generations.task import Task
-from sia_tui.generations.venv import provide
+from sia_tui.generations.workspaces import ray_nodes
 from sia_tui.propose.model import ModelProposer
 from sia_tui.sandbox import Runner, SandboxView
 from sia_tui.session.parts import runnable, secrets_of
@@ -19,6 +19,8 @@ from sia_tui.session.preflight import Finding, Grade
 from sia_tui.session.roles import Roles
 from sia_tui.session.tasks import cautions, task_of
 from sia_tui.store.project import Project
+from sia_tui.workspace.interface import WorkerLost
+from sia_tui.workspace.venv import provide
 
 _SECONDS = 120
 _BROKEN = re.compile(r"^(ModuleNotFound|Import|Syntax|Indentation|Name)Error\b.*", re.MULTILINE)
@@ -45,10 +47,26 @@ async def check_task(config: Config, tell: Callable[[Finding], None]) -> None:
                 tell(await _score_nothing(runner, config, task, folder))
     finally:
         await runner.close()
+    if isinstance(config.workers, str):
+        tell(await _try_a_node(roles, task))
     tell(await _ask("proposer", roles, roles.proposer))
     if roles.target and (roles.meta_profile or roles.target_profile or roles.outside):
         direct = roles.target.model_copy(update={"agent_impl": "direct"})
         tell(await _ask("target", roles, direct))
+
+
+async def _try_a_node(roles: Roles, task: Task) -> Finding:
+    nodes = ray_nodes(roles.config, secrets_of(roles.config, roles))
+    try:
+        sandbox = await nodes.start(lambda _: None)
+        async with nodes.lease() as actor:
+            if problem := await actor.install(Path("venv"), task.requirements, lambda _: None):
+                return Finding("ray", Grade.PROBLEM, f"On {actor.host.name}: {problem}")
+    except WorkerLost as error:
+        return Finding("ray", Grade.PROBLEM, f"{error}.")
+    finally:
+        await nodes.close()
+    return Finding("ray", Grade.OK, f"{actor.host.name} runs agents under {sandbox.backend}.")
 
 
 async def _score_nothing(runner: Runner, config: Config, task: Task, folder: Path) -> Finding:

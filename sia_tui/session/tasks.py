@@ -21,7 +21,7 @@ from sia_tui.generations.checkout import AgentCheckout, TrainerCheckout, focus_o
 from sia_tui.generations.evaluator import GenerationEvaluator
 from sia_tui.generations.folders import RunFolder
 from sia_tui.generations.judge import GenerationJudge
-from sia_tui.generations.requirements import REQUIREMENTS, AgentGuard
+from sia_tui.generations.requirements import REQUIREMENTS, AgentGuard, requirement_problem
 from sia_tui.generations.strategy import MOST_MISSES, GenerationStrategy
 from sia_tui.generations.task import (
     Task,
@@ -32,8 +32,7 @@ from sia_tui.generations.task import (
 )
 from sia_tui.generations.training import TrainingEvaluator
 from sia_tui.generations.undecided import UndecidedGenerations
-from sia_tui.generations.venv import requirement_problem
-from sia_tui.generations.workspaces import FolderPool
+from sia_tui.generations.workspaces import FolderPool, RunVenv
 from sia_tui.session.roles import Roles
 from sia_tui.store.session import SessionStore
 from sia_tui.workspace.protected import ProtectedHashes
@@ -123,7 +122,7 @@ def task_parts(roles: Roles, store: SessionStore) -> Parts:
     checkout = TrainerCheckout(store) if trains else AgentCheckout(store)
     served, archive = target if task.calls_model else None, store.archive
     limited = _with_defaults(config, task)
-    workspaces = FolderPool(limited, store, checkout, hashes)
+    workspaces = FolderPool(limited, store, checkout, hashes, RunVenv(run.venv, task.requirements))
     context = EvaluationContext(limited, store, checkout, workspaces, hashes, served)
     undecided = UndecidedGenerations(context)
     evaluator = TrainingEvaluator if trains else GenerationEvaluator

@@ -9,7 +9,7 @@ from pathlib import Path
 from sia_tui.core.endpoint import GatewayEndpoint
 from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Emit
-from sia_tui.sandbox import CommandResult, Enforcement, SandboxView
+from sia_tui.sandbox import CommandResult, Enforcement, Runner, SandboxView
 from sia_tui.sandbox.reader import Reader
 from sia_tui.store.files import Version
 
@@ -30,7 +30,7 @@ class RunRequest:
     fresh: bool = True  # False: it also sees what the last commands wrote
     save_as: str = ""  # WARM_UP, or the version's name for its build: later runs start with this
     builds_needed: tuple[str, ...] = ()  # versions whose builds must stay saved
-    holdout: bool = False  # it may read the hold-out's data
+    holdout: bool = False  # it may read the hold-out's data, or a task's answers
     exports: bool = False  # what it writes goes to the project, as a gate script needs
     endpoint: GatewayEndpoint | None = None
     folder: Path | None = None  # a generation's, to run in instead of the project
@@ -55,6 +55,20 @@ class RunResult(CommandResult):
     interference: str = ""  # why it proves nothing, such as that a protected file changed
     shut_out: str = ""  # a line of the log that shows it failing to reach the project from a copy
     wrote: bool = False  # it left files in its copy that a later command could use
+
+
+async def run_in_folder(
+    runner: Runner, request: RunRequest, on_output: Callable[[str], None]
+) -> RunResult:
+    assert request.folder
+    result = await runner.run(
+        request.command,
+        request.applied_to(SandboxView(request.folder)),
+        timeout=request.timeout,
+        memory_mb=request.memory_mb,
+        on_output=on_output,
+    )
+    return RunResult(**vars(result))
 
 
 class WorkerLost(Exception):
@@ -99,9 +113,6 @@ class WorkspacePool(ABC):
     async def start(self, emit: Emit) -> Enforcement:
         """Raises SiaError if it cannot work. `emit` is for Notice and Working, now or later."""
 
-    def require_gateway(self) -> None:  # noqa: B027
-        """Raises SiaError unless its commands can reach the model gateway."""
-
     @abstractmethod
     async def renew(self) -> None:
         """Take in the project as it is now. No workspace may be leased meanwhile."""
@@ -120,6 +131,9 @@ class WorkspacePool(ABC):
     def distrust(self, workspace: Workspace, error: SiaError) -> None:
         """Its measurements would be wrong. Raises the error, unless others can stand in."""
         raise error
+
+    async def make_way(self) -> None:  # noqa: B027 - only a cluster has resources to give up
+        """Another pool is about to start. This one may still be leased from afterwards."""
 
     @abstractmethod
     async def close(self) -> None: ...

@@ -167,7 +167,6 @@ def test_when_it_proposes_ahead(shop, settings, seconds, review, expected):
     [
         ({"workers": 0}, "from 1 to 256"),
         ({"workers": "http://x"}, "ray://HOST:PORT"),
-        ({"workers": "ray", "target_agent_profile": "llm"}, "holds your key"),
     ],
 )
 def test_what_cannot_overlap_is_refused(shop, settings, words):

@@ -8,7 +8,8 @@ import zipfile
 import pytest
 
 from sia_tui.core.errors import SiaError
-from sia_tui.generations.venv import provide, requirement_problem
+from sia_tui.generations.requirements import requirement_problem
+from sia_tui.workspace.venv import provide
 from tests.generations.quiz import put
 
 

@@ -1,13 +1,11 @@
 """Several generations at once."""
 
 import asyncio
-from types import SimpleNamespace
 
 import pytest
 
 from sia_tui.core.events import Decided, Summary, Working
-from sia_tui.generations.undecided import UndecidedGenerations
-from sia_tui.store.archive import Archive
+from sia_tui.generations.workspaces import RunVenv
 from tests.generations.test_evolution import agent, evolve, task  # noqa: F401
 from tests.generations.test_training import FIRST, held, sums, train  # noqa: F401
 from tests.workshop import whole
@@ -91,12 +89,12 @@ def test_proposals_that_never_run_leave_no_gap_and_max_gen_holds(shop):
     assert len(list(shop.root.glob("runs/run_1/*gen_*"))) == 5
 
 
-async def test_agents_with_other_requirements_wait_until_the_environment_is_free():
-    undecided = UndecidedGenerations(SimpleNamespace(store=SimpleNamespace(archive=Archive())))
+async def test_agents_with_other_requirements_wait_until_the_environment_is_free(tmp_path):
+    venv = RunVenv(tmp_path, ())
     running, seen = [], set()
 
     async def run(requirements):
-        async with undecided.environment(requirements):
+        async with venv.turn(requirements):
             running.append(requirements)
             await asyncio.sleep(0)
             seen.add(tuple(running))
@@ -106,10 +104,6 @@ async def test_agents_with_other_requirements_wait_until_the_environment_is_free
     assert seen == {("a", "a"), ("a",), ("b", "b"), ("b",), ("c",)}
 
 
-@pytest.mark.parametrize(
-    ("flags", "cause"),
-    [(["--workers", "ray"], "this machine"), (["--workers", 2, "--keep", "always"], "always")],
-)
-def test_workers_that_cannot_be_sound_are_refused(shop, flags, cause):
-    done = shop.sia("run", *flags)
-    assert (done.code, cause in done.err) == (2, True)
+def test_workers_are_refused_where_each_generation_needs_the_last(shop):
+    done = shop.sia("run", "--workers", 2, "--keep", "always")
+    assert (done.code, "always" in done.err) == (2, True)

@@ -4,10 +4,12 @@ import asyncio
 import os
 import pickle
 from contextlib import aclosing
+from functools import partial
 from itertools import count
 
 import pytest
 
+from sia_tui.core.commands import Choice
 from sia_tui.core.errors import ConfigError, SiaError
 from sia_tui.core.events import Decided, Notice, Proposed, Said, Working
 from sia_tui.workspace.cluster import link, upload
@@ -16,6 +18,7 @@ from sia_tui.workspace.cluster.node import NodeWorker
 from sia_tui.workspace.cluster.wire import build
 from sia_tui.workspace.copies_dir import copies_home
 from sia_tui.workspace.interface import WorkerLost
+from tests.generations.test_evolution import ASK
 from tests.workshop import MEASURE, level, tree, wait_for
 from tests.workspace.cluster import ray_pool_of, request_of
 
@@ -30,21 +33,16 @@ class Wires:
         self.actors = {}
         self.sent = []
         self.connected = False
+        self.holder = None  # the link whose actors have the cluster
 
-    async def connect(self, address):
-        self.connected = True
-
-    async def close(self):
-        for node in self.actors.values():
-            await node.close()
-
-    async def call(self, method, key=None, *arguments):
+    async def call(self, link, method, key=None, *arguments):
         if not self.connected:
             raise WorkerLost("the head has gone")
         if method == "nodes":
             return [(name, "here", cpus, 0) for name, cpus in self.cpus.items()]
         if method == "start_actor":
-            self.actors[key] = NodeWorker()
+            assert self.holder in (None, link), "it would wait for ever for the other's CPUs"
+            self.holder, self.actors[key] = link, NodeWorker()
             return self.builds.get(arguments[0], build())
         if method == "call":
             self.sent += arguments
@@ -53,14 +51,28 @@ class Wires:
 
     def shipped(self):
         calls, self.sent = [pickle.loads(request) for request in self.sent], []
-        loads = (arguments[0] for method, arguments in calls if method == "receive")
+        loads = (arguments[1] for method, arguments in calls if method == "receive")
         return [piece.path for load in loads for piece in load if not piece.offset]
+
+
+class Link:
+    def __init__(self, wires):
+        self.wires, self.call = wires, partial(wires.call, self)
+
+    async def connect(self, address):
+        self.wires.connected = True
+
+    async def close(self):
+        if self.wires.holder is self:
+            self.wires.holder = None
+            for node in self.wires.actors.values():
+                await node.close()
 
 
 @pytest.fixture
 def wires(monkeypatch, shop):
     wires = Wires()
-    monkeypatch.setattr(ray_pool, "Link", lambda _: wires)
+    monkeypatch.setattr(ray_pool, "Link", lambda _: Link(wires))
     monkeypatch.setattr(ray_pool, "_LOOK_SECONDS", 0.01)
     shop.configure(workers="ray")
     return wires
@@ -248,6 +260,30 @@ def test_a_candidate_that_takes_every_worker_down_has_crashed(shop, wires, monke
     run = shop.run(level(5), react=react)
     assert (run.statuses, len(shop.server.requests)) == (["baseline", "crashed"], 1)
     assert "workers were lost" in run.experiments[1].reason
+
+
+@pytest.mark.parametrize("backend", ["auto", "none"])
+def test_an_evaluation_on_a_node_reaches_the_gateway(shop, wires, backend):
+    shop.write("ask.py", f"import json\n{ASK}")
+    shop.write("measure.sh", f"$SIA_PYTHON ask.py && {MEASURE}")
+    shop.configure(target_agent_profile="llm", sandbox={"backend": backend}, judge={"repeats": 1})
+    shop.server.default = lambda request: level(5)
+    run = shop.run(iterations=1)
+    kept = run.experiments[1]
+    assert (kept.status, kept.usage.input) == ("kept", 100 * (1 + kept.measurements))
+
+
+def test_new_settings_get_the_cluster_and_the_old_get_it_back_if_those_fail(shop, wires):
+    changes = [{"ray": {"cpus": 9}}, {"ray": {"cpus": 2}}]
+
+    def react(event, _):
+        if isinstance(event, Decided) and event.experiment.n and changes:
+            shop.configure(**changes.pop(0))
+
+    shop.configure(review="none", propose_ahead=False, ray={"max_workers": 1})
+    run = shop.run(level(2), level(3), level(4), react=react, answers=[Choice.APPROVE] * 2)
+    assert run.statuses == ["baseline", "kept", "kept", "kept"]
+    assert ("old settings stay" in run.notices, "new ray.cpus" in run.notices) == (True, True)
 
 
 def test_without_ray_the_extra_is_named(shop, monkeypatch):

@@ -15,7 +15,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.workshop import alive, level, wait_for, whole
+from tests.generations import test_training as training
+from tests.generations.quiz import put
+from tests.generations.test_evolution import ASK
+from tests.workshop import Workshop, alive, level, wait_for, whole
 from tests.workspace.cluster import CLIENT, Cluster, ray_pool_of, request_of
 
 # With process ids of its own, Ray finds no other cluster, and nothing of it outlives the test.
@@ -35,6 +38,11 @@ fi
 cp bonus.txt result.txt
 [ "$level" -ge 0 ] && [ "$bonus" -ge 0 ] && echo "score: $((level + bonus))"
 """
+WAIT = """import os, time
+board = pathlib.Path({board!r})
+if {name!r} == "killed": (board / os.environ["NODE"]).touch()
+while not (board / {name!r}).exists(): time.sleep(0.05)
+"""
 
 
 def test_a_run_outlives_a_node(request):
@@ -46,6 +54,7 @@ def test_a_run_outlives_a_node(request):
             shop = request.getfixturevalue("shop")
             lose_a_node(shop, cluster)
             asyncio.run(measure_as_a_client(shop))
+            train_and_lose_a_node(Workshop(Path(temp).resolve() / "task", shop.server), cluster)
         return
     up = shlex.join([sys.executable, "-c", LOOPBACK_UP])
     if subprocess.run(f"{UNSHARE} {up}", shell=True, capture_output=True).returncode:
@@ -76,7 +85,46 @@ def lose_a_node(shop, cluster):
     cluster.start("head", "--num-cpus=1")
     cluster.start("second", "--num-cpus=1")
 
-    with shop.spawn("run", "--json", "--workers", "ray", "--max-iterations", 6) as sia:
+    out = kill_in_mid_run(shop, cluster, board, "second", "--max-iterations", 6)
+
+    told = [line for line in out if line["event"] == "experiment"]
+    assert sorted(line["n"] for line in told) == list(range(7))
+    assert sorted(line["status"] for line in told) == ["baseline", *["discarded"] * 5, "kept"]
+    assert sorted(shop.history(), key=str) == sorted(told, key=str)
+    assert len(shop.server.requests) == 6
+    (cut_off,) = (board / "second").read_text().split()
+    assert cut_off in (board / "head").read_text().split()
+    assert (shop.read("knob.txt"), shop.read("bonus.txt")) == ("level = 50\n", "bonus = 7\n")
+    assert (shop.read("result.txt"), (shop.root / "built").exists()) == ("bonus = 7\n", False)
+
+
+def train_and_lose_a_node(shop, cluster):
+    board = shop.outside()
+    files = {"data/public/task.md": "Count.", "evaluate.py": training.EVALUATOR}
+    put(shop.root / "sums", files | {"requirements.txt": "", "task.yaml": "metric: sum\n"})
+    shop.configure(target=None, evaluate=None, metric=None, task_dir="sums", focus="weights")
+    shop.configure(judge={"repeats": 1})
+    first, later = (WAIT.format(board=str(board), name=name) for name in ("staffed", "killed"))
+    agent = whole("target_agent.py", f"import json\n{training.AGENT}{ASK}", "")
+    proposals = [training.train(1, first) + agent, *(training.train(n, later) for n in (10, 100))]
+    shop.server.default = lambda asked: (
+        "Count on." if asked["messages"][0]["content"] == "Any tips?" else proposals.pop(0)
+    )
+    cluster.start("third", "--num-cpus=1")
+
+    out = kill_in_mid_run(shop, cluster, board, "third", "--max_gen", 3)
+
+    told = [line for line in out if line["event"] == "experiment"]
+    assert sorted((line["generation"], line["tokens"]["input"]) for line in told) == [
+        (generation, 200) for generation in (1, 2, 3)
+    ]
+    assert int(shop.read("runs/run_1/weights/sum")) == max(line["metric"] for line in told) >= 101
+    assert all("Count on." in shop.read(f"runs/run_1/gen_{n}/agent_execution.json") for n in "123")
+
+
+def kill_in_mid_run(shop, cluster, board, node, *flags):
+    """Commands leave their node's name on the board, and wait there for `staffed` and `killed`."""
+    with shop.spawn("run", "--json", "--workers", "ray", *flags) as sia:
         joined = (line for line in sia.stderr if b"takes up to 1 at once" in line)
         assert len(list(islice(joined, 2))) == 2
         (board / "staffed").touch()
@@ -86,20 +134,11 @@ def lose_a_node(shop, cluster):
             return all((board / name).exists() for name in cluster.nodes)
 
         wait_for(both_are_measuring, 300)
-        cluster.kill("second")
+        cluster.kill(node)
         (board / "killed").touch()
         out, err = sia.communicate(timeout=300)
-
     assert (sia.returncode, b"starts again" in err) == (0, True), err
-    told = [line for line in map(json.loads, out.splitlines()) if line["event"] == "experiment"]
-    assert sorted(line["n"] for line in told) == list(range(7))
-    assert sorted(line["status"] for line in told) == ["baseline", *["discarded"] * 5, "kept"]
-    assert sorted(shop.history(), key=str) == sorted(told, key=str)
-    assert len(shop.server.requests) == 6
-    (cut_off,) = (board / "second").read_text().split()
-    assert cut_off in (board / "head").read_text().split()
-    assert (shop.read("knob.txt"), shop.read("bonus.txt")) == ("level = 50\n", "bonus = 7\n")
-    assert (shop.read("result.txt"), (shop.root / "built").exists()) == ("bonus = 7\n", False)
+    return map(json.loads, out.splitlines())
 
 
 async def measure_as_a_client(shop):

@@ -3,20 +3,25 @@
 import asyncio
 import pickle
 import tempfile
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 from sia_tui.core.errors import SiaError
+from sia_tui.sandbox.policy import within
+from sia_tui.workspace.cluster.folders import ROOT, listing
 from sia_tui.workspace.cluster.link import Link
-from sia_tui.workspace.cluster.upload import Upload, pieces, write_piece
+from sia_tui.workspace.cluster.node import Place
+from sia_tui.workspace.cluster.tunnel import Chunk, TunnelEnd
+from sia_tui.workspace.cluster.upload import Piece, Upload, next_batch, write_batch
 from sia_tui.workspace.interface import RunRequest, RunResult, WorkerLost, Workspace
 from sia_tui.workspace.local import Scripts
-from sia_tui.workspace.replica import Layer
-from sia_tui.workspace.tree import FOLDER, Tree, changed
+from sia_tui.workspace.replica import Layer, make
+from sia_tui.workspace.tree import FOLDER, Tree, changed, erase, folders_above
 
 _CANCEL_SECONDS, _CLOSE_SECONDS = 5, 20
 
@@ -28,8 +33,15 @@ class ClusterNode:
     room: int  # for this many workers
     keepers: list[asyncio.Task[None]] = field(default_factory=list)  # each keeps one worker
     turn: asyncio.Lock = field(default_factory=asyncio.Lock)  # at uploading
+    installing: asyncio.Lock = field(default_factory=asyncio.Lock)
     upload: Upload | None = None  # what its mirror of the project holds
+    reading: dict["Actor", set[Path]] = field(default_factory=dict)  # by each one's last command
+    inputs: Tree = field(default_factory=dict)  # those paths, as they were last sent
     fault: SiaError | None = None  # why it is not used
+
+
+class _NodeError(SiaError):
+    pass
 
 
 class Actor(Workspace):
@@ -42,14 +54,15 @@ class Actor(Workspace):
         self._numbers = count()
         self._upload: Upload | None = None
         self._scripts = scripts
-        self._sent: Tree = {}  # the gate scripts' files, as the worker has them
+        self._sent_scripts: Tree | None = {}  # as the worker has them, if that is known
+        self._venv: Path | None = None
 
     def lose(self, why: str) -> None:
         if not self.gone.done():
             self.gone.set_result(why)
 
     async def call(self, method: str, *arguments: object) -> Any:
-        """Raises what the node raised, or WorkerLost."""
+        """Raises a SiaError that the node raised, or WorkerLost."""
         request = pickle.dumps((method, arguments))
         calling = asyncio.ensure_future(self.link.call("call", self.key, request))
         try:
@@ -61,8 +74,8 @@ class Actor(Workspace):
         if self.gone.done():
             raise WorkerLost(f"{self.name} has gone")
         result = pickle.loads(calling.result())
-        if isinstance(result, Exception):
-            raise result
+        if isinstance(result, SiaError):
+            raise _NodeError(result.message, result.hint)
         return result
 
     async def catch_up(self, upload: Upload) -> None:
@@ -70,7 +83,10 @@ class Actor(Workspace):
         if upload is not self._upload:
             async with self.host.turn:
                 if self.host.upload is not upload:
-                    await self._send(upload)
+                    before = self.host.upload.tree if self.host.upload else {}
+                    stale = before.keys() & changed(before, upload.tree)
+                    await self._send(Place.PROJECT, upload.tree, stale, upload.of_the_project)
+                    self.host.upload = upload
             await self.call("renew", upload.rules)
             self._upload = upload
 
@@ -81,34 +97,28 @@ class Actor(Workspace):
         return list(await self.call("unshare", log))
 
     async def save_outputs(self, folder: Path) -> list[str]:
-        return await self._fetch("list_outputs", folder)
+        paths = await self.call("list_outputs")
+        await self._fetch(folder)
+        return list(paths)
+
+    async def install(
+        self, venv: Path, requirements: Sequence[str], say: Callable[[str], None]
+    ) -> str:
+        """Make a Python environment that stands for `venv`. Returns why not, if that fails."""
+        self._venv = venv
+        async with self.host.installing:
+            return (await self._job(next(self._numbers), say, "install", venv, requirements)).log
 
     async def run(self, request: RunRequest, on_output: Callable[[str], None]) -> RunResult:
         assert self._upload
         self._upload.check(request.version.files)
-        layer = self._scripts.layer() if self._scripts else Layer()
-        stale = changed(self._sent, layer.tree)
-        new = await asyncio.to_thread(self._upload.script_files, layer.folder, stale)
-        number, result = next(self._numbers), None
         try:
-            await self._send_script_files(layer, stale, new)
-            await self.call("begin", number, request)
-            while not isinstance(result, RunResult):
-                text, result = await self.call("news")
-                if text:
-                    on_output(self._upload.mask(text))
-        except asyncio.CancelledError:
-            with suppress(WorkerLost, TimeoutError):
-                await asyncio.wait_for(self.call("cancel", number), _CANCEL_SECONDS)
-            raise
-        except SiaError as error:  # the node's own trouble, as when it is being shut down
+            if request.folder:
+                return await self._run_in_folder(request, request.folder, on_output)
+            return await self._run_in_copy(request, on_output)
+        except _NodeError as error:  # the node's own trouble, as when it is being shut down
             self.lose(error.message)
             raise WorkerLost(f"{self.name} failed: {error.message}") from None
-        if request.exports and self._scripts:
-            with tempfile.TemporaryDirectory(prefix="sia-script-") as folder:
-                written = await self._fetch("list_script_writes", Path(folder))
-                self._scripts.bring_in(Path(folder), written, layer.tree, self._upload.rules)
-        return replace(result, log=self._upload.mask(result.log))  # a node knows fewer secrets
 
     async def close(self) -> None:
         """Remove its files. What is left goes with the next run on that node."""
@@ -116,24 +126,110 @@ class Actor(Workspace):
             closing = self.link.call("call", self.key, pickle.dumps(("close", ())))
             await asyncio.wait_for(closing, _CLOSE_SECONDS)
 
-    async def _fetch(self, listing: str, folder: Path) -> list[str]:
-        paths = await self.call(listing)
-        while piece := await self.call("next_output"):
-            write_piece(folder, piece)
-        return list(paths)
+    async def _run_in_copy(
+        self, request: RunRequest, on_output: Callable[[str], None]
+    ) -> RunResult:
+        assert self._upload
+        layer = self._scripts.layer() if self._scripts else Layer()
+        tree = self._upload.allowed(layer.tree)
+        if tree != self._sent_scripts:
+            before, self._sent_scripts = self._sent_scripts or {}, None
+            folders = {folder: FOLDER for path in tree for folder in folders_above(path)}
+            read = partial(self._upload.needed, layer.folder)
+            await self._send(Place.SCRIPTS, folders | tree, changed(before, tree), read)
+            self._sent_scripts = tree
+        result = await self._command("run", request, on_output)
+        if request.exports and self._scripts:
+            with tempfile.TemporaryDirectory(prefix="sia-script-") as folder:
+                written = await self.call("list_script_writes")
+                await self._fetch(Path(folder))
+                self._scripts.bring_in(Path(folder), written, layer.tree, self._upload.rules)
+        return result
 
-    async def _send_script_files(self, layer: Layer, stale: list[str], new: list[str]) -> None:
-        if stale:
-            self._sent |= dict.fromkeys(stale, FOLDER)  # unknown, should this be cancelled
-            await self.call("drop_script_files", stale)
-            for piece in (piece for path in new for piece in pieces(layer.folder, path)):
-                await self.call("receive_script_file", piece)
-            self._sent = dict(layer.tree)
+    async def _run_in_folder(
+        self, request: RunRequest, folder: Path, on_output: Callable[[str], None]
+    ) -> RunResult:
+        """The folder goes to the node, and comes back as the command has left it."""
+        assert self._upload
+        host, read = self.host, partial(self._upload.needed, ROOT)
+        async with host.turn:
+            outside = (path for path in request.readable if not within(path, [folder]))
+            host.reading[self] = {path for path in outside if path != self._venv}
+            host.reading = {a: paths for a, paths in host.reading.items() if not a.gone.done()}
+            inputs = await asyncio.to_thread(listing, set().union(*host.reading.values()))
+            stale = host.inputs.keys() & changed(host.inputs, inputs)
+            await self._send(Place.INPUTS, inputs, stale, read)
+            host.inputs = inputs
+        own = listing([folder])
+        await self._send(Place.FOLDER, own, own, read)
+        result = await self._command("run_in_folder", request, on_output)
+        left: Tree = await self.call("list_folder", folder)
+        erase(folder)
+        for path in ["", *sorted(path for path in left if left[path].is_folder)]:
+            make(folder / path, FOLDER)
+        await self._fetch(folder)
+        for path in (path for path in left if left[path].link):  # last: nothing goes through one
+            make(folder / path, left[path])
+        return result
 
-    async def _send(self, upload: Upload) -> None:
-        before = self.host.upload.tree if self.host.upload else {}
-        stale = {p for p, entry in before.items() if entry.is_file and upload.tree.get(p) != entry}
-        batches = upload.batches(await self.call("lacking", upload.tree, stale))
-        while batch := await asyncio.to_thread(next, batches, None):
-            await self.call("receive", batch)
-        self.host.upload = upload
+    async def _command(
+        self, job: str, request: RunRequest, on_output: Callable[[str], None]
+    ) -> RunResult:
+        number = next(self._numbers)
+        if not request.endpoint:
+            return await self._job(number, on_output, job, request)
+        tunnel = TunnelEnd(request.endpoint.socket)
+        there = await self.call("open_tunnel", number, request.endpoint)
+
+        async def carry(
+            take: Callable[[], Awaitable[list[Chunk]]],
+            give: Callable[[list[Chunk]], Awaitable[None]],
+        ) -> None:
+            try:
+                while True:
+                    await give(await take())
+            except (WorkerLost, OSError) as error:  # without its model, a score would be wrong
+                self.lose(f"its way to the gateway failed: {error}")
+
+        carrying = [
+            asyncio.create_task(carry(partial(self.call, "take", number), tunnel.give)),
+            asyncio.create_task(carry(tunnel.take, partial(self.call, "give", number))),
+        ]
+        try:
+            return await self._job(number, on_output, job, replace(request, endpoint=there))
+        finally:
+            for task in carrying:
+                task.cancel()
+            tunnel.close()
+
+    async def _job(self, number: int, on_output: Callable[[str], None], *job: object) -> RunResult:
+        assert self._upload
+        mask, result = self._upload.mask, None  # a node knows fewer secrets
+        try:
+            await self.call("begin", number, *job)
+            while not isinstance(result, RunResult):
+                text, result = await self.call("news")
+                if text:
+                    on_output(mask(text))
+        except asyncio.CancelledError:
+            with suppress(WorkerLost, TimeoutError):
+                await asyncio.wait_for(self.call("cancel", number), _CANCEL_SECONDS)
+            raise
+        return replace(result, log=mask(result.log))
+
+    async def _fetch(self, folder: Path) -> None:
+        while batch := await self.call("next_outputs"):
+            write_batch(folder, batch)
+
+    async def _send(
+        self,
+        place: Place,
+        tree: Tree,
+        stale: Iterable[str],
+        read: Callable[[list[str]], Iterator[Piece]],
+    ) -> None:
+        """Make a place hold a tree. `stale` files are sent even if they look the same."""
+        files = {path for path in stale if path in tree and tree[path].is_file}
+        pieces = read(await self.call("lacking", place, tree, files))
+        while batch := await asyncio.to_thread(next_batch, pieces):
+            await self.call("receive", place, batch)

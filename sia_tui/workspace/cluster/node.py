@@ -3,26 +3,43 @@
 import asyncio
 import os
 import pickle
+from collections.abc import Sequence
 from contextlib import AsyncExitStack, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from enum import Enum, auto
 from functools import partial
+from hashlib import sha256
 from pathlib import Path
 
 from sia_tui.config.schema import SandboxSettings
 from sia_tui.config.scope import CACHE_FOLDERS
+from sia_tui.core.endpoint import GatewayEndpoint
 from sia_tui.core.errors import SiaError
 from sia_tui.core.secrets import Secrets
 from sia_tui.sandbox import Enforcement, Runner
-from sia_tui.workspace.cluster.upload import Piece, pieces, write_piece
+from sia_tui.sandbox.policy import moved
+from sia_tui.workspace.cluster.folders import ROOT, on_a_node
+from sia_tui.workspace.cluster.tunnel import Chunk, TunnelEnd
+from sia_tui.workspace.cluster.upload import Piece, next_batch, pieces, write_batch
 from sia_tui.workspace.copies_dir import CopiesDir
 from sia_tui.workspace.copy import Copy
-from sia_tui.workspace.interface import RunRequest, RunResult
+from sia_tui.workspace.interface import RunRequest, RunResult, run_in_folder
 from sia_tui.workspace.local import FileThread, LocalWorker
 from sia_tui.workspace.replica import Layer, make, require_room, size_of
 from sia_tui.workspace.snapshot import CopyRules, Snapshot
-from sia_tui.workspace.tree import Entry, Tree, erase, scan
+from sia_tui.workspace.tree import Entry, Tree, erase, link_to, scan
+from sia_tui.workspace.venv import provide
 
 _NEWS_SECONDS = 5
+
+
+class Place(Enum):
+    """Where a node keeps what it is sent. Its workers share the first two."""
+
+    PROJECT = auto()
+    INPUTS = auto()  # see folders.py
+    FOLDER = auto()
+    SCRIPTS = auto()
 
 
 @dataclass(frozen=True)
@@ -58,6 +75,9 @@ class NodeWorker:
         self._cancelled = -1
         self._output: list[str] = []
         self._woken = asyncio.Event()
+        self._tunnels: dict[int, TunnelEnd] = {}
+        self._venvs: dict[Path, Path] = {}  # by their paths on sia's machine
+        self._held.callback(self._close_tunnels)
 
     async def answer(self, request: bytes) -> bytes:
         method, arguments = pickle.loads(request)
@@ -75,13 +95,12 @@ class NodeWorker:
             self._held.push_async_callback(asyncio.to_thread, held.close)
             return await self._open(held.path, name, settings)
 
-    async def lacking(self, tree: Tree, stale: set[str]) -> list[str]:
-        """Bring the mirror in line with a list, but for the files that have to be sent."""
-        return await self._thread.do(partial(self._clear, tree, stale))
+    async def lacking(self, place: Place, tree: Tree, stale: set[str]) -> list[str]:
+        """Bring a place in line with a list, but for the files that have to be sent."""
+        return await self._thread.do(partial(_clear, self._places[place], tree, stale))
 
-    async def receive(self, batch: list[Piece]) -> None:
-        for piece in batch:
-            await self._thread.do(partial(write_piece, self._mirror, piece))
+    async def receive(self, place: Place, batch: list[Piece]) -> None:
+        await self._thread.do(partial(write_batch, self._places[place], batch))
 
     async def renew(self, rules: CopyRules) -> None:
         await self._thread.do(partial(self._worker.copy.snapshot.take, rules))
@@ -93,35 +112,75 @@ class NodeWorker:
         return await self._worker.unshare(log)
 
     async def list_outputs(self) -> list[str]:
+        """After this or another `list_` call, `next_outputs` gives the files' bytes."""
         copy = self._worker.copy
-        self._outputs = (piece for path in copy.outputs() for piece in pieces(copy.root, path))
+        self._offer(copy.root, copy.entries(copy.outputs()))
         return copy.outputs()
 
-    async def drop_script_files(self, paths: list[str]) -> None:
-        for path in paths:
-            await self._thread.do(partial(erase, self._scripts.folder / path))
-
-    async def receive_script_file(self, piece: Piece) -> None:
-        await self._thread.do(partial(write_piece, self._scripts.folder, piece))
-
     async def list_script_writes(self) -> list[str]:
-        """The files that the last script wrote or deleted. `next_output` gives their bytes."""
+        """The files that the last script wrote or deleted."""
         copy, written, self._scripts.written = self._worker.copy, self._scripts.written, []
-        found = copy.entries(written)
-        files = [path for path, entry in found.items() if entry.is_file]
-        self._outputs = (piece for path in files for piece in pieces(copy.root, path))
-        return [*files, *(path for path in written if path not in found)]
+        self._offer(copy.root, found := copy.entries(written))
+        return [path for path in written if path not in found or found[path].is_file]
 
-    async def next_output(self) -> Piece | None:
-        return await self._thread.do(lambda: next(self._outputs, None))
+    async def list_folder(self, folder: Path) -> Tree:
+        """What a command has left in its folder."""
+        top = moved(folder, ROOT, self._places[Place.FOLDER])
+        self._offer(top, tree := await self._thread.do(partial(scan, top)))
+        links = {
+            p: link_to(self._as_at_home(entry.link)) for p, entry in tree.items() if entry.link
+        }
+        return tree | links
 
-    async def begin(self, number: int, request: RunRequest) -> None:
+    async def next_outputs(self) -> list[Piece]:
+        return await self._thread.do(partial(next_batch, self._outputs))
+
+    async def open_tunnel(self, number: int, remote: GatewayEndpoint) -> GatewayEndpoint:
+        """For the command that will have this number."""
+        self._close_tunnels()
+        tunnel = self._tunnels[number] = TunnelEnd()
+        return await tunnel.listen(remote)
+
+    async def take(self, number: int) -> list[Chunk]:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_NEWS_SECONDS):
+                return await self._tunnels.get(number, TunnelEnd()).take()
+        return []
+
+    async def give(self, number: int, chunks: list[Chunk]) -> None:
+        await self._tunnels.get(number, TunnelEnd()).give(chunks)
+
+    async def begin(self, number: int, job: str, *arguments: object) -> None:
+        """`job` is `install`, `run` or `run_in_folder`. `news` gives its output and its result."""
         await self.cancel(number - 1)
         if number <= self._cancelled:  # calls can overtake each other
             return
         self._output = []
-        self._running = asyncio.create_task(self._worker.run(request, self._on_output))
+        self._running = asyncio.create_task(getattr(self, job)(*arguments))
         self._running.add_done_callback(lambda _: self._woken.set())
+
+    async def install(self, venv: Path, requirements: Sequence[str]) -> RunResult:
+        """Later commands that name `venv` get one with these. The node keeps one for each list."""
+        digest = sha256(repr(requirements).encode()).hexdigest()[:8]
+        folder = self._mirror.with_name(f"venv-{digest}")
+        try:
+            await provide(folder, requirements, self._on_output)
+        except SiaError as error:
+            return RunResult(1, log=error.message)
+        self._venvs[venv] = folder
+        return RunResult(0)
+
+    async def run(self, request: RunRequest) -> RunResult:
+        return await self._worker.run(request, self._on_output)
+
+    async def run_in_folder(self, request: RunRequest) -> RunResult:
+        assert request.folder
+        places = {request.folder: moved(request.folder, ROOT, self._places[Place.FOLDER])}
+        request = on_a_node(request, places | self._venvs | {ROOT: self._places[Place.INPUTS]})
+        result = await run_in_folder(
+            self._runner, request, lambda text: self._on_output(self._as_at_home(text))
+        )
+        return replace(result, log=self._as_at_home(result.log))
 
     async def news(self) -> tuple[str, RunResult | None]:
         running = self._running
@@ -154,7 +213,7 @@ class NodeWorker:
         secrets = Secrets(os.environ, also=settings.secret)
         token = filter(None, [os.environ.get("RAY_AUTH_TOKEN_PATH")])
         sandbox = settings.sandbox.model_copy(update={"hidden": (*settings.sandbox.hidden, *token)})
-        runner = Runner(sandbox, secrets)
+        runner = self._runner = Runner(sandbox, secrets)
         self._held.push_async_callback(runner.close)
         enforcement = await runner.start(self._original)
         progress = self._thread.progress
@@ -162,6 +221,12 @@ class NodeWorker:
         copy = Copy(snapshot, folder / name, self._original)
         self._scripts = NodeScripts(folder / name / "scripts")
         erase(self._scripts.folder)  # a worker that died may have left some
+        self._places = {
+            Place.PROJECT: self._mirror,
+            Place.INPUTS: folder / "inputs",
+            Place.FOLDER: folder / name / "folder",
+            Place.SCRIPTS: self._scripts.folder,
+        }
         self._worker = LocalWorker(runner, copy, self._thread, self._scripts)
         self._held.push_async_callback(self._thread.close, partial(erase, folder / name))
         return enforcement
@@ -170,17 +235,32 @@ class NodeWorker:
         self._output.append(text)
         self._woken.set()
 
-    def _clear(self, tree: Tree, stale: set[str]) -> list[str]:
-        found = scan(self._mirror)
-        good = {p for p in found.keys() & tree.keys() - stale if _same(found[p], tree[p])}
-        for path in sorted(found.keys() - good, reverse=True):
-            erase(self._mirror / path)
-        missing = sorted(tree.keys() - good)
-        require_room(self._mirror, size_of(tree[path] for path in missing))
-        for path in missing:
-            if not tree[path].is_file:
-                make(self._mirror / path, tree[path])
-        return [path for path in missing if tree[path].is_file]
+    def _as_at_home(self, text: str) -> str:
+        """With the paths that sia's machine has for what was sent here."""
+        for place in (Place.FOLDER, Place.INPUTS):
+            text = text.replace(f"{self._places[place]}/", "/")
+        return text
+
+    def _offer(self, top: Path, tree: Tree) -> None:
+        self._outputs = (piece for p, e in tree.items() if e.is_file for piece in pieces(top, p))
+
+    def _close_tunnels(self) -> None:
+        while self._tunnels:
+            self._tunnels.popitem()[1].close()
+
+
+def _clear(top: Path, tree: Tree, stale: set[str]) -> list[str]:
+    top.mkdir(parents=True, exist_ok=True)
+    found = scan(top)
+    good = {p for p in found.keys() & tree.keys() - stale if _same(found[p], tree[p])}
+    for path in sorted(found.keys() - good):  # a folder first, as it may be locked
+        erase(top / path)
+    missing = sorted(tree.keys() - good)
+    require_room(top, size_of(tree[path] for path in missing))
+    for path in missing:
+        if not tree[path].is_file:
+            make(top / path, tree[path])
+    return [path for path in missing if tree[path].is_file]
 
 
 def _same(found: Entry, wanted: Entry) -> bool:

@@ -72,13 +72,9 @@ class RayPool(SnapshotPool):
         emit(Working(Phase.STARTING, "Shipping the project to the Ray cluster"))
         env = {name: os.environ[name] for name in config.sandbox.env if name in os.environ}
         self._settings = NodeSettings(config.root, config.sandbox, env, self._secrets.names)
-        self._following = asyncio.create_task(self._follow())
-        self._following.add_done_callback(lambda _: self._woken.set())
+        self._start_following()
         async with self.lease():
             return self._enforcement
-
-    def require_gateway(self) -> None:
-        raise SiaError("The gateway stays on this machine, so Ray's nodes cannot reach it.")
 
     async def renew(self) -> None:
         """Each worker catches up at its next lease."""
@@ -88,7 +84,7 @@ class RayPool(SnapshotPool):
             self._upload = await self.thread.do(lambda: Upload(self._snapshot, self._secrets))
 
     @asynccontextmanager
-    async def lease(self, n: int | None = None) -> AsyncIterator[Workspace]:
+    async def lease(self, n: int | None = None) -> AsyncIterator[Actor]:
         while True:
             async with self._turn:
                 actor = await self._next_free()
@@ -111,14 +107,23 @@ class RayPool(SnapshotPool):
         assert isinstance(workspace, Actor)
         self._exclude(workspace.host, error)
 
-    async def close(self) -> None:
+    async def make_way(self) -> None:
+        """Its workers hold all that the other pool would ask for."""
         if self._following:
             self._following.cancel()
             await asyncio.wait([self._following])
+            self._following = None
         await asyncio.gather(*(actor.close() for actor in self._started))
         await self._drop(*self._hosts)
         await self._link.close()
+
+    async def close(self) -> None:
+        await self.make_way()
         await super().close()
+
+    def _start_following(self) -> None:
+        self._following = asyncio.create_task(self._follow())
+        self._following.add_done_callback(lambda _: self._woken.set())
 
     def _room(self, cpus: float, gpus: float) -> int:
         asked = self._config.ray
@@ -138,6 +143,9 @@ class RayPool(SnapshotPool):
             self._say("The cluster has GPUs. Set ray.gpus to give each worker its own.", False)
 
     async def _next_free(self) -> Actor:
+        if not self._following:  # it has made way for a pool that then did not start
+            await self._link.connect(self._address)
+            self._start_following()
         while True:
             self._woken.clear()
             self._free = [actor for actor in self._free if not actor.gone.done()]

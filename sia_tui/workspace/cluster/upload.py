@@ -13,7 +13,7 @@ from sia_tui.sandbox.policy import CREDENTIALS
 from sia_tui.store.files import Files
 from sia_tui.workspace.replica import stamp_file
 from sia_tui.workspace.snapshot import Snapshot
-from sia_tui.workspace.tree import covered, portable
+from sia_tui.workspace.tree import Tree, covered, portable
 
 _BATCH_BYTES = 8 << 20
 _FILE_COST = 4096  # so that a batch of empty files has an end too
@@ -28,7 +28,7 @@ class Piece(NamedTuple):
 
 
 class Upload:
-    """A snapshot, as nodes get it. Making one blocks, and so does reading its batches."""
+    """A snapshot, as nodes get it. Making one blocks, and so does reading its pieces."""
 
     def __init__(self, snapshot: Snapshot, secrets: Secrets) -> None:
         self.withheld: set[str] = set()
@@ -47,33 +47,28 @@ class Upload:
         )
         shared = {path: e for path, e in snapshot.listing.items() if self._is_shared(path)}
         tree = snapshot.layer.tree | snapshot.holdout_layer.tree | portable(self._root, shared)
-        self.tree = {path: entry for path, entry in tree.items() if not self._stays_here(path)}
+        self.tree = self.allowed(tree)
 
     def check(self, files: Files) -> None:
         for path, file in files.items():
             _refuse(f"The target {path}", self._secret_in([file.data]))
 
-    def script_files(self, folder: Path, paths: list[str]) -> list[str]:
-        """Those of the gate scripts' files that may go to a node."""
-        allowed = [path for path in paths if not self._stays_here(path)]
-        for path in allowed:
-            _refuse(path, self._secret_in(piece.data for piece in pieces(folder, path)))
-        return allowed
+    def allowed(self, tree: Tree) -> Tree:
+        """The part of a project's files that may go to a node, going by their names."""
+        return {path: entry for path, entry in tree.items() if not self._stays_here(path)}
 
-    def batches(self, paths: Iterable[str]) -> Iterator[list[Piece]]:
-        batch: list[Piece] = []
-        size = 0
+    def needed(self, folder: Path, paths: Iterable[str]) -> Iterator[Piece]:
+        """Files that a command cannot do without, so one that holds a secret is an error."""
+        for path in paths:
+            _refuse(path, self._secret_in(piece.data for piece in pieces(folder, path)))
+            yield from pieces(folder, path)
+
+    def of_the_project(self, paths: Iterable[str]) -> Iterator[Piece]:
         for path in paths:
             if self._secret_in(piece.data for piece in self._read(path)):
                 self.withheld.add(path)
-                continue
-            for piece in self._read(path):
-                batch.append(piece)
-                if (size := size + len(piece.data) + _FILE_COST) >= _BATCH_BYTES:
-                    yield batch
-                    batch, size = [], 0
-        if batch:
-            yield batch
+            else:
+                yield from self._read(path)
 
     def _stays_here(self, path: str) -> bool:
         if not {".git", ".sia"}.isdisjoint(path.split("/")):
@@ -118,11 +113,20 @@ def pieces(folder: Path, path: str) -> Iterator[Piece]:
             offset += len(data) or 1
 
 
-def write_piece(folder: Path, piece: Piece) -> None:
-    file = folder / piece.path
-    if piece.offset:
-        file.chmod(0o600)
-    file.parent.mkdir(parents=True, exist_ok=True)
-    with file.open("ab" if piece.offset else "wb") as writer:
-        writer.write(piece.data)
-    stamp_file(file, piece.mode, piece.mtime)
+def next_batch(pieces: Iterator[Piece]) -> list[Piece]:
+    batch, size = [], 0
+    while size < _BATCH_BYTES and (piece := next(pieces, None)):
+        batch.append(piece)
+        size += len(piece.data) + _FILE_COST
+    return batch
+
+
+def write_batch(folder: Path, batch: list[Piece]) -> None:
+    for piece in batch:
+        file = folder / piece.path
+        if piece.offset:
+            file.chmod(0o600)
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with file.open("ab" if piece.offset else "wb") as writer:
+            writer.write(piece.data)
+        stamp_file(file, piece.mode, piece.mtime)

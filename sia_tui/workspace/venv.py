@@ -19,38 +19,19 @@ from pathlib import Path
 from sia_tui.core.display import one_line
 from sia_tui.core.errors import SiaError
 from sia_tui.core.secrets import Secrets
-from sia_tui.generations.task import requirements_in
 from sia_tui.workspace.tree import erase
 
 _INSTALLED = "sia-requirements.txt"  # written last, so it marks a complete environment
-_NAME = r"[A-Za-z0-9](?:[\w.-]*[A-Za-z0-9])?"
-_VERSION = r"(?:[=!~<>]=|[<>]) *\d[\w.*+!-]*"
-_PLAIN = re.compile(
-    rf"{_NAME} *(?:\[ *{_NAME}(?: *, *{_NAME})* *\] *)?(?:{_VERSION}(?: *, *{_VERSION})*)?",
-    re.ASCII,
-)
-_ARCHIVE = re.compile(r"\.(whl|zip|tar|t[bgxl]z|tar\.\w+|egg)(?![\w.-])", re.IGNORECASE)
 _PASSED = re.compile(
     r"PATH|HOME|TMPDIR|LANG|NETRC|LD_LIBRARY_PATH|(LC|PIP|UV|XDG|SSL)_\w+|\w+_(PROXY|CA_BUNDLE)",
     re.IGNORECASE,
 )
 
 
-def requirement_problem(line: str) -> str:
-    """Why an agent may not ask for this line of a requirements.txt, or "" if it may."""
-    line = line.replace("\t", " ").rstrip("\r\n")
-    if not line.isprintable():
-        return "it holds a control character"
-    text = "".join(requirements_in(line))
-    if text.startswith("-"):
-        return "it is an option for the installer"
-    if "://" in text or "@" in text:
-        return "it is a URL"
-    if "/" in text or text.startswith((".", "~")) or _ARCHIVE.search(text):
-        return "it is a path"
-    if text and not _PLAIN.fullmatch(text):
-        return "it is not a package's name with optional extras and version, such as numpy>=2"
-    return ""
+def requirements_in(text: str) -> list[str]:
+    """The lines of a requirements file, without comments and blank lines."""
+    lines = (re.sub(r"(^|\s)#.*", "", line).strip() for line in text.splitlines())
+    return [line for line in lines if line]
 
 
 async def provide(folder: Path, requirements: Sequence[str], say: Callable[[str], None]) -> Path:
