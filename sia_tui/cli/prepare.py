@@ -91,7 +91,7 @@ def check(config: Path | None, **given: Any) -> int:
 @flags.options(flags.TASK + flags.METHOD)
 @flags.config_option
 def plan(config: Path | None, **given: Any) -> None:
-    """A dry run: the model's ideas, and a first diff. Runs no command and writes nothing."""
+    """A dry run: the model's ideas, and a first diff. Measures nothing and writes nothing."""
     import yaml
 
     from sia_tui.config.load import load_config
@@ -107,4 +107,5 @@ def plan(config: Path | None, **given: Any) -> None:
         say(f"\nNo usable diff: {result.problem}")
     else:
         say(f"\nFirst diff\n{result.diff}\nGuards\n{plain.verdicts(result.verdicts)}")
-    say(f"\nNothing was run or written. Spent {spend(result.usage)}.")
+    ran = "measured" if planner.config.diagnose else "run"
+    say(f"\nNothing was {ran} or written. Spent {spend(result.usage)}.")

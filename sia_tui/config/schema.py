@@ -204,4 +204,4 @@ class Config(Section):
     @property
     def commands(self) -> tuple[str, ...]:
         named = (self.evaluate, self.holdout, self.benchmark, self.recover, self.build)
-        return tuple(command for command in (*named, *self.checks) if command)
+        return tuple(command for command in (*named, *self.checks, self.diagnose) if command)

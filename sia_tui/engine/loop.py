@@ -8,6 +8,7 @@ from sia_tui.core.experiment import Author, Candidate, Status
 from sia_tui.core.score import Outcome, Sampler, Score
 from sia_tui.engine.admit import Admission
 from sia_tui.engine.baseline import Baselines
+from sia_tui.engine.diagnoses import Diagnoses
 from sia_tui.engine.parts import Parts
 from sia_tui.engine.retests import RetestQueue
 from sia_tui.engine.review import Reviewer
@@ -32,6 +33,7 @@ class Loop:
         self._parts, self._baselines, self._running = parts, baselines, steering.running
         self._store, self._archive = parts.context.store, parts.context.store.archive
         self._retests = RetestQueue(self._store)
+        self._diagnoses = Diagnoses(parts.evaluators)
         self.admission = Admission(parts.context, parts.guard, parts.strategy)
         self._reviewer = Reviewer(self._archive, self.admission, baselines, steering, settings)
         self._proposal_seconds = 0.0  # of the last
@@ -73,8 +75,14 @@ class Loop:
         plan = parts.strategy.plan(may_explore=self._exploring not in self._running)
         self._exploring = n if plan.step else self._exploring
         rank = sum(other < n for other in self._running.proposing)
+
+        async def diagnose() -> str:
+            nonlocal began
+            output, began = await self._diagnoses.of(plan.parent), time.monotonic()
+            return output
+
         with parts.context.budget.reservation() as afford:
-            brief = Brief.of(self._store, plan.parent, afford)
+            brief = replace(Brief.of(self._store, plan.parent, afford), diagnose=diagnose)
             proposal = await parts.proposer.propose(replace(brief, n=n, rank=rank, step=plan.step))
         self._proposal_seconds = time.monotonic() - began
         self._running.proposed(n)

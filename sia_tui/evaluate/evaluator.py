@@ -1,7 +1,7 @@
 """Turning a version into a score. Nothing here decides what is kept."""
 
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from statistics import geometric_mean, median
 
 from sia_tui.config.values import LINES, SECONDS
@@ -20,6 +20,20 @@ from sia_tui.store.files import Version, texts
 from sia_tui.workspace.interface import WARM_UP, RunRequest, RunResult, Workspace
 
 _CANNOT_RUN = (126, 127)  # the shell's codes for a command that is missing or not executable
+_DIAGNOSE_SECONDS = 300  # at least
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """What came of the `diagnose` command."""
+
+    log: str
+    problem: str = ""
+    cut_off: bool = False  # it did not reach its end
+
+    @property
+    def text(self) -> str:
+        return f"{self.log}\n[it failed: {self.problem}]" if self.problem else self.log
 
 
 class Evaluator:
@@ -126,6 +140,16 @@ class Evaluator:
         self._emit(Notice(f"The hold-out failed on #{self._n}: {failure.reason}", warning=True))
         return None
 
+    async def diagnose(self, version: Version) -> Diagnosis:
+        """Run `diagnose`, after `build`. This is no measurement, and nothing is recorded."""
+        request = self.commands.request(self._config.diagnose or "", version)
+        if usual := self._context.calibration:  # a profiler slows a program down
+            limit = max(_DIAGNOSE_SECONDS, 10 * usual.seconds.get(self._command, 0))
+            request = replace(request, timeout=self._config.limits.max_eval_seconds or limit)
+        request, result = await self._run_built(request, f"Diagnosing #{self._n}")
+        failure, self._loaded = self.commands.failure(request, result), None
+        return Diagnosis(result.log, failure.reason if failure else "", result.exit_code is None)
+
     async def warm_up(self, version: Version) -> Score | None:
         """Run the baseline once, for the caches that it fills, unless that has been done here.
 
@@ -214,22 +238,24 @@ class Evaluator:
     async def _run_main(
         self, version: Version, doing: str, *, warm_up: bool = False
     ) -> tuple[RunRequest, RunResult]:
-        """The main command on a fresh workspace, after `build`. If that fails, its own result."""
-        self._loaded, fresh = None, True
-        if self._config.build and not await self.workspace.has_saved(version.name):
-            archive = self._store.archive
-            needed = tuple(e.version or "" for e in (archive.baseline, archive.best) if e)
-            request = self.commands.request(self._config.build, version)
-            request = replace(request, save_as=version.name, builds_needed=needed)
-            result = await self.commands.run(request, f"Building for #{self._n}")
-            if self.commands.failure(request, result):
-                return request, result
-            fresh = False
-        request = self.commands.request(self._command, version)
-        request = replace(request, reader=self._metric.reader, fresh=fresh)
+        request = replace(self.commands.request(self._command, version), reader=self._metric.reader)
         if warm_up:
             timeout = self._config.limits.max_eval_seconds or max(request.timeout, BASELINE_SECONDS)
             request = replace(request, save_as=WARM_UP, timeout=timeout)
+        return await self._run_built(request, doing)
+
+    async def _run_built(self, request: RunRequest, doing: str) -> tuple[RunRequest, RunResult]:
+        """A command on a fresh workspace, after `build`. If that fails, its own result."""
+        version, self._loaded = request.version, None
+        if self._config.build and not await self.workspace.has_saved(version.name):
+            archive = self._store.archive
+            needed = tuple(e.version or "" for e in (archive.baseline, archive.best) if e)
+            build = self.commands.request(self._config.build, version)
+            build = replace(build, save_as=version.name, builds_needed=needed)
+            result = await self.commands.run(build, f"Building for #{self._n}")
+            if self.commands.failure(build, result):
+                return build, result
+            request = replace(request, fresh=False)
         result, self._loaded = await self.commands.run(request, doing), version
         return request, result
 

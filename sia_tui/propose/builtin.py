@@ -40,13 +40,11 @@ class BuiltinMethod(DirectMethod):
 
     def _needs_tools(self, job: ProposalJob, client: ModelClient) -> bool:
         """Raises TooLarge if neither method can work."""
-        if self._wants_tools and not client.no_tools:
-            return True
+        if not client.no_tools:
+            return self._wants_tools or not job.prompt.fits
         try:
             _ = job.prompt.first
         except TooLarge as error:
-            if not client.no_tools:
-                return True
             raise TooLarge(
                 f"{error.message} Tools would let it read them in parts, but {client.no_tools}",
                 f"{error.hint} Or choose a model that can call tools.",

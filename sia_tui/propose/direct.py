@@ -1,19 +1,22 @@
-"""`agent_impl: direct`: one prompt, one reply, and a few repairs."""
+"""`agent_impl: direct`: one prompt, one reply, and a few more turns for files and repairs."""
 
 from dataclasses import replace
 
+from sia_tui.core.display import first_few
 from sia_tui.core.events import Said, Voice
 from sia_tui.core.experiment import Author, Proposal, Usage
 from sia_tui.propose.edits import new_texts, require_inside_blocks
 from sia_tui.propose.masking import masked_emit
 from sia_tui.propose.method import Method, ProposalJob
 from sia_tui.propose.notations import Unusable
-from sia_tui.propose.prompt import PromptBuilder, Repair, TooLarge
-from sia_tui.propose.reply import CutOff, read
+from sia_tui.propose.prompt import PromptBuilder, Repair, Showing, TooLarge
+from sia_tui.propose.reply import CutOff, ParsedReply, read
+from sia_tui.propose.unseen import asked_for, edited_blindly
 from sia_tui.providers.client import Caller, Completion
 from sia_tui.providers.protocol import Request, Stop, Tokens, count_tokens
 
 _LIKELY_REPLY = 800  # tokens of hypothesis, thinking and blocks
+_MOST_SHOWINGS = 3  # turns in which the model gets files that it had only an outline of
 
 
 class DirectMethod(Method):
@@ -21,33 +24,42 @@ class DirectMethod(Method):
         client, brief, prompt = await self._open(), job.brief, job.prompt
         request = first = prompt.first
         said: list[str] = []
-        hypothesis = ""
-        for repairs_left in range(self._config.limits.max_repairs, -1, -1):
+        shown: list[Showing] = []
+        hypothesis, repairs, most_repairs = "", 0, self._config.limits.max_repairs
+        while True:
             with masked_emit(brief.emit, job.secrets) as emit:
                 completion = await client.complete(request, Caller(brief.n, emit, brief.afford))
             said.append(completion.text)
             reply = read(completion.text, prompt.files)
-            if not (prompt.planning and hypothesis):  # a repair does not list the ideas again
+            needed = _needed(prompt, shown, completion.text, reply)
+            if not (needed or (prompt.planning and hypothesis)):  # a repair lists no ideas
                 hypothesis = job.hypothesis(reply.prose) or hypothesis
             try:
                 self._require_whole(request, completion)
+                if needed:
+                    raise Unusable(f"the reply needs {first_few(needed)}, which it was not sent")
                 texts = new_texts(reply, prompt.files, job.editable, prompt.examples)
-                if repairs_left:
+                if repairs < most_repairs:
                     require_inside_blocks(prompt.files, texts)
                 proposal = job.proposal(reply.prose, texts, first.text, "\n\n".join(said))
                 return replace(proposal, hypothesis=hypothesis)
             except Unusable as error:
                 flaw = error
-            if not repairs_left or completion.end.how is Stop.REFUSED:
-                break
-            # One more try at blocks, with the closest lines, is cheaper than a whole file.
-            last_chance = request is not first or repairs_left == 1
             try:
-                request = prompt.request(_repair(prompt, completion, flaw, last_chance))
+                if needed and completion.end.how is Stop.COMPLETE and len(shown) < _MOST_SHOWINGS:
+                    shown.append(prompt.showing(completion.text, needed, shown))
+                    request = prompt.request(shown)
+                    _say(job, said, f"Sent {', '.join(shown[-1].paths) or 'none of those'}.")
+                elif repairs < most_repairs and completion.end.how is not Stop.REFUSED:
+                    repairs += 1
+                    # One more try at blocks, with the closest lines, is cheaper than a whole file.
+                    last_chance = repairs > 1 or most_repairs == 1
+                    request = prompt.request(shown, _repair(prompt, completion, flaw, last_chance))
+                    _say(job, said, request.turns[-1].text)
+                else:
+                    break
             except TooLarge:
                 break
-            said.append(f"[sia] {request.turns[-1].text}")
-            brief.emit(Said(brief.n, Voice.REPAIR, f"{request.turns[-1].text}\n"))
         failed = Proposal(Author.MODEL, hypothesis, {}, flaw.problem, first.text, "\n\n".join(said))
         return replace(failed, cut_off=isinstance(flaw, CutOff))
 
@@ -69,6 +81,25 @@ class DirectMethod(Method):
             raise CutOff(f"({completion.end.reason})", cap)
         if not completion.text.strip():
             raise CutOff("or empty", cap)
+
+
+def _needed(
+    prompt: PromptBuilder, shown: list[Showing], text: str, reply: ParsedReply
+) -> list[str]:
+    """The files to send before the reply's edits, if it has any, can be trusted."""
+    if not prompt.layout.outline:
+        return []
+    seen, asked = prompt.seen(shown), asked_for(text, prompt.files)
+    if any(edit.path for edit in reply.edits):
+        asked = [path for path in asked if path in prompt.files and path not in seen]
+    needed = list(dict.fromkeys([*edited_blindly(reply, prompt.files, seen), *asked]))
+    prompt.order.want(needed)
+    return needed
+
+
+def _say(job: ProposalJob, said: list[str], text: str) -> None:
+    said.append(f"[sia] {text}")
+    job.brief.emit(Said(job.brief.n, Voice.REPAIR, f"{text}\n"))
 
 
 def _repair(

@@ -1,46 +1,36 @@
 """The part of the session's history that goes into a prompt."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice, takewhile
+from statistics import fmean
 
-from sia_tui.core.display import number
-from sia_tui.core.experiment import (
-    Author,
-    Direction,
-    Experiment,
-    Status,
-    carriers,
-    included,
-    lineage,
-)
+from sia_tui.config.schema import Config
+from sia_tui.core.display import number, one_line
+from sia_tui.core.experiment import Author, Experiment, Status, carriers, included, lineage
+from sia_tui.propose.logs import condensed, new_lines, worst_cases
 from sia_tui.propose.proposer import Brief
 from sia_tui.search.cases import movements
 
-_RECENT, _OLDER_KEEPS = 20, 6
+_REMEMBERED, _RECENT = 120, 12  # attempts; those before the recent ones get a shorter line
+_HELD_SHOWN, _DISCARDS_SHOWN = 4, 2  # near misses, with their diffs
 _STUCK_AFTER = 5
 _RAN = (Status.CRASHED, Status.DISCARDED, Status.HELD)
+_UNMEASURED = (Status.INVALID, Status.VOID, Status.BLOCKED)
 
 
 @dataclass(frozen=True)
-class Attempt:
-    n: int
-    outcome: str
-    hypothesis: str
-    reason: str
-    held: bool = False  # and not kept since
-
-
-@dataclass(frozen=True)
-class Miss:
-    """A measured change to the best version, which was not kept."""
+class Details:
+    """What one measured change was, and what it did."""
 
     n: int
     crashed: bool
     held: bool
     diff: str
-    output: str
-    fixed: Sequence[str]  # the cases on which it beats the best version
+    output: str  # of a miss that ran to its end, only the lines that the current version lacks
+    others: str  # its other metrics, each beside its parent's
+    fixed: Sequence[str]  # the cases on which it beats its parent
     broke: Sequence[str]
 
 
@@ -48,124 +38,185 @@ class Miss:
 class Memory:
     """The history for the templates. It has no hold-out values, so a prompt cannot leak one."""
 
+    # A line for each attempt, oldest first, under kept, held, tried, unmeasured or rejected.
+    attempts: Mapping[str, Sequence[str]]
+    notes: Sequence[str]
+    current: Details | None = None
+    is_best: bool = True  # the current version is
     metric: float | None = None
     beside: str = ""  # its secondary objectives and the like, each after a comma
-    reference: Mapping[str, float] = field(default_factory=dict)  # see `Archive`
-    base: Miss | None = None  # the current version, if that is not the best
     to_beat: float | None = None  # the best version's metric
     beside_best: str = ""
-    step: int = 0  # as in `Candidate`
-    output: str = ""  # of the current version's evaluation
-    keeps: Sequence[Attempt] = ()  # older steps towards the best version, oldest first
-    recent: Sequence[Attempt] = ()  # oldest first
-    held: Sequence[Attempt] = ()  # the recent ones, and all that wait to be combined
-    combining: bool = False  # some of those do
-    waiting: Sequence[Attempt] = ()  # not decided yet
+    reference: Mapping[str, float] = field(default_factory=dict)  # see `Archive`
+    worst: Sequence[str] = ()  # the current version's cases
+    near: Sequence[Details] = ()  # the most promising first
+    miss: Details | None = None  # the latest
+    combining: bool = False  # some held changes wait to be combined
+    waiting: Sequence[str] = ()  # not decided yet
     rank: int = 0  # how many other proposals are being written in parallel
-    miss: Miss | None = None  # the latest, apart from `base`
+    step: int = 0  # as in `Candidate`
     stuck: bool = False
-    notes: Sequence[str] = ()
+
+    @property
+    def evidence(self) -> list[str]:
+        """Texts that may name the files that matter."""
+        outputs = [each.output for each in (self.current, self.miss) if each]
+        changed = (each.diff for each in (self.current, *self.near) if each)
+        names = (row for diff in changed for row in diff.split("\n") if row.startswith("+++ "))
+        return [*outputs, "\n".join(names)]
 
 
-def recall(
-    brief: Brief, direction: Direction, hide: Callable[[str], str], beside: Sequence[str]
-) -> Memory:
-    """`hide` removes what a model must not see from a text. `beside`: other metrics to show."""
-    current, notes = brief.current, [hide(note) for note in brief.notes]
-    if current is None:
-        failed = brief.history[-_RECENT:]  # proposals for a first version
-        return Memory(recent=[_attempt(each, "", hide, beside) for each in failed], notes=notes)
-    best, known = brief.best or current, brief.experiments
-    latest = list(islice(reversed(brief.history), _RECENT))
-    ancestors = list(islice(lineage(best, known), _RECENT + _OLDER_KEEPS))
-    promising = {e.n: e for held in brief.held for e in (*included(held, known), held)}
-    fates = _fates(brief, latest, ancestors, promising)
-    line = [each for kept in ancestors for each in (kept, *reversed(included(kept, known)))]
-    recent = {experiment.n for experiment in latest}
-    older = _proposals(each for each in line if each.n not in recent)[:_OLDER_KEEPS]
-    kept = {each.n for each in line}
-    in_view = promising | {each.n: each for each in latest}
-    held = {n for n, e in in_view.items() if e.status == Status.HELD and n not in kept}
-    misses = _proposals(takewhile(lambda experiment: not experiment.adopted, latest))
-    fruitless = takewhile(lambda miss: miss.n not in promising, misses)
-    ideas = [miss for miss in fruitless if miss.status != Status.VOID and not miss.cut_off]
-    measured = (m for m in misses if m.parent == best.n and m.n != current.n and m.status in _RAN)
+def recall(brief: Brief, config: Config, hide: Callable[[str], str]) -> Memory:
+    """`hide` removes what a model must not see from a text."""
+    return _Recall(brief, config, hide).memory()
 
-    def attempts(experiments: Iterable[Experiment]) -> list[Attempt]:
+
+class _Recall:
+    def __init__(self, brief: Brief, config: Config, hide: Callable[[str], str]) -> None:
+        self._brief, self._config, self._hide = brief, config, hide
+        self._beside, known = config.beside_the_metric, brief.experiments
+        self._best = brief.best or brief.current
+        self._latest = list(islice(reversed(brief.history), _REMEMBERED))
+        self._ancestors = list(islice(lineage(self._best, known), _REMEMBERED))
+        self._kept = {e.n: e for kept in self._ancestors for e in (kept, *included(kept, known))}
+        self._promising = {e.n: e for held in brief.held for e in (*included(held, known), held)}
+        self._shown = {}  # what the files hold beyond the best version
+        if brief.current and brief.best:
+            self._shown = {e.n: e for e in (*included(brief.current, known), brief.current)}
+
+    def memory(self) -> Memory:
+        brief, hide, current, best = self._brief, self._hide, self._brief.current, self._best
+        notes = [hide(note) for note in brief.notes]
+        if not (current and best):
+            return Memory(self._attempts(), notes)
+        log, cases = hide(brief.record(current.n).log), self._cases(current)
+        misses = _proposals(takewhile(lambda each: not each.adopted, self._latest))
+        fruitless = takewhile(lambda miss: miss.n not in self._promising, misses)
+        ideas = [miss for miss in fruitless if miss.status != Status.VOID and not miss.cut_off]
+        ran = [m for m in misses if m.parent == best.n and m.n != current.n and m.status in _RAN]
+        return Memory(
+            self._attempts(),
+            notes,
+            current=self._details(current, lambda _: condensed(log, cases)),
+            is_best=not brief.best,
+            metric=current.metric,
+            beside=self._values(current),
+            to_beat=best.metric,
+            beside_best=self._values(best),
+            reference=brief.reference,
+            worst=worst_cases(self._config.direction, cases, log, hide),
+            near=[self._details(each, lambda _: "") for each in self._near_misses(ran)],
+            miss=self._latest_miss(ran[0], log) if ran else None,
+            combining=bool(self._promising),
+            waiting=[f"#{each.n}: {one_line(hide(each.hypothesis))}" for each in brief.waiting],
+            rank=brief.rank,
+            step=brief.step,
+            stuck=len(ideas) >= _STUCK_AFTER,
+        )
+
+    def _attempts(self) -> dict[str, list[str]]:
+        every = {e.n: e for e in (*self._brief.rejected, *self._latest)}
+        every |= self._kept | self._promising | self._shown
+        recent, fates = {each.n for each in self._latest[:_RECENT]}, self._fates()
+        groups = defaultdict[str, list[str]](list)
+        for n, each in sorted(every.items()):
+            is_idea = each.author != Author.SIA or n in recent
+            if is_idea and each.status != Status.BASELINE:
+                group = self._group(each)
+                in_full = n in recent or group == "rejected"
+                groups[group].append(self._line(each, fates.get(n, ""), in_full))
+        return groups
+
+    def _group(self, experiment: Experiment) -> str:
+        if experiment.n in self._kept:
+            return "kept"
+        if experiment.status == Status.HELD or experiment.n in self._shown:
+            return "held"
+        if experiment.status == Status.REJECTED:
+            return "rejected"
+        return "unmeasured" if experiment.status in _UNMEASURED else "tried"
+
+    def _fates(self) -> dict[int, str]:
+        """What has become of experiments since they were decided. A later line overrides."""
+        best, undone = self._best, (e for e in self._latest if e.adopted and e.n not in self._kept)
+        carried = carriers(self._ancestors, self._brief.experiments)
+        restored = [each for each in self._ancestors if not each.adopted]
+        is_current = (e for e in restored if best and e.version == best.version)
+        return {
+            **{each.n: "kept, then undone by the user" for each in undone},
+            **dict.fromkeys(self._promising, "promising"),
+            **dict.fromkeys(self._shown, "in the files above"),
+            **{part: f"kept with #{n}" for part, n in carried.items()},
+            **{each.n: "chosen by the user" for each in restored},
+            **{each.n: "the current version, chosen by the user" for each in is_current},
+        }
+
+    def _line(self, experiment: Experiment, fate: str, in_full: bool) -> str:
+        status, metric = experiment.status, experiment.metric
+        outcome = fate or ("not measured" if status in (Status.INVALID, Status.VOID) else status)
+        if metric is not None:
+            outcome = f"{outcome}, {number(metric)}{self._values(experiment)}"
+        idea = one_line(self._hide(experiment.hypothesis), 300 if in_full else 140)
+        line = f"#{experiment.n} {outcome}: {idea}"
+        is_overruled = experiment.n in self._kept and not experiment.adopted
+        if not experiment.reason or is_overruled or not (in_full or metric is None):
+            return line
+        width = 2000 if status == Status.REJECTED else 300 if in_full else 80
+        return f"{line} [{one_line(self._hide(experiment.reason), width)}]"
+
+    def _near_misses(self, ran: list[Experiment]) -> list[Experiment]:
+        """The held changes that are expected to gain most, and the discards that came closest."""
+        ties = (each for each in ran if each.status == Status.HELD)
+        held = {each.n: each for each in (*reversed(self._brief.held), *ties)}
+        unseen = _proposals(each for n, each in held.items() if n not in self._shown)
+        discards = (each for each in ran if each.status == Status.DISCARDED)
+        gain = self._config.direction.gain
+        closest = {e.n: gain(e.metric, 0) for e in discards if e.metric is not None}
+        numbers = sorted(closest, key=lambda n: -closest[n])[:_DISCARDS_SHOWN]
         return [
-            _attempt(each, fates.get(each.n, ""), hide, beside, held=each.n in held)
-            for each in experiments
-            if each.status != Status.BASELINE
+            *sorted(unseen, key=lambda each: -each.gain)[:_HELD_SHOWN],
+            *(self._brief.experiments[n] for n in numbers),
         ]
 
-    return Memory(
-        metric=current.metric,
-        beside=_values(current, beside),
-        reference=brief.reference,
-        base=_miss(brief, current, direction, hide) if brief.best else None,
-        to_beat=best.metric,
-        beside_best=_values(best, beside),
-        step=brief.step,
-        output=hide(brief.record(current.n).log),
-        keeps=attempts(reversed(older)),
-        recent=attempts(reversed(latest)),
-        held=attempts(_proposals(in_view[n] for n in sorted(held))[-_RECENT:]),
-        combining=bool(promising),
-        waiting=[
-            Attempt(each.n, "", hide(each.hypothesis), "")
-            for each in islice(brief.waiting, _RECENT)
-        ],
-        rank=brief.rank,
-        miss=next((_miss(brief, miss, direction, hide) for miss in measured), None),
-        stuck=len(ideas) >= _STUCK_AFTER,
-        notes=notes,
-    )
+    def _latest_miss(self, miss: Experiment, usual: str) -> Details:
+        def output(log: str) -> str:
+            log = self._hide(log)
+            return condensed(log if miss.status == Status.CRASHED else new_lines(log, usual), {})
+
+        return self._details(miss, output)
+
+    def _details(self, of: Experiment, output: Callable[[str], str]) -> Details:
+        brief, hide = self._brief, self._hide
+        record, parent = brief.record(of.n), of
+        if of.parent is not None:
+            parent = brief.experiments[of.parent]
+        old = brief.cases(parent) if parent.evaluator == of.evaluator else ()
+        signs = movements(self._config.direction, brief.cases(of), old)
+        fixed, broke = ([hide(name) for name in signs if signs[name] == sign] for sign in (1, -1))
+        crashed, held = of.status == Status.CRASHED, of.status == Status.HELD
+        diff, others = hide(record.diff), hide(self._others(of, parent))
+        return Details(of.n, crashed, held, diff, output(record.log), others, fixed, broke)
+
+    def _others(self, of: Experiment, parent: Experiment) -> str:
+        """Those that have changed come first."""
+        names = [name for name in of.others if name != self._config.metric]
+        before = {n: parent.others[n] for n in names if n in parent.others}
+        before = {name: value for name, value in before.items() if value != of.others[name]}
+        return ", ".join(
+            f"{name} {number(of.others[name])}"
+            + (f" (was {number(before[name])})" if name in before else "")
+            for name in sorted(names, key=lambda name: name not in before)
+        )
+
+    def _values(self, of: Experiment) -> str:
+        return "".join(f", {n} {number(of.others[n])}" for n in self._beside if n in of.others)
+
+    def _cases(self, of: Experiment) -> dict[str, float]:
+        runs = self._brief.cases(of)[-5:]
+        names = runs[-1] if runs else ()
+        return {name: fmean([run[name] for run in runs if name in run]) for name in names}
 
 
 def _proposals(experiments: Iterable[Experiment]) -> list[Experiment]:
     """A combination has no idea of its own."""
     return [each for each in experiments if each.author != Author.SIA]
-
-
-def _fates(
-    brief: Brief, latest: list[Experiment], ancestors: list[Experiment], promising: Iterable[int]
-) -> dict[int, str]:
-    """What has become of experiments since they were decided. A later line overrides."""
-    known, current = brief.experiments, brief.current
-    shown = [*included(current, known), current] if current and brief.best else []
-    line = {each.n for each in ancestors}
-    return {
-        **{e.n: "kept, then undone by the user" for e in latest if e.adopted and e.n not in line},
-        **dict.fromkeys(promising, "promising"),
-        **{e.n: "in the files above" for e in shown},
-        **{part: f"kept with #{n}" for part, n in carriers(ancestors, known).items()},
-    }
-
-
-def _attempt(
-    experiment: Experiment,
-    fate: str,
-    hide: Callable[[str], str],
-    beside: Sequence[str],
-    *,
-    held: bool = False,
-) -> Attempt:
-    unmeasured = experiment.status in (Status.INVALID, Status.VOID)
-    outcome = fate or ("not measured" if unmeasured else experiment.status.value)
-    if experiment.metric is not None:
-        outcome += f", {number(experiment.metric)}{_values(experiment, beside)}"
-    return Attempt(
-        experiment.n, outcome, hide(experiment.hypothesis), hide(experiment.reason), held
-    )
-
-
-def _values(of: Experiment, names: Sequence[str]) -> str:
-    return "".join(f", {name} {number(of.others[name])}" for name in names if name in of.others)
-
-
-def _miss(brief: Brief, miss: Experiment, direction: Direction, hide: Callable[[str], str]) -> Miss:
-    record, best = brief.record(miss.n), brief.best or brief.current
-    signs = movements(direction, brief.cases(miss), brief.cases(best)) if best else {}
-    fixed, broke = ([hide(name) for name in signs if signs[name] == sign] for sign in (1, -1))
-    crashed, held = miss.status == Status.CRASHED, miss.status == Status.HELD
-    return Miss(miss.n, crashed, held, hide(record.diff), hide(record.log), fixed, broke)

@@ -1,12 +1,16 @@
 """The model proposer: builds the prompt, and passes it to the configured method."""
 
+from dataclasses import replace
+
 from sia_tui.config.schema import Config
 from sia_tui.config.scope import Scope
 from sia_tui.core.errors import SiaError
 from sia_tui.core.experiment import Proposal, Usage
 from sia_tui.core.secrets import Secrets
 from sia_tui.propose.builtin import BuiltinMethod
-from sia_tui.propose.context import read_context
+from sia_tui.propose.context import read_context, read_scripts
+from sia_tui.propose.layout import FileOrder
+from sia_tui.propose.logs import condensed
 from sia_tui.propose.memory import recall
 from sia_tui.propose.method import ProposalJob
 from sia_tui.propose.outside.method import OutsideMethod
@@ -34,7 +38,10 @@ class ModelProposer:
         self._context = read_context(config, self._scope)
         self._context_tokens = 0
         self._problems: list[str] = []  # of the proposals since the last one with an edit
-        self._scratches = Scratches(config, secrets, visible or VisiblePaths.of(config))
+        self._visible = visible or VisiblePaths.of(config)
+        self._scratches = Scratches(config, secrets, self._visible)
+        self._scripts: dict[str, dict[str, str]] = {}  # for each `Experiment.evaluator`
+        self._order = FileOrder()
 
     async def prepare(self) -> None:
         self._context_tokens = await self._method.prepare()
@@ -53,7 +60,9 @@ class ModelProposer:
             )
         await self.prepare()
         self._method.expect(brief)
-        proposal = await self._method.propose(self._job(brief, planning=False))
+        job = self._job(brief, await brief.diagnose(), planning=False)
+        proposal = await self._method.propose(job)
+        self._order.want(proposal.edits)
         problem = self._secrets.mask(proposal.problem) or "it changed nothing"
         self._problems = [] if proposal.edits else [*self._problems, problem]
         return proposal
@@ -61,30 +70,37 @@ class ModelProposer:
     async def plan(self, brief: Brief) -> Proposal:
         """The hypothesis is a list of ranked ideas, and the edits carry out the first."""
         await self.prepare()
-        return await self._method.propose(self._job(brief, planning=True))
+        return await self._method.propose(self._job(brief, await brief.diagnose(), planning=True))
 
     async def check(self) -> Usage:
         """Make one tiny call. Raises SiaError if the model does not answer."""
         await self.prepare()
         return await self._method.check()
 
-    def estimate(self, brief: Brief) -> Usage:
+    def estimate(self, brief: Brief, diagnosis: str = "") -> Usage:
         """What one proposal is likely to use, with no repairs and no cache. Needs `prepare`."""
-        return self._method.estimate(self._job(brief, planning=False))
+        return self._method.estimate(self._job(brief, diagnosis, planning=False))
 
-    def _job(self, brief: Brief, planning: bool) -> ProposalJob:
-        prompt = self._prompt(brief, self._context_tokens, planning)
+    def _job(self, brief: Brief, diagnosis: str, planning: bool) -> ProposalJob:
+        diagnosis = condensed(self._hide(diagnosis), {})
+        prompt = replace(self._prompt(brief, self._context_tokens, planning), diagnosis=diagnosis)
         return ProposalJob(brief, prompt, self._scope, self._secrets, self._scratches)
 
     def _prompt(self, brief: Brief, context_tokens: int, planning: bool) -> PromptBuilder:
+        series = brief.current.evaluator if brief.current else ""
+        if series not in self._scripts:  # a new series starts when one of them is edited
+            self._scripts[series] = read_scripts(self._config, self._visible)
+        context, scripts = self._context, self._scripts[series]
         return PromptBuilder(
             self._config,
             context_tokens,
-            {p: self._hide(text) for p, text in self._context.items() if p not in brief.files},
+            {p: self._hide(context[p]) for p in context if p not in brief.files},
+            {p: self._hide(scripts[p]) for p in scripts if not (p in brief.files or p in context)},
             {path: self._secrets.mask(brief.files[path]) for path in sorted(brief.files)},
-            recall(brief, self._config.direction, self._hide, self._config.beside_the_metric),
+            recall(brief, self._config, self._hide),
             self._hide,
             planning,
+            self._order,
         )
 
     def _hide(self, text: str) -> str:

@@ -1,6 +1,6 @@
 """What the engine gives a proposer, and what it expects back."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -11,6 +11,10 @@ from sia_tui.store.files import texts
 from sia_tui.store.session import SessionStore
 
 
+async def _no_diagnosis() -> str:
+    return ""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Brief:
     n: int  # the number that the proposal will have
@@ -19,6 +23,7 @@ class Brief:
     best: Experiment | None = None  # the version to beat, if that is not `current`
     held: Sequence[Experiment] = ()  # near misses that wait to be combined, oldest first
     history: Sequence[Experiment]  # the whole session, in the order of its decisions
+    rejected: Sequence[Experiment] = ()  # of those, by a person
     experiments: Mapping[int, Experiment] = field(default_factory=dict)  # the same, by number
     reference: Mapping[str, float] = field(default_factory=dict)  # see `Archive`
     notes: Sequence[str] = ()  # from the person who watches
@@ -28,6 +33,7 @@ class Brief:
     record: Callable[[int], Record]  # reads the journal
     files_of: Callable[[str], Mapping[str, str]]  # a version's text; reads the journal
     cases: Callable[[Experiment], Runs] = lambda _: ()  # of each of its measurements
+    diagnose: Callable[[], Awaitable[str]] = _no_diagnosis  # the output for `current`; may be slow
     emit: Emit  # for Said, Working, Notice and Spent
     afford: Callable[[Usage], None]  # raises LimitReached if this much more would break a limit
 
@@ -42,9 +48,10 @@ class Brief:
             current=parent,
             best=None if parent and parent.n == archive.best_n else archive.best,
             held=archive.near_misses,
-            history=archive.history,
+            history=tuple(archive.history),  # the session may go on while `diagnose` runs
+            rejected=tuple(archive.rejected),
             experiments=archive.experiments,
-            waiting=archive.open.values(),
+            waiting=tuple(archive.open.values()),
             notes=archive.notes,
             reference=archive.reference,
             record=store.record,

@@ -1,7 +1,8 @@
-"""A dry run: one proposal and its verdicts, with no command run and nothing written."""
+"""A dry run: one proposal and its verdicts, with nothing measured and nothing written."""
 
 import asyncio
 from dataclasses import dataclass
+from functools import partial
 
 from sia_tui.config.schema import Config, LlmSettings
 from sia_tui.config.scope import Scope
@@ -9,6 +10,8 @@ from sia_tui.core.change import changes, diff
 from sia_tui.core.errors import ConfigError, LimitReached, SiaError
 from sia_tui.core.events import Emit, Event, Notice, Said
 from sia_tui.core.experiment import Proposal, Record, Usage, Verdict
+from sia_tui.evaluate.commands import BASELINE_SECONDS
+from sia_tui.evaluate.context import end_of
 from sia_tui.guard import Guard
 from sia_tui.propose.model import ModelProposer
 from sia_tui.propose.proposer import Brief
@@ -17,9 +20,12 @@ from sia_tui.providers.budget import Budget
 from sia_tui.session.parts import secrets_of
 from sia_tui.session.roles import Roles
 from sia_tui.store.archive import Archive
-from sia_tui.store.files import WorkingFiles, texts
+from sia_tui.store.files import Version, WorkingFiles, texts
 from sia_tui.store.project import Project
 from sia_tui.store.targets import find_targets
+from sia_tui.workspace.interface import RunRequest
+from sia_tui.workspace.local import CopyPool
+from sia_tui.workspace.snapshot import CopyRules
 
 
 @dataclass(frozen=True)
@@ -53,7 +59,8 @@ class Planner:
 
         if self._outside:
             emit(Notice(f"A plan runs no command, so it is not by agent_impl: {self._outside}."))
-        files = texts(WorkingFiles(self.config.root).read(self.targets))
+        version = Version.of(WorkingFiles(self.config.root).read(self.targets))
+        files = texts(version.files)
         brief = Brief(
             n=1,
             files=files,
@@ -61,6 +68,7 @@ class Planner:
             history=(),
             record=lambda _: Record(),
             files_of=lambda _: files,
+            diagnose=partial(self._diagnose, version, emit),
             emit=emit,
             afford=Budget(self.config.limits, lambda: archive.usage).check,
         )
@@ -76,6 +84,32 @@ class Planner:
             verdicts=self._guard.judge(changed),
             usage=archive.usage,
         )
+
+    async def _diagnose(self, version: Version, emit: Emit) -> str:
+        """Always in a copy, as a plan writes nothing."""
+        config = self.config
+        if not config.diagnose:
+            return ""
+        emit(Notice(f"Running `{config.diagnose}` in a copy of the project."))
+        copies = CopyPool(config, self._secrets, partial(CopyRules.of, config, self.targets))
+        try:
+            await copies.start(emit)
+            await copies.renew()
+            async with copies.lease() as copy:
+                for index, command in enumerate(filter(None, (config.build, config.diagnose))):
+                    request = RunRequest(
+                        command=command,
+                        version=version,
+                        fresh=index == 0,
+                        timeout=config.limits.max_eval_seconds or BASELINE_SECONDS,
+                        memory_mb=config.limits.max_memory_mb,
+                    )
+                    if (result := await copy.run(request, lambda _: None)).exit_code != 0:
+                        emit(Notice(f"`{command}` failed.{end_of(result.log)}", warning=True))
+                        break
+            return result.log
+        finally:
+            await copies.close()
 
     async def _propose(self, brief: Brief) -> Proposal:
         if self.config.llm.provider == "tuner":

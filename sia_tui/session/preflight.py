@@ -20,6 +20,7 @@ from sia_tui.core.events import Emit, Event, Notice, Working
 from sia_tui.core.experiment import Experiment, Usage
 from sia_tui.engine.baseline import Baselines
 from sia_tui.engine.steering import Steering
+from sia_tui.evaluate.context import end_of
 from sia_tui.evaluate.evaluator import Evaluator
 from sia_tui.evaluate.suggest import REPORTS, ReportFinder, report_flag, suggest_metrics
 from sia_tui.evaluate.vetting import Vetting
@@ -139,8 +140,9 @@ class _Preflight:
             async with self._evaluators.lease(baseline.n, vetted=False) as evaluator:
                 found = await self._measure_noise(baseline, evaluator)
                 await self._break_targets(Vetting(self._context, evaluator, baseline))
+                diagnosis = await self._diagnose(baseline, evaluator)
                 noise = found
-        usage = await self._ask_provider()
+        usage = await self._ask_provider(diagnosis)
         self._forecast(calibration.seconds, noise, usage)
 
     async def _suggest(self) -> None:
@@ -247,7 +249,17 @@ class _Preflight:
                 text += f" If it reads the project itself: {USE_THE_PROJECT}"
             self._tell(Finding("target", Grade.PROBLEM, text))
 
-    async def _ask_provider(self) -> Usage | None:
+    async def _diagnose(self, baseline: Experiment, evaluator: Evaluator) -> str:
+        if not self._config.diagnose or self._config.llm.provider == "tuner":
+            return ""
+        found = await evaluator.diagnose(self._store.version(baseline))
+        lines = counted(len(found.log.strip().splitlines()), "line")
+        grade = Grade.PROBLEM if found.problem or not found.log.strip() else Grade.OK
+        text = f"It failed: {found.problem}." if found.problem else f"It prints {lines}."
+        self._tell(Finding("diagnose", grade, f"{text}{end_of(found.log)}"))
+        return found.text
+
+    async def _ask_provider(self, diagnosis: str) -> Usage | None:
         """The likely usage of one proposal, if there is a proposer that works."""
         brief = Brief.of(self._store, self._store.archive.best, self._context.budget.check)
         try:
@@ -269,7 +281,7 @@ class _Preflight:
                 ran = config.llm.provider  # an agent with its own login is only looked for
                 said = f"answers ({spend(used)})" if ran else "is found. It was not run"
                 self._tell(Finding("provider", Grade.OK, f"{model.name} {said}."))
-                return model.estimate(brief)
+                return model.estimate(brief, diagnosis)
             finally:
                 await model.close()
         except SiaError as error:

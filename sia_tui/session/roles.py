@@ -93,7 +93,7 @@ class Roles:
         if llm.provider == "tuner":
             model = ("model", "base_url", "api_key_env", "context_tokens", "prices", "tuner_share")
             names = [*(f"llm.{name}" for name in model), *_SAMPLING, *_REPLIES, *_CALLS]
-            names += ("limits.max_agent_seconds", "constraints", "context")
+            names += ("limits.max_agent_seconds", "constraints", "context", "diagnose")
             yield from unused("the tuner proposes", *names, *(() if self.target else _BUDGET))
         elif self.outside == "command":
             yield from unused("your agent's command makes its own requests", *_SAMPLING, *_REPLIES)

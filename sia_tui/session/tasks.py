@@ -39,7 +39,7 @@ from sia_tui.workspace.protected import ProtectedHashes
 
 _OTHER_MODES = (
     *("target", "evaluate", "benchmark", "recover", "holdout", "checks", "require"),
-    *("context", "protect", "build", "outputs", "holdout_data", "secondary"),
+    *("context", "protect", "build", "outputs", "holdout_data", "secondary", "diagnose"),
 )
 
 

@@ -67,6 +67,7 @@ class Archive:
         self.experiments: dict[int, Experiment] = {}
         self.open: dict[int, Candidate] = {}  # checkpointed, and not yet decided
         self.held: dict[int, Experiment] = {}  # those that are still in play, oldest first
+        self.rejected: list[Experiment] = []  # by a person
         self._taken: list[Experiment] = []  # from `held`, by the open combination
         self._given_back: set[int] = set()
         self.effort: defaultdict[int, Effort] = defaultdict(Effort)
@@ -259,6 +260,8 @@ class Archive:
         self._take_parts(experiment)
         if experiment.author == Author.SIA:
             self._settle_parts(experiment)
+        if experiment.status == Status.REJECTED:
+            self.rejected.append(experiment)
         if experiment.status == Status.HELD:
             self.held[experiment.n] = experiment
         if experiment.adopted:

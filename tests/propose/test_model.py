@@ -229,8 +229,8 @@ async def test_the_cases_that_a_miss_fixed_and_broke_are_named(bench, direction,
         1: [{"up": 1, "down": 0, "same": 1, "noisy": 2.2, "new": 1}],
     }
     prompt = await bench.prompt(cases=lambda of: scores[of.n])
-    assert f"#1 fixed or improved 1 of the cases: {fixed}\n" in prompt
-    assert f"#1 broke or worsened 1 of the cases: {broke}\n" in prompt
+    assert f"#1 fixed or improved 1 of the cases:\n{fixed}\n" in prompt
+    assert f"#1 broke or worsened 1 of the cases:\n{broke}\n" in prompt
 
 
 def test_a_session_tells_the_model_that_it_is_shown_a_tie(shop):
