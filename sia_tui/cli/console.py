@@ -9,8 +9,8 @@ from typing import TextIO
 
 import click
 
-from sia_tui.core.display import one_line, visible
-from sia_tui.core.events import Asked, Event, Notice, Phase, Working
+from sia_tui.core.display import duration, one_line, visible
+from sia_tui.core.events import Asked, Event, Notice, Phase, StillProposing, Working
 
 LEVELS = ("DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL")
 
@@ -39,6 +39,10 @@ def print_notice(event: Event) -> None:
         is_news = event.phase in (Phase.COPYING, Phase.RETRYING, Phase.FINISHED)
         if event.detail and ("INFO" if is_news else "DEBUG") in shown:
             warn(event.detail)
+    elif isinstance(event, StillProposing):
+        written = f"{event.characters:,} characters" if event.characters else "nothing"
+        waited = duration(event.seconds)
+        warn(f"#{event.n}: {event.proposer} is at work, and has written {written} in {waited}")
     elif isinstance(event, Asked):
         warn(f"waiting: {one_line(event.question.text)} See `sia status`.")
 

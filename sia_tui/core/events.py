@@ -306,6 +306,16 @@ class Said:
 
 
 @dataclass(frozen=True)
+class StillProposing:
+    """A proposal is taking long. These come ever more rarely, so that a log can hold them all."""
+
+    n: int
+    proposer: str
+    seconds: float
+    characters: int  # of its transcript so far, thinking included
+
+
+@dataclass(frozen=True)
 class Called:
     """Code under measurement called its model through the gateway."""
 
@@ -322,5 +332,16 @@ class Notice:
     reply: bool = False  # to a person's command, so they are waiting to see it
 
 
-Event = Durable | Working | Postponed | Asked | Answered | PauseChanged | Said | Called | Notice
+Event = (
+    Durable
+    | Working
+    | Postponed
+    | Asked
+    | Answered
+    | PauseChanged
+    | Said
+    | StillProposing
+    | Called
+    | Notice
+)
 Emit = Callable[[Event], None]

@@ -4,13 +4,14 @@ import asyncio
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from sia_tui.config.schema import Config
 from sia_tui.config.scope import Scope
 from sia_tui.core.display import one_line
 from sia_tui.core.errors import SiaError
+from sia_tui.core.events import Event, Said, StillProposing
 from sia_tui.core.experiment import Author, Proposal, Usage
 from sia_tui.core.secrets import Secrets
 from sia_tui.propose.prompt import PromptBuilder
@@ -21,6 +22,7 @@ from sia_tui.providers.protocol import Request, Tokens, Turn
 
 PING = Request("Be brief.", (Turn("user", "Say OK."),), max_tokens=64)
 _CHECK_PATIENCE, _CHECK_SECONDS = 1, 120  # a local model may have to be loaded first
+_FIRST_SIGN, _RAREST_SIGN = 15.0, 300.0  # seconds to a sign of life
 _LATEST = 5  # experiments that tell how long the next will take
 _LIKELY_TURNS, _LIKELY_RESULT, _LIKELY_CALL = 12, 1500, 300  # the last two in tokens for a turn
 
@@ -73,13 +75,29 @@ class Method(ABC):
         """Does the slow set-up once, and returns the model's context size in tokens."""
         return (await self._open()).context_tokens
 
-    def expect(self, brief: Brief) -> None:
-        """Tells the client how long an iteration's measurements take, for its cache's lifetime."""
-        latest = (e for e in islice(reversed(brief.history), _LATEST) if e.measurements)
-        # A baseline is measured more often than a candidate.
-        seconds = (e.seconds / (e.measurements if e.parent is None else 1) for e in latest)
+    async def answer(self, job: ProposalJob) -> Proposal:
+        """`propose`, with a cache that suits the run's pace, and with signs of life."""
+        brief, written = job.brief, 0
         if self._client:
-            self._client.cache.expect(max(seconds, default=0))
+            self._client.cache.expect(_measuring_seconds(brief))
+
+        def emit(event: Event) -> None:
+            nonlocal written
+            written += len(event.text) if isinstance(event, Said) else 0
+            brief.emit(event)
+
+        async def report() -> None:
+            waited, pause = 0.0, _FIRST_SIGN
+            while True:
+                await asyncio.sleep(pause)
+                brief.emit(StillProposing(brief.n, self.name, waited := waited + pause, written))
+                pause = min(3 * pause, _RAREST_SIGN)
+
+        reporting = asyncio.create_task(report())
+        try:
+            return await self.propose(replace(job, brief=replace(brief, emit=emit)))
+        finally:
+            reporting.cancel()
 
     async def close(self) -> None:
         if self._client:
@@ -108,3 +126,9 @@ class Method(ABC):
         async with self._opening:
             self._client = self._client or await ModelClient.open(self._config.llm)
         return self._client
+
+
+def _measuring_seconds(brief: Brief) -> float:
+    """How long the next candidate may take. A baseline is measured more often than a candidate."""
+    latest = (e for e in islice(reversed(brief.history), _LATEST) if e.measurements)
+    return max((e.seconds / (e.measurements if e.parent is None else 1) for e in latest), default=0)

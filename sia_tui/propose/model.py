@@ -59,9 +59,8 @@ class ModelProposer:
                 "Read the replies with `sia show`. Then resume, perhaps with another --model.",
             )
         await self.prepare()
-        self._method.expect(brief)
         job = self._job(brief, await brief.diagnose(), planning=False)
-        proposal = await self._method.propose(job)
+        proposal = await self._method.answer(job)
         self._order.want(proposal.edits)
         problem = self._secrets.mask(proposal.problem) or "it changed nothing"
         self._problems = [] if proposal.edits else [*self._problems, problem]
@@ -70,7 +69,7 @@ class ModelProposer:
     async def plan(self, brief: Brief) -> Proposal:
         """The hypothesis is a list of ranked ideas, and the edits carry out the first."""
         await self.prepare()
-        return await self._method.propose(self._job(brief, await brief.diagnose(), planning=True))
+        return await self._method.answer(self._job(brief, await brief.diagnose(), planning=True))
 
     async def check(self) -> Usage:
         """Make one tiny call. Raises SiaError if the model does not answer."""

@@ -10,7 +10,7 @@ from sia_tui.core.errors import ConfigError, SiaError
 from sia_tui.core.events import Event, Working
 from sia_tui.store.codec import adapter
 
-PROTOCOL = 4  # raise it when a message is added or changed, except for a field with a default
+PROTOCOL = 5  # raise it when a message is added or changed, except for a field with a default
 MAX_LINE = 64 << 20  # bytes; an edited proposal carries whole files
 
 
