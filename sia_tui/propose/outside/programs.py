@@ -11,6 +11,7 @@ from pathlib import Path
 
 from sia_tui.config.schema import Config, LlmSettings
 from sia_tui.propose.agent_login import login_folders
+from sia_tui.providers.keys import uses_responses
 from sia_tui.sandbox.policy import CREDENTIALS
 
 SCRIPTS = Path(__file__).resolve().parent / "scripts"
@@ -71,7 +72,7 @@ def _api(llm: LlmSettings) -> str:
     if llm.provider == "anthropic":
         return "messages"
     reasons = llm.provider == "openai" and re.match(r"gpt-([5-9]|\d\d)|o\d", str(llm.model))
-    return "responses" if reasons else "chat"
+    return "responses" if uses_responses(llm) or (reasons and llm.api == "auto") else "chat"
 
 
 def missing_program(config: Config) -> str | None:
