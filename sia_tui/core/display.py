@@ -75,8 +75,22 @@ def duration(seconds: float) -> str:
 
 def spend(usage: Usage) -> str:
     tokens = f"{usage.tokens / 1000:.1f}k" if usage.tokens >= 1000 else str(usage.tokens)
-    if usage.cost is None:
-        cost = "cost unknown"
-    else:
-        cost = f"${usage.cost:.4f}" if 0 < usage.cost < 0.01 else f"${usage.cost:.2f}"
+    cost = "cost unknown" if usage.cost is None else _dollars(usage.cost)
     return f"{'~' if usage.estimated else ''}{tokens} tokens, {cost}"
+
+
+def efficiency(usage: Usage, kept: int = 0) -> str:
+    """The cached share of the input, and the cost of a keep. Empty if there is neither."""
+    parts = [f"{usage.cached / usage.input:.0%} cached"] if usage.cached else []
+    if each := usage.cost_of_each(kept):
+        parts.append(f"{_dollars(each)} a keep")
+    return ", ".join(parts)
+
+
+def spend_in_full(usage: Usage, kept: int = 0) -> str:
+    more = efficiency(usage, kept)
+    return f"{spend(usage)} ({more})" if more else spend(usage)
+
+
+def _dollars(cost: float) -> str:
+    return f"${cost:.4f}" if 0 < cost < 0.01 else f"${cost:.2f}"

@@ -72,10 +72,14 @@ class Usage:
     output: int = 0
     cost: float | None = 0.0  # dollars; None when the price is unknown
     estimated: bool = False  # the server did not count the tokens, so we did
+    cached: int = 0  # of the input, read from the provider's cache
 
     @property
     def tokens(self) -> int:
         return self.input + self.output
+
+    def cost_of_each(self, count: int) -> float | None:
+        return self.cost / count if count and self.cost is not None else None
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(
@@ -83,6 +87,7 @@ class Usage:
             self.output + other.output,
             None if self.cost is None or other.cost is None else self.cost + other.cost,
             self.estimated or other.estimated,
+            self.cached + other.cached,
         )
 
 
@@ -97,8 +102,9 @@ class Proposal:
     prompt: str = ""
     reply: str = ""
     notes: str = ""  # the hypothesis at full length
-    cut_off: bool = False  # these two are as in `Candidate`
+    cut_off: bool = False  # these three are as in `Candidate`
     constants: tuple[tuple[int, float], ...] = ()
+    model: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -116,6 +122,7 @@ class Candidate:
     commit: str | None = None
     cut_off: bool = False  # the model's reply ended before it had made an edit
     constants: tuple[tuple[int, float], ...] = ()  # that the tuner changed: index and new value
+    model: str = ""  # that wrote it, if the session has two
 
 
 @dataclass(frozen=True, kw_only=True)

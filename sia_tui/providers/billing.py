@@ -52,7 +52,7 @@ class Billing:
 
     def price(self, tokens: Tokens, estimated: bool = False) -> Usage:
         cost = self._cost(tokens) if self._cost else None
-        return Usage(tokens.input, tokens.output, cost, estimated)
+        return Usage(tokens.input, tokens.output, cost, estimated, tokens.cache_read)
 
     def worst(self, most: Tokens) -> Usage:
         """What to reserve. Some vendors think past the output cap, or charge above the list."""

@@ -4,7 +4,7 @@ import re
 import time
 from collections.abc import Iterable, Iterator, Sequence
 
-from sia_tui.core.display import change, duration, first_few, number, one_line, spend
+from sia_tui.core.display import change, duration, first_few, number, one_line, spend_in_full
 from sia_tui.core.events import Started, Summary
 from sia_tui.core.experiment import (
     Author,
@@ -114,7 +114,7 @@ def facts(candidate: Candidate) -> dict[str, str]:
             "hold-out": "" if e.holdout is None else number(e.holdout),
             "printed": ", ".join(f"{name} {number(value)}" for name, value in e.others.items()),
             "measured": f"{e.measurements}x in {e.seconds:.1f}s" if e.measurements else "",
-            "spent": spend(e.usage) if e.usage.tokens else "",
+            "spent": spend_in_full(e.usage) if e.usage.tokens else "",
         }
     return {name: text for name, text in (found | {"commit": candidate.commit}).items() if text}
 
@@ -122,7 +122,8 @@ def facts(candidate: Candidate) -> dict[str, str]:
 def origin(candidate: Candidate) -> str:
     parent = "" if candidate.parent is None else f", on top of #{candidate.parent}"
     parts = f", with the edits of {numbers(candidate.parents)}" if candidate.parents else ""
-    return f"{candidate.author}{parent}{parts}"
+    who = f"{candidate.author} ({candidate.model})" if candidate.model else candidate.author
+    return f"{who}{parent}{parts}"
 
 
 def numbers(experiments: Iterable[int]) -> str:
@@ -166,7 +167,7 @@ def verdicts(verdicts: tuple[Verdict, ...]) -> str:
 
 
 def summary(summary: Summary, archive: Archive) -> Iterator[str]:
-    spent = f", {spend(summary.usage)}" if summary.usage.tokens else ""
+    spent = f", {spend_in_full(summary.usage, summary.kept)}" if summary.usage.tokens else ""
     yield (
         f"Stopped ({summary.stop_reason}) after {duration(summary.elapsed)}. {summary.kept} kept of"
         f" {summary.iterations} iterations, {summary.measurements} measurements{spent}."

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from sia_tui.core.commands import Choice
-from sia_tui.core.display import change, counted, duration, number, one_line, spend
+from sia_tui.core.display import change, counted, duration, number, one_line, spend_in_full
 from sia_tui.core.events import Phase
 from sia_tui.core.experiment import Level
 from sia_tui.report import jsonl, plain
@@ -139,6 +139,6 @@ def _progress(status: SessionStatus) -> Iterator[tuple[str, str]]:
             done = f"{archive.generations} of {started.settings['max_gen']} generations"
         yield "Done:", f"{done}, {archive.kept} kept"
         yield "Held:", plain.still_held(each.n for each in archive.near_misses)
-        yield "Spent:", spend(archive.usage) if archive.usage.tokens else ""
+        yield "Spent:", spend_in_full(archive.usage, archive.kept) if archive.usage.tokens else ""
         yield "Review:", archive.review
     yield from (("Note:", one_line(note)) for note in archive.notes)

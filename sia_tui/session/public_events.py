@@ -48,6 +48,7 @@ class Experiment:
     measurements: int
     seconds: float
     tokens: Mapping[str, int]
+    cached_tokens: int
     cost: float | None
     guards: tuple[Mapping[str, Any], ...] = field(repr=False)  # long: one for each rule
 
@@ -78,7 +79,9 @@ class Summary:
     measurements: int
     seconds: float
     tokens: Mapping[str, int]
+    cached_tokens: int
     cost: float | None
+    cost_per_keep: float | None
     holdout: Mapping[str, Any] | None
     verified: Mapping[str, float] | None
 
@@ -159,6 +162,7 @@ def to_summary(summary: events.Summary) -> Summary:
         measurements=summary.measurements,
         seconds=summary.elapsed,
         **usage_fields(summary.usage),
+        cost_per_keep=_rounded(summary.usage.cost_of_each(summary.kept)),
         holdout=None if summary.baseline_holdout is None else holdout,
         verified=asdict(summary.interval) if summary.interval else None,
     )
@@ -170,5 +174,9 @@ def verdict_fields(verdict: experiment.Verdict) -> dict[str, Any]:
 
 
 def usage_fields(usage: experiment.Usage) -> dict[str, Any]:
-    cost = None if usage.cost is None else round(usage.cost, 8)
-    return {"tokens": {"input": usage.input, "output": usage.output}, "cost": cost}
+    tokens = {"input": usage.input, "output": usage.output}
+    return {"tokens": tokens, "cached_tokens": usage.cached, "cost": _rounded(usage.cost)}
+
+
+def _rounded(dollars: float | None) -> float | None:
+    return None if dollars is None else round(dollars, 8)

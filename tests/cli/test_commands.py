@@ -31,6 +31,7 @@ def test_json_lines_follow_the_contract(shop):
         "measurements": 5,
         "seconds": 0,
         "tokens": {"input": 100, "output": 20},
+        "cached_tokens": 0,
         "cost": None,
         "guards": [{"rule": "scope", "verdict": "pass", "detail": "", "file": None, "line": None}],
     }

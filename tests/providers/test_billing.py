@@ -46,7 +46,8 @@ SHAPES = {
 
 @pytest.mark.parametrize(("usage", "output", "cost"), SHAPES.values(), ids=SHAPES)
 async def test_both_bill_what_the_vendor_bills(line, rig, usage, output, cost):
-    reply, bill = Reply("So", usage=usage), Usage(500, output, cost)
+    cached = {1100: 400, 1300: 300}.get(cost, 0)
+    reply, bill = Reply("So", usage=usage), Usage(500, output, cost, cached=cached)
     await line.open("openai", prices=PRICES)
     assert (await line.call(reply)).usage == bill
     rig.server.default = reply
@@ -86,7 +87,7 @@ async def test_anthropics_cache_is_billed_by_its_lifetime(line, rig):
     async with rig.serving("anthropic", prices=PRICES):
         await rig.post(MESSAGES)
         await rig.post(MESSAGES, stream=True)
-    assert rig.spent == Usage(1000, 40, 2200)
+    assert rig.spent == Usage(1000, 40, 2200, cached=600)
 
 
 async def test_a_dearer_service_tier_costs_more(line):
@@ -105,7 +106,7 @@ async def test_a_responses_cache_is_within_its_input(rig, stream):
     rig.server.script(Reply("So", usage=usage | {"input_tokens_details": {"cached_tokens": 400}}))
     async with rig.serving(prices=PRICES):
         await rig.post(RESPONSES, stream=stream)
-    assert rig.spent == Usage(500, 50, 1100)
+    assert rig.spent == Usage(500, 50, 1100, cached=400)
 
 
 @pytest.mark.parametrize("usage", [GEMINI, PLAIN | {"cost": 0.15225}])

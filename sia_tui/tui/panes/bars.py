@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from textual.content import Content
 
 from sia_tui.core.commands import Choice
-from sia_tui.core.display import counted, duration, one_line, spend
+from sia_tui.core.display import counted, duration, efficiency, one_line, spend
 from sia_tui.core.events import Phase, Started
 from sia_tui.core.experiment import Experiment, Review
 from sia_tui.tui.available_actions import abandonable_n, available_actions
@@ -59,6 +59,7 @@ class StatusLine(Bar):
             (2, labelled("review:", self.view.review)),
             (6, labelled("notes:", str(len(self.view.notes))) if self.view.notes else Content()),
             (3, Content.styled(spend(archive.usage) if archive.usage.tokens else "", "$muted")),
+            (8, Content.styled(efficiency(archive.usage, archive.kept), "$muted")),
         ]
         left = fitting(parts, width - sandbox.cell_length, gap=2 if self.view.task else 3)
         return justify(left, sandbox, width)
