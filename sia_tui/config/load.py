@@ -26,7 +26,11 @@ _USER_KEYS = ("theme", "keymap", "llm")
 _NOT_SETTINGS = ("root", "file", "notes")
 # What each of these settings was written for, so that another value of it leaves them behind.
 TIED = {
-    "provider": ("model", "base_url", "api_key_env", "prices", "context_tokens"),
+    "provider": (
+        *("model", "base_url", "api_key_env", "prices", "context_tokens"),
+        *("strong_model", "strong_prices"),
+    ),
+    "strong_model": ("strong_prices",),
     "base_url": ("api_key_env",),
     "model": ("prices", "context_tokens"),
 }

@@ -79,6 +79,7 @@ class LlmSettings(Section):
     effort: Annotated[Text | None, Keyword] = None
     context_tokens: Annotated[Whole, Field(ge=1024)] | None = None
     prices: Prices | None = None
+    strong_prices: Prices | None = None
     edit_format: Annotated[Literal["auto", "whole", "blocks"], Keyword] = "auto"
     tuner_share: Annotated[float, Field(ge=0, le=1)] = 0
     agent_impl: Annotated[Text | None, Keyword] = None  # the meta profile's, else direct

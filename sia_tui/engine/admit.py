@@ -46,6 +46,7 @@ class Admission:
             step=plan.step,
             cut_off=proposal.cut_off,
             constants=proposal.constants,
+            model=proposal.model,
         )
         record = Record(prompt=proposal.prompt, reply=proposal.reply, notes=proposal.notes)
         files: Files | Refusal = Refusal(Status.INVALID, proposal.problem)

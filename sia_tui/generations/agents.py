@@ -1,12 +1,12 @@
 """The Meta and Feedback agents: a model proposer with prompts of its own."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from sia_tui.config.schema import Config
 from sia_tui.core.bundled import bundled
 from sia_tui.core.events import Event, Notice, Working
-from sia_tui.core.experiment import Author, Proposal, Status
+from sia_tui.core.experiment import Author, Direction, Experiment, Proposal, Status
 from sia_tui.core.secrets import Secrets
 from sia_tui.generations.feedback import Evidence, read_evidence
 from sia_tui.generations.folders import RunFolder
@@ -16,6 +16,7 @@ from sia_tui.propose.prompt import PromptBuilder
 from sia_tui.propose.proposer import Brief
 from sia_tui.propose.visible_paths import VisiblePaths
 
+_STALL = 3
 _META_TRIES = 2  # unusable proposals before the reference agent is used instead
 _OPENAI = "Call it through the OpenAI chat completions API at OPENAI_BASE_URL"
 _SDKS = {
@@ -23,6 +24,16 @@ _SDKS = {
     "openai": f"{_OPENAI}, and no other.",
     "ollama": f"{_OPENAI}, or Ollama's own at OLLAMA_HOST.",
 }
+
+
+def has_stalled(direction: Direction, history: Sequence[Experiment]) -> bool:
+    """True at every third proposal in a row that has set no record."""
+    record, misses = None, 0
+    for each in history:
+        misses += 1
+        if each.metric is not None and (record is None or direction.gain(each.metric, record) > 0):
+            record, misses = each.metric, 0
+    return misses > 0 and misses % _STALL == 0
 
 
 class AgentProposer(ModelProposer):

@@ -33,6 +33,17 @@ def look_up(settings: LlmSettings) -> ModelInfo:
     return listed
 
 
+def strong_settings(settings: LlmSettings) -> LlmSettings | None:
+    """The settings for `strong_model`. If its context is not listed, the user's figure holds."""
+    if not settings.strong_model:
+        return None
+    own = {"model": settings.strong_model, "prices": settings.strong_prices, "strong_model": None}
+    strong = settings.model_copy(update=own)
+    if strong.context_tokens and look_up(strong).context_tokens:
+        return strong.model_copy(update={"context_tokens": None})
+    return strong
+
+
 def _cost(prices: Prices, tokens: Tokens) -> float:
     read = prices.input if prices.cached_input is None else prices.cached_input
     write = prices.input if prices.cache_write is None else prices.cache_write

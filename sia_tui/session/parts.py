@@ -1,6 +1,7 @@
 """Choosing each part of the loop from the settings."""
 
 from collections.abc import Iterable
+from functools import partial
 
 from sia_tui.config.env_files import project_secrets
 from sia_tui.config.schema import Config
@@ -20,6 +21,7 @@ from sia_tui.guard import Guard
 from sia_tui.propose.alternating import AlternatingProposer
 from sia_tui.propose.model import ModelProposer
 from sia_tui.propose.proposer import Proposer
+from sia_tui.propose.strong import with_strong_model
 from sia_tui.propose.visible_paths import exposed
 from sia_tui.search.gate import GateJudge
 from sia_tui.search.judge import Judge
@@ -100,14 +102,15 @@ def secrets_of(config: Config, roles: Roles | None = None) -> Secrets:
 
 def proposer_of(roles: Roles, secrets: Secrets, seed: int) -> Proposer:
     llm = roles.proposer
+    model = partial(with_strong_model, roles.proposing, partial(ModelProposer, secrets=secrets))
     if llm.provider != "tuner" and not llm.tuner_share:
-        return ModelProposer(roles.proposing, secrets)
+        return model()
     from sia_tui.propose.tuner.tuner import Tuner  # numpy takes 120 ms and 15 MB
 
     tuner = Tuner(roles.config.direction, seed)
     if llm.provider == "tuner":
         return tuner
-    return AlternatingProposer(ModelProposer(roles.proposing, secrets), tuner, llm.tuner_share)
+    return AlternatingProposer(model(), tuner, llm.tuner_share)
 
 
 def context_of(

@@ -11,7 +11,7 @@ from enum import StrEnum
 from functools import partial
 
 from sia_tui.config.direction import default_direction
-from sia_tui.config.schema import Config
+from sia_tui.config.schema import Config, LlmSettings
 from sia_tui.config.scope import Scope
 from sia_tui.config.usable import require_evaluation
 from sia_tui.core.display import counted, duration, number, share, spend
@@ -27,6 +27,7 @@ from sia_tui.evaluate.vetting import Vetting
 from sia_tui.guard import Guard
 from sia_tui.propose.model import ModelProposer
 from sia_tui.propose.proposer import Brief
+from sia_tui.providers.catalog import strong_settings
 from sia_tui.sandbox import Enforcement
 from sia_tui.search.sequential import SMALL
 from sia_tui.search.strategy import Strategy
@@ -281,6 +282,8 @@ class _Preflight:
                 ran = config.llm.provider  # an agent with its own login is only looked for
                 said = f"answers ({spend(used)})" if ran else "is found. It was not run"
                 self._tell(Finding("provider", Grade.OK, f"{model.name} {said}."))
+                if strong := strong_settings(config.llm):
+                    self._tell(await ask_model("provider", roles, strong))
                 return model.estimate(brief, diagnosis)
             finally:
                 await model.close()
@@ -317,3 +320,14 @@ class _Preflight:
                 f", and {calls} proposals by the model ({spend(total)}, before repairs and caching)"
             )
         self._tell(Finding("forecast", Grade.OK, f"{text}."))
+
+
+async def ask_model(topic: str, roles: Roles, llm: LlmSettings) -> Finding:
+    config = roles.config.model_copy(update={"llm": llm})
+    model = ModelProposer(config, secrets_of(config, roles))
+    try:
+        return Finding(topic, Grade.OK, f"{model.name} answers ({spend(await model.check())}).")
+    except SiaError as error:
+        return Finding(topic, Grade.PROBLEM, f"{error.message}\n{error.hint}".strip())
+    finally:
+        await model.close()

@@ -14,7 +14,7 @@ from sia_tui.core.errors import ConfigError
 from sia_tui.core.events import Notice
 from sia_tui.propose.outside.programs import ADAPTERS
 from sia_tui.providers import resolve
-from sia_tui.providers.catalog import look_up
+from sia_tui.providers.catalog import look_up, strong_settings
 from sia_tui.providers.keys import withheld
 
 _SAME = "llm"  # as a target profile: whatever `llm` says
@@ -55,7 +55,10 @@ class Roles:
             }
             proposer = resolve(LlmSettings(**inherited(dict(proposer), own)[0] | own))
         served = resolve(target.llm) if target else config.llm if name else None
-        roles = cls(config, proposer.model_copy(update=method), served, meta, target)
+        proposer = proposer.model_copy(update=method)
+        if _why_no_strong_model(proposer):
+            proposer = proposer.model_copy(update={"strong_model": None})
+        roles = cls(config, proposer, served, meta, target)
         roles._require_workable()
         roles._require_prices()
         return roles
@@ -72,7 +75,7 @@ class Roles:
         return None if impl in BUILT_IN or self.proposer.provider == "tuner" else impl
 
     def notices(self) -> Iterator[Notice]:
-        texts = (*self.config.notes, *self._warnings(), *self._unused())
+        texts = (*self.config.notes, *self._warnings(), *self._unused(), *self._unused_choices())
         return (Notice(text, warning=True) for text in dict.fromkeys(texts))
 
     def _unused(self) -> Iterator[str]:
@@ -110,6 +113,14 @@ class Roles:
         else:
             yield from unused("the agent edits with tools, if the model can", "llm.edit_format")
 
+    def _unused_choices(self) -> Iterator[str]:
+        config = self.config
+        llm = self.proposer.model_copy(update={"strong_model": config.llm.strong_model})
+        if why := _why_no_strong_model(llm):
+            yield from without_effect(config, why, "llm.strong_model", "llm.strong_prices")
+        if llm.provider != "openai":
+            yield from without_effect(config, "the provider is not openai", "llm.api")
+
     def _warnings(self) -> Iterator[str]:
         llm, impl = self.proposer, self.proposer.agent_impl
         if llm.provider == "tuner" and impl != "direct":
@@ -145,10 +156,14 @@ class Roles:
         return self.outside == "command" and is_open
 
     def _require_prices(self) -> None:
-        for llm in self._models if self.config.limits.max_cost is not None else ():
+        if self.config.limits.max_cost is None:
+            return
+        strong = strong_settings(self.proposer)
+        for llm in filter(None, (*self._models, strong)):
             if look_up(llm).cost is None:
                 profile = self.meta_profile if llm is self.proposer else self.target_profile
                 setting = f"`prices` in the profile {profile.id}" if profile else "llm.prices"
+                setting = "llm.strong_prices" if llm is strong else setting
                 raise ConfigError(
                     f"limits.max_cost cannot be kept, as the price of {llm.provider} {llm.model} is"
                     " unknown.",
@@ -172,6 +187,16 @@ class Roles:
                 "Name its model with --provider, so that it goes through the gateway. Or set the"
                 " budget in the command itself.",
             )
+
+
+def _why_no_strong_model(llm: LlmSettings) -> str:
+    if llm.provider in (None, "tuner"):
+        return "sia asks no model for proposals"
+    if llm.strong_model in (None, llm.model):
+        return "no other model is named"
+    if llm.agent_impl == "command" and "SIA_MODEL" not in str(llm.agent_command):
+        return "your agent's command does not take its model from $SIA_MODEL"
+    return ""
 
 
 def _method(llm: LlmSettings, meta: Profile | None) -> dict[str, str | None]:

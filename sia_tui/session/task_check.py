@@ -5,17 +5,16 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from sia_tui.config.schema import Config, LlmSettings
-from sia_tui.core.display import one_line, spend
-from sia_tui.core.errors import SiaError
+from sia_tui.config.schema import Config
+from sia_tui.core.display import one_line
 from sia_tui.generations.evaluator import scoring_command
 from sia_tui.generations.results import NoScore, read_score
 from sia_tui.generations.task import Task
 from sia_tui.generations.workspaces import ray_nodes
-from sia_tui.propose.model import ModelProposer
+from sia_tui.providers.catalog import strong_settings
 from sia_tui.sandbox import Runner, SandboxView
 from sia_tui.session.parts import runnable, secrets_of
-from sia_tui.session.preflight import Finding, Grade
+from sia_tui.session.preflight import Finding, Grade, ask_model
 from sia_tui.session.roles import Roles
 from sia_tui.session.tasks import cautions, task_of
 from sia_tui.store.project import Project
@@ -49,10 +48,12 @@ async def check_task(config: Config, tell: Callable[[Finding], None]) -> None:
         await runner.close()
     if isinstance(config.workers, str):
         tell(await _try_a_node(roles, task))
-    tell(await _ask("proposer", roles, roles.proposer))
+    tell(await ask_model("proposer", roles, roles.proposer))
+    if strong := strong_settings(roles.proposer):
+        tell(await ask_model("proposer", roles, strong))
     if roles.target and (roles.meta_profile or roles.target_profile or roles.outside):
         direct = roles.target.model_copy(update={"agent_impl": "direct"})
-        tell(await _ask("target", roles, direct))
+        tell(await ask_model("target", roles, direct))
 
 
 async def _try_a_node(roles: Roles, task: Task) -> Finding:
@@ -86,14 +87,3 @@ async def _score_nothing(runner: Runner, config: Config, task: Task, folder: Pat
     fair = config.direction.gain(score, 0) < 0 or (score == 0 and config.direction == "maximize")
     grade = Grade.OK if fair else Grade.PROBLEM
     return Finding("evaluator", grade, f"It scores {score:g} when there are no answers at all.")
-
-
-async def _ask(topic: str, roles: Roles, llm: LlmSettings) -> Finding:
-    config = roles.config.model_copy(update={"llm": llm})
-    model = ModelProposer(config, secrets_of(config, roles))
-    try:
-        return Finding(topic, Grade.OK, f"{model.name} answers ({spend(await model.check())}).")
-    except SiaError as error:
-        return Finding(topic, Grade.PROBLEM, f"{error.message}\n{error.hint}".strip())
-    finally:
-        await model.close()

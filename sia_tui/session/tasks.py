@@ -16,7 +16,7 @@ from sia_tui.core.events import Notice
 from sia_tui.engine.parts import Parts
 from sia_tui.evaluate.context import EvaluationContext
 from sia_tui.evaluate.pool import EvaluatorPool
-from sia_tui.generations.agents import AgentProposer
+from sia_tui.generations.agents import AgentProposer, has_stalled
 from sia_tui.generations.checkout import AgentCheckout, TrainerCheckout, focus_of
 from sia_tui.generations.evaluator import GenerationEvaluator
 from sia_tui.generations.folders import RunFolder
@@ -33,6 +33,7 @@ from sia_tui.generations.task import (
 from sia_tui.generations.training import TrainingEvaluator
 from sia_tui.generations.undecided import UndecidedGenerations
 from sia_tui.generations.workspaces import FolderPool, RunVenv
+from sia_tui.propose.strong import with_strong_model
 from sia_tui.session.roles import Roles
 from sia_tui.store.session import SessionStore
 from sia_tui.workspace.protected import ProtectedHashes
@@ -132,14 +133,12 @@ def task_parts(roles: Roles, store: SessionStore) -> Parts:
         "Agent impl": roles.proposer.agent_impl or "direct",
         "Max Generations": config.max_gen,
     }
+    provider = served.provider if served else None
     return Parts(
-        AgentProposer(
+        with_strong_model(
             roles.proposing,
-            store.secrets,
-            task,
-            run,
-            reference,
-            served.provider if served else None,
+            lambda own: AgentProposer(own, store.secrets, task, run, reference, provider),
+            lambda brief: has_stalled(config.direction, brief.history),
         ),
         AgentGuard(Scope(run.agent, (".",), ()), config.guard, store.secrets),
         EvaluatorPool(context, partial(evaluator, task, run, undecided)),
