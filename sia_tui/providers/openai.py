@@ -53,5 +53,5 @@ def as_faults() -> Iterator[None]:
             fault.status = error.status_code
             fault.retry_after = error.response.headers.get("retry-after", "")
         raise fault from error
-    except ValueError as error:  # a body or an event that is not JSON
+    except (ValueError, AttributeError) as error:  # not JSON, or not of this API's shape
         raise Fault(str(error)) from error

@@ -202,7 +202,10 @@ class Runner:
             supervisor = self._idle.pop() if self._idle else Supervisor(self._env)
         except OSError as error:
             raise unstarted(error) from error
-        endpoint = view.endpoint.env if view.endpoint else {}
+        endpoint = dict(view.endpoint.env) if view.endpoint else {}
+        if endpoint and not policy.network and self._settings.backend != "none":
+            # No proxy can be reached, and an SDK that cannot speak to one would not even start.
+            endpoint |= dict.fromkeys(("no_proxy", "NO_PROXY"), "*")
         temp = dict.fromkeys(("TMPDIR", "TMP", "TEMP"), launch.temp)
         job = Job(
             argv=launch.argv,

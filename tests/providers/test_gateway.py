@@ -150,8 +150,10 @@ print(ollama.chat(**ask).message.tool_calls[0].function.name)
     [("anthropic", "bubblewrap"), ("openai", "landlock-4"), ("ollama", "landlock")],
 )
 async def test_the_real_sdks_work_in_the_sandbox_unconfigured(
-    rig, start, project, provider, backend
+    rig, start, project, provider, backend, monkeypatch, dead_port
 ):
+    if backend == "bubblewrap":  # no SDK can even start with this proxy
+        monkeypatch.setenv("all_proxy", f"socks4://127.0.0.1:{dead_port}")
     (project / "agent.py").write_text(
         f"import os, {provider}\nmodel = os.environ['SIA_MODEL']\n"
         f"ask = dict(model=model, messages=[{QUESTION}])\n{SDKS[provider]}"

@@ -96,7 +96,9 @@ async def test_a_failed_response_is_paid_for_and_retried_unless_the_prompt_is_to
     await line.open("responses")
     failed = ended("failed", error={"code": "server_error", "message": "Oops."})
     odd = stream({"type": "response.unheard_of"}, {"type": "error", "message": "Busy."})
-    assert (await line.call(failed, odd, "whole")).text == "whole"
+    assert (
+        await line.call(failed, odd, stream({"type": "response.completed"}), "whole")
+    ).text == "whole"
     assert [spent.usage.input for spent in line.of(Spent)] == [9, 100]
     with pytest.raises(SiaError) as caught:
         await line.call(ended("failed", error={"code": "context_length_exceeded"}))
