@@ -34,6 +34,7 @@ CHECKED = """After each kill:
   every experiment that was printed is in the history, once, as it was printed
   no number is doubled or lost, and no earlier event has changed
   the spend, the notes and every open proposal are still there
+  every held change is still in play, or has been combined once
   no process is left
   with copies, the targets and outputs hold only kept versions, even before the repair
   after the repair the targets and outputs are byte for byte what a model of the session expects
@@ -45,6 +46,7 @@ COLUMNS = {
     "kills": "Kills",
     "repairs": "Kills that needed a repair",
     "waiting": "Kills that left a proposal to go on with",
+    "combining": "Kills during a combination",
     "edits": "Hand edits",
     "rollbacks": "Rollbacks",
     "run": "Kills in a first run",

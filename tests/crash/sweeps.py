@@ -10,7 +10,7 @@ APPLYING = {  # the step that puts a file in place: a candidate's, or with copie
 
 
 def _first_run(world, fault):
-    """A baseline, a keep and a discard."""
+    """A baseline, a keep and a discard; or two held changes, and their combination."""
     return world.go(3 if world.mode == "generations" else 2, fault)
 
 

@@ -27,6 +27,16 @@ def test_a_kill_before_a_step_that_writes_loses_nothing(new_world, setup, scene)
     assert all(ending.killed for _, ending in sweep(partial(new_world, setup), scene, some))
 
 
+def test_a_combination_that_was_cut_off_is_kept_with_all_its_parts(new_world):
+    def while_it_is_open(steps):
+        applied = next(n for n, step in enumerate(steps) if step.startswith(APPLYING["artifact"]))
+        return [applied - 15, applied]
+
+    found = list(sweep(partial(new_world, "artifact, combining"), "run", while_it_is_open))
+    assert [world.seen["combining"] for world, _ in found] == [1, 0]
+    assert all(len(list(world.shop.root.glob("src/part[12].txt"))) == 2 for world, _ in found)
+
+
 @pytest.mark.parametrize("setup", SETUPS)
 def test_keeps_discards_rollbacks_edits_and_kills_in_any_order_leave_the_right_bytes(
     new_world, setup

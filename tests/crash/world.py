@@ -20,6 +20,7 @@ SETUPS = {  # each mode, with the settings of each workspace that it allows
     "artifact": {"outputs": ["out"]},
     "artifact, 3 workers": {"outputs": ["out"], "workers": 3},
     "artifact, project": {"workspace": "project"},
+    "artifact, combining": {"limits": {"max_measurements": 10**6}},  # on a noisy metric
     "gate": {},
     "gate, 3 workers": {"workers": 3},
     "gate, project": {"workspace": "project"},
@@ -29,6 +30,11 @@ SETUPS = {  # each mode, with the settings of each workspace that it allows
 CALL = 120  # the tokens of one scripted reply
 
 _MEASURE = "sed -n 's/^level = /score: /p' src/knob.txt\n"
+# The level, plus the gains of the files that proposals add, plus the next of a few errors.
+_NOISY = """echo >> {runs}
+set -- 1.3 -1.4 0.6 -0.9 -0.1 1.0 -0.5; shift $(($(wc -l < {runs}) % 7))
+awk -v sum=$1 '$2 == "=" {{ sum += $3 }} END {{ print "score:", sum }}' src/*.txt
+"""
 _OUTPUT = "mkdir -p out; cp src/knob.txt out/model.txt\n"
 # It writes by rename: sia takes half a target for a person's edit, and asks.
 _EVALUATE = """
@@ -57,7 +63,10 @@ class World:
         self.setup, self.victims, self.seen = setup, victims, Counter()
         self.mode = mode = setup.split(",")[0]
         self._settings = SETUPS[setup]
-        self.gains = iter(())  # of the next proposals, over the last good level; then 1, -1, ...
+        self._combining = "combining" in setup
+        # Of the next proposals, over the last good level; then 1, -1, ...
+        self.gains = iter([1, 1] if self._combining else [])
+        self._near_misses, self._combined = set(), set()
         self._serials, self._level, self._edits = count(1), 100, {}
         self._files, self._current, self._unmeasured = {}, None, None  # the model
         self._made_by = {}  # each proposal's edits, with those of the ties that it was written on
@@ -76,6 +85,8 @@ class World:
             for path, data in self._unmeasured.items():
                 shop.write(f"src/{path}", data)
             shop.write("measure.sh", _MEASURE + (_OUTPUT if "outputs" in self._settings else ""))
+        if self._combining:
+            shop.write("measure.sh", _NOISY.format(runs=shop.outside() / "runs"))
         if mode == "gate":
             shop.write("evaluate.sh", _EVALUATE)
             shop.configure(benchmark="sh measure.sh", evaluate="sh evaluate.sh")
@@ -91,6 +102,7 @@ class World:
         assert not noted or all(NOTE in prompt for prompt in self.shop.server.prompts[asked:])
         if not fault:
             assert self._state.iterations >= more[1], ending.err
+            assert not any(each.author == "sia" for each in self._state.open.values())
         return ending
 
     def roll_back(self, to, fault=None):
@@ -128,8 +140,11 @@ class World:
     def _propose(self, _):
         serial = next(self._serials)
         gain = next(self.gains, 1 if serial % 2 else -1)
-        self._level += max(gain, 0)
-        edits = self._version(self._level + min(gain, 0) * 50, serial)
+        if self._combining:  # too small a gain to be confirmed alone
+            edits = {f"part{serial}.txt": f"gain = {4 * gain}\nversion {serial}\n".encode()}
+        else:
+            self._level += max(gain, 0)
+            edits = self._version(self._level + min(gain, 0) * 50, serial)
         if self.mode == "artifact":
             edits[f"new{serial}/more.txt"] = b"more\n"
         self._edits[f"Try version {serial}."] = edits
@@ -207,6 +222,7 @@ class World:
         self.seen.update(
             kills=ending.killed,
             repairs=bool(repairs),
+            combining=ending.killed and any(c.author == "sia" for c in state.open.values()),
             waiting=ending.killed and any(c.author == "model" for c in state.open.values()),
         )
 
@@ -216,6 +232,7 @@ class World:
             assert self._unmeasured in (None, *self._files.values()), "a person's edit is lost"
             self._make_best(event.to)
             self.seen["rollbacks"] += 1
+            self._near_misses.clear()
         if not isinstance(event, Decided):
             return
         experiment, current = event.experiment, self._files.get(self._current, {})
@@ -226,14 +243,24 @@ class World:
             tie = self._made_by.get(experiment.parents[0], {}) if experiment.parents else {}
             edits = self._made_by[experiment.n] = tie | self._edits[experiment.hypothesis]
             files = self._files.get(experiment.parent, {}) | edits
-            if experiment.status not in ("void", "invalid"):
+            if self._combining:
+                self._near_misses |= {experiment.n} if experiment.gain else set()
+            elif experiment.status not in ("void", "invalid"):
                 assert experiment.adopted == (_level(files) > _level(current)), experiment
+        elif experiment.author == "sia":
+            files = dict(self._files[experiment.parent])
+            for part in experiment.parents:
+                files |= self._made_by[part]
+            assert self._combined.isdisjoint(experiment.parents), "a change is combined twice"
+            self._combined.update(experiment.parents)
+            self.seen["combinations"] += experiment.adopted
         else:
             stored = journal.version(experiment.version).items()
             files = {path.removeprefix("src/"): file.data for path, file in stored}
             assert not experiment.adopted or files == self._expected, experiment
         self._files[experiment.n] = files
         if experiment.adopted:
+            assert experiment.author == "human" or _level(files) > _level(current), experiment
             self._make_best(experiment.n)
 
     def _make_best(self, n):
@@ -253,6 +280,8 @@ class World:
             experiment = state.experiments[n]
             assert (experiment.status, experiment.metric, experiment.hypothesis) == line
         assert set(before.open) <= set(numbers)
+        in_play = {*state.held, *(n for each in state.open.values() for n in each.parents)}
+        assert self._near_misses <= in_play | self._combined, "a held change is lost"
         proposed = [c for c in (*state.history, *state.open.values()) if c.author == "model"]
         assert len({c.hypothesis for c in proposed}) == len(proposed)
         calls = len(self.shop.server.requests)  # a kill may take the count of those in flight
@@ -299,4 +328,5 @@ class World:
 
 def _level(files):
     text = files.get("knob.txt") or files.get("target_agent.py") or b"level = 0"
-    return json.loads(text.split()[2])
+    parts = (data for path, data in files.items() if path.startswith("part"))
+    return sum(json.loads(each.split()[2]) for each in (text, *parts))

@@ -3,8 +3,9 @@
 import pytest
 
 from sia_tui.core.commands import Choice, CombineHeld, MeasureAgain, SetPaused, Undo
-from sia_tui.core.events import Measured, Phase, Working
+from sia_tui.core.events import Decided, Measured, Phase, Working
 from tests.workshop import block, level, whole
+from tests.workspace.test_cluster import wires  # noqa: F401
 
 
 def in_phase(phase, *commands):
@@ -90,3 +91,57 @@ def test_with_nothing_to_do_it_says_so(shop):
     for words in ("Nothing is held", "#1 was invalid", "#2 is not decided"):
         assert words in run.notices
     assert run.statuses == ["baseline", "invalid", "kept"]
+
+
+GATE = """
+level=$(sed -n 's/^level = //p' knob.txt); echo $level >> seen.log
+[ ! -e best ] || [ $level -gt $(cat best) ] || exit 1
+echo $level > best
+"""
+
+
+@pytest.fixture(params=[1, 3], ids=["one worker", "workers"])
+def gate(shop, request):
+    shop.write("evaluate.sh", GATE)
+    shop.configure(benchmark="sh measure.sh", evaluate="sh evaluate.sh", workers=request.param)
+    return shop
+
+
+def test_in_gate_mode_a_measurement_that_decides_nothing_runs_no_script(gate):
+    run = at_the_end(gate, [level(2)], MeasureAgain(0))
+    assert "#0 measures 1 now" in run.notices
+    assert (gate.read("seen.log"), gate.read("best")) == ("1\n2\n", "2\n")
+
+
+def test_in_gate_mode_an_undone_keep_goes_through_the_script_again(gate):
+    run = at_the_end(gate, [level(2)], Undo(), MeasureAgain(1))
+    assert (run.experiments[-1].author, run.experiments[-1].status) == ("sia", "kept")
+    assert (gate.read(), gate.read("best")) == ("level = 2\n", "2\n")
+    assert gate.read("seen.log").split() == ["1", "2", "2"]
+
+
+def test_in_gate_mode_nothing_is_held_to_combine(gate):
+    ask = gate.meanwhile(lambda session: session.send(CombineHeld()))
+    run = gate.run(level(5), react=ask)
+    assert (run.statuses, "Nothing is held" in run.notices) == (["baseline", "kept"], True)
+
+
+@pytest.mark.parametrize("workers", [2, "ray"])
+def test_with_workers_they_wait_for_what_is_under_way(shop, wires, workers):  # noqa: F811
+    shop.write("knob.txt", "level = 1\n\n\na = 0\n\n\nb = 0\n")
+    both = '$(( $(grep -c "[ab] = 1" knob.txt) / 2 + 1 ))'
+    shop.write("measure.sh", f"grep -q ^level knob.txt && echo score: {both}\n")
+    shop.configure(workers=workers, judge={"repeats": 1}, propose_ahead=False)
+    held = []
+
+    def react(event, session):
+        if isinstance(event, Decided) and event.experiment.status == "held":
+            held.append(event.experiment.n)
+            if len(held) == 1:
+                session.send(MeasureAgain(0))
+                session.send(CombineHeld())
+
+    run = shop.run(block("a = 0", "a = 1"), block("b = 0", "b = 1"), react=react)
+    assert run.statuses == ["baseline", "held", "held", "kept"]
+    assert (run.experiments[-1].parents, "#0 measures 1 now" in run.notices) == ((1, 2), True)
+    assert shop.read().count("= 1") == 3
