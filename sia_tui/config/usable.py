@@ -41,10 +41,10 @@ def require_evaluation(config: Config, *, metric: bool = True) -> None:
 
 
 def _require_gate(config: Config) -> None:
-    if config.secondary:
+    if config.secondary and config.judge.repeats == 1:
         raise ConfigError(
-            "`secondary` does nothing in gate mode, where `evaluate` decides a tie.",
-            "Leave it out, and let the script weigh those values.",
+            "With --repeats 1 the gate script decides alone, so `secondary` would do nothing.",
+            "Leave one of them out.",
         )
     if config.judge not in (JudgeSettings(), JudgeSettings(repeats=1)):
         raise ConfigError(
@@ -53,6 +53,7 @@ def _require_gate(config: Config) -> None:
         )
     need_metric = {
         "holdout": config.holdout,
+        "secondary": config.secondary,
         "limits.stop_at": config.limits.stop_at is not None,
         "The tuner": config.llm.provider == "tuner" or config.llm.tuner_share,
     }
@@ -101,6 +102,6 @@ def unused_in_measuring(config: Config) -> Iterator[str]:
     if config.has_task or (config.metric or "@").startswith("@"):
         yield from without_effect(config, "no metric is read from the output", "metric_pick")
     if config.has_task and config.keep == "always":
-        yield from without_effect(config, "every generation is kept", "judge.min_gain")
+        yield from without_effect(config, "every generation is kept", "judge.min_gain", "secondary")
     if config.workspace == "project":
         yield from without_effect(config, "commands write in the project itself", "outputs")

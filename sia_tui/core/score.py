@@ -35,6 +35,10 @@ class Score:
     unseen_cases: Mapping[str, float] = field(default_factory=dict)  # never shown to a model
     is_repeat: bool = False  # a further run of a generation, for the judge
 
+    @property
+    def every_case(self) -> Mapping[str, float]:
+        return {**self.cases, **self.unseen_cases} if self.unseen_cases else self.cases
+
     def failed(self, status: Status, reason: str) -> "Score":
         return replace(self, metric=None, failure=Failure(status, reason))
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from sia_tui.core.events import Notice
 from sia_tui.core.experiment import Candidate, Status
-from sia_tui.core.score import Outcome, Score
+from sia_tui.core.score import Failure, Outcome, Score
 from sia_tui.evaluate.context import EvaluationContext, Outdated, end_of
 from sia_tui.evaluate.evaluator import Evaluator
 from sia_tui.store.files import Version
@@ -23,6 +23,7 @@ class GateEvaluator(Evaluator):
         super().__init__(context, workspace, n)
         self._scripts, self._archive = context.checkout.scripts, context.store.archive
         self._decided = False  # the script has accepted the candidate, or seen the baseline
+        self._turned_down = False  # it has not, and any further benchmark is for `secondary`
 
     async def measure_baseline(self, version: Version) -> Score:
         if self._decided:
@@ -43,6 +44,9 @@ class GateEvaluator(Evaluator):
             self._emit(Notice(text, warning=True))
         if self._config.metric and score.metric is None:
             self._emit(Notice("Neither script printed the metric, so there is no chart.", True))
+        if self._config.secondary and (score.metric is None or score.from_script):
+            text = "`secondary` is not used, as the benchmark does not print the metric."
+            self._emit(Notice(text, warning=True))
         if isinstance(self._config.workers, str) and (score.metric is None or score.from_script):
             text = (
                 "The script alone decides, and compares results from different nodes. Unless they"
@@ -53,6 +57,8 @@ class GateEvaluator(Evaluator):
 
     async def measure_candidate(self, version: Version) -> Score:
         score = await self.measure(version, self._measuring)
+        if self._turned_down:
+            return self.within_bounds(score)
         crash = score.failure
         if not (crash or (score := self.within_bounds(score)).failure or self._decided):
             score = await self.check(version, score)  # first, as the script records its keep
@@ -66,9 +72,12 @@ class GateEvaluator(Evaluator):
         score = await self._evaluate(version, score)
         if score.failure and score.failure.reason == STALE_SCRIPT_FILES:
             return await self.measure_candidate(version)
+        self._turned_down = not score.accepted
         return await self._with_files(version, score) if score.accepted else score
 
     async def complete_winner(self, version: Version, score: Score) -> Score:
+        if self._turned_down and (score := await self._ask_anew(version, score)).failure:
+            return score
         return await self._outputs_and_holdout(version, score)
 
     def conclude(self, candidate: Candidate, outcome: Outcome) -> None:
@@ -94,6 +103,19 @@ class GateEvaluator(Evaluator):
     async def _outputs_and_holdout(self, version: Version, score: Score) -> Score:
         """The outputs were saved when the script had run."""
         return replace(score, holdout=await self.hold_out(version))
+
+    async def _ask_anew(self, version: Version, score: Score) -> Score:
+        """With no best-so-far, the script can object only to the version itself."""
+        self._decided = True
+        await self._take_turn(version)
+        self._scripts.restore(None)
+        again = await self.measure(version, self._measuring)
+        if not again.failure:
+            again = await self._evaluate(version, again)
+        if again.accepted:
+            return await self._with_files(version, replace(score, accepted=True))
+        why = f"{score.kept_for} is better, but the script refuses it even with no best to beat"
+        return replace(score, failure=again.failure or Failure(Status.DISCARDED, why))
 
     async def _with_files(self, version: Version, score: Score) -> Score:
         """Save what a keep needs, now: a repeat of the benchmark sets the copy back."""

@@ -8,11 +8,13 @@ from functools import cached_property
 from itertools import chain
 from pathlib import Path
 
+from sia_tui.config.values import SECONDS
 from sia_tui.core.bundled import bundled
 from sia_tui.core.display import number
 from sia_tui.core.events import Notice, Phase, Said, Voice, Working
 from sia_tui.core.experiment import Status
 from sia_tui.core.score import Score
+from sia_tui.evaluate import validation
 from sia_tui.evaluate.context import EvaluationContext
 from sia_tui.evaluate.evaluator import Evaluator
 from sia_tui.generations.folders import RunFolder, write_file
@@ -51,6 +53,7 @@ class GenerationEvaluator(Evaluator):
         super().__init__(context, workspace, n)
         self._task, self._run, self._undecided = task, run, undecided
         self._has_run = False
+        self._units[SECONDS] = "s"
         self._best = context.store.archive.best
         self._python = run.venv / "bin/python"
 
@@ -68,15 +71,28 @@ class GenerationEvaluator(Evaluator):
 
     async def measure_candidate(self, version: Version) -> Score:
         if self._has_run:
-            return await self._repeat(version, self._generation)
+            return self._bounded(await self._repeat(version, self._generation))
         score = self._undecided.first_score(self._n) or await self.measure_baseline(version)
         self._undecided.remember(self._n, score)
         self._has_run = True
-        return score
+        return self._bounded(score)
 
     def calibrate(self) -> None:
         if self.results:  # else its run was in an earlier lease
             super().calibrate()
+
+    def _bounded(self, score: Score) -> Score:
+        """The first score is the baseline, whatever bound it breaks."""
+        bounded = self.within_bounds(score)
+        if self._store.archive.baseline or score.failure:
+            return bounded
+        self.fatal = next(validation.unprinted(self._config, score.others), None)
+        if bounded.failure and not self.fatal:
+            text = (
+                f"On the first score, {bounded.failure.reason}. Only one that mends this is kept."
+            )
+            self._emit(Notice(text, warning=True))
+        return score
 
     async def _repeat(self, version: Version, generation: int) -> Score:
         async def again(version: Version) -> Score:
@@ -132,7 +148,8 @@ class GenerationEvaluator(Evaluator):
         again = "" if folder == self._run.generation(generation) else " again"
         doing = f"The target agent of generation {generation} is at work{again}{items}"
         self.results.append(result := await self.commands.run(request, doing, role="Target agent"))
-        score = Score(seconds=result.seconds, log=result.log)
+        own = self._with_own_values(version, result).others
+        score = Score(seconds=result.seconds, log=result.log, others=own)
         write_file(folder, "target_agent_stdout.log", result.log)
         calls = [call.messages for call in self.commands.calls if call.messages]
         try:
@@ -140,7 +157,8 @@ class GenerationEvaluator(Evaluator):
                 prepare_for_scoring(folder)
             if failure := self.commands.failure(request, result):
                 return score.failed(failure.status, f"the agent failed: {failure.reason}")
-            return await self._grade(version, folder, score)
+            self._scores.append((version, score := await self._grade(version, folder, score)))
+            return score
         except NoScore as why:
             return score.failed(Status.CRASHED, str(why))
         finally:
@@ -179,13 +197,12 @@ class GenerationEvaluator(Evaluator):
                 f"the evaluator failed ({how}), perhaps because the agent wrote no answers in the"
                 f" form asked for; see {folder.name}/evaluation.log"
             )
-        graded = read_score(task, folder, self._config.metric)
+        graded = read_score(task, folder, self._config.metric, self._named)
         write_summary(folder, graded)
-        counts = {name: getattr(graded, name) for name in ("correct", "attempted", "total")}
         return replace(
             score,
             metric=graded.value,
-            others={name: count for name, count in counts.items() if count is not None},
+            others={**graded.others, **score.others},
             cases={item.id: float(item.correct) for item in graded.items if item.seen},
             unseen_cases={item.id: float(item.correct) for item in graded.items if not item.seen},
             holdout=graded.unseen,

@@ -4,8 +4,8 @@ import hashlib
 import json
 import math
 import os
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +25,7 @@ from sia_tui.workspace.tree import erase
 NAMES = ("results.json", "evaluation_results.json")
 MAX_BYTES = 32 * MB
 SEEN_SHARE = 0.7
+COUNTS = ("correct", "attempted", "total")  # of items, recorded beside the metric
 
 _ACCURACY = ("accuracy", "accuracy_percent")
 _CORRECT = ("correct", "n_correct", "num_correct", "correct_count")
@@ -57,6 +58,7 @@ class TaskResult:
     unseen: float | None = None  # accuracy on the items that are not `seen`
     interval: tuple[float, float] | None = None  # Wilson, 95%
     items: tuple[Item, ...] = ()
+    others: Mapping[str, float] = field(default_factory=dict)  # the COUNTS, and any that are named
 
 
 def prepare_for_scoring(folder: Path) -> None:
@@ -71,7 +73,9 @@ def prepare_for_scoring(folder: Path) -> None:
         raise NoScore("The agent left results that cannot be removed.") from None
 
 
-def read_score(task: Task, folder: Path, metric: str | None) -> TaskResult:
+def read_score(
+    task: Task, folder: Path, metric: str | None, named: Iterable[str] = ()
+) -> TaskResult:
     name = next((name for name in NAMES if os.path.lexists(folder / name)), None)
     if name is None:
         raise NoScore(f"The evaluator wrote no {NAMES[0]}.")
@@ -81,7 +85,13 @@ def read_score(task: Task, folder: Path, metric: str | None) -> TaskResult:
         raise NoScore(f"{error}.") from None
     if not isinstance(data, dict):
         raise NoScore(f"{name} must hold a JSON object.")
-    metric = metric or task.metric or "accuracy"
+    result = _result(task, data, metric or task.metric or "accuracy", name)
+    counts = {key: count for key in COUNTS if (count := getattr(result, key)) is not None}
+    found = {key: value for key in named if (value := _number(data, key)) is not None}
+    return replace(result, others=found | counts)
+
+
+def _result(task: Task, data: Record, metric: str, name: str) -> TaskResult:
     if metric.lower() in _ACCURACY:
         return _accuracy(task, data)
     value = _number(data, metric)

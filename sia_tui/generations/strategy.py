@@ -83,7 +83,7 @@ class GenerationStrategy(Strategy):
         if first and first in adopted and (first.generation != 1 or self._archive.generations == 1):
             return True
         keeps = [e for e in adopted if e.status == Status.KEPT and e.author != Author.HUMAN]
-        if start is None or start.metric is None:
+        if start is None or start.metric is None or any(keep.kept_for for keep in keeps):
             return bool(keeps)
         scores = (keep.metric for keep in keeps if keep.metric is not None)
         return any(self._config.direction.gain(score, start.metric) > 0 for score in scores)

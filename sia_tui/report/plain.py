@@ -13,6 +13,7 @@ from sia_tui.core.experiment import (
     Interval,
     Level,
     Record,
+    Status,
     Verdict,
     carriers,
 )
@@ -72,7 +73,8 @@ def values(e: Experiment, names: Sequence[str]) -> str:
 
 def kept_for(archive: Archive) -> list[str]:
     """The secondary objectives that improved, if nothing was kept for the metric itself."""
-    names = [e.kept_for for e in archive.lineage() if e.author != Author.HUMAN]
+    keeps = (e for e in archive.lineage() if e.status == Status.KEPT)
+    names = [e.kept_for for e in keeps if e.author != Author.HUMAN]
     return list(dict.fromkeys(reversed(names))) if all(names) else []
 
 

@@ -16,7 +16,6 @@ from sia_tui.store.archive import Archive
 MIN_PAIRS, MAX_PAIRS = 3, 6  # for a noisy value
 CONFIDENCE = 0.9995  # at each pair
 STEADY = 6  # equal repeats in the session, with none that differed
-RECENT = 40  # experiments that are searched for such repeats
 
 # In standard deviations of one measurement.
 TIE = 2.5  # a metric that is further behind does not tie
@@ -97,15 +96,14 @@ class TieBreak:
         archive: Archive,
         rival: Experiment,
         looks: Sequence[Score],
+        past: Sequence[Sequence[Score]],
     ) -> None:
-        """`looks` are the candidate's measurements so far."""
+        """`looks` are the candidate's scores so far; `past` the rival's, then other versions'."""
         self._metric = Objective(name=METRIC, direction=direction)
         self._secondary, self._archive, self._rival = secondary, archive, rival
         self._news, self._pairs = list(looks), 0
-        self._olds = self._scores(rival) or [Score(metric=rival.metric, others=rival.others)]
-        recent = (e for e in archive.history[-RECENT:] if e.evaluator == rival.evaluator)
-        others = {e.version: e for e in recent if e.version != rival.version}
-        self._past = [self._scores(each) for each in others.values()]
+        self._olds = list(past[0]) or [Score(metric=rival.metric, others=rival.others)]
+        self._past = past[1:]
 
     def add(self, new: Score, old: Score) -> None:
         self._news.append(new)
@@ -175,10 +173,6 @@ class TieBreak:
 
     def _values(self, objective: Objective) -> Values:
         return Values.of(objective, self._news, self._olds)
-
-    def _scores(self, of: Experiment) -> list[Score]:
-        scores = self._archive.scores(of.version or "", of.snapshot)
-        return [score for score in scores if not score.failure]
 
 
 def ahead(

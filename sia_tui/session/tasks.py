@@ -39,8 +39,8 @@ from sia_tui.store.session import SessionStore
 from sia_tui.workspace.protected import ProtectedHashes
 
 _OTHER_MODES = (
-    *("target", "evaluate", "benchmark", "recover", "holdout", "checks", "require"),
-    *("context", "protect", "build", "outputs", "holdout_data", "secondary", "diagnose"),
+    *("target", "evaluate", "benchmark", "recover", "holdout", "checks"),
+    *("context", "protect", "build", "outputs", "holdout_data", "diagnose"),
 )
 
 

@@ -5,6 +5,7 @@ import random
 from collections import Counter
 from dataclasses import replace
 from functools import partial
+from itertools import chain, cycle
 from pathlib import Path
 
 import pytest
@@ -114,3 +115,13 @@ def test_a_steady_agent_is_kept_for_one_item_and_later_ones_are_repeated_once(ag
 def test_settings_that_decide_by_themselves_cost_no_further_run(settings, status):
     statuses, runs = asyncio.run(evolve([solving(1), solving(2)], **settings))
     assert (statuses, runs.total()) == ([status], 2)
+
+
+def test_luck_that_a_whole_run_shares_is_not_taken_for_items_once_a_repeat_has_shown_it():
+    runs = chain([5, 7, 19], cycle([20, 2, 3, 19, 4]))
+
+    def moody(rng):
+        return solving(next(runs))(rng)
+
+    statuses, _ = asyncio.run(evolve([moody] * 6))
+    assert Status.KEPT not in statuses
