@@ -16,6 +16,7 @@ from sia_tui.cli.guard import guard
 from sia_tui.cli.history import history, rollback, show
 from sia_tui.cli.home import home
 from sia_tui.cli.launch import attach, resume, run
+from sia_tui.cli.notebook import notebook
 from sia_tui.cli.prepare import check, init, plan
 from sia_tui.cli.profiles import profiles
 from sia_tui.cli.report import report, web
@@ -31,7 +32,7 @@ from sia_tui.report import jsonl
     commands=[
         *(run, demo, init, check, plan, guard, resume, history, show, rollback),
         *(attach, status, stop, note, approve, reject),
-        *(finish, report, web, tasks, profiles, completion),
+        *(notebook, finish, report, web, tasks, profiles, completion),
     ],
     invoke_without_command=True,
     context_settings={

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from sia_tui.core.experiment import Review
+from sia_tui.core.notebook import Entry
 
 
 class Choice(StrEnum):
@@ -46,6 +47,12 @@ class SetNotes:
     """These are in every prompt from now on."""
 
     notes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class EditNotebook:
+    added: tuple[Entry, ...]
+    removed: tuple[Entry, ...]
 
 
 @dataclass(frozen=True)
@@ -111,4 +118,5 @@ class Stop:
 
 Interruption = Undo | Redo | GoTo | Extend  # these cancel whatever is in flight
 Extra = MeasureAgain | CombineHeld  # these wait for what is in flight, but for no pause or limit
-Command = Answer | Revise | SetNotes | SetReview | SetPaused | Abandon | Interruption | Extra | Stop
+Setting = SetNotes | EditNotebook | SetReview | SetPaused  # these apply at once
+Command = Answer | Revise | Setting | Abandon | Interruption | Extra | Stop

@@ -7,6 +7,7 @@ from typing import Any
 
 from sia_tui.core.commands import Question
 from sia_tui.core.experiment import Candidate, Direction, Experiment, Interval, Review, Usage
+from sia_tui.core.notebook import Entry
 from sia_tui.core.score import Score
 
 # Durable events. The journal stores each under its class name, before anyone hears of it.
@@ -180,6 +181,14 @@ class NotesChanged:
     notes: tuple[str, ...]
 
 
+@dataclass(frozen=True)
+class NotebookChanged:
+    """By the model, by the user, or as a new session starts from an earlier one's."""
+
+    added: tuple[Entry, ...] = ()
+    removed: tuple[Entry, ...] = ()
+
+
 @dataclass(frozen=True, kw_only=True)
 class Summary:
     """A run ended. The counts are the whole session's."""
@@ -239,6 +248,7 @@ Durable = (
     | Verified
     | ReviewChanged
     | NotesChanged
+    | NotebookChanged
     | Summary
     | Reduced
 )

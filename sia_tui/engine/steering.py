@@ -13,6 +13,7 @@ from sia_tui.core.commands import (
     Choice,
     CombineHeld,
     Command,
+    EditNotebook,
     Extend,
     Extra,
     GoTo,
@@ -32,6 +33,7 @@ from sia_tui.core.errors import LimitReached
 from sia_tui.core.events import (
     Answered,
     Asked,
+    NotebookChanged,
     NotesChanged,
     Notice,
     PauseChanged,
@@ -40,6 +42,7 @@ from sia_tui.core.events import (
     Working,
 )
 from sia_tui.core.experiment import Author
+from sia_tui.core.notebook import Entry
 from sia_tui.engine.running import RunningIterations
 from sia_tui.store.session import SessionStore
 
@@ -75,6 +78,10 @@ class Steering:
                     self.question, self._reply = None, command
             case SetNotes(notes):
                 self._store.write(NotesChanged(tuple(map(self._store.secrets.mask, notes))))
+            case EditNotebook(added, removed):
+                mask = self._store.secrets.mask
+                own = tuple(Entry.of(e.section, mask(e.text), by_user=True) for e in added)
+                self._store.write(NotebookChanged(own, removed))
             case SetReview(mode):
                 self._store.write(ReviewChanged(mode))
             case SetPaused(paused):

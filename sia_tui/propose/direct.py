@@ -9,6 +9,7 @@ from sia_tui.propose.edits import new_texts, require_inside_blocks
 from sia_tui.propose.masking import masked_emit
 from sia_tui.propose.method import Method, ProposalJob
 from sia_tui.propose.notations import Unusable
+from sia_tui.propose.notebook_lines import split
 from sia_tui.propose.prompt import PromptBuilder, Repair, Showing, TooLarge
 from sia_tui.propose.reply import CutOff, ParsedReply, read
 from sia_tui.propose.unseen import asked_for, edited_blindly
@@ -30,7 +31,7 @@ class DirectMethod(Method):
             with masked_emit(brief.emit, job.secrets) as emit:
                 completion = await client.complete(request, Caller(brief.n, emit, brief.afford))
             said.append(completion.text)
-            reply = read(completion.text, prompt.files)
+            completion, reply = _read(job, completion)
             needed = _needed(prompt, shown, completion.text, reply)
             if not (needed or (prompt.planning and hypothesis)):  # a repair lists no ideas
                 hypothesis = job.hypothesis(reply.prose) or hypothesis
@@ -81,6 +82,16 @@ class DirectMethod(Method):
             raise CutOff(f"({completion.end.reason})", cap)
         if not completion.text.strip():
             raise CutOff("or empty", cap)
+
+
+def _read(job: ProposalJob, completion: Completion) -> tuple[Completion, ParsedReply]:
+    """Reads it without the notebook's lines. They come last, so a cut in them spoils no edit."""
+    is_cut = completion.end.how is Stop.CUT
+    parts = split(completion.text, job.prompt.files.values(), cut=is_cut)
+    reply = read(job.take_notes(parts), job.prompt.files)
+    if is_cut and parts.ends_in_notes and reply.edits and not reply.flaw:
+        return replace(completion, end=replace(completion.end, how=Stop.COMPLETE)), reply
+    return completion, reply
 
 
 def _needed(

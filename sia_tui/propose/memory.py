@@ -41,6 +41,7 @@ class Memory:
     # A line for each attempt, oldest first, under kept, held, tried, unmeasured or rejected.
     attempts: Mapping[str, Sequence[str]]
     notes: Sequence[str]
+    notebook: Sequence[str]  # numbered, so that a reply can drop an entry
     current: Details | None = None
     is_best: bool = True  # the current version is
     metric: float | None = None
@@ -87,8 +88,12 @@ class _Recall:
     def memory(self) -> Memory:
         brief, hide, current, best = self._brief, self._hide, self._brief.current, self._best
         notes = [hide(note) for note in brief.notes]
+        notebook = [
+            f"{at}. {each.section}{' (by the person)' if each.by_user else ''}: {hide(each.text)}"
+            for at, each in enumerate(brief.notebook, 1)
+        ]
         if not (current and best):
-            return Memory(self._attempts(), notes)
+            return Memory(self._attempts(), notes, notebook)
         log, cases = hide(brief.record(current.n).log), self._cases(current)
         misses = _proposals(takewhile(lambda each: not each.adopted, self._latest))
         fruitless = takewhile(lambda miss: miss.n not in self._promising, misses)
@@ -97,6 +102,7 @@ class _Recall:
         return Memory(
             self._attempts(),
             notes,
+            notebook,
             current=self._details(current, lambda _: condensed(log, cases)),
             is_best=not brief.best,
             metric=current.metric,

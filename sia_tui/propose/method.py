@@ -14,6 +14,7 @@ from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Event, Said, StillProposing
 from sia_tui.core.experiment import Author, Proposal, Usage
 from sia_tui.core.secrets import Secrets
+from sia_tui.propose.notebook_lines import SplitReply, change
 from sia_tui.propose.prompt import PromptBuilder
 from sia_tui.propose.proposer import Brief
 from sia_tui.propose.scratch import Scratches
@@ -40,6 +41,12 @@ class ProposalJob:
     def editable(self, path: str) -> bool:
         inside = not path.startswith(("/", "~")) and ".." not in path.split("/")
         return inside and self.scope.is_target(path) and not self.scope.is_protected(path)
+
+    def take_notes(self, reply: SplitReply) -> str:
+        """Writes the reply's lines to the notebook, and returns the rest of it."""
+        if changed := change(reply.notes, self.brief.notebook, self.prompt.hide):
+            self.brief.emit(changed)
+        return reply.rest
 
     def hypothesis(self, prose: str) -> str:
         """The hypothesis as one line, without a leading label or a trailing "Here is the code:"."""

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from sia_tui.core.events import Emit
 from sia_tui.core.experiment import Candidate, Experiment, Proposal, Record, Usage
+from sia_tui.core.notebook import Notebook
 from sia_tui.search.cases import Runs
 from sia_tui.store.files import texts
 from sia_tui.store.session import SessionStore
@@ -27,6 +28,7 @@ class Brief:
     experiments: Mapping[int, Experiment] = field(default_factory=dict)  # the same, by number
     reference: Mapping[str, float] = field(default_factory=dict)  # see `Archive`
     notes: Sequence[str] = ()  # from the person who watches
+    notebook: Notebook = ()
     waiting: Collection[Candidate] = ()  # proposed, and not yet decided
     step: int = 0  # as in `Candidate`
     rank: int = 0  # how many others are being written on the same knowledge
@@ -53,6 +55,7 @@ class Brief:
             experiments=archive.experiments,
             waiting=tuple(archive.open.values()),
             notes=archive.notes,
+            notebook=archive.notebook,
             reference=archive.reference,
             record=store.record,
             files_of=lambda version: texts(store.files(version)),

@@ -12,7 +12,16 @@ from sia_tui.config.load import Settings, amend, restore_config
 from sia_tui.config.schema import Config
 from sia_tui.core.commands import Command
 from sia_tui.core.errors import SiaError
-from sia_tui.core.events import Emit, Event, Notice, Phase, Started, Summary, Working
+from sia_tui.core.events import (
+    Emit,
+    Event,
+    NotebookChanged,
+    Notice,
+    Phase,
+    Started,
+    Summary,
+    Working,
+)
 from sia_tui.core.experiment import Author, Review
 from sia_tui.engine.dispatch import Engine
 from sia_tui.engine.settings import Reconfigure, SettingsFile
@@ -22,6 +31,7 @@ from sia_tui.sandbox import Enforcement
 from sia_tui.session.access import new_id, take, take_session
 from sia_tui.session.channel.remote import RemoteControl
 from sia_tui.session.channel.server import ChannelServer
+from sia_tui.session.notebook import inherited
 from sia_tui.session.parts import parts_of, runnable
 from sia_tui.session.recording import Recording
 from sia_tui.session.roles import Roles
@@ -210,21 +220,23 @@ class Session(Recording):
             else config.has_task or needs_private_repository(self._store.project, targets)
         )
         on_screen = self._attended and not self._remote.detached
-        self._store.write(
-            Started(
-                session=self.id,
-                targets=tuple(targets),
-                direction=config.direction,
-                review=config.review or (Review.EACH if on_screen else Review.NONE),
-                max_iterations=config.limits.max_iterations,
-                proposer=parts.proposer.name,
-                sandbox=sandbox.backend,
-                settings=config.model_dump(mode="json"),
-                file_settings=dict(self._settings.seen),
-                folder=str(self._store.folder.relative_to(config.root)),
-                private=private,
-            )
+        started = Started(
+            session=self.id,
+            targets=tuple(targets),
+            direction=config.direction,
+            review=config.review or (Review.EACH if on_screen else Review.NONE),
+            max_iterations=config.limits.max_iterations,
+            proposer=parts.proposer.name,
+            sandbox=sandbox.backend,
+            settings=config.model_dump(mode="json"),
+            file_settings=dict(self._settings.seen),
+            folder=str(self._store.folder.relative_to(config.root)),
+            private=private,
         )
+        source, entries = ("", ()) if before else inherited(self._store.journal, started)
+        self._store.write(started, *([NotebookChanged(entries)] if entries else []))
+        if entries:
+            self._store.emit(Notice(f"The model's notebook starts from that of session {source}."))
 
 
 def _review(archive: Archive, attended: bool) -> Settings:

@@ -13,6 +13,7 @@ from sia_tui.core.events import (
     GateFilesFound,
     GateWatched,
     Measured,
+    NotebookChanged,
     NotesChanged,
     Proposed,
     Reduced,
@@ -40,6 +41,7 @@ from sia_tui.core.experiment import (
     included,
     lineage,
 )
+from sia_tui.core.notebook import Notebook, changed
 from sia_tui.core.score import Score
 
 
@@ -62,6 +64,7 @@ class Archive:
         self.intervals: dict[int | None, Interval] = {}  # from the start to these experiments
         self.review = Review.NONE
         self.notes: tuple[str, ...] = ()
+        self.notebook: Notebook = ()
 
         self.history: list[Experiment] = []  # in the order of their decisions
         self.experiments: dict[int, Experiment] = {}
@@ -184,6 +187,8 @@ class Archive:
                 self.review = mode
             case NotesChanged(notes):
                 self.notes = notes
+            case NotebookChanged(added, removed):
+                self.notebook = changed(self.notebook, added, removed)
             case _:
                 self._apply_to_result(event)
 

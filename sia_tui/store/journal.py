@@ -101,6 +101,11 @@ class Journal:
         with self._mutex, self._errors(), closing(self._db.execute(sql, [session])) as rows:
             return [codec.decode(*row) for row in rows]
 
+    def events_of_kind(self, session: str, kind: type[Durable]) -> list[Durable]:
+        sql = "SELECT id, kind, data FROM events WHERE session = ? AND kind = ? ORDER BY id"
+        with self._errors():
+            return [codec.decode(*row) for row in self._query(sql, session, kind.__name__)]
+
     def count(self, session: str) -> int:
         return int(self._query("SELECT count(*) FROM events WHERE session = ?", session)[0][0])
 

@@ -34,6 +34,7 @@ from sia_tui.tui.available_actions import abandonable_n, available_actions
 from sia_tui.tui.browser import Browser
 from sia_tui.tui.editor import edit
 from sia_tui.tui.keymap import ACTIONS, GROUPS
+from sia_tui.tui.notebook import NotebookDialog
 from sia_tui.tui.panes.chart import ChartPane
 from sia_tui.tui.themes import theme_files
 from sia_tui.tui.view import PANES
@@ -79,6 +80,7 @@ class Controls:
             "live": view.back_out,
             "against": view.switch_base,
             "trajectories": self._browse,
+            "notebook": self._notebook,
             "scale": lambda: app.query_one(ChartPane).switch_scale(),
             "zoom": view.zoom,
             "search": self._search,
@@ -273,6 +275,10 @@ class Controls:
 
     def _browse(self) -> None:
         self._open(Browser(self.view, lambda: self._inspection))
+
+    def _notebook(self) -> None:
+        is_live = self.view.started and not self.view.stored
+        self._open(NotebookDialog(self.view.archive.notebook, self.send if is_live else None))
 
     def _search(self) -> None:
         view = self.view

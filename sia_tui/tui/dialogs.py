@@ -44,7 +44,7 @@ class Dialog(ModalScreen[None], inherit_bindings=False):
         yield Footer(compact=True)
 
     def on_mount(self) -> None:
-        self.set_focus(next(iter(self.query(Field)), None))
+        self.set_focus(next(iter(self.query("Field, TextArea")), None))
         self.refresh_bindings()  # which fills the footer
 
     def on_idle(self) -> None:

@@ -48,6 +48,7 @@ GROUPS = {
         "live": KeyAction("escape", "Live", "end a search or preview; follow the run", 1),
         "against": KeyAction("d", "Diff base", "diff against the parent, or the start", 7),
         "trajectories": KeyAction("t", "Trajectories", "a generation's items and messages", 2),
+        "notebook": KeyAction("B", "Notebook", "read and edit what the model has learnt"),
         "scale": KeyAction("s", "Scale", "a linear or a log scale in the chart"),
         "zoom": KeyAction("+", "Zoom", "give one pane the whole screen", 9),
         "search": KeyAction("/", "Search", "find text in the pane", 8),
@@ -76,7 +77,7 @@ GROUPS = {
     },
 }
 ACTIONS = {name: action for group in GROUPS.values() for name, action in group.items()}
-_OVERRIDABLE = ("finish", "stop", "measure", "combine")  # they give way to a keymap's own keys
+_OVERRIDABLE = ("finish", "stop", "measure", "combine", "notebook")  # a keymap's own keys win
 
 _NAMED = "up|down|left|right|home|end|pageup|pagedown|insert|delete|f[1-9]|f1[0-2]"
 # Terminals send ctrl+h, i, j and m as other keys, and ctrl+c always interrupts.

@@ -12,7 +12,7 @@ from textual.app import App
 from textual.drivers.linux_driver import LinuxDriver
 from textual.messages import ExitApp
 from textual.screen import Screen
-from textual.widgets import Input
+from textual.widgets import Input, TextArea
 
 from sia_tui.tui.themes import load_theme
 
@@ -52,7 +52,7 @@ class TerminalApp(App[T], inherit_bindings=False):
         self.app_focus = True  # which gives a field its focus back, if the terminal did not say so
         if bound := self.screen.active_bindings.get(event.key):
             await self.run_action(bound.binding.action, bound.node)
-        elif isinstance(self.focused, Input) and event.character and event.is_printable:
+        elif isinstance(self.focused, Input | TextArea) and event.character and event.is_printable:
             self.focused.replace(event.character, *self.focused.selection)
 
     def use_theme(self, name: str | None) -> None:

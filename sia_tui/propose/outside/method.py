@@ -14,7 +14,8 @@ from sia_tui.core.experiment import Author, Proposal, Usage
 from sia_tui.propose.agent_login import learn_tokens, require_login
 from sia_tui.propose.method import PING, Method, ProposalJob
 from sia_tui.propose.notations import Unusable
-from sia_tui.propose.outside.output import failure_cause, final_message
+from sia_tui.propose.notebook_lines import split
+from sia_tui.propose.outside.output import failure_cause, final_message, json_result
 from sia_tui.propose.outside.programs import (
     ADAPTERS,
     SCRIPTS,
@@ -94,8 +95,7 @@ class OutsideMethod(Method):
             text = f"#{job.brief.n} is what the agent had changed when it reached {run.limit}."
             job.brief.emit(Notice(text, warning=True))
         await self._count_failures(job, run, problem, bool(edits))
-        heard = read(run.words, job.prompt.files).prose
-        prose = "" if problem else final_message(run.output, heard)
+        prose = "" if problem else _last_words(job, run, asked)
         proposal = job.proposal(prose, edits, asked, run.said)
         if edits and not proposal.hypothesis:
             hypothesis = f"A change by {self._agent}, which did not say why."
@@ -214,6 +214,15 @@ class OutsideMethod(Method):
         if sandbox.agent_login and run.exit_code:
             return "If its login has expired or its plan's limit is reached, mend that and resume."
         return "It must edit files in place, and ask no questions. See docs/outside-agents.md."
+
+
+def _last_words(job: ProposalJob, run: _AgentRun, asked: str) -> str:
+    """Takes the notebook's lines out first. A CLI may print its prompt, which has none."""
+    if (result := json_result(run.output)) is not None:
+        return job.take_notes(split(result, ())).strip()
+    heard, printed = split(run.words, ()), split(run.output, [asked])
+    job.take_notes(heard if heard.notes else printed)
+    return final_message(printed.rest, read(heard.rest, job.prompt.files).prose)
 
 
 async def _wait_or_cancel(

@@ -10,13 +10,17 @@ _ERROR = re.compile(
 )
 
 
+def json_result(output: str) -> str | None:
+    for row in reversed(_rows(output)[-20:]):
+        with suppress(ValueError, TypeError, LookupError, RecursionError):
+            if isinstance(result := json.loads(row)["result"], str):
+                return result
+    return None
+
+
 def final_message(output: str, heard: str = "") -> str:
     """`heard` is the model's last reply, preferred to status lines that a CLI prints after it."""
     rows = _rows(output)
-    for row in reversed(rows[-20:]):
-        with suppress(ValueError, TypeError, LookupError, RecursionError):
-            if isinstance(result := json.loads(row)["result"], str):
-                return result.strip()
     if heard and (not rows or _letters(heard)[:40] in _letters(output)):
         return heard
     labelled = (row for row in reversed(rows) if (at := _LABEL.match(row)) and row[at.end() :])

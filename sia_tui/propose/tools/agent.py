@@ -9,6 +9,7 @@ from sia_tui.core.experiment import Proposal
 from sia_tui.propose.masking import masked_emit
 from sia_tui.propose.method import ProposalJob
 from sia_tui.propose.notations import Unusable
+from sia_tui.propose.notebook_lines import split
 from sia_tui.propose.prompt import render
 from sia_tui.propose.reply import CutOff, read
 from sia_tui.propose.scratch import Scratch, Unreadable
@@ -72,7 +73,8 @@ class ToolAgent:
         with masked_emit(self._emit, self._job.secrets) as emit:
             completion = await self._client.complete(request, Caller(brief.n, emit, brief.afford))
         chat.note("[you]", self._job.prompt.hide(completion.text))
-        words = read(completion.text, {}).prose
+        reply = split(completion.text, (), cut=completion.end.how is Stop.CUT)
+        words = read(self._job.take_notes(reply), {}).prose
         if completion.end.how is Stop.COMPLETE and len(words.split()) >= _LEAST_WORDS:
             self._words = words
         if not completion.calls:

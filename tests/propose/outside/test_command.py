@@ -8,7 +8,7 @@ import pytest
 
 from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Said, Voice
-from sia_tui.propose.outside.output import failure_cause, final_message
+from sia_tui.propose.outside.output import failure_cause, final_message, json_result
 from sia_tui.workspace.copies_dir import copies_home
 from tests.scripted import Failure, Reply
 from tests.workshop import alive, tree
@@ -202,12 +202,16 @@ def test_at_its_time_limit_it_is_ended_with_all_that_it_started(shop):
         ("Working\nUse a sieve.\n\n---\n", "Use a sieve."),
         ("**Hypothesis:** a sieve\nApplied edit to a.py\n", "**Hypothesis:** a sieve"),
         ("Hypothesis:\nA sieve.\n", "A sieve."),
-        (json.dumps({"type": "result", "result": "One.\nTwo."}) + "\nwarning\n[1]\n", "One.\nTwo."),
         ("", ""),
     ],
 )
 def test_last_words(output, words):
     assert final_message(output) == words
+
+
+def test_a_json_result_is_found_before_what_follows_it():
+    output = json.dumps({"type": "result", "result": "One.\nTwo."}) + "\nwarning\n[1]\n"
+    assert json_result(output) == "One.\nTwo."
 
 
 def test_the_models_last_words_come_before_a_clis_own_if_it_printed_them():
