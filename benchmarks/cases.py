@@ -80,17 +80,10 @@ async def session(
         before, best = archive.measurements, archive.best
         found = await judge.compare(sampler(n), best, sampler(best.n if best else 0), effort)
         decisions.append(Decision(found.better, archive.measurements - before, found.reason))
-        experiment = Experiment(
-            n=n,
-            parent=archive.best_n,
-            author=Author.MODEL,
-            hypothesis="",
-            version=str(n),
-            status=Status.KEPT if found.better else Status.DISCARDED,
-            adopted=found.better,
-            metric=found.score.metric,
-        )
-        archive.apply(Decided(experiment, found.memory))
+        status = Status.KEPT if found.better else Status.DISCARDED
+        proposed = {"n": n, "parent": archive.best_n, "author": Author.MODEL, "hypothesis": ""}
+        result = {"status": status, "adopted": found.better, "metric": found.score.metric}
+        archive.apply(Decided(Experiment(version=str(n), **proposed, **result), found.memory))
     return decisions[1:]
 
 
