@@ -1,5 +1,7 @@
 """The flags that commands share, each tied to the setting that it overrides."""
 
+import glob
+import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -129,7 +131,7 @@ _VALUES = {
 config_option = click.option(
     "--config",
     type=click.Path(path_type=Path),
-    help="The project's sia.yaml; ./sia.yaml by default.",
+    help="The project's sia.yaml; by default, the nearest one from here upwards.",
 )
 _session_option = click.option(
     "--session",
@@ -175,16 +177,14 @@ def options(flags: Iterable[Flag]) -> Callable[[F], F]:
     return decorate
 
 
-def settings(given: dict[str, Any], config: Path | None = None) -> dict[str, Any]:
+def settings(given: dict[str, Any]) -> dict[str, Any]:
     """The flags that were given, nested as in sia.yaml."""
     nested: dict[str, Any] = {}
     for key, value in given.items():
         if value in (None, (), False):
             continue
         if key in ("target", "protect"):
-            value = [_resolve_path(path, config) for path in value]
-        if key == "task_dir":
-            value = _resolve_path(value, config)
+            value = list(value)
         if key == "sandbox__backend" and value.lower() == "docker":
             warn("note: Docker is not used. sia's own sandbox, named below, stands in for it.")
             value = "auto"
@@ -193,6 +193,20 @@ def settings(given: dict[str, Any], config: Path | None = None) -> dict[str, Any
     return nested
 
 
-def _resolve_path(path: str, config: Path | None) -> str:
-    """With --config, a path that exists relative to the current folder is made absolute."""
-    return str(Path(path).absolute()) if config and Path(path).exists() else path
+def project_settings(given: dict[str, Any], config: Path | None) -> dict[str, Any]:
+    """As `settings`. A path starts at the current folder if it names something there."""
+    from sia_tui.config.files import locate
+
+    nested = settings(given)
+    root = locate(config, nested)[0]
+    if root != Path.cwd().resolve():
+        for key in nested.keys() & {"target", "protect"}:
+            nested[key] = [os.path.relpath(p, root) if _is_here(p) else p for p in nested[key]]
+        for key in nested.keys() & {"task_dir", "meta_agent_profile", "target_agent_profile"}:
+            if _is_here(nested[key]):
+                nested[key] = str(Path(nested[key]).absolute())
+    return nested
+
+
+def _is_here(pattern: str) -> bool:
+    return os.path.lexists(pattern) or any(glob.iglob(pattern, recursive=True))  # noqa: PTH207

@@ -58,7 +58,7 @@ class LaunchRequest:
         if detach:
             from sia_tui.cli.detach import start_detached
 
-            root = locate(self.config)[0]
+            root = locate(self.config, () if self.resume else self.settings)[0]
             return start_detached(partial(self.open, attended=True), root, as_json=as_json)
         screen = has_screen(headless=headless, as_json=as_json)
         looks = ui_settings(self.config, self.settings)
@@ -83,7 +83,7 @@ def run(
     """Run the loop on this project. Flags beat sia.yaml."""
     serves = (web_host, web_port) != (None, None) and not no_web
     pages = (web_host or "", web_port) if serves else None
-    launch = LaunchRequest(config, flags.settings(given, config), pages=pages)
+    launch = LaunchRequest(config, flags.project_settings(given, config), pages=pages)
     return launch.run(headless=headless, as_json=as_json, detach=detach)
 
 
@@ -100,7 +100,9 @@ def resume(
     **given: Any,
 ) -> int:
     """Go on with a session. Flags beat the settings that it stored."""
-    launch = LaunchRequest(config, flags.settings(given), resume=True, session=session)
+    launch = LaunchRequest(
+        config, flags.project_settings(given, config), resume=True, session=session
+    )
     return launch.run(headless=headless, as_json=as_json, detach=detach)
 
 

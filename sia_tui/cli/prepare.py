@@ -30,8 +30,8 @@ def init(force: bool, tool: str | None, files: tuple[Path, ...], **given: Any) -
     With --from, FILES are the task's program, evaluator or settings, if their names are unusual.
     """
     from sia_tui.config import starter
-    from sia_tui.config.files import locate
     from sia_tui.config.load import restore_config
+    from sia_tui.config.root import settings_file
     from sia_tui.evaluate.metric import Metric
     from sia_tui.importers import read_task
 
@@ -39,8 +39,8 @@ def init(force: bool, tool: str | None, files: tuple[Path, ...], **given: Any) -
     config = restore_config(None, {}, settings)  # checks the flags, without the file they replace
     if config.metric:
         Metric(config.metric)
-    root, file = locate(None)
-    file = file or root / "sia.yaml"
+    root = Path.cwd().resolve()  # never a project above this folder
+    file = settings_file(root) or root / "sia.yaml"
     if tool:
         task = read_task(tool, root, files, settings)
         written = " and ".join(task.write(file, overwrite=force))
@@ -74,7 +74,9 @@ def check(config: Path | None, **given: Any) -> int:
         say(f"{finding.grade.upper():<9}{finding.topic:<10}{text}")
 
     async def run() -> int:
-        settings, notes = sia_agent.load_with_variables(config, flags.settings(given, config))
+        settings, notes = sia_agent.load_with_variables(
+            config, flags.project_settings(given, config)
+        )
         for note in notes:
             print_notice(Notice(note))
         if settings.has_task:
@@ -97,7 +99,7 @@ def plan(config: Path | None, **given: Any) -> None:
     from sia_tui.config.load import load_config
     from sia_tui.session.plan import Planner
 
-    planner = Planner(load_config(config, flags.settings(given, config)))
+    planner = Planner(load_config(config, flags.project_settings(given, config)))
     settings = planner.config.model_dump(mode="json", exclude_defaults=True)
     shown = settings | {"target": planner.targets, "direction": planner.config.direction.value}
     say("Settings\n" + indent(yaml.safe_dump(shown, sort_keys=False, allow_unicode=True), "  "))

@@ -1,6 +1,6 @@
 """Finds the settings files, and reads the screen's settings without importing pydantic."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from platformdirs import user_config_path
 
 from sia_tui.config.document import Document
+from sia_tui.config.root import find_root, settings_file
 from sia_tui.core.errors import ConfigError
 
 
@@ -22,12 +23,16 @@ def user_folder() -> Path:
     return user_config_path("sia")
 
 
-def locate(path: Path | None) -> tuple[Path, Path | None]:
-    """The project root, and its settings file if it has one."""
+def locate(path: Path | None, flags: Container[str] = ()) -> tuple[Path, Path | None]:
+    """The project root, and its settings file if it has one.
+
+    Flags that give both a target and a command make a project of the current folder.
+    """
     if path is None:
         root = Path.cwd().resolve()
-        files = (root / name for name in ("sia.yaml", "sia.yml"))
-        return root, next((file for file in files if file.exists()), None)
+        if not ("target" in flags and "evaluate" in flags):
+            root = find_root(root)
+        return root, settings_file(root)
     if path.is_dir():
         path /= "sia.yaml"
     if not path.exists():
@@ -39,7 +44,7 @@ def locate(path: Path | None) -> tuple[Path, Path | None]:
 def ui_settings(path: Path | None, flags: Mapping[str, Any]) -> UiSettings:
     """Ignores invalid settings, which `load_config` reports later."""
     layers: list[Mapping[str, Any]] = []
-    for file in filter(None, (user_folder() / "config.yaml", locate(path)[1])):
+    for file in filter(None, (user_folder() / "config.yaml", locate(path, flags)[1])):
         with suppress(ConfigError):
             layers.append(Document.read(file).values)
     theme, keymap = None, {}

@@ -37,8 +37,8 @@ TIED = {
 
 
 def load_config(path: Path | None = None, flags: Settings | None = None) -> Config:
-    """Precedence: flags, then sia.yaml (`path`, or the current folder's), then the user's file."""
-    root, file = locate(path)
+    """Precedence: flags, then sia.yaml (`path`, or the nearest one), then the user's file."""
+    root, file = locate(path, flags or ())
     documents = [*_user_document(), *([Document.read(file)] if file else [])]
     return build_config(root, file, {}, documents, flags or {})
 

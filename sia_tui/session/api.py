@@ -44,7 +44,7 @@ class Config(schema.Config):
 def load_config(path: PathArgument | None = None, **overrides: Any) -> Config:
     """Read sia.yaml as `sia run` does, with `overrides` in the place of its flags.
 
-    `path` is the file or its folder. By default it is in the current folder, and need not exist.
+    `path` is the file or its folder. By default it is the nearest one, and need not exist.
     """
     with _api_errors():
         if "root" in overrides:
