@@ -45,14 +45,15 @@ def stop(session: str | None, config: Path | None, as_json: bool) -> int:
     """End the running session. It returns when the files hold the current version."""
     from sia_tui.session.attached import Attached
     from sia_tui.session.channel.client import NotRunning, running
-    from sia_tui.session.status import locked
 
     try:
         code = run_headless(lambda: Attached.to(config, session, stop=True), as_json=as_json)
     except NotRunning as why:
         if running((project := project_of(config)).root):
             raise
-        if locked(project):
+        if holder := project.locks.holder:
+            if holder.elsewhere:
+                raise
             raise SiaError(
                 f"sia is at work in {project.root}, but in no session that can be reached.",
                 "It may be starting, or be `sia check` or `sia finish`. Ctrl+C there stops it.",

@@ -36,7 +36,7 @@ class JournalSource(ReportSource):
 
     def refresh(self) -> Hashable:
         self._read_new_events()
-        self.running = not self.archive.summary and running(self.project.root) == self.name
+        self.running = not self.archive.summary and self._is_live()
         self._read_new_events()  # again, or a session that has just ended would look cut off
         current = self.archive.best
         self.interval = self._intervals.get(current.n) if current else None
@@ -52,6 +52,12 @@ class JournalSource(ReportSource):
     def run(self) -> Path | None:
         run_id = self.started.settings.get("run_id")
         return RunFolder.at(self.project.root, run_id).path if run_id and self.task_name else None
+
+    def _is_live(self) -> bool:
+        holder = self.project.locks.holder
+        if holder and holder.elsewhere:
+            return self.name == next(reversed(self._journal.sessions()), None)
+        return running(self.project.root) == self.name
 
     def _read_new_events(self) -> None:
         for number, at, event in self._journal.events_after(self.name, self._last):

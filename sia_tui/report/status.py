@@ -97,6 +97,8 @@ def _state_name(status: SessionStatus) -> str:
 
 
 def _describe_state(status: SessionStatus) -> str:
+    if status.unreachable and status.unreachable.elsewhere:
+        return f"is running on another machine: {status.unreachable.name}."
     said = {
         "running": "is running",
         "waiting": "is waiting for you",

@@ -34,7 +34,7 @@ def new_id() -> str:
 @contextmanager
 def take(project: Project, holder: str) -> Iterator[tuple[Journal, list[Notice]]]:
     """Lock the project, and repair an interrupted experiment. The notices say what was repaired."""
-    events: list[Event] = []
+    events: list[Event] = [Notice(project.distrust, warning=True)] if project.distrust else []
 
     def mend(step: Callable[[Checkout], None]) -> None:
         if session := journal.unfinished():
@@ -50,6 +50,7 @@ def take(project: Project, holder: str) -> Iterator[tuple[Journal, list[Notice]]
             # A failed write may have left a candidate. The next repair does the rest.
             with suppress(OSError, SiaError):
                 project.release()
+                journal.require_sole_writer()
                 mend(Checkout.withdraw)
 
 

@@ -1,7 +1,5 @@
 """Finding a project's running session, or what became of the last one."""
 
-import fcntl
-import os
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -14,6 +12,7 @@ from sia_tui.session.channel.client import ChannelClient, NotRunning
 from sia_tui.session.channel.wire import SessionInfo
 from sia_tui.store.archive import Archive
 from sia_tui.store.journal import read
+from sia_tui.store.lock import Holder
 from sia_tui.store.project import Project
 
 
@@ -23,7 +22,7 @@ class SessionStatus:
     archive: Archive
     live: SessionInfo | None = None
     log: Path | None = None  # if it runs detached, or last did
-    unreachable: bool = False  # not ended, and the lock's holder has no channel
+    unreachable: Holder | None = None  # not ended, and the lock's holder has no channel here
     unrepaired: bool = False  # it was cut off while the targets may have held a candidate
 
     @property
@@ -49,9 +48,9 @@ class SessionStatus:
             if not (log.exists() and log.stat().st_mtime > starts[name] - 1):
                 log = None
             latest = not archive.summary and name == next(reversed(starts))
-            unreachable = latest and locked(project)
+            holder = project.locks.holder if latest else None
             cut = journal.unfinished() == name
-            return cls(name, archive, None, log, unreachable, cut and not unreachable)
+            return cls(name, archive, None, log, holder, cut and not holder)
 
     @classmethod
     def after_detaching(cls, project: Project, session: str) -> "SessionStatus":
@@ -69,6 +68,9 @@ def connect(
     """Join the running session, which `prefix` must name if it is given."""
     with ChannelClient.connect(project.root) as client:
         if client is None:
+            if (holder := project.locks.holder) and holder.elsewhere:
+                refusal = project.locks.refusal(holder)
+                raise NotRunning(refusal.message, refusal.hint)
             raise NotRunning(
                 f"No session is running in {project.root}.",
                 "`sia status` tells how the last one ended, and `sia resume` goes on with it.",
@@ -88,14 +90,3 @@ def connect(
 
 def log_path(project: Project, session: str) -> Path:
     return project.state / "logs" / f"{session}.log"
-
-
-def locked(project: Project) -> bool:
-    folder = os.open(project.root, os.O_RDONLY)
-    try:
-        fcntl.flock(folder, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return True
-    finally:
-        os.close(folder)
-    return False

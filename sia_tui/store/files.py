@@ -141,7 +141,8 @@ class WorkingFiles:
             with suppress(FileNotFoundError, PermissionError):
                 existing = path.stat()
                 os.fchmod(descriptor, stat.S_IMODE(existing.st_mode))
-                os.fchown(descriptor, existing.st_uid, existing.st_gid)
+                os.fchown(descriptor, -1, existing.st_gid)  # allowed where the next is not
+                os.fchown(descriptor, existing.st_uid, -1)
             staged.write(file.data)
             staged.flush()
             os.fsync(descriptor)

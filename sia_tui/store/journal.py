@@ -6,13 +6,17 @@ any change to what is written (an event, a field, a status, a setting) needs a h
 
 import json
 import os
+import re
 import shlex
+import shutil
 import sqlite3
 import time
 import zlib
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from hashlib import sha256
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from threading import RLock
 from typing import Any
 
@@ -24,6 +28,10 @@ from sia_tui.store.files import File, Files, manifest
 from sia_tui.store.project import Project
 
 FORMAT = 3
+
+_DELETED = "deleted-"  # before the name of a session that `sia prune` has deleted
+_DELETED_ROWS = "events WHERE project = '' AND kind = 'Deleted'"
+_HASH = re.compile(rb'"([0-9a-f]{64})"')
 
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
@@ -49,31 +57,28 @@ class Journal:
         self.path = project.state / "journal.db"
         self._project = project.key
         self._mutex = RLock()
-        # Without its WAL, or cut to nothing, a database is sound and only shorter. This tells.
+        # An older copy, or one that is cut to nothing, is sound and only shorter. This tells.
         self._counter = project.state / "journal.count"
-        self._last = 0
+        self._appended = self._committed = 0  # the last ids that this object wrote
+        self._wrote = False
         if not self.path.exists():
             self._counter.unlink(missing_ok=True)
-        with self._errors():
+        with self._errors(), ExitStack() as opened:
+            file = self._readable(opened)
             if written := self._read_counter():
-                self._verify(written)
-            self._db = sqlite3.connect(
-                self.path, timeout=30, isolation_level=None, check_same_thread=False
-            )
-            try:
-                found = self._format(self._db)
-            except BaseException:
-                self._db.close()
-                raise
+                self._verify(file, written)
+            self._db = opened.enter_context(_connect(file))
+            found = self._format(self._db)
             self._db.execute("PRAGMA synchronous = FULL")
+            self._db.execute("PRAGMA journal_size_limit = 1000000")
             self._older = 0 < found < FORMAT
             if found == 0:
-                self._db.execute("PRAGMA journal_mode = WAL")
                 self._db.executescript(_SCHEMA)
+            self._opened = opened.pop_all()
 
     def close(self) -> None:
         with self._mutex:
-            self._db.close()
+            self._opened.close()
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -82,32 +87,39 @@ class Journal:
             if self._db.in_transaction:
                 yield
             else:
+                if not self._wrote:
+                    self._use_rollback_journal("PERSIST")
                 self._db.execute("BEGIN IMMEDIATE")
-                self._last = 0
+                self._wrote, self._appended = True, 0
                 with self._db:
+                    self.require_sole_writer()
                     yield
+                self._committed = self._appended or self._committed
                 self._write_counter()
 
+    def require_sole_writer(self) -> None:
+        """On NFS, a machine that is cut off for a while loses its lock, and is not told."""
+        sql = "SELECT 1 FROM events WHERE id > ? AND +project = ? LIMIT 1"  # + skips an index
+        if self._committed and self._query(sql, self._committed, self._project):
+            raise SiaError(
+                "Another sia has taken this project over, so this one stops.",
+                "Its lock was lost or deleted. `sia status` tells what runs now.",
+            )
+
     def append(self, session: str, event: Durable) -> None:
-        row = (self._project, session, time.time(), *codec.encode(event))
-        sql = "INSERT INTO events (project, session, at, kind, data) VALUES (?, ?, ?, ?, ?)"
-        with self.transaction():
-            if self._older:  # it reads as it is, but its own release cannot read what we add
-                self._query(f"PRAGMA user_version = {FORMAT}")
-            self._last = self._db.execute(sql, row).lastrowid or 0
+        self._insert(self._project, session, *codec.encode(event))
 
     def events(self, session: str) -> list[Durable]:
-        sql = "SELECT id, kind, data FROM events WHERE session = ? ORDER BY id"
-        with self._mutex, self._errors(), closing(self._db.execute(sql, [session])) as rows:
-            return [codec.decode(*row) for row in rows]
+        return [event for _, _, event in self.events_after(session, 0)]
 
     def events_of_kind(self, session: str, kind: type[Durable]) -> list[Durable]:
         sql = "SELECT id, kind, data FROM events WHERE session = ? AND kind = ? ORDER BY id"
         with self._errors():
             return [codec.decode(*row) for row in self._query(sql, session, kind.__name__)]
 
-    def count(self, session: str) -> int:
-        return int(self._query("SELECT count(*) FROM events WHERE session = ?", session)[0][0])
+    def count(self, session: str, kind: str = "%") -> int:
+        sql = "SELECT count(*) FROM events WHERE session = ? AND kind LIKE ?"
+        return int(self._query(sql, session, kind)[0][0])
 
     def events_after(self, session: str, after: int) -> list[tuple[int, float, Durable]]:
         """The events whose id is above `after`, each with its id and its time."""
@@ -194,6 +206,60 @@ class Journal:
                 raise ValueError(f"it has lost the bytes of {name[:12]}")
             return data
 
+    def last_used(self) -> dict[str, float]:
+        """The time of the last event under each of this project's names."""
+        sql = "SELECT session, max(at) FROM events WHERE project = ? AND kind != 'Deleted'"
+        return dict(self._query(f"{sql} GROUP BY session", self._project))
+
+    def delete(self, sessions: Collection[str]) -> None:
+        """With the blobs that only they need. A `Deleted` row stands in for each one's events."""
+        if not sessions:
+            return
+        self._query("PRAGMA secure_delete = OFF")  # it needs room, and `shrink` does the same
+        with self.transaction():
+            for session in sessions:
+                self._insert("", _DELETED + session, "Deleted", str(self.count(session)))
+                self._query("DELETE FROM events WHERE session = ?", session)
+                self._query("DELETE FROM records WHERE session = ?", session)
+            stored = {name for (name,) in self._query("SELECT id FROM blobs")}
+            events = self._db.execute("SELECT CAST(data AS BLOB) FROM events")
+            needed = _hashes_in(data for (data,) in events) & stored
+            needed |= _hashes_in(map(self.blob, list(needed)))  # a version names its files
+            self._db.executemany("DELETE FROM blobs WHERE id = ?", zip(stored - needed))
+
+    def deleted(self) -> set[str]:
+        rows = self._query(f"SELECT session FROM {_DELETED_ROWS}")
+        return {name.removeprefix(_DELETED) for (name,) in rows}
+
+    def shrink(self) -> None:
+        self._use_rollback_journal("DELETE")  # a journal that persists would hold the old pages
+        self._query("VACUUM")
+
+    def _insert(self, project: str, session: str, kind: str, data: str) -> None:
+        sql = "INSERT INTO events (project, session, at, kind, data) VALUES (?, ?, ?, ?, ?)"
+        with self.transaction():
+            if self._older:  # it reads as it is, but its own release cannot read what we add
+                self._query(f"PRAGMA user_version = {FORMAT}")
+            row = (project, session, time.time(), kind, data)
+            self._appended = self._db.execute(sql, row).lastrowid or 0
+
+    def _use_rollback_journal(self, mode: str) -> None:
+        """Earlier releases used WAL, whose shared memory does not reach other machines."""
+        with self._mutex, suppress(sqlite3.OperationalError):  # a reader can keep it in WAL
+            self._db.execute(f"PRAGMA journal_mode = {mode}")
+
+    def _readable(self, opened: ExitStack) -> Path:
+        """The file, or a copy of it if SQLite would have to write to a read-only folder first."""
+        if os.access(self.path.parent, os.W_OK):
+            return self.path
+        with suppress(sqlite3.OperationalError), _connect(self.path) as db:
+            self._format(db)
+            return self.path
+        folder = Path(opened.enter_context(TemporaryDirectory()))
+        for file in self.path.parent.glob(f"{self.path.name}*"):
+            shutil.copyfile(file, folder / file.name)
+        return folder / self.path.name
+
     def _format(self, db: sqlite3.Connection) -> int:
         found: int = db.execute("PRAGMA user_version").fetchone()[0]
         if found > FORMAT:
@@ -203,14 +269,13 @@ class Journal:
             )
         return found
 
-    def _verify(self, written: int) -> None:
-        """Read-only, since a writer would fold half a WAL in, and delete the rest."""
-        if not self.path.stat().st_size:  # even a reader would delete its WAL
+    def _verify(self, file: Path, written: int) -> None:
+        if not file.stat().st_size:  # even a reader would delete its WAL
             raise ValueError("it is empty")
-        with closing(sqlite3.connect(f"{self.path.as_uri()}?mode=ro", timeout=30, uri=True)) as db:
-            count = (
-                db.execute("SELECT count(*) FROM events").fetchone()[0] if self._format(db) else 0
-            )
+        # A writer would fold half a WAL in, and delete the rest.
+        with _connect(file, "ro" if Path(f"{file}-wal").exists() else "rw") as db:
+            sql = f"SELECT count(*) + (SELECT total(data) FROM {_DELETED_ROWS}) FROM events"
+            count = int(db.execute(sql).fetchone()[0]) if self._format(db) else 0
         if count < written:
             raise ValueError(f"it holds {count} of the {written} events that were written")
 
@@ -222,11 +287,11 @@ class Journal:
 
     def _write_counter(self) -> None:
         """After the commit and not synced, so it may be behind but never ahead."""
-        if self._last:
+        if self._appended:
             with suppress(OSError):
                 file = os.open(self._counter, os.O_WRONLY | os.O_CREAT, 0o666)
                 try:
-                    os.write(file, b"%15d\n" % self._last)
+                    os.write(file, b"%15d\n" % self._appended)
                 finally:
                     os.close(file)
 
@@ -257,12 +322,13 @@ class Journal:
 
 
 def read(project: Project) -> closing[Journal]:
-    """Open a journal that exists. This takes no lock, and never waits for a run."""
+    """Open a journal that exists. This does not take the project, so it works during a run."""
     require_journal(project)
     return closing(Journal(project))
 
 
 def require_journal(project: Project) -> None:
+    project.require_access()
     if not (project.state / "journal.db").exists():
         raise _no_sessions()
 
@@ -272,6 +338,17 @@ def no_experiment(session: str, n: int) -> ConfigError:
         f"Session {session} has no experiment {n}.",
         "`sia history` lists its experiments, and `sia history --sessions` the other sessions.",
     )
+
+
+def _connect(file: Path, mode: str = "rwc") -> closing[sqlite3.Connection]:
+    uri = f"{file.as_uri()}?mode={mode}"
+    db = sqlite3.connect(uri, uri=True, timeout=30, isolation_level=None, check_same_thread=False)
+    return closing(db)
+
+
+def _hashes_in(documents: Iterable[bytes]) -> set[str]:
+    """Any text that could name a blob, so that no field can be overlooked."""
+    return {name.decode() for data in documents for name in _HASH.findall(data)}
 
 
 def _no_sessions() -> ConfigError:

@@ -1,17 +1,18 @@
-"""Where a project keeps its state, and the lock that gives one process the right to write."""
+"""Where a project keeps its state, and how git is run in it."""
 
-import fcntl
 import os
 import shutil
 import subprocess
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
 
+from sia_tui.config.root import lock_name
 from sia_tui.core.errors import SiaError
+from sia_tui.store.lock import ProjectLock
 
 # Set inside git's hooks, these would point every git command at another repository or index.
 GIT_LOCATION_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
@@ -50,13 +51,14 @@ class Project:
     git_dir: Path | None = None
     common_dir: Path | None = None  # differs from git_dir in a linked worktree
     prefix: str = ""  # the root's path inside the repository, such as "src/"
+    distrust: str = ""  # why git will not open the repository that the project is in
 
     @classmethod
     def at(cls, root: Path) -> "Project":
         own = root / ".sia"
         found = git(root, "rev-parse", "--absolute-git-dir", "--git-common-dir", "--show-prefix")
         if found.returncode:
-            return cls(root, own)
+            return cls(root, own, distrust=_distrust(os.fsdecode(found.stderr)))
         git_dir, common_dir, prefix = os.fsdecode(found.stdout).split("\n")[:3]
         state = own if (own / "journal.db").exists() else Path(git_dir, "sia")
         return cls(root, state, Path(git_dir), (root / common_dir).resolve(), prefix)
@@ -101,37 +103,43 @@ class Project:
     def full(self) -> bool:
         return self.root.exists() and shutil.disk_usage(self.root).free < _SLACK
 
+    def require_access(self) -> None:
+        """Raises if the sessions cannot be found or read here."""
+        if self.distrust and not (self.state / "journal.db").exists():
+            raise SiaError(self.distrust)
+        if self.state.exists() and not os.access(self.state, os.R_OK | os.X_OK):
+            raise SiaError(
+                f"{self.state} holds another user's sessions, which only they can read.",
+                "Work in a clone of your own, or in a `git worktree add` of this one.",
+            )
+
     @contextmanager
     def lock(self, holder: str) -> Iterator[None]:
         """Hold the project, under the name that a second sia is told."""
-        folder = os.open(self.root, os.O_RDONLY)
-        try:
-            try:
-                fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                other = "another process"
-                with suppress(OSError):
-                    other = self._note.read_text() or other
-                raise SiaError(
-                    f"sia is already at work in {self.root}: {other}.",
-                    "`sia attach` shows a running session, and can roll it back. `sia stop` ends"
-                    " it. `sia history` and `sia show` work meanwhile.",
-                ) from None
+        self.require_access()
+        with self.locks.hold():
             self.release()
             self.make_state_folder()
             self.sign(holder)
             yield
-        finally:
-            os.close(folder)
 
     def sign(self, holder: str) -> None:
-        with suppress(OSError):  # a courtesy, which must not stand in the way of a repair
-            self._note.write_text(f"{holder} (process {os.getpid()})")
+        self.locks.sign(holder)
+
+    @cached_property
+    def locks(self) -> ProjectLock:
+        return ProjectLock(self.root, self.state / lock_name(self.key))
 
     @cached_property
     def _reserve(self) -> Path:
-        return self._note.with_suffix(".reserve")
+        return self.locks.note.with_suffix(".reserve")
 
-    @property
-    def _note(self) -> Path:
-        return self.state / f"lock-{sha256(os.fsencode(self.key)).hexdigest()[:8]}"
+
+def _distrust(complaint: str) -> str:
+    """git ends its complaint about a repository's owner with the command that settles it."""
+    if "safe.directory" not in complaint:
+        return ""
+    return (
+        "git refuses this repository, as it has another owner and is not in `safe.directory`."
+        f" If you trust it, run: {complaint.strip().splitlines()[-1].strip()}"
+    )

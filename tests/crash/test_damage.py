@@ -22,17 +22,11 @@ def sql(statement):
     return damage
 
 
-def at_rest(damage):
-    """With the WAL folded in first, as after a run that ended well."""
-    return lambda file: (sql("PRAGMA wal_checkpoint")(file), damage(file))
-
-
 DAMAGE = {
     "emptied": cut_to(0),
-    "truncated": at_rest(cut_to(10_000)),
-    "garbage": at_rest(lambda file: file.write_bytes(b"garbage\n" * 2000)),
-    "no WAL": lambda file: file.with_name("journal.db-wal").unlink(),
-    "a short WAL": lambda file: cut_to(30_000)(file.with_name("journal.db-wal")),
+    "truncated": cut_to(10_000),
+    "garbage": lambda file: file.write_bytes(b"garbage\n" * 2000),
+    "an older copy": sql("DELETE FROM events WHERE id > (SELECT max(id) - 2 FROM events)"),
     "a bad row": sql("UPDATE events SET data = '{' WHERE kind = 'Decided'"),
     "a lost row": sql("DELETE FROM events WHERE kind = 'Proposed'"),
     "a lost table": sql("DROP TABLE blobs"),
@@ -51,7 +45,7 @@ def test_damage_is_named_nothing_is_touched_and_the_advice_works(shop, victims, 
     assert victims.run(shop.root, "resume", "--max-iterations", 2, fault=fault).killed
     (journal,) = shop.root.glob(".*/**/journal.db")
     DAMAGE[name](journal)
-    before, log = tree(shop.root), journal.with_name("journal.db-wal")
+    before, log = tree(shop.root), journal.with_name("journal.db-journal")
     events = journal.read_bytes(), log.read_bytes() if log.exists() else b""
 
     for command in ("resume", "rollback", "run"):

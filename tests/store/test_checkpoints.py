@@ -9,7 +9,7 @@ from sia_tui.core.errors import SiaError
 from sia_tui.store.checkpoints import Checkpoints, needs_private_repository
 from sia_tui.store.files import File
 from sia_tui.store.project import Project
-from tests.workshop import MEASURE, level
+from tests.workshop import MEASURE, Workshop, level
 
 
 def test_the_kept_line_is_a_branch_on_top_of_the_users_commit(shop):
@@ -219,6 +219,16 @@ def test_a_target_inside_a_submodule_gets_the_private_repository_and_a_patch(sho
     assert done.code == 0, done.err
     (patch,) = shop.root.glob("sia-finish-*.patch")
     assert "+level = 2" in patch.read_text()
+    assert shop.git("for-each-ref", "--format=%(refname)") == "refs/heads/main"
+
+
+def test_a_project_inside_a_submodule_commits_there_and_not_above(shop):
+    inner = Workshop(shop.root / "lib", shop.server)
+    inner.commit()
+    shop.commit()
+    shop.git("submodule", "-q", "absorbgitdirs")
+    kept = inner.run(level(2)).experiments[1]
+    assert inner.git("show", f"{kept.commit}:knob.txt") == "level = 2"
     assert shop.git("for-each-ref", "--format=%(refname)") == "refs/heads/main"
 
 
