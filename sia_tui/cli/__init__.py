@@ -19,6 +19,7 @@ from sia_tui.cli.launch import attach, resume, run
 from sia_tui.cli.notebook import notebook
 from sia_tui.cli.prepare import check, init, plan
 from sia_tui.cli.profiles import profiles
+from sia_tui.cli.prune import prune
 from sia_tui.cli.report import report, web
 from sia_tui.cli.signals import INTERRUPTED
 from sia_tui.cli.steer import approve, note, reject, status, stop
@@ -32,7 +33,7 @@ from sia_tui.report import jsonl
     commands=[
         *(run, demo, init, check, plan, guard, resume, history, show, rollback),
         *(attach, status, stop, note, approve, reject),
-        *(notebook, finish, report, web, tasks, profiles, completion),
+        *(notebook, finish, report, web, prune, tasks, profiles, completion),
     ],
     invoke_without_command=True,
     context_settings={

@@ -12,6 +12,7 @@ from sia_tui.store.files import Files
 from sia_tui.store.project import git_environment
 
 FAST_IMPORT = ("-c", f"core.hooksPath={os.devnull}", "fast-import", "--quiet")
+EMAIL = "<sia@localhost>"
 _DONE = "progress done\n"
 _OPTIONS = (
     "--git-dir=.",  # relative, so that git follows a folder that is renamed
@@ -23,7 +24,7 @@ _OPTIONS = (
 
 def commit_command(ref: str, parent: str | None, message: str, committer: bytes = b"") -> bytes:
     """The start of a commit. With no parent, it follows the stream's last commit to that ref."""
-    committer = committer or b"sia <sia@localhost> %d +0000" % time.time()
+    committer = committer or f"sia {EMAIL} {int(time.time())} +0000".encode()
     header = b"commit %b\nmark :1\ncommitter %b\n" % (os.fsencode(ref), committer)
     text = _data(message.replace("\0", "").encode(errors="replace"))
     return header + text + (f"from {parent}\n".encode() if parent else b"")

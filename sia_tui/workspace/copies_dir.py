@@ -34,7 +34,7 @@ class CopiesDir:
                 tag.write(_TAG)
                 self.path.mkdir(mode=0o700, exist_ok=True)
                 self._held = _lock(self.path / _HELD, fcntl.LOCK_SH)
-            _sweep(self.path.parent)
+            remove_leftovers()
         except OSError as error:
             raise SiaError(
                 f"Copies of the project cannot be kept in {self.path.parent}: {error.strerror}.",
@@ -43,10 +43,12 @@ class CopiesDir:
 
     def close(self) -> None:
         self._held.close()
-        _sweep(self.path.parent)
+        remove_leftovers()
 
 
-def _sweep(home: Path) -> None:
+def remove_leftovers() -> None:
+    """Removes the copies that no process holds."""
+    home = copies_home()
     with suppress(OSError), _lock(home / _TAG_FILE, fcntl.LOCK_EX):
         for folder in filter(Path.is_dir, list(home.iterdir())):
             with suppress(OSError):

@@ -29,6 +29,7 @@ from sia_tui.store.fast_import import FastImport
 
 NOTE = "Mind the note."
 _OPERATIONS = ("os.rename", "os.remove", "os.mkdir", "os.rmdir", "os.link")
+_PRUNING = {"branch", "pack-objects", "prune-packed", "update-ref", "pack-refs", "repack"}
 _SET_CHILD_SUBREAPER = 36
 _LATE_IMPORTS = (
     *("sia_tui.providers.openai", "sia_tui.providers.gateway.server"),
@@ -185,6 +186,8 @@ def _count_steps(root, fault, log, tell):
         fault.strike(tell)
 
     def audit(event, arguments):
+        if event == "subprocess.Popen" and (commands := _PRUNING.intersection(arguments[1])):
+            step(f"git {min(commands)}")
         writes = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
         if (writes or event in _OPERATIONS) and (path := str(arguments[0])).startswith(root):
             exists = os.path.lexists(path)
