@@ -47,7 +47,7 @@ class LaunchRequest:
             return []
         from sia_tui.report.serving import cautions, serving
 
-        project = project_of(self.config)
+        project = project_of(self.config, self.settings)
         endpoint = stack.enter_context(serving(project, project.root / "runs", *self.pages))
         return [Notice(f"While this runs, its pages are at {endpoint.url}"), *cautions(endpoint)]
 
@@ -58,7 +58,7 @@ class LaunchRequest:
         if detach:
             from sia_tui.cli.detach import start_detached
 
-            root = locate(self.config, () if self.resume else self.settings)[0]
+            root = locate(self.config, self.settings)[0]
             return start_detached(partial(self.open, attended=True), root, as_json=as_json)
         screen = has_screen(headless=headless, as_json=as_json)
         looks = ui_settings(self.config, self.settings)
