@@ -225,8 +225,10 @@ def test_a_target_inside_a_submodule_gets_the_private_repository_and_a_patch(sho
 def test_a_project_inside_a_submodule_commits_there_and_not_above(shop):
     inner = Workshop(shop.root / "lib", shop.server)
     inner.commit()
-    shop.commit()
+    shop.git("init", "-q", "-b", "main")
+    shop.git("submodule", "-q", "add", "./lib")
     shop.git("submodule", "-q", "absorbgitdirs")
+    shop.commit()
     kept = inner.run(level(2)).experiments[1]
     assert inner.git("show", f"{kept.commit}:knob.txt") == "level = 2"
     assert shop.git("for-each-ref", "--format=%(refname)") == "refs/heads/main"
