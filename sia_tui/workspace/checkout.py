@@ -41,6 +41,7 @@ class Checkout:
         self.outputs = Outputs(store)
         self.lent = False  # a gate script is running in the project, and may write the targets
         self.seals: list[Sealed] = []  # of the generations that are running, oldest first
+        self._writing_the_best = False  # stays set if that fails, so that a repair does the rest
         self._store, self._archive = store, store.archive
         self._inode = store.project.root.stat().st_ino
 
@@ -229,7 +230,8 @@ class Checkout:
 
     def _finished(self) -> list[Durable]:
         """Nothing is left to repair, except after a command that another worker still runs."""
-        return [Written(), *self.seals[:1]] if self._archive.unfinished else []
+        ends = self._archive.unfinished and not self._writing_the_best
+        return [Written(), *self.seals[:1]] if ends else []
 
     def _restore_gate_files(self) -> None:
         self.scripts.restore(self._archive.best.gate_files if self._archive.best else None)
@@ -260,10 +262,12 @@ class Checkout:
             self._write_the_best()
 
     def _write_the_best(self) -> None:
+        self._writing_the_best = True
         self._store.move_branch()
         best = self._archive.best
         if best and not self.away and (self._archive.undone or self._archive.can_undo):
             self.outputs.write(best.n)
+        self._writing_the_best = False
         self.clear()
 
 
