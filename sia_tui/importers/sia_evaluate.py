@@ -51,10 +51,12 @@ class Result:
         for name, value in values.items():
             if isinstance(value, numbers.Real) and math.isfinite(value):
                 self.metrics[str(name)] = float(value)
-            elif isinstance(value, bytes):
-                self.feedback[str(name)] = value.decode(errors="replace")
             elif value is not None:
-                self.feedback[str(name)] = str(value)
+                self.feedback[str(name)] = as_text(value)
+
+
+def as_text(value: object) -> str:
+    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
 
 def main() -> None:
@@ -100,13 +102,14 @@ def measure(options: argparse.Namespace, folder: Path) -> Result:
             result = read_shinka_results(folder / "results")
     except (OSError, ValueError, TypeError, AttributeError):
         result = Result(problem=f"the evaluator gave no usable result (exit code {code})")
-        if re.search(r"(?m)^Timeout \(", output):
-            result.problem = f"a stage took more than {options.timeout:g} seconds"
     errors = re.findall(r"Traceback \(most recent call last\):\n(?:[ \t].*\n)*.*", output)
     if errors:
-        result.feedback["last traceback"] = errors[-1].replace(f"{folder}/", "")
-    if errors and code:
+        result.feedback["last traceback"] = errors[-1]
+    if code and re.search(r"Timeout \([\d:.]+\)!", output):  # from faulthandler
+        result.problem = f"a stage took more than {options.timeout:g} seconds"
+    elif code and errors:
         result.problem = errors[-1].splitlines()[-1]
+    result.feedback = {name: v.replace(f"{folder}/", "") for name, v in result.feedback.items()}
     return result
 
 
@@ -215,6 +218,7 @@ def cascade(options: argparse.Namespace) -> Result:
         stages, arguments = [getattr(module, f"evaluate_stage{n}", None) for n in (1, 2, 3)], {}
     result = Result()
     metrics: dict[str, Any] = {}
+    artifacts: dict[str, Any] = {}
     thresholds = [*(options.cascade or ()), math.inf]
     for count, stage in enumerate(stages, 1):
         faulthandler.dump_traceback_later(options.timeout, exit=True)
@@ -223,26 +227,22 @@ def cascade(options: argparse.Namespace) -> Result:
         metrics.update(own)
         if count > 1:
             metrics.pop("error", None)
-        if not options.no_artifacts:
-            result.feedback.update(texts(getattr(returned, "artifacts", {})))
+        inside = metrics.pop("artifacts", None)  # where some evaluators put them
+        for given in (inside, getattr(returned, "artifacts", None)):
+            artifacts.update(given if isinstance(given, dict) else {})
         result.problem = failure(own, stage, SCORE in metrics)
         passed = fitness(metrics, ["error"]) >= thresholds[count - 1]
         if result.problem or not (passed and any(stages[count : count + 1])):
             break
     result.score = fitness(metrics, options.features)
-    result.add({name: value for name, value in metrics.items() if name != "artifacts"})
-    if isinstance(metrics.get("artifacts"), dict) and not options.no_artifacts:
-        result.feedback.update(texts(metrics["artifacts"]))
+    result.add(metrics)
+    if not options.no_artifacts:
+        result.feedback.update({str(name): as_text(value) for name, value in artifacts.items()})
+    if result.score == 0 and artifacts.get("error") and not result.problem:
+        result.problem = f"the program failed: {result.feedback.get('error', 'its score is 0')}"
     if staged:
         result.metrics["cascade_stages"] = count
     return result
-
-
-def texts(artifacts: dict[Any, Any]) -> dict[str, str]:
-    return {
-        str(name): value.decode(errors="replace") if isinstance(value, bytes) else str(value)
-        for name, value in artifacts.items()
-    }
 
 
 def fitness(metrics: dict[str, Any], left_out: list[str]) -> float:

@@ -191,6 +191,7 @@ def test_the_evaluator_gets_its_arguments_and_a_numeric_error_is_a_metric(task):
         ("None", "NoneType"),
         ("{'combined_score': float('inf')}", "no finite"),
         ("{'combined_score': 0, 'validity': 0.0}", "validity"),
+        ("{'combined_score': 0, 'artifacts': {'error': 'no build'}}", "no build"),
         ("{'error': 0.0}", "returned no"),
         ("{'seconds': 30} or {'combined_score': 1}", "returned no"),
         ("__import__('time').sleep(60)", "more than 0.5 seconds"),
