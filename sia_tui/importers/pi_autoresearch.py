@@ -41,7 +41,7 @@ def read(request: Request) -> ImportedTask:
         )
     if not ("measure.sh" in files or request.flags.get("evaluate")):
         raise ConfigError("There is no .auto/measure.sh here.", "Give a command with --evaluate.")
-    prompt = request.text(files["prompt.md"])
+    prompt = request.text(files["prompt.md"]).replace("\xa0", " ")
     scripts = [files[name] for name in ("measure.sh", "checks.sh") if name in files]
     targets, protected, notes = _scope(request, prompt, scripts)
     name, direction = _metric(request, files.get("log.jsonl"), prompt)
