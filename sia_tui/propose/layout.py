@@ -11,15 +11,14 @@ from sia_tui.propose.whole import PROSE_SUFFIXES, outline
 
 # In tokens, as `count_tokens` gives them.
 _SMALL = 24_000  # targets up to this size in all are sent whole
-_POINTED = 16_000  # of larger ones, for the files that the evidence points at
-_SPARE = 6_000  # for files that are no longer needed, as taking one out spoils the cache
+_POINTED = 22_000  # of larger ones, for the files that the evidence points at
 
 _FEW = 3  # so many files are sent whole whatever their size
 _LATELY = 8  # prompts
 _OUTLINE_LENGTH, _SCANNED = 40_000, 100  # characters in all; and of text, for each one of those
 _WORD = re.compile(r"[\w./-]{2,300}")
 _DISTINCTIVE = re.compile(r"[a-z](_[a-z]|[A-Z])")
-_COLD, _WARM, _HOT = range(3)
+_GROUPS = (1 / 2, 1 / 8)  # the shares of the files' text from the second group on, and in the last
 
 
 @dataclass(frozen=True)
@@ -33,18 +32,27 @@ class Layout:
 
 
 class FileOrder:
-    """Lays out a proposer's prompts, each as much like the last as it can."""
+    """Lays out a proposer's prompts, each as much like the last as it can.
+
+    A provider caches up to the end of each group. So a group stays exactly as it is, until a file
+    changes in it or in one before it.
+    """
 
     def __init__(self) -> None:
         self._count = 0  # of prompts
         self._groups: dict[str, int] = {}  # the last prompt's whole files, in its order
         self._hashes: dict[str, int] = {}
         self._changed: dict[str, int] = {}  # the count when each file last did
-        self._wanted: dict[str, int] = {}  # and when the model last edited it or asked for it
+        self._touched: dict[str, int] = {}  # when the model last edited it or asked for it
+        self._wanted: dict[str, int] = {}  # the same, unless that was the first time
         self._outlines: dict[str, tuple[int, list[str]]] = {}  # each with the hash of its text
 
     def want(self, paths: Iterable[str]) -> None:
-        self._wanted |= dict.fromkeys(paths, self._count)
+        """Sending a file once when it is asked for costs less than adding it to the cached text."""
+        for path in paths:
+            if self._touched.get(path, self._count) < self._count or path in self._groups:
+                self._wanted[path] = self._count
+            self._touched[path] = self._count
 
     def arrange(
         self, files: Mapping[str, str], sizes: Mapping[str, int], evidence: Sequence[str], room: int
@@ -52,55 +60,57 @@ class FileOrder:
         """`sizes` and `room` are in tokens. `evidence` are texts that may name some files."""
         self._count += 1
         before, self._hashes = self._hashes, {path: hash(text) for path, text in files.items()}
-        changed = {path for path in files if before and before.get(path) != self._hashes[path]}
-        self._changed |= dict.fromkeys(changed, self._count)
+        changed = {p for p in before | self._hashes if before.get(p) != self._hashes.get(p)}
+        self._changed |= dict.fromkeys(changed if before else (), self._count)
         few = len(files) <= _FEW
         if sum(sizes.values()) <= (room if few else min(_SMALL, room * 3 // 4)):
             pointed = [] if few else _pointed_at(evidence, dict.fromkeys(files, ()))
-            return Layout(self._regroup([*files], pointed, changed))
+            return Layout(self._regroup({*files}, changed, {*pointed}, sizes, room))
         names = {path: self._names(path, files, path in self._groups) for path in files}
-        pointed = _pointed_at(evidence, names)
-        groups = self._regroup(self._choose(sizes, pointed, room * 3 // 4), pointed, changed)
+        pointed = [path for path in _pointed_at(evidence, names) if changed or path in self._groups]
+        needed = self._needed(sizes, pointed, room := room * 3 // 4)
+        groups = self._regroup(needed, changed, {*pointed}, sizes, room)
         names |= {path: self._names(path, files, False) for path in files.keys() - self._groups}
         width = _OUTLINE_LENGTH // len(files)
         rows = (f"{path}: {one_line(', '.join(names[path]), width)}" for path in files)
         return Layout(groups, [row.removesuffix(": ") for row in rows])
 
-    def _choose(self, sizes: Mapping[str, int], pointed: list[str], room: int) -> list[str]:
-        """What the model has lately worked on, then what the evidence points at."""
-        wanted = [path for path in sizes if self._is_recent(self._wanted, path)]
-        chosen: dict[str, int] = {}
-        used = 0
-        for paths, most in (
-            (sorted(wanted, key=lambda path: -self._wanted[path]), room),
-            (pointed, min(_POINTED, room)),
-        ):
-            for path in paths:
-                if path not in chosen and used + sizes[path] <= most:
-                    chosen[path] = sizes[path]
-                    used += sizes[path]
-        spare = {path: sizes[path] for path in self._groups if path in sizes and path not in chosen}
-        return [*chosen, *spare] if sum(spare.values()) <= min(_SPARE, room - used) else [*chosen]
+    def _needed(self, sizes: Mapping[str, int], pointed: list[str], room: int) -> set[str]:
+        """What the model has lately worked on, and what the evidence points at."""
+        latest = {p: max(self._wanted.get(p, 0), self._changed.get(p, 0)) for p in sizes}
+        recent = (path for path in sizes if latest[path] and self._is_recent(latest, path))
+        worked_on = sorted(recent, key=lambda path: -latest[path])
+        return {*fitting([*worked_on, *fitting(pointed, sizes, _POINTED)], sizes, room)}
 
-    def _regroup(self, chosen: list[str], pointed: list[str], changed: set[str]) -> list[list[str]]:
-        """Files move only from the first group that is spoilt in any case."""
-        old, ranks = self._groups, {path: rank for rank, path in enumerate(pointed)}
-        new = sorted({*chosen} - old.keys(), key=lambda path: (-ranks.get(path, len(ranks)), path))
-        gone = old.keys() - chosen
-        spoilt = min((old[path] for path in old.keys() & (changed | gone)), default=_HOT)
+    def _regroup(
+        self,
+        needed: set[str],
+        changed: set[str],
+        pointed: set[str],
+        sizes: Mapping[str, int],
+        room: int,
+    ) -> list[list[str]]:
+        """What is likeliest to change goes last, the more so if it is small."""
 
-        def group(path: str) -> int:
-            if old.get(path, _HOT) < spoilt:
-                return old[path]
-            if self._is_recent(self._changed, path) or ranks.get(path) == 0:
-                return _HOT
-            is_warm = path in ranks or path in self._wanted or path in self._changed
-            return max(spoilt if old else _COLD, _WARM if is_warm else _COLD)
+        def chance(path: str) -> float:
+            is_known = path in pointed or path in self._changed
+            recent = 4 * self._is_recent(self._changed, path) + self._is_recent(self._touched, path)
+            return recent + is_known + 0.1
 
-        paths = [path for path in (*old, *new) if path not in gone]
-        paths.sort(key=lambda path: (group(path), self._changed.get(path, 0)))
-        self._groups = {path: group(path) for path in paths}
-        return [[path for path in paths if self._groups[path] == g] for g in (_COLD, _WARM, _HOT)]
+        last = len(_GROUPS)
+        unspoilt = 0 if not self._groups else last if needed - self._groups.keys() else last + 1
+        unspoilt = min([unspoilt, *(self._groups[p] for p in self._groups.keys() & changed)])
+        groups = {path: group for path, group in self._groups.items() if group < unspoilt}
+        if sum(sizes[path] for path in needed | groups.keys()) > room:
+            groups, unspoilt = {}, 0
+        moving = sorted(needed - groups.keys(), key=lambda path: (chance(path) / sizes[path], path))
+        after = sum(sizes[path] for path in moving)
+        total = after + sum(sizes[path] for path in groups)
+        for path in moving:
+            after -= sizes[path]
+            groups[path] = max(unspoilt, sum(after < share * total for share in _GROUPS))
+        self._groups = groups
+        return [[path for path in groups if groups[path] == group] for group in range(last + 1)]
 
     def _is_recent(self, counts: Mapping[str, int], path: str) -> bool:
         return path in counts and self._count - counts[path] <= _LATELY
@@ -112,6 +122,16 @@ class FileOrder:
             text = files[path][: _SCANNED * _OUTLINE_LENGTH // len(files)]
             known = self._outlines[path] = self._hashes[path], _names_in(path, text)
         return known[1]
+
+
+def fitting(paths: Iterable[str], sizes: Mapping[str, int], room: int) -> list[str]:
+    """Each in turn that still fits."""
+    found = []
+    for path in dict.fromkeys(paths):
+        if sizes[path] <= room:
+            found.append(path)
+            room -= sizes[path]
+    return found
 
 
 def _names_in(path: str, text: str) -> list[str]:

@@ -12,7 +12,7 @@ from sia_tui.core.display import counted, number, one_line
 from sia_tui.core.errors import ConfigError
 from sia_tui.core.evolve_blocks import has_blocks
 from sia_tui.propose import parts
-from sia_tui.propose.layout import FileOrder, Layout
+from sia_tui.propose.layout import FileOrder, Layout, fitting
 from sia_tui.propose.logs import tells_of_failures
 from sia_tui.propose.memory import Memory
 from sia_tui.propose.parts import Part, fenced, share_out
@@ -97,11 +97,7 @@ class PromptBuilder:
         seen = self.seen(earlier)
         room = self._room_for_files - sum(self._sizes[path] for path in seen)
         room -= (len(earlier) + 1) * _SHOWING
-        paths = []
-        for name in names:
-            if name in self.files and name not in seen and self._sizes[name] <= room:
-                paths.append(name)
-                room -= self._sizes[name]
+        paths = fitting((n for n in names if n in self.files and n not in seen), self._sizes, room)
         return Showing(self.hide(reply), paths, [self.hide(n) for n in names if n not in paths])
 
     def seen(self, shown: Sequence[Showing]) -> set[str]:
@@ -188,8 +184,8 @@ class PromptBuilder:
         def said(reply: str) -> Turn:
             return Turn("assistant", place(parts.reply(reply.strip(), _REPLY_WORTH)) or "(nothing)")
 
-        cold, warm, hot = (render("whole", paths=g, files=self.files) for g in layout.groups)
-        segments = (_joined(fill("files"), cold), _joined(warm), _joined(hot, fill("current")))
+        first, second, third = (render("whole", paths=g, files=self.files) for g in layout.groups)
+        segments = (_joined(fill("files"), first), _joined(second), _joined(third, fill("current")))
         turns = [Turn("user", fill("task"), stable=tuple(filter(None, segments)))]
         for showing in shown:
             turns += [said(showing.reply), Turn("user", fill("showing", **vars(showing)))]
