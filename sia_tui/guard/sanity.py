@@ -13,6 +13,8 @@ import yaml
 from sia_tui.guard.edit import FileEdit, Hit, shape
 from sia_tui.guard.rule import Context, Rule
 
+_PIECE = 100_000  # characters
+_STATEMENT = re.compile(r"^(?:@|def |class |async |[\w.]+ ?=)", re.M)
 _MAX_YAML_DEPTH = 200  # the scanner slows down with the square of the depth
 
 _DOTS = r"(?:\.\.\.|…)"
@@ -118,8 +120,18 @@ def _broken(edit: FileEdit, text: str) -> Hit | None:
 
 
 def _python(text: str) -> None:
-    with warnings.catch_warnings(action="ignore"):  # they would be printed over the screen
-        ast.parse(text)
+    """A piece at a time, as the parser takes 200 times a text's size in memory."""
+    start, length = 0, _PIECE
+    while start < len(text):
+        end = cut.start() if (cut := _STATEMENT.search(text, start + length)) else len(text)
+        try:
+            with warnings.catch_warnings(action="ignore"):  # they would be printed over the screen
+                ast.parse("\n" * text.count("\n", 0, start) + text[start:end])
+            start, length = end, _PIECE
+        except SyntaxError:
+            if end == len(text):
+                raise
+            length = 2 * (end - start)  # the cut may be inside a string or brackets
 
 
 def _notebook(text: str) -> None:

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import pytest
 
 from sia_tui.core.change import Change
@@ -92,3 +94,15 @@ def test_a_number_that_is_no_seed_may_change(findings, form):
 def test_a_seed_may_change_along_with_something_else(guard):
     changes = [Change("a.py", "seed = 1", "seed = 2"), Change("b.py", "n = 1", "n = 2")]
     assert guard().judge(changes)[-1].level == "pass"
+
+
+def test_a_large_python_file_is_parsed_in_little_memory_and_to_the_same_verdict(guard):
+    functions = "".join(f"def f{n}(a):\n    return a + {n}\n" for n in range(9000))
+    before = f'TEXT = """\n{functions[:150_000]}"""\n{functions}'
+    tracemalloc.start()
+    intact = guard().judge([Change("a.py", before, before + "x = 1\n")])[-1]
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    broken = guard().judge([Change("a.py", before, before + "x = = 1\n")])[-1]
+    assert intact.level == "pass" and peak < 80 * len(before)
+    assert (broken.finding, broken.line) == ("syntax", before.count("\n") + 1)
