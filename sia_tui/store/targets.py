@@ -25,15 +25,14 @@ def find_targets(project: Project, scope: Scope) -> list[str]:
             "Name the file to improve with --target, or `target:` in sia.yaml."
             " Only `sia run` takes a task instead.",
         )
-    targets: set[str] = set()
+    targets: dict[str, int] = {}  # with their sizes
     for pattern in scope.targets:
-        if (project.root / pattern).is_file():
-            if problem := _problem(project, pattern):
-                raise ConfigError(f"The target {pattern} {problem}.")
-            targets.add(pattern)
-        else:
-            targets.update(_gather(project, scope, pattern))
-        _require_few(project, targets)
+        is_file = (project.root / pattern).is_file()
+        if is_file and (problem := _problem(project, pattern)):
+            raise ConfigError(f"The target {pattern} {problem}.")
+        for path in [pattern] if is_file else _gather(project, scope, pattern):
+            targets[path] = (project.root / path).stat().st_size
+        _require_few(targets.values())
     for path in sorted(targets):
         _require_paired_markers(project, path)
     return sorted(targets)
@@ -50,12 +49,12 @@ def size_limit(path: str) -> int:
     return MAX_TOTAL_BYTES if jupyter.is_named(path) else MAX_FILE_BYTES
 
 
-def _require_few(project: Project, paths: Collection[str]) -> None:
-    if len(paths) > MAX_FILES:
+def _require_few(sizes: Collection[int]) -> None:
+    if len(sizes) > MAX_FILES:
         raise ConfigError(
-            f"The targets are {len(paths):,} files; the limit is {MAX_FILES:,}.", _FEWER
+            f"The targets are {len(sizes):,} files; the limit is {MAX_FILES:,}.", _FEWER
         )
-    if sum((project.root / path).stat().st_size for path in paths) > MAX_TOTAL_BYTES:
+    if sum(sizes) > MAX_TOTAL_BYTES:
         raise ConfigError(
             f"The targets exceed the limit of {MAX_TOTAL_BYTES >> 20} MB in all.", _FEWER
         )
