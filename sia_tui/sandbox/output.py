@@ -10,7 +10,7 @@ from sia_tui.core.secrets import Secrets
 _ESCAPE = re.compile(
     r"\x1b(?:\[[0-?]{0,99}[ -/]?[@-~]|\][^\a\x1b\n]{0,2000}(?:\a|\x1b\\)|[ -/]?[0-~])?"
 )
-_LOG_HEAD, _LOG_TAIL = 8_000, 24_000
+_LOG_HEAD, _LOG_TAIL = 40_000, 60_000
 _NEWS = 4_000
 _TAIL = 1_000_000
 _LONG_LINE = 64_000

@@ -26,12 +26,12 @@ def test_a_long_log_keeps_its_start_and_end():
     assert log.startswith("first\n")
     assert log.endswith("\nlast")
     assert "characters left out" in log
-    assert len(log) < 32_100
+    assert len(log) < 100_100
 
 
 def test_a_cut_never_shows_part_of_a_secret():
     for shift in range(len(KEY) + 1):
-        output = capture(("." * shift + f"{KEY} " * 2000 + "." * shift).encode())
+        output = capture(("." * shift + f"{KEY} " * 4000 + "." * shift).encode())
         shown = output.log() + output.news()
         assert KEY[:6] not in shown
         assert KEY[-7:] not in shown
