@@ -17,7 +17,7 @@ _FEW = 3  # so many files are sent whole whatever their size
 _LATELY = 8  # prompts
 _OUTLINE_LENGTH, _SCANNED = 40_000, 100  # characters in all; and of text, for each one of those
 _WORD = re.compile(r"[\w./-]{2,300}")
-_DISTINCTIVE = re.compile(r"[a-z](_[a-z]|[A-Z])")
+_DISTINCTIVE = re.compile(r"[a-z](_\w|[A-Z])")
 _GROUPS = (1 / 2, 1 / 8)  # the shares of the files' text from the second group on, and in the last
 
 
@@ -66,11 +66,12 @@ class FileOrder:
         if sum(sizes.values()) <= (room if few else min(_SMALL, room * 3 // 4)):
             pointed = [] if few else _pointed_at(evidence, dict.fromkeys(files, ()))
             return Layout(self._regroup({*files}, changed, {*pointed}, sizes, room))
-        names = {path: self._names(path, files, path in self._groups) for path in files}
+        names = self._outline(files, files.keys() - self._outlines)
         pointed = [path for path in _pointed_at(evidence, names) if changed or path in self._groups]
         needed = self._needed(sizes, pointed, room := room * 3 // 4)
         groups = self._regroup(needed, changed, {*pointed}, sizes, room)
-        names |= {path: self._names(path, files, False) for path in files.keys() - self._groups}
+        # The line of a file that is whole is not renewed, so that a keep leaves the outline cached.
+        names = self._outline(files, files.keys() - self._groups)
         width = _OUTLINE_LENGTH // len(files)
         rows = (f"{path}: {one_line(', '.join(names[path]), width)}" for path in files)
         return Layout(groups, [row.removesuffix(": ") for row in rows])
@@ -115,13 +116,12 @@ class FileOrder:
     def _is_recent(self, counts: Mapping[str, int], path: str) -> bool:
         return path in counts and self._count - counts[path] <= _LATELY
 
-    def _names(self, path: str, files: Mapping[str, str], is_whole: bool) -> list[str]:
-        """The outline of a file that is whole is not renewed, so that a keep does not change it."""
-        known = self._outlines.get(path)
-        if not known or not (is_whole or known[0] == self._hashes[path]):
-            text = files[path][: _SCANNED * _OUTLINE_LENGTH // len(files)]
-            known = self._outlines[path] = self._hashes[path], _names_in(path, text)
-        return known[1]
+    def _outline(self, files: Mapping[str, str], renewed: Iterable[str]) -> dict[str, list[str]]:
+        for path in renewed:
+            if path not in self._outlines or self._outlines[path][0] != self._hashes[path]:
+                text = files[path][: _SCANNED * _OUTLINE_LENGTH // len(files)]
+                self._outlines[path] = self._hashes[path], _names_in(path, text)
+        return {path: self._outlines[path][1] for path in files}
 
 
 def fitting(paths: Iterable[str], sizes: Mapping[str, int], room: int) -> list[str]:
