@@ -64,10 +64,12 @@ def next_steps(finished: Finished, summary: Path) -> Iterator[str]:
         yield f"Patch:   {sent.patch}, for `git apply` on {base}"
     yield f"Summary: {summary}"
     undo = f"sia rollback --session {finished.session} --to {finished.start.n}"
+    root = finished.config.root  # below it, `git apply` would pass over the other folders' files
+    git = "git" if root == Path.cwd().resolve() else f"git -C {shlex.quote(str(root))}"
     take = (
         f"git merge {shlex.quote(sent.branch)}"
         if sent.branch
-        else f"git apply {shlex.quote(str(sent.patch and sent.patch.absolute()))}"
+        else f"{git} apply {shlex.quote(str(sent.patch and sent.patch.absolute()))}"
     )
     yield "The working files are as they were."
     if not finished.caveats:  # with uncommitted edits, these commands are not enough
