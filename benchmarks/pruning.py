@@ -5,6 +5,7 @@ python benchmarks/pruning.py [EXPERIMENTS]
 
 import os
 import random
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -23,6 +24,8 @@ from sia_tui.store.project import Project, git_output
 from sia_tui.store.session import SessionStore
 
 SESSION, TARGET = "a00000", "src/model.py"
+# What the user runs before the session is deleted, and after.
+ORDERS = (("", "git gc"), ("git gc", "git gc --cruft"), ("git gc", "git gc"))
 
 
 def make_session(root: Path, experiments: int) -> None:
@@ -73,16 +76,17 @@ def timed(root: Path, *command: str) -> str:
 
 
 def describe(root: Path, when: str) -> None:
-    sizes = subprocess.check_output(["du", "-sk", "objects", "refs", "sia"], cwd=root / ".git")
-    parts = [f"{name} {int(kb) * 1024 / 1e6:.1f} MB" for kb, name in _rows(sizes.decode())]
+    places = {"objects": "objects", "refs": "*refs", "journal": "sia"}
+    parts = [f"{name} {megabytes(root, pattern):.1f} MB" for name, pattern in places.items()]
     files = sum(len(names) for _, _, names in os.walk(root / ".git"))
     log = timed(root, "git", "log", "--all", "--oneline")
     push = timed(root, "git", "push", "../remote", "main")
     print(f"{when}: {', '.join(parts)}; {files:,} files; git log --all {log}; git push {push}")
 
 
-def _rows(text: str) -> list[list[str]]:
-    return [line.split() for line in text.splitlines()]
+def megabytes(root: Path, pattern: str) -> float:
+    listed = subprocess.check_output(["du", "-skc", *(root / ".git").glob(pattern)])
+    return int(listed.split()[-2]) * 1024 / 1e6
 
 
 def main(experiments: int) -> None:
@@ -94,9 +98,12 @@ def main(experiments: int) -> None:
         describe(root, "At first")
         prune = (sys.executable, "-m", "sia_tui", "prune")
         describe(root, f"sia prune ({timed(root, *prune)})")
-        describe(root, f"git gc ({timed(root, 'git', 'gc')})")
-        describe(root, f"sia prune SESSION ({timed(root, *prune, SESSION, '--yes')})")
-        describe(root, f"git gc ({timed(root, 'git', 'gc')})")
+        for n, (before, after) in enumerate(ORDERS):
+            copy = shutil.copytree(root, root.with_name(str(n)))
+            if before:
+                describe(copy, f"{before} ({timed(copy, *before.split())})")
+            describe(copy, f"sia prune SESSION ({timed(copy, *prune, SESSION, '--yes')})")
+            describe(copy, f"{after} ({timed(copy, *after.split())})")
 
 
 if __name__ == "__main__":

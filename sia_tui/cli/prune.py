@@ -59,7 +59,7 @@ def prune(
     copies = f", and leftover copies held {_megabytes(done.copies)}" if done.copies else ""
     say(f"Freed {freed}: sia's state and git's objects went {sizes}{copies}.")
     if done.awaits_gc:
-        say("The deleted checkpoints leave your repository with the next `git gc`.")
+        say("A later `git gc` drops the deleted checkpoints from your repository.")
     return 0
 
 

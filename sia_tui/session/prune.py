@@ -84,7 +84,7 @@ class Pruner:
                 erase(self._project.state / path)
             for repository in self._repositories:
                 with self._warning(f"The checkpoints in {repository.folder} were not packed"):
-                    repository.pack_objects(deleted)
+                    repository.pack_objects()
                 repository.delete_refs(deleted)
                 with self._warning(f"The refs in {repository.folder} were not packed"):
                     repository.pack_refs()

@@ -12,6 +12,7 @@ from sia_tui.store.fast_import import EMAIL
 from sia_tui.store.project import Project, git, git_output
 
 _OPTIONS = ("--git-dir=.", "-c", f"core.hooksPath={os.devnull}")
+_PACK = "objects/pack/pack"
 _LONG_AGO = 86_400  # seconds after 1970; git takes 0 for no time at all
 
 
@@ -45,16 +46,25 @@ class CheckpointRepository:
         if self.branch_is_ours(session):
             self._lines("branch", "--delete", "--force", f"sia/{session}")
 
-    def pack_objects(self, deleted: Collection[str]) -> None:
-        """Those of deleted sessions get an old date, so that the next `git gc` drops them.
+    def pack_objects(self) -> None:
+        """Move the loose objects that sia wrote into one pack.
 
-        A newer one would make git before 2.41 unpack them again, for two weeks.
+        It gets an old date, so that `git gc` at once drops what nothing refers to any more. For
+        two weeks after a pack's date, git before 2.41 would unpack those objects instead.
         """
-        if self._refs:
-            self._pack(session for session in self._refs if session not in deleted)
-            for pack in self._pack(session for session in self._refs if session in deleted):
-                os.utime(pack, (_LONG_AGO, _LONG_AGO))
-            self._lines("prune-packed", "--quiet")
+        if not self._refs:
+            return
+        tips = {commit for refs in self._refs.values() for commit in refs.values()}
+        walk = ("rev-list", "--ignore-missing", "--stdin")
+        rows = self._lines(*walk, "--no-walk", "--parents", f"--committer={EMAIL}", stdin=tips)
+        parents = {commit: rest for commit, *rest in map(str.split, rows)}
+        users = {parent for each in parents.values() for parent in each} - parents.keys()
+        revisions = [*parents, *(f"^{commit}" for commit in users)]
+        objects = self._lines(*walk, "--objects", "--missing=allow-any", stdin=revisions)
+        options = ("--quiet", "--incremental", "--local", "--non-empty", "--delta-base-offset")
+        for name in self._lines("pack-objects", *options, _PACK, stdin=objects):
+            os.utime(self.folder / f"{_PACK}-{name}.pack", (_LONG_AGO, _LONG_AGO))
+        self._lines("prune-packed", "--quiet")
 
     def delete_refs(self, sessions: Collection[str]) -> None:
         if refs := [ref for session in sessions for ref in self._refs.get(session, ())]:
@@ -67,19 +77,6 @@ class CheckpointRepository:
             self._lines("pack-refs", "--all")
         if self.private:  # nobody runs `git gc` here
             self._lines("repack", "-a", "-d", "-q", "-n", "--no-write-bitmap-index")
-
-    def _pack(self, sessions: Iterable[str]) -> list[Path]:
-        """Put the loose objects that sia wrote for these sessions in a new pack."""
-        tips = {commit for session in sessions for commit in self._refs[session].values()}
-        walk = ("rev-list", "--ignore-missing", "--stdin")
-        rows = self._lines(*walk, "--no-walk", "--parents", f"--committer={EMAIL}", stdin=tips)
-        parents = {commit: rest for commit, *rest in map(str.split, rows)}
-        users = {parent for each in parents.values() for parent in each} - parents.keys()
-        revisions = [*parents, *(f"^{commit}" for commit in users)]
-        objects = self._lines(*walk, "--objects", "--missing=allow-any", stdin=revisions)
-        options = ("--quiet", "--incremental", "--local", "--non-empty", "--delta-base-offset")
-        names = self._lines("pack-objects", *options, "objects/pack/pack", stdin=objects)
-        return [self.folder / "objects" / "pack" / f"pack-{name}.pack" for name in names]
 
     def _lines(self, *arguments: str, stdin: Iterable[str] = ()) -> list[str]:
         given = os.fsencode("".join(f"{line}\n" for line in stdin))

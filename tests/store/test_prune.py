@@ -47,7 +47,7 @@ def test_a_named_session_goes_whole_and_the_other_still_works(shop, in_git):
     where = () if in_git else (f"--git-dir={state}/checkpoints.git",)
     shop.write(f"{state}/logs/{old}.log", "log")
     saved = shop.write(f"{state}/replaced/0-out.txt", "the user's own bytes")
-    assert shop.sia("finish", "--session", old, "--yes").code == 0
+    assert shop.sia("finish", "--session", old, "--yes").code == shop.sia("prune").code == 0
     dropped = shop.git(*where, "rev-parse", f"refs/sia/{old}/2")
     listed, others = shop.history(), [ref for ref in refs(shop, *where) if f"sia/{old}" not in ref]
 
