@@ -95,3 +95,16 @@ def test_a_plan_has_it_and_still_writes_nothing(shop):
     before = tree(shop.root)
     assert shop.sia("plan").code == 0
     assert "LeveL = 1" in shop.server.prompts[0] and tree(shop.root) == before
+
+
+def test_parallel_proposals_share_one_run(shop, runs):
+    shop.configure(workers=3)
+    shop.run(level(0), level(-1), level(-2))
+    assert runs() == 1 and all("slow at level = 1" in prompt for prompt in shop.server.prompts)
+
+
+def test_it_leaves_a_gate_scripts_record_alone(shop, runs, workspace):
+    gate = 'v=$(cut -c9- knob.txt); [ "$v" -gt "$(cat best || echo 0)" ] && echo "$v" > best'
+    shop.configure(benchmark="sh measure.sh", evaluate=gate)
+    assert shop.run(level(5), level(3), level(7)).statuses[1:] == ["kept", "discarded", "kept"]
+    assert (runs(), shop.read("best")) == (2, "7\n")
