@@ -12,7 +12,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from sia_tui.config.schema import Config
-from sia_tui.core.experiment import Record
 from sia_tui.core.secrets import Secrets
 from sia_tui.propose.model import ModelProposer
 from sia_tui.propose.proposer import Brief
@@ -34,16 +33,7 @@ async def build(root: Path, files: dict[str, str], trace: bool) -> float:
     config = Config(root=root, llm=llm | {"context_tokens": 20_000_000}, **settings)
     proposer = ModelProposer(config, Secrets({}))
     await proposer.prepare()
-    brief = Brief(
-        n=1,
-        files=files,
-        current=None,
-        history=(),
-        record=lambda n: Record(),
-        files_of=lambda version: files,
-        emit=print,
-        afford=print,
-    )
+    brief = Brief.first(files, emit=print, afford=print)
     profile = "\n".join(f"{path}:1(step)" for path in [*files][:30])
     if trace:
         tracemalloc.start()

@@ -40,6 +40,22 @@ class Brief:
     afford: Callable[[Usage], None]  # raises LimitReached if this much more would break a limit
 
     @classmethod
+    def first(
+        cls, files: Mapping[str, str], emit: Emit, afford: Callable[[Usage], None]
+    ) -> "Brief":
+        """Outside any session, with nothing measured."""
+        return cls(
+            n=1,
+            files=files,
+            current=None,
+            history=(),
+            record=lambda _: Record(),
+            files_of=lambda _: files,
+            emit=emit,
+            afford=afford,
+        )
+
+    @classmethod
     def of(
         cls, store: SessionStore, parent: Experiment | None, afford: Callable[[Usage], None]
     ) -> "Brief":

@@ -1,7 +1,7 @@
 """A dry run: one proposal and its verdicts, with nothing measured and nothing written."""
 
 import asyncio
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from sia_tui.config.schema import Config, LlmSettings
@@ -9,7 +9,7 @@ from sia_tui.config.scope import Scope
 from sia_tui.core.change import changes, diff
 from sia_tui.core.errors import ConfigError, LimitReached, SiaError
 from sia_tui.core.events import Emit, Event, Notice, Said
-from sia_tui.core.experiment import Proposal, Record, Usage, Verdict
+from sia_tui.core.experiment import Proposal, Usage, Verdict
 from sia_tui.evaluate.commands import BASELINE_SECONDS
 from sia_tui.evaluate.context import end_of
 from sia_tui.guard import Guard
@@ -61,17 +61,8 @@ class Planner:
             emit(Notice(f"A plan runs no command, so it is not by agent_impl: {self._outside}."))
         version = Version.of(WorkingFiles(self.config.root).read(self.targets))
         files = texts(version.files)
-        brief = Brief(
-            n=1,
-            files=files,
-            current=None,
-            history=(),
-            record=lambda _: Record(),
-            files_of=lambda _: files,
-            diagnose=partial(self._diagnose, version, emit),
-            emit=emit,
-            afford=Budget(self.config.limits, lambda: archive.usage).check,
-        )
+        brief = Brief.first(files, emit, Budget(self.config.limits, lambda: archive.usage).check)
+        brief = replace(brief, diagnose=partial(self._diagnose, version, emit))
         try:
             proposal = asyncio.run(self._propose(brief))
         except LimitReached as limit:
