@@ -27,19 +27,26 @@ from sia_tui.report import plain
 def init(force: bool, tool: str | None, files: tuple[Path, ...], **given: Any) -> None:
     """Write a commented sia.yaml. Flags fill in its values.
 
+    It asks for the tests that must keep passing, and tries them. With no terminal, it takes the
+    project's own if they pass. --check none sets none.
+
     With --from, FILES are the task's program, evaluator or settings, if their names are unusual.
     """
+    from sia_tui.cli.init_checks import with_model, with_tests
     from sia_tui.config import starter
-    from sia_tui.config.load import restore_config
+    from sia_tui.config.load import starting_config
     from sia_tui.config.root import settings_file
     from sia_tui.evaluate.metric import Metric
     from sia_tui.importers import read_task
+    from sia_tui.session.project_files import likely_targets, likely_tests, profiler_of
 
     settings = flags.settings(given)
-    config = restore_config(None, {}, settings)  # checks the flags, without the file they replace
+    if declines_tests := settings.get("checks") == ("none",):
+        del settings["checks"]
+    config = starting_config(settings)  # checks the flags, without the file they replace
     if config.metric:
         Metric(config.metric)
-    root = Path.cwd().resolve()  # never a project above this folder
+    root = config.root  # never a project above this folder
     file = settings_file(root) or root / "sia.yaml"
     if tool:
         task = read_task(tool, root, files, settings)
@@ -48,11 +55,21 @@ def init(force: bool, tool: str | None, files: tuple[Path, ...], **given: Any) -
         return
     if files:
         raise click.UsageError(f"Got {files[0]}, but files are named only with --from.")
-    starter.write(file, settings, overwrite=force)
+    if not force:
+        starter.require_absent(file)
+    found = likely_tests(root, likely_targets(root))
+    settings |= {} if declines_tests else with_tests(config, found)
+    if {"model", "base_url"} & settings.get("llm", {}).keys() and config.llm.provider != "tuner":
+        settings["llm"] |= with_model(config)
+    profiler = profiler_of(config.main_command)
+    examples = {"checks": found[:1], "diagnose": profiler}
+    starter.write(file, settings, examples, overwrite=force)
     needed = ["target", "evaluate", *([] if config.benchmark else ["metric"])]
     missing = ", ".join(name for name in needed if name not in settings)
     first = f"Set {missing} in it, then run" if missing else "Next, run"
     say(f"Wrote {file.name}. {first} `sia check` and `sia run`.")
+    if profiler and not config.diagnose and config.llm.provider != "tuner":
+        say("To show the model where the time goes, switch on its `diagnose` line.")
 
 
 @click.command()

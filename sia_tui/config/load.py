@@ -43,6 +43,11 @@ def load_config(path: Path | None = None, flags: Settings | None = None) -> Conf
     return build_config(root, file, {}, documents, flags or {})
 
 
+def starting_config(flags: Settings) -> Config:
+    """The settings that a new sia.yaml in the current folder, with these values, would give."""
+    return build_config(Path.cwd().resolve(), None, {}, list(_user_document()), flags)
+
+
 def restore_config(path: Path | None, stored: Settings, flags: Settings) -> Config:
     """A session's stored settings, with flags on top."""
     documents = list(_user_document())

@@ -16,23 +16,38 @@ _ESCAPES = {"\n": r"\n", "\t": r"\t", '"': r"\"", "\\": r"\\"}
 _COMMENT_COLUMN = 34
 
 
-def write(path: Path, settings: Settings, *, overwrite: bool = False) -> None:
-    data = render(settings).encode()
+def write(
+    path: Path, settings: Settings, examples: Settings | None = None, *, overwrite: bool = False
+) -> None:
+    """`examples` are values to show, switched off, for settings that are not set."""
+    data = render(settings, examples or {}).encode()
     try:
         with path.open("wb" if overwrite else "xb") as file:
             file.write(data)
-    except FileExistsError:
-        raise ConfigError(
-            f"{path.name} exists already.", "Edit it, or replace it with `sia init --force`."
-        ) from None
     except OSError as error:
+        if not overwrite:
+            require_absent(path)
         raise ConfigError(f"Cannot write {path}: {error.strerror}.") from error
 
 
-def render(settings: Settings) -> str:
+def require_absent(path: Path) -> None:
+    if path.exists():
+        raise ConfigError(
+            f"{path.name} exists already.", "Edit it, or replace it with `sia init --force`."
+        )
+
+
+def render(settings: Settings, examples: Settings) -> str:
     example = bundled("sia.yaml.example").read_text(encoding="utf-8")
     example = example.replace("Copy this to sia.yaml in your project, and run", "Run")
-    return "\n".join(_fill(example.splitlines(), settings, "")) + "\n"
+    lines = [_with_example(line, examples) for line in example.splitlines()]
+    return "\n".join(_fill(lines, settings, "")) + "\n"
+
+
+def _with_example(line: str, examples: Settings) -> str:
+    if (match := _LINE.fullmatch(line)) and (value := examples.get(match[2])):
+        return _commented(f"# {match[2]}: {yaml_value(value)}", match[4])
+    return line
 
 
 def yaml_value(value: object) -> str:

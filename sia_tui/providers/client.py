@@ -114,6 +114,28 @@ class ModelClient:
             client.no_tools = f"Ollama says that {settings.model} cannot call tools."
         return client
 
+    @classmethod
+    async def listed_models(cls, settings: LlmSettings) -> list[str]:
+        """The names that the server lists. None, if it keeps no list. Raises SiaError."""
+        client = cls(
+            settings, await _in_daemon_thread(lambda: _load(settings)), ModelInfo(None, None)
+        )
+        try:
+            if is_azure(settings):
+                return []
+            return await asyncio.wait_for(client._provider.models(), 10)
+        except (AttributeError, TypeError):  # any page may come back
+            return []
+        except TimeoutError:
+            raise SiaError(f"{address(settings)} did not answer in 10 s.") from None
+        except Fault as fault:
+            if fault.status == 404:
+                return []
+            problem = f"{address(settings)}: {client._describe(fault)}"
+            raise SiaError(problem, faults.hint(fault, settings)) from fault
+        finally:
+            await client.close()
+
     async def close(self) -> None:
         for provider in (*self._replaced, self._provider):
             await provider.close()

@@ -58,7 +58,7 @@ def test_a_new_project_goes_from_the_set_up_to_a_kept_change(shop, person, monke
     (shop.root / "sia.yaml").unlink()
     monkeypatch.setenv("OLLAMA_HOST", shop.server.url)
     shop.server.script(level(2))  # the run ends when the script does
-    person.plans = [["enter"] * 7]
+    person.plans = [["enter"] * 9]
     shop.sia()
     assert shop.read() == "level = 2\n"
     assert [line["status"] for line in shop.history()] == ["baseline", "kept"]

@@ -1,3 +1,4 @@
+import io
 import random
 
 import pytest
@@ -33,12 +34,13 @@ def test_the_file_runs(bare):
     assert bare.read() == "level = 2\n"
 
 
-def test_every_flag_loads_back(bare):
+def test_every_flag_loads_back(bare, dead_port):
     given = {
         **{"--target": "a [1].md", "--evaluate": 'echo "a: b" # c', "--metric": "@seconds"},
         **{"--direction": "minimize", "--holdout": "null", "--check": "x, y", "--protect": "*.t"},
         **{"--benchmark": "- a", "--recover": "'", "--goal": "a\nb", "--constraint": "{no}"},
-        **{"--provider": "ollama", "--model": "q:7b", "--base-url": "http://h:1", "--repeats": "3"},
+        **{"--provider": "ollama", "--model": "q:7b", "--repeats": "3"},
+        "--base-url": f"http://127.0.0.1:{dead_port}",
         **{"--review": "none", "--max-iterations": "7", "--timeout": "1h", "--max-cost": "0.5"},
         **{"--max-eval-seconds": "9", "--sandbox": "none", "--env": "A_KEY", "--theme": "light"},
     }
@@ -74,3 +76,48 @@ def test_it_overwrites_only_with_force(bare, name):
 def test_a_wrong_value_writes_nothing(bare, flag):
     assert bare.sia("init", flag).code == 2
     assert not (bare.root / "sia.yaml").exists()
+
+
+def init(shop, *flags):
+    needed = ("--target", "knob.txt", "--evaluate", "sh measure.sh", "--metric", "score")
+    return shop.sia("init", *needed, *flags)
+
+
+def test_the_projects_own_tests_become_a_check_that_stops_a_breaking_change(bare):
+    bare.write("test.sh", "! grep 9 knob.txt")
+    assert "It passes" in init(bare, "--base-url", f"{bare.server.url}/v1").out
+    assert bare.run(level(9), level(2)).statuses == ["baseline", "crashed", "kept"]
+    assert bare.server.requests[0]["model"] == "scripted"  # the server's only one
+
+
+def test_tests_that_fail_on_the_baseline_are_shown_and_left_switched_off(bare):
+    bare.write("test.sh", "echo no database; exit 1")
+    assert "no database" in init(bare).err
+    assert not load_config(bare.root).checks
+    assert "# checks: [sh test.sh]" in bare.read("sia.yaml")
+
+
+def test_check_none_runs_nothing_and_sets_no_check(bare):
+    bare.write("test.sh", "true")
+    assert "Trying" not in init(bare, "--check", "none").out
+    assert not load_config(bare.root).checks
+
+
+def test_in_a_terminal_it_asks_until_a_command_passes(bare, monkeypatch):
+    bare.write("test.sh", "false")
+    monkeypatch.setattr("sia_tui.cli.init_checks.has_screen", lambda **_: True)
+    monkeypatch.setattr("sys.stdin", io.StringIO("\nn\ntest -s knob.txt\n"))
+    assert "[sh test.sh]" in init(bare).out
+    assert load_config(bare.root).checks == ("test -s knob.txt",)
+
+
+def test_a_models_name_is_checked_against_the_server(bare):
+    server = ("--base-url", f"{bare.server.url}/v1", "--force")
+    assert "no model scriptd. It has: scripted" in init(bare, *server, "--model", "scriptd").err
+    assert "no model" not in init(bare, *server, "--model", "scripted").err
+
+
+def test_no_comment_contradicts_the_value_beside_it():
+    settings = {"direction": "minimize", "workspace": "copy", "llm": {"provider": "ollama"}}
+    text = starter.render(settings, {})
+    assert "# or " not in text and "claude" not in text and "not in a private copy" not in text

@@ -11,17 +11,21 @@ from textual.content import Content
 from textual.worker import Worker, WorkerError
 
 from sia_tui.config import starter
+from sia_tui.config.load import amend
 from sia_tui.config.schema import Config
 from sia_tui.core.display import duration, visible
 from sia_tui.core.errors import SiaError
 from sia_tui.session import setup
+from sia_tui.session.model_offers import ServerModels, provider_offers
+from sia_tui.session.project_files import likely_targets
 from sia_tui.tui.formatting import inline_text, sandbox_label, spaced
 from sia_tui.tui.home.base import HomeApp, text_block
-from sia_tui.tui.home.steps import STEPS, Draft, MenuRow, RowAction, SetupStep, TestRun
+from sia_tui.tui.home.draft import Draft, MenuRow, RowAction, TestRun
+from sia_tui.tui.home.steps import STEPS, SetupStep
 from sia_tui.tui.widgets import Field, clickable
 
 _KEPT_OUTPUT = 32_000
-_ENTER = {"next": "Next", "try": "Try it", "start": "Start", "write": "Write", "refuse": ""}
+_ENTER = {"next": "Next", "try": "Try it", "ask": "Ask", "start": "Start", "write": "Write"}
 
 
 def _note(row: MenuRow) -> Content:
@@ -38,7 +42,7 @@ class SetupApp(HomeApp[RowAction]):
 
     def __init__(self, config: Config) -> None:
         super().__init__(config)
-        self.draft = Draft(config, setup.likely_targets(config.root))
+        self.draft = Draft(config, likely_targets(config.root))
         self.at = 0
         self.rows: list[MenuRow] = []
         self._input = Field()
@@ -55,6 +59,10 @@ class SetupApp(HomeApp[RowAction]):
     def row(self) -> MenuRow | None:
         return None if self.menu.highlighted is None else self.rows[self.menu.highlighted]
 
+    @property
+    def test_run(self) -> TestRun | None:
+        return self.draft.runs.get(self.step.tries)
+
     def compose(self) -> ComposeResult:
         return self.lay_out(self._input)
 
@@ -70,9 +78,16 @@ class SetupApp(HomeApp[RowAction]):
                 await trying.wait()
 
     def on_worker_state_changed(self) -> None:
-        if self._testing and self._testing.is_finished and self.draft.test_run and self.is_running:
+        if self._testing and self._testing.is_finished and self.test_run and self.is_running:
             self._testing = None
-            self._enter(self.at + self.draft.test_run.worked)
+            self._enter(self._neighbour(1) if self.test_run.worked else self.at)
+
+    def _neighbour(self, by: int) -> int:
+        """The next step that applies, or the previous one. -1 before the first."""
+        at = self.at + by
+        while at >= 0 and not STEPS[at].applies(self.draft):
+            at += by
+        return at
 
     def _filter(self, typed: str) -> None:
         if typed != self._typed[self.at]:
@@ -85,10 +100,12 @@ class SetupApp(HomeApp[RowAction]):
         try:
             self.draft.accept(row.settings)
             if row.then == "next":
-                self._enter(self.at + 1)
+                self._enter(self._neighbour(1))
+            elif row.then == "ask":
+                self._enter(self.at)
             elif row.then == "try":
-                self._began, self.draft.test_run = monotonic(), TestRun()
-                self._testing = self.run_worker(self._test_command(self.draft.test_run))
+                test_run = self.draft.runs[self.step.tries] = TestRun(self._command(row))
+                self._began, self._testing = monotonic(), self.run_worker(self._try(test_run))
                 self._list()
             else:
                 starter.write(self.config.root / "sia.yaml", self.draft.settings)
@@ -111,7 +128,7 @@ class SetupApp(HomeApp[RowAction]):
         if self._testing:
             self._testing.cancel()
         else:
-            self.action_go(self.at - 1)
+            self.action_go(self._neighbour(-1))
 
     def action_go(self, to: int) -> None:
         if 0 <= to < self.at:
@@ -121,7 +138,10 @@ class SetupApp(HomeApp[RowAction]):
         (self._testing.cancel if self._testing else self.exit)()
 
     def _editable(self, row: MenuRow) -> bool:
-        return self.step.tab == "Edit" and row.label in row.settings.values()
+        return self.step.tab == "Edit" and row.label in (self._command(row), *row.settings.values())
+
+    def _command(self, row: MenuRow) -> str:
+        return "".join(row.settings.get(self.step.tries, ""))  # `checks` is a list of one
 
     def _type(self, text: str) -> None:
         self._input.value = visible(text)
@@ -133,36 +153,44 @@ class SetupApp(HomeApp[RowAction]):
         self._input.placeholder = self.step.placeholder
         self._input.display = bool(self.step.placeholder)
         self.screen.set_focus(self._input if self.step.placeholder else None)
+        if self.step.title == "Model":
+            self.draft.models = None
+            self.run_worker(self._ask_server(), group="models", exclusive=True)
         self._list()
         (self.details.scroll_end if self.step.tab == "Edit" else self.details.scroll_home)()
         if self.step.title in ("Target", "Provider"):  # early, and again in case Ollama was started
-            self.run_worker(self._find_models())
+            self.run_worker(self._find_providers())
 
     def _list(self, highlighted: int | None = None) -> None:
         self._refusal, settings = "", self.draft.settings
         self.rows = rows = list(self.step.rows(self.draft, self._typed[self.at].strip()))
-        if self._testing:
-            self.rows = rows = [MenuRow(settings["evaluate"], "running")]
+        if self._testing and self.test_run:
+            self.rows = rows = [MenuRow(self.test_run.command, "running")]
         if highlighted is None or highlighted >= len(rows):
             chosen = (
                 index
                 for index, row in enumerate(rows)
                 if row.then == "next" and row.settings and row.settings.items() <= settings.items()
             )
-            highlighted = 0 if self._typed[self.at] else next(chosen, 0)
+            highlighted = 0 if self._typed[self.at] or self.step.tries else next(chosen, 0)
         column = max((len(r.label) for r in rows if r.note and len(r.label) <= 32), default=0)
         lines = (spaced([text_block(row.label.ljust(column)), _note(row)]) for row in rows)
-        self.menu.set_options(lines).highlighted = highlighted
+        self.menu.set_options(lines).highlighted = highlighted if rows else None
         self.redraw()
 
-    async def _find_models(self) -> None:
-        offers = await asyncio.to_thread(setup.model_offers, self.config.llm)
+    async def _ask_server(self) -> None:
+        self.draft.models = await ServerModels.ask(amend(self.config, {"llm": self.draft.llm}).llm)
+        if self.step.title == "Model":
+            self._list()
+
+    async def _find_providers(self) -> None:
+        offers = await asyncio.to_thread(provider_offers, self.config.llm)
         if offers != self.draft.offers:
             self.draft.offers = offers
             if self.step.title == "Provider":
                 self._list()
 
-    async def _test_command(self, test_run: TestRun) -> None:
+    async def _try(self, test_run: TestRun) -> None:
         def on_sandbox(name: str) -> None:
             self._sandbox = name
 
@@ -175,6 +203,7 @@ class SetupApp(HomeApp[RowAction]):
         try:
             test_run.result = await setup.try_command(
                 self.draft.config(self.draft.settings),
+                test_run.command,
                 Path(test_run.results.name),
                 on_sandbox=on_sandbox,
                 on_output=on_output,
@@ -198,7 +227,7 @@ class SetupApp(HomeApp[RowAction]):
         idle = row if not self._testing else None
         tab = idle and (step.tab == "Mark" or self._editable(idle))
         self.put_keys(
-            ("Enter", _ENTER[idle.then] if idle else "", "choose"),
+            ("Enter", _ENTER.get(idle.then, "") if idle else "", "choose"),
             ("↑↓", "Move" if len(self.rows) > 1 else "", "move(1)"),
             ("Tab", step.tab.replace("Mark", "Mark several") if tab else "", "tab"),
             ("Esc", "Stop" if self._testing else "Back" if self.at else "", "escape"),
@@ -206,17 +235,20 @@ class SetupApp(HomeApp[RowAction]):
         )
 
     def _progress(self) -> Content:
-        tabs = []
+        """The steps that apply. On a narrow screen, those nearest to this one."""
+        tabs = {}
         for index, step in enumerate(STEPS):
-            if index < self.at:
-                tabs.append(clickable(text_block(f" ✓ {step.title} ", "$success"), f"go({index})"))
-            else:
+            if index < self.at and step.applies(self.draft):
+                tabs[index] = clickable(text_block(f" ✓ {step.title} ", "$success"), f"go({index})")
+            elif step.applies(self.draft):
                 style = "bold reverse $primary" if index == self.at else "$muted"
-                tabs.append(text_block(f" {index + 1} {step.title} ", style))
-        return spaced(tabs, "")
+                tabs[index] = text_block(f" {len(tabs) + 1} {step.title} ", style)
+        while len(tabs) > 1 and sum(map(len, tabs.values())) > self.size.width - 2:
+            del tabs[max(tabs, key=lambda index: abs(index - self.at))]
+        return spaced(tabs.values(), "")
 
     def _hint(self) -> Content:
-        test_run, row = self.draft.test_run, self.row
+        test_run, row = self.test_run, self.row
         if refusal := (row.note if row and row.then == "refuse" else self._refusal):
             return inline_text(f"✗ {refusal}", "$error")
         if self._testing:
@@ -225,7 +257,11 @@ class SetupApp(HomeApp[RowAction]):
             )
         if self.step.tab == "Mark" and self.draft.marked:
             return inline_text(f"Marked: {', '.join(self.draft.marked)}", "$success")
-        if self.step.title != "Command" or not test_run or test_run.worked:
+        if self.step.title == "Model" and not (self.draft.models and self.draft.models.names):
+            waits = self.draft.models is None
+            text = "Asking the server…" if waits else "The server gave no list, so type the name."
+            return text_block(text, "$primary" if waits else "$warning")
+        if not test_run or test_run.worked:
             return text_block(self.step.hint, "$muted")
         if isinstance(test_run.error, setup.NoSandbox):
             return text_block("✗ No sandbox works here, so the command was not run.", "$error")

@@ -1,12 +1,14 @@
+import os
 import sys
 import uuid
+from pathlib import Path
 
 import pytest
 
 from sia_tui.config.direction import default_direction
 from sia_tui.config.load import load_config
-from sia_tui.config.schema import LlmSettings
 from sia_tui.session import setup
+from tests.scripted import ScriptedServer
 from tests.tui.home.driving import enter, press, shown, until
 from tests.workshop import alive, tree
 
@@ -34,8 +36,10 @@ async def test_each_answer_reaches_the_file(shop, set_up, monkeypatch):
         await enter(pilot, """echo "it's: 12 ms" '[/red]'""")
         await enter(pilot, r"it's: (\d+) ms")
         await press(pilot, "enter")
+        await enter(pilot, "test -s knob.txt")
         await enter(pilot, "Faster: much")
         assert "ANTHROPIC_API_KEY is not set" in shown(app)
+        await press(pilot, "enter")
         await enter(pilot, "gpt-other")
         await press(pilot, "enter")
     config = load_config()
@@ -44,7 +48,7 @@ async def test_each_answer_reaches_the_file(shop, set_up, monkeypatch):
     assert config.evaluate == """echo "it's: 12 ms" '[/red]'"""
     assert (config.metric, config.direction) == (r"it's: (\d+) ms", "minimize")
     assert (config.goal, config.llm.provider) == ("Faster: much", "openai")
-    assert config.llm.model == "gpt-other"
+    assert (config.llm.model, config.checks) == ("gpt-other", ("test -s knob.txt",))
 
 
 async def test_the_mouse_alone_is_enough(set_up):
@@ -56,7 +60,7 @@ async def test_the_mouse_alone_is_enough(set_up):
         await click(pilot, "Enter Next")
         await click(pilot, "✓ Metric")
         await click(pilot, "@seconds")
-        for _ in range(3):
+        for _ in range(4):
             await click(pilot, "Enter Next")
         await click(pilot, "tuner  ", times=2)
         await click(pilot, "and quit", times=2)
@@ -100,7 +104,7 @@ async def test_without_a_sandbox_nothing_runs_until_none_is_chosen(shop, set_up,
         await press(pilot, "enter", "enter", "enter")
         assert "No sandbox works here" in shown(app)
         assert not ran.exists()
-        await press(pilot, "down", *["enter"] * 6)
+        await press(pilot, "down", *["enter"] * 7)
     assert ran.exists()
     assert load_config().sandbox.backend == "none"
 
@@ -125,7 +129,7 @@ async def test_a_failure_offers_what_its_hint_names(shop, set_up, monkeypatch):
     async with app.run_test() as pilot:
         await press(pilot, "enter", "enter")
         assert "The sandbox withholds secret variables" in shown(app)
-        await press(pilot, "down", *["enter"] * 6)
+        await press(pilot, "down", *["enter"] * 7)
     assert load_config().sandbox.env == ("MY_TOKEN",)
 
 
@@ -133,7 +137,7 @@ async def test_a_failing_suite_and_a_missing_key_still_give_a_file(shop, set_up)
     shop.write("measure.sh", "echo 2 failed, 5 passed; exit 1")
     app = set_up()
     async with app.run_test() as pilot:
-        await press(pilot, "enter", "enter", "down", *["enter"] * 4, "down", "enter")
+        await press(pilot, "enter", "enter", "down", *["enter"] * 5, "down", "enter")
         assert "and start" not in shown(app)
         await press(pilot, "enter")
     assert app.return_value == "write"
@@ -152,24 +156,6 @@ async def test_a_crash_prints_no_local_variable(set_up, monkeypatch, capsys):
     assert "made-up-secret" not in "".join(capsys.readouterr())
 
 
-def test_the_likely_target_and_commands_come_first(shop):
-    shop.write("bench.py", "import solver\n")
-    shop.write("Makefile", "all:\nbench: all\n")
-    shop.write("package.json", '{"scripts": {"test": "x"}}')
-    shop.write(".gitignore", "built.py\n")
-    for name in ("README.md", "a.py", "built.py", ".env", "Cargo.toml", "tests/test_a.py"):
-        shop.write(name, "")
-    shop.write("src/solver.py", "")
-    shop.commit()
-    files = setup.likely_targets(shop.root)
-    assert files[0] == "src/solver.py"
-    assert not {"built.py", ".env"} & set(files)
-    commands = setup.likely_commands(shop.root, files, files[:1])
-    assert commands[0].endswith(" bench.py")
-    assert {"make bench", "npm run test", "cargo test"} <= set(commands)
-    assert any(command.endswith("-m pytest -q") for command in commands)
-
-
 def test_the_direction_is_guessed_from_the_name():
     lower = ["val_loss", "@seconds", r"([\d.]+) ms", "time_s", "val_bpb", "out.json:error"]
     higher = ["score", r"acc\s+([\d.]+)", r"(\d+) passed", "ops_per_sec", r"([\d.]+) MB/s"]
@@ -177,15 +163,70 @@ def test_the_direction_is_guessed_from_the_name():
     assert {default_direction(name) for name in higher} == {"maximize"}
 
 
-def test_each_model_of_ollama_is_offered_with_the_users_own_first(shop, monkeypatch):
+async def go_to(pilot, title):
+    while pilot.app.step.title != title:
+        await press(pilot, "enter")
+
+
+async def test_ollamas_models_are_offered_with_the_users_own_first(shop, set_up, monkeypatch):
     monkeypatch.setenv("OLLAMA_HOST", shop.server.url)
     shop.server.models = ["a", "b"]
-    offers = setup.model_offers(LlmSettings(provider="ollama", model="b"))
-    assert [(offer.model, offer.ready) for offer in offers[:3]] == [
-        ("b", True),
-        ("a", True),
-        ("", False),
-    ]
+    app = set_up(llm={"provider": "ollama", "model": "b"})
+    async with app.run_test() as pilot:
+        await go_to(pilot, "Model")
+        assert [row.label for row in app.rows] == ["b", "a"]
+
+
+async def test_a_server_is_asked_for_its_models_and_gets_no_key(set_up, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "made-up")
+    app = set_up()
+    with ScriptedServer() as server:
+        server.models = ["coder-large", "coder-small"]
+        async with app.run_test() as pilot:
+            await go_to(pilot, "Provider")
+            monkeypatch.setattr("sia_tui.providers.choose.ollama_models", lambda _: [])
+            await enter(pilot, server.url.removeprefix("http://"))
+            await enter(pilot, "unheard-of")
+            assert "lists no such model" in shown(app) and app.step.title == "Model"
+            await enter(pilot, "coder-smal1")
+            await press(pilot, "enter")
+    llm = load_config().llm
+    assert (llm.provider, llm.base_url) == ("openai", f"{server.url}/v1")
+    assert (llm.model, llm.api_key_env) == ("coder-small", None)
+
+
+async def test_a_server_that_refuses_is_shown_and_can_be_given_a_key(
+    set_up, dead_port, monkeypatch
+):
+    monkeypatch.setenv("MINE_API_KEY", "made-up")
+    app = set_up()
+    async with app.run_test() as pilot:
+        await go_to(pilot, "Provider")
+        await enter(pilot, f"http://127.0.0.1:{dead_port}/v1")
+        assert "The server's answer" in shown(app)
+        await press(pilot, "down", "enter")
+        await enter(pilot, "mine")
+        await press(pilot, "enter")
+    assert (load_config().llm.model, load_config().llm.api_key_env) == ("mine", "MINE_API_KEY")
+
+
+async def test_enter_alone_takes_the_tests_that_pass_and_a_profiler(shop, set_up, monkeypatch):
+    monkeypatch.setenv("OLLAMA_HOST", shop.server.url)
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{os.environ['PATH']}")
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    shop.write("bench.py", "print('time_ms: 3')\n")
+    shop.write("src/solver.py", "")
+    shop.write("src/test_it.py", "def test_good(): pass\ndef test_broken(): assert 0\n")
+    app = set_up()
+    async with app.run_test() as pilot:
+        await enter(pilot, "src/")
+        await go_to(pilot, "Start")
+        assert "function calls" in app.draft.runs["diagnose"].output
+        await press(pilot, "enter")
+    config = load_config()
+    assert config.checks == ("python -m pytest -q --deselect src/test_it.py::test_broken",)
+    assert config.protect == ("src/test_*.py",)
+    assert config.diagnose.startswith("python -m cProfile -s tottime bench.py")
 
 
 async def test_a_tools_report_is_offered_as_the_metric(shop, set_up):

@@ -7,7 +7,7 @@ from tests.tui.home.driving import press
 
 @pytest.mark.parametrize(
     ("size", "steps"),
-    [pytest.param((120, 36), 0, id="target"), pytest.param((80, 24), 5, id="narrow-provider")],
+    [pytest.param((120, 36), 0, id="target"), pytest.param((80, 24), 6, id="narrow-provider")],
 )
 def test_set_up(snap_compare, set_up, monkeypatch, size, steps):
     monkeypatch.setenv("ANTHROPIC_API_KEY", "made-up")
