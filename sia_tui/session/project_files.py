@@ -23,7 +23,7 @@ _MEASURES = re.compile(r"bench|eval(?:uate)?(?![a-z])|measure|score|verify|grade
 _TESTS = re.compile(r"(?<![a-z])(?:conftest|tests?|spec)(?![a-z])", re.I)
 _PROMISING = re.compile(r"prompt|optimi|solution|solver|train|model|agent|param|main|lib\.", re.I)
 _CHORES = re.compile(
-    r"(?:^|/)(?:\.|readme|licen[sc]e|changelog|makefile|__init__|setup\.|pyproject|package"
+    r"(?:^|/)(?:\.|readme|licen[sc]e|changelog|makefile|__init__|__main__|setup\.|pyproject|package"
     r"|cargo\.|requirements|docs/)|\.lock$",
     re.I,
 )
@@ -132,7 +132,7 @@ def tests_among(targets: list[str], named: Iterable[str]) -> list[str]:
 def profiler_of(command: str) -> str:
     """The command under its language's own profiler, or "" if it is not one plain script."""
     if run := re.fullmatch(rf"([^|&;<>]*?python[\d.]*) ((?:-m \S+|\S+\.py){_ARGUMENTS})", command):
-        return f"{run[1]} -m cProfile -s tottime {run[2]} | grep -A 30 'function calls'"
+        return f'{run[1]} -m cProfile -s tottime {run[2]} | grep -A 30 "function calls"'
     if run := re.fullmatch(rf"node (\S+\.[cm]?js{_ARGUMENTS})", command):
         return f"node --prof {run[1]} > /dev/null && node --prof-process isolate-*.log | head -n 40"
     return ""

@@ -127,7 +127,11 @@ def _output(setting: str, draft: Draft, row: MenuRow | None) -> tuple[str, Conte
 
 def _settings(draft: Draft, row: MenuRow | None) -> tuple[str, Content]:
     settings = draft.merged(row.settings if row else {})
-    return "sia.yaml", facts((f"{name}:", yaml_value(value)) for name, value in settings.items())
+    lines = facts((f"{name}:", yaml_value(value)) for name, value in settings.items())
+    if (tests := draft.runs.get("checks")) and tests.worked and "checks" in settings:
+        last = tests.output.strip().rpartition("\n")[2]
+        lines = spaced([lines, inline_text(f"✓ The tests pass now. {last}", "$success")], "\n")
+    return "sia.yaml", lines
 
 
 def _server(draft: Draft, row: MenuRow | None) -> tuple[str, Content]:
