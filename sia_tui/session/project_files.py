@@ -21,6 +21,7 @@ _MAX_SCRIPTS = 6
 _HEAD_BYTES = 32_000
 _MEASURES = re.compile(r"bench|eval(?:uate)?(?![a-z])|measure|score|verify|grade", re.I)
 _TESTS = re.compile(r"(?<![a-z])(?:conftest|tests?|spec)(?![a-z])", re.I)
+_TEST_FILES = ("test_*.py", "*_test.py", "conftest.py", "*_test.go", "*.test.*", "*.spec.*")
 _PROMISING = re.compile(r"prompt|optimi|solution|solver|train|model|agent|param|main|lib\.", re.I)
 _CHORES = re.compile(
     r"(?:^|/)(?:\.|readme|licen[sc]e|changelog|makefile|__init__|__main__|setup\.|pyproject|package"
@@ -28,7 +29,6 @@ _CHORES = re.compile(
     re.I,
 )
 _SOURCE = re.compile(r"\.(?:py|rs|[jt]sx?|mjs|c|cc|cpp|cu|go|java|rb|jl|sql|md|txt|ya?ml|toml)$")
-_TEST_FILES = ("test_*.py", "*_test.py", "conftest.py", "*_test.go", "*.test.*", "*.spec.*")
 _PYTHON_TEST = re.compile(r"(?:^|/)(?:test_[^/]*|[^/]*_test|tests)\.py$")
 _TEST_SCRIPT = re.compile(r"(?:scripts/)?(?:run[-_]?)?tests?(?:\.(?:sh|py|m?js|rb))?")
 _TEST_TOOLS = {
