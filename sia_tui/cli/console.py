@@ -53,7 +53,7 @@ def print_commands(commands: Mapping[str, str], root: Path) -> None:
         return
     width = max(map(len, commands))
     lines = [] if root == Path.cwd().resolve() else [f"cd {shlex.quote(str(root))}"]
-    lines += [f"sia {command:<{width}}  # {purpose}" for command, purpose in commands.items()]
+    lines += [f"{command:<{width}}  # {purpose}" for command, purpose in commands.items()]
     say("\n".join(["", *lines]))
 
 

@@ -59,7 +59,7 @@ def start_detached(opener: "Opener", root: Path, *, as_json: bool) -> int:
     process.returncode = 0  # or Popen would warn that it is still running
     log = log_path(Project.at(root), started.session)
     if as_json:
-        say(jsonl.event(started.session, started))
+        say(jsonl.event(started))
         paths = {"root": str(root), "log": str(log)}
         say(jsonl.line("detached", session=started.session, pid=process.pid, **paths))
         return 0
@@ -73,10 +73,10 @@ def start_detached(opener: "Opener", root: Path, *, as_json: bool) -> int:
     consequence = "it will wait for your yes" if waits else "nothing waits for you"
     say(f"Review is {started.review}, so {consequence}.")
     commands = {
-        "attach": "open its screen; quitting that leaves it going",
-        "status": "see how it is doing",
-        **({"approve": "say yes to the proposal that waits; or `sia reject`"} if waits else {}),
-        "stop": "end it, with the current version in the files",
+        "sia attach": "open its screen; quitting that leaves it going",
+        "sia status": "see how it is doing",
+        **({"sia approve": "say yes to the proposal that waits; or `sia reject`"} if waits else {}),
+        "sia stop": "end it, with the current version in the files",
     }
     print_commands(commands, root)
     return 0

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import click
 
+from sia_tui.account.account import Account
 from sia_tui.cli import flags
 from sia_tui.cli.console import print_notice, say
 from sia_tui.cli.project import project_of
 from sia_tui.core.display import number
 from sia_tui.core.errors import ConfigError
-from sia_tui.core.events import Decided
 from sia_tui.report import jsonl, plain, tsv
 from sia_tui.store.archive import Archive
 
@@ -38,27 +38,19 @@ def history(
     with read(project_of(config)) as journal:
         if sessions:
             for name, at in list(journal.sessions().items())[-(last or 0) :]:
-                archive = Archive(journal.events(name))
-                say(jsonl.overview(archive, at) if as_json else plain.overview(archive, at))
+                account = Account(Archive(journal.events(name)))
+                say(jsonl.overview(account, at) if as_json else plain.overview(account, at))
             return
-        name = journal.find(session)
-        archive = Archive(journal.events(name))
-    shown = sorted(archive.history, key=lambda experiment: experiment.n)[-(last or 0) :]
-    beside = plain.beside(archive)
+        account = Account(Archive(journal.events(journal.find(session))))
+    shown = sorted(account.archive.history, key=lambda experiment: experiment.n)[-(last or 0) :]
     if as_tsv:
-        assert archive.started
-        say(tsv.table(plain.metric_name(archive.started), shown, beside))
-        return
-    sequels = plain.sequels(archive)
-    for experiment in shown:
-        if as_json:
-            say(jsonl.event(name, Decided(experiment)))
-        else:
-            say(plain.experiment(experiment, beside, sequels.get(experiment.n, "")))
-    if not as_json:
-        current = archive.best
-        where = f"at #{current.n}, {number(current.metric)}" if current else "without a baseline"
-        say("\n".join([f"Session {name} is {where}.", *plain.file_warnings(archive)]))
+        say(tsv.table(account, shown))
+    elif as_json:
+        for experiment in shown:
+            say(jsonl.experiment(account, experiment))
+    else:
+        rows = [plain.experiment(account, e, account.sequels.get(e.n, "")) for e in shown]
+        say("\n".join([*rows, "", f"Session {account.session}", *plain.summary(account)]))
 
 
 @click.command()
@@ -78,12 +70,11 @@ def show(n: int, session: str | None, as_patch: bool, config: Path | None) -> No
             raise no_experiment(name, n)
         experiment = experiments[n]
         if not as_patch:
-            sequel = plain.sequels(archive).get(n, "")
-            say("\n".join(plain.details(experiment, journal.record(name, n), sequel)))
+            say("\n".join(plain.details(Account(archive), experiment, journal.record(name, n))))
             return
         if not experiment.version:
             raise ConfigError(
-                f"Experiment {n} was {plain.status(experiment)}, so it has no patch.",
+                f"Experiment {n} was {Account(archive).label(experiment)}, so it has no patch.",
                 f"`sia show {n}` shows what was proposed.",
             )
         parent = experiment if experiment.parent is None else experiments[experiment.parent]

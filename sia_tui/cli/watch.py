@@ -1,15 +1,19 @@
 """Following a session to its end: on the screen, as plain lines, or as JSON."""
 
 import sys
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from sia_tui.account.account import Account
+from sia_tui.account.steps import next_steps
 from sia_tui.cli.console import print_commands, print_notice, say
 from sia_tui.cli.finish import finish_session
 from sia_tui.cli.signals import INTERRUPTED, on_signals
 from sia_tui.core.commands import Stop
 from sia_tui.core.events import Decided, Emit, Event, Started, Summary
 from sia_tui.report import jsonl, plain
+from sia_tui.store.archive import Archive
 
 if TYPE_CHECKING:
     from sia_tui.config.files import UiSettings
@@ -100,31 +104,29 @@ def print_status(status: "SessionStatus", root: Path) -> None:
     from sia_tui.report import status as report
 
     say("\n".join(report.lines(status)))
-    print_commands(report.commands(status), root)
+    if not status.unreachable:
+        print_commands(report.commands(status.account, status.live), root)
+
+
+@lru_cache(maxsize=1)
+def _account_at(archive: Archive, decisions: int) -> Account:
+    """One for each decision, and one for all those that an attached session replays."""
+    return Account(archive)
 
 
 def print_event(session: "OpenSession", event: Event, *, as_json: bool) -> None:
     match event:
-        case Started() | Decided() | Summary() if as_json:
-            say(jsonl.event(session.id, event))
+        case Started() | Summary() if as_json:
+            say(jsonl.event(event))
         case Started():
             say(plain.session(event))
         case Decided(experiment):
-            say(plain.experiment(experiment, plain.beside(session.archive)))
+            account = _account_at(session.archive, len(session.archive.history))
+            say((jsonl if as_json else plain).experiment(account, experiment))
         case Summary():
-            archive = session.archive
-            say("\n".join(["", *plain.summary(event, archive), *plain.file_warnings(archive)]))
-            print_commands(_next_steps(session), session.config.root)
+            account = Account(session.archive)
+            say("\n".join(["", *plain.summary(account)]))
+            history = {f"sia history --session {session.id}": "list the experiments"}
+            print_commands(next_steps(account) | history, session.config.root)
         case _:
             print_notice(event)
-
-
-def _next_steps(session: "OpenSession") -> dict[str, str]:
-    archive, config, named = session.archive, session.config, f"--session {session.id}"
-    gained = archive.kept and archive.can_undo and not config.has_task
-    return {
-        **({f"finish {named}": "make a clean patch of the gain"} if gained else {}),
-        f"resume {named}{plain.higher_limit(archive)}": "go on",
-        f"history {named}": "list the experiments",
-        f"rollback {named}": "restore the files to before this session",
-    }

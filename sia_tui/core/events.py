@@ -222,10 +222,17 @@ class Reduced:
     kept: tuple[int, ...]  # the experiments that are in the patch, whole or in part
     dropped: tuple[int, ...]
     gain: Interval | None  # from the start to the patch
-    failed: bool  # the gain did not hold
+    failed: bool  # the gain did not hold, or the patch is refused
     holdout: float | None  # of the patch
     branch: str | None
     patch: str | None
+    start_holdout: float | None = None
+    noise: float = 0.0
+    others: tuple[Mapping[str, float], Mapping[str, float]] | None = None  # start's and patch's
+    secondary: tuple[str, ...] = ()  # the objectives that the patch clearly improves
+    checked: bool = False  # the patch was held to `checks` and `require`
+    refused: str = ""  # which of those it failed, so that nothing was written
+    caveats: tuple[str, ...] = ()
 
 
 Durable = (

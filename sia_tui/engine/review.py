@@ -1,10 +1,11 @@
 """A person's review of a candidate, before it is measured or before it is kept."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+from sia_tui.account.account import Account
+from sia_tui.account.figure import Figure
 from sia_tui.core.commands import Answer, Choice, Revise
-from sia_tui.core.display import number
 from sia_tui.core.experiment import Candidate, Level, Review, Status
 from sia_tui.core.score import Outcome
 from sia_tui.engine.admit import Admission
@@ -14,6 +15,7 @@ from sia_tui.engine.steering import Steering
 from sia_tui.store.archive import Archive
 
 _APPROVED = ""
+_MOST_OTHERS = 6  # metrics in a question
 
 
 class Reviewer:
@@ -49,9 +51,7 @@ class Reviewer:
 
     async def before_keeping(self, candidate: Candidate, outcome: Outcome) -> Outcome | None:
         """The same outcome, or a rejection, or None if the candidate has to be taken up again."""
-        metric = outcome.score.metric
-        result = outcome.reason if metric is None else f"{number(metric)}, {outcome.reason}"
-        question = f"Keep #{candidate.n}? {result}"
+        question = f"Keep #{candidate.n}? {'; '.join(self._results(outcome))}"
         self._steering.running.waits(candidate.n)
         answer = await self._ask(candidate, question, lambda: self.reviews_keep(candidate))
         if answer:
@@ -60,6 +60,18 @@ class Reviewer:
             return None
         self._approved_keeps[candidate.n] = candidate
         return outcome
+
+    def _results(self, outcome: Outcome) -> Iterator[str]:
+        """The metric, then the hold-out and the other metrics beside the best version's."""
+        account, best, score = Account(self._archive), self._archive.best, outcome.score
+        metric = "" if score.metric is None else f"{account.score(score.metric)}, "
+        yield metric + outcome.reason
+        holdout = account.figure(best.holdout if best else None, score.holdout)
+        if (holdout.old, holdout.new) != (None, None):
+            yield f"{'unseen items' if account.task else 'hold-out'} {holdout}"
+        printed = {} if score.generation else score.others  # the counts are in its reason
+        for name in sorted(printed, key=lambda name: name not in account.beside)[:_MOST_OTHERS]:
+            yield f"{name} {Figure(best.others.get(name) if best else None, printed[name])}"
 
     def _unseen(self, candidate: Candidate) -> bool:
         """Whether the mode wants a person's yes before it is measured, and it has had none."""

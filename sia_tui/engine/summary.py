@@ -1,19 +1,15 @@
-"""What a run came to."""
+"""The event that ends a run."""
 
-import math
-
+from sia_tui.account.account import Account
 from sia_tui.core.events import Summary
-from sia_tui.core.experiment import Direction, Experiment
 from sia_tui.store.archive import Archive
 
 
 def summarize(archive: Archive, reason: str, improved: bool, seconds: float) -> Summary:
-    assert archive.started
-    start, best, ahead = archive.start, archive.best, archive.ahead
+    account, start, best, ahead = Account(archive), archive.start, archive.best, archive.ahead
     interval = archive.intervals.get(archive.best_n)
-    old, new = (experiment.holdout if experiment else None for experiment in (start, best))
     return Summary(
-        session=archive.started.session,
+        session=account.session,
         stop_reason=reason,
         improved=improved,
         baseline=start.metric if start else interval.start if interval else None,
@@ -21,21 +17,14 @@ def summarize(archive: Archive, reason: str, improved: bool, seconds: float) -> 
         best_n=best.n if best else None,
         ahead=ahead.metric if ahead else None,
         ahead_n=ahead.n if ahead else None,
-        baseline_holdout=old,
-        best_holdout=new,
-        holdout_rose=_rose(archive.started.direction, start, best),
+        baseline_holdout=start.holdout if start else None,
+        best_holdout=best.holdout if best else None,
+        holdout_rose=account.holdout_rose,
         iterations=archive.iterations,
-        kept=archive.kept,
+        kept=account.kept,
         measurements=archive.measurements,
         usage=archive.usage,
         elapsed=round(seconds, 3),
         interval=interval,
         near_misses=tuple(each.n for each in archive.near_misses),
     )
-
-
-def _rose(direction: Direction, start: Experiment | None, best: Experiment | None) -> bool:
-    """Each was measured once, so the gain must stand out from the main metric's noise."""
-    if not start or not best or start.holdout is None or best.holdout is None:
-        return False
-    return direction.gain(best.holdout, start.holdout) > 2 * math.hypot(start.noise, best.noise)

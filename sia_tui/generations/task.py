@@ -193,16 +193,6 @@ def reference_files(task: Task, reference: Reference | None) -> dict[str, str]:
     return files
 
 
-def other_items(name: str | None) -> str:
-    """A caution if sia-agent has a task of this name, whose items are not ours. Else ""."""
-    if (key := (name or "").strip().lower()) not in ("gpqa", "longcot-chess"):
-        return ""
-    return (
-        f"The items of {key} are sia-tui's own, not sia-agent's or the public benchmark's, so the"
-        " scores do not compare. For sia-agent's items, give its task folder with --task_dir."
-    )
-
-
 def _bundled(name: str) -> Path:
     tasks, key = bundled_tasks(), name.strip().lower()
     if folder := tasks.get(_ALIASES.get(key, key)):

@@ -1,182 +1,139 @@
-"""The layout of a report's chart, in percent of its width and height."""
+"""What a session's chart shows, and on which scale. The screen, the pages and Markdown draw it."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import pairwise
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from statistics import median
+from typing import NamedTuple
 
-from sia_tui.core.experiment import Direction, Experiment, Status
-from sia_tui.report.source import ReportSource
-from sia_tui.session.inspection import interval
+from sia_tui.account.account import UNDONE, Account
+from sia_tui.core.experiment import Author, Experiment, Status
 
-_COLUMNS, _ROWS = 120, 40  # only one dot of each kind is drawn in each cell of this grid
-_LABELS = 6
-_MARGIN = 6  # percent, above and below
+HOLDOUT = "hold-out"
+# Each outcome has a shape of its own, so that it can be told without colour.
+SHAPES = {
+    "baseline": "■",
+    "kept": "●",
+    "by hand": "■",
+    "re-scored": "■",
+    UNDONE: "◌",
+    "held": "◐",
+    "was held": "◐",
+    "discarded": "○",
+    "crashed": "✗",
+    "failed check": "✗",
+    "blocked": "!",
+    "rejected": "-",
+    "invalid": "?",
+    "void": "~",
+    HOLDOUT: "◇",
+}
+COMBINED = {"kept": "▲", "discarded": "△"}
+_SAMPLE = 500  # roughly how many values are sampled to find outliers
 
 
-@dataclass(frozen=True)
-class Dot:
-    x: float
-    y: float
-    kind: str  # kept, held, discarded, beyond (the scale), crashed or holdout
+def shape(label: str, experiment: Experiment) -> str:
+    return (experiment.author is Author.SIA and COMBINED.get(label)) or SHAPES[label]
+
+
+class Point(NamedTuple):
+    x: int
+    value: float | None
+    label: str  # the experiment's, or HOLDOUT
     experiment: Experiment
-    span: tuple[float, float] | None = None  # the y values of its confidence interval
 
 
-class PercentScale:
-    def __init__(self, values: Sequence[float], *, is_accuracy: bool) -> None:
-        low, high = min(values), max(values)
-        if low == high:
-            low, high = low - (abs(low) / 20 or 1), high + (abs(high) / 20 or 1)
-        self.low, self.high, self._is_accuracy = low, high, is_accuracy
-        self.log = not is_accuracy and low > 0 and high / low > 30
-        self._bottom = self._transform(low)
-        self._height = self._transform(high) - self._bottom or 1
+class Step(NamedTuple):
+    """A level of a line, from `x` to the next step."""
 
-    def y(self, value: float) -> float:
-        part = (self._transform(value) - self._bottom) / self._height
-        return round(min(max(100 - _MARGIN - part * (100 - 2 * _MARGIN), 0), 100), 2)
-
-    def ticks(self) -> Iterator[tuple[float, str]]:
-        if self.log:
-            powers = range(math.floor(math.log10(self.low)), math.floor(math.log10(self.high)) + 1)
-            factors = (1, 3) if len(powers) < 5 else (1,)
-            values = [f * 10.0**p for p in powers[:: len(powers) // 8 + 1] for f in factors]
-        else:
-            values = _round_values(self.low, self.high, 5)
-        values = [value for value in values if 1 < self.y(value) < 96]
-        for digits in range(4, 17):
-            texts = [self._text(value, digits) for value in values]
-            if len(set(texts)) == len(texts):
-                break
-        return zip(map(self.y, values), texts, strict=True)
-
-    def _text(self, value: float, digits: int) -> str:
-        if self._is_accuracy:
-            return f"{value * 100:.{digits}g}%"
-        for size, letter in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
-            if 1e4 <= abs(value) < 1e12 and abs(value) >= size:
-                return f"{value / size:.{digits}g}{letter}"
-        return f"{value:.{digits}g}"
-
-    def _transform(self, value: float) -> float:
-        if self.log:
-            return math.log10(value) if value > 0 else -math.inf
-        return value / 2  # so that no difference overflows
+    x: int
+    value: float
+    noise: float
 
 
-class ChartLayout:
-    """Experiments are plotted in the order of their decisions, which may differ from their `n`."""
+class Chart:
+    """By experiment number, or by generation. It is false if nothing has a score."""
 
-    def __init__(self, source: ReportSource) -> None:
-        history = source.archive.history
-        self.generations = bool(source.task_name)
-        self._shown = [e for e in history if e.generation] if self.generations else history
-        self.lower = source.started.direction == Direction.MINIMIZE
-        self._scores = [e.metric for e in self._shown if e.metric is not None]
-        if not self._scores:
-            return
-        values = self._range()
-        holdouts = [e.holdout for e in self._shown if e.holdout is not None]
-        # A hold-out in other units would flatten the rest. Its figures are above the chart.
-        self.holdout = bool(holdouts) and (self.generations or _is_near(holdouts, values))
-        values += holdouts if self.holdout else []
-        self.scale = PercentScale(values, is_accuracy=source.is_accuracy)
-        current = source.archive.best
-        self.best = self._steps([e.best for e in self._shown], current.metric if current else None)
-        self.holdouts = self._steps([e.holdout if e.adopted else None for e in self._shown], None)
+    def __init__(self, account: Account) -> None:
+        archive, self.account = account.archive, account
+        shown = [e for e in archive.history if e.generation or not account.task]
+        points = [Point(e.generation or e.n, e.metric, account.label(e), e) for e in shown]
+        latest = max((point.x for point in points), default=0)
+        self.first, self.last = 0, max(latest + 1, 5)
+        if account.task:
+            self.first, self.last = 1, max(account.settings.get("max_gen", 0), latest, 2)
+        self.end = min(latest + 1, self.last)  # of the lines
+        holdouts = [
+            Point(x, e.holdout, HOLDOUT, e) for x, _, _, e in points if e.holdout is not None
+        ]
+        values = self._in_range(points)
+        # A hold-out in other units would flatten the rest.
+        if not (values and (account.task or _is_near(_values(holdouts), values))):
+            holdouts = []
+        values += _values(holdouts)
+        self.extent = (min(values), max(values)) if values else None
+        # Where points collide, the later one is shown.
+        self.points = [*holdouts, *sorted(points, key=_prominence)]
+        self.labels = {point.label for point in self.points}
+        now = archive.best
+        levels = [(x, e.best, e.noise) for x, _, _, e in points]
+        self.best = _steps([*levels, (self.end, now.metric if now else None, 0)])
+        levels = [(x, _holdout_after(e, account), 0) for x, _, _, e in points if holdouts]
+        self.holdout = (
+            _steps([*levels, (self.end, now.holdout if now else None, 0)]) if holdouts else []
+        )
 
     def __bool__(self) -> bool:
-        return bool(self._scores)
+        return self.extent is not None
 
-    def ticks(self) -> Iterator[tuple[float, str]]:
-        last = len(self._shown) - 1
-        places = range(last + 1) if last < 10 else map(round, _round_values(0, last, 6))
-        for place in places:
-            if 0 <= place <= last:
-                yield self._x(place), f"{self._shown[place].generation or place:,}"
+    def scale(self, rows: int, log: bool | None = None) -> "RowScale":
+        """`log` overrides the choice that the values suggest."""
+        assert self.extent
+        if not self.account.is_accuracy:
+            return RowScale.fit(*self.extent, rows, log)
+        return replace(RowScale.fit(*self.extent, rows, bool(log)), is_accuracy=True)
 
-    def labels(self) -> list[Dot]:
-        """The keeps with the largest gains, skipping those whose labels would overlap."""
-        keeps = [dot for dot in self.dots if dot.kind == "kept"]
-        rises = sorted(pairwise(keeps), key=lambda pair: -abs(pair[0].y - pair[1].y))
-        chosen: list[Dot] = []
-        for before, dot in rises:
-            if abs(before.y - dot.y) > 3 and all(abs(dot.y - other.y) > 7 for other in chosen):
-                chosen.append(dot)
-        return chosen[:_LABELS]
+    def across(self, x: int) -> float:
+        """From 0 at the left to 1 at the right."""
+        return (x - self.first) / (self.last - self.first)
 
-    def text(self, width: int = 64, height: int = 14) -> str:
-        """The same chart in characters."""
-        grid = [[" "] * width for _ in range(height)]
-        marks = [(x, y, "─") for x, y in _sample_steps(self.best, width)]
-        signs = {"discarded": "·", "beyond": "·", "held": "○", "holdout": "◇", "kept": "●"}
-        marks += [(d.x, d.y, sign) for k, sign in signs.items() for d in self.dots if d.kind == k]
-        for x, y, sign in marks:
-            grid[round(y / 100 * (height - 1))][round(x / 100 * (width - 1))] = sign
-        left = {round(y / 100 * (height - 1)): text for y, text in self.scale.ticks()}
-        rows = [f"{left.get(k, ''):>9} │{''.join(row)}" for k, row in enumerate(grid)]
-        axis = ""
-        for x, text in self.ticks():
-            axis = axis.ljust(round(x / 100 * (width - 1))) + text
-        return "\n".join(map(str.rstrip, [*rows, f"{'└':>11}{'─' * width}", " " * 11 + axis]))
+    def ticks(self, most: float) -> range:
+        steps = (factor * 10**power for power in range(12) for factor in (1, 2, 5))
+        step = next(step for step in steps if step * most >= self.last)
+        return range(step if self.first else 0, self.last + 1, step)
 
-    def _range(self) -> list[float]:
-        """The values that set the y range: all keeps, and discards that are not far outliers."""
-        if self.generations:
-            return [*self._scores, *(end for e in self._shown for end in interval(e) or ())]
-        kept = [e.metric for e in self._shown if e.adopted and e.metric is not None] or self._scores
-        low, high = min(kept), max(kept)
-        away = sorted(max(low - score, score - high, 0) for score in self._scores)
-        reach = max((high - low) / 4, away[len(away) * 3 // 4] * 2)
-        return [score for score in self._scores if low - reach <= score <= high + reach]
+    def legend(self) -> Iterator[tuple[str, str, str]]:
+        """The label, shape and name of each main mark that is on the chart."""
+        present = {label.removeprefix("was ") for label in self.labels}
+        for label in ("kept", "held", "discarded", UNDONE):
+            if label in present:
+                yield label, SHAPES[label], label
+        if any(point.experiment.author is Author.SIA for point in self.points):
+            yield "kept", "".join(COMBINED.values()), "combined"
+        if self.holdout:
+            yield HOLDOUT, SHAPES[HOLDOUT], "unseen" if self.account.task else HOLDOUT
 
-    def _x(self, place: int) -> float:
-        margin = 8 if len(self._shown) < 10 else 1.5
-        return round(margin + place / max(len(self._shown) - 1, 1) * (100 - 2 * margin), 2)
-
-    @property
-    def kinds(self) -> set[str]:
-        return {dot.kind for dot in self.dots}
-
-    @cached_property
-    def dots(self) -> list[Dot]:
-        cells = {
-            (dot.kind, int(dot.x * _COLUMNS / 100), int(dot.y * _ROWS / 100)): dot
-            for place, experiment in enumerate(self._shown)
-            for dot in self._dots_of(experiment, self._x(place))
-        }
-        # Keeps are drawn last, on top of the rest.
-        return sorted(cells.values(), key=lambda d: (d.kind == "kept", d.kind == "holdout"))
-
-    def _dots_of(self, experiment: Experiment, x: float) -> Iterator[Dot]:
-        if experiment.metric is not None:
-            y, ends = self.scale.y(experiment.metric), interval(experiment)
-            span = (self.scale.y(ends[0]), self.scale.y(ends[1])) if ends else None
-            missed = "held" if experiment.status == Status.HELD else "discarded"
-            kind = "kept" if experiment.adopted else missed if 0 < y < 100 else "beyond"
-            yield Dot(x, y, kind, experiment, span)
-            if self.holdout and experiment.holdout is not None:
-                yield Dot(x, self.scale.y(experiment.holdout), "holdout", experiment)
-        elif experiment.status == Status.CRASHED:
-            yield Dot(x, 100, "crashed", experiment)
-
-    def _steps(self, values: list[float | None], last: float | None) -> list[tuple[float, float]]:
-        corners: list[tuple[float, float]] = []
-        level = None
-        for place, value in enumerate([*values, last]):
-            if value not in (None, level):
-                level, y = value, self.scale.y(value or 0)
-                if not corners or corners[-1][1] != y:
-                    corners.append((self._x(place) if place < len(values) else 100, y))
-        return corners
+    def _in_range(self, points: list[Point]) -> list[float]:
+        """The values to make room for: every version that was current, and all but far outliers."""
+        values = _values(points)
+        if self.account.task or not values:
+            spans = (self.account.accuracy_interval(point.experiment) for point in points)
+            return [*values, *(end for span in spans for end in span or ())]
+        core = _values(point for point in points if point.experiment.adopted) or values
+        sample = {core[0], *values[:: len(values) // _SAMPLE | 1]}
+        low, high, middle = min(core), max(core), median(sample)
+        reach = max((high - low) / 2, 5 * median(abs(value - middle) for value in sample))
+        return [value for value in values if low - reach <= value <= high + reach]
 
 
-def _sample_steps(corners: list[tuple[float, float]], count: int) -> Iterator[tuple[float, float]]:
-    for x in (100 * k / (count - 1) for k in range(count)):
-        if before := [y for start, y in corners if start <= x]:
-            yield x, before[-1]
+def _holdout_after(e: Experiment, account: Account) -> float | None:
+    """That of the current version once `e` was decided, where that version is known."""
+    current = e if e.adopted else account.base(e)
+    return current.holdout if current and current.metric == e.best else None
+
+
+def _values(points: Iterable[Point]) -> list[float]:
+    return [point.value for point in points if point.value is not None]
 
 
 def _is_near(others: list[float], values: list[float]) -> bool:
@@ -184,10 +141,77 @@ def _is_near(others: list[float], values: list[float]) -> bool:
     return max(both) - min(both) <= 4 * (span or abs(values[0]) / 10)
 
 
-def _round_values(low: float, high: float, count: int) -> list[float]:
-    rough = high / count - low / count
-    if not 1e-300 < rough < 1e300:
-        return [low, high]
-    unit = 10.0 ** math.floor(math.log10(rough))
-    step = min((unit * factor for factor in (1, 2, 5, 10)), key=lambda s: abs(math.log(s / rough)))
-    return [k * step for k in range(math.floor(low / step), math.ceil(high / step) + 1)]
+def _prominence(point: Point) -> int:
+    if point.experiment.adopted:
+        return 3 if point.label == UNDONE else 4
+    return 2 if point.experiment.author is Author.SIA else point.experiment.status is Status.HELD
+
+
+def _steps(levels: Iterable[tuple[int, float | None, float]]) -> list[Step]:
+    """Decisions come in any order, but a line never runs backwards."""
+    steps: list[Step] = []
+    for x, value, noise in levels:
+        if value is not None and not (steps and steps[-1].value == value):
+            turn = steps.pop().x if steps and x <= steps[-1].x else x
+            steps.append(Step(turn, value, noise))
+    return steps
+
+
+@dataclass(frozen=True)
+class RowScale:
+    """Rows of equal height, chosen so that every tick is a round number exactly on a row."""
+
+    first: float  # the bottom row's value, in units
+    unit: float
+    every: int  # rows from one tick to the next; 0 in a log scale too short for powers of ten
+    log: bool
+    is_accuracy: bool = False
+
+    @classmethod
+    def fit(cls, low: float, high: float, rows: int, log: bool | None = None) -> "RowScale":
+        decades = low > 0 and high / low >= 50
+        log = (decades if log is None else log and low > 0) and rows > 3
+        if log:
+            low, high = math.log10(low), math.log10(high)
+        if high - low <= max(abs(high) * 1e-9, 1e-300):
+            margin = abs(high) / 20 if abs(high) > 1e-290 else 1
+            low, high = low - margin, high + margin
+        if log and not decades:
+            unit = (high - low) / (rows - 1)
+            return cls(low / unit, unit, 0, log)
+        power = math.floor(math.log10(high / rows - low / rows))
+        steps = [m * 10.0**p for p in range(power, min(power + 3, 308)) for m in (1, 2, 2.5, 5)]
+        if log:
+            steps = [1, 2, 5, 10, 20, 50, 100, 200, 1000]
+        widest = rows // 2 if log else min(rows // 2, 5)
+        options = sorted((step / k, k) for step in steps for k in range(min(2, widest), widest + 1))
+        unit, every = next(
+            (o for o in options if round(high / o[0]) - round(low / o[0]) < rows), options[-1]
+        )
+        spare = rows - 1 - (round(high / unit) - round(low / unit))
+        return cls(round(low / unit) - spare // 2, unit, every, log)
+
+    def row(self, value: float) -> float:
+        """Counted from the bottom; it may be outside the chart."""
+        if self.log:
+            value = math.log10(value) if value > 0 else -math.inf
+        return max(-1e6, min(value / self.unit - self.first, 1e6))
+
+    def label(self, row: int) -> str:
+        if not self.every:
+            exact = 10 ** min((self.first + row) * self.unit, 308)
+            roundest = (float(f"{exact:.{digits}g}") for digits in range(1, 12))
+            near = (self._text(value) for value in roundest if abs(self.row(value) - row) <= 0.5)
+            return "" if row % 2 else next(near, "")
+        if (self.first + row) % self.every:
+            return ""
+        value = (self.first + row) * self.unit
+        return self._text(10.0 ** min(round(value), 308) if self.log else value)
+
+    def _text(self, value: float) -> str:
+        if self.is_accuracy:
+            return f"{value * 100:.11g}%" if 0 <= round(value, 9) <= 1 else ""
+        for size, letter in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
+            if max(size, 1e4) <= abs(value) < 1e12:
+                return f"{value / size:.11g}{letter}"
+        return f"{value:.11g}"

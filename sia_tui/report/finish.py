@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 
+from sia_tui.account.steps import take_the_patch
+from sia_tui.account.trust import trust
 from sia_tui.config.schema import Config
-from sia_tui.core.display import counted, duration, number, one_line, share, spend, visible
-from sia_tui.core.experiment import Interval
+from sia_tui.core.display import counted, duration, one_line, share, spend, visible
 from sia_tui.report import jsonl
 from sia_tui.report.markup import fenced, inline
-from sia_tui.report.plain import from_to
-from sia_tui.session.finish.result import ChangeDecision, Finished, Forecast, Holdout
+from sia_tui.session.finish.result import ChangeDecision, Finished, Forecast
 from sia_tui.session.public_events import usage_fields
 
 _MAX_ROWS = 100  # per table, as a pull request's text has a size limit
@@ -39,19 +39,21 @@ def forecast(session: str, config: Config, forecast: Forecast) -> str:
 
 
 def markdown(finished: Finished) -> str:
-    found = finished.findings
+    account, found = finished.account, finished.findings
     kept, dropped = ([f for f in found.fates if f.kept == side] for side in (True, False))
-    parts = [f"## {_title(finished)}", " ".join(_gain(finished))]
-    if found.holdout:
-        parts.append(_holdout(finished, found.holdout))
-    if found.unreduced:
-        parts.append(f"**Not reduced:** {inline(found.unreduced)}.")
-    parts += (f"**Note:** {inline(caveat)}" for caveat in finished.caveats)
-    parts += [f"### Kept ({len(kept)})", _table(kept)]
-    if dropped:
-        parts += [f"### Left out ({len(dropped)})", _table(dropped)]
-    parts += ["### How it was measured", *_method(finished)]
-    return visible("\n\n".join(parts)) + "\n"
+    verdict, checks = trust(account)
+    parts = [
+        f"## {_title(finished)}",
+        "\n".join(f"- {figure}" for figure in _figures(finished)),
+        f"**{verdict.text}.**",
+        "\n".join(f"- {check.mark} {inline(check.text)}" for check in checks),
+        f"**Not reduced:** {inline(found.unreduced)}." if found.unreduced else "",
+        f"### Kept ({len(kept)})\n\n{_table(kept)}",
+        f"### Left out ({len(dropped)})\n\n{_table(dropped)}" if dropped else "",
+        "### How it was measured",
+        *_method(finished),
+    ]
+    return visible("\n\n".join(filter(None, parts))) + "\n"
 
 
 def next_steps(finished: Finished, summary: Path) -> Iterator[str]:
@@ -63,23 +65,17 @@ def next_steps(finished: Finished, summary: Path) -> Iterator[str]:
         base = sent.base[:8] if sent.applies and sent.base else "the files as the session began"
         yield f"Patch:   {sent.patch}, for `git apply` on {base}"
     yield f"Summary: {summary}"
-    undo = f"sia rollback --session {finished.session} --to {finished.start.n}"
+    yield "The working files are as they were."
     root = finished.config.root  # below it, `git apply` would pass over the other folders' files
     git = "git" if root == Path.cwd().resolve() else f"git -C {shlex.quote(str(root))}"
-    take = (
-        f"git merge {shlex.quote(sent.branch)}"
-        if sent.branch
-        else f"{git} apply {shlex.quote(str(sent.patch and sent.patch.absolute()))}"
-    )
-    yield "The working files are as they were."
-    if not finished.caveats:  # with uncommitted edits, these commands are not enough
-        yield f"To have only the patch in them: {undo} && {take}"
+    for command, purpose in take_the_patch(finished.account, git).items():
+        yield f"To {purpose}: {command}"
 
 
 def line(finished: Finished, summary: str) -> str:
     found, sent = finished.findings, finished.delivery
     fields = {
-        "session": finished.session,
+        "session": finished.account.session,
         "branch": sent.branch,
         "patch": sent.patch and str(sent.patch.absolute()),
         "base": sent.base,
@@ -112,43 +108,17 @@ def _title(finished: Finished) -> str:
     return inline(one_line(aim or named, 100))
 
 
-def _gain(finished: Finished) -> Iterator[str]:
-    gain, whole = finished.findings.gain, finished.findings.whole
-    if not gain:
-        start, best = finished.start, finished.best
-        yield "**The gain was not measured afresh.**"
-        if start.evaluator == best.evaluator and not (start.metric is None or best.metric is None):
-            yield f"The session recorded {from_to(start.metric, best.metric)}."
-        return
-    better = "higher" if finished.config.direction == "maximize" else "lower"
-    yield f"**{from_to(gain.start, gain.best)}**, measured afresh; {better} is better."
-    yield _interval(gain) if finished.findings.noise else "Repeats gave the same values."
-    if gains := finished.findings.secondary:
-        yield f"Secondary: **{inline('; '.join(gains))}**."
-    if finished.findings.failed:
-        yield "**The gain is not confirmed.**"
-    if whole and whole != gain:
-        yield f"With all the changes: {from_to(whole.start, whole.best)}."
-
-
-def _interval(gain: Interval) -> str:
-    span = f"{gain.low:.3g} to {gain.high:.3g}"
-    if max(-gain.low, gain.high) < abs(gain.start):
-        span += f" ({share(gain.low, gain.start)} to {share(gain.high, gain.start)} of the start)"
-    return f"The gain's 95% interval is {span}, from {gain.pairs} pairs."
-
-
-def _holdout(finished: Finished, values: Holdout) -> str:
-    if values.start is None or values.patch is None:
-        return f"Hold-out: it failed on the {'start' if values.start is None else 'patch'}."
-    said = f"Hold-out: {from_to(values.start, values.patch)}, on one measurement of each."
-    gain, found = finished.config.direction.gain(values.patch, values.start), finished.findings.gain
-    claims_a_gain = not (finished.findings.secondary and found and found.low <= 0)
-    if claims_a_gain and gain <= 8**0.5 * finished.findings.noise:
-        said += " It did not improve beyond noise, so the gain may not carry over."
-    if values.best not in (None, values.patch):
-        said += f" With all the changes it is {number(values.best)}."
-    return said
+def _figures(finished: Finished) -> Iterator[str]:
+    account, found = finished.account, finished.findings
+    if account.metric.new is not None:
+        better = "higher" if account.direction == "maximize" else "lower"
+        place = f"{inline(account.place)}; {better} is better"
+        yield f"{inline(account.metric_name)}: **{account.metric}**, {place}"
+    yield from (f"{inline(name)}: {text}" for name, text in account.figures())
+    if found.whole and found.whole != found.gain:
+        yield f"With all the changes: {account.figure(found.whole.start, found.whole.best)}"
+    if found.holdout and found.holdout.best not in (None, found.holdout.patch):
+        yield f"The hold-out with all the changes: {account.score(found.holdout.best)}"
 
 
 def _table(fates: list[ChangeDecision]) -> str:
@@ -161,7 +131,7 @@ def _table(fates: list[ChangeDecision]) -> str:
 
 
 def _method(finished: Finished) -> Iterator[str]:
-    config, found = finished.config, finished.findings
+    account, config, found = finished.account, finished.config, finished.findings
     settings = [
         ("benchmark", config.benchmark),
         ("evaluate", config.evaluate),
@@ -172,7 +142,7 @@ def _method(finished: Finished) -> Iterator[str]:
         *(("require", str(bound)) for bound in config.require),
     ]
     yield fenced("\n".join(f"{name}: {value}" for name, value in settings if value))
-    said = [f"Found by sia-tui in session {finished.session}."]
+    said = [f"Found by sia-tui in session {account.session}: {inline(account.tally)}."]
     if finished.delivery.applies and finished.delivery.base:
         said.append(f"The patch applies to {finished.delivery.base[:12]}.")
     if finished.sandbox:

@@ -4,25 +4,29 @@ import json
 from dataclasses import asdict
 from datetime import UTC, datetime
 
-from sia_tui.core.events import Decided, Started, Summary
-from sia_tui.core.experiment import Level, Verdict
+from sia_tui.account.account import Account
+from sia_tui.core.events import Started, Summary
+from sia_tui.core.experiment import Experiment, Level, Verdict
 from sia_tui.session import public_events
-from sia_tui.store.archive import Archive
-
-_NAMES = {Started: "session", Decided: "experiment", Summary: "summary"}
 
 
-def event(session: str, event: Started | Decided | Summary) -> str:
-    public = public_events.to_public(session, event)
-    assert public
-    return line(_NAMES[type(event)], **asdict(public))
+def event(event: Started | Summary) -> str:
+    if isinstance(event, Started):
+        return line("session", **asdict(public_events.to_started(event)))
+    return line("summary", **asdict(public_events.to_summary(event)))
 
 
-def overview(archive: Archive, started_at: float) -> str:
+def experiment(account: Account, decided: Experiment) -> str:
+    public = public_events.to_experiment(account.session, decided, account.is_undone(decided))
+    return line("experiment", **asdict(public))
+
+
+def overview(account: Account, started_at: float) -> str:
+    archive = account.archive
     assert archive.started
     return line(
         "session",
-        session=archive.started.session,
+        session=account.session,
         sandbox=archive.started.sandbox,
         targets=archive.started.targets,
         started=datetime.fromtimestamp(started_at, UTC).isoformat(timespec="seconds"),
@@ -30,7 +34,7 @@ def overview(archive: Archive, started_at: float) -> str:
         baseline=archive.start.metric if archive.start else None,
         best=archive.best.metric if archive.best else None,
         iterations=archive.iterations,
-        kept=archive.kept,
+        kept=account.kept,
         **public_events.usage_fields(archive.usage),
     )
 

@@ -41,6 +41,11 @@ def prose(text: str) -> Markup:
     return Markup(_MARKS.sub(lambda found: found[1] + found[3] + "</i>", html))
 
 
+def commands(text: str) -> Markup:
+    """One of our own messages, whose commands are in backticks."""
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escape(text)))
+
+
 def diff(text: str, *, colour: bool = True) -> Markup:
     rest, *parts = _FILE.split(text)
     rows = [_row("gap", "", escape(line)) for line in rest.splitlines()]
@@ -60,9 +65,19 @@ def inline(text: str) -> str:
     return _SPECIAL.sub(r"\\\g<0>", " ".join(text.split()))
 
 
+def verbatim(text: str) -> str:
+    """A code span, which can be copied from the Markdown as it is."""
+    fence, gap = _fence(text, 1), " " if "`" in text else ""
+    return f"{fence}{gap}{' '.join(text.splitlines())}{gap}{fence}"
+
+
 def fenced(text: str, language: str = "text") -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    fence = _fence(text, 3)
     return f"{fence}{language}\n{text.rstrip()}\n{fence}"
+
+
+def _fence(text: str, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
 
 
 def _hunks(body: str, name: str) -> Iterator[str]:

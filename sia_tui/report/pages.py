@@ -12,14 +12,16 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoescape
 from markupsafe import Markup
 
+from sia_tui.account.trust import trust
 from sia_tui.core.display import clip, one_line, visible
 from sia_tui.core.experiment import Record
 from sia_tui.core.secrets import Secrets
 from sia_tui.report import markup, plain
-from sia_tui.report.chart import ChartLayout
-from sia_tui.report.results import Results
+from sia_tui.report.chart import Chart
+from sia_tui.report.plot import Plot
 from sia_tui.report.source import MAX_TEXT, ReportSource
-from sia_tui.report.trust import TrustChecks
+from sia_tui.report.svg import Drawing
+from sia_tui.report.tree import base_of
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _STYLE, _SCRIPT = ((_TEMPLATES / name).read_text("utf-8") for name in ("page.css", "page.js"))
@@ -72,9 +74,13 @@ class PageRenderer:
             "code": cleaned(markup.code),
             "diff": cleaned(markup.diff),
             "prose": cleaned(markup.prose),
+            "commands": cleaned(markup.commands),
             "first_paragraph": cleaned(markup.first_paragraph),
             "short": lambda text, width: one_line(clean(text), width),
+            "arrows": lambda text: str(text).replace(" -> ", " → "),
+            "slug": lambda label: label.replace(" ", "-"),
             "inline": lambda text: Markup(markup.inline(clean(text))),
+            "verbatim": lambda text: Markup(markup.verbatim(clean(text))),
             "fenced": lambda text, *language: Markup(markup.fenced(clean(text), *language)),
         }
         self._jinja.filters |= filters
@@ -84,11 +90,13 @@ class PageRenderer:
             "policy": policy(live=live),
             "style": Markup(_STYLE),
             "script": Markup(_SCRIPT),
-            "ChartLayout": ChartLayout,
-            "Results": Results,
-            "TrustChecks": TrustChecks,
+            "trust": trust,
+            "Chart": Chart,
+            "Drawing": Drawing,
+            "Plot": Plot,
+            "base_of": base_of,
         }
 
     def render(self, template: str, source: ReportSource | None = None, **values: Any) -> str:
-        results = Results(source) if source else None
-        return self._jinja.get_template(template).render(source=source, results=results, **values)
+        account = source.account if source else None
+        return self._jinja.get_template(template).render(source=source, account=account, **values)

@@ -8,8 +8,9 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
+from sia_tui.account.account import Account
 from sia_tui.core.display import one_line
-from sia_tui.core.events import Decided, Started
+from sia_tui.core.events import Calibrated, Decided, Started
 from sia_tui.core.experiment import (
     Author,
     Candidate,
@@ -101,8 +102,12 @@ class RunFolderSource(ReportSource):
     def run(self) -> Path:
         return self._path
 
-    def status_label(self, status: str) -> str:
-        return _LABELS[status]
+    @property
+    def state(self) -> str:
+        return "run folder"
+
+    def label(self, candidate: Candidate) -> str:
+        return _LABELS[self.account.label(candidate)]
 
     def items(self, candidate: Candidate, *, talks: bool = True) -> Report:
         """No item is marked as unseen: a run folder does not record what Feedback was shown."""
@@ -134,7 +139,7 @@ class RunFolderSource(ReportSource):
     def _build_archive(self, generations: list[Experiment]) -> None:
         header = self.read(self._path / "context.md").partition("\n## ")[0]
         facts = {key.lower(): one_line(text) for key, text in _FACT.findall(header)}
-        self.began, self.is_accuracy = facts.get("started", "")[:16], True
+        self.began = facts.get("started", "")[:16]
         started = Started(
             session=self.name,
             targets=(),
@@ -145,12 +150,13 @@ class RunFolderSource(ReportSource):
             sandbox="",
             settings={"task": facts.get("task", "an unknown task")},
         )
-        self.archive = Archive([started])
+        archive = Archive([started, Calibrated(evaluator="", exit_code=0, seconds={})])
         best = parent = None
         for generation in generations:
             score = generation.metric
             if score is not None and (best is None or score > best):
                 status = Status.BASELINE if best is None else Status.KEPT
                 generation, best = replace(generation, status=status, adopted=True), score
-            self.archive.apply(Decided(replace(generation, parent=parent, best=best)))
+            archive.apply(Decided(replace(generation, parent=parent, best=best)))
             parent = generation.n
+        self.account = Account(archive, journaled=False)

@@ -1,6 +1,7 @@
 """The pages of `sia web`: which there are, and what each shows."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Hashable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -8,11 +9,11 @@ from functools import partial
 from pathlib import Path
 
 from sia_tui.core.errors import SiaError
-from sia_tui.report import plain
 from sia_tui.report.journal_source import JournalSource
 from sia_tui.report.pages import ExperimentDetails, PageRenderer
 from sia_tui.report.run_folder_source import RunFolderSource, run_folders
 from sia_tui.report.source import ReportSource
+from sia_tui.report.tree import Tree
 from sia_tui.store.journal import Journal
 from sia_tui.store.project import Project
 
@@ -96,16 +97,20 @@ class Site:
         everything = {**source.archive.open, **source.archive.experiments}
         only, before, low = query.get("only"), *(_numbers(query, k) for k in ("before", "low"))
         rows = [everything[n] for n in sorted(everything, reverse=True)]
-        rows = [experiment for experiment in rows if not only or plain.status(experiment) == only]
+        counts = Counter(map(source.label, reversed(rows)))
+        rows = [experiment for experiment in rows if not only or source.label(experiment) == only]
         older = [experiment for experiment in rows if not before or experiment.n < before[0]]
         count = min(max(PAGE, sum(e.n >= low[0] for e in older) if low else 0), MAX_ROWS)
         opened = (n for n in _numbers(query, "open")[:MAX_OPEN] if n in everything)
         newer = len(rows) - len(older)
+        tree = Tree(rows, source.archive.experiments)
         return self._pages.render(
             "overview.html",
             source,
             rows=older[:count],
             shown={n: ExperimentDetails(source.record(n)) for n in opened},
+            strokes={} if only else tree.strokes(newer, newer + count),
+            counts=counts,
             only=only,
             older=older[count - 1].n if len(older) > count else None,
             newer=rows[max(newer - PAGE, 0)].n + 1 if newer else None,

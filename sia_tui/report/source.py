@@ -7,13 +7,13 @@ from collections.abc import Hashable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from sia_tui.account.account import Account
 from sia_tui.core.change import Change, changes, diff
-from sia_tui.core.display import change, clip, number
-from sia_tui.core.events import Started
-from sia_tui.core.experiment import Candidate, Experiment, Interval, Record
+from sia_tui.core.display import clip, duration, one_line
+from sia_tui.core.experiment import Candidate, Experiment, Record
 from sia_tui.core.secrets import Secrets
 from sia_tui.core.text import decode, is_text
-from sia_tui.generations.folders import MB, UnreadableFile, read_file
+from sia_tui.generations.folders import MB, RunFolder, UnreadableFile, read_file
 from sia_tui.generations.task import Task
 from sia_tui.report import plain
 from sia_tui.session.inspection import Report, inspect, task_from
@@ -21,6 +21,7 @@ from sia_tui.store.archive import Archive
 
 MAX_FILE_BYTES = 32 * MB
 MAX_FILES = 30  # of code, and of logs, on one page
+MAX_DOMAINS = 50
 MAX_TEXT = 200_000  # characters of one file, log, diff or prompt on a page
 
 Domains = dict[str, tuple[int, int]]  # by domain: correct items, and all items
@@ -33,13 +34,11 @@ class ReportSource(ABC):
 
     def __init__(self, name: str) -> None:
         self.name = name
-        self.archive = Archive()
+        self.account = Account(Archive())
         self.secrets = Secrets(os.environ)
         self.began = ""
         self.seconds = 0.0
         self.running = False
-        self.interval: Interval | None = None  # between the start and the current version
-        self.is_accuracy = False  # its scores are fractions of a task's items
         self._domains: dict[int, Domains] = {}
 
     @abstractmethod
@@ -59,48 +58,77 @@ class ReportSource(ABC):
         """The folder of its generations."""
 
     @property
-    def started(self) -> Started:
-        assert self.archive.started
-        return self.archive.started
+    @abstractmethod
+    def state(self) -> str:
+        """Whether it is running, or why it stopped, in a few words."""
+
+    @abstractmethod
+    def label(self, candidate: Candidate) -> str: ...
+
+    def commands(self) -> dict[str, str]:
+        """What to do next, each with its purpose."""
+        return {}
+
+    def warnings(self) -> list[str]:
+        return []
+
+    @property
+    def archive(self) -> Archive:
+        return self.account.archive
 
     @property
     def url(self) -> str:
         return f"/{self.kind}/{self.name}"
 
-    @property
-    def task_name(self) -> str:
-        return Path(plain.task_setting(self.started)).name
-
-    @property
-    def metric(self) -> str:
-        return "accuracy" if self.is_accuracy else plain.metric_name(self.started)
-
-    @property
-    def best(self) -> Experiment | None:
-        """With `--keep always`, the current version is only the latest."""
-        scored = (e for e in self.archive.history if e.metric is not None)
-        if self.started.settings.get("keep") != "always":
-            return self.archive.best
-        gain = self.started.direction.gain
-        return max(scored, key=lambda e: gain(e.metric or 0, 0), default=self.archive.best)
-
     def find(self, n: int | None) -> Candidate | None:
         return None if n is None else self.archive.experiments.get(n) or self.archive.open.get(n)
 
-    def format_score(self, value: float | None) -> str:
-        return f"{value:.1%}" if self.is_accuracy and value is not None else number(value)
-
-    def title(self, candidate: Candidate) -> str:
+    def title(self, candidate: Candidate, unnumbered: str = "a proposal") -> str:
+        """With a task, only generations have a number."""
         generation = candidate.generation if isinstance(candidate, Experiment) else None
-        return f"generation {generation}" if generation else f"#{candidate.n}"
+        return unnumbered if self.account.task and not generation else self.account.name(candidate)
 
-    def status_label(self, status: str) -> str:
-        return status
+    def setup(self) -> dict[str, str]:
+        account, settings, started = self.account, self.account.settings, self.archive.started
+        assert started
+        named = ("benchmark", "evaluate", "holdout", "metric", "target_agent_profile")
+        secondary = (
+            f"{each['direction']} {each['name']}" for each in settings.get("secondary", ())
+        )
+        return {
+            "started": self.began,
+            "time": duration(self.seconds) if account.journaled else "",
+            "task": account.task,
+            "focus": "weights" if settings.get("focus") == "weights" else "",
+            "targets": "" if account.task else one_line(", ".join(account.targets), 500),
+            **{key.replace("_", " "): settings.get(key) or "" for key in named},
+            "secondary": ", ".join(secondary),
+            "constraints": " ".join(settings.get("constraints") or ()),
+            "your notes": " ".join(self.archive.notes),
+            "proposer": started.proposer,
+            "sandbox": started.sandbox,
+        }
 
-    def format_change(self, new: float | None, old: float | None) -> str:
-        if new is None or old is None:
-            return ""
-        return f"{(new - old) * 100:+.1f} points" if self.is_accuracy else change(new, old)
+    def facts(self, candidate: Candidate) -> dict[str, str]:
+        by = plain.origin(self.account, candidate) if self.account.journaled else ""
+        return plain.facts(self.account, candidate) | {"by": by}
+
+    def agent_folders(self) -> dict[str, str]:
+        """Where the best generation is, each with a label."""
+        if not ((best := self.account.best) and (folder := self.folder(best))):
+            return {}
+        found = {f"The best agent, {self.title(best)}": self._shortened(folder)}
+        if self.account.settings.get("focus") == "weights":  # they may not be the latest weights
+            weights = RunFolder(folder.parent).trained(best.generation or 0)
+            found["Its weights"] = self._shortened(weights)
+        return found
+
+    def _shortened(self, folder: Path) -> str:
+        return str(folder)
+
+    def total_diff(self) -> str:
+        first, best = self.archive.baseline, self.account.best
+        return self.diff(first, best) if first and best and self.account.changed else ""
 
     def diff(self, old: Candidate, new: Candidate) -> str:
         """Secrets are masked before diffing, as a hunk may begin in the middle of a key."""
@@ -120,10 +148,10 @@ class ReportSource(ABC):
         return self.files(candidate, ".log")
 
     def folder(self, candidate: Candidate) -> Path | None:
-        if not (self.run and isinstance(candidate, Experiment) and candidate.generation):
+        if not (isinstance(candidate, Experiment) and candidate.generation and (run := self.run)):
             return None
-        folder = self.run / f"gen_{candidate.generation}"
-        return folder if is_folder(self.run) and is_folder(folder) else None
+        folder = run / f"gen_{candidate.generation}"
+        return folder if is_folder(run) and is_folder(folder) else None
 
     def files(self, candidate: Candidate, *endings: str) -> dict[str, str]:
         """Texts at the top of a generation's folder. Weights and other folders are never read."""
@@ -140,17 +168,21 @@ class ReportSource(ABC):
             return f"[{path.name} is not text]\n"
         return clip(self.secrets.mask(_COLOUR.sub("", decode(data))), MAX_TEXT)
 
-    def domains(self, experiment: Experiment) -> Domains:
-        if experiment.n not in self._domains:
-            self._domains[experiment.n] = self.items(experiment, talks=False).domains
-        return self._domains[experiment.n]
+    def domains(self) -> tuple[list[str], list[tuple[Experiment, Domains]]]:
+        """The domains, and how each generation did in them."""
+        scored = [e for e in self.archive.history if e.generation and e.metric is not None]
+        for e in scored:
+            if e.n not in self._domains:
+                self._domains[e.n] = self.items(e, talks=False).domains
+        table = [(e, self._domains[e.n]) for e in scored]
+        return sorted({name for _, found in table for name in found})[:MAX_DOMAINS], table
 
     def items(self, candidate: Candidate, *, talks: bool = True) -> Report:
         if not (isinstance(candidate, Experiment) and candidate.generation):
             return Report()
         if not (folder := self.folder(candidate)):
             return Report(problem="This generation's folder is gone.")
-        metric, scored = self.started.settings.get("metric"), candidate.metric is not None
+        metric, scored = self.account.settings.get("metric"), candidate.metric is not None
         return inspect(folder, self._task(folder), metric, scored=scored, talks=talks)
 
     def _task(self, folder: Path) -> Task:

@@ -3,11 +3,12 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
+from sia_tui.account.account import UNDONE, Account
 from sia_tui.core.experiment import Experiment, Status
 
-_WORDS = {
+_WORDS: dict[str, str] = {
     Status.BASELINE: "keep",
     Status.KEPT: "keep",
     Status.HELD: "discard",
@@ -18,23 +19,23 @@ _MEMORY = re.compile(r"(?i)(?:.*_)?(?:peak|vram|mem|memory|rss)_(?:.*_)?([mg])i?
 _FORMULA = tuple("=+-@\uff1d\uff0b\uff0d\uff20")  # a spreadsheet may take the full-width ones too
 
 
-def table(metric: str, experiments: Iterable[Experiment], beside: Sequence[str] = ()) -> str:
+def table(account: Account, experiments: Iterable[Experiment]) -> str:
     text = io.StringIO()
     writer = csv.writer(text, delimiter="\t", lineterminator="\n")
-    writer.writerow(
-        ["commit", *map(_text, (metric, *beside)), "memory_gb", "status", "description"]
-    )
-    writer.writerows(_row(experiment, beside) for experiment in experiments)
+    names = map(_text, (account.metric_name, *account.beside))
+    writer.writerow(["commit", *names, "memory_gb", "status", "description"])
+    writer.writerows(_row(account, experiment) for experiment in experiments)
     return text.getvalue().removesuffix("\n")
 
 
-def _row(experiment: Experiment, beside: Sequence[str]) -> tuple[str | float | None, ...]:
-    prefix = "" if experiment.status in _WORDS else f"[{experiment.status}] "
+def _row(account: Account, experiment: Experiment) -> tuple[str | float | None, ...]:
+    status = UNDONE if account.is_undone(experiment) else experiment.status
+    prefix = "" if status in _WORDS else f"[{status}] "
     prefix += "[implausible jump] " if experiment.flag else ""
-    commit, status = _commit(experiment.commit or ""), _WORDS.get(experiment.status, "discard")
+    commit, word = _commit(experiment.commit or ""), _WORDS.get(status, "discard")
     description = _text(prefix + experiment.hypothesis)
-    others = map(experiment.others.get, beside)
-    return commit, experiment.metric, *others, _memory(experiment), status, description
+    others = map(experiment.others.get, account.beside)
+    return commit, experiment.metric, *others, _memory(experiment), word, description
 
 
 def _commit(commit: str) -> str:

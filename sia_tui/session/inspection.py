@@ -11,7 +11,6 @@ from enum import StrEnum
 from pathlib import Path
 
 from sia_tui.config.schema import Config
-from sia_tui.core.accuracy import wilson
 from sia_tui.core.display import clip
 from sia_tui.core.experiment import Experiment
 from sia_tui.core.secrets import Secrets
@@ -69,8 +68,9 @@ class Report:
 
 
 class Inspection:
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, session: str) -> None:
         """Raises ConfigError if the task is no longer there."""
+        self._session = session
         self._task = task_of(config)
         self._run = RunFolder.at(config.root, config.run_id or "")
         self._metric = config.metric
@@ -82,6 +82,8 @@ class Inspection:
         return item_asked_in(" ".join(message.split()), self._questions)
 
     def report(self, experiment: Experiment) -> Report:
+        if self._run.owner not in (None, self._session):
+            return Report(problem=f"Its folder is gone, and {self._run.path} is another run's.")
         folder = self._run.generation(experiment.generation or 0)
         return inspect(folder, self._task, self._metric, scored=experiment.metric is not None)
 
@@ -139,14 +141,6 @@ def _case(
         answer=secrets.mask(item.answer) if item else "",
         position=position[0] if position else "",
     )
-
-
-def interval(experiment: Experiment) -> tuple[float, float] | None:
-    """The 95% interval of a generation's accuracy."""
-    total = round(experiment.others.get("total", 0))
-    if experiment.metric is None or "correct" not in experiment.others or not total:
-        return None
-    return wilson(experiment.metric * total, total)
 
 
 def _grade(item: Item | None) -> ItemGrade:

@@ -34,6 +34,7 @@ class Experiment:
     parents: tuple[int, ...]
     generation: int | None
     status: str
+    undone: bool  # a keep that the current version does not descend from
     metric: float | None
     best: float | None
     holdout: float | None
@@ -115,7 +116,7 @@ def to_started(started: events.Started) -> Started:
     )
 
 
-def to_experiment(session: str, decided: experiment.Experiment) -> Experiment:
+def to_experiment(session: str, decided: experiment.Experiment, undone: bool = False) -> Experiment:
     return Experiment(
         session=session,
         n=decided.n,
@@ -123,6 +124,7 @@ def to_experiment(session: str, decided: experiment.Experiment) -> Experiment:
         parents=decided.parents or (() if decided.parent is None else (decided.parent,)),
         generation=decided.generation,
         status=decided.status.value,
+        undone=undone,
         metric=decided.metric,
         best=decided.best,
         holdout=decided.holdout,

@@ -6,8 +6,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from sia_tui.account.account import Account
 from sia_tui.core.errors import SiaError
-from sia_tui.core.events import Summary
 from sia_tui.session.channel.client import ChannelClient, NotRunning
 from sia_tui.session.channel.wire import SessionInfo
 from sia_tui.store.archive import Archive
@@ -19,17 +19,11 @@ from sia_tui.store.project import Project
 @dataclass(frozen=True)
 class SessionStatus:
     session: str
-    archive: Archive
+    account: Account
     live: SessionInfo | None = None
     log: Path | None = None  # if it runs detached, or last did
     unreachable: Holder | None = None  # not ended, and the lock's holder has no channel here
     unrepaired: bool = False  # it was cut off while the targets may have held a candidate
-
-    @property
-    def failure(self) -> Summary | None:
-        """The last run's summary, if it ended in an error."""
-        summary = None if self.live else self.archive.summary
-        return summary if summary and summary.stop_reason == "error" else None
 
     @classmethod
     def of(cls, project: Project, prefix: str | None) -> "SessionStatus":
@@ -40,7 +34,7 @@ class SessionStatus:
         ):
             info, name = client.info, client.session
             log = log_path(project, name) if info.detached else None
-            return cls(name, Archive(journal.events(name)[: info.count]), info, log)
+            return cls(name, Account(Archive(journal.events(name)[: info.count])), info, log)
         with read(project) as journal:
             name = journal.find(prefix, even_empty=True)
             archive, starts = Archive(journal.events(name)), journal.sessions()
@@ -50,7 +44,7 @@ class SessionStatus:
             latest = not archive.summary and name == next(reversed(starts))
             holder = project.locks.holder if latest else None
             cut = journal.unfinished() == name
-            return cls(name, archive, None, log, holder, cut and not holder)
+            return cls(name, Account(archive), None, log, holder, cut and not holder)
 
     @classmethod
     def after_detaching(cls, project: Project, session: str) -> "SessionStatus":

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from sia_tui.account.trust import other_items
 from sia_tui.config.load import amend
 from sia_tui.config.profiles import Profile
 from sia_tui.config.schema import Config, Limits, LlmSettings
@@ -26,7 +27,6 @@ from sia_tui.generations.strategy import MOST_MISSES, GenerationStrategy
 from sia_tui.generations.task import (
     Task,
     find_task,
-    other_items,
     reference_files,
     reference_trainer,
 )

@@ -82,7 +82,8 @@ class Archive:
         self._by_version: defaultdict[str | None, list[Experiment]] = defaultdict(list)
         self._measured: defaultdict[str, list[Measured]] = defaultdict(list)
 
-        self.iterations = self.since_keep = self.kept = self.measurements = self.generations = 0
+        self.iterations = self.since_keep = self.measurements = self.generations = 0
+        self.kept = 0  # with the keeps that are undone by now
         self.usage = Usage()
         self.calibration: Calibrated | None = None
         self.memory: tuple[float, ...] = ()  # the judge's

@@ -1,5 +1,6 @@
 """Which actions are valid now. The keys, the footer and the palette all ask here."""
 
+from sia_tui.account.steps import can_finish
 from sia_tui.core.commands import Choice
 from sia_tui.core.experiment import Author, Experiment
 from sia_tui.tui.keymap import ACTIONS, GROUPS
@@ -24,7 +25,7 @@ def available_actions(view: View) -> set[str]:
         "measure": view.started and displayed and not view.task,
         "combine": view.started and not view.task,
         "more": view.finished,
-        "finish": view.finished and archive.kept and archive.can_undo and not view.task,
+        "finish": view.finished and can_finish(view.account),
         "stop": view.attached,
         "undo": archive.can_undo,
         "redo": archive.undone,

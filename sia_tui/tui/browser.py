@@ -12,9 +12,8 @@ from sia_tui.core.errors import SiaError
 from sia_tui.core.experiment import Experiment
 from sia_tui.tui.board import board
 from sia_tui.tui.dialogs import Dialog
-from sia_tui.tui.formatting import gauge, inline_text, justify, printable, spaced
+from sia_tui.tui.formatting import HOLDOUT, gauge, inline_text, justify, printable, spaced
 from sia_tui.tui.keymap import binding
-from sia_tui.tui.plot import HOLDOUT
 from sia_tui.tui.view import View
 from sia_tui.tui.widgets import Menu, Text
 

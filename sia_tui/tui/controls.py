@@ -144,12 +144,12 @@ class Controls:
     def _edit(self) -> None:
         question, candidate = self.view.question, self.view.reviewing
         assert question and candidate
-        proposed = self._changed_files(candidate)
+        before, proposed = self._changed_files(candidate)
         draft = self._draft.get(candidate, proposed)
         self.view.shown_at = None  # keys that were meant for the editor decide nothing
         with nullcontext() if self.app.is_headless else self.app.suspend():
             try:  # inside, as Textual does not take the terminal back after an error
-                draft = edit(draft)
+                draft = edit(draft, before)
             except SiaError as error:
                 self.app.toast(Notice(f"{error.message} {error.hint}", warning=True))
                 return
@@ -159,12 +159,13 @@ class Controls:
         else:  # after the events that queued up meanwhile
             self.app.set_timer(FRAME, partial(self._revise, candidate, Revise(question, draft)))
 
-    def _changed_files(self, candidate: Candidate) -> dict[str, str]:
+    def _changed_files(self, candidate: Candidate) -> tuple[dict[str, str], dict[str, str]]:
+        """All texts before it, and those that it changes."""
         assert candidate.version
         texts, experiments = self.app.recording.texts, self.view.archive.experiments
         before = None if candidate.parent is None else experiments[candidate.parent].version
         old, new = texts(before) if before else {}, texts(candidate.version)
-        return {path: text for path, text in new.items() if old.get(path) != text}
+        return old, {path: text for path, text in new.items() if old.get(path) != text}
 
     def _revise(self, candidate: Candidate, command: Revise) -> None:
         if command.question == self.view.question:
@@ -266,7 +267,7 @@ class Controls:
     def _inspection(self) -> "Inspection":
         from sia_tui.session.inspection import Inspection  # the first paint does not wait for it
 
-        return Inspection(self.app.recording.config)
+        return Inspection(self.app.recording.config, self.view.account.session)
 
     def _inspect(self) -> "Inspection | None":
         with suppress(SiaError):  # the calls can be shown without their items

@@ -15,9 +15,8 @@ from textual.widgets import Footer, Input, Static
 
 from sia_tui.core.display import visible
 from sia_tui.core.experiment import Status
-from sia_tui.tui.formatting import COMBINATIONS, CURRENT, MARKS, PART, inline_text, spaced
+from sia_tui.tui.formatting import COMBINATIONS, CURRENT, HOLDOUT, MARKS, PART, inline_text, spaced
 from sia_tui.tui.keymap import GROUPS, Keymap, binding
-from sia_tui.tui.plot import HOLDOUT
 from sia_tui.tui.widgets import Field, Menu
 
 _WAYS_OUT: list[BindingType] = [
@@ -180,12 +179,12 @@ def _help(keymap: Keymap) -> Iterator[Content]:
             yield Content("  ") + Entry(keymap.padded(name), action.label, action.help).line
         yield Content()
     yield Content.styled("Marks", "bold $primary")
-    marks = [Content.assemble(m, f" {name:<10}") for name, m in MARKS.items()]
+    marks = [Content.assemble(MARKS[name], f" {name:<10}") for name in (*Status, "undone")]
     marks += [Content.assemble(HOLDOUT, " hold-out  "), Content.assemble(CURRENT, " current")]
     for start in range(0, len(marks), 5):
         yield Content("  ") + spaced(marks[start : start + 5], " ")
     yield Content.assemble("  ", MARKS[Status.HELD], " is not confirmed, and not in your files")
-    yield Content.assemble("  ", *COMBINATIONS.values(), " a combination, kept or discarded")
+    yield Content.assemble("  ", *COMBINATIONS, " a combination, kept or discarded")
     yield Content.assemble("  ", PART, " its edits are in the experiment on show")
     yield Content("  ├ was built on the first mark down its line")
 

@@ -8,31 +8,34 @@ from collections.abc import Iterable, Sequence
 from rich.cells import cell_len
 from textual.content import Content
 
-from sia_tui.core.display import change, number, one_line, visible
-from sia_tui.core.experiment import Author, Candidate, Experiment, Status
-from sia_tui.store.archive import Archive
+from sia_tui.account.account import Account
+from sia_tui.core.display import one_line, visible
+from sia_tui.core.experiment import Experiment
+from sia_tui.report import chart
 
-# Each outcome has a shape of its own, so that it can be told without colour.
-MARKS = {
-    Status.BASELINE: ("■", "$primary"),
-    Status.KEPT: ("●", "$success"),
-    Status.HELD: ("◐", "$warning"),
-    Status.DISCARDED: ("○", "$muted"),
-    Status.CRASHED: ("✗", "$error"),
-    Status.BLOCKED: ("!", "$error"),
-    Status.REJECTED: ("-", "$warning"),
-    Status.INVALID: ("?", "$muted"),
-    Status.VOID: ("~", "$warning"),
+_STYLES = {
+    **dict.fromkeys(("baseline", "by hand", "re-scored"), "$primary"),
+    "kept": "$success",
+    **dict.fromkeys(("held", "rejected", "void"), "$warning"),
+    **dict.fromkeys(("crashed", "failed check", "blocked"), "$error"),
+    chart.HOLDOUT: "$accent",
 }
-COMBINATIONS = {Status.KEPT: ("▲", "$success"), Status.DISCARDED: ("△", "$muted")}
+MARKS = {label: (shape, _STYLES.get(label, "$muted")) for label, shape in chart.SHAPES.items()}
+COMBINATIONS = [(shape, MARKS[label][1]) for label, shape in chart.COMBINED.items()]
+HOLDOUT = MARKS[chart.HOLDOUT]
 CURRENT = ("►", "$accent")
 PART = ("+", "bold $accent")
 
 
-def mark(experiment: Experiment) -> tuple[str, str]:
-    """Its shape and its style."""
-    usual = MARKS[experiment.status]
-    return COMBINATIONS.get(experiment.status, usual) if experiment.author is Author.SIA else usual
+def mark(account: Account, experiment: Experiment) -> tuple[str, str]:
+    """Its shape and its style. A keep can be a loss, which must not look like a gain."""
+    label = account.label(experiment)
+    is_loss = label == "kept" and account.step(experiment).gain < 0
+    return chart.shape(label, experiment), "$warning" if is_loss else MARKS[label][1]
+
+
+def gain_style(gain: float) -> str:
+    return "$success" if gain > 0 else "$error"
 
 
 def printable(text: str) -> str:
@@ -106,30 +109,12 @@ def gauge(share: float, width: int) -> Content:
     return Content.assemble(("━" * full, "$primary"), ("─" * (width - full), "$frame"))
 
 
-def name(candidate: Candidate) -> str:
-    generation = candidate.generation if isinstance(candidate, Experiment) else None
-    return f"gen {generation}" if generation else f"#{candidate.n}"
-
-
-def format_score(experiment: Experiment, value: float | None) -> str:
-    """Format one of an experiment's values. An accuracy gets three decimals."""
-    share = experiment.generation and "total" in experiment.others
-    return f"{value:.3f}" if share and value is not None else number(value)
-
-
-def versus_parent(experiment: Experiment, archive: Archive) -> str:
-    parent = None if experiment.parent is None else archive.experiments.get(experiment.parent)
-    if experiment.metric is None or parent is None or parent.metric is None:
-        return ""
-    return change(experiment.metric, parent.metric)
-
-
-def outcome(experiment: Experiment, archive: Archive) -> str:
+def outcome(account: Account, experiment: Experiment) -> str:
     """Such as `● kept 0.82 (+5.1%)`, without a difference that its reason gives too."""
-    parts = [mark(experiment)[0], experiment.label]
+    parts = [mark(account, experiment)[0], account.label(experiment)]
     if experiment.metric is not None:
-        parts.append(format_score(experiment, experiment.metric))
-    if (difference := versus_parent(experiment, archive)) not in experiment.reason:
+        parts.append(account.score(experiment.metric))
+    if (difference := account.step(experiment).change) not in experiment.reason:
         parts.append(f"({difference})")
     if experiment.flag:
         parts.append(f"! {experiment.flag}")

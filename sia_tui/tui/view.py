@@ -1,35 +1,44 @@
 """The screen's state: the engine's events so far, and what the user has selected."""
 
 from collections.abc import Callable, Iterable
-from pathlib import PurePath
 from time import monotonic
 
+from sia_tui.account.account import Account
+from sia_tui.account.trust import Trust, trust
 from sia_tui.core.commands import Choice, Question
 from sia_tui.core.events import (
     Answered,
     Asked,
+    Calibrated,
     Called,
     Decided,
+    Disturbed,
     Event,
     Notice,
     Phase,
     Postponed,
     Proposed,
+    Resolved,
     RolledBack,
     Said,
     Started,
+    Summary,
+    Verified,
     Voice,
     Working,
 )
 from sia_tui.core.experiment import Author, Candidate, Experiment, Record
-from sia_tui.report.plain import task_setting
 from sia_tui.store.archive import Archive
 from sia_tui.tui.activity import Activity, add_role_heading
-from sia_tui.tui.formatting import MARKS, name, outcome
+from sia_tui.tui.formatting import mark, outcome
 from sia_tui.tui.transcript import Transcript
 
 PANES = ("metric", "history", "transcript", "diff", "guards")
 _URGENCY = (Phase.RETRYING, Phase.MEASURING, Phase.PROPOSING)
+
+_CHANGES_THE_ACCOUNT = (
+    Started | Calibrated | Decided | RolledBack | Verified | Summary | Disturbed | Resolved
+)
 
 Versions = tuple[str, str]  # old and new
 
@@ -39,6 +48,8 @@ class View:
         self.stored = stored  # there is no engine
         self.attached = False  # the engine is in another process, and outlives this screen
         self.archive = Archive(past)
+        self.account = Account(self.archive)
+        self._trust: tuple[Account, Trust] | None = None
         self.started = self.archive.started if stored else None  # or it is an earlier run's
         self.working = Working(Phase.FINISHED if stored else Phase.STARTING, "")
         self.busy: dict[int, Working] = {}  # by experiment; `working` is the most urgent
@@ -66,11 +77,14 @@ class View:
     def load(self, past: Archive) -> None:
         """Take in a session that opened after the first frame."""
         self.archive, self.review, self.notes = past, past.review, past.notes
+        self.account = Account(past)
         self.transcript = self.replay()
 
     def apply(self, event: Event) -> Notice | None:
         """Apply an event, and return a notice if it deserves a toast."""
         self.archive.apply(event)
+        if isinstance(event, _CHANGES_THE_ACCOUNT):
+            self.account = Account(self.archive)
         match event:
             case Started():
                 self.started, self.review = event, event.review
@@ -92,16 +106,14 @@ class View:
                 self._clear_working(experiment.n)
             case RolledBack(to):
                 self.busy = {}
-                version = name(self.archive.experiments[to]).capitalize()
+                version = self.account.name(self.archive.experiments[to]).capitalize()
                 text = f"{version} is the current version now."
                 self.transcript.note(None, "► ", "bold $accent", text)
                 return Notice(text)
-            case Notice(text, warning=True):
-                self.transcript.note(None, "! ", "$warning", text)
-                return event
-            case Notice(text):
-                self.transcript.note(None, "· ", "$muted", text)
-                return event if event.reply else None
+            case Notice(text, warning):
+                sign, style = ("! ", "$warning") if warning else ("· ", "$muted")
+                self.transcript.note(None, sign, style, text)
+                return event if warning or event.reply else None
         return None
 
     def _set_working(self, working: Working) -> None:
@@ -150,8 +162,8 @@ class View:
         return transcript
 
     def _note_outcome(self, transcript: Transcript, experiment: Experiment) -> None:
-        n, style = experiment.n, MARKS[experiment.status][1]
-        transcript.note(n, "", f"bold {style}", outcome(experiment, self.archive))
+        n, style = experiment.n, mark(self.account, experiment)[1]
+        transcript.note(n, "", f"bold {style}", outcome(self.account, experiment))
         transcript.note(n, "  ", "$muted", experiment.reason)
         transcript.end(n)
 
@@ -159,17 +171,17 @@ class View:
 
     @property
     def task(self) -> str:
-        """The task's name in generations mode, and otherwise empty."""
-        task = task_setting(self.archive.started) if self.archive.started else ""
-        return PurePath(task).name or task
+        return self.account.task
+
+    @property
+    def trust(self) -> Trust:
+        if not self._trust or self._trust[0] is not self.account:
+            self._trust = self.account, trust(self.account)
+        return self._trust[1]
 
     @property
     def generations(self) -> list[Experiment]:
         return [experiment for experiment in self.archive.history if experiment.generation]
-
-    @property
-    def max_gen(self) -> int:
-        return self.archive.started.settings.get("max_gen", 0) if self.archive.started else 0
 
     @property
     def _primary_n(self) -> int | None:

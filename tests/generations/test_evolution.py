@@ -125,7 +125,7 @@ def test_a_generation_that_is_merely_ahead_is_built_on_named_and_can_be_taken(sh
     unsteady = source("20 if out.name == 'gen_1' else 19")
     shop.server.script(whole("target_agent.py", unsteady), agent(22), agent(5), agent(35))
     done = shop.sia("run", "--max_gen", 3)
-    assert (done.code, "at #0" in done.out, "sia rollback --to 1" in done.out) == (1, True, True)
+    assert (done.code, "at gen 1" in done.out, " --to 1  " in done.out) == (1, True, True)
     assert shop.read("runs/run_1/agent/target_agent.py") == unsteady
     assert shop.sia("resume", "--max_gen", 4).code == 0
     assert all(source(22).strip() in prompt for prompt in shop.server.prompts[2:])

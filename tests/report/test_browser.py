@@ -59,7 +59,7 @@ def a_session_updates_in_place(page, base, writer):
     row.locator("pre.text").evaluate("(log) => getSelection().selectAllChildren(log)")
     row.evaluate("(row) => row.scrollIntoView({block: 'center'})")
     top = row.evaluate(TOP)
-    assert page.locator(".row.waiting").count() == 2
+    assert page.locator(".row.cut-off").count() == 2
 
     with writer.journal.transaction():
         writer.decide(quick, Status.KEPT, 25.0, holdout=120.0)

@@ -36,7 +36,7 @@ def test_a_report_of_a_real_session_tells_all_and_takes_no_lock(shop, monkeypatc
 
     assert seen["show"].startswith("#3 waiting, by model, on top of #1")
     assert "-level = 4\n+level = 2" in seen["show"] and "+level = 2" in seen["patch"]
-    assert re.search(r"#3\s*waiting\s*Go down", seen["report"])
+    assert re.search(r"#3\s*(waiting for you|queued|undecided)\s*Go down", seen["report"])
     assert shop.sia("report").out == f"Wrote sia-report-{name}.html\n"
     assert shop.sia("report", "--output", "Notes.MD").code == 0
     html, markdown = words(shop.read(f"sia-report-{name}.html")), shop.read("Notes.MD")
@@ -47,7 +47,7 @@ def test_a_report_of_a_real_session_tells_all_and_takes_no_lock(shop, monkeypatc
                 "Yes, the gain holds",
                 "On the hold-out it improved too: 1 to 4",
             ),
-            *(f"sia finish --session {name}", "Cost", "Go down.", "level = 2", "score: 2"),
+            *(f"sia finish --session {name}", "tokens", "Go down.", "level = 2", "score: 2"),
             *("commands: knob.txt:1", "[secret:"),
         ):
             assert part in text

@@ -40,7 +40,7 @@ def test_the_commands_say_what_became_of_a_held_change(combined):
     assert "Held:     #4 looked better" in combined.sia("status").out
 
 
-@pytest.mark.parametrize(("name", "mark"), [("r.html", 'class="held"'), ("r.md", "○ held")])
+@pytest.mark.parametrize(("name", "mark"), [("r.html", 'class="held"'), ("r.md", "◐ held")])
 def test_the_report_marks_held_changes_and_names_those_that_rode_along(combined, name, mark):
     assert combined.sia("report", "--output", name).code == 0
     report = combined.read(name).replace("\\", "")

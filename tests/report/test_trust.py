@@ -2,26 +2,19 @@ from dataclasses import replace
 
 import pytest
 
-from sia_tui.core.events import Disturbed, RolledBack, Writing
-from sia_tui.core.experiment import Interval, Level, Status, Verdict
-from sia_tui.report.chart import ChartLayout
-from sia_tui.report.journal_source import JournalSource
-from sia_tui.report.results import Results
-from sia_tui.report.trust import TrustChecks
-from sia_tui.store.project import Project
+from sia_tui.account.account import Account
+from sia_tui.account.trust import trust
+from sia_tui.core.events import Disturbed, Measured, RolledBack
+from sia_tui.core.experiment import Author, Interval, Level, Status, Verdict
+from sia_tui.core.score import Score
 from tests.report.journals import writing
 
 YES, CARE, NO = "Yes, the gain holds", "With care", "Not as it stands"
 
 
-def follow(root, writer):
-    return JournalSource(Project.at(root), writer.journal, writer.name)
-
-
-def told(source):
-    source.refresh()
-    trust = TrustChecks(results := Results(source))
-    return results.headline, trust.verdict.text, " ".join(check.text for check in trust.checks)
+def told(writer):
+    verdict, checks = trust(account := Account(writer.archive))
+    return account.headline, verdict.text, " ".join(check.text for check in checks)
 
 
 @pytest.mark.parametrize(
@@ -45,76 +38,86 @@ def test_the_verdict_follows_the_evidence(tmp_path, settings, keep, interval, ve
         writer.add(Status.BASELINE, 100, holdout=100)
         writer.add(Status.KEPT, 80, **keep)
         writer.end(interval)
-        found = told(follow(tmp_path, writer))
+        found = told(writer)
     assert found[:2] == ("loss fell 20.0%", verdict)
     assert words in found[2]
 
 
 def test_an_interval_belongs_to_its_version_and_doubts_are_told(tmp_path):
     with writing(tmp_path) as writer:
-        source = follow(tmp_path, writer)
-        assert told(source)[0] == "Nothing has a score" and not ChartLayout(source)
+        assert told(writer)[0] == "Nothing has a score"
         writer.add(Status.BASELINE, 100, noise=1)
         writer.add(Status.DISCARDED, 99, noise=1)
-        assert told(source)[0] == "Nothing has beaten the baseline"
-        assert "did not beat that noise" in told(source)[2]
+        assert told(writer)[0] == "Nothing has beaten the baseline"
+        assert "did not beat that noise" in told(writer)[2]
         risky = writer.propose("Risky.", verdicts=(Verdict("commands", Level.WARN, "curl"),))
         writer.decide(risky, Status.KEPT, 70, noise=1)
         writer.add(Status.KEPT, 40, noise=1)
         writer.end(Interval(100, 50, 45, 55, 8))
-        assert told(source)[0] == "loss fell 50.0%"  # the fresh value, not the lucky one
-        assert "The guard warned of #2" in told(source)[2]
+        assert told(writer)[0] == "loss fell 50.0%"  # the fresh value, not the lucky one
+        assert "The guard warned of #2" in told(writer)[2]
 
-        writer.write(RolledBack(1), Writing("v"), Disturbed("rate.py changed", "v"))
-        headline, verdict, words = told(source)
+        writer.write(RolledBack(1), Disturbed("rate.py changed", "v"))
+        headline, verdict, words = told(writer)
         assert (headline, verdict) == ("loss fell 1.0%", CARE) and "95%" not in words
-        for part in ("not kept: #1", "rate.py changed", "may still hold a candidate"):
+        for part in ("not kept: #1", "rate.py changed", "may still hold the change"):
             assert part in words
         writer.write(RolledBack(0))
-        assert told(source)[0] == "The files are back at the baseline"
+        assert told(writer)[0] == "Every keep is undone"
 
 
-def test_a_gain_in_the_weights_alone_is_a_gain(tmp_path):
+def test_a_gain_in_the_weights_alone_is_a_gain(shop):
     task = {"task": "digits", "focus": "weights", "keep": "always", "run_id": "1"}
-    (tmp_path / "runs/run_1/gen_2").mkdir(parents=True)
-    with writing(tmp_path, **task) as writer:
+    (shop.root / "runs/run_1/gen_2").mkdir(parents=True)
+    with writing(shop.root, **task) as writer:
         first = writer.propose("Train.")
         writer.decide(first, Status.BASELINE, 10, generation=1)
         again = replace(writer.propose("Train on."), version=first.version)
         writer.decide(again, Status.KEPT, 5, generation=2)
         writer.add(Status.KEPT, 7, generation=3)
-        results = Results(follow(tmp_path, writer))
-        assert (results.headline, results.total_diff) == ("loss fell 50.0%", "")
-    assert [step.command for step in results.next_steps][:2] == [
-        *("runs/run_1/gen_2", "runs/run_1/trained/gen_2")
-    ]
+    report = shop.sia("report", "--format", "markdown", "-o", "-").out.replace("\\", "")
+    for text in ("# loss fell 50.0%", "runs/run_1/gen_2", "runs/run_1/trained/gen_2", "Latest: 7"):
+        assert text in report
+    assert "The whole change" not in report
+
+
+def test_an_interval_wholly_below_zero_reads_as_worse(tmp_path):
+    with writing(tmp_path) as writer:
+        writer.add(Status.BASELINE, 100, noise=1)
+        writer.add(Status.KEPT, 95, noise=1)
+        writer.end(Interval(100, 107, -9, -5, 6))
+        headline, verdict, words = told(writer)
+    assert (headline, verdict) == ("loss rose 7.0%", NO)
+    assert "worse than the start, by 5.0% to 9.0%" in words and "chance" not in words
 
 
 @pytest.mark.parametrize(
-    "values",
-    [(5, 5), (0, 0), (1e308, -1e308), (1e-320, 5e-324), (1e9, 1e-3), (1 + 1e-12, 1), (-1, -2)],
+    ("seen", "unseen", "verdict"), [(46, 7, CARE), (46, 11, CARE), (46, 6, NO), (36, 16, YES)]
 )
-def test_the_chart_holds_any_numbers(tmp_path, values):
-    with writing(tmp_path) as writer:
-        writer.add(Status.BASELINE, values[0])
-        writer.add(Status.KEPT, values[1])
-        chart = ChartLayout(follow(tmp_path, writer))
-    first, second = chart.dots
-    assert 0 < first.y <= second.y < 100 and (first.y == second.y) == (values[0] == values[1])
-    labels = [text for _, text in chart.scale.ticks()]
-    assert len(set(labels)) == len(labels) > 0 and chart.text().count("●") == 2
+def test_an_agent_is_trusted_only_if_its_unseen_items_gain_as_well(tmp_path, seen, unseen, verdict):
+    with writing(tmp_path, task="quiz", metric=None, direction="maximize") as writer:
+        for generation, (right, also) in enumerate([(13, 6), (seen, unseen)], 1):
+            candidate, value = writer.propose("An agent."), (right + also) / 66
+            score = Score(
+                metric=value,
+                generation=generation,
+                cases={f"s{k}": float(k < right) for k in range(46)},
+                unseen_cases={f"u{k}": float(k < also) for k in range(20)},
+            )
+            where = {"version": candidate.version, "snapshot": "", "machine": ""}
+            writer.write(Measured(n=candidate.n, score=score, **where))
+            status = Status.KEPT if candidate.n else Status.BASELINE
+            fields = {"others": {"correct": right + also, "total": 66}, "holdout": also / 20}
+            writer.decide(candidate, status, value, generation=generation, **fields)
+        _, found, words = told(writer)
+    assert found == verdict
+    assert f"6 to {unseen} of 20 unseen, against 13 to {seen} of 46 seen" in words
 
 
-def test_the_chart_follows_decisions_out_of_order_and_is_not_flattened_by_an_outlier(tmp_path):
-    with writing(tmp_path) as writer:
-        writer.add(Status.BASELINE, 10)
-        one, two, three, four = (writer.propose("At once.") for _ in range(4))
-        writer.decide(three, Status.KEPT, 9)
-        writer.decide(two, Status.DISCARDED, 1e6)
-        writer.decide(four, Status.CRASHED, None)
-        writer.decide(one, Status.KEPT, 8)
-        writer.add(Status.DISCARDED, 8.5)
-        chart = ChartLayout(follow(tmp_path, writer))
-    kinds = [(dot.experiment.n, dot.kind) for dot in sorted(chart.dots, key=lambda dot: dot.x)]
-    assert kinds[:5] == [(0, "kept"), (3, "kept"), (2, "beyond"), (4, "crashed"), (1, "kept")]
-    assert [y for _, y in chart.best] == [6, 50, 94]
+def test_the_checks_vouch_only_for_a_version_that_had_to_pass_them(tmp_path):
+    with writing(tmp_path, checks=["make test"]) as writer:
+        writer.add(Status.BASELINE, 100)
+        writer.add(Status.KEPT, 80)
+        assert told(writer)[1] == YES and "had to pass your checks: make test" in told(writer)[2]
+        writer.decide(replace(writer.propose("Mine."), author=Author.HUMAN), Status.KEPT, 70)
+        assert told(writer)[1] == CARE and "has not had to pass your checks" in told(writer)[2]

@@ -3,8 +3,11 @@ import io
 
 import pytest
 
+from sia_tui.account.account import Account
+from sia_tui.core.events import Decided
 from sia_tui.core.experiment import Author, Experiment, Status
-from sia_tui.report import plain, tsv
+from sia_tui.report import tsv
+from sia_tui.store.archive import Archive
 from tests.report.journals import writing
 from tests.workshop import level, whole
 
@@ -37,14 +40,15 @@ def test_history_has_autoresearchs_columns_with_numbers_as_numbers_and_text_as_t
 def test_no_cell_can_be_a_formula_or_break_its_row(start):
     of = Experiment(
         n=1,
-        parent=0,
+        parent=None,
         author=Author.MODEL,
         hypothesis=f"{start}A1\t=B1\n=C1",
         status=Status.KEPT,
+        adopted=True,
         metric=-1e-7,
         commit="12e45678a" + "0" * 31,
     )
-    _, row = rows(tsv.table("x", [of]))
+    _, row = rows(tsv.table(Account(Archive([Decided(of)])), [of]))
     assert row == ["12e45678a", "-1e-07", "", "keep", f"'{start.strip()}A1 =B1 =C1"]
 
 
@@ -59,4 +63,4 @@ def test_a_metric_of_any_form_has_a_name(tmp_path):
     }
     for spec, name in names.items():
         with writing(tmp_path, metric=spec) as writer:
-            assert plain.metric_name(writer.archive.started) == name
+            assert Account(writer.archive).metric_name == name

@@ -48,7 +48,7 @@ async def test_a_screen_follows_others_and_holds_a_run_open_at_its_limit(shop):
             await until(pilot, "FINISHED")
             await pilot.press("q")
         left = SessionStatus.after_detaching(Project.at(shop.root), pilot.app.recording.id)
-        assert (result.result().stop_reason, left.archive.best.metric) == ("max_iterations", 3)
+        assert (result.result().stop_reason, left.account.best.metric) == ("max_iterations", 3)
 
 
 async def test_an_attached_screen_measures_again_and_combines_at_the_limit(shop):

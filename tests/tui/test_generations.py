@@ -113,10 +113,10 @@ async def test_roles_calls_and_progress_show_as_they_happen(evolve):
             assert shown in text(pilot.app)
         target.set()
         await until(pilot, "Transcript  Feedback agent")
-        assert "gen 2/2  best 0.500 [0.15, 0.85]  correct 2/3  unseen" in text(pilot.app)
+        assert "gen 2/2  best 50.0% [15%, 85%]  correct 2/3  unseen" in text(pilot.app)
         await pilot.press("t")
         feedback.set()
-        await until(pilot, "The current version is gen 2: 1.000, from 0.500 at the start.")
+        await until(pilot, "The current version is gen 2: 100.0%, from 50.0% at the start.")
         await pilot.press("right")
         await until(pilot, "Trajectories of generation 2")
 
@@ -127,7 +127,7 @@ async def test_only_proposals_that_ran_are_generations_and_more_can_be_asked_for
         for n, key in enumerate("ara"):
             await answer(pilot, n, key)
         await until(pilot, "i More generations")
-        for shown in ("#2 gen 2 ○ discarded", "#1       - rejected", "gen 2 against gen 1"):
+        for shown in (" gen 2 ○ discarded", "    #1 - rejected", "gen 2 against gen 1"):
             assert shown in text(pilot.app)
         lines = text(pilot.app).splitlines()
         y = next(y for y, line in enumerate(lines) if "○" in line[:50])

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from sia_tui.core.commands import CombineHeld, MeasureAgain
 from sia_tui.core.events import Decided, Notice, RolledBack
-from sia_tui.tui.tree import MAX_COLUMNS, NODE, UNLINKED, Tree, base_of
+from sia_tui.report.tree import MAX_COLUMNS, NODE, UNLINKED, Tree, base_of
 from tests.tui.story import Told, branching, experiments, footer, started, text, until
 
 

@@ -15,14 +15,24 @@ function unpackRows() {
   setTimeout(unpackRows);
 }
 
+// A report has every row, and filters them itself. A live page asks its server.
+function showOnly(label) {
+  all(".far > noscript").forEach(unpack);
+  for (const row of all(".row")) row.hidden = Boolean(label) && !row.classList.contains(label);
+  for (const link of all("[data-only]")) link.ariaCurrent = link.dataset.only === label || null;
+  document.getElementById("rows").classList.toggle("filtered", Boolean(label));
+}
+
 // A link to an experiment opens its row.
 function reveal() {
   const id = location.hash.slice(1);
   const packed = id && all(".far > noscript").find((rows) => rows.textContent.includes(` id="${id}"`));
   if (packed) unpack(packed);
   const target = document.getElementById(id);
+  const hidden = target?.hidden;
+  if (hidden) showOnly("");
   if (target?.matches("details")) target.open = true;
-  if (packed) target?.scrollIntoView();
+  if (packed || hidden) target?.scrollIntoView();
 }
 
 // Make `old` like `fresh`, touching only what differs, so that focus, selection and the scroll
@@ -63,14 +73,16 @@ function morph(old, fresh) {
   }
 }
 
-// Keep the visible content in place while `change` adds content above it.
+// Keep the visible content in place while `change` adds content above it. Where the top of the list
+// is in view, that stays in place and not its first row, so that new rows appear.
 function keepingPlace(change) {
   const inView = (element) => {
     const { top, bottom } = element.getBoundingClientRect();
     return bottom > 0 && top < innerHeight;
   };
   const parts = all("main [id]").filter((part) => !part.querySelector("[id]") && inView(part));
-  const anchor = parts.find((part) => part.matches(".row[open]")) ?? (scrollY > 0 && parts[0]);
+  const first = parts[0] === document.querySelector(".row") ? document.getElementById("rows") : parts[0];
+  const anchor = parts.find((part) => part.matches(".row[open]")) ?? (scrollY > 0 && first);
   const top = anchor && anchor.getBoundingClientRect().top;
   change();
   if (anchor && anchor.isConnected) scrollBy(0, anchor.getBoundingClientRect().top - top);
@@ -117,6 +129,7 @@ async function follow() {
 addEventListener("toggle", ({ target }) => target.querySelectorAll("noscript").forEach(unpack), true);
 addEventListener("load", () => requestAnimationFrame(() => setTimeout(unpackRows, 100)));
 addEventListener("hashchange", reveal);
+for (const link of all("[data-only]")) link.addEventListener("click", () => showOnly(link.dataset.only));
 reveal();
 if ("live" in document.body.dataset) {
   addEventListener("toggle", ({ target }) => target.matches(".row[open]") && refresh(), true);

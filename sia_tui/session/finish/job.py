@@ -6,6 +6,7 @@ from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from sia_tui.account.account import Account
 from sia_tui.config.files import locate
 from sia_tui.config.load import restore_config
 from sia_tui.config.schema import Config, LlmSettings
@@ -35,7 +36,6 @@ from sia_tui.session.finish.reduction import (
 )
 from sia_tui.session.finish.result import (
     ChangeDecision,
-    Delivery,
     Finished,
     FinishFindings,
     Forecast,
@@ -54,7 +54,7 @@ _SECONDARY_PAIRS = 3  # more, since these may be noisy where the metric is not
 _CALIBRATION = 2  # measurements, to learn how an evaluation that has changed behaves
 
 
-class NothingKept(SiaError):
+class NoPatch(SiaError):
     exit_code = 1
 
 
@@ -104,8 +104,9 @@ class Finish:
         base = recorded or head(project)
         self._exporter = PatchExporter(project, self.id, self._lineage, base, patch, branch)
         paths = self._lineage.paths
-        has_metric = not config.benchmark or self._best.metric is not None
-        self._context = context_of(config, own, roles, targets=paths) if has_metric else None
+        self._has_metric = not config.benchmark or self._best.metric is not None
+        runs = self._has_metric or config.checks
+        self._context = context_of(config, own, roles, targets=paths) if runs else None
         setup, known = self._context and self._context.current_setup(), archive.calibration
         self._usual = known if known and known.output and known.setup == setup else None
         self._noise = self._best.noise if self._usual else 0.0
@@ -113,7 +114,7 @@ class Finish:
     @property
     def forecast(self) -> Forecast | None:
         """None if nothing will be measured."""
-        if not self._context:
+        if not self._has_metric:
             return None
         config, changes = self.config, len(in_question(self._lineage))
         more = (0 if self._usual else _CALIBRATION) + self._extra_measurements(changes)
@@ -123,7 +124,7 @@ class Finish:
         looked = self._noise or (self._usual and config.judge.repeats != 1 and not config.benchmark)
         worst = None if looked else more + if_steady(0) + if_noisy(changes)
         runs = {config.main_command: usual, config.holdout: 3}
-        runs |= dict.fromkeys(config.checks, changes) | {config.build: changes + 2}
+        runs |= dict.fromkeys(config.checks, changes + 1) | {config.build: changes + 2}
         known = self._archive.calibration
         slowest = known.seconds if known else {}
         seconds = sum(each * runs.get(command, 0) for command, each in slowest.items())
@@ -132,32 +133,36 @@ class Finish:
     def _extra_measurements(self, changes: int) -> int:
         """The warm-up, and those that only write the files for a check or the hold-out again."""
         config, is_copy = self.config, self.config.workspace == "copy"
-        again = (changes if config.checks else 0) + (3 if config.holdout else 0)
+        again = (changes + 1 if config.checks else 0) + (3 if config.holdout else 0)
         return (1 if is_copy else 0) + (again if is_copy or config.build else 0)
 
     async def run(self) -> Finished:
         began, lineage = time.monotonic(), self._lineage
-        if self._context:
-            findings = await self._measure(self._context)
-        else:
-            findings = self._unreduced("the gate scripts print no metric to compare")
+        findings = await self._measure(self._context) if self._context else self._unmeasured()
+        if findings.refused:
+            self._session.write(self._reduced(findings))
+            raise NoPatch(
+                f"Nothing was written, as {findings.refused}.",
+                f"`sia rollback --session {self.id} --to N` picks another version to finish.",
+            )
         fates = dict(enumerate(findings.fates, 1))
         steps: list[Step] = []
         for n, before, after in lineage.steps([n for n in fates if fates[n].kept]):
             fates[n] = retitled(fates[n], before, after, self.mask)
-            steps.append((message(self.id, fates[n]), after))
+            steps.append((message(self.id, fates[n], before, after, self.mask), after))
         findings = replace(findings, fates=tuple(fates.values()))
         delivery = self._exporter.deliver(steps, self._own.secrets)
-        self._record(findings, delivery)
+        caveats = (*self._caveats(steps[-1][1]), *self._exporter.caveats)
+        file = str(delivery.patch.absolute()) if delivery.patch else None
+        reduced = self._reduced(findings)
+        self._session.write(replace(reduced, branch=delivery.branch, patch=file, caveats=caveats))
         sandbox = self._context.workspaces.enforcement if self._context else None
         return Finished(
-            session=self.id,
+            account=Account(self._archive),
             config=self.config,
-            start=self._start,
-            best=self._best,
             findings=findings,
             delivery=delivery,
-            caveats=(*self._caveats(steps[-1][1]), *self._exporter.caveats),
+            caveats=caveats,
             sandbox=sandbox.backend if sandbox else None,
             measurements=self._own.archive.measurements,
             usage=self._own.archive.usage,
@@ -182,7 +187,9 @@ class Finish:
             await context.renew()
             while True:
                 async with evaluators.lease(0) as evaluator:
-                    return await self._find(VersionMeter(evaluator, self._own, self.config))
+                    meter = VersionMeter(evaluator, self._own, self.config)
+                    found = await self._find(meter) if self._has_metric else self._unmeasured()
+                    return await self._checked(meter, found)
         except LimitReached as limit:
             raise SiaError(f"{limit.detail}.", "The session's limits hold here too.") from None
         finally:
@@ -208,18 +215,22 @@ class Finish:
                 Notice(f"{', '.join(edited)} differs from the best. That is not in the patch.")
             )
 
-    def _record(self, findings: FinishFindings, delivery: Delivery) -> None:
-        kept = {fate.experiment.n for fate in findings.fates if fate.kept}
-        self._session.write(
-            Reduced(
-                kept=tuple(sorted(kept)),
-                dropped=tuple(sorted({fate.experiment.n for fate in findings.fates} - kept)),
-                gain=findings.gain,
-                failed=findings.failed,
-                holdout=findings.holdout.patch if findings.holdout else None,
-                branch=delivery.branch,
-                patch=str(delivery.patch.absolute()) if delivery.patch else None,
-            )
+    def _reduced(self, found: FinishFindings) -> Reduced:
+        kept = {fate.experiment.n for fate in found.fates if fate.kept}
+        return Reduced(
+            kept=tuple(sorted(kept)),
+            dropped=tuple(sorted({fate.experiment.n for fate in found.fates} - kept)),
+            gain=found.gain,
+            failed=found.failed,
+            holdout=found.holdout.patch if found.holdout else None,
+            start_holdout=found.holdout.start if found.holdout else None,
+            branch=None,
+            patch=None,
+            noise=found.noise,
+            others=found.others,
+            secondary=found.secondary,
+            checked=True,
+            refused=found.refused,
         )
 
     async def _find(self, meter: VersionMeter) -> FinishFindings:
@@ -254,10 +265,28 @@ class Finish:
             found = FinishFindings(
                 tuple(fates.values()), gain=gain, tolerance=reduction.tolerance(whole)
             )
-        patch = lineage.version({n for n, fate in enumerate(found.fates, 1) if fate.kept})
+        patch = self._patch(found)
         holdout = await self._hold_out(meter, patch) if self.config.holdout else None
-        found = replace(found, secondary=meter.secondary_gains(patch, lineage.start))
-        return replace(found, whole=whole, noise=reduction.noise, holdout=holdout)
+        return replace(
+            found,
+            whole=whole,
+            noise=reduction.noise,
+            holdout=holdout,
+            secondary=meter.secondary_gains(patch, lineage.start),
+            others=(meter.others(lineage.start), meter.others(patch)),
+        )
+
+    async def _checked(self, meter: VersionMeter, found: FinishFindings) -> FinishFindings:
+        """A hand edit or a rollback may have brought in a version that no check has seen."""
+        try:
+            if self.config.checks or self.config.require:
+                await meter.check(self._patch(found), PATCH)
+        except VersionFailed as failed:
+            return FinishFindings((), failed=True, refused=self.mask(str(failed)))
+        return found
+
+    def _patch(self, found: FinishFindings) -> Files:
+        return self._lineage.version({n for n, fate in enumerate(found.fates, 1) if fate.kept})
 
     async def _without_a_comparison(
         self, meter: VersionMeter, failed: VersionFailed
@@ -287,8 +316,11 @@ class Finish:
     def _unreduced(self, why: str) -> FinishFindings:
         return FinishFindings(tuple(unreduced(self._lineage).values()), why)
 
+    def _unmeasured(self) -> FinishFindings:
+        return self._unreduced("the gate scripts print no metric to compare")
+
     def _caveats(self, patch: Files) -> Iterator[str]:
-        if self._context and not self._usual:
+        if self._has_metric and not self._usual:
             yield "The evaluation has changed since the session. Every figure here is today's."
         if self.config.benchmark and patch != self._lineage.best:
             yield "Only the benchmark has run on the patch. The gate script has not judged it."
@@ -318,7 +350,7 @@ def _require_a_gain(config: Config, session: SessionStore) -> None:
         return
     keeps = [e.n for e in archive.history if e.status == Status.KEPT and e.author != Author.HUMAN]
     more = archive.iterations + 50
-    raise NothingKept(
+    raise NoPatch(
         f"The current version of session {name} holds no kept change, so there is no patch.",
         f"`sia rollback --session {name} --to {keeps[-1]}` restores its last keep."
         if keeps

@@ -3,13 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 
 from sia_tui.config.schema import Config
 from sia_tui.config.values import Objective
 from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Phase, Working
 from sia_tui.core.experiment import Status
-from sia_tui.core.score import Score
+from sia_tui.core.score import Score, medians
 from sia_tui.evaluate.evaluator import Evaluator
 from sia_tui.search.secondary import CLEAR, DOUBTFUL, METRIC, ahead, describe
 from sia_tui.session.finish.reduction import VersionFailed
@@ -24,6 +25,7 @@ class VersionMeter:
     def __init__(self, evaluator: Evaluator, store: SessionStore, config: Config) -> None:
         self.evaluator, self._store, self._config = evaluator, store, config
         self._scores: defaultdict[Version, list[Score]] = defaultdict(list)
+        self._passed: set[Version] = set()
 
     async def measure(self, files: Files, name: str) -> float:
         version = Version.of(files)
@@ -39,20 +41,30 @@ class VersionMeter:
         return score.metric
 
     async def check(self, files: Files, name: str) -> None:
-        """Hold a version that has been measured to `require` and `checks`."""
-        version = Version.of(files)
-        score = self.evaluator.within_bounds(self._scores[version][-1])
+        """Hold a version to `require` and `checks`, unless it has passed them."""
+        if (version := Version.of(files)) in self._passed:
+            return
+        if scores := self._scores[version]:
+            score = self.evaluator.within_bounds(replace(scores[-1], others=self.others(files)))
+        else:  # it has no metric, but a check may need what the command writes
+            await self.evaluator.measure(version, self._announce(f"Running {name}"))
+            score = Score()
         if not score.failure:
             score = await self.evaluator.check(version, score)
             self._require_undisturbed()
         if score.failure:
             raise VersionFailed(f"{name} is refused: {score.failure.reason}")
+        self._passed.add(version)
+
+    def others(self, files: Files) -> dict[str, float]:
+        """The medians of a measured version's other metrics."""
+        scores = self._scores[Version.of(files)]
+        return medians(scores, scores[-1].others if scores else ())
 
     def secondary_gains(self, files: Files, start: Files) -> tuple[str, ...]:
-        """In words, the secondary objectives that are clearly better than at the start."""
+        """The secondary objectives that are clearly better than at the start."""
         news, olds = (self._scores[Version.of(each)] for each in (files, start))
-        better = ahead(self._config.secondary, news, olds, CLEAR)
-        return tuple(describe(objective, news, olds) for objective in better)
+        return tuple(each.name for each in ahead(self._config.secondary, news, olds, CLEAR))
 
     def require_no_secondary_loss(self, files: Files, best: Files) -> None:
         """Doubt counts as a loss. A gain on the metric outweighs it."""

@@ -1,8 +1,10 @@
 """The forecast and the result of `sia finish`."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from sia_tui.account.account import Account
 from sia_tui.config.schema import Config
 from sia_tui.core.experiment import Experiment, Interval, Usage
 
@@ -37,7 +39,9 @@ class FinishFindings:
     failed: bool = False  # fresh measurements showed no gain
     gain: Interval | None = None  # from the start to the patch
     whole: Interval | None = None  # from the start to the best
-    secondary: tuple[str, ...] = ()  # in words, those objectives that the patch improves
+    secondary: tuple[str, ...] = ()  # the objectives that the patch improves
+    others: tuple[Mapping[str, float], Mapping[str, float]] | None = None  # start's and patch's
+    refused: str = ""  # the check or the bound that the patch fails
     noise: float = 0.0
     tolerance: float = 0.0
     holdout: Holdout | None = None
@@ -54,10 +58,8 @@ class Delivery:
 
 @dataclass(frozen=True, kw_only=True)
 class Finished:
-    session: str
+    account: Account  # of the session, with what finishing found
     config: Config
-    start: Experiment
-    best: Experiment
     findings: FinishFindings
     delivery: Delivery
     caveats: tuple[str, ...]

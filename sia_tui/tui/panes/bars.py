@@ -1,10 +1,11 @@
 """The lines around the panes: status, tabs, the question and the footer's keys."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from textual.content import Content
 
+from sia_tui.account.figure import Figure
 from sia_tui.core.commands import Choice
 from sia_tui.core.display import counted, duration, efficiency, one_line, spend
 from sia_tui.core.events import Phase, Started
@@ -12,21 +13,21 @@ from sia_tui.core.experiment import Experiment, Review
 from sia_tui.tui.available_actions import abandonable_n, available_actions
 from sia_tui.tui.formatting import (
     fitting,
+    gain_style,
     gauge,
     inline_text,
     justify,
     labelled,
-    name,
     sandbox_label,
     spaced,
     targets_label,
     wrapped,
 )
 from sia_tui.tui.keymap import ACTIONS, Keymap
-from sia_tui.tui.scores import accuracy, progress, result, sparkline
 from sia_tui.tui.view import PANES, View
 from sia_tui.tui.widgets import Text, clickable, footer_key
 
+VERDICTS = ("$success", "$muted", "$warning", "$error")  # by severity
 REVIEWS = {
     Review.EACH: "You review each proposal before it is applied.",
     Review.KEEPS: "You review only the winners, before they are kept.",
@@ -59,25 +60,54 @@ class StatusLine(Bar):
             (2, labelled("review:", self.view.review)),
             (6, labelled("notes:", str(len(self.view.notes))) if self.view.notes else Content()),
             (3, Content.styled(spend(archive.usage) if archive.usage.tokens else "", "$muted")),
-            (8, Content.styled(efficiency(archive.usage, archive.kept), "$muted")),
+            (8, Content.styled(efficiency(archive.usage, self.view.account.kept), "$muted")),
         ]
         left = fitting(parts, width - sandbox.cell_length, gap=2 if self.view.task else 3)
         return justify(left, sandbox, width)
 
     def _iterations(self, started: Started) -> Iterator[tuple[int, Content]]:
-        archive = self.view.archive
-        yield 5, inline_text(targets_label(started.targets), "bold $primary")
-        yield 1, Content(f"{archive.iterations}/{started.max_iterations}")
-        yield 0, progress(archive, "best", "metric")
-        yield 7, progress(archive, "hold-out", "holdout")
+        account = self.view.account
+        yield 5, inline_text(targets_label(account.targets), "bold $primary")
+        yield 1, Content(f"{account.archive.iterations}/{started.max_iterations}")
+        yield 0, _figure("best", account.metric)
+        yield 7, _figure("hold-out", account.holdout)
+        yield from ((8, _figure(name, figure)) for name, figure in account.others.items())
 
     def _generations(self) -> Iterator[tuple[int, Content]]:
-        view, archive, n = self.view, self.view.archive, self.view.working.n
+        view, account, archive = self.view, self.view.account, self.view.archive
+        n = view.working.n
         under_way = view.reviewing or (n is not None and n not in archive.experiments)
+        begun = archive.generations + bool(under_way)
         yield 7, inline_text(view.task, "bold $primary")
-        yield 1, Content(f"gen {archive.generations + bool(under_way)}/{view.max_gen}")
-        if archive.best:
-            yield from zip((0, 3, 3), accuracy(archive.best), strict=True)
+        yield 1, Content(f"gen {begun}/{account.settings.get('max_gen', 0)}")
+        if not (best := account.best):
+            return
+        score = _figure("best", account.figure(None, best.metric))
+        if span := account.accuracy_interval(best):
+            score = score.append_text(f" [{span[0]:.0%}, {span[1]:.0%}]", "$muted")
+        yield 0, score or Content.styled("no score", "$muted")
+        if best.others.keys() >= {"correct", "attempted"}:
+            yield 3, labelled("correct", "{correct:.0f}/{attempted:.0f}".format_map(best.others))
+        yield 3, _figure("unseen", account.figure(None, best.holdout))
+
+
+def _figure(label: str, figure: Figure) -> Content:
+    if figure.new is None:
+        return Content()
+    change = (f" ({figure.change})" if figure.gain else "", gain_style(figure.gain))
+    value = (figure.format(figure.new), "bold")
+    return Content.assemble(inline_text(label, "$muted"), " ", value, change)
+
+
+def _sparkline(history: Sequence[Experiment], width: int) -> Content:
+    if width < 2 or not history:
+        return Content()
+    count = min(width, len(history))
+    sampled = (history[i * (len(history) - 1) // max(count - 1, 1)].best for i in range(count))
+    values = [best for best in sampled if best is not None]
+    low, high = min(values, default=0), max(values, default=0)
+    levels = (round((v / 2 - low / 2) / (high / 2 - low / 2 or 1) * 7) for v in values)
+    return Content.styled("".join("▁▂▃▄▅▆▇█"[level] for level in levels), "$success")
 
 
 class Tabs(Bar):
@@ -85,7 +115,7 @@ class Tabs(Bar):
 
     def draw(self, width: int) -> Content:
         tabs = spaced(self._tabs(named=width >= 62), "")
-        return justify(tabs, sparkline(self.view.archive.history, width - len(tabs) - 2), width)
+        return justify(tabs, _sparkline(self.view.archive.history, width - len(tabs) - 2), width)
 
     def _tabs(self, named: bool) -> Iterator[Content]:
         for pane in PANES:
@@ -113,9 +143,12 @@ class QuestionBar(Bar):
             return "STOPPING", "$primary", "Leaving the current version in the files"
         if view.stored:
             session = view.started.session if view.started else ""
-            return "READ-ONLY", "$secondary", f"Session {session}, as it is stored"
+            failure = view.account.failure
+            ending = one_line(failure.cause, 300) if failure else view.account.ending
+            return "READ-ONLY", "$secondary", f"Session {session}, as it is stored: {ending}"
         if view.preview:
-            return "PREVIEW", "$warning", f"Make {name(view.preview)} the current version?"
+            name = view.account.name(view.preview)
+            return "PREVIEW", "$warning", f"Make {name} the current version?"
         if view.broken:
             return "YOUR TURN", "$accent", "The evaluation is broken. Try again?"
         if view.question:
@@ -138,7 +171,7 @@ class QuestionBar(Bar):
             )
         elif view.selected is not None and (displayed := view.displayed):
             off = ", so the question is on hold" if view.question else ""
-            yield Content.styled(f"Showing {name(displayed)}{off}.", "$warning")
+            yield Content.styled(f"Showing {view.account.name(displayed)}{off}.", "$warning")
         elif view.broken:
             yield Content.styled("Its error is above. Mend it first, in another window.", "$muted")
         elif view.question_text:
@@ -149,17 +182,40 @@ class QuestionBar(Bar):
             for choice in choices:
                 key, action = (self.keymap.key(choice), "bold $accent"), ACTIONS[choice]
                 yield Content.assemble(key, f" {action.label:<9}", (action.help, "$muted"))
+        elif view.started and view.finished:
+            yield from self._result(width)
         elif view.started:
-            yield self._progress_hint(width)
+            yield self._progress_hint()
 
-    def _progress_hint(self, width: int) -> Content:
+    def _result(self, width: int) -> Iterator[Content]:
+        view, account = self.view, self.view.account
+        if not (best := account.best):
+            return
+        which = "current" if best is view.archive.best else "best"
+        text = f"The {which} version is {account.name(best)}"
+        if best is view.archive.baseline and not account.task:
+            text = "The current version is the baseline"
+        elif (metric := account.metric).new is not None:
+            text += f": {metric.format(metric.new)}"
+            text += f", from {metric.format(metric.old)} at the start" if metric.change else ""
+        elif account.task:
+            text += ", which has no score"
+        if held := view.archive.ahead:
+            text += (
+                f". Ahead, but not confirmed: {account.name(held)}, {account.score(held.metric)}"
+            )
+        offer = Content.styled(f"{self.keymap.key('finish')} makes a clean patch of it.", "$muted")
+        both = spaced([Content(f"{text}."), offer])
+        fits = "finish" in available_actions(view) and both.cell_length <= width
+        yield both if fits else Content(f"{text}.")
+        if account.changed:
+            verdict, checks = view.trust
+            why = next(check for check in checks if check.severity == verdict.severity)
+            style = f"bold {VERDICTS[verdict.severity]}"
+            yield Content.assemble((f"{verdict.text}. ", style), inline_text(why.text, "$muted"))
+
+    def _progress_hint(self) -> Content:
         view = self.view
-        if view.finished:
-            if "finish" not in available_actions(view):
-                return result(view.archive)
-            offer = f"{self.keymap.key('finish')} makes a clean patch of it."
-            both = spaced([result(view.archive), Content.styled(offer, "$muted")])
-            return both if both.cell_length <= width else result(view.archive)
         if view.working.phase is Phase.PAUSED:
             return Content.styled("No experiment starts until you go on.", "$muted")
         calls = self._calls() if view.activity.calls and not view.question else Content()

@@ -6,18 +6,15 @@ from functools import lru_cache
 from textual.content import Content
 from textual.timer import Timer
 
-from sia_tui.core.display import visible
+from sia_tui.core.display import number, visible
 from sia_tui.core.experiment import Author, Candidate, Experiment
 from sia_tui.tui.formatting import (
-    MARKS,
     PART,
-    format_score,
     inline_text,
-    name,
+    mark,
     outcome,
     printable,
     spaced,
-    versus_parent,
     wrap_slices,
     wrapped,
 )
@@ -47,7 +44,8 @@ class DiffPane(Pane):
         view = self.view
         displayed, base, diff = view.displayed, view.base, view.diff
         mode = (view.question_text, view.preview, view.against_start)
-        key = (displayed, base, diff, mode, self.columns, self.keymap.key(self.pane))
+        label = displayed and view.account.label(displayed)
+        key = (displayed, label, base, diff, mode, self.columns, self.keymap.key(self.pane))
         if key != self._laid_out:
             self._laid_out, self._rows = key, ()
             self.set_title()
@@ -118,28 +116,28 @@ class DiffPane(Pane):
         )
 
     def _comparison(self, shown: Candidate) -> str:
-        view, archive = self.view, self.view.archive
+        view, archive, name = self.view, self.view.archive, self.view.account.name
         if view.preview and archive.best:
             return f"from {name(archive.best)} to {name(shown)}"
         if view.against_start and archive.baseline and shown.version:
             start = name(archive.baseline) if view.task else "the start"
             return name(shown) + ("" if shown is archive.baseline else f" against {start}")
-        if shown.parent is None:
-            return name(shown)
-        parent = archive.experiments.get(shown.parent)
-        return f"{name(shown)} against {name(parent) if parent else f'#{shown.parent}'}"
+        base = view.account.base(shown)
+        return f"{name(shown)} against {name(base)}" if base else name(shown)
 
     def _summary(self, shown: Candidate, diff: str | None) -> Iterator[Content]:
         if shown.hypothesis:
             yield inline_text(shown.hypothesis, "bold")
         if isinstance(shown, Experiment):
-            result = Content.styled(outcome(shown, self.view.archive), MARKS[shown.status][1])
+            account = self.view.account
+            result = Content.styled(outcome(account, shown), mark(account, shown)[1])
             yield spaced([result, inline_text(shown.reason, "$muted")])
             facts = {"hold-out": shown.holdout, "noise": shown.noise or None, **shown.others}
             if shown.generation:  # its reason has the counts
                 facts = {"unseen": shown.holdout}
+            show = account.score if shown.generation else number
             if figures := spaced(
-                Content.assemble(inline_text(label, "$muted"), f" {format_score(shown, value)}")
+                Content.assemble(inline_text(label, "$muted"), f" {show(value)}")
                 for label, value in facts.items()
                 if value is not None
             ):
@@ -153,16 +151,16 @@ class DiffPane(Pane):
 
     def _origin(self, shown: Candidate) -> Iterator[Content]:
         """The diff is against the best version, so it has the edits of these experiments too."""
-        archive = self.view.archive
+        account, archive = self.view.account, self.view.archive
         if shown.step:
             what = "A change" if shown.step == 1 else f"Follow-up {shown.step - 1} to a change"
             yield Content.styled(f"{what} of approach, after many misses.", "$muted")
         if shown.parents and shown.author is not Author.SIA:
             yield Content.styled("Built on this one, whose edits are in the diff too:", "$muted")
         for part in (archive.experiments[n] for n in shown.parents):
-            result = f"{part.label} {versus_parent(part, archive)}".strip()
+            name, result = account.name(part), f"{part.label} {account.step(part).change}".strip()
             line = Content.assemble(
-                PART, f" {name(part)} ", (result, "$muted"), " ", inline_text(part.hypothesis)
+                PART, f" {name} ", (result, "$muted"), " ", inline_text(part.hypothesis)
             )
             yield line.truncate(self.columns, ellipsis=True)
 

@@ -5,19 +5,10 @@ from collections.abc import Sequence
 from textual.content import Content
 
 from sia_tui.core.display import visible
-from sia_tui.core.experiment import Candidate, Experiment, Status
-from sia_tui.tui.formatting import (
-    CURRENT,
-    PART,
-    format_score,
-    inline_text,
-    mark,
-    name,
-    outcome,
-    versus_parent,
-)
+from sia_tui.core.experiment import Candidate, Experiment
+from sia_tui.report.tree import NODE, UNLINKED, Tree, base_of
+from sia_tui.tui.formatting import CURRENT, PART, inline_text, mark, outcome
 from sia_tui.tui.panes.pane import Pane
-from sia_tui.tui.tree import NODE, UNLINKED, Tree, base_of
 from sia_tui.tui.view import View
 
 
@@ -32,7 +23,7 @@ class HistoryPane(Pane):
     _default_top = 0  # the default scroll offset: pending rows take at most half the pane
 
     def lay_out(self) -> None:
-        archive, before = self.view.archive, len(self._rows)
+        account, archive, before = self.view.account, self.view.archive, len(self._rows)
         in_sight = self._rows[self.top : self.top + self.size.height]
         self._rows = self.view.rows
         self.count = len(self._rows)
@@ -48,9 +39,10 @@ class HistoryPane(Pane):
         self._default_top = min(home, max(len(self._rows) - self.size.height, 0))
         if archive.best:
             pending = f", {len(archive.open)} pending" if len(archive.open) > 1 else ""
+            undone = f", {len(account.undone)} undone" if account.undone else ""
             self.set_title(
-                Content.styled(f"{archive.kept} kept{pending}", "not bold $muted"),
-                below=Content.assemble(CURRENT, f" {name(archive.best)} is current"),
+                Content.styled(f"{account.kept} kept{undone}{pending}", "not bold $muted"),
+                below=Content.assemble(CURRENT, f" {account.name(archive.best)} is current"),
             )
         else:
             self.set_title()
@@ -63,44 +55,31 @@ class HistoryPane(Pane):
         self._tree.extend_to(self.top + self.size.height)
         for row in self._rows[self.top : self.top + 100]:
             if isinstance(row, Experiment):
-                self._metric_width = max(self._metric_width, len(format_score(row, row.metric)))
-                self._change_width = max(self._change_width, len(versus_parent(row, archive)))
+                self._metric_width = max(self._metric_width, len(account.score(row.metric)))
+                self._change_width = max(self._change_width, len(account.step(row).change))
 
     def _reveal(self) -> None:
         self.top = max(self.position - self.page, min(self.top, self.position))
 
     def line(self, y: int) -> Content:
-        row, archive = self._rows[y], self.view.archive
-        status, style, metric, difference = "… pending", "$primary", "", ""
-        if len(archive.open) > 1 and row is not self.view.reviewing:
-            busy = row.n in self.view.busy
-            status, style = ("… measuring", style) if busy else ("… waiting", "$muted")
+        row, account, archive = self._rows[y], self.view.account, self.view.archive
+        status, style = self._status(row)
+        metric = difference = failed = ""
         if isinstance(row, Experiment):
-            shape, style = mark(row)
-            status = f"{shape} {'check' if row.failed_check else row.status}"
-            metric, difference = format_score(row, row.metric), versus_parent(row, archive)
-            if row.status is Status.HELD and row.n not in archive.held:
-                into = self._tree.combined_in.get(row.n)
-                status, style = f"{shape} {f'in #{into}' if into else 'was held'}", "$muted"
-            if row.flag:
-                status, style = f"{status} !", "$warning"
-            if row.adopted and row.n not in self._lineage:
-                status, style = "◌ undone", "$muted"
-        check = row.failed_check if isinstance(row, Experiment) else ""
-        failed = f"`{check}` failed: " if check else ""
+            metric, difference = account.score(row.metric), account.step(row).change
+            failed = f"`{row.failed_check}` failed: " if row.failed_check else ""
         branches, displayed = self._tree.line(y), self.view.displayed
         above, node, below = branches.partition(NODE)
         base = f"on #{base_of(row, archive.experiments)}: " if UNLINKED in branches else ""
         chosen, is_part = row is displayed, displayed and row.n in displayed.parents
-        sign = "#" if self.view.task else ""  # to tell it from the generation's number
-        number = f"{sign}{row.n}".rjust(len(f"{sign}{archive.next_n - 1}"))
+        name = account.name(row) if account.task else str(row.n)
+        widest = f"gen {archive.generations}" if account.task else str(archive.next_n - 1)
         line = Content.assemble(
             (above, "$muted"),
             (status[0] if node else "", style),
             (below, "$muted"),
             CURRENT if row is archive.best else PART if is_part else " ",
-            (number, "reverse" if chosen else "$muted"),
-            self._generation(row),
+            (name.rjust(len(widest)), "reverse" if chosen else "$muted"),
             (f" {status:<11} ", style),
             (f"{metric:>{self._metric_width}} ", "" if row.n in self._lineage else "$muted"),
             (f"{difference:>{self._change_width}} ", style),
@@ -108,19 +87,26 @@ class HistoryPane(Pane):
         ).truncate(self.columns, ellipsis=True, pad=True)
         return line.stylize_before("bold on $selection") if chosen else line
 
-    def _generation(self, row: Candidate) -> str:
-        if not (last := self.view.archive.generations):
-            return ""
-        ran = isinstance(row, Experiment) and row.generation
-        return f" {name(row) if ran else ''}".ljust(len(f" gen {last}"))
+    def _status(self, row: Candidate) -> tuple[str, str]:
+        """Its mark and label, and their style."""
+        view = self.view
+        if not isinstance(row, Experiment):
+            if len(view.archive.open) == 1 or row is view.reviewing:
+                return "… pending", "$primary"
+            return ("… measuring", "$primary") if row.n in view.busy else ("… waiting", "$muted")
+        (shape, style), label = mark(view.account, row), view.account.label(row)
+        if label == "was held" and (into := self._tree.combined_in.get(row.n)):
+            label = f"in #{into}"
+        status = f"{shape} {'check' if row.failed_check else label}"
+        return (f"{status} !", "$warning") if row.flag else (status, style)
 
     def move(self, by: int) -> None:
         self.view.step(by)
 
     def text(self, y: int) -> str:
-        row = self._rows[y]
-        result = f"{row.label} {row.reason}" if isinstance(row, Experiment) else "pending"
-        return f"#{row.n} {row.hypothesis} {result} {row.author}{self._generation(row)}"
+        row, account = self._rows[y], self.view.account
+        result = f"{account.label(row)} {row.reason}" if isinstance(row, Experiment) else "pending"
+        return f"{account.name(row)} {row.hypothesis} {result} {row.author}"
 
     def copyable(self) -> tuple[str, str]:
         return summary(self.view)
@@ -144,7 +130,7 @@ def summary(view: View) -> tuple[str, str]:
         return "", ""
     lines = [f"#{displayed.n} {displayed.hypothesis}"]
     if isinstance(displayed, Experiment):
-        lines.append(f"{outcome(displayed, view.archive)} {displayed.reason}".strip())
+        lines.append(f"{outcome(view.account, displayed)} {displayed.reason}".strip())
     if displayed.commit:
         lines.append(f"commit {displayed.commit}")
     return f"the summary of #{displayed.n}", visible("\n".join(lines))

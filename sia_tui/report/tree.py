@@ -1,11 +1,11 @@
-"""What was built on what, as lines beside the history's rows."""
+"""What was built on what, as lines beside the rows of the screen, a page or a report."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from sia_tui.core.experiment import Author, Candidate, Experiment
 
 NODE = "*"  # stands for the mark of a row that others were built on
-UNLINKED = "┄"  # no column was free for the line to this row's base
+UNLINKED = "┄"  # no column was free for the line to this row's base, or that base is above
 MAX_COLUMNS = 4
 
 
@@ -29,11 +29,15 @@ class Tree:
         self.combined_in: dict[int, int] = {}  # each part's latest combination, in the rows so far
         self._rows, self._experiments = rows, experiments
         self._drawn: list[str] = []
+        self._passed: set[int | None] = set()
+        self._below: list[set[int]] = [set()]  # the columns with a line, between rows
         self._columns: dict[int, int] = {}  # of the open lines, by the base that they lead to
 
     def extend_to(self, count: int) -> None:
         for row in self._rows[len(self._drawn) : count]:
             self._drawn.append(self._draw(row))
+            self._passed.add(row.n)
+            self._below.append({*self._columns.values()})
             for n in row.parents if row.author is Author.SIA else ():
                 self.combined_in.setdefault(n, row.n)
 
@@ -44,6 +48,19 @@ class Tree:
         start = len(cells) - len(cells.lstrip(" │"))
         return cells[:start] + cells[start:].replace(" ", "─")
 
+    def strokes(self, first: int, end: int) -> dict[int, list[str]]:
+        """For a page, by experiment: the CSS classes of each column."""
+        self.extend_to(end)
+        return {row.n: [*self._strokes(y)] for y, row in enumerate(self._rows[first:end], first)}
+
+    def _strokes(self, y: int) -> Iterator[str]:
+        line = self.line(y)
+        start = len(line) - len(line.lstrip(" │"))
+        for x, sign in enumerate(line):
+            has = {"up": x in self._below[y], "down": x in self._below[y + 1], "left": x > start}
+            has |= {"right": x >= start, "node": sign == NODE, "unlinked": sign == UNLINKED}
+            yield " ".join(filter(has.get, has))
+
     def _draw(self, row: Candidate) -> str:
         columns, base = self._columns, base_of(row, self._experiments)
         cells = [" "] * MAX_COLUMNS
@@ -51,7 +68,9 @@ class Tree:
             cells[column] = "│"
         if (own := columns.pop(row.n, None)) is not None:
             cells[own] = NODE
-        if base in columns:
+        if base in self._passed:  # rows in the order of their numbers, after a merge
+            cells.append(UNLINKED)
+        elif base in columns:
             cells[columns[base]] = "├" if own is None or columns[base] < own else "┤"
         elif own is not None:
             if base is not None:

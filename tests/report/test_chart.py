@@ -3,19 +3,27 @@ from dataclasses import replace
 
 import pytest
 
-from sia_tui.tui.plot import Plot, RowScale, extent
+from sia_tui.account.account import Account
+from sia_tui.core.events import Decided
+from sia_tui.report.chart import Chart, RowScale
+from sia_tui.report.plot import Plot
+from sia_tui.report.svg import Drawing
+from sia_tui.store.archive import Archive
 from tests.tui.story import METRICS, experiments
 
 
-def drawn(metrics, width=60, rows=9):
-    history = list(experiments(metrics))
-    plot = Plot(history, RowScale.fit(*extent(history), rows), width, rows, history[-1].best)
-    return plot, [line.plain for line in plot.lines(None)]
+def chart_of(history):
+    return Chart(Account(Archive(Decided(replace(e, holdout=None)) for e in history)))
+
+
+def drawn(metrics):
+    plot = Plot(chart_of(experiments(metrics)), 60, 9)
+    return plot, str(plot).split("\n")
 
 
 def test_one_outlier_does_not_flatten_the_chart():
     plot, lines = drawn([10, 11, -1e9, 12, 10.5, 13])
-    assert len({plot.cell(n)[1] for n in (0, 1, 3, 5)}) == 4
+    assert len({plot.cells[n][1] for n in (0, 1, 3, 5)}) == 4
     assert "↓" in lines[8]
 
 
@@ -29,8 +37,7 @@ def test_the_best_steps_up_at_a_keep_that_was_decided_late():
     start, kept, lost = experiments([1, 3, 0.5])
     late = [start, replace(lost, n=9, best=1), kept]
     in_order = [start, kept, replace(lost, n=9)]
-    plots = [Plot(each, RowScale.fit(0.5, 3, 9), 60, 9, 3).lines(None) for each in (late, in_order)]
-    assert plots[0] == plots[1]
+    assert str(Plot(chart_of(late), 60, 9)) == str(Plot(chart_of(in_order), 60, 9))
 
 
 def test_ticks_are_round():
@@ -64,16 +71,37 @@ def test_any_finite_values_fit_the_width(metrics):
     assert max(map(len, lines)) == 60
 
 
+@pytest.mark.parametrize(
+    "values",
+    [(5, 5), (0, 0), (-1e308, 1e308), (5e-324, 1e-320), (1e-3, 1e9), (1, 1 + 1e-12), (-2, -1)],
+)
+def test_a_page_holds_any_numbers(values):
+    drawing = Drawing(chart_of(experiments(values)))
+    first, second = sorted(drawing.dots, key=lambda dot: dot.x)
+    assert 0 < second.y <= first.y < 100
+    labels = [text for _, text in drawing.ticks()]
+    assert len(set(labels)) == len(labels) > 0
+
+
+@pytest.mark.parametrize("metrics", [METRICS, [1, 40, 2], [1, 60, 2], [10, 11, -1e9, 12, 10.5, 13]])
+def test_the_screen_and_the_pages_choose_the_same_scale_and_outliers(metrics):
+    chart = chart_of(experiments(metrics))
+    plot, drawing = Plot(chart, 60, 16), Drawing(chart)
+    assert plot.scale == drawing.scale
+    off_the_screen = {n for n, cell in plot.cells.items() if plot.character(cell) in "↑↓"}
+    assert off_the_screen == {dot.experiment.n for dot in drawing.dots if dot.kind == "beyond"}
+
+
 def test_the_nearest_point_is_found():
     plot, lines = drawn(METRICS)
     assert plot.nearest(lines[9].index("✗"), 9) == 3
 
 
 def test_of_the_points_in_one_cell_a_click_takes_the_one_that_shows():
-    plot, lines = drawn([0, *[-1] * 300, -0.001, 0.001, -0.001, *[-1] * 300])
-    assert plot.cell(301) == plot.cell(302)
+    plot, lines = drawn([0, 1, *[-1] * 304, 0.999, 1.001, 0.999, *[-1] * 300])
+    assert plot.cells[306] == plot.cells[307]
     [(y, line)] = [row for row in enumerate(lines) if "●" in row[1]]
-    assert plot.nearest(line.index("●"), y) == 302
+    assert plot.nearest(line.rindex("●"), y) == 307
 
 
 def test_a_chosen_log_scale_fills_the_height_with_short_labels():

@@ -1,0 +1,1 @@
+"""What a session came to, worked out once from its archive. Every view only renders this."""

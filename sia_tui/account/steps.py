@@ -1,0 +1,57 @@
+"""What to do next with a session that is not running."""
+
+import shlex
+
+from sia_tui.account.account import Account
+from sia_tui.core.experiment import Author
+
+
+def can_finish(account: Account) -> bool:
+    proposed = any(e.author != Author.HUMAN for e in account.changes)
+    return proposed and account.changed and not account.task
+
+
+def next_steps(account: Account) -> dict[str, str]:
+    """Commands, each with its purpose."""
+    if not account.journaled:
+        return {}
+    archive, named = account.archive, f"--session {account.session}"
+    rollback, steps = f"sia rollback {named}", take_the_patch(account)
+    written = archive.reduced and not archive.reduced.refused
+    if can_finish(account) and not written and archive.baseline and archive.best:
+        steps[f"sia finish {named}"] = "measure afresh, and make a clean branch of what matters"
+        if archive.started and not archive.started.private:
+            commits = " ".join((e.commit or "")[:12] for e in (archive.baseline, archive.best))
+            steps[f"git diff {commits}"] = "take every change, as a patch"
+    if ahead := archive.ahead:
+        steps[f"{rollback} --to {ahead.n}"] = f"take {account.name(ahead)}, though unconfirmed"
+    if account.undone and not account.changed:
+        steps[f"{rollback} --to {account.undone[-1].n}"] = "bring the last keep back"
+    steps[f"sia resume {named}{_higher_limit(account)}"] = "go on"
+    if account.changed and not account.task:
+        steps[rollback] = "restore the files to before this session"
+    return steps
+
+
+def take_the_patch(account: Account, git: str = "git") -> dict[str, str]:
+    """Empty where these commands would not be enough, as with uncommitted edits."""
+    reduced = account.archive.reduced
+    if not reduced or reduced.failed or reduced.caveats:
+        return {}
+    take = ("merge", reduced.branch) if reduced.branch else ("apply", reduced.patch or "")
+    command = f"sia rollback --session {account.session} && {git} {shlex.join(take)}"
+    return {command: "have only the patch in your files"}
+
+
+def _higher_limit(account: Account) -> str:
+    """The flag, with a leading space, that raises the limit that stopped the run; or empty."""
+    archive = account.archive
+    match archive.summary.stop_reason if archive.summary else None:
+        case "max_iterations":
+            return f" --max-iterations {max(2 * archive.iterations, 10)}"
+        case "max_measurements":
+            limit = account.settings["limits"]["max_measurements"]
+            return f" --max-measurements {2 * max(limit, archive.measurements, 10)}"
+        case "max_gen":
+            return f" --max_gen {2 * archive.generations}"
+    return ""
