@@ -120,6 +120,7 @@ def _current_work(account: Account, live: SessionInfo) -> Iterator[tuple[str, st
     others = [working.detail for working in live.working]
     yield "Now", "; ".join(others) + (since if len(others) == 1 and not question else "")
     yield "Then", "a pause" if live.paused and live_state(live) != "paused" else ""
-    yield "Limit", account.limit
+    done = archive.generations if account.task else archive.iterations
+    yield "Done", f"{done:,} of {account.limit}" if archive.started else ""
     yield "Review", archive.review if archive.started else ""
     yield from (("Note", one_line(note)) for note in archive.notes)
