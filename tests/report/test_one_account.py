@@ -45,7 +45,13 @@ class Story:
         commands = [then] if then else []
 
         def react(event, session):
-            if isinstance(event, Working) and event.phase == Phase.FINISHED and commands:
+            applies = session.archive.held if then == CombineHeld() else session.archive.can_undo
+            if (
+                isinstance(event, Working)
+                and event.phase == Phase.FINISHED
+                and commands
+                and applies
+            ):
                 session.send(commands.pop())
                 return True
             return False
