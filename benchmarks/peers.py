@@ -20,6 +20,7 @@ from peers_tools import (
     EARLIER,
     IN_PROJECT,
     PACKAGES,
+    UNCONFINED,
     Project,
     Run,
     install,
@@ -42,7 +43,7 @@ class Sections:
         self._against = against
 
     def race(self) -> Iterator[str]:
-        ours = ("sia", IN_PROJECT, EARLIER) if self._against else ("sia", IN_PROJECT)
+        ours = ("sia", IN_PROJECT, UNCONFINED, *([EARLIER] if self._against else []))
         tools = ("bare", "floor", *ours, *PACKAGES)
         # In turns, since a machine's speed drifts.
         rounds = [[self._warm(tool, SHORT + 1)[1] for tool in tools] for _ in range(3)]

@@ -19,6 +19,7 @@ from peers_model import model
 LOOPS = str(Path(__file__).with_name("peers_loops.py"))
 PROFILE = str(Path(__file__).with_name("peers_profile.py"))
 IN_PROJECT, EARLIER = "sia, `workspace: project`", "sia, earlier"
+UNCONFINED = "sia, `--sandbox none`"
 PACKAGES = {"OpenEvolve": ["openevolve==0.4.1"], "GEPA": ["gepa==0.1.4", "litellm"]}
 KEEP_EVERY = 10
 
@@ -34,6 +35,7 @@ def evaluate(path):
     return {"combined_score": float(done.stdout.split()[1])}
 """,
 }
+_SETTINGS = {IN_PROJECT: "workspace: project\n", UNCONFINED: "sandbox: {backend: none}\n"}
 _QUIET = {"DO_NOT_TRACK": "1", "HF_HUB_OFFLINE": "1", "LITELLM_LOCAL_MODEL_COST_MAP": "True"}
 
 
@@ -104,8 +106,8 @@ class Project:
     def run(self, tool: str, iterations: int, *flags: str) -> Run:
         """Run so many iterations. sia resumes its session, if it has one here."""
         run, earlier = Run(), self._asked
-        if tool == IN_PROJECT:
-            (self.root / "sia.yaml").write_text(_FILES["sia.yaml"] + "workspace: project\n")
+        if tool in _SETTINGS:
+            (self.root / "sia.yaml").write_text(_FILES["sia.yaml"] + _SETTINGS[tool])
 
         def answer(prompt: str) -> str:
             run.calls.append(time.perf_counter() - began)

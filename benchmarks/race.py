@@ -26,7 +26,7 @@ from peers_tools import Project, install, start_loopback, without_network
 from race_landscapes import CHOICES, NAMES, START, Landscape, Program
 
 HALF, FULL = 150, 300  # measurements
-TOOLS = ("sia", "openevolve", "openevolve-tuned", "gepa", "gepa-tuned")
+TOOLS = ("sia", "sia-unconfirmed", "openevolve", "openevolve-tuned", "gepa", "gepa-tuned")
 
 _PEERS = Path(__file__).with_name("race_peers.py")
 _CHOICE = re.compile(r"(?m)^C\d\d = (\d)$")
@@ -75,6 +75,7 @@ class Run:
         name, _, tuned = self._tool.partition("-")
         if name == "sia":
             flags = ["--max-measurements", str(most), "--sandbox", "none"]
+            flags += ["--repeats", "1"] if tuned else []
             return [*self._project.command("sia", url, 10 * most), *flags]
         if name == "openevolve":  # it measures the start, and then once in each iteration
             flags = ["--config", "tuned.yaml"] if tuned else []
