@@ -31,14 +31,13 @@ def test_the_pages_in_chromium(shop, web, monkeypatch):
         hostile_text_stays_text(page, base, shop.root)
         page.goto("about:blank")
         assert all(url.startswith(f"{base}/") for url in requests)
-        requests.clear()
         monkeypatch.setattr(document, "EAGER", 3)
         file = the_report_works_as_a_file(page, shop, writer)
 
-        assert (set(requests), complaints) == ({file}, [])
-        page.evaluate("document.body.insertAdjacentHTML('beforeend', '<img src=x onerror=ran=1>')")
-        page.wait_for_function("() => document.images[0].complete")
-        assert page.evaluate("window.ran") is None and "Content Security Policy" in complaints[0]
+        assert (set(requests[requests.index(file) :]), complaints) == ({file}, [])
+        with page.expect_console_message(lambda said: "inline event handler" in said.text):
+            page.evaluate("document.body.innerHTML = '<img src=x onerror=ran=1>'")
+        assert page.evaluate("window.ran") is None
 
 
 def inert(page, *shown):

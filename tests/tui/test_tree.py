@@ -43,6 +43,12 @@ def test_a_proposal_that_was_merged_onto_a_keep_hangs_from_that():
     assert [base_of(replace(known[6], parent=best), known) for best in (4, 8)] == [5, 8]
 
 
+def test_a_row_whose_base_is_above_it_has_no_line_that_leads_elsewhere():
+    first, merged, keep = experiments([1, 3, 2])
+    history = [first, replace(merged, parent=2), replace(keep, parent=0)]
+    assert [UNLINKED in line for line in lines(history)] == [False, True, False]
+
+
 def test_only_the_rows_that_are_asked_for_are_worked_out():
     tree = tree_of(list(experiments(range(10_000))))
     tree.line(20)
@@ -65,6 +71,16 @@ async def test_a_combination_shows_its_parts(screen):
         await pilot.press("2")
         await until(pilot, "4 ◌ undone")
         assert "held" not in text(pilot.app).splitlines()[0]
+
+
+async def test_moving_through_the_history_works_nothing_out_again(screen):
+    async with screen(Told([started(), *map(Decided, branching())])) as pilot:
+        await until(pilot, "1 held")
+        view, chart = pilot.app.view, pilot.app.query_one("#metric")
+        before = view.account, chart._plot
+        await pilot.press("left", "left", "right")
+        await until(pilot, "Showing #10")
+        assert (view.account, chart._plot) == before
 
 
 async def test_the_keys_send_the_one_on_show_and_the_reply_is_a_toast(screen):

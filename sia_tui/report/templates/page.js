@@ -113,7 +113,7 @@ async function refresh() {
       keepingPlace(() => morph(document.getElementById("page"), fresh.getElementById("page")));
     }
   } catch (error) {
-    if (!(error instanceof TypeError)) throw error;
+    if (!["TypeError", "AbortError"].includes(error.name)) throw error; // no answer, or half of one
   }
   document.getElementById("offline").hidden = answered;
 }
