@@ -23,7 +23,11 @@ _NUMBER = re.compile(r"\\[dS]|\[.*(?:\\d|0-9).*")
 
 
 def default_direction(metric: str) -> Direction:
-    """The word that is nearest to the number decides."""
+    return direction_in_name(metric) or Direction.MAXIMIZE
+
+
+def direction_in_name(metric: str) -> Direction | None:
+    """The word that is nearest to the number decides. None if no word says which way is better."""
     if metric == LINES:
         return Direction.MINIMIZE
     if report := re.search(r"(?i)\.(?:(json)|xml)$", metric):  # of times, or of tests that passed
@@ -38,10 +42,10 @@ def default_direction(metric: str) -> Direction:
     before = re.split("_(?:to|per|at)_", before)[0]  # time_to_accuracy is a time
     for word in [*re.findall(r"[^\W_]+", before)[::-1], *re.findall(r"[^\W_]+", after)]:
         if _HIGHER.fullmatch(word):
-            break
+            return Direction.MAXIMIZE
         if _LOWER.fullmatch(word):
             return Direction.MINIMIZE
-    return Direction.MAXIMIZE
+    return None
 
 
 def _blank(syntax: re.Match[str]) -> str:
