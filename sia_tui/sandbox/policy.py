@@ -48,6 +48,7 @@ _TOOL_VARIABLES = (
     *("HOME", "PATH", "LD_LIBRARY_PATH", "PYTHONPATH", "NODE_PATH"),
     *("VIRTUAL_ENV", "CONDA_PREFIX", "UV_PROJECT_ENVIRONMENT", "CARGO_HOME", "RUSTUP_HOME"),
 )
+PROFILER = Path(__file__).with_name("profiler.py")
 _GPUS = ("nvidia*", "dri", "kfd", "dxg", "accel*")
 # bubblewrap rereads the mount table for each mount: 100 of them cost 60 ms, and 500 a second.
 MAX_READ_ONLY = 64
@@ -100,7 +101,7 @@ class Policy:
         hidden += [_named(root, path, "hidden") for path in settings.hidden]
         hidden += [_named(root, path, "agent_login") for path in settings.login_folders]
         python = {Path(sys.prefix), Path(sys.base_prefix)}
-        tools = {*python, *map(Path, sys.path), *_paths_in(env, _TOOL_VARIABLES)}
+        tools = {*python, PROFILER, *map(Path, sys.path), *_paths_in(env, _TOOL_VARIABLES)}
         tools |= environments_of(tools)
         tools |= set(_links_to(Path(sys.executable)))
         return cls(

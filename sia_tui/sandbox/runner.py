@@ -23,7 +23,7 @@ from sia_tui.sandbox.backends import (
 )
 from sia_tui.sandbox.hints import apparmor_hint
 from sia_tui.sandbox.output import Output
-from sia_tui.sandbox.policy import Policy, SandboxView, moved_variables
+from sia_tui.sandbox.policy import PROFILER, Policy, SandboxView, moved_variables
 from sia_tui.sandbox.probe import probe
 from sia_tui.sandbox.process import Supervisor, unstarted
 from sia_tui.sandbox.reader import Reader, Reading
@@ -61,6 +61,7 @@ class Runner:
             "PYTHONUNBUFFERED": "1",  # or a time-out would take the last output with it
             **{name: value for name, value in os.environ.items() if name not in withheld},
             "SIA_PYTHON": sys.executable,
+            "SIA_PROFILER": str(PROFILER),
         }
         self._idle: list[Supervisor] = []
 
