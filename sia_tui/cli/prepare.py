@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from sia_tui.cli import flags, sia_agent
-from sia_tui.cli.console import print_notice, say
+from sia_tui.cli.console import print_notice, say, warn
 from sia_tui.cli.signals import INTERRUPTED, run_interruptibly
 from sia_tui.core.display import spend
 from sia_tui.core.events import Notice
@@ -27,13 +27,14 @@ from sia_tui.report import plain
 def init(force: bool, tool: str | None, files: tuple[Path, ...], **given: Any) -> None:
     """Write a commented sia.yaml. Flags fill in its values.
 
-    It asks for the tests that must keep passing, and tries them. With no terminal, it takes the
-    project's own if they pass. --check none sets none.
+    The project's own tests become a check if they pass within a minute. --check names others, and
+    --check none sets none.
 
     With --from, FILES are the task's program, evaluator or settings, if their names are unusual.
     """
     from sia_tui.cli.init_checks import with_model, with_tests
     from sia_tui.config import starter
+    from sia_tui.config.direction import direction_in_name
     from sia_tui.config.load import starting_config
     from sia_tui.config.root import settings_file
     from sia_tui.evaluate.metric import Metric
@@ -62,7 +63,7 @@ def init(force: bool, tool: str | None, files: tuple[Path, ...], **given: Any) -
     if {"model", "base_url"} & settings.get("llm", {}).keys() and config.llm.provider != "tuner":
         settings["llm"] |= with_model(config)
     profiler = profiler_of(config.main_command)
-    examples = {"checks": found[:1], "diagnose": profiler}
+    examples = {"checks": found[:1], "diagnose": profiler, "direction": config.direction.value}
     starter.write(file, settings, examples, overwrite=force)
     needed = ["target", "evaluate", *([] if config.benchmark else ["metric"])]
     missing = ", ".join(name for name in needed if name not in settings)
@@ -70,6 +71,11 @@ def init(force: bool, tool: str | None, files: tuple[Path, ...], **given: Any) -
     say(f"Wrote {file.name}. {first} `sia check` and `sia run`.")
     if profiler and not config.diagnose and config.llm.provider != "tuner":
         say("To show the model where the time goes, switch on its `diagnose` line.")
+    if config.metric and not ("direction" in settings or direction_in_name(config.metric)):
+        warn(
+            f"warning: sia will keep changes that raise `{config.metric}`, as its name does not say"
+            " which way is better. If lower is better, set `direction: minimize`."
+        )
 
 
 @click.command()

@@ -22,6 +22,7 @@ _HEAD_BYTES = 32_000
 _MEASURES = re.compile(r"bench|eval(?:uate)?(?![a-z])|measure|score|verify|grade", re.I)
 _TESTS = re.compile(r"(?<![a-z])(?:conftest|tests?|spec)(?![a-z])", re.I)
 _TEST_FILES = ("test_*.py", "*_test.py", "conftest.py", "*_test.go", "*.test.*", "*.spec.*")
+_TEST_FOLDERS = ("test", "tests", "__tests__", "testdata")
 _PROMISING = re.compile(r"prompt|optimi|solution|solver|train|model|agent|param|main|lib\.", re.I)
 _CHORES = re.compile(
     r"(?:^|/)(?:\.|readme|licen[sc]e|changelog|makefile|__init__|__main__|setup\.|pyproject|package"
@@ -121,6 +122,9 @@ def tests_among(targets: list[str], named: Iterable[str]) -> list[str]:
     """Patterns for the test files that a folder or a glob made targets. None if all are tests."""
 
     def pattern(path: PurePosixPath) -> str:
+        for folder in reversed(path.parents):  # not the folder itself, as tests may write there
+            if folder.name in _TEST_FOLDERS and path.suffix:
+                return f"{escape(str(folder))}/**/*{escape(path.suffix)}"
         kind = next((kind for kind in _TEST_FILES if fnmatchcase(path.name, kind)), "")
         return kind and str(PurePosixPath(escape(str(path.parent)), kind))
 
@@ -130,9 +134,9 @@ def tests_among(targets: list[str], named: Iterable[str]) -> list[str]:
 
 
 def profiler_of(command: str) -> str:
-    """The command under its language's own profiler, or "" if it is not one plain script."""
+    """The command under a profiler, or "" if it is not one plain script."""
     if run := re.fullmatch(rf"([^|&;<>]*?python[\d.]*) ((?:-m \S+|\S+\.py){_ARGUMENTS})", command):
-        return f'{run[1]} -m cProfile -s tottime {run[2]} | grep -A 30 "function calls"'
+        return f'{run[1]} "$SIA_PROFILER" {run[2]}'
     if run := re.fullmatch(rf"node (\S+\.[cm]?js{_ARGUMENTS})", command):
         return f"node --prof {run[1]} > /dev/null && node --prof-process isolate-*.log | head -n 40"
     return ""

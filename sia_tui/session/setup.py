@@ -61,7 +61,6 @@ async def try_command(
     command: str,
     results: Path | None = None,
     *,
-    timeout: float = BASELINE_SECONDS,
     on_sandbox: Callable[[str], None] = lambda _: None,
     on_output: Callable[[str], None] = lambda _: None,
 ) -> CommandResult:
@@ -81,7 +80,7 @@ async def try_command(
             raise NoSandbox(error.message, error.hint) from error
         await pool.renew()
         async with pool.lease() as worker:
-            request = RunRequest(command=command, version=version, timeout=timeout)
+            request = RunRequest(command=command, version=version, timeout=BASELINE_SECONDS)
             if config.build:
                 build = replace(request, command=config.build, save_as=version.name)
                 if (result := await worker.run(build, on_output)).exit_code != 0:

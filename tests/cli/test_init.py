@@ -1,4 +1,3 @@
-import io
 import random
 
 import pytest
@@ -103,12 +102,25 @@ def test_check_none_runs_nothing_and_sets_no_check(bare):
     assert not load_config(bare.root).checks
 
 
-def test_in_a_terminal_it_asks_until_a_command_passes(bare, monkeypatch):
-    bare.write("test.sh", "false")
-    monkeypatch.setattr("sia_tui.cli.init_checks.has_screen", lambda **_: True)
-    monkeypatch.setattr("sys.stdin", io.StringIO("\nn\ntest -s knob.txt\n"))
-    assert "[sh test.sh]" in init(bare).out
-    assert load_config(bare.root).checks == ("test -s knob.txt",)
+def test_tests_that_do_not_end_in_time_are_stopped_and_left_switched_off(bare, monkeypatch):
+    bare.write("test.sh", "sleep 600")
+    monkeypatch.setattr("sia_tui.cli.init_checks._TRY_SECONDS", 1)
+    assert init(bare).code == 0
+    assert not load_config(bare.root).checks
+
+
+def test_tests_that_cannot_be_tried_are_left_switched_off(bare, monkeypatch, dead_port):
+    bare.write("test.sh", "true")
+    monkeypatch.setattr("sia_tui.sandbox.runner.candidates", lambda _: ([], ["none is here"]))
+    assert init(bare, "--base-url", f"http://127.0.0.1:{dead_port}/v1", "--model", "m").code == 0
+    assert not load_config(bare.root).checks
+
+
+def test_it_warns_of_a_direction_that_the_name_does_not_give(bare):
+    assert "that raise `calls`" in init(bare, "--metric", "calls").err
+    assert "raise" not in init(bare, "--force", "--metric=calls", "--direction=minimize").err
+    assert "raise" not in init(bare, "--force", "--metric", "loss").err
+    assert "# direction: minimize" in bare.read("sia.yaml")
 
 
 def test_a_models_name_is_checked_against_the_server(bare):

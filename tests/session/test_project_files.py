@@ -1,5 +1,6 @@
 import pytest
 
+from sia_tui.config.scope import Scope
 from sia_tui.session import project_files
 
 UNITTEST = "class A(unittest.TestCase):\n    def test_a(self): ...\n"
@@ -48,6 +49,13 @@ def test_tests_in_a_target_folder_are_protected_unless_they_are_the_aim():
     assert project_files.tests_among(files, ["."]) == ["a/*_test.go", "b/test_*.py"]
     assert project_files.tests_among(files, ["a", "b/test_y.py"]) == ["a/*_test.go"]
     assert project_files.tests_among(files[1:], ["."]) == []
+
+
+def test_helpers_and_expected_results_in_a_test_folder_are_protected_too(tmp_path):
+    files = ["src/main/A.java", "src/test/ATest.java", "tests/files/expected.sql"]
+    for named, left in ((["."], files[:1]), (["src", files[2]], files[::2])):
+        scope = Scope(tmp_path, (".",), tuple(project_files.tests_among(files, named)))
+        assert [path for path in files if not scope.is_protected(path)] == left
 
 
 @pytest.mark.parametrize(

@@ -64,6 +64,8 @@ class Draft:
         is_tuner = new.get("llm", {}).get("provider") == "tuner"
         if is_tuner or new.get("evaluate") != self.settings.get("evaluate"):
             new["diagnose"] = ""
+        if new.get("metric") != self.settings.get("metric"):
+            new["direction"] = ""
         has_tests = new.get("checks") and "target" not in changes
         named = Config(root=self.user_config.root, target=new.get("target", ())).target
         new["protect"] = tests_among(self.targets, named) if has_tests else []

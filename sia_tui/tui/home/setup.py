@@ -172,7 +172,8 @@ class SetupApp(HomeApp[RowAction]):
                 for index, row in enumerate(rows)
                 if row.then == "next" and row.settings and row.settings.items() <= settings.items()
             )
-            highlighted = 0 if self._typed[self.at] or self.step.tries else next(chosen, 0)
+            default = 0 if self.step.has_default(self.draft) else None
+            highlighted = 0 if self._typed[self.at] or self.step.tries else next(chosen, default)
         column = max((len(r.label) for r in rows if r.note and len(r.label) <= 32), default=0)
         lines = (spaced([text_block(row.label.ljust(column)), _note(row)]) for row in rows)
         self.menu.set_options(lines).highlighted = highlighted if rows else None
@@ -255,6 +256,8 @@ class SetupApp(HomeApp[RowAction]):
             return text_block(
                 f"Running for {duration(int(monotonic() - self._began))}…", "$primary"
             )
+        if not self.step.has_default(self.draft):
+            return text_block("sia cannot guess this, so choose with ↑↓.", "$warning")
         if self.step.tab == "Mark" and self.draft.marked:
             return inline_text(f"Marked: {', '.join(self.draft.marked)}", "$success")
         if self.step.title == "Model" and not (self.draft.models and self.draft.models.names):

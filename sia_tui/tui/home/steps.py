@@ -9,7 +9,7 @@ from typing import Literal
 
 from textual.content import Content
 
-from sia_tui.config.direction import default_direction
+from sia_tui.config.direction import default_direction, direction_in_name
 from sia_tui.config.starter import yaml_value
 from sia_tui.core.display import number
 from sia_tui.core.errors import SiaError
@@ -78,10 +78,11 @@ def _metric(test_run: TestRun, spec: str) -> MenuRow:
 
 
 def _directions(draft: Draft, typed: str) -> Iterator[MenuRow]:
-    guess = default_direction(draft.settings["metric"])
-    for direction in sorted(Direction, key=lambda direction: direction != guess):
-        label = "Higher" if direction == Direction.MAXIMIZE else "Lower"
-        yield MenuRow(f"{label} is better", direction.value, {"direction": direction.value})
+    metric = draft.settings["metric"]
+    for direction in sorted(Direction, key=lambda each: each != default_direction(metric)):
+        label, verb = ("Higher", "raise") if direction == Direction.MAXIMIZE else ("Lower", "lower")
+        note = f"keep the changes that {verb} {metric}"
+        yield MenuRow(f"{label} is better", note, {"direction": direction.value})
 
 
 def _goals(draft: Draft, typed: str) -> Iterator[MenuRow]:
@@ -155,6 +156,7 @@ class SetupStep:
     tab: Literal["Mark", "Edit", ""] = ""
     tries: str = ""  # the setting whose command it tries
     applies: Callable[[Draft], bool] = lambda draft: True
+    has_default: Callable[[Draft], bool] = lambda draft: True  # else, Enter alone does nothing
 
 
 STEPS = (
@@ -193,6 +195,7 @@ STEPS = (
         "",
         _directions,
         _settings,
+        has_default=lambda draft: bool(direction_in_name(draft.settings["metric"])),
     ),
     SetupStep(
         "Tests",

@@ -168,6 +168,21 @@ async def go_to(pilot, title):
         await press(pilot, "enter")
 
 
+async def test_enter_alone_takes_no_direction_that_the_name_does_not_give(shop, set_up):
+    shop.write("measure.sh", "echo calls: 7")
+    app = set_up()
+    async with app.run_test() as pilot:
+        await go_to(pilot, "Direction")
+        await press(pilot, "enter")
+        assert app.step.title == "Direction" and "cannot guess" in shown(app)
+        await press(pilot, "down", "enter")
+        assert app.draft.settings["direction"] == "maximize"
+        await press(pilot, "escape", "escape")
+        await enter(pilot, "@seconds")
+        await press(pilot, "enter")
+        assert app.draft.settings["direction"] == "minimize"
+
+
 async def test_ollamas_models_are_offered_with_the_users_own_first(shop, set_up, monkeypatch):
     monkeypatch.setenv("OLLAMA_HOST", shop.server.url)
     shop.server.models = ["a", "b"]
@@ -221,12 +236,12 @@ async def test_enter_alone_takes_the_tests_that_pass_and_a_profiler(shop, set_up
     async with app.run_test() as pilot:
         await enter(pilot, "src/")
         await go_to(pilot, "Start")
-        assert "function calls" in app.draft.runs["diagnose"].output
+        assert "Sampled" in app.draft.runs["diagnose"].output
         await press(pilot, "enter")
     config = load_config()
     assert config.checks == ("python -m pytest -q --deselect src/test_it.py::test_broken",)
     assert config.protect == ("src/test_*.py",)
-    assert config.diagnose.startswith("python -m cProfile -s tottime bench.py")
+    assert config.diagnose == 'python "$SIA_PROFILER" bench.py'
 
 
 async def test_a_tools_report_is_offered_as_the_metric(shop, set_up):
