@@ -4,9 +4,16 @@ import re
 from dataclasses import dataclass
 from itertools import groupby, zip_longest
 
-# It starts a line, after any comment mark, or is the comment that ends one. Quoted, it is text.
-_MARKER = re.compile(
-    r"""^\W*+EVOLVE-BLOCK-(START|END)(?![\w"'`\\])|(?:#|//) ?EVOLVE-BLOCK-(START|END)\s*+$"""
+# A comment that starts a line and is no bullet or heading, or one that ends a line.
+_COMMENT = (
+    r"""^(?!\s*(?:[-*+>]|##+)\s)[^\w"'`]*+EVOLVE-BLOCK-(START|END)%s"""
+    r"|\S\s++(?:#|//) ?EVOLVE-BLOCK-(START|END)\s*+$"
+)
+_BARE, _LABELLED = re.compile(_COMMENT % r"""[^\w"'`]*+$"""), re.compile(_COMMENT % r"\b")
+# A fenced example or a triple-quoted string. The rest is matched for the quotes that it may hold.
+_QUOTED = re.compile(
+    r"""(?ms)(?P<long>^[ \t]*```.*?^[ \t]*```|(?P<quote>"{3}|'{3})(?:\\.|[^\\])*?(?P=quote))"""
+    r"""|\\.|\#[^\n]*|"(?:\\.|[^"\\\n])*+"|'(?:\\.|[^'\\\n])*+'"""
 )
 
 
@@ -21,11 +28,18 @@ class Blocks:
 
     @classmethod
     def of(cls, text: str) -> "Blocks":
+        """Words after a marker make it a mention, unless such markers pair up around some lines."""
+        found = cls._marked_by(_LABELLED, text)
+        is_sound = not found.unpaired and len(found.fixed) < len(found.rows)
+        return found if is_sound else cls._marked_by(_BARE, text)
+
+    @classmethod
+    def _marked_by(cls, marker: re.Pattern[str], text: str) -> "Blocks":
         rows = text.removesuffix("\n").split("\n")
         markers, starts, strays = set(), [], []
         spans: list[range] = []
-        for number, row in enumerate(rows, 1):
-            if found := "EVOLVE-BLOCK-" in row and _MARKER.search(row):
+        for number, row in enumerate(_unquoted(text).split("\n"), 1):
+            if found := "EVOLVE-BLOCK-" in row and marker.search(row):
                 markers.add(number)
                 if "START" in found.groups():
                     starts.append(number)
@@ -79,6 +93,13 @@ def with_fixed_spacing(before: str, after: str) -> str:
         if _unspaced(old.rows[was]) == _unspaced(rows[now]):
             rows[now] = old.rows[was]
     return "\n".join(rows) + ("\n" if after.endswith("\n") else "")
+
+
+def _unquoted(text: str) -> str:
+    """With blank lines in place of each long quotation, where a marker is only mentioned."""
+    if "EVOLVE-BLOCK-" not in text:
+        return ""
+    return _QUOTED.sub(lambda m: "\n" * m[0].count("\n") if m["long"] else m[0], text)
 
 
 def _unspaced(rows: list[str]) -> list[str]:

@@ -40,7 +40,17 @@ def test_only_the_lines_between_markers_may_change(findings, ends, old, new, all
 
 
 @pytest.mark.parametrize(
-    "comment", ["  // {}", "/* {} */", "<!-- {} -->", "(* {} *)", "! {}", "-- {}", "x = 1  # {}"]
+    "comment",
+    [
+        "# {}: tuning",
+        "  // {}",
+        "/* {} */",
+        "<!-- {} -->",
+        "(* {} *)",
+        "! {}",
+        "-- {}",
+        "x = 1  # {}",
+    ],
 )
 def test_markers_count_in_any_kind_of_comment(findings, comment):
     start, end = (comment.format(f"EVOLVE-BLOCK-{side}") for side in ("START", "END"))
@@ -49,9 +59,22 @@ def test_markers_count_in_any_kind_of_comment(findings, comment):
     assert findings(before.replace("out\n", "new\n"), before=before) == BLOCKED
 
 
-def test_text_about_markers_is_no_marker(findings):
-    before = 'x\nif "# EVOLVE-BLOCK-START" in x:\n"EVOLVE-BLOCK-END",\n- `EVOLVE-BLOCK-START` is\n'
-    assert findings(before.replace("x\n", "y\n"), before=before) == {}
+@pytest.mark.parametrize(
+    "mention",
+    [
+        'if "# EVOLVE-BLOCK-START" in line:\n"EVOLVE-BLOCK-END",\n',
+        "- `EVOLVE-BLOCK-START` is\n- EVOLVE-BLOCK-START\n## EVOLVE-BLOCK-START\n",
+        "# EVOLVE-BLOCK-START opens a block\n",
+        "# EVOLVE-BLOCK-START opens a block\n# EVOLVE-BLOCK-END closes it\n",
+        f"```python\n{START}{END}```\n",
+        f"PROMPT = '''Begin with\n{START}'''\n",
+        f'quote = \'"""\'  # """\nSAMPLE = """\n{START}{END}"""\n',
+    ],
+)
+def test_text_about_markers_is_no_marker(findings, mention):
+    assert findings(f"y = 1\n{mention}", before=f"x = 1\n{mention}") == {}
+    assert findings(mention + TWO.replace("20", "21"), before=mention + TWO) == {}
+    assert findings(mention + TWO.replace("30", "31"), before=mention + TWO) == BLOCKED
 
 
 def test_all_of_an_outer_block_may_change(findings):
