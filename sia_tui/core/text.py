@@ -12,12 +12,14 @@ from sia_tui.core import jupyter
 from sia_tui.core.alignment import Alignment
 from sia_tui.core.display import first_few
 
-# With more single-byte code pages to choose from, short Western texts are often taken for them.
 _LIKELY = (
     *("utf-8", "utf-8-sig", "utf-16", "cp1252", "iso8859-1"),
     *("cp932", "euc_jp", "gb18030", "big5hkscs", "cp949"),
 )
-_NAMES = {"cp1252": "Windows-1252", "cp932": "Shift-JIS", "cp949": "EUC-KR", "big5hkscs": "Big5"}
+# Short Western texts are often taken for these, so they need a word with no ASCII letter in it.
+_OTHER_ALPHABETS = ("cp1251", "koi8-r", "cp1253", "cp1255", "cp1256")
+_OTHER_WORD = re.compile(rb"[\xc0-\xff]{4}")
+_NAMES = {"cp932": "Shift-JIS", "cp949": "EUC-KR", "big5hkscs": "Big5"}
 _BOM = "\ufeff"
 
 
@@ -98,10 +100,12 @@ def _encoding_of(data: bytes) -> str:
 def _detected(data: bytes) -> str:
     import chardet  # imported late to save 50 ms at start-up
 
+    if b"\0" not in data:  # code would drown a few comments
+        data = b"".join(row for row in data.splitlines(keepends=True) if not row.isascii())
     found = chardet.detect(
         data,
         max_bytes=len(data),
-        include_encodings=_LIKELY,
+        include_encodings=_LIKELY + (_OTHER_ALPHABETS if _OTHER_WORD.search(data) else ()),
         prefer_superset=True,
         compat_names=False,
     )["encoding"]
@@ -110,7 +114,7 @@ def _detected(data: bytes) -> str:
 
 
 def _name(encoding: str) -> str:
-    return _NAMES.get(encoding, encoding.upper().replace("_", "-"))
+    return _NAMES.get(encoding, encoding.upper().replace("_", "-").replace("CP125", "Windows-125"))
 
 
 def _with_old_bytes(text: str, old: str, data: bytes, encoding: str) -> bytes:

@@ -46,6 +46,8 @@ def test_any_bytes_survive_an_edit_that_changes_nothing():
         ("# Größe\n", "latin-1", "Windows-1252"),
         ("# 日本語のコメント\npath = 'a\\b~'\n", "cp932", "Shift-JIS"),
         ("# 这是一个注释\n", "gbk", "GB18030"),
+        ("x = 1\n" * 30 + "# размер пакета\n", "cp1251", "Windows-1251"),
+        ("# ρυθμός μάθησης\n", "cp1253", "Windows-1253"),
         ("# coding: koi8-r\n# да\n", "koi8-r", "KOI8-R"),
         ("# coding: shift_jis\nprint('表\\n')\n", "shift_jis", "SHIFT-JIS"),
         ("\ufeffé\n", "utf-16-be", "UTF-16-BE"),
