@@ -13,9 +13,14 @@ from pathlib import Path
 
 from sia_tui.core.errors import ConfigError, SiaError
 from sia_tui.core.events import Emit, Notice
+from sia_tui.core.experiment import Author
+from sia_tui.store.export import committed, starting_commit
+from sia_tui.store.files import differing, sync
+from sia_tui.store.head import head
 from sia_tui.store.journal import Journal, require_journal
 from sia_tui.store.packing import CheckpointRepository
 from sia_tui.store.project import Project
+from sia_tui.store.session import SessionStore
 from sia_tui.workspace.copies_dir import copies_home, remove_leftovers
 from sia_tui.workspace.tree import erase
 
@@ -72,6 +77,8 @@ class Pruner:
         journal, sessions = self._journal, [each.session for each in chosen]
         with self._project.locks.hold_others():
             copies = _remove_copies()  # first, since the rest needs room
+            for session in sessions:
+                self._save_users_files(session)
             before = self._size()
             for repository in self._repositories:
                 for session in sessions:  # now, while their refs still tell whose commits these are
@@ -93,6 +100,25 @@ class Pruner:
             users = (each for each in self._repositories if not each.private)
             awaits_gc = any(each.has_refs(name) for each in users for name in deleted)
             return Pruned(before, self._size(), copies, awaits_gc)
+
+    def _save_users_files(self, session: str) -> None:
+        """A keep or a rollback may have replaced work of the user's that they never committed."""
+        project = self._project
+        store = SessionStore(project, self._journal, session)
+        archive, tip = store.archive, head(project)
+        every = (*archive.history, *archive.open.values())
+        for each in (each for each in every if each.author == Author.HUMAN):
+            files, old = store.files(each.version), store.files_of(each.parent)
+            paths = differing(files, old)
+            first = each.commit if each.parent is None else None
+            start = starting_commit(project, session, first) if first else None
+            known = [committed(project, commit, paths) for commit in (start, tip) if commit]
+            for path in files.keys() & paths:
+                file, place = files[path], store.folder / path
+                is_there = place.is_file() and place.read_bytes() == file.data
+                if not (is_there or any(other.get(path) == file for other in known)):
+                    sync(copy := project.set_aside(path, file.data))
+                    self._emit(Notice(f"Your {path} of {session} #{each.n} is kept in {copy}."))
 
     def _branch_goes(self, session: str) -> bool | None:
         users = (each for each in self._repositories if not each.private)

@@ -306,6 +306,11 @@ class Journal:
         except (sqlite3.DatabaseError, zlib.error, ValueError, KeyError, TypeError) as error:
             # A plain SQLITE_ERROR from our fixed statements means a lost table or column.
             code = getattr(error, "sqlite_errorname", "SQLITE_ERROR")
+            if code == "SQLITE_BUSY":
+                raise SiaError(
+                    f"Another program keeps the journal {self.path} locked.",
+                    "Close it, be it a database viewer or a suspended sia. Nothing is lost.",
+                ) from error
             if isinstance(error, sqlite3.OperationalError) and code != "SQLITE_ERROR":
                 raise SiaError(
                     f"Cannot use the journal {self.path}: {error}.",

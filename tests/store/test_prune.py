@@ -53,7 +53,7 @@ def test_a_named_session_goes_whole_and_the_other_still_works(shop, in_git):
 
     done = shop.sia("prune", old[:5], "--yes")
 
-    assert (done.code, done.err) == (0, "") and old in done.out and "Freed" in done.out
+    assert done.code == 0 and "warning" not in done.err and old in done.out and "Freed" in done.out
     assert (sessions(shop), shop.history(), refs(shop, *where)) == ([new], listed, others)
     assert not [path for path in state.rglob("*") if old in path.name] and saved.exists()
     assert not any(b"A secret idea" in data for data in tree(state).values())
@@ -85,7 +85,7 @@ def test_nothing_of_the_users_is_touched_and_their_git_works(shop, tmp_path):
 
     done = shop.sia("prune", old, new, "--yes")
 
-    assert (done.code, done.err) == (0, "") and f"sia/{old} stays" in done.out
+    assert done.code == 0 and "warning" not in done.err and f"sia/{old} stays" in done.out
     assert (refs(shop), tree(shop.root / ".git/logs")) == (mine, logs)
     assert shop.git("status", "--short") == status
     assert all((shop.root / ".git/objects" / name[:2] / name[2:]).exists() for name in unreachable)
@@ -184,3 +184,21 @@ def test_a_journal_of_an_old_format_is_pruned(shop):
     assert shop.sia("prune", "--session", last, "--yes").code == 0
     assert shop.sia("rollback", "--to", 1).code == 0
     assert (sessions(shop), shop.read(), shop.read("best.json")) == ([gate], "level = 5\n", "5\n")
+
+
+def test_work_of_the_users_that_only_the_session_holds_is_set_aside(shop):
+    def saved():
+        return sorted(tree(shop.root / STATE / "replaced").values())
+
+    shop.configure(sandbox={"backend": "none"}, judge={"repeats": 1})
+    shop.commit()
+    shop.run(level(2))
+    shop.git("commit", "-qam", "Take the keep")
+    assert (shop.sia("prune", "--older-than", 0, "--yes").code, saved()) == (0, [])
+
+    shop.write("knob.txt", uncommitted := b"level = 2\n# a day of work\n")
+    shop.run(level(3))
+    shop.write("knob.txt", edit := b"level = 3\n# saved by the rollback\n")
+    shop.sia("rollback", "--to", 1)
+    done = shop.sia("prune", "--older-than", 0, "--yes")
+    assert saved() == [uncommitted, edit] and "replaced/" in done.out + done.err

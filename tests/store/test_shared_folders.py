@@ -200,3 +200,14 @@ def test_a_teammates_state_folder_is_named(shop, monkeypatch):
     state, access = Project.at(shop.root).state, os.access
     monkeypatch.setattr(os, "access", lambda path, *rest: path != state and access(path, *rest))
     assert "another user's sessions" in shop.sia("run").err
+
+
+def test_a_program_that_holds_the_journal_is_named_and_nothing_is_lost(shop, monkeypatch):
+    shop.run(level(2))
+    connect = sqlite3.connect
+    monkeypatch.setattr(sqlite3, "connect", lambda *a, **k: connect(*a, **k | {"timeout": 0}))
+    with closing(connect(Project.at(shop.root).state / "journal.db")) as viewer:
+        viewer.executescript("BEGIN; SELECT count(*) FROM events;")
+        done = shop.sia("rollback")
+    assert (done.code, shop.read()) == (3, "level = 2\n") and "Another program" in done.err
+    assert (shop.sia("rollback").code, shop.read()) == (0, "level = 1\n")
