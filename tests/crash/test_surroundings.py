@@ -31,13 +31,13 @@ def test_a_full_disk_stops_the_run_by_name_on_the_best_version(new_world, disk, 
         """Just after a version's first file is in place, and in one set-up earlier too."""
         applying = APPLYING[setup.split(",")[0]]
         applied = next(n for n, step in enumerate(steps) if step.startswith(applying))
+        if "workers" in setup:  # by then they have made every checkpoint, and may need no room
+            return [applied // 3]
         return [applied + 1, *random.Random(0).sample(range(applied), 2 * (setup == "gate"))]
 
     worlds = partial(new_world, setup, within=disk)
     for _, ending in sweep(worlds, "run", some, fill=str(disk / "filler")):
-        # Workers have made every checkpoint by then, and the rest may fit the journal's last page.
-        if ending.code or "workers" not in setup:
-            assert (ending.code, "is full" in ending.err) == (3, True), ending.err
+        assert (ending.code, "is full" in ending.err) == (3, True), ending.err
 
 
 def test_a_large_target_comes_back_when_the_evaluation_fills_the_disk(shop, disk):
