@@ -10,6 +10,7 @@ from contextlib import suppress
 from itertools import dropwhile
 from pathlib import Path
 
+IMPORTED_SCRIPT = "sia_evaluate.py"  # `sia init --from` writes it; it tells a model nothing
 _WRAPPER = re.compile(
     r"\w+=.*|-.*|[\d.,]+[smh]?|env|exec|time|timeout|nice|taskset|uv|poetry|pipenv|run|npx"
     r"|if|then|else|do|!|\{"

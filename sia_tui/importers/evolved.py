@@ -8,10 +8,10 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sia_tui.config.scripts import project_python
+from sia_tui.config.scripts import IMPORTED_SCRIPT, project_python
 from sia_tui.core.errors import ConfigError
 from sia_tui.core.evolve_blocks import has_blocks
-from sia_tui.importers.task import SCRIPT, Request
+from sia_tui.importers.task import Request
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,8 @@ class Evaluation:
     def settings(self, tool: str, options: Sequence[object], arguments: object) -> dict[str, Any]:
         if arguments:
             options = [*options, "--arguments", json.dumps(arguments, default=str)]
-        words = [project_python(self.request.root), SCRIPT, tool, self.evaluator, self.program]
+        python = project_python(self.request.root)
+        words = [python, IMPORTED_SCRIPT, tool, self.evaluator, self.program]
         return {
             "target": [self.program],
             "evaluate": shlex.join([*words, *map(str, options)]),

@@ -66,6 +66,9 @@ def read(request: Request) -> ImportedTask:
         },
         "llm": _llm(config),
     }
+    if evaluation.mentions("private"):
+        settings["llm"] = _llm(config) | {"agent_impl": "direct"}
+        notes.append("Keep llm.agent_impl at direct: an agent could work the private metrics out.")
     if installed:
         settings["sandbox"] = {"writable": ["~/docker_cache"]}  # importing shinka makes it
         notes.append("The evaluator uses parts of ShinkaEvolve itself, so keep it installed.")

@@ -3,7 +3,8 @@
 `sia init --from` copies this file into a project. It needs only Python 3.8 or later.
 
 The evaluator runs in a process of its own, and what it prints is not passed on: it may hold
-private metrics, or a score that the program made up. A program that fails gets no score.
+private metrics, or a score that the program made up. A program that fails gets no score,
+unless --failure-score gives it one.
 """
 
 from __future__ import annotations
@@ -71,12 +72,20 @@ def main() -> None:
     add("--cascade", type=float, nargs="+", help="OpenEvolve: run stages, with these thresholds")
     add("--features", nargs="+", default=[], help="OpenEvolve: metrics to leave out of a mean")
     add("--no-artifacts", action="store_true", help="OpenEvolve: do not print them")
+    add("--failure-score", type=float, help="for a program that fails; lower than any real score")
     add("--inside", type=Path, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.inside:
         run_stages(options)
     with tempfile.TemporaryDirectory() as folder:
         result = measure(options, Path(folder))
+    if options.cascade:
+        result.metrics.setdefault("cascade_stages", 0)
+    if not (result.problem or math.isfinite(result.score)):
+        result.problem = f"the evaluator gave no finite {SCORE}"
+    if result.problem and options.failure_score is not None:
+        result.feedback["failure"] = result.problem
+        result.score, result.problem = options.failure_score, ""
     report(result)
 
 
@@ -155,8 +164,6 @@ def report(result: Result) -> None:
     for name, number in result.metrics.items():
         if name != SCORE:
             lines.append(re.sub(r"[^\w./@-]", "_", name) + f": {number!r}")
-    if not (result.problem or math.isfinite(result.score)):
-        result.problem = f"the evaluator gave no finite {SCORE}"
     last = f"Error: {' '.join(text(result.problem).split())}"
     lines.append(last if result.problem else f"{SCORE}: {result.score!r}")
     sys.stdout.buffer.write("\n".join([*lines, ""]).encode())

@@ -13,11 +13,12 @@ from sia_tui.config import starter
 from sia_tui.config.document import read_settings_file
 from sia_tui.config.load import Settings, build_config, validation_problem
 from sia_tui.config.scope import Scope
+from sia_tui.config.scripts import IMPORTED_SCRIPT
 from sia_tui.core.display import one_line
 from sia_tui.core.errors import ConfigError
 from sia_tui.core.text import decode
 
-SCRIPT = "sia_evaluate.py"
+_MODEL = {"provider", "model", "base_url", "api_key_env"}
 
 
 @dataclass(frozen=True)
@@ -108,8 +109,8 @@ class ImportedTask:
     def with_flags(self, flags: Settings) -> "ImportedTask":
         """Flags beat the task's settings, but add to its checks and protected files."""
         settings = _given(self.settings)
-        if flags.get("llm", {}).keys() & {"provider", "model", "base_url"}:
-            settings.pop("llm", None)
+        if flags.get("llm", {}).keys() & (_MODEL - {"api_key_env"}):
+            settings["llm"] = {n: v for n, v in settings.get("llm", {}).items() if n not in _MODEL}
         for name, value in flags.items():
             if isinstance(value, dict):
                 value = settings.get(name, {}) | value
@@ -125,19 +126,20 @@ class ImportedTask:
 
     def write(self, file: Path, *, overwrite: bool = False) -> list[str]:
         """Writes the settings to `file`, and the script that they run. Returns the names."""
-        if SCRIPT not in self.settings["evaluate"]:
+        if IMPORTED_SCRIPT not in self.settings["evaluate"]:
             starter.write(file, self.settings, overwrite=overwrite)
             return [file.name]
-        script, data = self.root / SCRIPT, Path(__file__).with_name(SCRIPT).read_bytes()
+        script = self.root / IMPORTED_SCRIPT
+        data = Path(__file__).with_name(IMPORTED_SCRIPT).read_bytes()
         try:
             if not overwrite and script.exists() and script.read_bytes() != data:
                 hint = "Move it away, or replace it with --force."
-                raise ConfigError(f"{SCRIPT} exists already.", hint)
+                raise ConfigError(f"{IMPORTED_SCRIPT} exists already.", hint)
             starter.write(file, self.settings, overwrite=overwrite)
             script.write_bytes(data)
         except OSError as error:
             raise ConfigError(f"Cannot write {script}: {error.strerror}.") from error
-        return [file.name, SCRIPT]
+        return [file.name, IMPORTED_SCRIPT]
 
     def summary(self) -> str:
         """What was taken, what was not, and what the user should check."""
@@ -148,6 +150,7 @@ class ImportedTask:
             "metric": f"{settings['metric']}, to {settings['direction']}",
             "checks": ", ".join(settings.get("checks", ())),
             "protect": ", ".join(settings.get("protect", ())),
+            "limits": ", ".join(f"{n} {v}" for n, v in settings.get("limits", {}).items()),
             "goal": one_line(settings.get("goal", ""), 70),
             "model": " at ".join(filter(None, (llm.get("model"), llm.get("base_url")))),
         }

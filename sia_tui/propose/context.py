@@ -8,7 +8,7 @@ from pathlib import Path
 from sia_tui.config.holdout import hidden_from_candidates
 from sia_tui.config.schema import Config
 from sia_tui.config.scope import Scope
-from sia_tui.config.scripts import executed_scripts
+from sia_tui.config.scripts import IMPORTED_SCRIPT, executed_scripts
 from sia_tui.core.errors import ConfigError
 from sia_tui.core.secrets import is_sensitive_path
 from sia_tui.core.text import is_text, shown
@@ -54,7 +54,7 @@ def read_scripts(config: Config, visible: VisiblePaths) -> dict[str, str]:
     return {
         path: text
         for path, text in _scripts(commands, root).items()
-        if path not in shared and visible.shows(str(root / path))
+        if path not in (*shared, IMPORTED_SCRIPT) and visible.shows(str(root / path))
     }
 
 

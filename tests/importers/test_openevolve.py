@@ -206,3 +206,17 @@ def test_a_failure_has_no_score(task, returned, said):
 def test_a_later_stage_that_fails_does_not_leave_the_earlier_score(task):
     evaluator = STAGES + returning(evaluate_stage2={"error": "wrong answer"})
     assert "wrong answer" in measure(task, evaluator)[-1]
+
+
+def test_a_failure_score_lets_a_task_start_from_a_stub(task):
+    task.write("initial_program.py", PROGRAM.replace("x = 1", "x = todo"))
+    init(task, *scripted(task))
+    task.write(
+        "sia.yaml", task.read("sia.yaml").replace("--timeout", "--failure-score -99 --timeout")
+    )
+    run = task.run(block("x = todo", "x = 3", "initial_program.py"))
+    assert [(each.status, each.metric) for each in run.experiments] == [
+        ("baseline", -99),
+        ("kept", -7),
+    ]
+    assert "'todo' is not defined" in task.server.prompts[0]

@@ -65,7 +65,8 @@ def test_an_incorrect_program_is_never_kept_and_private_metrics_reach_no_model(t
     assert (run.experiments[-1].metric, run.experiments[-1].others["largest"]) == (8, 4)
     prompts = "".join(task.server.prompts)
     assert "Aim higher." in prompts and "ZeroDivisionError" in prompts
-    assert "unseen" not in prompts
+    assert "unseen" not in prompts and "def run_shinka_eval" not in prompts
+    assert load_config(task.root).llm.agent_impl == "direct"
 
 
 def test_the_settings_come_from_the_launcher_and_the_file_that_it_names(task):
