@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 
 from sia_tui.core.experiment import Author, Experiment
 from sia_tui.engine.admit import Admission
@@ -10,6 +11,8 @@ from sia_tui.search.strategy import Strategy
 from sia_tui.store.files import Files
 from sia_tui.store.merge import merge
 from sia_tui.store.session import SessionStore
+
+_COLLISIONS = 3  # in a row, which show that the proposals all edit one place
 
 
 class Combiner:
@@ -28,13 +31,13 @@ class Combiner:
     def combine_if_due(self, effort: SearchEffort | None) -> None:
         """With no `effort` the run is ending, and a smaller gain is worth a try."""
         held = self._strategy.near_misses()
-        if self.open is not None or not self._strategy.worth_combining(held, effort):
+        if self.open is not None or not self._strategy.worth_combining(held, None):
             return
         key = [self._store.archive.best_n, *(each.n for each in held)]
         if effort and key == self._too_little:
             return
         parts, files = self._merged(held)
-        if self._strategy.worth_combining(parts, effort):
+        if self._strategy.worth_combining(parts, None if self._is_full(parts, files) else effort):
             self._propose(parts, files)
         else:
             self._too_little = key
@@ -56,6 +59,17 @@ class Combiner:
                 parts.append(each)
                 files = merged or {}
         return parts, files
+
+    def _is_full(self, parts: list[Experiment], files: Files) -> bool:
+        """Whether the latest proposals all collide with it, so that waiting would add nothing."""
+        store = self._store
+        measured = (e for e in reversed(store.archive.history) if e.metric is not None)
+        others = (e for e in measured if e.author in (Author.MODEL, Author.TUNER))
+        merges = [
+            merge(store.files_of(each.parent), files, store.files(each.version))
+            for each in islice((e for e in others if e not in parts), _COLLISIONS)
+        ]
+        return bool(merges) and all(merged is None for merged in merges)
 
     def _propose(self, parts: list[Experiment], files: Files) -> None:
         numbers = tuple(sorted(part.n for part in parts))

@@ -17,7 +17,7 @@ from sia_tui.store.archive import Archive
 
 _MOST_CRASHES = 2  # of one version: the first may have been the machine's or a server's fault
 _CHEAP_SECONDS, _CHEAP_SHARE = 1, 0.25  # a measurement is cheap up to either; share of a proposal
-_LEAST_GAIN = 1.5  # in sd, for the last combination of a run
+_LEAST_GAIN = 1.5  # in sd, for a combination that cannot grow
 _CONFIRMATION = 2 * MIN_PAIRS  # the fewest measurements that confirm a noisy gain
 _MOST_TIES = 12  # on top of each other: all of them ride along with the next keep
 STALL, _STEPS = 24, 4  # misses before a change of approach; and its proposals, with follow-ups
@@ -70,7 +70,7 @@ class Strategy:
         return sorted(self._archive.near_misses, key=lambda each: -each.gain)
 
     def worth_combining(self, parts: Sequence[Experiment], effort: SearchEffort | None) -> bool:
-        """With no `effort` the run is ending, and nothing more will be added."""
+        """With no `effort` nothing more will be added, as at the end of a run."""
         if not parts:
             return False
         latest, total = max(parts, key=lambda part: part.n), sum(part.gain for part in parts)

@@ -68,6 +68,14 @@ def test_small_gains_reach_the_files_when_measuring_is_cheap_too(noisy):
     assert noisy.read() == knobs(a=1.5, b=1.5, c=1.5)
 
 
+def test_gains_on_one_line_do_not_wait_for_a_combination(noisy):
+    noisy.configure(limits={"max_measurements": 200})
+    noisy.run(*(whole("knob.txt", knobs(a=a)) for a in (-9, -8, -7, 5, 10, 15)))
+    prompts = noisy.server.prompts
+    assert ("a = 5\n" in prompts[-2], "a = 10\n" in prompts[-1]) == (True, True)
+    assert (noisy.last.summary.kept, noisy.read()) == (3, knobs(a=15))
+
+
 def test_a_change_that_fails_a_check_is_not_held(noisy):
     noisy.configure(checks=["! grep -q 'b = 2.5' knob.txt"])
     noisy.configure(limits={"max_measurements": 200})

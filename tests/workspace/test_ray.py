@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 import shlex
 import socket
 import subprocess
@@ -38,6 +39,7 @@ fi
 cp bonus.txt result.txt
 [ "$level" -ge 0 ] && [ "$bonus" -ge 0 ] && echo "score: $((level + bonus))"
 """
+DIAGNOSE = 'echo "$(cat built) on $NODE"'
 WAIT = """import os, time
 board = pathlib.Path({board!r})
 if {name!r} == "killed": (board / os.environ["NODE"]).touch()
@@ -78,7 +80,7 @@ def lose_a_node(shop, cluster):
     shop.write("measure.sh", MEASURE.format(board=board))
     shop.configure(target=["knob.txt", "bonus.txt"], sandbox={"writable": [str(board)]})
     shop.configure(limits={"max_eval_seconds": 400})
-    shop.configure(build="cp knob.txt built", outputs=["result.txt"])
+    shop.configure(build="cp knob.txt built", outputs=["result.txt"], diagnose=DIAGNOSE)
     shop.write(".env", "MODE=fast\nDB_PASSWORD=made-up-pw-24680\n")
     shop.commit()
     shop.server.script(*map(level, range(1, 6)), whole("bonus.txt", "bonus = 7\n"))
@@ -92,6 +94,7 @@ def lose_a_node(shop, cluster):
     assert sorted(line["status"] for line in told) == ["baseline", *["discarded"] * 5, "kept"]
     assert sorted(shop.history(), key=str) == sorted(told, key=str)
     assert len(shop.server.requests) == 6
+    assert all(re.search("level = 50 on (head|second)", each) for each in shop.server.prompts)
     (cut_off,) = (board / "second").read_text().split()
     assert cut_off in (board / "head").read_text().split()
     assert (shop.read("knob.txt"), shop.read("bonus.txt")) == ("level = 50\n", "bonus = 7\n")
