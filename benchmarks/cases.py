@@ -2,9 +2,8 @@
 
 python -m benchmarks.cases [--sessions N]
 
-The real judge and strategy score a simulated prompt on 100 questions. It prints the tables of
-docs/judge.md. The first gives each figure with the cases reported / without them, and the second
-for thorough / thrifty effort.
+The real judge and strategy score a simulated prompt on 100 questions. The first table gives each
+figure with the cases reported / without them, and the second for thorough / thrifty effort.
 """
 
 import argparse
