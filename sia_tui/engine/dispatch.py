@@ -111,7 +111,7 @@ class Engine:
 
     async def _combine_what_is_left(self) -> None:
         with suppress(LimitReached):
-            while self._archive.held or self._combiner.open is not None:
+            while self._combiner.has_work:
                 await self._between_iterations()
                 self._combiner.combine_if_due(None)
                 if (n := self._combiner.open) is None:
@@ -227,3 +227,4 @@ class Engine:
     def _go_to(self, experiment: Experiment | None) -> None:
         if experiment and experiment.version:
             self.parts.context.checkout.roll_back(experiment)
+            self._combiner.let_go()

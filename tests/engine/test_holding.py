@@ -84,6 +84,17 @@ def test_a_change_that_fails_a_check_is_not_held(noisy):
     assert run.summary.kept and "b = 0" in noisy.read()
 
 
+@pytest.mark.parametrize(
+    "settings", [{"require": ["set <= 2"]}, {"checks": ["[ $(grep -c 2.5 knob.txt) -le 2 ]"]}]
+)
+def test_changes_that_fail_only_together_are_tried_in_halves(noisy, settings):
+    noisy.write("measure.sh", noisy.read("measure.sh") + "echo set: $(grep -c 2.5 knob.txt)\n")
+    noisy.configure(limits={"max_measurements": 200}, **settings)
+    run = noisy.run(*SMALL_GAINS, turn("d", 2.5))
+    assert [e.adopted for e in run.experiments if e.author == "sia"][:2] == [False, True]
+    assert noisy.read().count("2.5") == 2
+
+
 def test_a_held_change_that_collides_with_a_keep_no_longer_waits(noisy):
     noisy.configure(limits={"max_measurements": 200})
     run = noisy.run(*LOSSES, turn("a", 2.5), turn("a", 30))
