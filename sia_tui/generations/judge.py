@@ -56,7 +56,7 @@ class GenerationJudge(Judge):
         if first.failure or first.metric is None or rival is None or rival.metric is None:
             return Comparison(first, better=not first.failure)
         new, old = Samples(candidate, [first]), Samples(sample_rival, (), self._scores_of(rival))
-        found = Comparison(first, ahead := self._is_enough(first.metric, rival.metric))
+        found = Comparison(first, ahead := self.test().is_enough(first.metric, rival.metric))
         if rival is self._archive.best and not self._always:
             found = await self._test(found, new, old, rival, doubt_rival)
         if found.score.failure:
@@ -100,7 +100,7 @@ class GenerationJudge(Judge):
                 return Comparison(score.failed(status, f"when it ran again, {why}"))
             found = Comparison(first, reason="not confirmed, as that one failed when it ran again")
         metric = mean(new.metrics)
-        holds = tests and not found.better and self._is_enough(metric, best)
+        holds = tests and not found.better and self.test().is_enough(metric, best)
         return replace(
             found,
             score=first if _equal_repeats(new.all) is not None else mean_of(new.all, first),
@@ -112,7 +112,7 @@ class GenerationJudge(Judge):
         if not old.all:
             await old()
         while self._has_own_luck(new, rival) and all(
-            self._is_enough(mean(new.metrics), best)
+            self.test().is_enough(mean(new.metrics), best)
             for best in (mean(old.metrics), rival.metric or 0)
         ):
             if (p := chance(self._direction, new.cases, old.cases)) <= SIGNIFICANT:

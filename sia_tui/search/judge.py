@@ -1,6 +1,5 @@
 """Comparing two versions, with as many measurements as the noise calls for."""
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import mean
@@ -186,7 +185,7 @@ class Judge:
             metric, level = mean(new.metrics), mean(old.metrics)
             spread = [*known, *dispersions([new.cases, old.cases[len(old.earlier) - 1 :]])]
             if share_luck(spread) or not (
-                self._is_enough(metric, level) and counts_cases([*new.all, *old.all])
+                test.is_enough(metric, level) and counts_cases([*new.all, *old.all])
             ):
                 break
             p = chance(self._direction, new.cases, old.cases)
@@ -240,10 +239,6 @@ class Judge:
         if tie.hold == 0 and (loss := contest.loss()):  # not worth building on
             return replace(tie, hold=None, reason=f"{tie.reason}; {loss} is worse")
         return replace(tie, reason="; ".join(filter(None, (tie.reason, found.reason))))
-
-    def _is_enough(self, new: float, old: float) -> bool:
-        gain, least = self._direction.gain(new, old), self._settings.min_gain.over(old)
-        return gain > 0 and (gain >= least or math.isclose(gain, least))
 
     def _scores_of(self, experiment: Experiment) -> list[Score]:
         scores = self._archive.scores(experiment.version or "", experiment.snapshot)

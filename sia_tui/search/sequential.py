@@ -99,6 +99,11 @@ class SequentialTest:
         """The standard deviation of one measurement near this value."""
         return self._noise.at(at).sd
 
+    def is_enough(self, new: float, old: float) -> bool:
+        """Whether it is a gain, of `min_gain` at least."""
+        gain, least = self._gain(new, old), self._min_gain(old)
+        return gain > 0 and (gain >= least or math.isclose(gain, least))
+
     def detectable(self, at: float) -> float:
         """The smallest gain that is kept nine times in ten."""
         sd, least = self.noise(at), self._min_gain(at)
@@ -173,7 +178,7 @@ class SequentialTest:
     def _repeats_for(self, value: float) -> int:
         """How often to measure a winner again, to see that it has no noise."""
         known = self._noise.equal_repeats
-        if not self._enough(value, self._level):
+        if not self.is_enough(value, self._level):
             return 0
         if known >= PROVED_STEADY and self._age < SPOT_CHECK:
             return 0
@@ -258,7 +263,7 @@ class SequentialTest:
         sd = self._sd(news, olds)
         self._track((), olds)
         new, old = centre(news, sd), centre(olds, sd)
-        if not self._enough(new, old):
+        if not self.is_enough(new, old):
             return self._discard(new, old, sd)
         self._adopt(new, news)
         why = f"confirmed in {len(news)} pairs against noise of {share(sd, old)}"
@@ -316,14 +321,10 @@ class SequentialTest:
         self._reference, self._level, self._last, self._age = value, value, values[-1], 0
         self._noise = self._noise.at(value, values)
 
-    def _enough(self, new: float, old: float) -> bool:
-        gain, least = self._gain(new, old), self._min_gain(old)
-        return gain > 0 and (gain >= least or math.isclose(gain, least))
-
     def _keep_if_better(self, values: Sequence[float], old: float) -> Ruling:
         """Keeps the candidate if its mean is better, with no test for noise."""
         new = mean(values)  # exact, unlike fmean: the mean of equal values must be a tie
-        if not self._enough(new, old):
+        if not self.is_enough(new, old):
             return self._discard(new, old, 0)
         self._adopt(new, values)
         return Ruling(True, new, f"{change(new, old)}, better than {number(old)}", against=old)
@@ -336,7 +337,7 @@ class SequentialTest:
             )
         if gain < -SURPRISING * sd:
             why = f"worse than {number(old)}"
-        elif gain > 0 and not self._enough(new, old):
+        elif gain > 0 and not self.is_enough(new, old):
             why = f"under the min_gain of {share(self._min_gain(old), old)}"
         elif abs(gain) <= sd:
             why = f"within noise of {share(sd, old)}"

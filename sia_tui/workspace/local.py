@@ -3,9 +3,9 @@
 import asyncio
 import os
 import re
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -158,6 +158,7 @@ class SnapshotPool(WorkspacePool):
         self.thread = FileThread()
         self._config, self._secrets, self._rules = config, secrets, rules
         self._folder: CopiesDir | None = None
+        self._leases: dict[Workspace, Callable[[], None]] = {}  # how to give each back
 
     async def renew(self) -> None:
         await self.thread.do(partial(self._snapshot.take, self._rules()), self._emit)
@@ -168,8 +169,20 @@ class SnapshotPool(WorkspacePool):
         rules = self._rules()
         return [] if rules.branch else await self.thread.do(partial(self._snapshot.changes, rules))
 
+    def release(self, workspace: Workspace) -> None:
+        self._leases.pop(workspace)()
+
     async def close(self) -> None:
         await self.thread.close(lambda: self._folder.close() if self._folder else None)
+
+    @contextmanager
+    def _leasing(self, workspace: Workspace, give_back: Callable[[], None]) -> Iterator[None]:
+        self._leases[workspace] = give_back
+        try:
+            yield
+        finally:
+            if self._leases.get(workspace) is give_back:  # else it was released, and is another's
+                self._leases.pop(workspace)()
 
     async def _open(self, emit: Emit, backend: str) -> Path:
         def make_folder() -> Path:
@@ -198,7 +211,6 @@ class CopyPool(SnapshotPool):
         self._size, self._scripts = size, scripts
         self._workers: list[LocalWorker] = []
         self._free: asyncio.LifoQueue[LocalWorker] = asyncio.LifoQueue()  # warm caches first
-        self._leased: dict[Workspace, object] = {}
         self._turn = asyncio.Lock()
 
     @property
@@ -207,7 +219,7 @@ class CopyPool(SnapshotPool):
 
     @property
     def idle(self) -> bool:
-        return not self._leased
+        return not self._leases
 
     async def start(self, emit: Emit, sandbox_root: Path | None = None) -> Enforcement:
         enforcement = await self.runner.start(sandbox_root or self._config.root)
@@ -238,25 +250,17 @@ class CopyPool(SnapshotPool):
         async with self._turn:
             grows = self._size is None and self._free.empty()
             worker = self._new_worker() if grows else await self._free.get()
-        ticket = self._leased[worker] = object()
-        try:
+        with self._leasing(worker, partial(self._free.put_nowait, worker)):
             yield worker
-        finally:
-            if self._leased.get(worker) is ticket:  # else it was released, and may be another's
-                self._give_back(worker)
 
     def release(self, workspace: Workspace) -> None:
         """An only copy stays leased: whatever it measured next would be on an old version."""
-        if self.size > 1 and isinstance(workspace, LocalWorker):
-            self._give_back(workspace)
+        if self.size > 1:
+            super().release(workspace)
 
     async def close(self) -> None:
         await self.runner.close()
         await super().close()
-
-    def _give_back(self, worker: LocalWorker) -> None:
-        del self._leased[worker]
-        self._free.put_nowait(worker)
 
     def _new_worker(self) -> LocalWorker:
         copy = Copy(self._snapshot, self._path / str(len(self._workers) + 1))

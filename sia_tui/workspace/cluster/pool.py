@@ -4,6 +4,7 @@ import asyncio
 import os
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from itertools import count
 from secrets import token_hex
 
@@ -41,7 +42,6 @@ class RayPool(SnapshotPool):
     ) -> None:
         super().__init__(config, secrets, rules)
         self._address, self._scripts = str(config.workers), scripts
-        self._leases: dict[Workspace, object] = {}
         self._link = Link(secrets)
         self._run = token_hex(4)
         self._keys = count(1)
@@ -88,20 +88,10 @@ class RayPool(SnapshotPool):
         while True:
             async with self._turn:
                 actor = await self._next_free()
-            ticket = self._leases[actor] = object()
-            try:
+            with self._leasing(actor, partial(self._give_back, actor)):
                 if await self._catch_up(actor):
                     yield actor
                     return
-            finally:
-                if self._leases.get(actor) is ticket:  # else it was released, and may be another's
-                    self.release(actor)
-
-    def release(self, workspace: Workspace) -> None:
-        assert isinstance(workspace, Actor)
-        del self._leases[workspace]
-        self._free.append(workspace)
-        self._woken.set()
 
     def distrust(self, workspace: Workspace, error: SiaError) -> None:
         assert isinstance(workspace, Actor)
@@ -120,6 +110,10 @@ class RayPool(SnapshotPool):
     async def close(self) -> None:
         await self.make_way()
         await super().close()
+
+    def _give_back(self, actor: Actor) -> None:
+        self._free.append(actor)
+        self._woken.set()
 
     def _start_following(self) -> None:
         self._following = asyncio.create_task(self._follow())
