@@ -38,11 +38,7 @@ def offers(settings: LlmSettings) -> list[CacheMarks]:
         usual = CacheMarks(30 * MINUTE, mark, mark, mark, body)
         longer = replace(usual, seconds=12 * HOUR, stable=half_day)
         return [usual, longer] if uses_responses(settings) else [usual]
-    if named and float(named[1]) >= 4.1:
-        return [
-            CacheMarks(5 * MINUTE),
-            CacheMarks(24 * HOUR, body={"prompt_cache_retention": "24h"}),
-        ]
+    # Earlier GPT models keep a prefix for a day unasked, unless the account is to retain no data.
     return []
 
 

@@ -60,8 +60,8 @@ def rejected_option(fault: Fault, options: Iterable[str]) -> str | None:
 
 
 def refuses_caching(fault: Fault) -> bool:
-    return fault.status in (400, 422) and bool(
-        re.search(r"cach|\b(ttl|\d+h)\b", fault.message, re.I)
+    return fault.status in (400, 403, 422) and bool(
+        re.search(r"cach|retention|\b(ttl|zdr|\d+h)\b", fault.message, re.I)
     )
 
 

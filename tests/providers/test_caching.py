@@ -98,10 +98,9 @@ async def test_a_long_pause_brings_the_longer_lifetime_for_a_while(line, ask):
     assert marks == [BRIEF, BRIEF, *[HOUR] * 8, BRIEF]
 
 
-async def test_an_older_model_keeps_its_cache_for_a_day_only_if_that_is_needed(line, ask):
+async def test_an_older_models_retention_is_left_to_the_account(line, ask):
     await line.open("responses", "gpt-5.2")
-    bodies = [await ask(), await ask(after=600)]
-    assert [body.get("prompt_cache_retention") for body in bodies] == [None, "24h"]
+    assert "cache" not in json.dumps([await ask(), await ask(after=600)])
 
 
 async def test_the_cache_key_outlasts_a_keep(line, ask):
@@ -140,10 +139,17 @@ async def test_an_agents_turn_is_cached_for_its_next(line, ask, api, model):
         assert (texts, marks) == ((*SEGMENTS, "two"), (HOUR, HOUR, HOUR, BRIEF))
 
 
-async def test_a_refused_lifetime_and_then_all_marks_are_given_up(line, ask):
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        Failure(400, "Invalid value: '12h'. Supported values are: '30m'."),
+        Failure(403, "Not available with Zero Data Retention."),
+    ],
+)
+async def test_a_refused_lifetime_and_then_all_marks_are_given_up(line, ask, refusal):
     await line.open("responses", GPT)
     line.client.cache.expect(7200)
-    await ask(Failure(400, "Invalid value: '12h'. Supported values are: '30m'."), "ok")
+    await ask(refusal, "ok")
     await ask(Failure(400, "prompt_cache_options is not supported on this model"), "ok", after=5)
     sent = [json.dumps(body) for body in line.server.requests]
     assert [("12h" in text, "cache" in text) for text in sent] == [
