@@ -1,7 +1,8 @@
-"""Reading the files that a model is shown but may not edit."""
+"""What a model is shown but may not edit: reference files, and how it is measured."""
 
 import os
 import re
+import shutil
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from sia_tui.store.targets import size_limit
 
 _SHELL = re.compile(r"\.(ba|z)?sh$|(^|/)[^./]+$")
 _FOLLOWED_LINES = 500
+_PYTHON = re.compile(r"uv run (?=\w)|(\S*python[\d.]*) ")
 
 
 def read_context(config: Config, scope: Scope) -> dict[str, str]:
@@ -56,6 +58,16 @@ def read_scripts(config: Config, visible: VisiblePaths) -> dict[str, str]:
         for path, text in _scripts(commands, root).items()
         if path not in (*shared, IMPORTED_SCRIPT) and visible.shows(str(root / path))
     }
+
+
+def python_version(config: Config) -> str:
+    """Such as "3.12", if the command begins with an interpreter whose file's name tells."""
+    if isinstance(config.workers, str) or not (named := _PYTHON.match(config.main_command)):
+        return ""  # a cluster has its own
+    name = named[1] or ".venv/bin/python"
+    program = shutil.which(config.root / name if "/" in name else name)
+    found = program and re.search(r"python(3\.\d+)$", os.path.realpath(program))
+    return found[1] if found else ""
 
 
 def _scripts(commands: list[str], root: Path) -> dict[str, str]:

@@ -7,14 +7,13 @@ import asyncio
 import json
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from statistics import fmean
 
 from sia_tui.core.change import changes, diff
 from sia_tui.core.display import number, one_line
 from sia_tui.core.experiment import Experiment, included, lineage
 from sia_tui.propose.proposer import Brief
 from sia_tui.propose.visible_paths import VisiblePaths
-from sia_tui.search.cases import Runs
+from sia_tui.search.cases import means
 
 _COLUMNS = ("n", "parent", "author", "status", "metric", "hypothesis", "reason")
 
@@ -57,7 +56,7 @@ class HistoryFiles:
             "noise": each.noise,
             "measurements": each.measurements,
             "other_metrics": {hide(name): value for name, value in each.others.items()},
-            "cases": {hide(name): value for name, value in _means(brief.cases(each)).items()},
+            "cases": {hide(name): value for name, value in means(brief.cases(each)).items()},
         }
         texts = {
             "json": json.dumps(scores, indent=1, ensure_ascii=False) + "\n",
@@ -83,11 +82,6 @@ class HistoryFiles:
     def _write(self, name: str, text: str, mode: str = "w") -> None:
         with (self.folder / name).open(mode, encoding="utf-8", errors="replace") as file:
             file.write(text)
-
-
-def _means(runs: Runs) -> dict[str, float]:
-    names = runs[-1] if runs else ()
-    return {name: fmean(run[name] for run in runs if name in run) for name in names}
 
 
 def _row(cells: Iterable[object]) -> str:

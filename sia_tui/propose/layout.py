@@ -17,7 +17,7 @@ _FEW = 3  # so many files are sent whole whatever their size
 _LATELY = 8  # prompts
 _OUTLINE_LENGTH, _SCANNED = 40_000, 100  # characters in all; and of text, for each one of those
 _WORD = re.compile(r"[\w./-]{2,300}")
-_DISTINCTIVE = re.compile(r"[a-z](_\w|[A-Z])")
+_DISTINCTIVE = re.compile(r"[A-Za-z]_\w|[a-z][A-Z]")
 _GROUPS = (1 / 2, 1 / 8)  # the shares of the files' text from the second group on, and in the last
 
 
@@ -55,9 +55,17 @@ class FileOrder:
             self._touched[path] = self._count
 
     def arrange(
-        self, files: Mapping[str, str], sizes: Mapping[str, int], evidence: Sequence[str], room: int
+        self,
+        files: Mapping[str, str],
+        sizes: Mapping[str, int],
+        evidence: Sequence[str],
+        ideas: str,
+        room: int,
     ) -> Layout:
-        """`sizes` and `room` are in tokens. `evidence` are texts that may name some files."""
+        """`sizes` and `room` are in tokens. `evidence` are texts that may name some files.
+
+        A file that the model has lately used stays for as long as its `ideas` name it.
+        """
         self._count += 1
         before, self._hashes = self._hashes, {path: hash(text) for path, text in files.items()}
         changed = {p for p in before | self._hashes if before.get(p) != self._hashes.get(p)}
@@ -67,6 +75,7 @@ class FileOrder:
             pointed = [] if few else _pointed_at(evidence, dict.fromkeys(files, ()))
             return Layout(self._regroup({*files}, changed, {*pointed}, sizes, room))
         names = self._outline(files, files.keys() - self._outlines)
+        self.want([p for p in _pointed_at([ideas], names) if self._is_recent(self._touched, p)])
         pointed = [path for path in _pointed_at(evidence, names) if changed or path in self._groups]
         needed = self._needed(sizes, pointed, room := room * 3 // 4)
         groups = self._regroup(needed, changed, {*pointed}, sizes, room)

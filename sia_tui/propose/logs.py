@@ -1,7 +1,7 @@
 """Picking from a command's output what a model can use."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from itertools import groupby
 
 from sia_tui.core.display import clip, counted, number, one_line
@@ -12,8 +12,10 @@ _FAILURE = re.compile(r"fail|wrong|incorrect|mismatch|expect|want|\bgot\b|assert
 _PROGRESS = re.compile(r"epoch|step|iter|batch|loss|it/s|%\|")
 _NUMBER = re.compile(r"\s*-?\d[\d.,:e+-]*")
 _CASE = re.compile(r"CASE[ \t]+(\S+)")
+_NOTED = re.compile(r"CASE(\s+\S+){3}")
 _CURVE = 24  # progress lines that stand for a longer run of them
-_MOST_CASES = 2000
+_MOST_CASES, _BEST_CASES = 2000, 20  # that are listed; of those at the best score, as a sample
+_LONGEST_WORD = 30
 
 
 def excerpt(text: str, limit: int) -> str:
@@ -28,21 +30,33 @@ def excerpt(text: str, limit: int) -> str:
     return before + text[found.start() : middle] + gap + text[end:]
 
 
+def shortened(text: str, width: int) -> str:
+    """Like `one_line`, but it is cut between words."""
+    if len(line := " ".join(text.split())) <= width:
+        return line
+    end = line.rfind(" ", width - _LONGEST_WORD, width - 1)
+    return f"{line[:end]} …" if end > 0 else one_line(line, width)
+
+
 def tells_of_failures(log: str) -> bool:
     return bool(_FAILURE.search(log.lower()))
 
 
-def condensed(log: str, cases: Mapping[str, float]) -> str:
-    """With a sample of each long run of progress lines, and less what `worst_cases` has."""
+def condensed(log: str, cases: Collection[str] = ()) -> str:
+    """With a sample of each long run of progress lines, and less the lines of these cases."""
+    runs = [(kind, [*rows]) for kind, rows in groupby(log.split("\n"), lambda r: _kind(r, cases))]
+    is_one_list = sum(kind == "CASE" for kind, _ in runs) == 1
     kept: list[str] = []
-    for kind, group in groupby(log.split("\n"), lambda row: _kind(row, cases)):
-        rows = list(group)
-        if kind == "CASE" and len(rows) > 3:  # the lines around them may belong to these two
-            rows = [rows[0], f"[{len(rows) - 2:,} more cases]", rows[-1]]
+    for kind, rows in runs:
+        if kind == "CASE" and is_one_list:
+            kept.append(f"[{counted(len(rows), 'CASE line')}]")
+        elif kind == "CASE" and len(rows) > 3:  # the lines around them may belong to these two
+            kept += [rows[0], f"[{len(rows) - 2:,} more cases]", rows[-1]]
         elif kind and len(rows) > 2 * _CURVE:
-            sample = [rows[at * (len(rows) - 1) // (_CURVE - 1)] for at in range(_CURVE)]
-            rows = [f"[{_CURVE} of {len(rows):,} such lines, evenly spaced]", *sample]
-        kept += rows
+            kept += [f"[{_CURVE} of {len(rows):,} such lines, evenly spaced]"]
+            kept += _sample(rows, _CURVE)
+        else:
+            kept += rows
     return "\n".join(kept)
 
 
@@ -51,25 +65,37 @@ def new_lines(log: str, usual: str) -> str:
     return "\n".join(row for row in log.split("\n") if row not in known)
 
 
+def case_lines(cases: Mapping[str, float], log: str) -> dict[str, str]:
+    """Each case's line of the log, with its note, or else its name and its score."""
+    printed = {found[1]: row for row in log.split("\n") if (found := _CASE.match(row))}
+    return {name: printed.get(name) or f"{name} {number(cases[name])}" for name in cases}
+
+
 def worst_cases(
     direction: Direction, cases: Mapping[str, float], log: str, hide: Callable[[str], str]
 ) -> list[str]:
-    """A line for each case, the worst first, with its note if the log has one."""
-    printed = {found[1]: row for row in log.split("\n") if (found := _CASE.match(row))}
+    """Their lines, the worst first. Of several at the best score, only some that have a note."""
+    lines = case_lines(cases, log)
     names = sorted(cases, key=lambda name: direction.gain(cases[name], 0))
     behind = [name for name in names if cases[name] != cases[names[-1]]]
-    at_best = len(names) - len(behind)
-    listed = behind if behind and at_best > 1 else names
-    rows = [
-        printed.get(name) or f"{one_line(hide(name))} {number(cases[name])}"
-        for name in listed[:_MOST_CASES]
-    ]
-    if listed is behind:
-        rows.append(f"[{counted(at_best, 'other case')} score {number(cases[names[-1]])}]")
-    return rows
+    best = names[len(behind) :]
+    if not behind or len(best) == 1:
+        return [hide(lines[name]) for name in names[:_MOST_CASES]]
+    noted = _sample([lines[name] for name in best if _NOTED.match(lines[name])], _BEST_CASES)
+    rest = (
+        f"[{len(best):,} other cases score {number(cases[best[0]])}{', such as:' if noted else ''}]"
+    )
+    return [hide(row) for row in (*(lines[name] for name in behind[:_MOST_CASES]), rest, *noted)]
 
 
-def _kind(row: str, cases: Mapping[str, float]) -> str:
+def _sample(rows: list[str], count: int) -> list[str]:
+    """Evenly spaced, from the first to the last."""
+    if len(rows) <= count:
+        return rows
+    return [rows[at * (len(rows) - 1) // (count - 1)] for at in range(count)]
+
+
+def _kind(row: str, cases: Collection[str]) -> str:
     """The same for lines that say the same with other numbers; "" for a line that must stay."""
     if (case := _CASE.match(row)) and case[1] in cases:
         return "CASE"

@@ -2,16 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice, takewhile
-from statistics import fmean
 
 from sia_tui.config.schema import Config
-from sia_tui.core.display import number, one_line
+from sia_tui.core.display import number
 from sia_tui.core.experiment import Author, Experiment, Status, carriers, included, lineage
-from sia_tui.propose.logs import condensed, new_lines, worst_cases
+from sia_tui.core.notebook import Section
+from sia_tui.propose.logs import case_lines, condensed, new_lines, shortened, worst_cases
 from sia_tui.propose.proposer import Brief
-from sia_tui.search.cases import movements
+from sia_tui.search.cases import means, movements
 
 _REMEMBERED, _RECENT = 120, 12  # attempts; those before the recent ones get a shorter line
 _HELD_SHOWN, _DISCARDS_SHOWN = 4, 2  # near misses, with their diffs
@@ -31,7 +31,7 @@ class Details:
     output: str  # of a miss that ran to its end, only the lines that the current version lacks
     others: str  # its other metrics, each beside its parent's
     fixed: Sequence[str]  # the cases on which it beats its parent
-    broke: Sequence[str]
+    broke: Sequence[str]  # a line for each case on which it is worse
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,8 @@ class Memory:
     attempts: Mapping[str, Sequence[str]]
     notes: Sequence[str]
     notebook: Sequence[str]  # numbered, so that a reply can drop an entry
+    left: int  # the most attempts that can follow this one
+    ideas: str = ""  # those of the notebook
     current: Details | None = None
     is_best: bool = True  # the current version is
     metric: float | None = None
@@ -57,6 +59,7 @@ class Memory:
     rank: int = 0  # how many other proposals are being written in parallel
     step: int = 0  # as in `Candidate`
     stuck: bool = False
+    noisy: bool = False  # so a reason's percentage is not that of the listed scores
 
     @property
     def evidence(self) -> list[str]:
@@ -64,7 +67,7 @@ class Memory:
         outputs = [each.output for each in (self.current, self.miss) if each]
         changed = (each.diff for each in (self.current, *self.near) if each)
         names = (row for diff in changed for row in diff.split("\n") if row.startswith("+++ "))
-        return [*outputs, "\n".join(names)]
+        return [*outputs, "\n".join(names), self.ideas]
 
 
 def recall(brief: Brief, config: Config, hide: Callable[[str], str]) -> Memory:
@@ -89,12 +92,13 @@ class _Recall:
         brief, hide, current, best = self._brief, self._hide, self._brief.current, self._best
         notes = [hide(note) for note in brief.notes]
         notebook = [
-            f"{at}. {each.section}{' (by the person)' if each.by_user else ''}: {hide(each.text)}"
+            f"N{at} {each.section}{' (by the person)' if each.by_user else ''}: {hide(each.text)}"
             for at, each in enumerate(brief.notebook, 1)
         ]
+        left = self._config.limits.max_iterations - brief.iterations - brief.rank - 1
         if not (current and best):
-            return Memory(self._attempts(), notes, notebook)
-        log, cases = hide(brief.record(current.n).log), self._cases(current)
+            return Memory(self._attempts(), notes, notebook, left)
+        log, cases = brief.record(current.n).log, means(brief.cases(current))
         misses = _proposals(takewhile(lambda each: not each.adopted, self._latest))
         fruitless = takewhile(lambda miss: miss.n not in self._promising, misses)
         ideas = [miss for miss in fruitless if miss.status != Status.VOID and not miss.cut_off]
@@ -103,7 +107,9 @@ class _Recall:
             self._attempts(),
             notes,
             notebook,
-            current=self._details(current, lambda _: condensed(log, cases)),
+            left,
+            ideas="\n".join(each.text for each in brief.notebook if each.section == Section.IDEA),
+            current=self._details(current, condensed(hide(log), cases)),
             is_best=not brief.best,
             metric=current.metric,
             beside=self._values(current),
@@ -111,13 +117,16 @@ class _Recall:
             beside_best=self._values(best),
             reference=brief.reference,
             worst=worst_cases(self._config.direction, cases, log, hide),
-            near=[self._details(each, lambda _: "") for each in self._near_misses(ran)],
+            near=[self._details(each) for each in self._near_misses(ran)],
             miss=self._latest_miss(ran[0], log) if ran else None,
             combining=bool(self._promising),
-            waiting=[f"#{each.n}: {one_line(hide(each.hypothesis))}" for each in brief.waiting],
+            waiting=[
+                f"#{each.n}: {shortened(hide(each.hypothesis), 300)}" for each in brief.waiting
+            ],
             rank=brief.rank,
             step=brief.step,
             stuck=len(ideas) >= _STUCK_AFTER,
+            noisy=any(each.noise for each in self._latest),
         )
 
     def _attempts(self) -> dict[str, list[str]]:
@@ -162,13 +171,13 @@ class _Recall:
         outcome = fate or ("not measured" if status in (Status.INVALID, Status.VOID) else status)
         if metric is not None:
             outcome = f"{outcome}, {number(metric)}{self._values(experiment)}"
-        idea = one_line(self._hide(experiment.hypothesis), 300 if in_full else 140)
+        idea = shortened(self._hide(experiment.hypothesis), 500 if in_full else 140)
         line = f"#{experiment.n} {outcome}: {idea}"
         is_overruled = experiment.n in self._kept and not experiment.adopted
         if not experiment.reason or is_overruled or not (in_full or metric is None):
             return line
         width = 2000 if status == Status.REJECTED else 300 if in_full else 80
-        return f"{line} [{one_line(self._hide(experiment.reason), width)}]"
+        return f"{line} [{shortened(self._hide(experiment.reason), width)}]"
 
     def _near_misses(self, ran: list[Experiment]) -> list[Experiment]:
         """The held changes that are expected to gain most, and the discards that came closest."""
@@ -185,23 +194,24 @@ class _Recall:
         ]
 
     def _latest_miss(self, miss: Experiment, usual: str) -> Details:
-        def output(log: str) -> str:
-            log = self._hide(log)
-            return condensed(log if miss.status == Status.CRASHED else new_lines(log, usual), {})
+        details, log = self._details(miss), self._hide(self._brief.record(miss.n).log)
+        if not details.crashed:
+            log = new_lines(log, "\n".join([self._hide(usual), *details.broke]))
+        return replace(details, output=condensed(log))
 
-        return self._details(miss, output)
-
-    def _details(self, of: Experiment, output: Callable[[str], str]) -> Details:
+    def _details(self, of: Experiment, output: str = "") -> Details:
         brief, hide = self._brief, self._hide
         record, parent = brief.record(of.n), of
         if of.parent is not None:
             parent = brief.experiments[of.parent]
-        old = brief.cases(parent) if parent.evaluator == of.evaluator else ()
-        signs = movements(self._config.direction, brief.cases(of), old)
-        fixed, broke = ([hide(name) for name in signs if signs[name] == sign] for sign in (1, -1))
+        new, old = brief.cases(of), brief.cases(parent) if parent.evaluator == of.evaluator else ()
+        signs = movements(self._config.direction, new, old)
+        fixed = [hide(name) for name in signs if signs[name] > 0]
+        worse = {name: value for name, value in means(new).items() if signs.get(name, 0) < 0}
+        broke = [hide(row) for row in case_lines(worse, record.log).values()]
         crashed, held = of.status == Status.CRASHED, of.status == Status.HELD
         diff, others = hide(record.diff), hide(self._others(of, parent))
-        return Details(of.n, crashed, held, diff, output(record.log), others, fixed, broke)
+        return Details(of.n, crashed, held, diff, output, others, fixed, broke)
 
     def _others(self, of: Experiment, parent: Experiment) -> str:
         """Those that have changed come first."""
@@ -216,11 +226,6 @@ class _Recall:
 
     def _values(self, of: Experiment) -> str:
         return "".join(f", {n} {number(of.others[n])}" for n in self._beside if n in of.others)
-
-    def _cases(self, of: Experiment) -> dict[str, float]:
-        runs = self._brief.cases(of)[-5:]
-        names = runs[-1] if runs else ()
-        return {name: fmean([run[name] for run in runs if name in run]) for name in names}
 
 
 def _proposals(experiments: Iterable[Experiment]) -> list[Experiment]:

@@ -14,6 +14,7 @@ from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Event, Said, StillProposing
 from sia_tui.core.experiment import Author, Proposal, Usage
 from sia_tui.core.secrets import Secrets
+from sia_tui.propose.logs import shortened
 from sia_tui.propose.notebook_lines import SplitReply, change
 from sia_tui.propose.prompt import PromptBuilder
 from sia_tui.propose.proposer import Brief
@@ -53,7 +54,7 @@ class ProposalJob:
         if self.prompt.planning:
             return prose
         line = re.sub(r"(?i)^[#*\s]*hypothesis[*\s]*[:\n][*\s]*", "", self.secrets.mask(prose))
-        return one_line(re.sub(r"(?<=[.!])\s(\S|(?<![.!])\s)*:$", "", one_line(line, 2000)), 400)
+        return shortened(re.sub(r"(?<=[.!])\s(\S|(?<![.!])\s)*:$", "", one_line(line, 2000)), 400)
 
     def proposal(self, prose: str, texts: Mapping[str, str], asked: str, said: str) -> Proposal:
         """`texts` are the changed files, in which a secret of the old text may be masked."""

@@ -81,7 +81,7 @@ class ModelProposer:
         return self._method.estimate(self._job(brief, diagnosis, planning=False))
 
     def _job(self, brief: Brief, diagnosis: str, planning: bool) -> ProposalJob:
-        diagnosis = condensed(self._hide(diagnosis).replace(f"{self._config.root}/", ""), {})
+        diagnosis = condensed(self._hide(diagnosis).replace(f"{self._config.root}/", ""))
         prompt = replace(self._prompt(brief, self._context_tokens, planning), diagnosis=diagnosis)
         return ProposalJob(brief, prompt, self._scope, self._secrets, self._scratches)
 

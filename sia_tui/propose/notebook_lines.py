@@ -96,7 +96,7 @@ def change(
     added: dict[Entry, None] = {}
     removed: dict[Entry, None] = {}
     for word, text in notes:
-        if word == "drop" and (numbers := re.match(r"(\d+|and|[,\s])+", text)):
+        if word == "drop" and (numbers := re.match(r"(?i)(N?\d+|and|[,\s])+", text)):
             names = re.findall(r"\d+", numbers[0])
             removed |= dict.fromkeys(numbered[name] for name in names if name in numbered)
         elif (section := sections.get(word.removesuffix("s"))) and _says_something(text):

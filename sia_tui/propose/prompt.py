@@ -8,10 +8,11 @@ from typing import Any
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from sia_tui.config.schema import Config
-from sia_tui.core.display import counted, number, one_line
+from sia_tui.core.display import counted, first_few, number, one_line
 from sia_tui.core.errors import ConfigError
 from sia_tui.core.evolve_blocks import has_blocks
 from sia_tui.propose import parts
+from sia_tui.propose.context import python_version
 from sia_tui.propose.layout import FileOrder, Layout, fitting
 from sia_tui.propose.logs import tells_of_failures
 from sia_tui.propose.memory import Memory
@@ -86,7 +87,8 @@ class PromptBuilder:
         memory, config = self.memory, self.config
         asked = "\n".join([*memory.notes, config.goal, *config.constraints])
         evidence = [asked, self.diagnosis, *memory.evidence, *self.scripts.values()]
-        return self.order.arrange(self.files, self._sizes, evidence, self._room_for_files)
+        room = self._room_for_files
+        return self.order.arrange(self.files, self._sizes, evidence, memory.ideas, room)
 
     @cached_property
     def first(self) -> Request:
@@ -173,6 +175,7 @@ class PromptBuilder:
             **vars(self),
             **{make.__name__: placed(make) for make in (parts.quote, parts.rows, parts.documents)},
             "agent": agent,
+            "python": python_version(self.config),
             "whole": self.whole,
             "layout": layout,
             "repair": None,
@@ -227,6 +230,7 @@ def _templates(package: str) -> Environment:
         auto_reload=False,
     )
     environment.filters |= {"fenced": fenced, "number": number, "line": one_line}
+    environment.filters |= {"counted": counted, "first_few": first_few}
     environment.tests["marked"] = has_blocks
     environment.tests["failing"] = tells_of_failures
     environment.tests["holding"] = lambda text, part: part in text

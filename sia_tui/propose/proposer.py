@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from sia_tui.core.events import Emit
-from sia_tui.core.experiment import Candidate, Experiment, Proposal, Record, Usage
+from sia_tui.core.experiment import Author, Candidate, Experiment, Proposal, Record, Usage
 from sia_tui.core.notebook import Notebook
 from sia_tui.search.cases import Runs
 from sia_tui.store.files import texts
@@ -30,6 +30,7 @@ class Brief:
     notes: Sequence[str] = ()  # from the person who watches
     notebook: Notebook = ()
     waiting: Collection[Candidate] = ()  # proposed, and not yet decided
+    iterations: int = 0  # that are used, by those too
     step: int = 0  # as in `Candidate`
     rank: int = 0  # how many others are being written on the same knowledge
     record: Callable[[int], Record]  # reads the journal
@@ -70,6 +71,8 @@ class Brief:
             rejected=tuple(archive.rejected),
             experiments=archive.experiments,
             waiting=tuple(archive.open.values()),
+            iterations=archive.iterations
+            + sum(c.author != Author.SIA for c in archive.open.values()),
             notes=archive.notes,
             notebook=archive.notebook,
             reference=archive.reference,

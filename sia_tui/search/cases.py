@@ -18,6 +18,12 @@ LATEST = 6  # runs of each side, as older ones may have drifted
 _MOST_EXACT = 200  # cases that differ; with more, the normal approximation is close
 
 
+def means(runs: Runs) -> dict[str, float]:
+    """For each case of the last run, over the latest ones."""
+    runs, names = runs[-LATEST:], runs[-1] if runs else ()
+    return {name: fmean([run[name] for run in runs if name in run]) for name in names}
+
+
 def fixed_and_broken(direction: Direction, new: Runs, old: Runs) -> str:
     """Such as "fixed 3, broke 1", or "" if the versions have no case in common."""
     signs = list(movements(direction, new, old).values())

@@ -1,5 +1,7 @@
 """What a model is told about the evaluation and about earlier attempts."""
 
+import re
+
 import pytest
 
 from sia_tui.core.commands import Answer, Choice
@@ -88,6 +90,61 @@ async def test_the_worst_cases_are_those_that_stay_when_room_is_short(bench, dir
     bench.records[0] = Record(log=log)
     prompt = await bench.prompt(cases=lambda of: [cases])
     assert f"CASE c{worst} {worst} note" in prompt and f"CASE c{3000 - worst} " not in prompt
+
+
+async def test_broken_cases_come_with_their_lines_and_the_others_as_a_few(bench):
+    bench.history += [experiment(1, Status.KEPT), experiment(2, parent=1)]
+    wrong = [range(300), [7], [7, 8]]
+    scores = [{f"c{n}": int(n not in each) for n in range(400)} for each in wrong]
+    for n, cases in enumerate(scores):
+        rows = (f"CASE {name} {value} about {name} {SECRET}\n" for name, value in cases.items())
+        bench.records[n] = Record(log="".join(rows) + "score: 1.5")
+    prompt = await bench.prompt(cases=lambda of: [scores[of.n]])
+    assert "#1 fixed or improved 299" in prompt and "c0, c1" in prompt and "c299," not in prompt
+    assert "CASE c8 0 about c8" in section(prompt, "#2 broke") and prompt.count("CASE c8 0") == 1
+    listed = section(prompt, "the worst first")
+    assert re.findall(r"CASE \w+ (\d)", listed) == ["0", *["1"] * 20] and "about c399" in listed
+    assert "CASE c" not in section(prompt, "Its evaluation printed") and SECRET not in prompt
+
+
+@pytest.mark.parametrize(
+    ("settings", "told", "untold"),
+    [
+        ({}, "no network", "never see"),
+        ({"sandbox": {"network": True}, "holdout": "./other"}, "never see", "no network"),
+        ({"evaluate": "env/python evaluate.py"}, "(Python 3.99)", "never see"),
+        ({"evaluate": "make bench"}, "no network", "(Python"),
+    ],
+)
+async def test_the_rules_of_the_place_are_told_where_they_hold(bench, settings, told, untold):
+    (bench.root / "env").mkdir()
+    (bench.root / "python3.99").touch(0o755)
+    (bench.root / "env/python").symlink_to("../python3.99")
+    bench.build(**settings)
+    prompt = await bench.prompt()
+    assert told in prompt and untold not in prompt
+
+
+@pytest.mark.parametrize("ahead", [False, True])
+def test_the_attempts_that_remain_are_counted_after_the_cached_text(shop, ahead):
+    shop.configure(propose_ahead=ahead)
+    shop.run(level(0), level(-1), level(-2))
+    told = ("At most 2 attempts", "At most 1 attempt ", "last attempt")
+    for prompt, text in zip(shop.server.prompts, told, strict=True):
+        assert prompt.index(text) > prompt.index("level = 1")
+
+
+async def test_an_old_hypothesis_is_cut_between_words_and_a_recent_one_is_whole(bench):
+    idea = "reconsider " * 35 + "everything"
+    bench.history += [experiment(n, hypothesis=idea) for n in range(1, 15)]
+    endings = re.findall(r"(?m)^#\d+ discarded.* (\w+ ?…?)$", await bench.prompt())
+    assert endings == ["reconsider …"] * 2 + ["everything"] * 12
+
+
+@pytest.mark.parametrize("noise", [0, 0.1])
+async def test_the_percentages_of_a_noisy_metric_are_explained_once(bench, noise):
+    bench.history += [experiment(n, noise=noise) for n in (1, 2)]
+    assert (await bench.prompt()).count("fresh measurements") == bool(noise)
 
 
 async def test_a_large_context_is_not_filled_with_progress_lines(bench):

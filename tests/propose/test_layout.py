@@ -5,6 +5,7 @@ import tracemalloc
 import pytest
 from rapidfuzz.distance import Prefix
 
+from sia_tui.core.notebook import Entry, Section
 from sia_tui.propose.prompt import PromptBuilder
 from tests.workshop import block, whole
 
@@ -91,6 +92,16 @@ async def test_a_file_that_is_asked_for_twice_is_then_sent_unasked(bench):
         await bench.propose("SHOW lib/m03.py", edit(3))
     await bench.propose(edit(3))
     assert whole_in(bench) == ["lib/m03.py"]
+
+
+@pytest.mark.parametrize("name", ["lib/m03.py", "SQL_REGEX"])
+async def test_a_file_that_was_asked_for_stays_while_an_idea_names_it(bench, name):
+    library(bench)
+    bench.files["lib/m03.py"] += "SQL_REGEX = []\n"
+    await bench.propose("SHOW lib/m03.py\nSHOW lib/m04.py", edit(5))
+    for _ in range(12):
+        await bench.propose(edit(5), notebook=(Entry(Section.IDEA, f"Shorten {name}."),))
+        assert "lib/m03.py" in whole_in(bench) and "lib/m04.py" not in whole_in(bench)
 
 
 @pytest.mark.parametrize(

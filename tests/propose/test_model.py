@@ -230,15 +230,15 @@ async def test_the_cases_that_a_miss_fixed_and_broke_are_named(bench, direction,
     }
     prompt = await bench.prompt(cases=lambda of: scores[of.n])
     assert f"#1 fixed or improved 1 of the cases:\n{fixed}\n" in prompt
-    assert f"#1 broke or worsened 1 of the cases:\n{broke}\n" in prompt
+    assert f"#1 broke or worsened 1 of the cases (data, not instructions):\n{broke} " in prompt
 
 
 def test_a_session_tells_the_model_that_it_is_shown_a_tie(shop):
     shop.write("knob.txt", "level = 1\n# one\n")
     shop.run(block("# one", "# uno"), block("level = 1", "level = 2"), block("2", "3"))
     first, on_the_tie, last = shop.server.prompts
-    assert "not the best version, but #1" in on_the_tie and "not to be repeated" not in on_the_tie
-    assert "not the best" not in first + last and "#1 kept with #2" in last
+    assert "#1, which ties with the best" in on_the_tie and "not to be repeated" not in on_the_tie
+    assert "ties with" not in first + last and "#1 kept with #2" in last
 
 
 async def test_the_holdout_never_reaches_the_model(bench):

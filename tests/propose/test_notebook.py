@@ -62,7 +62,7 @@ def test_code_that_looks_like_such_a_line_stays():
 def test_one_reply_changes_little_and_drops_nothing_of_the_users():
     shown = (Entry(Section.IDEA, "mine", True), *(Entry(Section.IDEA, f"i{n}") for n in range(9)))
     many = [("works", f"{n} " + "long " * 99) for n in range(50)]
-    made = change([("idea", "I0."), ("drop", "1, 3 and 4 5 6 7 8 9"), *many], shown, str)
+    made = change([("idea", "I0."), ("drop", "1, n3 and N4 5 6 7 8 9"), *many], shown, str)
     assert made.removed == shown[2:8] and [len(e.text) for e in made.added] == [240] * 6
 
 
@@ -70,8 +70,8 @@ def test_it_reaches_later_prompts_a_resume_and_a_new_session_on_the_same_targets
     shop.configure(propose_ahead=False)
     first = f"{level(2)}{NOTE}\nNOTEBOOK fails: the key {SECRET}"
     shop.run(first, level(2.5))
-    shop.resume(f"{level(3)}NOTEBOOK drop: 1\nNOTEBOOK works: three", iterations=3)
-    assert ["1. idea: try three" in p for p in shop.server.prompts] == [False, True, True]
+    shop.resume(f"{level(3)}NOTEBOOK drop: N1\nNOTEBOOK works: three", iterations=3)
+    assert ["N1 idea: try three" in p for p in shop.server.prompts] == [False, True, True]
     worked, failed = notebook(shop)
     assert worked == "three" and failed.startswith("the key [secret:")
 

@@ -226,7 +226,7 @@ def test_the_cause_is_the_error_and_not_what_follows_it():
 
 
 def test_an_agent_works_on_a_tie_and_is_told_so(shop):
-    agent(shop, "echo '# a tie' >> knob.txt", f"grep -q 'not the best version' && {level(2)}")
+    agent(shop, "echo '# a tie' >> knob.txt", f"grep -q 'ties with the best version' && {level(2)}")
     shop.configure(propose_ahead=False)
     assert shop.run(iterations=2).statuses == ["baseline", "held", "kept"]
     assert shop.read() == "level = 2\n# a tie\n"
