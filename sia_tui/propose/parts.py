@@ -6,7 +6,7 @@ that it may take, in thousands of tokens. When room is short, shares go by the r
 
 import math
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -42,9 +42,9 @@ def rows(title: str, items: Sequence[str], worth: float, ranked: bool = False) -
     """A list. A long one loses its end if it is `ranked`, and else its middle."""
 
     def text(most: int) -> str:
-        head = _first(items, most if ranked else most // 4)
+        head = first_rows(items, most if ranked else most // 4)
         left = 0 if ranked else most - _length(head)
-        tail = _first(items[len(head) :][::-1], left)[::-1]
+        tail = first_rows(items[len(head) :][::-1], left)[::-1]
         if not (head or tail):
             head = [items[0 if ranked else -1][:most]]
         missing = len(items) - len(head) - len(tail)
@@ -93,6 +93,16 @@ def fenced(text: str, label: str = "") -> str:
     return "\n".join([fence + label, text.removesuffix("\n"), fence])
 
 
+def first_rows(items: Iterable[str], most: int) -> list[str]:
+    """As many as fit in so many characters, each on a line."""
+    found = []
+    for item in items:
+        if (most := most - len(item) - 1) < 0:
+            break
+        found.append(item)
+    return found
+
+
 def _level(sizes: Sequence[int], weights: Sequence[float], room: float) -> float:
     """The share for each unit of weight that fills the room, if none takes more than its size."""
     weight = sum(weights)
@@ -105,10 +115,3 @@ def _level(sizes: Sequence[int], weights: Sequence[float], room: float) -> float
 
 def _length(items: Sequence[str]) -> int:
     return sum(map(len, items)) + len(items)
-
-
-def _first(items: Sequence[str], most: int) -> Sequence[str]:
-    for count, item in enumerate(items):
-        if (most := most - len(item) - 1) < 0:
-            return items[:count]
-    return items

@@ -121,11 +121,7 @@ class ModelClient:
             settings, await _in_daemon_thread(lambda: _load(settings)), ModelInfo(None, None)
         )
         try:
-            if is_azure(settings):
-                return []
-            return await asyncio.wait_for(client._provider.models(), 10)
-        except (AttributeError, TypeError):  # any page may come back
-            return []
+            return await client._models()
         except TimeoutError:
             raise SiaError(f"{address(settings)} did not answer in 10 s.") from None
         except Fault as fault:
@@ -294,12 +290,17 @@ class ModelClient:
             message = message.replace(key, "[the key]")  # servers quote a key that they refuse
         return one_line(f"{message} (HTTP {fault.status})" if fault.status else message, 400)
 
+    async def _models(self) -> list[str]:
+        if not is_azure(self._settings):  # it lists no deployments
+            with suppress(AttributeError, TypeError):  # any page may come back
+                return await asyncio.wait_for(self._provider.models(), 10)
+        return []
+
     async def _error(self, fault: Fault) -> SiaError:
         hint = faults.hint(fault, self._settings)
-        if fault.status == 404 and not is_azure(self._settings):  # it lists no deployments
-            with suppress(Fault, TimeoutError, AttributeError, TypeError):  # any page may come back
-                models = await asyncio.wait_for(self._provider.models(), 10)
-                if models and self._settings.model not in models:
+        if fault.status == 404:
+            with suppress(Fault, TimeoutError):
+                if (models := await self._models()) and self._settings.model not in models:
                     hint = f"Choose one with --model: {one_line(', '.join(models), 1000)}"
         return SiaError(f"{self.name} at {address(self._settings)}: {self._describe(fault)}", hint)
 

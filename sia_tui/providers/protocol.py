@@ -14,7 +14,6 @@ Json = dict[str, Any]
 CONNECT_SECONDS = 10
 SILENCE_SECONDS = 600  # a model may think, or read a prompt on a CPU, for minutes without a word
 _FRAME, _TOOL_FRAME = 16, 200  # tokens that a chat template adds to a message, and for tools
-_MOST_SEGMENTS = 3
 
 
 def count_tokens(text: str) -> int:
@@ -62,7 +61,8 @@ class Turn:
     role: Literal["user", "assistant"]
     text: str
     # Up to three segments that come before `text` and are likely to be sent again, the most stable
-    # first. Each ends in a cache breakpoint, so a change in one spares those before it.
+    # first. Each ends in a cache breakpoint, so a change in one spares those before it. A request
+    # may have four, and an agent needs one for its end. None may be blank.
     stable: tuple[str, ...] = ()
 
     @property
@@ -132,18 +132,10 @@ class Request:
 
     def content(self, turn: Turn, kind: str, mark: Json) -> str | list[Json]:
         """A turn's content: its text, or parts of that `kind` if any of them has a mark."""
-        # A request may have four breakpoints, and an agent needs one for its end.
-        cached = self.stable[:_MOST_SEGMENTS] if self.cache.stable else ()
-        parts: list[Json] = []
-        text = ""
-        for segment in turn.stable:
-            text += segment
-            if segment in cached:
-                parts.append({"type": kind, "text": text, **self.cache.stable})
-                text = ""
-        if (text := text + turn.text).strip():  # a blank part is refused
-            parts.append({"type": kind, "text": text, **mark})
-        return parts if any(len(part) > 2 for part in parts) else turn.whole
+        if not (mark or (turn.stable and self.cache.stable)):
+            return turn.whole
+        parts = [{"type": kind, "text": text, **self.cache.stable} for text in turn.stable]
+        return [*parts, {"type": kind, "text": turn.text, **mark}]
 
     def messages(self, answering: Callable[[ToolCall], dict[str, str]]) -> list[Any]:
         """As OpenAI's chat and Ollama take them. They differ in how a result names its call."""
@@ -161,7 +153,7 @@ class Request:
 
     @property
     def stable(self) -> tuple[str, ...]:
-        return tuple(segment for turn in self.turns for segment in turn.stable if segment.strip())
+        return tuple(segment for turn in self.turns for segment in turn.stable)
 
     @property
     def functions(self) -> list[Any]:

@@ -125,8 +125,7 @@ def test_a_slow_baseline_brings_the_longer_lifetime_to_the_first_call(shop, monk
 async def test_an_agents_turn_is_cached_for_its_next(line, ask, api, model):
     await line.open(api, model)
     line.client.cache.expect(600)
-    crowded = (Turn("user", "question", ("", *SEGMENTS, "fourth ", "\n")),)
-    request = replace(REQUEST, turns=crowded, tools=(ToolSpec("read", "Read.", {}),))
+    request = replace(REQUEST, tools=(ToolSpec("read", "Read.", {}),))
     for text in ("one", "two"):
         await ask(calls(("read", {})), request=request)
         made = ask.done.calls
@@ -134,7 +133,7 @@ async def test_an_agents_turn_is_cached_for_its_next(line, ask, api, model):
         request = replace(request, later=(*request.later, exchange))
     texts, marks = zip(*breakpoints(await ask(request=request)), strict=True)
     if model == GPT:  # it finds a prefix only at a breakpoint, and takes any number of them
-        assert texts == (*SEGMENTS, "fourth \nquestion", "one", "two")
+        assert texts == (*SEGMENTS, "question", "one", "two")
     else:  # four at most, and the longer lifetime first
         assert (texts, marks) == ((*SEGMENTS, "two"), (HOUR, HOUR, HOUR, BRIEF))
 

@@ -18,6 +18,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from sia_tui.core.display import clip, counted
 from sia_tui.core.text import lines
 from sia_tui.propose.blocks import closest
+from sia_tui.propose.parts import first_rows
 from sia_tui.propose.scratch import Unreadable
 from sia_tui.propose.tools.files import MOST_BYTES, AgentFiles, ToolError
 from sia_tui.propose.whole import incomplete
@@ -88,7 +89,7 @@ class ReadFile(AgentTool):
             f"{number}\t{_cut(row.removesuffix(chr(10)), min(_LONGEST_LINE, context.room // 2))}"
             for number, row in enumerate(rows[start - 1 : start - 1 + self.count], start)
         )
-        if not (shown := _fitting(numbered, context.room)):
+        if not (shown := first_rows(numbered, context.room)):
             return f"It has {counted(len(rows), 'line')}."
         return "\n".join([f"Lines {start} to {start + len(shown) - 1} of {len(rows)}.", *shown])
 
@@ -249,18 +250,9 @@ def _matches(pattern: "regex.Pattern[str]", text: str) -> Iterator[str]:
 
 
 def _listing(head: str, rows: Iterable[str], room: int) -> str:
-    shown = _fitting(rows := list(rows), room)
+    shown = first_rows(rows := list(rows), room)
     rest = [f"[{len(rows) - len(shown)} more left out]"] if len(shown) < len(rows) else []
     return "\n".join([head, *shown, *rest])
-
-
-def _fitting(rows: Iterable[str], room: int) -> list[str]:
-    shown = []
-    for row in rows:
-        if (room := room - len(row) - 1) < 0:
-            break
-        shown.append(row)
-    return shown
 
 
 def _cut(row: str, width: int) -> str:
