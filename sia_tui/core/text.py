@@ -100,12 +100,13 @@ def _encoding_of(data: bytes) -> str:
 def _detected(data: bytes) -> str:
     import chardet  # imported late to save 50 ms at start-up
 
-    if b"\0" not in data:  # code would drown a few comments
+    others = _OTHER_ALPHABETS if _OTHER_WORD.search(data) else ()
+    if others and b"\0" not in data:  # code would drown a few comments
         data = b"".join(row for row in data.splitlines(keepends=True) if not row.isascii())
     found = chardet.detect(
         data,
         max_bytes=len(data),
-        include_encodings=_LIKELY + (_OTHER_ALPHABETS if _OTHER_WORD.search(data) else ()),
+        include_encodings=_LIKELY + others,
         prefer_superset=True,
         compat_names=False,
     )["encoding"]
