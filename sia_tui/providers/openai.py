@@ -1,7 +1,7 @@
 """What OpenAI's two APIs share: the SDK's client, the user's options and the errors."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import openai
@@ -35,8 +35,9 @@ class OpenAI:
         pass
 
     async def models(self) -> list[str]:
-        with as_faults():
+        with as_faults(), suppress(AttributeError):  # a web page, in place of the list
             return [model.id for model in (await self._client.models.list()).data]
+        return []
 
     async def close(self) -> None:
         await self._client.close()
