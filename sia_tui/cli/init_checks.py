@@ -59,7 +59,7 @@ async def _failure(config: Config, command: str) -> str | None:
         say(f"It passes, in {duration(result.seconds)}.")
         return None
     hint = sandbox_hint(result.log, config.sandbox)
-    warn(f"It fails, with exit code {result.exit_code}.{end_of(result.log)}\n{hint}".strip())
+    warn(f"It fails.{end_of(result.log)}\n{hint}".strip())
     return result.log
 
 

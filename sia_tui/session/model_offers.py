@@ -66,7 +66,7 @@ class ServerModels:
                 return longer if longer.names or longer.error else cls(llm, [])
         except SiaError as error:
             return cls(llm, [], error)
-        return cls(llm, sorted(names))
+        return cls(llm, sorted(name for name in names if isinstance(name, str)))
 
     def has(self, model: str) -> bool:
         """Anthropic lists a name with its date, and Ollama with its tag."""

@@ -10,7 +10,6 @@ from sia_tui.core.change import changes, diff
 from sia_tui.core.errors import ConfigError, LimitReached, SiaError
 from sia_tui.core.events import Emit, Event, Notice, Said
 from sia_tui.core.experiment import Proposal, Usage, Verdict
-from sia_tui.evaluate.commands import BASELINE_SECONDS
 from sia_tui.evaluate.context import end_of
 from sia_tui.guard import Guard
 from sia_tui.propose.model import ModelProposer
@@ -19,13 +18,11 @@ from sia_tui.providers import resolve
 from sia_tui.providers.budget import Budget
 from sia_tui.session.parts import secrets_of
 from sia_tui.session.roles import Roles
+from sia_tui.session.setup import try_command
 from sia_tui.store.archive import Archive
-from sia_tui.store.files import Version, WorkingFiles, texts
+from sia_tui.store.files import WorkingFiles, texts
 from sia_tui.store.project import Project
 from sia_tui.store.targets import find_targets
-from sia_tui.workspace.interface import RunRequest
-from sia_tui.workspace.local import CopyPool
-from sia_tui.workspace.snapshot import CopyRules
 
 
 @dataclass(frozen=True)
@@ -59,10 +56,9 @@ class Planner:
 
         if self._outside:
             emit(Notice(f"A plan runs no command, so it is not by agent_impl: {self._outside}."))
-        version = Version.of(WorkingFiles(self.config.root).read(self.targets))
-        files = texts(version.files)
+        files = texts(WorkingFiles(self.config.root).read(self.targets))
         brief = Brief.first(files, emit, Budget(self.config.limits, lambda: archive.usage).check)
-        brief = replace(brief, diagnose=partial(self._diagnose, version, emit))
+        brief = replace(brief, diagnose=partial(self._diagnose, emit))
         try:
             proposal = asyncio.run(self._propose(brief))
         except LimitReached as limit:
@@ -76,31 +72,16 @@ class Planner:
             usage=archive.usage,
         )
 
-    async def _diagnose(self, version: Version, emit: Emit) -> str:
+    async def _diagnose(self, emit: Emit) -> str:
         """Always in a copy, as a plan writes nothing."""
         config = self.config
         if not config.diagnose:
             return ""
         emit(Notice(f"Running `{config.diagnose}` in a copy of the project."))
-        copies = CopyPool(config, self._secrets, partial(CopyRules.of, config, self.targets))
-        try:
-            await copies.start(emit)
-            await copies.renew()
-            async with copies.lease() as copy:
-                for index, command in enumerate(filter(None, (config.build, config.diagnose))):
-                    request = RunRequest(
-                        command=command,
-                        version=version,
-                        fresh=index == 0,
-                        timeout=config.limits.max_eval_seconds or BASELINE_SECONDS,
-                        memory_mb=config.limits.max_memory_mb,
-                    )
-                    if (result := await copy.run(request, lambda _: None)).exit_code != 0:
-                        emit(Notice(f"`{command}` failed.{end_of(result.log)}", warning=True))
-                        break
-            return result.log
-        finally:
-            await copies.close()
+        result = await try_command(config, config.diagnose, secrets=self._secrets)
+        if result.exit_code != 0:
+            emit(Notice(f"`diagnose` or its build failed.{end_of(result.log)}", warning=True))
+        return result.log
 
     async def _propose(self, brief: Brief) -> Proposal:
         if self.config.llm.provider == "tuner":

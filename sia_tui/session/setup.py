@@ -1,4 +1,4 @@
-"""What the set-up screen and the list of sessions need to know about a project and its machine."""
+"""Looking at a project with no session: its sessions, its targets, and a try of a command."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,6 +10,7 @@ from sia_tui.config.schema import Config
 from sia_tui.config.scope import Scope
 from sia_tui.core.errors import ConfigError, SiaError
 from sia_tui.core.events import Event, Working
+from sia_tui.core.secrets import Secrets
 from sia_tui.core.text import shown
 from sia_tui.evaluate.commands import BASELINE_SECONDS
 from sia_tui.evaluate.metric import Metric
@@ -61,12 +62,13 @@ async def try_command(
     command: str,
     results: Path | None = None,
     *,
+    secrets: Secrets | None = None,
     on_sandbox: Callable[[str], None] = lambda _: None,
     on_output: Callable[[str], None] = lambda _: None,
 ) -> CommandResult:
     """Run a command in a copy, and put the JSON and XML files that it writes in `results`."""
     targets = targets_of(config) if config.target else []
-    pool = CopyPool(config, secrets_of(config), lambda: CopyRules.of(config, targets))
+    pool = CopyPool(config, secrets or secrets_of(config), lambda: CopyRules.of(config, targets))
     version = Version.of(WorkingFiles(config.root).read(targets))
 
     def show_progress(event: Event) -> None:
@@ -80,7 +82,12 @@ async def try_command(
             raise NoSandbox(error.message, error.hint) from error
         await pool.renew()
         async with pool.lease() as worker:
-            request = RunRequest(command=command, version=version, timeout=BASELINE_SECONDS)
+            request = RunRequest(
+                command=command,
+                version=version,
+                timeout=config.limits.max_eval_seconds or BASELINE_SECONDS,
+                memory_mb=config.limits.max_memory_mb,
+            )
             if config.build:
                 build = replace(request, command=config.build, save_as=version.name)
                 if (result := await worker.run(build, on_output)).exit_code != 0:

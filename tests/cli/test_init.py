@@ -129,6 +129,13 @@ def test_a_models_name_is_checked_against_the_server(bare):
     assert "no model" not in init(bare, *server, "--model", "scripted").err
 
 
+def test_a_list_of_models_that_has_no_names_stops_nothing(bare):
+    bare.server.models = [None, 3]
+    server = ("--provider", "openai", "--base-url", f"{bare.server.url}/v1")
+    done = init(bare, *server, "--model", "m")
+    assert done.code == 0 and "lists no models" in done.err
+
+
 def test_no_comment_contradicts_the_value_beside_it():
     settings = {"direction": "minimize", "workspace": "copy", "llm": {"provider": "ollama"}}
     text = starter.render(settings, {})

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from sia_tui.sandbox import sandbox_hint
 from sia_tui.session import project_files, setup
 from sia_tui.tui.home.draft import Draft, MenuRow, TestRun
 
@@ -56,7 +55,7 @@ def _rows(
         yield MenuRow(first, "try again" if first == last else "", choice(first), "try")
     if run and not run.worked and first == last:
         sandbox = draft.settings.get("sandbox", {})
-        for label, note, change in _sandbox_fixes(run, sandbox):
+        for label, note, change in _sandbox_fixes(draft, run):
             loosened = choice(last) | {"sandbox": sandbox | change}
             yield MenuRow(label, note, loosened, "try", "$warning")
         if not isinstance(run.error, setup.NoSandbox):
@@ -65,14 +64,12 @@ def _rows(
     yield from (MenuRow(command, "", choice(command), "try") for command in others)
 
 
-def _sandbox_fixes(
-    run: TestRun, sandbox: dict[str, Any]
-) -> Iterator[tuple[str, str, dict[str, Any]]]:
+def _sandbox_fixes(draft: Draft, run: TestRun) -> Iterator[tuple[str, str, dict[str, Any]]]:
     """Ways to loosen the sandbox. Their rows never come first, so Enter alone cannot pick one."""
     if isinstance(run.error, setup.NoSandbox):
         yield "Use no sandbox", "it can then read and write all that you can", {"backend": "none"}
-    hint, passed = sandbox_hint(run.output), sandbox.get("env", [])
-    if "sandbox.network" in hint and not sandbox.get("network"):
+    hint, passed = draft.sandbox_hint(run), draft.settings.get("sandbox", {}).get("env", [])
+    if "sandbox.network" in hint:
         yield "Allow the network", "and try again", {"network": True}
-    if (name := re.search(r"--env (\w+)", hint)) and name[1] not in passed:
+    if name := re.search(r"--env (\w+)", hint):
         yield f"Pass {name[1]} on", "and try again", {"env": [*passed, name[1]]}

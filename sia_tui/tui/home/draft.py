@@ -4,9 +4,10 @@ from dataclasses import dataclass, field
 from tempfile import TemporaryDirectory
 from typing import Any, Literal
 
+from sia_tui.config.load import amend
 from sia_tui.config.schema import Config
 from sia_tui.core.errors import SiaError
-from sia_tui.sandbox import CommandResult
+from sia_tui.sandbox import CommandResult, sandbox_hint
 from sia_tui.session import setup
 from sia_tui.session.model_offers import Offer, ServerModels
 from sia_tui.session.project_files import tests_among
@@ -51,10 +52,11 @@ class Draft:
     runs: dict[str, TestRun] = field(default_factory=dict)  # the last, by its command's setting
 
     def accept(self, settings: dict[str, Any]) -> None:
-        """Merge in settings. Raises SiaError, changing nothing, if no target can be edited."""
+        """Merge in settings. Raises SiaError, changing nothing, if they cannot be used."""
         merged = self.merged(settings)
+        config = self.config(merged)
         if "target" in settings:
-            self.targets = setup.targets_of(self.config(merged | {"protect": []}))
+            self.targets = setup.targets_of(config)
             self.tunable = setup.has_constants(self.user_config.root, self.targets)
         self.settings = merged
 
@@ -67,12 +69,15 @@ class Draft:
         if new.get("metric") != self.settings.get("metric"):
             new["direction"] = ""
         has_tests = new.get("checks") and "target" not in changes
-        named = Config(root=self.user_config.root, target=new.get("target", ())).target
+        named = self.config({"target": new.get("target", ())}).target
         new["protect"] = tests_among(self.targets, named) if has_tests else []
         return {name: value for name, value in new.items() if value}
 
     def config(self, settings: dict[str, Any]) -> Config:
-        return Config(root=self.user_config.root, **settings)
+        return amend(self.user_config, settings)
+
+    def sandbox_hint(self, run: TestRun) -> str:
+        return sandbox_hint(run.output, self.config(self.settings).sandbox)
 
     @property
     def llm(self) -> dict[str, str]:

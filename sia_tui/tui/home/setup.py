@@ -11,7 +11,6 @@ from textual.content import Content
 from textual.worker import Worker, WorkerError
 
 from sia_tui.config import starter
-from sia_tui.config.load import amend
 from sia_tui.config.schema import Config
 from sia_tui.core.display import duration, visible
 from sia_tui.core.errors import SiaError
@@ -180,7 +179,7 @@ class SetupApp(HomeApp[RowAction]):
         self.redraw()
 
     async def _ask_server(self) -> None:
-        self.draft.models = await ServerModels.ask(amend(self.config, {"llm": self.draft.llm}).llm)
+        self.draft.models = await ServerModels.ask(self.draft.config(self.draft.settings).llm)
         if self.step.title == "Model":
             self._list()
 

@@ -16,7 +16,7 @@ from sia_tui.core.errors import SiaError
 from sia_tui.core.experiment import Direction
 from sia_tui.core.text import is_text
 from sia_tui.evaluate.suggest import reports_among, suggest_metrics, with_report
-from sia_tui.sandbox import CommandResult, sandbox_hint
+from sia_tui.sandbox import CommandResult
 from sia_tui.session import project_files, setup
 from sia_tui.session.parts import secrets_of
 from sia_tui.tui.formatting import inline_text, spaced
@@ -120,7 +120,7 @@ def _output(setting: str, draft: Draft, row: MenuRow | None) -> tuple[str, Conte
     parts = [
         inline_text(f"$ {test_run.command}", "$muted"),
         text_block("\n".join(test_run.output.rstrip().split("\n")[-MAX_ROWS:])),
-        text_block(sandbox_hint(test_run.output) if failed else "", "$warning"),
+        text_block(draft.sandbox_hint(test_run) if failed else "", "$warning"),
         error_text(test_run.error) if test_run.error else Content(),
     ]
     return "Output", spaced(parts, "\n")

@@ -133,6 +133,15 @@ async def test_a_failure_offers_what_its_hint_names(shop, set_up, monkeypatch):
     assert load_config().sandbox.env == ("MY_TOKEN",)
 
 
+async def test_a_try_does_not_get_the_key_that_the_users_own_settings_name(set_up, monkeypatch):
+    monkeypatch.setenv("MY_SERVER", "made-up-value")
+    app = set_up(llm={"provider": "openai", "api_key_env": "MY_SERVER"})
+    async with app.run_test() as pilot:
+        await press(pilot, "enter")
+        await enter(pilot, "echo length: ${#MY_SERVER}")
+        assert app.draft.runs["evaluate"].output == "length: 0\n"
+
+
 async def test_a_failing_suite_and_a_missing_key_still_give_a_file(shop, set_up):
     shop.write("measure.sh", "echo 2 failed, 5 passed; exit 1")
     app = set_up()
