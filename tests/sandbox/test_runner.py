@@ -1,4 +1,5 @@
 import asyncio
+import shutil
 import tempfile
 import tracemalloc
 from pathlib import Path
@@ -118,7 +119,7 @@ async def test_a_missing_temp_folder_is_named_and_can_come_back(start, tmp_path,
     assert "temp folder" in raised.value.hint
     temp.mkdir()
     assert (await measure("true")).exit_code == 0
-    temp.rmdir()
+    shutil.rmtree(temp, ignore_errors=True)  # the supervisor may still be removing its folder
 
     monkeypatch.setattr(tempfile, "gettempdir", (tmp_path / "none").read_text)
     with pytest.raises(SiaError, match="could not be tested"):
