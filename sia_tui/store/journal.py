@@ -306,6 +306,11 @@ class Journal:
         except (sqlite3.DatabaseError, zlib.error, ValueError, KeyError, TypeError) as error:
             # A plain SQLITE_ERROR from our fixed statements means a lost table or column.
             code = getattr(error, "sqlite_errorname", "SQLITE_ERROR")
+            if code == "SQLITE_READONLY_DBMOVED":
+                raise SiaError(
+                    f"The journal {self.path} has been moved or deleted.",
+                    "If the project was moved, `sia resume` goes on in its new place.",
+                ) from error
             if code == "SQLITE_BUSY":
                 raise SiaError(
                     f"Another program keeps the journal {self.path} locked.",
