@@ -14,7 +14,8 @@ echo $level > best; cp knob.txt knob.best
 
 
 def knob(level, lines, word="more"):
-    return f"level = {level}\n" + f"{word}\n" * (lines - 1)
+    """Padded with blank lines, so that a shorter version is not taken for a fragment."""
+    return f"level = {level}" + "\n" * (lines - 1) + f"{word}\n"
 
 
 def change(*what):
@@ -30,7 +31,7 @@ def gate(shop):
 
 
 def test_a_tie_that_the_script_turns_down_is_kept_for_it_and_the_script_follows(shop, workspace):
-    run = shop.run(change(5, 4), change(4, 1), change(5, 5))
+    run = shop.run(change(5, 4), change(4, 2), change(5, 5))
     assert run.statuses[1:] == ["kept", "discarded", "discarded"]
     assert (run.experiments[1].kept_for, run.summary.improved) == ("@lines", True)
     assert [each.measurements for each in run.experiments[2:]] == [1, 1]

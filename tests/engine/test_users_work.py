@@ -202,7 +202,7 @@ def test_a_second_run_is_refused_and_reading_is_not(shop):
 
     shop.run(level(5), react=shop.meanwhile(try_others))
     assert seen["run"].code == 3
-    assert f"session {seen['id']} (process {os.getpid()})" in seen["run"].err
+    assert f"session {seen['id']} (process {os.getpid()} on " in seen["run"].err
     assert [line["status"] for line in seen["history"]] == ["baseline"]
 
 

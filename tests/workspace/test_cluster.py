@@ -176,6 +176,7 @@ async def test_the_pool_connects_again_when_the_head_is_back(shop, wires, monkey
         await trying.pool.start(trying.events.append)
         wires.connected = False
         await trying.until(lambda: "The Ray cluster has gone" in trying.said(Notice))
+        await trying.until(lambda: wires.connected)
         assert (await trying.measure()).log == "score: 7\n"
 
 
