@@ -22,7 +22,8 @@ from sia_tui.cli.watch import print_event
 from sia_tui.session.run import Session
 from tests.workshop import MEASURE, level, wait_for
 
-PAGE = (Path(__file__).parents[1] / "docs/python.md").read_text()
+DOCS = Path(__file__).parents[1] / "docs"
+PAGE = (DOCS / "python.md").read_text()
 
 
 def test_the_names_are_these_and_importing_them_waits():
@@ -31,8 +32,14 @@ def test_the_names_are_these_and_importing_them_waits():
     assert not hasattr(sia_tui, "Session")
     code = "import sys, sia_tui; print(*(m for m in sys.modules if m.startswith(('sia', 'pyd'))))"
     assert subprocess.check_output([sys.executable, "-c", code]).split() == [b"sia_tui"]
-    for name, fields in re.findall(r"^\| `([A-Z][a-z]+)` \|[^|]+\| (`\w+`,.*) \|$", PAGE, re.M):
-        assert list(getattr(sia_tui, name).__annotations__) == re.findall(r"\w+", fields)
+
+
+@pytest.mark.parametrize(
+    ("line", "name"), [("session", "Started"), ("experiment", "Experiment"), ("summary", "Summary")]
+)
+def test_the_manual_lists_the_fields_of_each_event(line, name):
+    fields = re.search(rf"^\| `{line}` \|(.*)", (DOCS / "commands.md").read_text(), re.M)[1]
+    assert list(getattr(sia_tui, name).__annotations__) == re.findall(r"\w+", fields)
 
 
 def test_the_example_runs_as_written(shop, monkeypatch, capsys):

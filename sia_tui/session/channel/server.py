@@ -1,4 +1,8 @@
-"""The server side of the channel. Each client has its own threads, and cannot block the engine."""
+"""The server side of the channel. Each client has its own threads, and cannot block the engine.
+
+A client that sends garbage, is slow to join or falls too far behind is disconnected, and may
+attach again. A session that cannot listen warns and runs without a channel, unless it is detached.
+"""
 
 import os
 import secrets
