@@ -3,7 +3,7 @@
 python benchmarks/kills.py [--kills N] [--seed N]   at random moments
 python benchmarks/kills.py --every-step             before each step that writes
 
-Each prints a table for docs/storage.md. --setup and --scene choose a part.
+Each prints a table for docs/benchmarks.md. --setup and --scene choose a part.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""Deciding by the `secondary` objectives, where the metric ties. See docs/metrics.md."""
+"""Deciding by the `secondary` objectives, where the metric ties. See docs/evaluations.md."""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence

@@ -1,6 +1,6 @@
 """The journal: one SQLite file of append-only events, the bytes of versions, and long texts.
 
-docs/storage.md describes the format. Whatever one release wrote, every later one must read, and
+README.md here describes the format. Whatever one release wrote, every later one must read, and
 any change to what is written (an event, a field, a status, a setting) needs a higher FORMAT.
 """
 

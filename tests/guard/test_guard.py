@@ -86,5 +86,5 @@ def test_any_path_and_text_get_verdicts_that_can_be_stored(guard):
 
 
 def test_the_docs_name_every_finding():
-    page = (Path(__file__).parents[2] / "docs" / "guard.md").read_text()
+    page = (Path(__file__).parents[2] / "docs" / "security.md").read_text()
     assert [name for rule in RULES for name in rule.findings if f"`{name}`" not in page] == []

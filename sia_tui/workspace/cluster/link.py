@@ -29,7 +29,7 @@ _RAY = {
 _HOW = (
     "Start one with `ray start --head`, join one with `ray start --address HOST:6379`, or name"
     " one with --workers ray://HOST:10001. Every machine needs sia-tui[ray], and the cluster's"
-    " token in ~/.ray/auth_token. See docs/ray.md."
+    " token in ~/.ray/auth_token. See docs/parallel.md."
 )
 
 
