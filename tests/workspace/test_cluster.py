@@ -173,11 +173,16 @@ async def test_the_pool_connects_again_when_the_head_is_back(shop, wires, monkey
     monkeypatch.setattr(ray_pool, "_REST_SECONDS", 0)
     shop.configure(sandbox={"backend": "none"}, ray={"cpus": 2})
     async with aclosing(Trying(shop)) as trying:
-        await trying.pool.start(trying.events.append)
+        measuring = []
+
+        def measure_at_once(event):
+            if "The Ray cluster has gone" in str(event):
+                measuring.append(asyncio.create_task(trying.measure()))
+
+        await trying.pool.start(measure_at_once)
         wires.connected = False
-        await trying.until(lambda: "The Ray cluster has gone" in trying.said(Notice))
-        await trying.until(lambda: wires.connected)
-        assert (await trying.measure()).log == "score: 7\n"
+        await trying.until(lambda: measuring)
+        assert (await measuring[0]).log == "score: 7\n"
 
 
 def test_a_cluster_that_cannot_serve_is_refused_before_any_model_call(shop, wires):

@@ -170,6 +170,9 @@ class RayPool(SnapshotPool):
             error.args, host.fault = (error.message,), error
             if len(self._hosts) > 1 or self.vetted:
                 self._say(f"{error.message} That node is not used.")
+        self._lose_workers(host)
+
+    def _lose_workers(self, host: ClusterNode) -> None:
         for actor in self._ready:
             if actor.host is host:
                 actor.lose("")
@@ -211,7 +214,10 @@ class RayPool(SnapshotPool):
                 host.keepers.append(asyncio.create_task(self._keep_a_worker(host, index)))
 
     async def _drop(self, *nodes: str) -> None:
-        keepers = [keeper for node in nodes for keeper in self._hosts.pop(node).keepers]
+        keepers = []
+        for host in map(self._hosts.pop, nodes):
+            self._lose_workers(host)  # at once, as a lease may come before its keepers have ended
+            keepers += host.keepers
         for keeper in keepers:
             keeper.cancel()
         await asyncio.gather(*keepers, return_exceptions=True)
