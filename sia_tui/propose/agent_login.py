@@ -21,7 +21,7 @@ def login_folders(config: Config) -> list[Path]:
 def require_login(config: Config) -> None:
     """The agent can write these folders, so none may hold settings that run outside the sandbox."""
     own = [config.root, *((Path.home() / name).resolve() for name in CREDENTIALS)]
-    hint = "Log in to a folder of its own, such as ~/.codex/sia. See docs/outside-agents.md."
+    hint = "Log in to a folder of its own, such as ~/.codex/sia. See docs/proposers.md."
     for folder in map(Path.resolve, login_folders(config)):
         if not folder.is_dir():
             raise ConfigError(f"sandbox.agent_login: {folder} is no folder.", hint)

@@ -209,11 +209,11 @@ class OutsideMethod(Method):
         if not (self._config.llm.provider or sandbox.network or sandbox.agent_login):
             return (
                 "It has no network and no key. Name its model with --provider, or give it its own"
-                " login with sandbox.agent_login. See docs/outside-agents.md."
+                " login with sandbox.agent_login. See docs/proposers.md."
             )
         if sandbox.agent_login and run.exit_code:
             return "If its login has expired or its plan's limit is reached, mend that and resume."
-        return "It must edit files in place, and ask no questions. See docs/outside-agents.md."
+        return "It must edit files in place, and ask no questions. See docs/proposers.md."
 
 
 def _last_words(job: ProposalJob, run: _AgentRun, asked: str) -> str:
