@@ -7,7 +7,6 @@ import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
 
 from sia_tui.config.schema import SandboxSettings
 from sia_tui.core.endpoint import GatewayEndpoint
@@ -29,12 +28,6 @@ _FILES = "no secret variables or credential folders; writes only to its workspac
 
 
 @dataclass(frozen=True)
-class Enforcement:
-    backend: str
-    description: str
-
-
-@dataclass(frozen=True)
 class Launch:
     argv: list[str]
     temp: str  # the private temp folder, as the command sees it
@@ -42,14 +35,9 @@ class Launch:
     waits: bool = False  # see `Job`
 
 
-class Backend(Protocol):
-    def launch(self, command: str, policy: Policy, view: SandboxView, scratch: str) -> Launch: ...
-
-    def enforcement(self, policy: Policy, root: Path) -> Enforcement: ...
-
-
 @dataclass(frozen=True)
 class Bubblewrap:
+    name = "bubblewrap"
     program: str
     covers_sockets: bool  # before 0.5, it mounts only on folders and regular files
 
@@ -58,17 +46,17 @@ class Bubblewrap:
         shell = _shell(command, None if policy.network else view.endpoint)
         return Launch([self.program, *options, *shell], str(bubblewrap.TMP), waits=True)
 
-    def enforcement(self, policy: Policy, root: Path) -> Enforcement:
-        return Enforcement(
-            "bubblewrap",
+    def describe(self, policy: Policy, root: Path) -> str:
+        return (
             f"{_NETWORK['open' if policy.network else 'namespace']}; {_FILES} Protected files are"
             f" read-only, up to {MAX_READ_ONLY} paths. Outside /run and /tmp, a Unix socket stays"
-            " reachable if it is new or the kernel does not list its full path.",
+            " reachable if it is new or the kernel does not list its full path."
         )
 
 
 @dataclass(frozen=True)
 class Landlock:
+    name = "landlock"
     abi: int
     network: Network
     unix_sockets: bool = False  # wanted, even if the host's then come with them
@@ -104,7 +92,7 @@ class Landlock:
         )
         return Launch(_shell(command, endpoint), scratch, rules)
 
-    def enforcement(self, policy: Policy, root: Path) -> Enforcement:
+    def describe(self, policy: Policy, root: Path) -> str:
         gaps = {
             "Changes to protected files are detected, not prevented.": True,
             "No Unix socket can be reached, not even a command's own.": not self._connect,
@@ -117,34 +105,39 @@ class Landlock:
             " in the project.": any(within(path, [root]) for path in real(policy.hidden)),
         }
         said = " ".join(gap for gap, applies in gaps.items() if applies)
-        return Enforcement("landlock", f"{_NETWORK[self.network]}; {_FILES} {said}")
+        return f"{_NETWORK[self.network]}; {_FILES} {said}"
 
 
 class Seatbelt:
+    name = "seatbelt"
+
     def launch(self, command: str, policy: Policy, view: SandboxView, scratch: str) -> Launch:
         profile = seatbelt.profile(policy, view, scratch)
         command = f'PATH={shlex.quote(str(seatbelt.TOOLS))}:"$PATH"; {command}'
         return Launch([seatbelt.PROGRAM, "-p", profile, *_SHELL, command], scratch)
 
-    def enforcement(self, policy: Policy, root: Path) -> Enforcement:
-        return Enforcement(
-            "seatbelt",
+    def describe(self, policy: Policy, root: Path) -> str:
+        return (
             f"{_NETWORK['open' if policy.network else 'seccomp']}; {_FILES} Protected files are"
             f" read-only, up to {MAX_READ_ONLY} paths. A process that leaves its group can outlive"
-            " a measurement. This back end is untested, but for the probe that it has just passed.",
+            " a measurement. This back end is untested, but for the probe that it has just passed."
         )
 
 
 class Unconfined:
+    name = "none"
+
     def launch(self, command: str, policy: Policy, view: SandboxView, scratch: str) -> Launch:
         return Launch([*_SHELL, command], scratch)
 
-    def enforcement(self, policy: Policy, root: Path) -> Enforcement:
-        return Enforcement(
-            "none",
+    def describe(self, policy: Policy, root: Path) -> str:
+        return (
             "No sandbox: commands can use the network, and read and write all that you can."
-            " Secret variables are left out of their environment.",
+            " Secret variables are left out of their environment."
         )
+
+
+Backend = Bubblewrap | Landlock | Seatbelt | Unconfined
 
 
 def _shell(command: str, endpoint: GatewayEndpoint | None) -> list[str]:

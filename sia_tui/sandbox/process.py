@@ -9,7 +9,6 @@ import subprocess
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from io import FileIO
 from pathlib import Path
 
 from sia_tui.core.errors import SiaError
@@ -43,17 +42,18 @@ class Supervisor:
     async def run(self, job: Job, feed: Callable[[bytes], None]) -> Ending:
         """However this ends, the job's processes are gone."""
         loop = asyncio.get_running_loop()
-        source, sink = _pipe()
+        source, sink = os.pipe()
+        os.set_blocking(source, False)
         with suppress(OSError, AttributeError):
             fcntl.fcntl(source, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
 
         def read() -> None:
             with suppress(BlockingIOError):
-                feed(os.read(source.fileno(), _PIPE_BYTES))
+                feed(os.read(source, _PIPE_BYTES))
 
         loop.add_reader(source, read)
         try:
-            socket.send_fds(self._socket, [b"\0"], [sink.fileno()])
+            socket.send_fds(self._socket, [b"\0"], [sink])
             await loop.sock_sendall(self._socket, json.dumps(job).encode() + b"\n")
             answer = json.loads(await loop.sock_recv(self._socket, 1 << 13))
         except (OSError, json.JSONDecodeError) as error:
@@ -73,8 +73,8 @@ class Supervisor:
             return Ending(*answer)
         finally:
             loop.remove_reader(source)
-            source.close()
-            sink.close()
+            os.close(source)
+            os.close(sink)
 
     def close(self) -> None:
         """Blocks for a few ms, so that a second cancellation cannot cut the wait short."""
@@ -88,9 +88,3 @@ class Supervisor:
 def unstarted(why: object) -> SiaError:
     hint = "Check that the temp folder exists and has room."
     return SiaError(f"A measurement could not be started: {why}", hint)
-
-
-def _pipe() -> tuple[FileIO, FileIO]:
-    source, sink = os.pipe()
-    os.set_blocking(source, False)
-    return FileIO(source), FileIO(sink, "w")

@@ -13,14 +13,7 @@ from pathlib import Path
 from sia_tui.config.schema import SandboxSettings
 from sia_tui.core.errors import SiaError
 from sia_tui.core.secrets import Secrets
-from sia_tui.sandbox.backends import (
-    WITHOUT,
-    Backend,
-    Bubblewrap,
-    Enforcement,
-    Unconfined,
-    candidates,
-)
+from sia_tui.sandbox.backends import WITHOUT, Backend, Bubblewrap, Unconfined, candidates
 from sia_tui.sandbox.hints import apparmor_hint
 from sia_tui.sandbox.output import Output
 from sia_tui.sandbox.policy import PROFILER, Policy, SandboxView, moved_variables
@@ -34,6 +27,12 @@ _SUSPENDED_SECONDS = 10
 _PROBE_SECONDS = 30
 # A socket's path holds 104 bytes on macOS. Our folder takes 17, and multiprocessing's names 32.
 _LONGEST_TEMP = 54
+
+
+@dataclass(frozen=True)
+class Enforcement:
+    backend: str
+    description: str
 
 
 @dataclass(frozen=True)
@@ -70,15 +69,15 @@ class Runner:
         self._policy = Policy.of(self._settings, root, self._env)
         try:
             self._temp = Path(tempfile.gettempdir()).resolve()
-            self._backend, faults = await self._choose(root)
+            self._backend, faults = await self._choose()
         except OSError as error:
             raise SiaError(f"The sandbox could not be tested: {error}", WITHOUT) from error
         if len(bytes(self._temp)) > _LONGEST_TEMP and not self.relocates:
             self._temp = Path("/tmp").resolve()
-        chosen = self._backend.enforcement(self._policy, root)
-        passed = [f"Not {fault}." for fault in faults if not fault.startswith(chosen.backend)]
-        said = [chosen.description, *passed, apparmor_hint(" ".join(passed))]
-        return replace(chosen, description=" ".join(filter(None, said)))
+        chosen = self._backend
+        passed = [f"Not {fault}." for fault in faults if not fault.startswith(chosen.name)]
+        said = [chosen.describe(self._policy, root), *passed, apparmor_hint(" ".join(passed))]
+        return Enforcement(chosen.name, " ".join(filter(None, said)))
 
     @property
     def relocates(self) -> bool:
@@ -156,7 +155,7 @@ class Runner:
             )
         return self._policy.for_copy(original), view
 
-    async def _choose(self, root: Path) -> tuple[Backend, list[str]]:
+    async def _choose(self) -> tuple[Backend, list[str]]:
         """The best that holds, and what is wrong with the others."""
         if self._settings.backend == "none":
             self._idle.append(Supervisor(self._env))
@@ -166,7 +165,7 @@ class Runner:
             fault = await probe(partial(self._try, backend), self._policy)
             if not fault:
                 return backend, faults
-            faults.append(f"{backend.enforcement(self._policy, root).backend}: {fault}")
+            faults.append(f"{backend.name}: {fault}")
         await self.close()
         mend = "Install bubblewrap, or use Linux 5.13 or later with Landlock enabled. "
         if apparmor := apparmor_hint(" ".join(faults)):
