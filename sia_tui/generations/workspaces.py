@@ -11,19 +11,12 @@ from sia_tui.config.scope import Scope
 from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Emit, Sealed
 from sia_tui.core.secrets import Secrets
-from sia_tui.sandbox import Enforcement, Runner
+from sia_tui.sandbox import Enforcement, Runner, SandboxView
 from sia_tui.store.session import SessionStore
 from sia_tui.workspace.checkout import Checkout
 from sia_tui.workspace.cluster.actor import Actor
 from sia_tui.workspace.cluster.pool import RayPool
-from sia_tui.workspace.interface import (
-    RunRequest,
-    RunResult,
-    WorkerLost,
-    Workspace,
-    WorkspacePool,
-    run_in_folder,
-)
+from sia_tui.workspace.interface import RunRequest, RunResult, WorkerLost, Workspace, WorkspacePool
 from sia_tui.workspace.protected import ProtectedChanges, ProtectedHashes
 from sia_tui.workspace.snapshot import CopyRules
 from sia_tui.workspace.venv import provide
@@ -152,7 +145,8 @@ class FolderWorkspace(Workspace):
         return True  # a task has no warm-up and no build
 
     async def _run(self, request: RunRequest, on_output: Say) -> RunResult:
-        return await run_in_folder(self._pool.runner, request, on_output)
+        assert request.folder
+        return await request.run_in(self._pool.runner, SandboxView(request.folder), on_output)
 
 
 class _NodeWorkspace(FolderWorkspace):

@@ -134,10 +134,8 @@ class Checkout:
         cut = [c for c in archive.open.values() if writing and c.version == writing.version]
         self.withdraw()
         self.scripts.claim()
-        if (
-            archive.protected
-            and (changes := ProtectedChanges(self._store, archive.protected)).paths
-        ):
+        changes = ProtectedChanges(self._store, archive.protected) if archive.protected else None
+        if changes and changes.paths:
             changes.report("in a measurement that was cut off, or since")
         for candidate in cut:
             self._store.decide(candidate, Outcome(Status.VOID, "interrupted"), late=True)
@@ -180,12 +178,9 @@ class Checkout:
 
     def save(self, files: Files, hypothesis: str) -> Experiment:
         """Make sure that some experiment holds these bytes, so that a rollback can restore them."""
-        known = self.repeats(Version.of(files).name)
-        return (
-            known[-1]
-            if known
-            else self._store.decide(self.open_edit(files, hypothesis), _UNMEASURED)
-        )
+        if known := self.repeats(Version.of(files).name):
+            return known[-1]
+        return self._store.decide(self.open_edit(files, hypothesis), _UNMEASURED)
 
     # The user's branch.
 

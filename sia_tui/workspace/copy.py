@@ -42,11 +42,9 @@ class Copy:
 
     def has_saved(self, name: str) -> bool:
         self._follow_snapshot()
-        return (
-            bool(self._warm_up or self.snapshot.warm_up)
-            if name == WARM_UP
-            else name in self._builds
-        )
+        if name == WARM_UP:
+            return bool(self._warm_up or self.snapshot.warm_up)
+        return name in self._builds
 
     def load(self, version: Version, scripts: Layer, *, to_build: bool = False) -> None:
         """Undo whatever commands wrote, and put in a version."""

@@ -39,8 +39,10 @@ class RunRequest:
     env: Mapping[str, str] = field(default_factory=dict)
     temp: Path | None = None  # see `SandboxView`
 
-    def applied_to(self, view: SandboxView) -> SandboxView:
-        return replace(
+    async def run_in(
+        self, runner: Runner, view: SandboxView, on_output: Callable[[str], None]
+    ) -> "RunResult":
+        view = replace(
             view,
             hidden=(*view.hidden, *self.hidden),
             readable=(*view.readable, *self.readable),
@@ -48,6 +50,15 @@ class RunRequest:
             endpoint=self.endpoint,
             temp=self.temp,
         )
+        result = await runner.run(
+            self.command,
+            view,
+            reader=self.reader(view.root) if self.reader else None,
+            timeout=self.timeout,
+            memory_mb=self.memory_mb,
+            on_output=on_output,
+        )
+        return RunResult(**vars(result))
 
 
 @dataclass(frozen=True)
@@ -55,20 +66,6 @@ class RunResult(CommandResult):
     interference: str = ""  # why it proves nothing, such as that a protected file changed
     shut_out: str = ""  # a line of the log that shows it failing to reach the project from a copy
     wrote: bool = False  # it left files in its copy that a later command could use
-
-
-async def run_in_folder(
-    runner: Runner, request: RunRequest, on_output: Callable[[str], None]
-) -> RunResult:
-    assert request.folder
-    result = await runner.run(
-        request.command,
-        request.applied_to(SandboxView(request.folder)),
-        timeout=request.timeout,
-        memory_mb=request.memory_mb,
-        on_output=on_output,
-    )
-    return RunResult(**vars(result))
 
 
 class WorkerLost(Exception):

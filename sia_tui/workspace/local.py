@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import TypeVar
 
 from sia_tui.config.schema import Config
 from sia_tui.core.errors import SiaError
@@ -30,8 +30,9 @@ from sia_tui.workspace.interface import (
     WorkspacePool,
 )
 from sia_tui.workspace.replica import Layer, Progress, Replica, amount
+from sia_tui.workspace.script_files import ScriptFiles
 from sia_tui.workspace.snapshot import CopyRules, Snapshot
-from sia_tui.workspace.tree import Tree, look_at
+from sia_tui.workspace.tree import look_at
 
 T = TypeVar("T")
 _PROGRESS_SECONDS = 2
@@ -70,25 +71,28 @@ class FileThread:
         self._thread.shutdown(wait=False)
 
 
-class Scripts(Protocol):
-    """The gate scripts' files: the project's own, or those that a node was sent."""
-
-    def layer(self) -> Layer: ...
-
-    def bring_in(self, copy: Path, written: list[str], loaded: Tree, rules: CopyRules) -> None: ...
-
-
 class LocalWorker(Workspace):
     def __init__(
-        self, runner: Runner, copy: Copy, thread: FileThread, scripts: Scripts | None = None
+        self, runner: Runner, copy: Copy, thread: FileThread, scripts: ScriptFiles | None = None
     ) -> None:
         self.copy = copy
         self.env: dict[str, str] = {}
+        self.last_written: list[str] = []  # or deleted, by the last command
         self.reaches_original = not runner.relocates or runner.reaches_servers
         self._runner, self._thread, self._scripts = runner, thread, scripts
 
     async def run(self, request: RunRequest, on_output: Callable[[str], None]) -> RunResult:
         copy, scripts = self.copy, self._scripts.layer() if self._scripts else Layer()
+        result = await self.run_with(scripts, request, on_output)
+        if request.exports and self._scripts and not result.interference:
+            self._scripts.bring_in(copy.root, self.last_written, scripts.tree, copy.snapshot.rules)
+        return result
+
+    async def run_with(
+        self, scripts: Layer, request: RunRequest, on_output: Callable[[str], None]
+    ) -> RunResult:
+        """`scripts` holds the gate scripts' files."""
+        copy = self.copy
 
         def as_in_the_project(text: str) -> str:
             return text.replace(str(copy.root), str(copy.original))
@@ -96,22 +100,14 @@ class LocalWorker(Workspace):
         if not await self._thread.do(partial(copy.prepare, request, scripts)):
             return RunResult(0, interference=STALE_SCRIPT_FILES)
         view = copy.view(holdout=request.holdout)
-        result = await self._runner.run(
-            request.command,
-            request.applied_to(replace(view, env={**self.env, **view.env})),
-            reader=request.reader(copy.root) if request.reader else None,
-            timeout=request.timeout,
-            memory_mb=request.memory_mb,
-            on_output=lambda text: on_output(as_in_the_project(text)),
-        )
-        written = await self._thread.do(copy.look)
-        done = replace(RunResult(**vars(result)), log=as_in_the_project(result.log))
-        if tampered := copy.tampered(written):
+        view = replace(view, env={**self.env, **view.env})
+        result = await request.run_in(self._runner, view, lambda t: on_output(as_in_the_project(t)))
+        self.last_written = await self._thread.do(copy.look)
+        done = replace(result, log=as_in_the_project(result.log))
+        if tampered := copy.tampered(self.last_written):
             paths = ", ".join(tampered[:5])
             return replace(done, interference=f"it wrote to {paths}, which is protected")
-        if request.exports and self._scripts:
-            self._scripts.bring_in(copy.root, written, scripts.tree, copy.snapshot.rules)
-        wrote = any("__pycache__" not in path for path in written)
+        wrote = any("__pycache__" not in path for path in self.last_written)
         if request.save_as == WARM_UP or (request.save_as and result.exit_code == 0):
             wrote = await self._thread.do(partial(copy.save, request))
         failed = result.exit_code != 0 or result.reading.problem
@@ -204,7 +200,7 @@ class CopyPool(SnapshotPool):
         secrets: Secrets,
         rules: Callable[[], CopyRules],
         size: int | None = 1,
-        scripts: Scripts | None = None,
+        scripts: ScriptFiles | None = None,
     ) -> None:
         super().__init__(config, secrets, rules)
         self.runner = Runner(config.sandbox, secrets)

@@ -5,6 +5,7 @@ import os
 import tempfile
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import ExitStack, asynccontextmanager, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from sia_tui.config.env_files import is_env_file, redact
@@ -89,14 +90,7 @@ class ProjectWorkspace(Workspace, WorkspacePool):
         view = self._view(request)
         try:
             with self._lending(request):
-                result = await self._runner.run(
-                    request.command,
-                    request.applied_to(view),
-                    reader=request.reader(view.root) if request.reader else None,
-                    timeout=request.timeout,
-                    memory_mb=request.memory_mb,
-                    on_output=on_output,
-                )
+                result = await request.run_in(self._runner, view, on_output)
         finally:  # also when it is cancelled
             interference = ""
             if self._protected.changed(self._hashes):
@@ -105,7 +99,7 @@ class ProjectWorkspace(Workspace, WorkspacePool):
             interference = checkout.report_edit(edited, version.name)
         if request.save_as and result.exit_code == 0:
             self._built = request.save_as
-        return RunResult(**vars(result), interference=interference)
+        return replace(result, interference=interference)
 
     async def has_saved(self, name: str) -> bool:
         return name in (WARM_UP, self._built)
@@ -154,14 +148,10 @@ class ProjectWorkspace(Workspace, WorkspacePool):
         checkout = self._checkout
         with ExitStack() as stack:
             # Their best-so-far shows by the first keep. Later, only the user's files would.
-            if (
-                request.exports
-                and not self._archive.kept
-                and request.command != self._config.recover
-            ):
-                stack.enter_context(
-                    checkout.scripts.watching(self._protected.scope, request.command)
-                )
+            decides = request.exports and request.command != self._config.recover
+            if decides and not self._archive.kept:
+                scope = self._protected.scope
+                stack.enter_context(checkout.scripts.watching(scope, request.command))
             checkout.lent = request.exports
             try:
                 yield

@@ -19,8 +19,8 @@ from sia_tui.workspace.cluster.node import Place
 from sia_tui.workspace.cluster.tunnel import Chunk, TunnelEnd
 from sia_tui.workspace.cluster.upload import Piece, Upload, next_batch, write_batch
 from sia_tui.workspace.interface import RunRequest, RunResult, WorkerLost, Workspace
-from sia_tui.workspace.local import Scripts
 from sia_tui.workspace.replica import Layer, make
+from sia_tui.workspace.script_files import ScriptFiles
 from sia_tui.workspace.tree import FOLDER, Tree, changed, erase, folders_above
 
 _CANCEL_SECONDS, _CLOSE_SECONDS = 5, 20
@@ -47,7 +47,9 @@ class _NodeError(SiaError):
 class Actor(Workspace):
     reaches_original = True  # or the node lacks a library, which the same test shows
 
-    def __init__(self, link: Link, key: int, host: ClusterNode, scripts: Scripts | None) -> None:
+    def __init__(
+        self, link: Link, key: int, host: ClusterNode, scripts: ScriptFiles | None
+    ) -> None:
         self.link, self.key, self.host, self.machine = link, key, host, host.id
         self.name = f"worker {key} on {host.name}"
         self.gone: asyncio.Future[str] = asyncio.get_running_loop().create_future()  # and why
@@ -139,7 +141,7 @@ class Actor(Workspace):
             await self._send(Place.SCRIPTS, folders | tree, changed(before, tree), read)
             self._sent_scripts = tree
         result = await self._command("run", request, on_output)
-        if request.exports and self._scripts:
+        if request.exports and self._scripts and not result.interference:
             with tempfile.TemporaryDirectory(prefix="sia-script-") as folder:
                 written = await self.call("list_script_writes")
                 await self._fetch(Path(folder))

@@ -42,14 +42,12 @@ def on_a_node(request: RunRequest, places: dict[Path, Path]) -> RunRequest:
         old = next((old for old in places if within(path, [old])), None)
         return moved(path, old, places[old]) if old else path
 
-    assert request.folder
     words = shlex.split(request.command)
     tasks = bundled("tasks")  # this node's own, with their answers
     answers = filter(None, (tasks, Project.at(tasks).common_dir))
     return replace(
         request,
         command=shlex.join(str(there(Path(w))) if w.startswith("/") else w for w in words),
-        folder=there(request.folder),
         readable=tuple(map(there, request.readable)),
         hidden=(*request.hidden, *answers, copies_home()),  # it may share a disk with sia's machine
     )

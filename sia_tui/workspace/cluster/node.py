@@ -16,14 +16,14 @@ from sia_tui.config.scope import CACHE_FOLDERS
 from sia_tui.core.endpoint import GatewayEndpoint
 from sia_tui.core.errors import SiaError
 from sia_tui.core.secrets import Secrets
-from sia_tui.sandbox import Enforcement, Runner
+from sia_tui.sandbox import Enforcement, Runner, SandboxView
 from sia_tui.sandbox.policy import moved
 from sia_tui.workspace.cluster.folders import ROOT, on_a_node
 from sia_tui.workspace.cluster.tunnel import Chunk, TunnelEnd
 from sia_tui.workspace.cluster.upload import Piece, next_batch, pieces, write_batch
 from sia_tui.workspace.copies_dir import CopiesDir
 from sia_tui.workspace.copy import Copy
-from sia_tui.workspace.interface import RunRequest, RunResult, run_in_folder
+from sia_tui.workspace.interface import RunRequest, RunResult
 from sia_tui.workspace.local import FileThread, LocalWorker
 from sia_tui.workspace.replica import Layer, make, require_room, size_of
 from sia_tui.workspace.snapshot import CopyRules, Snapshot
@@ -48,20 +48,6 @@ class NodeSettings:
     sandbox: SandboxSettings
     env: dict[str, str]
     secret: frozenset[str]  # the names of variables
-
-
-class NodeScripts:
-    """One worker's copy of the gate scripts' files. The driver takes in what a script wrote."""
-
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.written: list[str] = []  # by the last script
-
-    def layer(self) -> Layer:
-        return Layer(self.folder, {p: e for p, e in scan(self.folder).items() if e.is_file})
-
-    def bring_in(self, copy: Path, written: list[str], loaded: Tree, rules: CopyRules) -> None:
-        self.written = [path for path in written if CACHE_FOLDERS.isdisjoint(path.split("/"))]
 
 
 class NodeWorker:
@@ -119,7 +105,8 @@ class NodeWorker:
 
     async def list_script_writes(self) -> list[str]:
         """The files that the last script wrote or deleted."""
-        copy, written, self._scripts.written = self._worker.copy, self._scripts.written, []
+        copy, written = self._worker.copy, self._worker.last_written
+        written = [path for path in written if CACHE_FOLDERS.isdisjoint(path.split("/"))]
         self._offer(copy.root, found := copy.entries(written))
         return [path for path in written if path not in found or found[path].is_file]
 
@@ -171,14 +158,16 @@ class NodeWorker:
         return RunResult(0)
 
     async def run(self, request: RunRequest) -> RunResult:
-        return await self._worker.run(request, self._on_output)
+        folder = self._places[Place.SCRIPTS]
+        scripts = Layer(folder, {path: e for path, e in scan(folder).items() if e.is_file})
+        return await self._worker.run_with(scripts, request, self._on_output)
 
     async def run_in_folder(self, request: RunRequest) -> RunResult:
         assert request.folder
-        places = {request.folder: moved(request.folder, ROOT, self._places[Place.FOLDER])}
-        request = on_a_node(request, places | self._venvs | {ROOT: self._places[Place.INPUTS]})
-        result = await run_in_folder(
-            self._runner, request, lambda text: self._on_output(self._as_at_home(text))
+        folder = moved(request.folder, ROOT, self._places[Place.FOLDER])
+        places = {request.folder: folder, **self._venvs, ROOT: self._places[Place.INPUTS]}
+        result = await on_a_node(request, places).run_in(
+            self._runner, SandboxView(folder), lambda text: self._on_output(self._as_at_home(text))
         )
         return replace(result, log=self._as_at_home(result.log))
 
@@ -219,15 +208,14 @@ class NodeWorker:
         progress = self._thread.progress
         snapshot = Snapshot(self._mirror, None, enforcement.backend, secrets, progress)
         copy = Copy(snapshot, folder / name, self._original)
-        self._scripts = NodeScripts(folder / name / "scripts")
-        erase(self._scripts.folder)  # a worker that died may have left some
         self._places = {
             Place.PROJECT: self._mirror,
             Place.INPUTS: folder / "inputs",
             Place.FOLDER: folder / name / "folder",
-            Place.SCRIPTS: self._scripts.folder,
+            Place.SCRIPTS: folder / name / "scripts",
         }
-        self._worker = LocalWorker(runner, copy, self._thread, self._scripts)
+        erase(self._places[Place.SCRIPTS])  # a worker that died may have left some
+        self._worker = LocalWorker(runner, copy, self._thread)
         self._held.push_async_callback(self._thread.close, partial(erase, folder / name))
         return enforcement
 

@@ -20,7 +20,8 @@ from sia_tui.workspace.cluster.node import NodeSettings
 from sia_tui.workspace.cluster.upload import Upload
 from sia_tui.workspace.cluster.wire import build
 from sia_tui.workspace.interface import WorkerLost, Workspace
-from sia_tui.workspace.local import Scripts, SnapshotPool
+from sia_tui.workspace.local import SnapshotPool
+from sia_tui.workspace.script_files import ScriptFiles
 from sia_tui.workspace.snapshot import CopyRules
 
 _LOOK_SECONDS = 1  # between looks at the cluster's nodes
@@ -38,7 +39,7 @@ class RayPool(SnapshotPool):
         config: Config,
         secrets: Secrets,
         rules: Callable[[], CopyRules],
-        scripts: Scripts | None = None,
+        scripts: ScriptFiles | None = None,
     ) -> None:
         super().__init__(config, secrets, rules)
         self._address, self._scripts = str(config.workers), scripts
