@@ -42,6 +42,8 @@ class Evaluator:
     This one reads a metric from a command. Gate mode and generations have subclasses.
     """
 
+    _goes_by_metric = True  # else only the exit code says whether the main command worked
+
     def __init__(self, context: EvaluationContext, workspace: Workspace, n: int) -> None:
         self.workspace = workspace
         self.commands = CommandRunner(context, workspace, n)
@@ -267,10 +269,11 @@ class Evaluator:
         score = replace(score, seconds=result.seconds, log=result.log)
         # A test suite with failing tests exits non-zero, and still has a metric.
         code = (usual or next(iter(self.results), result)).exit_code
-        failure = self.commands.failure(request, result, self._allowed_exit(code, reading.value))
+        has_metric = self._goes_by_metric and reading.value is not None
+        failure = self.commands.failure(request, result, (code or 0) if has_metric else 0)
         if failure and not request.reader:
             return score.failed(failure.status, f"the build failed: {failure.reason}")
-        problem = self._missing(result)
+        problem = reading.problem if self._goes_by_metric else ""
         if not failure:
             problem = problem or self._cut_short(request, result)
             return score.failed(Status.CRASHED, problem) if problem else score
@@ -343,13 +346,6 @@ class Evaluator:
         if names and reading.summed_by == "geomean" and reading.cases.keys() >= set(names):
             return {name: reading.cases[name] for name in names}
         return dict(reading.cases)
-
-    def _allowed_exit(self, baselines: int | None, metric: float | None) -> int:
-        return 0 if metric is None else baselines or 0
-
-    def _missing(self, result: RunResult) -> str:
-        """Why a result without a metric is no score."""
-        return result.reading.problem
 
     def _record(self, version: Version, score: Score, *, warm_up: bool = False) -> Score:
         if not self.commands.quiet:

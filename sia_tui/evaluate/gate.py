@@ -8,7 +8,7 @@ from sia_tui.core.score import Failure, Outcome, Score
 from sia_tui.evaluate.context import EvaluationContext, Outdated, end_of
 from sia_tui.evaluate.evaluator import Evaluator
 from sia_tui.store.files import Version
-from sia_tui.workspace.interface import STALE_SCRIPT_FILES, RunRequest, RunResult, Workspace
+from sia_tui.workspace.interface import STALE_SCRIPT_FILES, RunRequest, Workspace
 
 _CLEARLY = 3  # standard deviations
 
@@ -18,6 +18,8 @@ class GateEvaluator(Evaluator):
 
     From then until its lease ends, no other evaluator runs a script or touches the scripts' files.
     """
+
+    _goes_by_metric = False  # it is optional, and the script may print it
 
     def __init__(self, context: EvaluationContext, workspace: Workspace, n: int) -> None:
         super().__init__(context, workspace, n)
@@ -93,12 +95,6 @@ class GateEvaluator(Evaluator):
                 )
                 self._emit(Notice(text, warning=True))
         super().conclude(candidate, outcome)
-
-    def _allowed_exit(self, baselines: int | None, metric: float | None) -> int:
-        return 0
-
-    def _missing(self, result: RunResult) -> str:
-        return ""  # the metric is optional, and the script may print it
 
     async def _outputs_and_holdout(self, version: Version, score: Score) -> Score:
         """The outputs were saved when the script had run."""

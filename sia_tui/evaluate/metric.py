@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -46,23 +45,22 @@ class Metric:
 
     def reader(self, root: Path) -> Reader:
         """A fresh one, for one measurement in `root`."""
-        return WithOthers(_parse(self.spec, self.pick, self.usual)(root) if self.spec else Reader())
+        return WithOthers(self._reader_of(self.spec, root) if self.spec else Reader())
 
-
-def _parse(spec: str, pick: Pick, usual: tuple[Line, ...]) -> Callable[[Path], Reader]:
-    if len(spec) > _LONGEST:
-        raise ConfigError(f"metric is longer than {_LONGEST:,} characters.", _FORMS)
-    if spec == SECONDS:
-        return lambda root: Clock()
-    if spec == LINES:
-        return lambda root: Success()
-    if file := _FILE.fullmatch(spec):
-        return lambda root: ResultFile(root, file[1], (file[2] or "").strip())
-    try:
-        search = _for_name(spec) if _NAME.fullmatch(spec) else _for_regex(spec)
-    except (re.error, regex.error, OverflowError, RecursionError, ValueError) as error:
-        raise ConfigError(f"metric: {spec} is not a valid regex: {error}.", _FORMS) from error
-    return lambda root: Scanner(search, pick, usual)
+    def _reader_of(self, spec: str, root: Path) -> Reader:
+        if len(spec) > _LONGEST:
+            raise ConfigError(f"metric is longer than {_LONGEST:,} characters.", _FORMS)
+        if spec == SECONDS:
+            return Clock()
+        if spec == LINES:
+            return Success()
+        if file := _FILE.fullmatch(spec):
+            return ResultFile(root, file[1], (file[2] or "").strip())
+        try:
+            search = _for_name(spec) if _NAME.fullmatch(spec) else _for_regex(spec)
+        except (re.error, regex.error, OverflowError, RecursionError, ValueError) as error:
+            raise ConfigError(f"metric: {spec} is not a valid regex: {error}.", _FORMS) from error
+        return Scanner(search, self.pick, self.usual)
 
 
 def _for_name(name: str) -> Search:

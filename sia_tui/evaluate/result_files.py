@@ -4,51 +4,44 @@ import asyncio
 import json
 import math
 import re
-import stat
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from statistics import fmean, geometric_mean
-from typing import Any, NamedTuple
+from typing import Any
 from xml.etree import ElementTree
 
 from sia_tui.evaluate import units
 from sia_tui.evaluate.printed import MAX_NAMES
 from sia_tui.sandbox.reader import CASES, Reader, Reading
+from sia_tui.workspace.tree import Entry, look_at
 
 _MAX_FILE_BYTES = 16_000_000
 _KEYS_SHOWN = 8
 _NOT_PASSED = {"failure", "error", "skipped"}
 
 
-class _Stamp(NamedTuple):
-    inode: int
-    size: int
-    modified: int
-    changed: int
-
-
 class ResultFile(Reader):
     """With no key, it is a tool's report."""
 
     def __init__(self, root: Path, name: str, key: str) -> None:
-        self._path = root / name
+        self._root = root
         self._name = name
         self._key = key
-        self._before: _Stamp | None = None
+        self._before: Entry | None = None
 
     async def prepare(self) -> None:
-        self._before = self._stamp()
+        self._before = self._look()
         if self._before:
             # A write within the same tick of the file system's clock would not show.
-            changed = self._before.changed
+            changed = self._before.ctime
             tick = 0.011 if changed % 10**9 else 2
             await asyncio.sleep(min(tick, changed / 1e9 + tick - time.time()))
 
     def finish(self, exit_code: int | None, seconds: float, tail: str) -> Reading:
-        after = self._stamp()
+        after = self._look()
         if after is None:
             return Reading(problem=f"the command did not write the file {self._name}")
         if after == self._before:
@@ -56,7 +49,7 @@ class ResultFile(Reader):
         if after.size > _MAX_FILE_BYTES:
             return Reading(problem=f"{self._name} is larger than {_MAX_FILE_BYTES:,} bytes")
         try:
-            return self._read(self._path.read_bytes())
+            return self._read((self._root / self._name).read_bytes())
         except OSError as error:
             return Reading(problem=f"{self._name} cannot be read: {error.strerror}")
         except ValueError as error:
@@ -84,14 +77,13 @@ class ResultFile(Reader):
                 unit = units.after(str(_follow(document, f"{parent}.{name}".lstrip("."))), 0)[0]
         return Reading(found, "", 1, (found,), _numbers(document, parent), {"": unit})
 
-    def _stamp(self) -> _Stamp | None:
+    def _look(self) -> Entry | None:
+        """sia reads it outside the sandbox, so it must not be a link or a pipe."""
         try:
-            # sia reads this outside the sandbox, so it must not be a link or a pipe.
-            info = self._path.lstat()
-        except (OSError, ValueError):
+            entry = look_at(self._root, [self._name])[self._name]
+        except (KeyError, ValueError):
             return None
-        stamp = _Stamp(info.st_ino, info.st_size, info.st_mtime_ns, info.st_ctime_ns)
-        return stamp if stat.S_ISREG(info.st_mode) else None
+        return entry if entry.is_file else None
 
 
 def _follow(node: object, path: str) -> object:

@@ -157,9 +157,8 @@ def forgery(
 def jump(direction: Direction, score: Score, best: Experiment | None) -> str:
     """A warning about a gain that is too large to take on trust."""
     new, old = score.metric, best.metric if best else None
-    if (
-        not old or new is None or score.generation or (new == 0 and old % 1 == 0)
-    ):  # a count may reach 0
+    # A count may reach 0.
+    if not old or new is None or score.generation or (new == 0 and old % 1 == 0):
         return ""
     if direction.gain(new, old) <= (_IMPLAUSIBLE - 1) * min(abs(new), abs(old)):
         return ""
