@@ -17,16 +17,10 @@ from sia_tui.core.score import Score
 from sia_tui.evaluate import validation
 from sia_tui.evaluate.context import EvaluationContext
 from sia_tui.evaluate.evaluator import Evaluator
-from sia_tui.generations.folders import RunFolder, write_file
+from sia_tui.generations.folders import NoScore, RunFolder, write_file
 from sia_tui.generations.judge import mean_of
 from sia_tui.generations.requirements import REQUIREMENTS, requirement_problem
-from sia_tui.generations.results import (
-    NoScore,
-    TaskResult,
-    prepare_for_scoring,
-    read_score,
-    write_summary,
-)
+from sia_tui.generations.results import TaskResult, prepare_for_scoring, read_score, write_summary
 from sia_tui.generations.task import AGENT, Task
 from sia_tui.generations.trajectories import read_trajectories, write_trajectory
 from sia_tui.generations.undecided import UndecidedGenerations

@@ -7,7 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from sia_tui.generations.results import Item, NoScore, read_score, seen_ids
+from sia_tui.generations.folders import NoScore
+from sia_tui.generations.results import Item, read_score, seen_ids
 from sia_tui.generations.task import Task
 from sia_tui.generations.trajectories import Trajectory, read_trajectories
 

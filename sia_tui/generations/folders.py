@@ -25,8 +25,8 @@ class UnreadableFile(Exception):
     """A file cannot be read. The message names the file, and never quotes it."""
 
 
-class UnsafeFile(Exception):
-    """An agent left something that must not be opened. The message says what."""
+class NoScore(Exception):
+    """Why what a generation left cannot be scored. The text never quotes a results file."""
 
 
 @dataclass(frozen=True)
@@ -173,8 +173,8 @@ def write_sources(folder: Path, files: Mapping[str, bytes]) -> None:
         (folder / name).write_bytes(data)
 
 
-def checked_files(folder: Path) -> Iterator[Path]:
-    """Every file under `folder`, and every link within it. Raises UnsafeFile for anything else."""
+def checked_files(folder: Path, who: str) -> Iterator[Path]:
+    """Every file under `folder`, and every link within it. Raises NoScore if `who` left others."""
     waiting = [folder]
     try:
         while waiting:
@@ -183,13 +183,13 @@ def checked_files(folder: Path) -> Iterator[Path]:
                 if stat.S_ISDIR(mode):
                     waiting.append(path)
                 elif stat.S_ISLNK(mode) and not _stays_in(folder, path):
-                    raise UnsafeFile(f"{name}, a link that leaves its folder")
+                    raise NoScore(f"{who} left {name}, a link that leaves its folder")
                 elif stat.S_ISLNK(mode) or stat.S_ISREG(mode):
                     yield path
                 else:
-                    raise UnsafeFile(f"{name}, which is a pipe, a socket or a device")
+                    raise NoScore(f"{who} left {name}, which is a pipe, a socket or a device")
     except OSError as error:
-        raise UnsafeFile(f"folders that cannot be checked ({error.strerror})") from None
+        raise NoScore(f"{who} left folders that cannot be checked ({error.strerror})") from None
 
 
 def _stays_in(folder: Path, link: Path) -> bool:

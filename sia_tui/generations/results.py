@@ -13,8 +13,8 @@ from sia_tui.core.accuracy import wilson
 from sia_tui.core.display import one_line
 from sia_tui.generations.folders import (
     MB,
+    NoScore,
     UnreadableFile,
-    UnsafeFile,
     checked_files,
     read_json,
     write_file,
@@ -33,10 +33,6 @@ _TOTAL = ("total_questions", "total", "n_total", "num_total", "total_items")
 # Not `answer` or `solution`: some evaluators mean the expected one by those.
 _ANSWER = ("model_answer", "predicted", "prediction", "predicted_answer")
 _UNANSWERED = ("missing", "unanswered", "failed_inference", "error", "skipped")
-
-
-class NoScore(Exception):
-    """Why a generation has no score. The text never quotes a results file."""
 
 
 @dataclass(frozen=True)
@@ -66,11 +62,9 @@ def prepare_for_scoring(folder: Path) -> None:
     try:
         for name in NAMES:
             erase(folder / name)
-        list(checked_files(folder))
-    except UnsafeFile as what:
-        raise NoScore(f"The agent left {what}.") from None
     except (OSError, RecursionError):
         raise NoScore("The agent left results that cannot be removed.") from None
+    list(checked_files(folder, "the agent"))
 
 
 def read_score(
@@ -85,19 +79,16 @@ def read_score(
         raise NoScore(f"{error}.") from None
     if not isinstance(data, dict):
         raise NoScore(f"{name} must hold a JSON object.")
-    result = _result(task, data, metric or task.metric or "accuracy", name)
+    metric = metric or task.metric or "accuracy"
+    if metric.lower() in _ACCURACY:
+        result = _accuracy(task, data)
+    elif (value := _number(data, metric)) is not None:
+        result = TaskResult(value, items=_items(task, _rows(data)))
+    else:
+        raise NoScore(f"{name} has no finite number `{metric}`, at the top or under `summary`.")
     counts = {key: count for key in COUNTS if (count := getattr(result, key)) is not None}
     found = {key: value for key in named if (value := _number(data, key)) is not None}
     return replace(result, others=found | counts)
-
-
-def _result(task: Task, data: Record, metric: str, name: str) -> TaskResult:
-    if metric.lower() in _ACCURACY:
-        return _accuracy(task, data)
-    value = _number(data, metric)
-    if value is None:
-        raise NoScore(f"{name} has no finite number `{metric}`, at the top or under `summary`.")
-    return TaskResult(value, items=_items(task, _rows(data)))
 
 
 def write_summary(folder: Path, score: TaskResult) -> None:

@@ -12,9 +12,9 @@ from sia_tui.core.events import Notice
 from sia_tui.core.experiment import Experiment, Status
 from sia_tui.core.score import Score
 from sia_tui.generations.evaluator import GenerationEvaluator, command_of, sources
-from sia_tui.generations.folders import MB, write_file, write_sources
+from sia_tui.generations.folders import MB, NoScore, write_file, write_sources
 from sia_tui.generations.task import AGENT, TRAINER
-from sia_tui.generations.weights import BadWeights, Origin, Weights
+from sia_tui.generations.weights import Origin, Weights
 from sia_tui.store.files import Version
 from sia_tui.workspace.tree import erase
 
@@ -38,9 +38,8 @@ class TrainingEvaluator(GenerationEvaluator):
 
     async def measure_baseline(self, version: Version) -> Score:
         weights, generation = self._weights, self._generation
-        if weights.origin(generation).recipe != self._recipe(version) or not weights.whole(
-            generation
-        ):
+        same_recipe = weights.origin(generation).recipe == self._recipe(version)
+        if not (same_recipe and weights.whole(generation)):
             weights.forget(generation)
         return await super().measure_baseline(version)
 
@@ -108,11 +107,11 @@ class TrainingEvaluator(GenerationEvaluator):
         training, origin = Score(log=result.log), Origin(self._recipe(version), result.log)
         try:
             if parent and not self._weights.whole(parent):  # with no sandbox
-                raise BadWeights("it changed the weights in --weights_in")
+                raise NoScore("it changed the weights in --weights_in")
             if failure := self.commands.failure(request, result):
                 return training.failed(failure.status, f"the training failed: {failure.reason}")
             await _to_its_end(self._weights.store, self._generation, after, parent, origin)
-        except BadWeights as why:
+        except NoScore as why:
             return training.failed(Status.CRASHED, f"the training failed: {why}")
         return training
 

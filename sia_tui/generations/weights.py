@@ -15,15 +15,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sia_tui.core.experiment import Experiment, Status
-from sia_tui.generations.folders import RunFolder, UnsafeFile, checked_files, write_file
+from sia_tui.generations.folders import NoScore, RunFolder, checked_files, write_file
 from sia_tui.store.files import sync
 from sia_tui.workspace.tree import erase
 
 MAX_FILES = 100_000
-
-
-class BadWeights(Exception):
-    """The output of train.py cannot be used as weights. The message says why."""
 
 
 class _Entry(NamedTuple):
@@ -77,16 +73,16 @@ class Weights:
         erase(self._run.trained(generation))
 
     def store(self, generation: int, written: Path, parent: int | None, origin: Origin) -> None:
-        """Moves a folder into place, durably and read-only. May raise BadWeights."""
+        """Moves a folder into place, durably and read-only. May raise NoScore."""
         folder = self._run.trained(generation)
         if written.is_symlink() or not written.is_dir():
-            raise BadWeights("it did not leave --weights_out as a folder")
+            raise NoScore("it did not leave --weights_out as a folder")
         folder.parent.mkdir(exist_ok=True)
         written.chmod(0o755)
         written.rename(folder)  # before checking, since relative links depend on the location
         try:
             files = _checked(folder)
-        except BadWeights:
+        except NoScore:
             erase(folder)
             raise
         before = self._by_digest(parent) if parent else {}
@@ -155,14 +151,11 @@ class Weights:
 
 
 def _checked(folder: Path) -> dict[str, Path]:
-    try:
-        paths = list(islice(checked_files(folder), MAX_FILES + 1))
-    except UnsafeFile as what:
-        raise BadWeights(f"it left {what}") from None
+    paths = list(islice(checked_files(folder, "it"), MAX_FILES + 1))
     if len(paths) > MAX_FILES:
-        raise BadWeights(f"it wrote more than {MAX_FILES:,} files")
+        raise NoScore(f"it wrote more than {MAX_FILES:,} files")
     if not any(path.lstat().st_size for path in paths if not path.is_symlink()):
-        raise BadWeights("it wrote no weights into --weights_out")
+        raise NoScore("it wrote no weights into --weights_out")
     return {path.relative_to(folder).as_posix(): path for path in paths}
 
 

@@ -20,7 +20,8 @@ from sia_tui.core.experiment import (
     Review,
     Status,
 )
-from sia_tui.generations.results import NoScore, read_score
+from sia_tui.generations.folders import NoScore
+from sia_tui.generations.results import read_score
 from sia_tui.report.markup import first_paragraph
 from sia_tui.report.source import MAX_FILES, ReportSource, entries, is_folder
 from sia_tui.session.inspection import Report, task_from

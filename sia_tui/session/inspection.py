@@ -14,8 +14,8 @@ from sia_tui.config.schema import Config
 from sia_tui.core.display import clip
 from sia_tui.core.experiment import Experiment
 from sia_tui.core.secrets import Secrets
-from sia_tui.generations.folders import RunFolder, UnreadableFile, read_json
-from sia_tui.generations.results import MAX_BYTES, NAMES, Item, NoScore, read_score
+from sia_tui.generations.folders import NoScore, RunFolder, UnreadableFile, read_json
+from sia_tui.generations.results import MAX_BYTES, NAMES, Item, read_score
 from sia_tui.generations.task import Record, Task, item_id
 from sia_tui.generations.trajectories import (
     Message,

@@ -8,7 +8,8 @@ from pathlib import Path
 from sia_tui.config.schema import Config
 from sia_tui.core.display import one_line
 from sia_tui.generations.evaluator import scoring_command
-from sia_tui.generations.results import NoScore, read_score
+from sia_tui.generations.folders import NoScore
+from sia_tui.generations.results import read_score
 from sia_tui.generations.task import Task
 from sia_tui.generations.workspaces import ray_nodes
 from sia_tui.providers.catalog import strong_settings

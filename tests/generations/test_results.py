@@ -4,12 +4,8 @@ import os
 import pytest
 
 from sia_tui.core.accuracy import wilson
-from sia_tui.generations.results import (
-    NoScore,
-    prepare_for_scoring,
-    read_score,
-    write_summary,
-)
+from sia_tui.generations.folders import NoScore
+from sia_tui.generations.results import prepare_for_scoring, read_score, write_summary
 from tests.generations.quiz import put, quiz
 
 

@@ -13,8 +13,8 @@ from sia_tui.core.bundled import bundled
 from sia_tui.core.commands import GoTo, Redo, Stop, Undo
 from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Decided, Phase, Working
-from sia_tui.generations.folders import RunFolder
-from sia_tui.generations.weights import BadWeights, Origin, Weights
+from sia_tui.generations.folders import NoScore, RunFolder
+from sia_tui.generations.weights import Origin, Weights
 from sia_tui.session.access import roll_back, take
 from sia_tui.store.project import Project
 from sia_tui.workspace.checkout import Checkout
@@ -272,7 +272,7 @@ def test_lost_weights_are_never_passed_off_and_are_trained_again(sums, monkeypat
 def test_what_is_not_weights_is_refused(tmp_path, spoil, why):
     weights = Weights(RunFolder(tmp_path))
     spoil(put(tmp_path / "new", {"w": "1"}))
-    with pytest.raises(BadWeights, match=why):
+    with pytest.raises(NoScore, match=why):
         weights.store(1, tmp_path / "new", None, Origin())
     assert not weights.whole(1) and not (tmp_path / "trained/gen_1").exists()
 
