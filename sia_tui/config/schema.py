@@ -203,6 +203,11 @@ class Config(Section):
         return self.benchmark or self.evaluate or ""
 
     @property
+    def scoring(self) -> "Config":
+        """These settings without `diagnose`, on which no score depends."""
+        return self.model_copy(update={"diagnose": None})
+
+    @property
     def commands(self) -> tuple[str, ...]:
         named = (self.evaluate, self.holdout, self.benchmark, self.recover, self.build)
         return tuple(command for command in (*named, *self.checks, self.diagnose) if command)

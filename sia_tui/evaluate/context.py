@@ -56,7 +56,7 @@ class EvaluationContext:
         config, model = self.config, self.model.model if self.model else None
         if self.setup and self.checkout.away:
             return self.setup
-        settings = (config.commands, config.metric, config.metric_pick, model)
+        settings = (config.scoring.commands, config.metric, config.metric_pick, model)
         return fingerprint(self._protected.current(), settings)
 
     async def renew(self) -> None:
@@ -112,5 +112,10 @@ class EvaluationContext:
 
 
 def end_of(log: str) -> str:
-    tail = "".join(f"\n  | {line[:300]}" for line in log.strip().splitlines()[-15:])
-    return f"\nThe end of its output:{tail}" if tail else ""
+    return quoted("end", log.strip().splitlines()[-15:])
+
+
+def quoted(part: str, lines: list[str]) -> str:
+    """Lines of a command's output, to follow a sentence about it."""
+    rows = "".join(f"\n  | {line[:300]}" for line in lines)
+    return f"\nThe {part} of its output:{rows}" if rows else ""

@@ -122,16 +122,14 @@ def context_of(
 ) -> EvaluationContext:
     """`targets` are by default the session's, or before it starts those that the settings name."""
     scope, started = Scope.of(config), store.archive.started
-    hashes, model = (
-        ProtectedHashes(store.project, scope, config.file),
-        roles.target if roles else None,
-    )
+    hashes = ProtectedHashes(store.project, Scope.of(config.scoring), config.file)
+    model = roles.target if roles else None
     if reused:
         return EvaluationContext(config, store, reused.checkout, reused.workspaces, hashes, model)
     # A file that came later is the user's, and no rollback may remove it.
     targets = targets or (started.targets if started else find_targets(store.project, scope))
     checkout = Checkout(store, targets)
-    workspaces = _workspaces(config, store, checkout, hashes)
+    workspaces = _workspaces(config, store, checkout)
     return EvaluationContext(config, store, checkout, workspaces, hashes, model)
 
 
@@ -144,9 +142,7 @@ def judge_of(config: Config, store: SessionStore) -> Judge:
     return kind(config.direction, config.judge, store.archive, config.secondary)
 
 
-def _workspaces(
-    config: Config, store: SessionStore, checkout: Checkout, hashes: ProtectedHashes
-) -> WorkspacePool:
+def _workspaces(config: Config, store: SessionStore, checkout: Checkout) -> WorkspacePool:
     def rules() -> CopyRules:
         archive = store.archive
         versioned = {*checkout.targets, *checkout.left, *archive.script_paths}
@@ -154,6 +150,7 @@ def _workspaces(
 
     require_workable_workers(config)
     if config.workspace == "project":
+        hashes = ProtectedHashes(store.project, Scope.of(config), config.file)
         return ProjectWorkspace(config, store, checkout, hashes)
     if isinstance(config.workers, int):
         return CopyPool(config, store.secrets, rules, config.workers, checkout.scripts)

@@ -20,7 +20,7 @@ from sia_tui.core.events import Emit, Event, Notice, Working
 from sia_tui.core.experiment import Experiment, Usage
 from sia_tui.engine.baseline import Baselines
 from sia_tui.engine.steering import Steering
-from sia_tui.evaluate.context import end_of
+from sia_tui.evaluate.context import end_of, quoted
 from sia_tui.evaluate.evaluator import Evaluator
 from sia_tui.evaluate.suggest import REPORTS, ReportFinder, report_flag, suggest_metrics
 from sia_tui.evaluate.vetting import Vetting
@@ -254,10 +254,13 @@ class _Preflight:
         if not self._config.diagnose or self._config.llm.provider == "tuner":
             return ""
         found = await evaluator.diagnose(self._store.version(baseline))
-        lines = counted(len(found.log.strip().splitlines()), "line")
-        grade = Grade.PROBLEM if found.problem or not found.log.strip() else Grade.OK
-        text = f"It failed: {found.problem}." if found.problem else f"It prints {lines}."
-        self._tell(Finding("diagnose", grade, f"{text}{end_of(found.log)}"))
+        if found.problem:
+            grade, text = Grade.PROBLEM, f"It failed: {found.problem}.{end_of(found.log)}"
+        else:  # a profile's top rows come first
+            lines = found.log.strip().splitlines()
+            grade = Grade.OK if lines else Grade.PROBLEM
+            text = f"It prints {counted(len(lines), 'line')}.{quoted('start', lines[:15])}"
+        self._tell(Finding("diagnose", grade, text))
         return found.text
 
     async def _ask_provider(self, diagnosis: str) -> Usage | None:

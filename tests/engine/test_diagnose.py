@@ -2,8 +2,10 @@
 
 import pytest
 
+from sia_tui.core.commands import Choice
 from sia_tui.core.errors import ConfigError
-from tests.workshop import MEASURE, level, tree, whole
+from sia_tui.store.archive import Archive
+from tests.workshop import MEASURE, after, level, tree, whole
 
 KEY = "sk-ant-" + "madeup" * 5
 PROFILE = 'echo "slow at $(cat knob.txt)"\n'
@@ -87,6 +89,22 @@ def test_check_tries_it(shop, runs):
     assert done.code == 0 and "slow at level = 1" in done.out
     done = shop.sia("check", "--diagnose", "no-such-profiler")
     assert done.code != 0 and "exit code 127" in done.out
+
+
+def test_check_shows_the_top_of_a_long_profile(shop):
+    shop.server.default = "OK"
+    out = shop.sia("check", "--diagnose", "seq -f 'row %g.' 40").out
+    assert "row 1." in out and "row 40." not in out
+
+
+def test_another_command_and_script_leave_the_scores_and_the_held_changes(shop, runs, workspace):
+    shop.write("other.sh", "echo slower at $(cat knob.txt)\n")
+    shop.configure(review="none", propose_ahead=False)
+    tie = whole("knob.txt", "level = 1.0\n")
+    change = after(lambda: shop.configure(diagnose="sh other.sh"), level(0))
+    run = shop.run(tie, change, level(-1), answers=[Choice.APPROVE])
+    assert run.statuses == ["baseline", "held", "discarded", "discarded"]
+    assert "slower at" in shop.server.prompts[-1] and list(Archive(run.events).held) == [1]
 
 
 def test_a_plan_has_it_and_still_writes_nothing(shop):
