@@ -14,7 +14,6 @@ from sia_tui.cli.demo import demo
 from sia_tui.cli.finish import finish
 from sia_tui.cli.guard import guard
 from sia_tui.cli.history import history, rollback, show
-from sia_tui.cli.home import home
 from sia_tui.cli.launch import attach, resume, run
 from sia_tui.cli.notebook import notebook
 from sia_tui.cli.prepare import check, init, plan
@@ -60,7 +59,11 @@ def sia(context: click.Context) -> int:
             "sia needs git, and there is none on PATH.",
             "Install it: `apt install git`, or `xcode-select --install` on macOS.",
         )
-    return home() if bare else 0
+    if not bare:
+        return 0
+    from sia_tui.cli.home import home
+
+    return home()
 
 
 def main() -> None:

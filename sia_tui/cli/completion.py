@@ -39,10 +39,6 @@ def completer(words: Callable[[click.Context], Iterable[str]]) -> Completer:
     return complete
 
 
-def one_of(*words: str) -> Completer:
-    return completer(lambda _: words)
-
-
 @completer
 def sessions(context: click.Context) -> list[str]:
     from sia_tui.store.journal import read

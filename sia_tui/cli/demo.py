@@ -25,9 +25,7 @@ def examples() -> list[str]:
 )
 @flags.options(flags.TASK + flags.METHOD)
 @flags.launch_options
-def demo(
-    name: str, folder: Path | None, detach: bool, headless: bool, as_json: bool, **given: Any
-) -> int:
+def demo(name: str, folder: Path | None, settings: dict[str, Any], **request: Any) -> int:
     """Run a bundled example in a new git repository.
 
     NAME is chess-eval (the default), circles, primes, primes-js or prompt. The tuner proposes,
@@ -36,15 +34,13 @@ def demo(
     names = examples()
     if name not in names:
         raise ConfigError(f"There is no example {name!r}.", f"Choose from: {', '.join(names)}.")
-    settings = flags.settings(given)
     if "llm" not in settings:
         settings["llm"] = {"provider": "tuner"}
         if name in _NEED_A_MODEL:
             warn(f"warning: {name} needs a model to gain much. Name one with --provider.")
     folder = _copy(name, folder or _fresh_folder(name))
     warn(f"The example is in {folder}")
-    launch = LaunchRequest(folder / "sia.yaml", settings)
-    return launch.run(headless=headless, as_json=as_json, detach=detach)
+    return LaunchRequest(folder / "sia.yaml", settings, **request).run()
 
 
 def _fresh_folder(name: str) -> Path:

@@ -2,29 +2,47 @@
 
 import glob
 import os
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import wraps
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
-from sia_tui.cli.completion import one_of, sessions, themes
+from sia_tui.cli.completion import completer, sessions, themes
 from sia_tui.cli.console import warn
+from sia_tui.config.agents import IMPLS
+from sia_tui.config.flat import nested
 
-F = TypeVar("F", bound=Callable[..., Any])
+Command = Callable[..., Any]
 
 
 @dataclass(frozen=True)
 class Flag:
     names: str
-    value: str  # shown in the help. "" is a switch, and a trailing "..." may be repeated
+    value: str  # for the help. "" is a switch, "a|b" lists choices, and "X..." may be repeated
     setting: str
     help: str
 
     @property
     def key(self) -> str:
         return self.setting.replace(".", "__")
+
+    def option(self, command: Command) -> Command:
+        repeats, choices = self.value.endswith("..."), re.findall("[a-z-]+", self.value)
+        words = themes if self.setting == "theme" else completer(lambda _: choices)
+        return click.option(
+            *self.names.split(),
+            self.key,
+            metavar=self.value.removesuffix("..."),
+            multiple=repeats,
+            is_flag=None if self.value else True,  # False would make the value optional
+            type=click.Path(readable=False) if self.value == "PATH..." else None,
+            shell_complete=None if self.value == "PATH..." else words,
+            help=f"{self.help} Repeats." if repeats else self.help,
+        )(command)
 
 
 TASK = (
@@ -36,15 +54,8 @@ TASK = (
         "metric",
         "A regex with one group, a name, FILE.json:a.b, @seconds or @lines.",
     ),
-    Flag(
-        "--direction",
-        "maximize|minimize",
-        "direction",
-        "Which way is better; by default, from the name.",
-    ),
-    Flag(
-        "--holdout", "COMMAND", "holdout", "Measures each keep on data that the model never sees."
-    ),
+    Flag("--direction", "maximize|minimize", "direction", "Which way the metric should go."),
+    Flag("--holdout", "COMMAND", "holdout", "Measures each keep on data that no model sees."),
     Flag("--build", "COMMAND", "build", "Run once for each version, before it is measured."),
     Flag("--diagnose", "COMMAND", "diagnose", "Run on each parent; the model reads its output."),
     Flag("--check", "COMMAND...", "checks", "Must exit 0 before a keep."),
@@ -70,17 +81,14 @@ EVOLUTION = (
 METHOD = (
     Flag("--goal", "TEXT", "goal", "What to aim for, in words."),
     Flag("--constraint", "TEXT...", "constraints", "A rule for the model."),
-    Flag("--provider", "NAME", "llm.provider", "anthropic, openai, ollama, or tuner (no model)."),
+    Flag(
+        "--provider", "anthropic|openai|ollama|tuner", "llm.provider", "The tuner needs no model."
+    ),
     Flag("--model", "NAME", "llm.model", "The provider's name for the model."),
     Flag("--strong-model", "NAME", "llm.strong_model", "Of the same provider, asked on a stall."),
     Flag("--base-url", "URL", "llm.base_url", "Another server for that provider."),
     Flag("--api-key-env", "NAME", "llm.api_key_env", "The variable with that server's key."),
-    Flag(
-        "--agent-impl",
-        "NAME",
-        "llm.agent_impl",
-        "How it proposes: direct, tools, command, claude, openhands or pydantic-ai.",
-    ),
+    Flag("--agent-impl", "|".join(IMPLS), "llm.agent_impl", "How it proposes."),
     Flag("--agent-command", "COMMAND", "llm.agent_command", "Your coding agent, for `command`."),
     Flag(
         "--meta-agent-profile",
@@ -94,7 +102,7 @@ METHOD = (
         "target_agent_profile",
         "The model that the measured code may call.",
     ),
-    Flag("--review", "MODE", "review", "What waits for you: each, keeps, risky or none."),
+    Flag("--review", "each|keeps|risky|none", "review", "Which proposals wait for you."),
     Flag("--repeats", "N", "judge.repeats", "auto, or a number; 1 is plain keep-if-better."),
     Flag(
         "--max-iterations --max-experiments",
@@ -112,21 +120,11 @@ METHOD = (
         "--workspace", "copy|project", "workspace", "Measure in a private copy, or in your files."
     ),
     Flag("--workers", "N|ray", "workers", "Measurements at once, in copies or on a Ray cluster."),
-    Flag("--sandbox", "BACKEND", "sandbox.backend", "auto, bubblewrap, landlock or none."),
+    Flag("--sandbox", "auto|bubblewrap|landlock|none", "sandbox.backend", "Confines commands."),
     Flag("--allow-network", "", "sandbox.network", "Let evaluations use the network."),
     Flag("--env", "NAME...", "sandbox.env", "Pass a secret variable on to evaluations."),
     Flag("--theme", "NAME", "theme", "The screen's colours."),
 )
-_VALUES = {
-    "direction": one_of("maximize", "minimize"),
-    "llm.provider": one_of("anthropic", "openai", "ollama", "tuner"),
-    "llm.agent_impl": one_of("direct", "tools", "command", "claude", "openhands", "pydantic-ai"),
-    "workspace": one_of("copy", "project"),
-    "focus": one_of("harness", "weights"),
-    "review": one_of("each", "keeps", "risky", "none"),
-    "sandbox.backend": one_of("auto", "bubblewrap", "landlock", "none"),
-    "theme": themes,
-}
 
 config_option = click.option(
     "--config",
@@ -150,62 +148,48 @@ _detach_option = click.option(
 )
 
 
-def session_options(command: F) -> F:
+def session_options(command: Command) -> Command:
     """Which session, of which project."""
     return _session_option(config_option(command))
 
 
-def launch_options(command: F) -> F:
+def launch_options(command: Command) -> Command:
     return _detach_option(headless_option(json_option(command)))
 
 
-def options(flags: Iterable[Flag]) -> Callable[[F], F]:
-    def decorate(command: F) -> F:
-        for flag in reversed(list(flags)):
-            command = click.option(
-                *flag.names.split(),
-                flag.key,
-                metavar=flag.value.removesuffix("..."),
-                multiple=flag.value.endswith("..."),
-                is_flag=None if flag.value else True,  # False would make the value optional
-                type=click.Path(readable=False) if flag.value == "PATH..." else None,
-                shell_complete=_VALUES.get(flag.setting),
-                help=f"{flag.help} Repeats." if flag.value.endswith("...") else flag.help,
-            )(command)
-        return command
+def options(flags: Sequence[Flag]) -> Callable[[Command], Command]:
+    """The command gets those that were given as one argument, `settings`, nested as in sia.yaml."""
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def with_settings(**arguments: Any) -> object:
+            values = {flag.setting: arguments.pop(flag.key) for flag in flags}
+            given = {name: v for name, v in values.items() if v not in (None, (), False)}
+            if given.get("sandbox.backend", "").lower() == "docker":
+                warn("note: Docker is not used. sia's own sandbox, named below, stands in for it.")
+                given["sandbox.backend"] = "auto"
+            if "config" in arguments:
+                _start_paths_at_root(given, arguments["config"])
+            return command(settings=nested(given), **arguments)
+
+        for flag in reversed(flags):
+            flag.option(with_settings)
+        return with_settings
 
     return decorate
 
 
-def settings(given: dict[str, Any]) -> dict[str, Any]:
-    """The flags that were given, nested as in sia.yaml."""
-    nested: dict[str, Any] = {}
-    for key, value in given.items():
-        if value in (None, (), False):
-            continue
-        if key in ("target", "protect"):
-            value = list(value)
-        if key == "sandbox__backend" and value.lower() == "docker":
-            warn("note: Docker is not used. sia's own sandbox, named below, stands in for it.")
-            value = "auto"
-        section, _, name = key.rpartition("__")
-        (nested.setdefault(section, {}) if section else nested)[name] = value
-    return nested
-
-
-def project_settings(given: dict[str, Any], config: Path | None) -> dict[str, Any]:
-    """As `settings`. A path starts at the current folder if it names something there."""
+def _start_paths_at_root(given: dict[str, Any], config: Path | None) -> None:
+    """As it was typed, a path starts at the current folder if it names something there."""
     from sia_tui.config.files import locate
 
-    nested = settings(given)
-    root = locate(config, nested)[0]
+    root = locate(config, given)[0]
     if root != Path.cwd().resolve():
-        for key in nested.keys() & {"target", "protect"}:
-            nested[key] = [os.path.relpath(p, root) if _is_here(p) else p for p in nested[key]]
-        for key in nested.keys() & {"task_dir", "meta_agent_profile", "target_agent_profile"}:
-            if _is_here(nested[key]):
-                nested[key] = str(Path(nested[key]).absolute())
-    return nested
+        for key in given.keys() & {"target", "protect"}:
+            given[key] = [os.path.relpath(p, root) if _is_here(p) else p for p in given[key]]
+        for key in given.keys() & {"task_dir", "meta_agent_profile", "target_agent_profile"}:
+            if _is_here(given[key]):
+                given[key] = str(Path(given[key]).absolute())
 
 
 def _is_here(pattern: str) -> bool:

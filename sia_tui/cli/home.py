@@ -5,20 +5,20 @@ from contextlib import ExitStack, nullcontext
 from sia_tui.cli.console import say
 from sia_tui.cli.launch import LaunchRequest, follow
 from sia_tui.cli.watch import watch
+from sia_tui.config.files import UiSettings
+from sia_tui.config.load import load_config
 from sia_tui.core.errors import SiaError
+from sia_tui.importers import read_task, recognise
+from sia_tui.session.channel.client import running
+from sia_tui.session.recording import Recording
+from sia_tui.session.run import Session
+from sia_tui.session.setup import Overview
+from sia_tui.tui import browse
+from sia_tui.tui.home import ImportApp, SessionChoice, SessionsApp, SetupApp
 
 
 def home() -> int:
     """Returns the exit code. An error in opening a session is shown in the session list."""
-    from sia_tui.config.files import UiSettings
-    from sia_tui.config.load import load_config
-    from sia_tui.session.channel.client import running
-    from sia_tui.session.recording import Recording
-    from sia_tui.session.run import Session
-    from sia_tui.session.setup import Overview
-    from sia_tui.tui import browse
-    from sia_tui.tui.home import SessionChoice, SessionsApp
-
     problem = None
     while True:
         overview = Overview.read()
@@ -55,10 +55,6 @@ def home() -> int:
 
 def _offer_import() -> bool | None:
     """Whether another tool's task was imported. None if the person quit."""
-    from sia_tui.config.load import load_config
-    from sia_tui.importers import read_task, recognise
-    from sia_tui.tui.home import ImportApp
-
     config = load_config()
     if not (tool := recognise(config.root)):
         return False
@@ -72,9 +68,6 @@ def _offer_import() -> bool | None:
 
 
 def _set_up() -> int:
-    from sia_tui.config.load import load_config
-    from sia_tui.tui.home import SetupApp
-
     app = SetupApp(load_config())
     ending = app.ask()
     if ending == "write":

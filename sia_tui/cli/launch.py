@@ -24,6 +24,9 @@ class LaunchRequest:
     settings: dict[str, Any]  # from flags
     resume: bool = False
     session: str | None = None
+    headless: bool = False
+    as_json: bool = False
+    detach: bool = False
     pages: tuple[str, int | None] | None = None  # the host and the port to serve them on
 
     @contextmanager
@@ -51,16 +54,17 @@ class LaunchRequest:
         endpoint = stack.enter_context(serving(project, project.root / "runs", *self.pages))
         return [Notice(f"While this runs, its pages are at {endpoint.url}"), *cautions(endpoint)]
 
-    def run(self, *, headless: bool = False, as_json: bool = False, detach: bool = False) -> int:
+    def run(self) -> int:
         """Returns the exit code."""
         from sia_tui.config.files import locate, ui_settings
 
-        if detach:
+        as_json = self.as_json
+        if self.detach:
             from sia_tui.cli.detach import start_detached
 
             root = locate(self.config, self.settings)[0]
             return start_detached(partial(self.open, attended=True), root, as_json=as_json)
-        screen = has_screen(headless=headless, as_json=as_json)
+        screen = has_screen(headless=self.headless, as_json=as_json)
         looks = ui_settings(self.config, self.settings)
         return watch(partial(self.open, attended=screen), looks, screen=screen, as_json=as_json)
 
@@ -70,40 +74,19 @@ class LaunchRequest:
 @sia_agent.run_options
 @flags.config_option
 @flags.launch_options
-def run(
-    config: Path | None,
-    detach: bool,
-    headless: bool,
-    as_json: bool,
-    web_host: str | None,
-    web_port: int | None,
-    no_web: bool,
-    **given: Any,
-) -> int:
+def run(web_host: str | None, web_port: int | None, no_web: bool, **request: Any) -> int:
     """Run the loop on this project. Flags beat sia.yaml."""
     serves = (web_host, web_port) != (None, None) and not no_web
-    pages = (web_host or "", web_port) if serves else None
-    launch = LaunchRequest(config, flags.project_settings(given, config), pages=pages)
-    return launch.run(headless=headless, as_json=as_json, detach=detach)
+    return LaunchRequest(pages=(web_host or "", web_port) if serves else None, **request).run()
 
 
 @click.command()
 @flags.session_options
 @flags.options(flags.EVOLUTION + flags.METHOD)
 @flags.launch_options
-def resume(
-    session: str | None,
-    config: Path | None,
-    detach: bool,
-    headless: bool,
-    as_json: bool,
-    **given: Any,
-) -> int:
+def resume(**request: Any) -> int:
     """Go on with a session. Flags beat the settings that it stored."""
-    launch = LaunchRequest(
-        config, flags.project_settings(given, config), resume=True, session=session
-    )
-    return launch.run(headless=headless, as_json=as_json, detach=detach)
+    return LaunchRequest(resume=True, **request).run()
 
 
 @click.command()

@@ -24,7 +24,7 @@ from sia_tui.report import plain
     help="Import the task that this folder holds for that tool.",
 )
 @click.argument("files", nargs=-1, type=click.Path(dir_okay=False, exists=True, path_type=Path))
-def init(force: bool, tool: str | None, files: tuple[Path, ...], **given: Any) -> None:
+def init(force: bool, tool: str | None, files: tuple[Path, ...], settings: dict[str, Any]) -> None:
     """Write a commented sia.yaml. Flags fill in its values.
 
     The project's own tests become a check if they pass within a minute. --check names others, and
@@ -41,7 +41,6 @@ def init(force: bool, tool: str | None, files: tuple[Path, ...], **given: Any) -
     from sia_tui.importers import read_task
     from sia_tui.session.project_files import likely_targets, likely_tests, profiler_of
 
-    settings = flags.settings(given)
     if declines_tests := settings.get("checks") == ("none",):
         del settings["checks"]
     config = starting_config(settings)  # checks the flags, without the file they replace
@@ -81,31 +80,28 @@ def init(force: bool, tool: str | None, files: tuple[Path, ...], **given: Any) -
 @click.command()
 @flags.options(flags.TASK + flags.GENERATIONS + flags.METHOD)
 @flags.config_option
-def check(config: Path | None, **given: Any) -> int:
+def check(config: Path | None, settings: dict[str, Any]) -> int:
     """Test the evaluation, the sandbox and the provider. Exits 1 on a problem.
 
     It breaks each target for one measurement, to see the score react.
     """
-    from sia_tui.session.preflight import Finding, Grade, preflight
+    from sia_tui.session.preflight import Grade, preflight
     from sia_tui.session.task_check import check_task
 
     grades = set()
 
-    def print_finding(finding: Finding) -> None:
-        grades.add(finding.grade)
-        text = finding.text.replace("\n", "\n" + " " * 19)
-        say(f"{finding.grade.upper():<9}{finding.topic:<10}{text}")
+    def tell(topic: str, grade: Grade, text: str) -> None:
+        grades.add(grade)
+        say(f"{grade.upper():<9}{topic:<10}{text}".replace("\n", "\n" + " " * 19))
 
     async def run() -> int:
-        settings, notes = sia_agent.load_with_variables(
-            config, flags.project_settings(given, config)
-        )
+        loaded, notes = sia_agent.load_with_variables(config, settings)
         for note in notes:
             print_notice(Notice(note))
-        if settings.has_task:
-            await check_task(settings, print_finding)
+        if loaded.has_task:
+            await check_task(loaded, tell)
         else:
-            await preflight(settings, print_finding, print_notice)
+            await preflight(loaded, tell, print_notice)
         return int(Grade.PROBLEM in grades)
 
     code = run_interruptibly(run())
@@ -115,16 +111,16 @@ def check(config: Path | None, **given: Any) -> int:
 @click.command()
 @flags.options(flags.TASK + flags.METHOD)
 @flags.config_option
-def plan(config: Path | None, **given: Any) -> None:
+def plan(config: Path | None, settings: dict[str, Any]) -> None:
     """A dry run: the model's ideas, and a first diff. Measures nothing and writes nothing."""
     import yaml
 
     from sia_tui.config.load import load_config
     from sia_tui.session.plan import Planner
 
-    planner = Planner(load_config(config, flags.project_settings(given, config)))
-    settings = planner.config.model_dump(mode="json", exclude_defaults=True)
-    shown = settings | {"target": planner.targets, "direction": planner.config.direction.value}
+    planner = Planner(load_config(config, settings))
+    shown = planner.config.model_dump(mode="json", exclude_defaults=True)
+    shown |= {"target": planner.targets, "direction": planner.config.direction.value}
     say("Settings\n" + indent(yaml.safe_dump(shown, sort_keys=False, allow_unicode=True), "  "))
     result = planner.run(print_notice)
     say("Ideas\n" + indent(result.ideas.strip(), "  "))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from sia_tui.cli.console import LEVELS, set_level
-from sia_tui.cli.flags import F
+from sia_tui.cli.flags import Command
 from sia_tui.core.errors import ConfigError
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ def _refuse_training_sandbox(context: click.Context, option: object, name: str |
         )
 
 
-def run_options(command: F) -> F:
+def run_options(command: Command) -> Command:
     for option in (
         log_level_option,
         click.option("--no-web", is_flag=True, hidden=True),

@@ -82,7 +82,6 @@ def gpqa(file: Path, folder: Path | None) -> None:
 )
 @click.option(
     "--test-share",
-    "--test_share",
     type=click.FloatRange(0.01, 0.5),
     default=0.2,
     show_default=True,

@@ -63,23 +63,17 @@ def _require_gate(config: Config) -> None:
 
 
 def require_workable_workers(config: Config) -> None:
-    if config.has_task:
-        _require_workable_generations(config)
-        return
-    if config.workspace == "project" and config.workers != 1:
+    if config.workspace == "project" and config.workers != 1 and not config.has_task:
         raise ConfigError(
             "`workspace: project` measures in your own files, which hold one version at a time.",
             "Leave `workers` out, or use --workspace copy.",
         )
-
-
-def _require_workable_generations(config: Config) -> None:
-    if config.propose_ahead is True:
+    if config.has_task and config.propose_ahead is True:
         raise ConfigError(
             "`propose_ahead` cannot be used with a task.",
             "To write several generations at once, give --workers a number.",
         )
-    if config.keep == "always" and config.workers != 1:
+    if config.has_task and config.keep == "always" and config.workers != 1:
         raise ConfigError(
             "`keep: always` writes each generation from the last, so they run one at a time.",
             "Leave `workers` out, or use --keep best.",

@@ -10,11 +10,20 @@ from sia_tui.core.experiment import Candidate, Direction, Experiment, Interval, 
 from sia_tui.core.notebook import Entry
 from sia_tui.core.score import Score
 
-# Durable events. The journal stores each under its class name, before anyone hears of it.
+
+class Event:
+    """A direct subclass is a live event, which is not stored."""
+
+
+class Durable(Event):
+    """The journal stores each under its class name, before anyone hears of it."""
+
+
+Emit = Callable[[Event], None]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Started:
+class Started(Durable):
     """A session began, was resumed, or goes on with other settings."""
 
     session: str
@@ -31,7 +40,7 @@ class Started:
 
 
 @dataclass(frozen=True)
-class Spent:
+class Spent(Durable):
     """A model call ended, well or badly."""
 
     n: int
@@ -39,14 +48,14 @@ class Spent:
 
 
 @dataclass(frozen=True)
-class Proposed:
+class Proposed(Durable):
     """A candidate is checkpointed. Sent again if it moves to a new parent."""
 
     candidate: Candidate
 
 
 @dataclass(frozen=True, kw_only=True)
-class Measured:
+class Measured(Durable):
     """The main command ran once, for experiment `n`."""
 
     n: int
@@ -58,7 +67,7 @@ class Measured:
 
 
 @dataclass(frozen=True)
-class Writing:
+class Writing(Durable):
     """Until `Written`, a target that holds the bytes of this version is sia's to replace."""
 
     version: str
@@ -67,19 +76,19 @@ class Writing:
 
 
 @dataclass(frozen=True)
-class Sealed:
+class Sealed(Durable):
     """Until `Written`, commands may be running in the project, and protected files must stay."""
 
     seal: str  # names their hashes
 
 
 @dataclass(frozen=True)
-class Written:
+class Written(Durable):
     """The user's files hold nothing of sia's but the best version."""
 
 
 @dataclass(frozen=True)
-class BranchChanged:
+class BranchChanged(Durable):
     """The git branch that the session writes its keeps to."""
 
     name: str
@@ -87,7 +96,7 @@ class BranchChanged:
 
 
 @dataclass(frozen=True)
-class Decided:
+class Decided(Durable):
     experiment: Experiment
     memory: tuple[float, ...] = ()  # what the judge has learnt about the noise, if it took part
     late: bool = False  # a repair decided it, so the next run reports it
@@ -108,7 +117,7 @@ class UsualOutput:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Calibrated:
+class Calibrated(Durable):
     """How the evaluation behaves on the baseline. Candidates are held to it."""
 
     evaluator: str  # see `Experiment`
@@ -121,21 +130,21 @@ class Calibrated:
 
 
 @dataclass(frozen=True)
-class GateWatched:
+class GateWatched(Durable):
     """A gate script starts. If it is cut off, those of these files that have come are its own."""
 
     absent: tuple[str, ...]
 
 
 @dataclass(frozen=True)
-class ScriptWrote:
+class ScriptWrote(Durable):
     """A gate script wrote these files in a copy, from where they are brought into the project."""
 
     paths: tuple[str, ...]
 
 
 @dataclass(frozen=True)
-class GateFilesFound:
+class GateFilesFound(Durable):
     """Gate scripts keep their best-so-far in these files. `before` is the version they began as."""
 
     paths: tuple[str, ...]
@@ -143,7 +152,7 @@ class GateFilesFound:
 
 
 @dataclass(frozen=True)
-class Disturbed:
+class Disturbed(Durable):
     """Files changed under a measurement. Until `Resolved`, nothing is built on them."""
 
     reason: str
@@ -152,19 +161,19 @@ class Disturbed:
 
 
 @dataclass(frozen=True)
-class Resolved:
+class Resolved(Durable):
     """A person has decided about the earliest disturbance, or has been told of it."""
 
 
 @dataclass(frozen=True)
-class RolledBack:
+class RolledBack(Durable):
     """Experiment `to` is the best version."""
 
     to: int
 
 
 @dataclass(frozen=True)
-class Verified:
+class Verified(Durable):
     """The start and experiment `n`, the best, were measured afresh at the end of a search."""
 
     n: int
@@ -172,17 +181,17 @@ class Verified:
 
 
 @dataclass(frozen=True)
-class ReviewChanged:
+class ReviewChanged(Durable):
     mode: Review
 
 
 @dataclass(frozen=True)
-class NotesChanged:
+class NotesChanged(Durable):
     notes: tuple[str, ...]
 
 
 @dataclass(frozen=True)
-class NotebookChanged:
+class NotebookChanged(Durable):
     """By the model, by the user, or as a new session starts from an earlier one's."""
 
     added: tuple[Entry, ...] = ()
@@ -190,7 +199,7 @@ class NotebookChanged:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Summary:
+class Summary(Durable):
     """A run ended. The counts are the whole session's."""
 
     session: str
@@ -216,7 +225,7 @@ class Summary:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Reduced:
+class Reduced(Durable):
     """What `sia finish` found."""
 
     kept: tuple[int, ...]  # the experiments that are in the patch, whole or in part
@@ -235,32 +244,7 @@ class Reduced:
     caveats: tuple[str, ...] = ()
 
 
-Durable = (
-    Started
-    | Spent
-    | Proposed
-    | Measured
-    | BranchChanged
-    | Writing
-    | Sealed
-    | Written
-    | Decided
-    | Calibrated
-    | GateWatched
-    | ScriptWrote
-    | GateFilesFound
-    | Disturbed
-    | Resolved
-    | RolledBack
-    | Verified
-    | ReviewChanged
-    | NotesChanged
-    | NotebookChanged
-    | Summary
-    | Reduced
-)
-
-# Live events, which are not stored.
+# Live events.
 
 
 class Phase(StrEnum):
@@ -274,7 +258,7 @@ class Phase(StrEnum):
 
 
 @dataclass(frozen=True)
-class Working:
+class Working(Event):
     """What the engine is doing for experiment `n`. With no `n`, it is doing nothing else."""
 
     phase: Phase
@@ -284,24 +268,24 @@ class Working:
 
 
 @dataclass(frozen=True)
-class Postponed:
+class Postponed(Event):
     """Work on `n` has ended with no decision. If it was proposed, it waits to be taken up again."""
 
     n: int
 
 
 @dataclass(frozen=True)
-class Asked:
+class Asked(Event):
     question: Question
 
 
 @dataclass(frozen=True)
-class Answered:
+class Answered(Event):
     """The question no longer waits: it has its answer, or has become moot."""
 
 
 @dataclass(frozen=True)
-class PauseChanged:
+class PauseChanged(Event):
     paused: bool
 
 
@@ -314,7 +298,7 @@ class Voice(StrEnum):
 
 
 @dataclass(frozen=True)
-class Said:
+class Said(Event):
     """The next piece of experiment `n`'s transcript, of any length."""
 
     n: int
@@ -323,7 +307,7 @@ class Said:
 
 
 @dataclass(frozen=True)
-class StillProposing:
+class StillProposing(Event):
     """A proposal is taking long. These come ever more rarely, so that a log can hold them all."""
 
     n: int
@@ -333,7 +317,7 @@ class StillProposing:
 
 
 @dataclass(frozen=True)
-class Called:
+class Called(Event):
     """Code under measurement called its model through the gateway."""
 
     n: int
@@ -343,22 +327,7 @@ class Called:
 
 
 @dataclass(frozen=True)
-class Notice:
+class Notice(Event):
     text: str
     warning: bool = False
     reply: bool = False  # to a person's command, so they are waiting to see it
-
-
-Event = (
-    Durable
-    | Working
-    | Postponed
-    | Asked
-    | Answered
-    | PauseChanged
-    | Said
-    | StillProposing
-    | Called
-    | Notice
-)
-Emit = Callable[[Event], None]

@@ -4,10 +4,10 @@ import asyncio
 from contextlib import suppress
 from typing import NoReturn
 
-from sia_tui.core.commands import Extend, GoTo, Interruption, Redo, Undo
+from sia_tui.core.commands import Extend, Interruption
 from sia_tui.core.errors import LimitReached
 from sia_tui.core.events import Notice, Phase, Working
-from sia_tui.core.experiment import ABANDONED, Author, Experiment, Status
+from sia_tui.core.experiment import ABANDONED, Author, Status
 from sia_tui.core.score import Outcome
 from sia_tui.engine.baseline import Baselines
 from sia_tui.engine.combine import Combiner
@@ -209,22 +209,12 @@ class Engine:
         self._loop.admission.close(n, author, Outcome(Status.VOID, ABANDONED))
 
     def _carry_out(self, command: Interruption) -> None:
-        archive = self._archive
-        match command:
-            case Undo():
-                self._go_to(archive.undo_target)
-            case Redo() if archive.undone:
-                self._go_to(archive.experiments[archive.undone[-1]])
-            case GoTo(n):
-                self._go_to(archive.experiments.get(n))
-            case Extend(iterations):
-                self._steering.restart_clock()
-                changes = dict(self.parts.strategy.extension(iterations))
-                if self.limit and self.limit.reason == "stop_at":
-                    changes["limits.stop_at"] = None
-                raise Reconfigure(changes)
-
-    def _go_to(self, experiment: Experiment | None) -> None:
-        if experiment and experiment.version:
+        if isinstance(command, Extend):
+            self._steering.restart_clock()
+            changes = dict(self.parts.strategy.extension(command.iterations))
+            if self.limit and self.limit.reason == "stop_at":
+                changes["limits.stop_at"] = None
+            raise Reconfigure(changes)
+        if experiment := self._steering.destination(command):
             self.parts.context.checkout.roll_back(experiment)
             self._combiner.let_go()

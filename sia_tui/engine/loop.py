@@ -1,16 +1,18 @@
 """One iteration: propose, guard, checkpoint, review, measure, judge, then keep, hold or drop."""
 
+import asyncio
 import time
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 
+from sia_tui.core.events import Notice
 from sia_tui.core.experiment import Author, Candidate, Status
 from sia_tui.core.score import Outcome, Sampler, Score
 from sia_tui.engine.admit import Admission
 from sia_tui.engine.baseline import Baselines
 from sia_tui.engine.diagnoses import Diagnoses
 from sia_tui.engine.parts import Parts
-from sia_tui.engine.retests import RetestQueue
 from sia_tui.engine.review import Reviewer
 from sia_tui.engine.settings import SettingsFile
 from sia_tui.engine.steering import Steering
@@ -32,7 +34,8 @@ class Loop:
     ) -> None:
         self._parts, self._baselines, self._running = parts, baselines, steering.running
         self._store, self._archive = parts.context.store, parts.context.store.archive
-        self._retests = RetestQueue(self._store)
+        self._retests: dict[int, bool] = {}  # outdated winners, and whether each showed no noise
+        self._retesting = asyncio.Lock()  # of the winners that meet one version, only one is kept
         self._diagnoses = Diagnoses(parts.evaluators)
         self.admission = Admission(parts.context, parts.guard, parts.strategy)
         self._reviewer = Reviewer(self._archive, self.admission, baselines, steering, settings)
@@ -46,7 +49,7 @@ class Loop:
 
     async def iterate(self, n: int) -> None:
         parts, reviewer, retests = self._parts, self._reviewer, self._retests
-        async with retests.turn(n):
+        async with self._retesting if n in retests else nullcontext():
             if waiting := self._archive.open.get(n):
                 candidate = self.admission.merge_onto_best(waiting)
             else:
@@ -68,7 +71,17 @@ class Loop:
                     evaluator.conclude(candidate, outcome)
                     parts.after_decision()
                 else:
-                    retests.add(candidate, steady=not comparison.noise)
+                    self._retest(candidate, steady=not comparison.noise)
+
+    def _retest(self, winner: Candidate, *, steady: bool) -> None:
+        """It won against a version or a project that has changed since."""
+        n, old, new = winner.n, winner.parent, self._archive.best_n
+        if self._archive.open.get(n) == winner:  # or a person has just edited it
+            self._retests[n] = steady
+            how = "with your latest changes" if old == new else f"on top of #{new}"
+            self._store.emit(Notice(f"#{n} did better than #{old}, and is tried again {how}."))
+        else:
+            self._retests.pop(n, None)
 
     async def _propose(self, n: int) -> Candidate | None:
         parts, best, began = self._parts, self._archive.best_n, time.monotonic()
@@ -99,7 +112,7 @@ class Loop:
             self._within_limit(partial(evaluator.measure, self._store.version(rival), doing)),
             None if candidate.author == Author.SIA else self.effort,
             doubt_rival=bool(evaluator.workspace.machine) or workspaces.leads_outside,
-            repeated=self._retests.is_steady(candidate.n),
+            repeated=self._retests.get(candidate.n, False),
         )
 
     def _within_limit(self, sample: Sampler) -> Sampler:

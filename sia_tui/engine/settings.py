@@ -7,7 +7,7 @@ from typing import Any
 from sia_tui.config.flat import Flat, nested
 from sia_tui.config.load import TIED, Settings, load_config
 from sia_tui.core.commands import Choice
-from sia_tui.core.errors import ConfigError
+from sia_tui.core.errors import ConfigError, SiaError
 from sia_tui.core.events import Emit, Notice
 from sia_tui.engine.steering import Steering
 from sia_tui.store.files import Stamp, stamp
@@ -58,12 +58,7 @@ class SettingsFile:
             changes = self._changes()
         except ConfigError as error:
             changes = {}
-            emit(
-                Notice(
-                    f"{error.message} {error.hint}".strip() + " The old settings stay.",
-                    warning=True,
-                )
-            )
+            emit(old_settings_stay(error))
         taken, fixed = _among(changes, _FREE), _among(changes, _FIXED)
         if fixed:
             emit(Notice(f"{name}: a new {' or '.join(fixed)} needs a new session.", warning=True))
@@ -75,13 +70,8 @@ class SettingsFile:
             taken |= asked if choice == Choice.APPROVE else {}
             self._take(asked)
         elif asked:
-            emit(
-                Notice(
-                    f"{name}: the change to {', '.join(asked)} needs your yes, so it is not used."
-                    " Resume on the screen, or start a new run.",
-                    warning=True,
-                )
-            )
+            why = f"the change to {', '.join(asked)} needs your yes, so it is not used"
+            emit(Notice(f"{name}: {why}. Resume on the screen, or start a new run.", warning=True))
         self._stamp = now
         self._take(taken | fixed)
         if taken:
@@ -110,6 +100,10 @@ class SettingsFile:
             for name, value in values.pop(section, {}).items()
         }
         return values | inner
+
+
+def old_settings_stay(error: SiaError) -> Notice:
+    return Notice(f"{error.message} {error.hint}".strip() + " The old settings stay.", warning=True)
 
 
 def _among(changes: Flat, names: tuple[str, ...]) -> dict[str, Any]:

@@ -41,7 +41,7 @@ from sia_tui.core.events import (
     ReviewChanged,
     Working,
 )
-from sia_tui.core.experiment import Author
+from sia_tui.core.experiment import Author, Experiment
 from sia_tui.core.notebook import Entry
 from sia_tui.engine.running import RunningIterations
 from sia_tui.store.session import SessionStore
@@ -105,6 +105,18 @@ class Steering:
     def holds(self, n: int) -> bool:
         """Whether a pause keeps this iteration from starting to measure."""
         return self.paused and n != self._finishing and not self.running.is_extra
+
+    def destination(self, command: Undo | Redo | GoTo) -> Experiment | None:
+        """The experiment that it makes the best, if there is one and it has a version."""
+        archive = self._store.archive
+        match command:
+            case Undo():
+                found = archive.undo_target
+            case Redo():
+                found = archive.experiments[archive.undone[-1]] if archive.undone else None
+            case GoTo(n):
+                found = archive.experiments.get(n)
+        return found if found and found.version else None
 
     def wake(self) -> None:
         """Have a wait look at its condition again."""
@@ -240,16 +252,9 @@ class Steering:
 
     def _applies(self, command: Interruption) -> bool:
         """One that would change nothing must not cancel the experiment under way."""
-        archive = self._store.archive
-        match command:
-            case Undo():
-                return archive.can_undo
-            case Redo():
-                return bool(archive.undone)
-            case GoTo(n):
-                return n in archive.experiments and archive.experiments[n].version is not None
-            case Extend(iterations):
-                return iterations > 0
+        if isinstance(command, Extend):
+            return command.iterations > 0
+        return self.destination(command) is not None
 
     def _settle_in(self, seconds: float) -> None:
         if self._settling:

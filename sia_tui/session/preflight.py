@@ -6,7 +6,7 @@ import shlex
 import time
 from collections.abc import Callable, Mapping
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import StrEnum
 from functools import partial
 
@@ -28,11 +28,10 @@ from sia_tui.guard import Guard
 from sia_tui.propose.model import ModelProposer
 from sia_tui.propose.proposer import Brief
 from sia_tui.providers.catalog import strong_settings
-from sia_tui.sandbox import Enforcement
 from sia_tui.search.sequential import SMALL
 from sia_tui.search.strategy import Strategy
 from sia_tui.session.access import new_id, take
-from sia_tui.session.parts import context_of, evaluators_of, judge_of, secrets_of
+from sia_tui.session.parts import context_of, evaluators_of, judge_of, proposer_of, secrets_of
 from sia_tui.session.roles import Roles
 from sia_tui.store.files import Version
 from sia_tui.store.project import Project
@@ -55,42 +54,27 @@ class Grade(StrEnum):
     PROBLEM = "problem"
 
 
-@dataclass(frozen=True)
-class Finding:
-    topic: str
-    grade: Grade
-    text: str
+Tell = Callable[[str, Grade, str], None]  # a finding: its topic, its grade and its text
 
 
-async def preflight(config: Config, tell: Callable[[Finding], None], progress: Emit) -> None:
+async def preflight(config: Config, tell: Tell, progress: Emit) -> None:
     """Raises SiaError if the evaluation cannot be run at all. `progress` gets `Working` events."""
     project, scope, secrets = Project.at(config.root), Scope.of(config), secrets_of(config)
     for note in target_encodings(project, find_targets(project, scope)):
-        tell(Finding("target", Grade.NOTE, note))
+        tell("target", Grade.NOTE, note)
     require_evaluation(config, metric=False)
     Guard(scope, config.guard, secrets)
-
-    def relay(event: Event) -> None:
-        if isinstance(event, Notice):
-            tell(Finding("baseline", Grade.PROBLEM if event.warning else Grade.NOTE, event.text))
-        elif isinstance(event, Working):
-            progress(event)
-
     # Without a Started event this is no session, but a kill is repaired like any other.
     with (
         take(project, "sia check") as (journal, repairs),
-        closing(SessionStore(project, journal, f"check-{new_id()}", relay)) as store,
+        closing(SessionStore(project, journal, f"check-{new_id()}")) as store,
     ):
-        for notice in repairs:
-            relay(notice)
-        await _Preflight(config, store, scope, tell).run()
+        await _Preflight(config, store, tell, progress).run(repairs)
 
 
 class _Preflight:
-    def __init__(
-        self, config: Config, store: SessionStore, scope: Scope, tell: Callable[[Finding], None]
-    ) -> None:
-        self._config, self._store, self._scope, self._tell = config, store, scope, tell
+    def __init__(self, config: Config, store: SessionStore, tell: Tell, progress: Emit) -> None:
+        self._config, self._store, self._tell, self._progress = config, store, tell, progress
         # Without a target model, a missing provider is only one finding among the others.
         roles = Roles.of(config) if config.target_agent_profile else None
         store.secrets = secrets_of(config, roles)
@@ -98,12 +82,18 @@ class _Preflight:
         self._evaluators = evaluators_of(self._context)
         self._judge = judge_of(config, store)
 
-    async def run(self) -> None:
+    async def run(self, repairs: list[Notice]) -> None:
+        relay = partial(self._relay, "baseline", Grade.PROBLEM)
+        for notice in repairs:
+            relay(notice)
         try:
-            sandbox = await self._start()
+            # What a pool says of itself is advice, and no fault of the project's.
+            self._store.listener = partial(self._relay, "workers", Grade.NOTE)
+            sandbox = await self._evaluators.start()
+            self._store.listener = relay
             grade = Grade.NOTE if sandbox.backend == "none" else Grade.OK
-            self._tell(Finding("sandbox", grade, f"{sandbox.backend}. {sandbox.description}"))
-            self._tell(Finding("workspace", Grade.OK, _WORKSPACES[self._config.workspace]))
+            self._tell("sandbox", grade, f"{sandbox.backend}. {sandbox.description}")
+            self._tell("workspace", Grade.OK, _WORKSPACES[self._config.workspace])
             if self._config.metric or self._config.benchmark:
                 await self._try_everything()
             else:
@@ -112,21 +102,11 @@ class _Preflight:
             await self._context.close()
             self._context.checkout.scripts.restore(None)
 
-    async def _start(self) -> Enforcement:
-        """What a pool says of itself is advice, and no fault of the project's."""
-        relay = self._store.listener
-
-        def advise(event: Event) -> None:
-            if isinstance(event, Notice):
-                self._tell(Finding("workers", Grade.NOTE, event.text))
-            else:
-                relay(event)
-
-        self._store.listener = advise
-        try:
-            return await self._evaluators.start()
-        finally:
-            self._store.listener = relay
+    def _relay(self, topic: str, if_warning: Grade, event: Event) -> None:
+        if isinstance(event, Notice):
+            self._tell(topic, if_warning if event.warning else Grade.NOTE, event.text)
+        elif isinstance(event, Working):
+            self._progress(event)
 
     async def _try_everything(self) -> None:
         archive, nobody = self._store.archive, Steering(self._store, attended=False)
@@ -166,7 +146,7 @@ class _Preflight:
             for spec, value in found
         ]
         text = "\n".join(["None is set. One of these would work:", *rows])
-        self._tell(Finding("metric", Grade.PROBLEM, text))
+        self._tell("metric", Grade.PROBLEM, text)
         if not reports:
             self._offer_report(score.log)
 
@@ -184,7 +164,7 @@ class _Preflight:
                 f"This tool can write a report, which gives a score for each case: add {offer[0]}"
                 f" to it, and use --metric {offer[1]}"
             )
-            self._tell(Finding("report", Grade.NOTE, text))
+            self._tell("report", Grade.NOTE, text)
 
     def _report_metric(self, baseline: Experiment) -> None:
         each = f"one measurement takes {baseline.seconds / baseline.measurements:.2g}s or less"
@@ -197,14 +177,14 @@ class _Preflight:
             text = f"{read}, to {self._config.direction}; {each}."
         if others := ", ".join(f"{k} {number(v)}" for k, v in baseline.others.items()):
             text += f"\nPrinted: {others}."
-        self._tell(Finding("metric", Grade.OK, text))
+        self._tell("metric", Grade.OK, text)
         if baseline.holdout is not None:
-            self._tell(Finding("hold-out", Grade.OK, f"It reads {number(baseline.holdout)}."))
+            self._tell("hold-out", Grade.OK, f"It reads {number(baseline.holdout)}.")
 
     async def _measure_noise(self, baseline: Experiment, evaluator: Evaluator) -> float:
         value, version = baseline.metric, self._store.version(baseline)
         if value is None or (self._config.benchmark and not self._store.archive.memory):
-            self._tell(Finding("noise", Grade.NOTE, "Not measured: the gate script decides."))
+            self._tell("noise", Grade.NOTE, "Not measured: the gate script decides.")
             return 0
 
         async def sample() -> float:
@@ -231,7 +211,7 @@ class _Preflight:
             text = "None: repeats gave the same value, so any gain can be detected."
         else:
             text = "Not measured, as `repeats` is 1: a lucky measurement can be kept."
-        self._tell(Finding("noise", Grade.OK, text))
+        self._tell("noise", Grade.OK, text)
         return noise
 
     async def _break_targets(self, vetting: Vetting) -> None:
@@ -240,7 +220,7 @@ class _Preflight:
             for disturbance in self._store.archive.disturbances:
                 raise SiaError(f"{disturbance.reason}.", "A run would stop here.")
             if reaction:
-                self._tell(Finding("target", Grade.OK, f"With {name} broken, {reaction}."))
+                self._tell("target", Grade.OK, f"With {name} broken, {reaction}.")
                 continue
             text = (
                 f"The score ignores the target: with {name} broken, the result is the same. The"
@@ -248,7 +228,7 @@ class _Preflight:
             )
             if self._context.workspaces.is_copy:
                 text += f" If it reads the project itself: {USE_THE_PROJECT}"
-            self._tell(Finding("target", Grade.PROBLEM, text))
+            self._tell("target", Grade.PROBLEM, text)
 
     async def _diagnose(self, baseline: Experiment, evaluator: Evaluator) -> str:
         if not self._config.diagnose or self._config.llm.provider == "tuner":
@@ -260,7 +240,7 @@ class _Preflight:
             lines = found.log.strip().splitlines()
             grade = Grade.OK if lines else Grade.PROBLEM
             text = f"It prints {counted(len(lines), 'line')}.{quoted('start', lines[:15])}"
-        self._tell(Finding("diagnose", grade, text))
+        self._tell("diagnose", grade, text)
         return found.text
 
     async def _ask_provider(self, diagnosis: str) -> Usage | None:
@@ -268,32 +248,18 @@ class _Preflight:
         brief = Brief.of(self._store, self._store.archive.best, self._context.budget.check)
         try:
             roles = Roles.of(self._config)
-            config = roles.proposing
             for notice in roles.notices():
-                self._tell(Finding("provider", Grade.NOTE, notice.text))
-            if config.llm.provider == "tuner":
-                from sia_tui.propose.tuner.tuner import Tuner
-
-                first = await Tuner(config.direction, seed=0).propose(brief)
-                self._tell(
-                    Finding("provider", Grade.OK, f"The tuner would try {first.hypothesis}.")
-                )
+                self._tell("provider", Grade.NOTE, notice.text)
+            if roles.proposer.provider == "tuner":
+                first = await proposer_of(roles, self._store.secrets, seed=0).propose(brief)
+                self._tell("provider", Grade.OK, f"The tuner would try {first.hypothesis}.")
                 return Usage()
-            model = ModelProposer(config, self._store.secrets)
-            try:
-                used = await model.check()
-                ran = config.llm.provider  # an agent with its own login is only looked for
-                said = f"answers ({spend(used)})" if ran else "is found. It was not run"
-                self._tell(Finding("provider", Grade.OK, f"{model.name} {said}."))
-                if strong := strong_settings(config.llm):
-                    self._tell(await ask_model("provider", roles, strong))
+            if model := await ask_proposers(self._tell, "provider", roles):
                 return model.estimate(brief, diagnosis)
-            finally:
-                await model.close()
         except SiaError as error:
-            self._tell(Finding("provider", Grade.PROBLEM, f"{error.message}\n{error.hint}".strip()))
+            self._tell("provider", Grade.PROBLEM, f"{error.message}\n{error.hint}".strip())
         except LimitReached as limit:
-            self._tell(Finding("provider", Grade.PROBLEM, limit.detail))
+            self._tell("provider", Grade.PROBLEM, limit.detail)
         return None
 
     def _forecast(self, slowest: Mapping[str, float], noise: float, each: Usage | None) -> None:
@@ -322,15 +288,27 @@ class _Preflight:
             text += (
                 f", and {calls} proposals by the model ({spend(total)}, before repairs and caching)"
             )
-        self._tell(Finding("forecast", Grade.OK, f"{text}."))
+        self._tell("forecast", Grade.OK, f"{text}.")
 
 
-async def ask_model(topic: str, roles: Roles, llm: LlmSettings) -> Finding:
+async def ask_proposers(tell: Tell, topic: str, roles: Roles) -> ModelProposer | None:
+    """Ask the usual model and the strong one. Returns the first, if it answers."""
+    usual = await ask_model(tell, topic, roles, roles.proposer)
+    if usual and (strong := strong_settings(roles.proposer)):
+        await ask_model(tell, topic, roles, strong)
+    return usual
+
+
+async def ask_model(tell: Tell, topic: str, roles: Roles, llm: LlmSettings) -> ModelProposer | None:
     config = roles.config.model_copy(update={"llm": llm})
     model = ModelProposer(config, secrets_of(config, roles))
     try:
-        return Finding(topic, Grade.OK, f"{model.name} answers ({spend(await model.check())}).")
+        used = await model.check()  # an agent with its own login is only looked for
+        said = f"answers ({spend(used)})" if llm.provider else "is found. It was not run"
+        tell(topic, Grade.OK, f"{model.name} {said}.")
+        return model
     except SiaError as error:
-        return Finding(topic, Grade.PROBLEM, f"{error.message}\n{error.hint}".strip())
+        tell(topic, Grade.PROBLEM, f"{error.message}\n{error.hint}".strip())
+        return None
     finally:
         await model.close()

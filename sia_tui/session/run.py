@@ -24,7 +24,7 @@ from sia_tui.core.events import (
 )
 from sia_tui.core.experiment import Author, Review
 from sia_tui.engine.dispatch import Engine
-from sia_tui.engine.settings import Reconfigure, SettingsFile
+from sia_tui.engine.settings import Reconfigure, SettingsFile, old_settings_stay
 from sia_tui.engine.steering import Steering
 from sia_tui.engine.summary import summarize
 from sia_tui.sandbox import Enforcement
@@ -195,7 +195,7 @@ class Session(Recording):
         except SiaError as error:
             assert self.archive.started
             self._settings.seen = dict(self.archive.started.file_settings)  # for the next save
-            store.emit(Notice(f"{error.message} {error.hint} The old settings stay.", True))
+            store.emit(old_settings_stay(error))
         else:
             self.config = self._remote.config = roles.config
             self._engine, spare = spare, self._engine

@@ -2,7 +2,6 @@
 
 import re
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
 
 from sia_tui.config.schema import Config
@@ -12,10 +11,9 @@ from sia_tui.generations.folders import NoScore
 from sia_tui.generations.results import read_score
 from sia_tui.generations.task import Task
 from sia_tui.generations.workspaces import ray_nodes
-from sia_tui.providers.catalog import strong_settings
 from sia_tui.sandbox import Runner, SandboxView
 from sia_tui.session.parts import runnable, secrets_of
-from sia_tui.session.preflight import Finding, Grade, ask_model
+from sia_tui.session.preflight import Grade, Tell, ask_model, ask_proposers
 from sia_tui.session.roles import Roles
 from sia_tui.session.tasks import cautions, task_of
 from sia_tui.store.project import Project
@@ -26,65 +24,65 @@ _SECONDS = 120
 _BROKEN = re.compile(r"^(ModuleNotFound|Import|Syntax|Indentation|Name)Error\b.*", re.MULTILINE)
 
 
-async def check_task(config: Config, tell: Callable[[Finding], None]) -> None:
+async def check_task(config: Config, tell: Tell) -> None:
     """Raises SiaError if a run could not begin."""
     roles = runnable(config, Project.at(config.root), attended=True)
     config, task = roles.config, task_of(config)
     aim = f"{config.direction} {config.metric or task.metric or 'accuracy'}"
     items = f" on {task.total:,} items" if task.total else ""
-    tell(Finding("task", Grade.OK, f"{task.name}: {aim}{items}, with the focus on {config.focus}."))
+    tell("task", Grade.OK, f"{task.name}: {aim}{items}, with the focus on {config.focus}.")
     for caution in cautions(config, task):
-        tell(Finding("task", Grade.NOTE, caution.text))
+        tell("task", Grade.NOTE, caution.text)
     runner = Runner(config.sandbox, secrets_of(config, roles))
     try:
         sandbox = await runner.start(config.root)
-        tell(Finding("sandbox", Grade.OK, f"{sandbox.backend}. {sandbox.description}"))
+        tell("sandbox", Grade.OK, f"{sandbox.backend}. {sandbox.description}")
         with tempfile.TemporaryDirectory(prefix="sia-check-") as name:
             folder = Path(name).resolve()
             await provide(folder / "venv", task.requirements, lambda _: None)
-            tell(Finding("packages", Grade.OK, ", ".join(task.requirements) or "None are needed."))
+            tell("packages", Grade.OK, ", ".join(task.requirements) or "None are needed.")
             if task.evaluator:
-                tell(await _score_nothing(runner, config, task, folder))
+                tell("evaluator", *await _score_nothing(runner, config, task, folder))
     finally:
         await runner.close()
     if isinstance(config.workers, str):
-        tell(await _try_a_node(roles, task))
-    tell(await ask_model("proposer", roles, roles.proposer))
-    if strong := strong_settings(roles.proposer):
-        tell(await ask_model("proposer", roles, strong))
+        tell("ray", *await _try_a_node(roles, task))
+    await ask_proposers(tell, "proposer", roles)
     if roles.target and (roles.meta_profile or roles.target_profile or roles.outside):
         direct = roles.target.model_copy(update={"agent_impl": "direct"})
-        tell(await ask_model("target", roles, direct))
+        await ask_model(tell, "target", roles, direct)
 
 
-async def _try_a_node(roles: Roles, task: Task) -> Finding:
+async def _try_a_node(roles: Roles, task: Task) -> tuple[Grade, str]:
     nodes = ray_nodes(roles.config, secrets_of(roles.config, roles))
     try:
         sandbox = await nodes.start(lambda _: None)
         async with nodes.lease() as actor:
             if problem := await actor.install(Path("venv"), task.requirements, lambda _: None):
-                return Finding("ray", Grade.PROBLEM, f"On {actor.host.name}: {problem}")
+                return Grade.PROBLEM, f"On {actor.host.name}: {problem}"
     except WorkerLost as error:
-        return Finding("ray", Grade.PROBLEM, f"{error}.")
+        return Grade.PROBLEM, f"{error}."
     finally:
         await nodes.close()
-    return Finding("ray", Grade.OK, f"{actor.host.name} runs agents under {sandbox.backend}.")
+    return Grade.OK, f"{actor.host.name} runs agents under {sandbox.backend}."
 
 
-async def _score_nothing(runner: Runner, config: Config, task: Task, folder: Path) -> Finding:
+async def _score_nothing(
+    runner: Runner, config: Config, task: Task, folder: Path
+) -> tuple[Grade, str]:
     (empty := folder / "gen").mkdir()
     view = SandboxView(empty, readable=(*task.hidden, folder / "venv"))
     result = await runner.run(scoring_command(task, empty, folder / "venv"), view, timeout=_SECONDS)
     if broken := _BROKEN.search(result.log):
-        return Finding("evaluator", Grade.PROBLEM, one_line(broken[0]))
+        return Grade.PROBLEM, one_line(broken[0])
     if result.exit_code is None:
-        return Finding("evaluator", Grade.PROBLEM, f"It took over {_SECONDS} s on no answers.")
+        return Grade.PROBLEM, f"It took over {_SECONDS} s on no answers."
     try:
         score = read_score(task, empty, config.metric).value
     except NoScore:
         said = one_line((result.log.strip().splitlines() or ["(nothing)"])[-1])
-        return Finding("evaluator", Grade.OK, f"It gives no answers no score, and says: {said}")
+        return Grade.OK, f"It gives no answers no score, and says: {said}"
     # A loss of 0 for no answers would beat every real generation.
     fair = config.direction.gain(score, 0) < 0 or (score == 0 and config.direction == "maximize")
     grade = Grade.OK if fair else Grade.PROBLEM
-    return Finding("evaluator", grade, f"It scores {score:g} when there are no answers at all.")
+    return grade, f"It scores {score:g} when there are no answers at all."

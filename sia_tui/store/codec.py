@@ -2,13 +2,13 @@
 
 import json
 from functools import cache
-from typing import Any, get_args
+from typing import Any
 
 from pydantic import TypeAdapter
 
 from sia_tui.core.events import Durable
 
-KINDS = {kind.__name__: kind for kind in get_args(Durable)}
+KINDS: dict[str, type] = {kind.__name__: kind for kind in Durable.__subclasses__()}
 
 
 def encode(event: Durable) -> tuple[str, str]:

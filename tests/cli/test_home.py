@@ -37,8 +37,8 @@ def person(monkeypatch):
             return int(not session.run(lambda event: None).improved)
 
     monkeypatch.setattr("sia_tui.cli.has_screen", lambda **_: True)
-    monkeypatch.setattr(sys.modules["sia_tui.cli.home"], "watch", watch)
-    monkeypatch.setattr("sia_tui.tui.browse", lambda shown: person.browsed.append(shown.id))
+    monkeypatch.setattr("sia_tui.cli.home.watch", watch)
+    monkeypatch.setattr("sia_tui.cli.home.browse", lambda shown: person.browsed.append(shown.id))
     monkeypatch.setattr(HomeApp, "ask", lambda app: asyncio.run(person.use(app)))
     return person
 
@@ -118,7 +118,7 @@ def test_a_broken_file_is_explained_and_the_sessions_stay(shop, person):
 
 
 def test_a_running_session_is_offered_to_attach_to(shop, person, monkeypatch):
-    monkeypatch.setattr(sys.modules["sia_tui.cli.home"], "follow", lambda *_, **how: 7)
+    monkeypatch.setattr("sia_tui.cli.home.follow", lambda *_, **how: 7)
     person.plans = [["enter"]]
     with detached(shop, level(2), review="each"):
         waiting(shop, 1)

@@ -5,6 +5,7 @@ import yaml
 
 from sia_tui.cli import flags
 from sia_tui.config import starter
+from sia_tui.config.flat import nested
 from sia_tui.config.load import load_config, restore_config
 from tests.workshop import level
 
@@ -45,9 +46,9 @@ def test_every_flag_loads_back(bare, dead_port):
     }
     done = bare.sia("init", "--allow-network", *(word for pair in given.items() for word in pair))
     assert done.code == 0, done.err
-    values = {flag.key: given.get(flag.names.split()[0]) for flag in flags.TASK + flags.METHOD}
-    values |= {"target": [given["--target"]], "protect": ["*.t"], "sandbox__network": True}
-    assert load_config(bare.root) == restore_config(bare.root, {}, flags.settings(values))
+    names = {flag.names.split()[0]: flag.setting for flag in flags.TASK + flags.METHOD}
+    values = {names[flag]: value for flag, value in given.items()} | {"sandbox.network": True}
+    assert load_config(bare.root) == restore_config(bare.root, {}, nested(values))
 
 
 def test_any_text_loads_back_exactly_here_and_in_plain_yaml(tmp_path):

@@ -155,8 +155,9 @@ class ChannelServer:
                     question=live_events.question,
                     waited=monotonic() - live_events.since,
                 )
-                for message in (*events, info):
-                    peer.put(message)
+                for event in events:
+                    peer.put(event)
+                peer.put(info)
             while isinstance(request := wire.read(lines), Request):
                 remote.steer(request, lambda taken: peer.put(Done(taken)))
         finally:

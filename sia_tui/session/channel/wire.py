@@ -7,7 +7,7 @@ from typing import IO, Any, cast, get_args
 
 from sia_tui.core.commands import Command, Question
 from sia_tui.core.errors import ConfigError, SiaError
-from sia_tui.core.events import Event, Working
+from sia_tui.core.events import Durable, Event, Working
 from sia_tui.store.codec import adapter
 
 PROTOCOL = 5  # raise it when a message is added or changed, except for a field with a default
@@ -77,7 +77,11 @@ class Ended:
 
 Request = Command | AddNote
 Message = Greeting | Join | SessionInfo | Request | Done | Ended | Event
-_KINDS = {kind.__name__: kind for kind in get_args(Message)}
+_KINDS: dict[str, type] = {
+    kind.__name__: kind
+    for kind in (*get_args(Message), *Event.__subclasses__(), *Durable.__subclasses__())
+    if kind not in (Event, Durable)
+}
 
 
 def encode(message: Message) -> bytes:
