@@ -5,7 +5,7 @@ from dataclasses import replace
 from sia_tui.core.display import first_few
 from sia_tui.core.events import Said, Voice
 from sia_tui.core.experiment import Author, Proposal, Usage
-from sia_tui.propose.edits import new_texts, require_inside_blocks
+from sia_tui.propose.edits import Fragment, new_texts, require_inside_blocks
 from sia_tui.propose.masking import masked_emit
 from sia_tui.propose.method import Method, ProposalJob
 from sia_tui.propose.notations import Unusable
@@ -26,6 +26,7 @@ class DirectMethod(Method):
         request = first = prompt.first
         said: list[str] = []
         shown: list[Showing] = []
+        doubted: list[str] = []
         hypothesis, repairs, most_repairs = "", 0, self._config.limits.max_repairs
         while True:
             with masked_emit(brief.emit, job.secrets) as emit:
@@ -39,7 +40,7 @@ class DirectMethod(Method):
                 self._require_whole(request, completion)
                 if needed:
                     raise Unusable(f"the reply needs {first_few(needed)}, which it was not sent")
-                texts = new_texts(reply, prompt.files, job.editable, prompt.examples)
+                texts = new_texts(reply, prompt.files, job.editable, prompt.examples, doubted)
                 if repairs < most_repairs:
                     require_inside_blocks(prompt.files, texts)
                 proposal = job.proposal(reply.prose, texts, first.text, "\n\n".join(said))
@@ -53,6 +54,7 @@ class DirectMethod(Method):
                     _say(job, said, f"Sent {', '.join(shown[-1].paths) or 'none of those'}.")
                 elif repairs < most_repairs and completion.end.how is not Stop.REFUSED:
                     repairs += 1
+                    doubted += [flaw.text] if isinstance(flaw, Fragment) else []
                     # One more try at blocks, with the closest lines, is cheaper than a whole file.
                     last_chance = repairs > 1 or most_repairs == 1
                     request = prompt.request(shown, _repair(prompt, completion, flaw, last_chance))

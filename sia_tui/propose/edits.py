@@ -17,23 +17,32 @@ _COMPARED_LINES = 10  # of a fence, to tell a changed line from an example
 _ALIKE_LINES, _ALIKE_TEXTS = 75, 60  # percent
 
 
+class Fragment(Unusable):
+    """A fence that was meant to replace a file, and seems to be only a part of it."""
+
+    def __init__(self, problem: str, text: str) -> None:
+        super().__init__(problem)
+        self.text = text
+
+
 def new_texts(
     reply: ParsedReply,
     files: Mapping[str, str],
     editable: Callable[[str], bool],
     examples: bool = False,
+    doubted: Collection[str] = (),
 ) -> dict[str, str]:
     """The files that change. Raises Unusable.
 
     A path that is not `editable` is passed on for the guard to block. Its file is never read,
     since a repair would quote it to the model. If the files are only `examples`, a reply may
-    be much shorter than they are, or the same.
+    be much shorter than they are, or the same. `doubted` is as for `incomplete`.
     """
     if reply.flaw:
         raise Unusable(reply.flaw)
 
     def flaw(path: str, text: str) -> str:
-        return "" if examples else incomplete(path, files.get(path, ""), text)
+        return "" if examples else incomplete(path, files.get(path, ""), text, doubted)
 
     meant, asides = _meant(reply.edits, files, flaw)
     texts: dict[str, str] = {}
@@ -86,13 +95,13 @@ def _meant(
             asides = [aside for aside in asides if (aside.path or only) != path]
     for aside in asides:
         if aside.path and aside.path not in meant:
-            raise Unusable(flaw(aside.path, aside.text))
+            raise Fragment(flaw(aside.path, aside.text), aside.text)
     if unnamed and not meant:
         if not only:
             raise Unusable(_UNNAMED)
         new = [edit for edit in unnamed if edit.text.strip() != files[only].strip()]
         if new:
-            raise Unusable(flaw(only, _longest(new)))
+            raise Fragment(flaw(only, _longest(new)), _longest(new))
         return {only: unnamed[-1:]}, []  # the file as it was
     return meant, asides
 

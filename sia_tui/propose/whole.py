@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Collection
 
 PROSE_SUFFIXES = (".md", ".markdown", ".mdx", ".txt", ".rst")
 _DATA_SUFFIXES = (".json", ".jsonc", ".yaml", ".yml", ".toml", ".ini", ".cfg")
@@ -37,14 +38,20 @@ _BINDING = re.compile(
 _HEAD = re.compile(r"[^(=:{]*")
 
 
-def incomplete(path: str, old: str, new: str) -> str:
-    """Why `new` is not a complete replacement for the file, or ""."""
+def incomplete(path: str, old: str, new: str, doubted: Collection[str] = ()) -> str:
+    """Why `new` is not a complete replacement for the file, or "".
+
+    A short rewrite can look like a fragment. So a model is believed if it repeats one of the
+    `doubted` texts, which it has been told look so.
+    """
     before, after = _filled(old), _filled(new)
     if not before:
         return ""
     is_shorter = len(after) <= len(before)
     if has_placeholder(old, new) or (is_shorter and _adds(_ELISION, old, new)):
         return f"{path} came back with a placeholder in place of some of its text"
+    if after and new.strip() in map(str.strip, doubted):
+        return ""
     if not after or (after[0][0].isspace() and not before[0][0].isspace() and is_shorter):
         lacks = "its start"
     elif path.endswith(PROSE_SUFFIXES) or "." not in path:

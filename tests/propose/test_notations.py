@@ -330,6 +330,25 @@ def test_a_fragment_is_repaired_and_never_measured(shop):
     assert shop.read() == "level = 2\nspeed = 2\nsize = 3\n"
 
 
+@pytest.mark.parametrize("name", ["", "knob.txt\n"])
+@pytest.mark.parametrize(
+    ("first", "second", "status"),
+    [
+        ("level = 2\n", "level = 2\n", "kept"),
+        ("level = 2\n", "level = 3\n", "invalid"),
+        ("level = 2\n# ...\n", "level = 2\n# ...\n", "invalid"),
+        ("", "", "invalid"),
+    ],
+)
+def test_only_the_same_short_file_sent_again_is_believed(shop, name, first, second, status):
+    shop.write("knob.txt", old := "level = 1\nspeed = 2\nsize = 3\n")
+    shop.configure(limits={"max_repairs": 1})
+    replies = (name + fenced(text) for text in (first, second))
+    assert shop.run(*replies, iterations=1).statuses == ["baseline", status]
+    assert shop.read() == (second if status == "kept" else old)
+    assert status != "kept" or "send it again" in str(shop.server.requests[-1])
+
+
 MARKER = re.compile(r"(?m)^(\s*(<{5}|>{5}|={5}|-{3} |-{5}|\+{3}|@@|\*{3} |```)|[-+])")
 
 

@@ -239,6 +239,14 @@ async def test_a_faulty_call_is_a_result_that_says_what_to_do(agent):
     ] == []
 
 
+async def test_a_short_file_that_is_written_again_is_believed(agent):
+    agent.files = {"a.py": "x = 1\ny = 2\nz = 3\n"}
+    agent.start()
+    short = calls(write("a.py", "x = 2\n"))
+    assert (await agent.propose(short, short, "Less is more.")).edits == {"a.py": "x = 2\n"}
+    assert "write it again" in agent.server.results()[0]
+
+
 async def test_a_target_in_another_encoding_keeps_its_letters(agent):
     agent.files = {"a.py": "# coding: latin-1\nx = 1  # é\n"}
     agent.start()

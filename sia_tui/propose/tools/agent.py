@@ -14,7 +14,7 @@ from sia_tui.propose.prompt import render
 from sia_tui.propose.reply import CutOff, read
 from sia_tui.propose.scratch import Scratch, Unreadable
 from sia_tui.propose.tools.conversation import Conversation
-from sia_tui.propose.tools.definitions import TOOLS, ToolContext, parse_call
+from sia_tui.propose.tools.definitions import TOOLS, parse_call
 from sia_tui.propose.tools.files import AgentFiles, ToolError
 from sia_tui.propose.tools.limits import LAST_TURNS, AgentLimitReached, AgentLimits
 from sia_tui.providers import transcript
@@ -39,8 +39,7 @@ class ToolAgent:
         rules = render("tools", config=config, runs=runs, extra=extra, history=history)
         specs = tuple(tool.spec(name) for name, tool in self._tools.items())
         self._chat = Conversation(job.prompt, specs, rules)
-        self._files = AgentFiles(job, scratch)
-        self._context = ToolContext(self._files, self._chat.result_room, job.prompt.examples)
+        self._files = AgentFiles(job, scratch, self._chat.result_room)
         self._limits = AgentLimits(config.limits)
         self._objections = 0  # in a row
         self._has_called = False
@@ -97,10 +96,10 @@ class ToolAgent:
             if index >= _MOST_CALLS:
                 raise ToolError(f"a turn has {_MOST_CALLS} calls at most")
             tool = parse_call(call, self._tools)
-            result = ToolResult(call, _plain(await tool.execute(self._context)))
+            result = ToolResult(call, _plain(await tool.execute(self._files)))
         except (ToolError, Unreadable, OSError) as error:
             why = getattr(error, "strerror", None) or error
-            text = clip(self._job.prompt.hide(f"Refused: {why}"), self._context.room)
+            text = clip(self._job.prompt.hide(f"Refused: {why}"), self._files.room)
             result = ToolResult(call, _plain(text), failed=True)
         outcome = result.text if call.name == "run" else result.text.partition("\n")[0]
         self._say(Voice.TOOL, transcript.excerpt(outcome))

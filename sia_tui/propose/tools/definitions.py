@@ -8,7 +8,6 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from fnmatch import fnmatch
 from itertools import islice, takewhile
 
@@ -21,7 +20,6 @@ from sia_tui.propose.blocks import closest
 from sia_tui.propose.parts import first_rows
 from sia_tui.propose.scratch import Unreadable
 from sia_tui.propose.tools.files import MOST_BYTES, AgentFiles, ToolError
-from sia_tui.propose.whole import incomplete
 from sia_tui.providers.protocol import ToolCall, ToolSpec
 
 _MOST_FILES = 50_000  # that one list or search goes through
@@ -29,15 +27,6 @@ _MOST_LISTED, _MOST_MATCHES = 300, 100
 _LONGEST_LINE, _LONGEST_MATCH = 2000, 240
 _MOST_REPEATS = 10_000  # `regex` expands counted repeats, and nested ones multiply
 _SEARCH_SECONDS = 2  # for one file
-
-
-@dataclass(frozen=True)
-class ToolContext:
-    """What the tools work on."""
-
-    files: AgentFiles
-    room: int  # characters for one result
-    examples: bool  # the files are only to start from, so anything may replace them
 
 
 class AgentTool(BaseModel):
@@ -55,7 +44,7 @@ class AgentTool(BaseModel):
         parameters = {"type": "object", "properties": properties, **required}
         return ToolSpec(tool_name, " ".join(str(cls.__doc__).split()), parameters)
 
-    async def execute(self, context: ToolContext) -> str:
+    async def execute(self, files: AgentFiles) -> str:
         """Runs the tool. The first line of the result is a summary. Raises as AgentFiles does."""
         raise NotImplementedError
 
@@ -65,14 +54,14 @@ class ListFiles(AgentTool):
 
     path: str = "."
 
-    async def execute(self, context: ToolContext) -> str:
-        paths = await _in_thread(context.files.below(self.path), list)
+    async def execute(self, files: AgentFiles) -> str:
+        paths = await _in_thread(files.below(self.path), list)
         rows: Iterable[str] = paths
-        if len(paths) > min(_MOST_LISTED, context.room // 40):
+        if len(paths) > min(_MOST_LISTED, files.room // 40):
             start = len(os.path.commonpath(paths))
             tops = Counter(path[: path.find("/", start + 1) + 1] or path for path in paths)
             rows = (f"{top} ({n} files)" if top.endswith("/") else top for top, n in tops.items())
-        return _listing(f"{counted(len(paths), 'file')}.", rows, context.room)
+        return _listing(f"{counted(len(paths), 'file')}.", rows, files.room)
 
 
 class ReadFile(AgentTool):
@@ -82,14 +71,14 @@ class ReadFile(AgentTool):
     start: int = Field(1, description="The first line")
     count: int = Field(500, ge=1, description="How many lines")
 
-    async def execute(self, context: ToolContext) -> str:
-        rows = lines(await asyncio.to_thread(context.files.text, self.path))
+    async def execute(self, files: AgentFiles) -> str:
+        rows = lines(await asyncio.to_thread(files.text, self.path))
         start = max(self.start, 1)
         numbered = (
-            f"{number}\t{_cut(row.removesuffix(chr(10)), min(_LONGEST_LINE, context.room // 2))}"
+            f"{number}\t{_cut(row.removesuffix(chr(10)), min(_LONGEST_LINE, files.room // 2))}"
             for number, row in enumerate(rows[start - 1 : start - 1 + self.count], start)
         )
-        if not (shown := first_rows(numbered, context.room)):
+        if not (shown := first_rows(numbered, files.room)):
             return f"It has {counted(len(rows), 'line')}."
         return "\n".join([f"Lines {start} to {start + len(shown) - 1} of {len(rows)}.", *shown])
 
@@ -101,8 +90,8 @@ class SearchFiles(AgentTool):
     path: str = "."
     glob: str = Field("*", description="Only files with such a name, as in *.py")
 
-    async def execute(self, context: ToolContext) -> str:
-        files, pattern = context.files, self._compiled()
+    async def execute(self, files: AgentFiles) -> str:
+        pattern = self._compiled()
 
         def matches(names: Iterable[str]) -> Iterator[str]:
             for name in filter(self._is_wanted, names):
@@ -120,7 +109,7 @@ class SearchFiles(AgentTool):
         head = f"{counted(len(found), 'matching line')}."
         if len(found) > _MOST_MATCHES:
             head = f"Over {_MOST_MATCHES} matching lines; narrow the search to see the rest."
-        return _listing(head, found[:_MOST_MATCHES], context.room)
+        return _listing(head, found[:_MOST_MATCHES], files.room)
 
     def _is_wanted(self, name: str) -> bool:
         return any(fnmatch(name, start + self.glob.replace("**/", "*")) for start in ("", "*/"))
@@ -142,9 +131,9 @@ class EditFile(AgentTool):
     new: str
     everywhere: bool = Field(False, description="Replace it in every place")
 
-    async def execute(self, context: ToolContext) -> str:
+    async def execute(self, files: AgentFiles) -> str:
         name, old = self.path, self.old.replace("\r\n", "\n")
-        text = context.files.editable(name) or context.files.text(name)
+        text = files.editable(name) or files.text(name)
         if not (count := text.count(old)):
             near = closest(lines(text), lines(old))
             raise ToolError(f"`old` is not in {name}. The closest lines are:\n{near}")
@@ -156,7 +145,7 @@ class EditFile(AgentTool):
             )
         if count * (len(self.new) - len(old)) > MOST_BYTES:
             raise ToolError("that would make the file too large")
-        context.files.put(name, text.replace(old, self.new.replace("\r\n", "\n")))
+        files.put(name, text.replace(old, self.new.replace("\r\n", "\n")))
         return f"Edited at line{'s' if count > 1 else ''} {numbers}{', ...' if count > 10 else ''}."
 
 
@@ -166,21 +155,18 @@ class WriteFile(AgentTool):
     path: str
     text: str
 
-    async def execute(self, context: ToolContext) -> str:
-        old, text = context.files.editable(self.path), self.text.replace("\r\n", "\n")
-        if not context.examples and (flaw := incomplete(self.path, old, text)):
-            raise ToolError(f"{flaw}; write all of it, or use edit")
-        context.files.put(self.path, text)
+    async def execute(self, files: AgentFiles) -> str:
+        files.put_whole(self.path, text := self.text.replace("\r\n", "\n"))
         return f"Wrote {counted(len(lines(text)), 'line')}."
 
 
 class ShowDiff(AgentTool):
     """Show your change so far."""
 
-    async def execute(self, context: ToolContext) -> str:
-        if not (text := await context.files.diff()):
+    async def execute(self, files: AgentFiles) -> str:
+        if not (text := await files.diff()):
             return "Nothing is changed yet."
-        return f"Your change so far:\n{clip(text, context.room)}".rstrip()
+        return f"Your change so far:\n{clip(text, files.room)}".rstrip()
 
 
 class RunCommand(AgentTool):
@@ -190,9 +176,9 @@ class RunCommand(AgentTool):
     command: str = Field(min_length=1, max_length=50_000)
     seconds: int = Field(120, ge=1, description="The time limit")
 
-    async def execute(self, context: ToolContext) -> str:
-        head, log = await context.files.run(self.command, min(self.seconds, 86_400))
-        return f"{head}\n{clip(log, context.room)}".rstrip()
+    async def execute(self, files: AgentFiles) -> str:
+        head, log = await files.run(self.command, min(self.seconds, 86_400))
+        return f"{head}\n{clip(log, files.room)}".rstrip()
 
 
 TOOLS: Mapping[str, type[AgentTool]] = {

@@ -18,6 +18,7 @@ from sia_tui.propose.edits import new_marker
 from sia_tui.propose.method import ProposalJob
 from sia_tui.propose.notations import Unusable
 from sia_tui.propose.scratch import Scratch
+from sia_tui.propose.whole import incomplete
 from sia_tui.store.project import Project
 from sia_tui.store.targets import size_limit
 
@@ -31,10 +32,12 @@ class ToolError(Exception):
 class AgentFiles:
     """Its methods raise ToolError, Unreadable or OSError."""
 
-    def __init__(self, job: ProposalJob, scratch: Scratch) -> None:
+    def __init__(self, job: ProposalJob, scratch: Scratch, room: int) -> None:
         self._job = job
         self._scratch = scratch
+        self.room = room  # characters for one result
         self.written: set[str] = set()
+        self._doubted: list[str] = []
 
     async def edits(self) -> dict[str, str]:
         """The changed targets, including any that a command such as a formatter edited."""
@@ -76,6 +79,14 @@ class AgentFiles:
     def editable(self, path: str) -> str:
         """The text of a target, which is empty if it is a new one."""
         return self.text(path) if self._scratch.place(path).exists() else ""
+
+    def put_whole(self, path: str, text: str) -> None:
+        """Anything may replace files that are only examples to start from."""
+        old = self.editable(path)
+        if not self._job.prompt.examples and (flaw := incomplete(path, old, text, self._doubted)):
+            self._doubted.append(text)
+            raise ToolError(f"{flaw}; write all of it, or use edit. If that is all, write it again")
+        self.put(path, text)
 
     def put(self, path: str, text: str) -> None:
         if "\0" in text or len(data := text.encode()) > MOST_BYTES:
