@@ -33,6 +33,10 @@ class Tally:
             if usage:
                 self.is_final = event.get("type") != "message_start"
 
+    @property
+    def has_counts(self) -> bool:
+        return bool(self.usage.keys() - _TIERS)
+
     def tokens(self, asked: int) -> tuple[Tokens, bool]:
         """The counts, and whether any is an estimate. `asked` estimates the prompt."""
         tokens = _tokens(self.usage)

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import aclosing, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import count
 from typing import TypeVar
 
@@ -17,24 +17,23 @@ from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Emit, Notice, Phase, Said, Spent, Voice, Working
 from sia_tui.core.experiment import Usage
 from sia_tui.providers import endings, faults
-from sia_tui.providers.billing import Billing, Tally
+from sia_tui.providers.billing import Billing
 from sia_tui.providers.caching import HOUR, PromptCache, offers
 from sia_tui.providers.catalog import ModelInfo, look_up
-from sia_tui.providers.keys import address, api_key, is_azure, uses_responses
+from sia_tui.providers.keys import address, api_key, is_azure, uses_responses, without_key
 from sia_tui.providers.protocol import (
     CacheMarks,
     End,
     Fault,
-    Finish,
     Json,
-    Provider,
     Request,
     Stop,
-    TextDelta,
     Tokens,
     ToolCalls,
     count_tokens,
 )
+from sia_tui.providers.provider import Provider
+from sia_tui.providers.replies import Reply
 
 PATIENCE_SECONDS = 1800
 _MOST_WASTED = 5  # calls that broke after costing money, or that reached no API at all
@@ -68,20 +67,8 @@ class Completion:
     failure: endings.FailedReply | None = None
 
 
-@dataclass
-class _Streamed:
-    """What one call has streamed so far."""
-
-    on_text: Callable[[], None]
-    pieces: list[TextDelta] = field(default_factory=list)
-    tally: Tally = field(default_factory=Tally)
-    calls: ToolCalls | None = None
-    finishes: list[Finish] = field(default_factory=list)
-    closed: bool = False  # the stream ended with no error, and no finish reason
-
-    def text(self, *voices: Voice) -> str:
-        text = "".join(piece.text for piece in self.pieces if piece.voice in voices)
-        return text.encode(errors="replace").decode()  # JSON can carry half a surrogate pair
+class _Unfinished(Fault):
+    """A stream ended with no error, and no finish reason."""
 
 
 class ModelClient:
@@ -174,9 +161,9 @@ class ModelClient:
             caller.emit(Working(Phase.PROPOSING, f"Asking {self.name}", caller.n))
             try:
                 async with self.cache.writing(request) as on_text:
-                    streamed, provider = _Streamed(on_text), self._provider
-                    sent = dict(provider.options)
-                    return await self._try(request, most, caller, streamed)
+                    provider = self._provider
+                    reply, sent = provider.reply(), dict(provider.options)
+                    return await self._try(request, most, caller, reply, on_text)
             except Fault as fault:
                 is_outdated = provider is not self._provider  # another call has changed the API
                 if is_outdated or self._adapt(fault, sent, request.cache, caller.emit):
@@ -185,15 +172,15 @@ class ModelClient:
                     self.no_tools = f"{self.name} takes no tools: {self._describe(fault)}"
                     raise NoTools(self.no_tools) from fault
                 deadline = deadline or time.monotonic() + patience
-                is_paid = bool(streamed.pieces) or streamed.tally.is_final
-                wasted += is_paid or (streamed.closed and not self._has_answered)
+                is_paid = bool(reply.pieces) or reply.tally.is_final
+                wasted += is_paid or (isinstance(fault, _Unfinished) and not self._has_answered)
                 failure = next(failures)
                 wait = faults.wait(fault, failure)
                 hopeless = wasted >= _MOST_WASTED or time.monotonic() + wait > deadline
                 if hopeless or not faults.is_transient(fault):
                     raise await self._error(fault) from fault
                 detail = f"Retry {failure} in {wait:g}s: {self._describe(fault)}"
-            if streamed.pieces:
+            if reply.pieces:
                 caller.emit(Said(caller.n, Voice.REPAIR, "The reply broke off. Asking again.\n"))
             caller.emit(Working(Phase.RETRYING, detail, caller.n))
             await asyncio.sleep(wait)
@@ -222,23 +209,28 @@ class ModelClient:
         return options != sent
 
     async def _try(
-        self, request: Request, most: Tokens, caller: Caller, streamed: _Streamed
+        self,
+        request: Request,
+        most: Tokens,
+        caller: Caller,
+        reply: Reply,
+        on_text: Callable[[], None],
     ) -> Completion:
         is_garbled = False
         billed = True  # even if cancelled, since the server may have read the prompt
         try:
-            end = await self._stream(request, caller, streamed)
+            end = await self._stream(request, caller, reply, on_text)
         except Fault as fault:
             if not (request.tools and faults.is_garbled_call(fault)):
-                billed = bool(streamed.pieces or streamed.tally.usage)
+                billed = bool(reply.pieces or reply.tally.has_counts)
                 raise
             end, is_garbled = End(Stop.CUT, self._describe(fault)), True
         finally:
             if billed:
-                usage = self._billing.charge(streamed.tally, most)
+                usage = self._billing.charge(reply.tally, most)
                 caller.emit(Spent(caller.n, usage))
         self._has_answered = True
-        calls = streamed.calls if end.how is Stop.COMPLETE else None
+        calls = made if end.how is Stop.COMPLETE and (made := reply.calls()).calls else None
         self._has_called |= bool(calls)
         if request.tools and end.how is Stop.COMPLETE and not self._has_called:
             self._ignored += 1  # some servers drop the tools, and say nothing
@@ -248,46 +240,40 @@ class ModelClient:
                     " need tool calling turned on."
                 )
                 raise NoTools(self.no_tools)
-        text = streamed.text(Voice.REPLY)
-        answer = count_tokens(endings.without_thinking(text) + streamed.text(Voice.TOOL))
-        written = max(usage.output, count_tokens(streamed.text(*Voice)))
+        text = reply.text(Voice.REPLY)
+        answer = count_tokens(endings.without_thinking(text) + reply.text(Voice.TOOL))
+        written = max(usage.output, count_tokens(reply.text(*Voice)))
         thought = 0 if is_garbled else written - answer
         failure = None if calls else endings.failure(end, answer, thought, request.max_tokens)
         return Completion(text, end, usage, calls, failure)
 
-    async def _stream(self, request: Request, caller: Caller, streamed: _Streamed) -> End:
-        cap, size = max(request.max_tokens, _LEAST_TOKENS), 0
-        longest, seconds = cap * _CHARACTERS_PER_TOKEN, cap * _SECONDS_PER_TOKEN
+    async def _stream(
+        self, request: Request, caller: Caller, reply: Reply, on_text: Callable[[], None]
+    ) -> End:
+        cap = max(request.max_tokens, _LEAST_TOKENS)
+        reply.room = longest = cap * _CHARACTERS_PER_TOKEN
+        seconds = cap * _SECONDS_PER_TOKEN
         try:
-            async with asyncio.timeout(seconds), aclosing(self._provider.stream(request)) as chunks:
-                async for chunk in chunks:
-                    match chunk:
-                        case TextDelta(voice, text):
-                            streamed.pieces.append(TextDelta(voice, text := text[: longest - size]))
-                            streamed.tally.add_text(text)
-                            streamed.on_text()
-                            if voice is not Voice.TOOL:  # a call is shown once it is whole
-                                caller.emit(Said(caller.n, voice, text))
-                            if (size := size + max(len(text), 1)) >= longest:
-                                return End(Stop.CUT, f"sia stopped it at {longest:,} characters")
-                        case dict():
-                            streamed.tally.add_event(chunk)
-                        case ToolCalls(calls) if calls:
-                            streamed.calls = chunk
-                        case Finish():
-                            streamed.finishes.append(chunk)
+            async with asyncio.timeout(seconds), aclosing(self._provider.stream(request)) as events:
+                async for event in events:
+                    for voice, text in reply.add(event):
+                        on_text()
+                        if voice is not Voice.TOOL:  # a call is shown once it is whole
+                            caller.emit(Said(caller.n, voice, text))
+                    if not reply.room:
+                        return End(Stop.CUT, f"sia stopped it at {longest:,} characters")
+                    # The Responses API gives some refusals as errors.
+                    if reply.fault and all(each.reason != "refusal" for each in reply.finishes):
+                        raise reply.fault
         except TimeoutError:
             return End(Stop.CUT, f"sia stopped it after {duration(seconds)}")
-        if not streamed.finishes:
-            streamed.closed = True
-            raise Fault("the reply ended early, or what answered is not this API")
-        tokens, _ = streamed.tally.tokens(0)
-        return endings.ending(streamed.finishes, tokens.output >= request.max_tokens)
+        if not reply.finishes:
+            raise _Unfinished("the reply ended early, or what answered is not this API")
+        tokens, _ = reply.tally.tokens(0)
+        return endings.ending(reply.finishes, tokens.output >= request.max_tokens)
 
     def _describe(self, fault: Fault) -> str:
-        message = fault.message
-        if len(key := api_key(self._settings)) >= 8:
-            message = message.replace(key, "[the key]")  # servers quote a key that they refuse
+        message = without_key(fault.message, api_key(self._settings))
         return one_line(f"{message} (HTTP {fault.status})" if fault.status else message, 400)
 
     async def _models(self) -> list[str]:
@@ -326,11 +312,11 @@ def _load(settings: LlmSettings) -> Provider:
 
             return Anthropic(settings)
         case "openai" if uses_responses(settings):
-            from sia_tui.providers.responses import Responses
+            from sia_tui.providers.openai import Responses
 
             return Responses(settings)
         case "openai":
-            from sia_tui.providers.chat import Chat
+            from sia_tui.providers.openai import Chat
 
             return Chat(settings)
     from sia_tui.providers.ollama import Ollama

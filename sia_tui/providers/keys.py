@@ -1,5 +1,6 @@
 """Where a model's calls go, and which key goes with them."""
 
+import json
 import os
 import re
 from collections.abc import Awaitable, Callable
@@ -67,6 +68,15 @@ def key_name(settings: LlmSettings) -> str:
 
 def api_key(settings: LlmSettings) -> str:
     return _variable(key_name(settings))
+
+
+def without_key(text: str, key: str) -> str:
+    """Masks a key, which servers quote in errors, unless it is too short to be real."""
+    if len(key) >= 8:
+        quoted = json.dumps(key)[1:-1]
+        for spelling in (key, quoted, quoted.replace("/", r"\/")):
+            text = text.replace(spelling, "[the key]")
+    return text
 
 
 def withheld(settings: LlmSettings) -> str:

@@ -1,6 +1,5 @@
 """Ollama's own API, the only one through which its context can be set."""
 
-import json
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import aclosing, contextmanager
 from typing import Any, cast
@@ -9,30 +8,29 @@ import httpx
 import ollama
 
 from sia_tui.config.schema import LlmSettings
-from sia_tui.core.events import Voice
 from sia_tui.providers.connection import sdk_options
 from sia_tui.providers.keys import address, api_key
 from sia_tui.providers.protocol import (
     CONNECT_SECONDS,
     SILENCE_SECONDS,
-    Chunk,
+    Exchange,
     Fault,
-    Finish,
     Json,
     Request,
-    TextDelta,
-    ToolCall,
-    ToolCalls,
 )
+from sia_tui.providers.provider import Provider
+from sia_tui.providers.replies import OllamaReply
 
 _USUAL_CONTEXT = 32768  # Ollama allocates memory for all of it, so more is opt-in
 _UNKNOWN_CONTEXT = 8192
 
 
-class Ollama:
+class Ollama(Provider):
+    reply = OllamaReply
+
     def __init__(self, settings: LlmSettings) -> None:
+        super().__init__(settings)
         self._settings = settings
-        self._model = str(settings.model)
         self._context = settings.context_tokens or _UNKNOWN_CONTEXT
         key = api_key(settings)
         self._client = ollama.AsyncClient(
@@ -41,10 +39,9 @@ class Ollama:
             timeout=httpx.Timeout(SILENCE_SECONDS, connect=CONNECT_SECONDS),
             **sdk_options(settings),
         )
-        self.options: dict[str, Any] = {"think": settings.effort} if settings.effort else {}
+        self.options |= {"think": settings.effort} if settings.effort else {}
         # Most models can only turn thinking off, and some can only lower it.
-        self.less_thinking: list[Json] = [{"think": False}, {"think": "low"}]
-        self.calls_tools = True
+        self.less_thinking = [{"think": False}, {"think": "low"}]
 
     async def open(self) -> int:
         try:
@@ -62,18 +59,20 @@ class Ollama:
             self._context = min(most, self._settings.context_tokens or _USUAL_CONTEXT)
         return self._context
 
-    async def stream(self, request: Request) -> AsyncGenerator[Chunk]:
+    async def stream(self, request: Request) -> AsyncGenerator[Json]:
         # Without num_ctx a long prompt silently loses its start; a new value reloads the model.
         options = ollama.Options(
             num_ctx=self._context,
             num_predict=request.max_tokens,
             temperature=self._settings.temperature,
         )
-        said: list[ollama.Message] = []
         with _faults():
             parts = await self._client.chat(
                 self._model,
-                request.messages(lambda call: {"tool_name": call.name}),
+                [
+                    {"role": "system", "content": request.system},
+                    *request.messages("text", _exchanged),
+                ],
                 tools=request.functions,
                 stream=True,
                 think=self.options.get("think"),
@@ -81,17 +80,7 @@ class Ollama:
             )
             async with aclosing(cast(AsyncGenerator[ollama.ChatResponse], parts)):
                 async for part in parts:
-                    said.append(part.message)
-                    if part.message.thinking:
-                        yield TextDelta(Voice.THINKING, part.message.thinking)
-                    if part.message.content:
-                        yield TextDelta(Voice.REPLY, part.message.content)
-                    for call in part.message.tool_calls or ():
-                        yield TextDelta(Voice.TOOL, call.function.model_dump_json())
-                    if part.done:
-                        yield part.model_dump()
-                        yield Finish(part.done_reason or "")
-        yield _calls(said)
+                    yield part.model_dump(exclude_none=True)
 
     async def models(self) -> list[str]:
         with _faults():
@@ -101,16 +90,9 @@ class Ollama:
         await self._client.close()  # type: ignore[no-untyped-call]
 
 
-def _calls(parts: list[ollama.Message]) -> ToolCalls:
-    made = [call for part in parts for call in part.tool_calls or ()]
-    message = {
-        "role": "assistant",
-        "content": "".join(part.content or "" for part in parts),
-        "thinking": "".join(part.thinking or "" for part in parts),
-        "tool_calls": made,
-    }
-    calls = (ToolCall("", call.function.name, json.dumps(call.function.arguments)) for call in made)
-    return ToolCalls(tuple(calls), message)
+def _exchanged(turn: Exchange, mark: Json) -> list[Any]:
+    results = ({"role": "tool", "content": r.text, "tool_name": r.call.name} for r in turn.results)
+    return [turn.message, *results]
 
 
 @contextmanager

@@ -1,22 +1,30 @@
-"""What OpenAI's two APIs share: the SDK's client, the user's options and the errors."""
+"""OpenAI's Responses API, and chat completions from OpenAI or any compatible server."""
 
-from collections.abc import Iterator
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
 import openai
 
 from sia_tui.config.schema import LlmSettings
+from sia_tui.providers import wire
 from sia_tui.providers.connection import sdk_options
 from sia_tui.providers.keys import address, api_key
-from sia_tui.providers.protocol import CONNECT_SECONDS, SILENCE_SECONDS, Fault, Json
+from sia_tui.providers.protocol import (
+    CONNECT_SECONDS,
+    SILENCE_SECONDS,
+    Exchange,
+    Fault,
+    Json,
+    Request,
+)
+from sia_tui.providers.provider import Provider
+from sia_tui.providers.replies import ChatReply, ResponsesReply
 
 
-class OpenAI:
-    calls_tools = True
-
+class _OpenAI(Provider):
     def __init__(self, settings: LlmSettings) -> None:
-        self._model = str(settings.model)
+        super().__init__(settings)
         self._client = openai.AsyncOpenAI(
             api_key=api_key(settings) or "none",  # the SDK insists on one
             base_url=address(settings),
@@ -24,18 +32,14 @@ class OpenAI:
             max_retries=0,
             timeout=openai.Timeout(SILENCE_SECONDS, connect=CONNECT_SECONDS),
         )
-        self.less_thinking: list[Json] = [{"reasoning_effort": level} for level in ("low", "none")]
-        self.options: dict[str, Any] = {}
+        self.less_thinking = [{"reasoning_effort": level} for level in ("low", "none")]
         if settings.effort:
             self.options["reasoning_effort"] = settings.effort
         if settings.temperature is not None:
             self.options["temperature"] = settings.temperature
 
-    async def open(self) -> None:
-        pass
-
     async def models(self) -> list[str]:
-        with as_faults(), suppress(AttributeError):  # a web page, in place of the list
+        with _faults(), suppress(AttributeError):  # a web page, in place of the list
             return [model.id for model in (await self._client.models.list()).data]
         return []
 
@@ -43,8 +47,99 @@ class OpenAI:
         await self._client.close()
 
 
+class Chat(_OpenAI):
+    reply = ChatReply
+
+    def __init__(self, settings: LlmSettings) -> None:
+        super().__init__(settings)
+        # The SDK's reader hides `[DONE]`, some errors, and a reply that is not streamed.
+        self._completions = self._client.chat.completions.with_streaming_response
+        # Some servers ignore the cap under its newer name, so the old one is tried first.
+        old_cap = {} if self._client.base_url.host == "api.openai.com" else {"max_tokens": None}
+        self.options = {"stream_options": {"include_usage": True}, **old_cap, **self.options}
+
+    async def stream(self, request: Request) -> AsyncGenerator[Json]:
+        cap = "max_tokens" if "max_tokens" in self.options else "max_completion_tokens"
+        options: Json = self.options | request.cache.body | {cap: request.max_tokens}
+        options |= {"tools": request.functions} if request.tools else {}
+        messages: list[Any] = [
+            {"role": "system", "content": request.system},
+            *request.messages("text", _as_chat),
+        ]
+        reader = wire.EventReader()
+        with _faults():
+            async with self._completions.create(
+                model=self._model, messages=messages, stream=True, **options
+            ) as response:
+                async for line in _lines(response.iter_bytes()):
+                    yield (event := reader.feed(line))
+                    if event is wire.DONE:
+                        break
+
+
+class Responses(_OpenAI):
+    """The server stores nothing, so each request holds the conversation."""
+
+    reply = ResponsesReply
+
+    def __init__(self, settings: LlmSettings) -> None:
+        super().__init__(settings)
+        self._responses = self._client.responses  # accessing this triggers a slow import
+        self.options |= {"summary": "auto", "include": ["reasoning.encrypted_content"]}
+
+    async def stream(self, request: Request) -> AsyncGenerator[Json]:
+        options = dict(self.options)
+        reasoning: Any = {
+            name.removeprefix("reasoning_"): options.pop(name)
+            for name in ("reasoning_effort", "summary")
+            if name in options
+        }
+        # A strict schema can have no optional argument.
+        tools: list[Any] = [{"type": "function", **vars(t), "strict": False} for t in request.tools]
+        with _faults():
+            events = await self._responses.create(
+                model=self._model,
+                instructions=request.system,
+                input=request.messages("input_text", _as_items),
+                tools=tools or openai.omit,
+                reasoning=reasoning or openai.omit,
+                max_output_tokens=request.max_tokens,
+                store=False,
+                stream=True,
+                **options,
+                **request.cache.body,
+            )
+            async with events:
+                async for event in events:
+                    yield event.to_dict(warnings=False)
+
+
+def _as_chat(turn: Exchange, mark: Json) -> list[Any]:
+    results = (
+        {"role": "tool", "content": content, "tool_call_id": call.id}
+        for call, content in turn.contents("text", mark)
+    )
+    return [turn.message, *results]
+
+
+def _as_items(turn: Exchange, mark: Json) -> list[Any]:
+    results = (
+        {"type": "function_call_output", "call_id": call.id, "output": content}
+        for call, content in turn.contents("input_text", mark)
+    )
+    return [*turn.message["output"], *results]
+
+
+async def _lines(chunks: AsyncIterator[bytes]) -> AsyncIterator[str]:
+    try:
+        async for line in wire.lines(chunks):
+            yield line
+    except Exception as error:  # the SDK's HTTP library differs between its versions
+        raise Fault(str(error) or type(error).__name__) from error
+
+
 @contextmanager
-def as_faults() -> Iterator[None]:
+def _faults() -> Iterator[None]:
     try:
         yield
     except openai.APIError as error:

@@ -2,12 +2,10 @@
 
 import json
 import string
-from collections.abc import AsyncGenerator, Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from typing import Any, Literal, Protocol
-
-from sia_tui.core.events import Voice
+from typing import Any, Literal
 
 Json = dict[str, Any]
 
@@ -122,34 +120,27 @@ class Request:
     later: tuple[Turn | Exchange, ...] = ()  # an agent's conversation, after the turns
     cache: CacheMarks = field(default_factory=CacheMarks)  # set by the client
 
-    def marked(self) -> Iterator[tuple[Turn | Exchange, Json]]:
-        """Each turn, with the mark for its end. An agent's next request begins with this one."""
-        turns = (*self.turns, *self.later)
-        for place, turn in enumerate(turns, 1):
-            is_ours = not isinstance(turn, Turn) or turn.role == "user"
-            mark = self.cache.latest if place == len(turns) else self.cache.earlier
-            yield turn, mark if self.tools and is_ours else {}
+    def messages(self, kind: str, exchanged: Callable[[Exchange, Json], list[Any]]) -> list[Any]:
+        """`kind` is the type of a text part. `exchanged` gets the cache mark for an exchange's end.
 
-    def content(self, turn: Turn, kind: str, mark: Json) -> str | list[Json]:
+        An agent's next request begins with this one, so its turns are marked too.
+        """
+        turns, messages = (*self.turns, *self.later), []
+        for place, turn in enumerate(turns, 1):
+            mark = self.cache.latest if place == len(turns) else self.cache.earlier
+            if isinstance(turn, Exchange):
+                messages += exchanged(turn, mark if self.tools else {})
+            else:
+                mark = mark if self.tools and turn.role == "user" else {}
+                messages.append({"role": turn.role, "content": self._content(turn, kind, mark)})
+        return messages
+
+    def _content(self, turn: Turn, kind: str, mark: Json) -> str | list[Json]:
         """A turn's content: its text, or parts of that `kind` if any of them has a mark."""
         if not (mark or (turn.stable and self.cache.stable)):
             return turn.whole
         parts = [{"type": kind, "text": text, **self.cache.stable} for text in turn.stable]
         return [*parts, {"type": kind, "text": turn.text, **mark}]
-
-    def messages(self, answering: Callable[[ToolCall], dict[str, str]]) -> list[Any]:
-        """As OpenAI's chat and Ollama take them. They differ in how a result names its call."""
-        messages: list[Any] = [{"role": "system", "content": self.system}]
-        for turn, mark in self.marked():
-            if isinstance(turn, Turn):
-                messages.append({"role": turn.role, "content": self.content(turn, "text", mark)})
-            else:
-                messages.append(turn.message)
-                messages += (
-                    {"role": "tool", "content": content, **answering(call)}
-                    for call, content in turn.contents("text", mark)
-                )
-        return messages
 
     @property
     def stable(self) -> tuple[str, ...]:
@@ -172,12 +163,6 @@ class Request:
     def input_tokens(self) -> int:
         turns = sum(turn.tokens for turn in (*self.turns, *self.later))
         return count_tokens(self.system) + _FRAME + turns + self.tool_tokens
-
-
-@dataclass(frozen=True)
-class TextDelta:
-    voice: Voice  # TOOL for a call that is still being written
-    text: str
 
 
 @dataclass(frozen=True)
@@ -211,9 +196,6 @@ class Finish:
     detail: str = ""
 
 
-Chunk = TextDelta | ToolCalls | Finish | Json  # the last is an event that may hold usage
-
-
 class Fault(Exception):
     """A call failed. `status` is None unless the server gave an HTTP error's number."""
 
@@ -225,21 +207,3 @@ class Fault(Exception):
         self.status = status
         self.code = code
         self.retry_after = retry_after
-
-
-class Provider(Protocol):
-    """Constructors block, so they run off the event loop. Methods raise only Fault."""
-
-    options: dict[str, Any]  # sent with each call; one that the server rejects is taken out
-    less_thinking: list[Json]  # changes to `options`, to try in turn
-    calls_tools: bool  # as far as is known after `open`
-
-    async def open(self) -> int | None:
-        """Learn about the model. Gives its context in tokens, if the server tells."""
-
-    def stream(self, request: Request) -> AsyncGenerator[Chunk]:
-        """A stream that breaks off may just end, with no `Finish`."""
-
-    async def models(self) -> list[str]: ...
-
-    async def close(self) -> None: ...

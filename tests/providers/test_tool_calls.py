@@ -6,9 +6,9 @@ import pytest
 
 from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Notice, Spent, Voice
-from sia_tui.providers.chat import _Message
 from sia_tui.providers.client import Caller, NoTools
 from sia_tui.providers.protocol import Exchange, Stop, ToolResult, ToolSpec
+from sia_tui.providers.replies import ChatReply
 from tests.providers.test_client import REQUEST, each_sdk, line  # noqa: F401
 from tests.scripted import Failure, calls
 
@@ -116,9 +116,9 @@ def test_calls_with_no_index_or_no_id_stay_apart_and_keep_their_signatures():
         {"id": "b", "function": {"name": "list", "arguments": {"path": "y"}}},
         {"index": 1, "function": {"name": "list"}},
     ]
-    message = _Message()
+    message = ChatReply()
     for part in parts:
-        list(message.add({"choices": [{"delta": {"tool_calls": [part]}}]}))
+        message.add({"choices": [{"delta": {"tool_calls": [part]}}]})
     made = message.calls()
     assert [call.given for call in made.calls] == [{"path": "x"}, {"path": "y"}, {}]
     assert len({call.id for call in made.calls} - {""}) == 3
@@ -129,8 +129,8 @@ def test_numbers_may_come_as_text_and_parts_of_the_wrong_shape_are_passed_over()
     parts = [None, {"index": "0", "id": 7, "function": {"name": "read"}}, {"index": 0}]
     deltas = [{"tool_calls": parts}, {"tool_calls": {"id": "a"}, "reasoning_details": 5}, "x"]
     choices = [*({"delta": delta} for delta in deltas), None, {"finish_reason": ["odd"]}]
-    *_, finish, _ = (message := _Message()).add({"choices": choices})
-    assert finish.reason == "['odd']"
+    (message := ChatReply()).add({"choices": choices})
+    assert message.finishes[-1].reason == "['odd']"
     assert [(call.id, call.name) for call in message.calls().calls] == [("7", "read")]
 
 

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 
 from sia_tui.core.display import clip
 from sia_tui.core.errors import LimitReached, SiaError
-from sia_tui.core.events import Called, Spent
+from sia_tui.core.events import Called, Spent, Voice
 from sia_tui.core.experiment import Usage
 from sia_tui.core.secrets import Secrets
 from sia_tui.providers.billing import Billing
 from sia_tui.providers.client import Caller
 from sia_tui.providers.gateway import record
 from sia_tui.providers.gateway.record import Call
-from sia_tui.providers.gateway.reply import ReplyReader
-from sia_tui.providers.gateway.upstream import worst_case
+from sia_tui.providers.gateway.upstream import reply_to, worst_case
 from sia_tui.providers.protocol import Fault, Json, Tokens
+from sia_tui.providers.replies import Reply
 
 RECORD_BYTES = 16_000_000
 _SHOWN = 2000
@@ -26,7 +26,7 @@ class PendingCall:
     """A call that has not ended."""
 
     body: Json
-    reply: ReplyReader
+    reply: Reply
     most: Tokens  # by the request's size and its output cap
     admitted: bool = False
     billed: bool = False
@@ -49,7 +49,7 @@ class CallMeter:
         self._stored: dict[str, int] = {}  # the tokens of each response that a call can go on from
 
     def begin(self, path: str, body: Json) -> PendingCall:
-        call = PendingCall(body, ReplyReader(path), Tokens(0, 0))
+        call = PendingCall(body, reply_to(path), Tokens(0, 0))
         self._pending[call] = asyncio.current_task()
         return call
 
@@ -73,9 +73,9 @@ class CallMeter:
             return
         del self._pending[call]
         reply, n = call.reply, self._caller.n
-        text = "\n".join(filter(None, (reply.text, problem and f"[{problem}]")))
+        text = "\n".join(filter(None, (reply.text(Voice.REPLY), problem and f"[{problem}]")))
         asked = record.asked(call.body, self._secrets)
-        answer = record.message("assistant", text, reply.tools.values(), self._secrets)
+        answer = record.message("assistant", text, reply.calls().calls, self._secrets)
         self._room -= len(json.dumps(messages := [*asked, answer]))
         self.calls.append(Call(messages if self._room >= 0 else []))
         used = self._billing.charge(reply.tally, call.most) if call.billed else None

@@ -7,8 +7,8 @@ from typing import Any
 
 from sia_tui.core.display import clip
 from sia_tui.core.secrets import Secrets
-from sia_tui.providers.gateway.reply import SHAPE_ERRORS, RecordedToolCall, tool_in
-from sia_tui.providers.protocol import Json
+from sia_tui.providers.protocol import Json, ToolCall
+from sia_tui.providers.replies import call_in
 
 _TEXT, _NAME = 20_000, 200  # characters
 _FIRST, _LAST, _TOOLS = 4, 36, 32  # messages kept from each end of a request; tool calls in one
@@ -25,18 +25,20 @@ def asked(body: Json, secrets: Secrets) -> list[Json]:
         turns[_FIRST:-_LAST] = [{"role": "system", "content": f"[{extra} messages left out]"}]
     messages = []
     for turn in turns:
-        with suppress(*SHAPE_ERRORS):
+        with suppress(
+            AttributeError, TypeError, RecursionError
+        ):  # it is relayed whatever its shape
             if turn.get("type") == "reasoning":
                 continue
             content = turn.get("content", turn.get("output"))
             parts = content if isinstance(content, list) else []
-            calls = map(tool_in, [turn, *(turn.get("tool_calls") or ()), *parts])
+            calls = map(call_in, [turn, *(turn.get("tool_calls") or ()), *parts])
             role = turn.get("role") or ("tool" if "output" in turn else "assistant")
             messages.append(message(str(role), _text(content), filter(None, calls), secrets))
     return messages
 
 
-def message(role: str, text: str, tools: Iterable[RecordedToolCall], secrets: Secrets) -> Json:
+def message(role: str, text: str, tools: Iterable[ToolCall], secrets: Secrets) -> Json:
     def safe(text: str, limit: int) -> str:
         # Masked first, or a cut could leave half a key. JSON can carry half a surrogate pair.
         return clip(secrets.mask(text), limit).encode(errors="replace").decode()

@@ -18,7 +18,7 @@ from sia_tui.providers.connection import client_options
 from sia_tui.providers.gateway.meter import CallMeter, PendingCall
 from sia_tui.providers.gateway.upstream import CHAT, Upstream
 from sia_tui.providers.protocol import CONNECT_SECONDS, SILENCE_SECONDS, Fault, Json
-from sia_tui.providers.wire import fault_of, fields, lines, parse
+from sia_tui.providers.wire import EventReader, fault_of, fields, lines, parse
 
 _REQUEST_BYTES = 32 << 20
 _AT_ONCE = 64  # more calls wait their turn, unread
@@ -115,17 +115,17 @@ class GatewayServer:
             call.billed = False
             raise
         kind = self._upstream.scrub(answer.headers.get("content-type", "application/json"))
-        response = web.StreamResponse(headers={"content-type": kind})
+        response, events = web.StreamResponse(headers={"content-type": kind}), EventReader()
         try:
             async with aclosing(answer):
                 if not kind.startswith(_STREAMS):
                     text = self._upstream.scrub((await answer.aread()).decode(errors="replace"))
                     for part in [text] if parse(text) else text.split("\n"):  # a mislabelled stream
-                        call.reply.feed(part)
+                        call.reply.add(events.feed(part))
                     return web.Response(body=text.encode(), headers={"content-type": kind})
                 await response.prepare(request)
                 async for line in lines(answer.aiter_bytes()):
-                    event = call.reply.feed(line := self._upstream.scrub(line))
+                    call.reply.add(event := events.feed(line := self._upstream.scrub(line)))
                     # Code that did not ask for the count would trip over its empty `choices`.
                     if not (added and event.get("usage") and not event.get("choices")):
                         await response.write(line.encode())

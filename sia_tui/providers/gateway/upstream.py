@@ -3,11 +3,13 @@
 import json
 import re
 from collections.abc import Mapping
+from functools import partial
 
 from sia_tui.config.schema import LlmSettings
 from sia_tui.core.display import one_line
-from sia_tui.providers.keys import address, api_key, key_name
+from sia_tui.providers.keys import address, api_key, key_name, without_key
 from sia_tui.providers.protocol import Fault, Json, Tokens, count_tokens
+from sia_tui.providers.replies import ChatReply, MessagesReply, OllamaReply, Reply, ResponsesReply
 from sia_tui.providers.wire import fields, number, objects
 
 CHAT, RESPONSES, MESSAGES = "/v1/chat/completions", "/v1/responses", "/v1/messages"
@@ -31,6 +33,7 @@ class Upstream:
         self.settings = settings
         self.provider, self.model = str(settings.provider), str(settings.model)
         self._url, self._key = address(settings), api_key(settings)
+        self.scrub = partial(without_key, key=self._key)
 
     def address(self, path: str) -> str:
         return self._url + (path.removeprefix("/v1") if self.provider == "openai" else path)
@@ -45,14 +48,6 @@ class Upstream:
         elif self._key:
             ours["authorization"] = f"Bearer {self._key}"
         return {name: value for name, value in ours.items() if value}
-
-    def scrub(self, text: str) -> str:
-        """Masks the key, which servers quote in errors, unless it is too short to be real."""
-        if len(self._key) >= 8:
-            quoted = json.dumps(self._key)[1:-1]
-            for spelling in (self._key, quoted, quoted.replace("/", r"\/")):
-                text = text.replace(spelling, "[the key]")
-        return text
 
     def check(self, method: str, path: str, body: Json) -> None:
         """Raises Fault unless this is a plain call to our model."""
@@ -88,6 +83,12 @@ class Upstream:
                 " only tools that your own code runs.",
                 400,
             )
+
+
+def reply_to(path: str) -> Reply:
+    if path == CHAT:
+        return ChatReply(has_alternatives=True)
+    return {RESPONSES: ResponsesReply, MESSAGES: MessagesReply}.get(path, OllamaReply)()
 
 
 def worst_case(body: Json, stored: int = 0) -> Tokens:
