@@ -5,14 +5,14 @@ from contextlib import suppress
 from sia_tui.config.schema import Config
 from sia_tui.core.events import Notice
 from sia_tui.core.experiment import Proposal, Usage
-from sia_tui.propose.direct import DirectMethod
+from sia_tui.propose import direct
 from sia_tui.propose.method import Method, ProposalJob
 from sia_tui.propose.prompt import TooLarge
 from sia_tui.propose.tools.agent import ToolAgent
 from sia_tui.providers.client import ModelClient, NoTools
 
 
-class BuiltinMethod(DirectMethod):
+class BuiltinMethod(Method):
     def __init__(self, config: Config) -> None:
         super().__init__(config)
         self._wants_tools = config.llm.agent_impl not in (None, "direct")
@@ -30,13 +30,13 @@ class BuiltinMethod(DirectMethod):
             return await self.propose(job)
         if self._wants_tools:
             self._notify(job, Notice(f"`direct` is used, since {client.no_tools}", warning=True))
-        return await super().propose(job)
+        return await direct.propose(job, client)
 
     def estimate(self, job: ProposalJob) -> Usage:
         assert self._client, "prepare() comes first"
         if self._needs_tools(job, self._client):
-            return Method.estimate(self, job)
-        return super().estimate(job)
+            return super().estimate(job)
+        return self._client.price(direct.likely_tokens(job.prompt), estimated=True)
 
     def _needs_tools(self, job: ProposalJob, client: ModelClient) -> bool:
         """Raises TooLarge if neither method can work."""

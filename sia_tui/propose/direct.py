@@ -2,88 +2,87 @@
 
 from dataclasses import replace
 
+from sia_tui.config.schema import Limits
 from sia_tui.core.display import first_few
 from sia_tui.core.events import Said, Voice
-from sia_tui.core.experiment import Author, Proposal, Usage
+from sia_tui.core.experiment import Author, Proposal
 from sia_tui.propose.edits import Fragment, new_texts, require_inside_blocks
 from sia_tui.propose.masking import masked_emit
-from sia_tui.propose.method import Method, ProposalJob
+from sia_tui.propose.method import ProposalJob
 from sia_tui.propose.notations import Unusable
 from sia_tui.propose.notebook_lines import split
 from sia_tui.propose.prompt import PromptBuilder, Repair, Showing, TooLarge
 from sia_tui.propose.reply import CutOff, ParsedReply, read
 from sia_tui.propose.unseen import asked_for, edited_blindly
-from sia_tui.providers.client import Caller, Completion
+from sia_tui.providers.client import Caller, Completion, ModelClient
 from sia_tui.providers.protocol import Request, Stop, Tokens, count_tokens
 
 _LIKELY_REPLY = 800  # tokens of hypothesis, thinking and blocks
 _MOST_SHOWINGS = 3  # turns in which the model gets files that it had only an outline of
 
 
-class DirectMethod(Method):
-    async def propose(self, job: ProposalJob) -> Proposal:
-        client, brief, prompt = await self._open(), job.brief, job.prompt
-        request = first = prompt.first
-        said: list[str] = []
-        shown: list[Showing] = []
-        doubted: list[str] = []
-        hypothesis, repairs, most_repairs = "", 0, self._config.limits.max_repairs
-        while True:
-            with masked_emit(brief.emit, job.secrets) as emit:
-                completion = await client.complete(request, Caller(brief.n, emit, brief.afford))
-            said.append(completion.text)
-            completion, reply = _read(job, completion)
-            needed = _needed(prompt, shown, completion.text, reply)
-            if not (needed or (prompt.planning and hypothesis)):  # a repair lists no ideas
-                hypothesis = job.hypothesis(reply.prose) or hypothesis
-            try:
-                self._require_whole(request, completion)
-                if needed:
-                    raise Unusable(f"the reply needs {first_few(needed)}, which it was not sent")
-                texts = new_texts(reply, prompt.files, job.editable, prompt.examples, doubted)
-                if repairs < most_repairs:
-                    require_inside_blocks(prompt.files, texts)
-                proposal = job.proposal(reply.prose, texts, first.text, "\n\n".join(said))
-                return replace(proposal, hypothesis=hypothesis)
-            except Unusable as error:
-                flaw = error
-            try:
-                if needed and completion.end.how is Stop.COMPLETE and len(shown) < _MOST_SHOWINGS:
-                    shown.append(prompt.showing(completion.text, needed, shown))
-                    request = prompt.request(shown)
-                    _say(job, said, f"Sent {', '.join(shown[-1].paths) or 'none of those'}.")
-                elif repairs < most_repairs and completion.end.how is not Stop.REFUSED:
-                    repairs += 1
-                    doubted += [flaw.text] if isinstance(flaw, Fragment) else []
-                    # One more try at blocks, with the closest lines, is cheaper than a whole file.
-                    last_chance = repairs > 1 or most_repairs == 1
-                    request = prompt.request(shown, _repair(prompt, completion, flaw, last_chance))
-                    _say(job, said, request.turns[-1].text)
-                else:
-                    break
-            except TooLarge:
+async def propose(job: ProposalJob, client: ModelClient) -> Proposal:
+    brief, prompt = job.brief, job.prompt
+    request = first = prompt.first
+    said: list[str] = []
+    shown: list[Showing] = []
+    doubted: list[str] = []
+    hypothesis, repairs, most_repairs = "", 0, prompt.config.limits.max_repairs
+    while True:
+        with masked_emit(brief.emit, job.secrets) as emit:
+            completion = await client.complete(request, Caller(brief.n, emit, brief.afford))
+        said.append(completion.text)
+        completion, reply = _read(job, completion)
+        needed = _needed(prompt, shown, completion.text, reply)
+        if not (needed or (prompt.planning and hypothesis)):  # a repair lists no ideas
+            hypothesis = job.hypothesis(reply.prose) or hypothesis
+        try:
+            _require_whole(prompt.config.limits, request, completion)
+            if needed:
+                raise Unusable(f"the reply needs {first_few(needed)}, which it was not sent")
+            texts = new_texts(reply, prompt.files, job.editable, prompt.examples, doubted)
+            if repairs < most_repairs:
+                require_inside_blocks(prompt.files, texts)
+            proposal = job.proposal(reply.prose, texts, first.text, "\n\n".join(said))
+            return replace(proposal, hypothesis=hypothesis)
+        except Unusable as error:
+            flaw = error
+        try:
+            if needed and completion.end.how is Stop.COMPLETE and len(shown) < _MOST_SHOWINGS:
+                shown.append(prompt.showing(completion.text, needed, shown))
+                request = prompt.request(shown)
+                _say(job, said, f"Sent {', '.join(shown[-1].paths) or 'none of those'}.")
+            elif repairs < most_repairs and completion.end.how is not Stop.REFUSED:
+                repairs += 1
+                doubted += [flaw.text] if isinstance(flaw, Fragment) else []
+                # One more try at blocks, with the closest lines, is cheaper than a whole file.
+                last_chance = repairs > 1 or most_repairs == 1
+                request = prompt.request(shown, _repair(prompt, completion, flaw, last_chance))
+                _say(job, said, request.turns[-1].text)
+            else:
                 break
-        failed = Proposal(Author.MODEL, hypothesis, {}, flaw.problem, first.text, "\n\n".join(said))
-        return replace(failed, cut_off=isinstance(flaw, CutOff))
+        except TooLarge:
+            break
+    failed = Proposal(Author.MODEL, hypothesis, {}, flaw.problem, first.text, "\n\n".join(said))
+    return replace(failed, cut_off=isinstance(flaw, CutOff))
 
-    def estimate(self, job: ProposalJob) -> Usage:
-        assert self._client, "prepare() comes first"
-        prompt = job.prompt
-        request = prompt.first
-        rewritten = max(map(count_tokens, prompt.files.values()), default=0) if prompt.whole else 0
-        output = min(_LIKELY_REPLY + rewritten, request.max_tokens)
-        return self._client.price(Tokens(request.input_tokens, output), estimated=True)
 
-    def _require_whole(self, request: Request, completion: Completion) -> None:
-        if completion.end.how is Stop.REFUSED:
-            raise Unusable(f"the model refused ({completion.end.reason})")
-        capped = request.max_tokens == self._config.limits.max_tokens_per_iteration
-        setting = "limits.max_tokens_per_iteration" if capped else "what the context leaves"
-        cap = f"{request.max_tokens:,} tokens, thinking included ({setting})"
-        if completion.end.how is Stop.CUT:
-            raise CutOff(f"({completion.end.reason})", cap)
-        if not completion.text.strip():
-            raise CutOff("or empty", cap)
+def likely_tokens(prompt: PromptBuilder) -> Tokens:
+    request = prompt.first
+    rewritten = max(map(count_tokens, prompt.files.values()), default=0) if prompt.whole else 0
+    return Tokens(request.input_tokens, min(_LIKELY_REPLY + rewritten, request.max_tokens))
+
+
+def _require_whole(limits: Limits, request: Request, completion: Completion) -> None:
+    if completion.end.how is Stop.REFUSED:
+        raise Unusable(f"the model refused ({completion.end.reason})")
+    capped = request.max_tokens == limits.max_tokens_per_iteration
+    setting = "limits.max_tokens_per_iteration" if capped else "what the context leaves"
+    cap = f"{request.max_tokens:,} tokens, thinking included ({setting})"
+    if completion.end.how is Stop.CUT:
+        raise CutOff(f"({completion.end.reason})", cap)
+    if not completion.text.strip():
+        raise CutOff("or empty", cap)
 
 
 def _read(job: ProposalJob, completion: Completion) -> tuple[Completion, ParsedReply]:

@@ -31,7 +31,7 @@ class HistoryFiles:
 
     async def update(self, brief: Brief, hide: Callable[[str], str]) -> None:
         """Calls may overlap, and a cancelled one leaves the rest to the next."""
-        has_hidden_target = not all(map(self._shows, brief.files))
+        has_hidden_target = any(map(self._visible.withholds, brief.files))
         while self._count < len(brief.history):
             self._add(brief.history[self._count], brief, hide, has_hidden_target)
             self._count += 1
@@ -74,10 +74,7 @@ class HistoryFiles:
         if each.parent is None or not each.version:
             return ""
         old, new = (brief.files_of(e.version or "") for e in (brief.experiments[each.parent], each))
-        return diff(change for change in changes(old, new) if self._shows(change.path))
-
-    def _shows(self, path: str) -> bool:
-        return self._visible.shows(f"{self._visible.root}/{path}")
+        return diff(edit for edit in changes(old, new) if not self._visible.withholds(edit.path))
 
     def _write(self, name: str, text: str, mode: str = "w") -> None:
         with (self.folder / name).open(mode, encoding="utf-8", errors="replace") as file:

@@ -12,7 +12,6 @@ from pathlib import Path
 from sia_tui.config.schema import Config
 from sia_tui.config.scope import CACHE_FOLDERS, Scope
 from sia_tui.core import jupyter
-from sia_tui.core.change import changes, diff
 from sia_tui.core.display import one_line
 from sia_tui.core.endpoint import GatewayEndpoint
 from sia_tui.core.errors import SiaError
@@ -37,8 +36,8 @@ from sia_tui.workspace.tree import erase
 _TEMP = re.compile(r"^\$(TMPDIR|\{TMPDIR\})(?![^/])")
 
 
-class Unreadable(Exception):
-    """Says why an agent cannot have a path, and not whether it exists."""
+class Refused(Exception):
+    """Tells an agent why it cannot do something. It does not say whether a hidden path exists."""
 
 
 @dataclass(frozen=True)
@@ -115,10 +114,7 @@ class Scratches:
 
     def _rules(self) -> CopyRules:
         targets = frozenset(self._targets)
-        return CopyRules(self.scope, targets, with_git=False, withholds=self._withholds)
-
-    def _withholds(self, path: str) -> bool:
-        return not self.visible.shows(f"{self.visible.root}/{path}")
+        return CopyRules(self.scope, targets, with_git=False, withholds=self.visible.withholds)
 
     def _emit(self, event: Event) -> None:
         if self._brief and isinstance(event, Working):
@@ -133,7 +129,7 @@ class Scratch:
         self._owner, self._brief, self._stack = owner, brief, stack
         beside = (*owner.visible.beside, self.history, self.temp)
         self._visible = replace(owner.visible, beside=beside)
-        self._given: dict[str, str] = {}
+        self.given: dict[str, str] = {}  # the targets that it may see, masked
         self._laid: dict[str, bytes] = {}  # the same, as files
         self._copy: LocalWorker | None = None
         self._copying = asyncio.Lock()
@@ -145,8 +141,8 @@ class Scratch:
         self.root.mkdir()
         self.temp.mkdir()
         for count, (path, text) in enumerate(self._brief.files.items(), 1):
-            if self._visible.shows(f"{self._visible.root}/{path}"):
-                self._given[path] = masked = self._owner.secrets.mask(text)
+            if not self._visible.withholds(path):
+                self.given[path] = masked = self._owner.secrets.mask(text)
                 (self.root / path).parent.mkdir(parents=True, exist_ok=True)
                 self._laid[path] = data = self._laid_out(path, masked).encode()
                 (self.root / path).write_bytes(data)
@@ -172,7 +168,7 @@ class Scratch:
         name = real.relative_to(self._visible.root).as_posix()
         own = self.root / name
         if os.path.realpath(own) != str(own):
-            raise Unreadable(f"{one_line(path)} is behind a link that a command made")
+            raise Refused(f"{one_line(path)} is behind a link that a command made")
         is_ours = name in self._targets or os.path.isfile(own) or not os.access(real, os.F_OK)  # noqa: PTH113
         return own if is_ours else real
 
@@ -184,11 +180,11 @@ class Scratch:
         name = os.path.relpath(real, self._visible.root)
         if name.split("/")[0] in (".", "..") or not scope.is_target(name):
             targets = one_line(", ".join(scope.targets))
-            raise Unreadable(f"{one_line(path)} is not among the targets: {targets}")
+            raise Refused(f"{one_line(path)} is not among the targets: {targets}")
         if scope.is_protected(name):
-            raise Unreadable(f"{one_line(path)} is protected")
+            raise Refused(f"{one_line(path)} is protected")
         if name not in self._targets and os.path.lexists(real):
-            raise Unreadable(f"{one_line(path)} exists, but is not a text file that may be edited")
+            raise Refused(f"{one_line(path)} exists, but is not a text file that may be edited")
         return self.locate(path)
 
     def files(self, path: str = ".") -> Iterator[str]:
@@ -234,19 +230,15 @@ class Scratch:
         Given the paths that were `written` on purpose, it takes no other new file.
         """
         absent = self._targets - self._brief.files.keys()
-        comparison = Comparison(self.root, self._given, absent, self._visible, self._owner.scope)
+        comparison = Comparison(self.root, self.given, absent, self._visible, self._owner.scope)
         if written is None:
             changed = await (await self._whole()).written()
             written = await asyncio.to_thread(comparison.without_litter, changed)
-        found = await asyncio.to_thread(comparison.of, written)
-        if found.left_out:
-            n, names = self._brief.n, one_line(self._owner.secrets.mask(", ".join(found.left_out)))
+        edits, left_out = await asyncio.to_thread(comparison.of, written)
+        if left_out:
+            n, names = self._brief.n, one_line(self._owner.secrets.mask(", ".join(left_out)))
             self._brief.emit(Notice(f"#{n} goes without {names}: only text files can be added."))
-        return found.edits
-
-    async def diff(self, written: Iterable[str]) -> str:
-        """Of the `edits`. Raises Unusable."""
-        return diff(changes(self._given, self._given | await self.edits(written)))
+        return edits
 
     async def _whole(self) -> LocalWorker:
         async with self._copying:
@@ -271,11 +263,11 @@ class Scratch:
             named = top / _TEMP.sub(lambda _: str(self.temp), path)
             real = moved(Path(os.path.realpath(named)), self.root, top)
         except (OSError, ValueError):
-            raise Unreadable(f"{one_line(path)!r} is not a usable path") from None
+            raise Refused(f"{one_line(path)!r} is not a usable path") from None
         if not self._visible.shows(str(real)):
             inside = within(real, [top, *self._visible.beside])
             why = "private" if inside else "outside the project"
-            raise Unreadable(f"{one_line(path)} is {why}")
+            raise Refused(f"{one_line(path)} is {why}")
         return real
 
     def _walk(self, start: Path, seen_as: Path) -> Iterator[str]:
@@ -294,13 +286,9 @@ class Scratch:
                 if name not in CACHE_FOLDERS and self._visible.shows(f"{there}/{name}")
             ]
             for name in names:
-                file = Path(folder, name)
-                if (
-                    self._visible.shows(f"{there}/{name}")
-                    and file.is_file()
-                    and not file.is_symlink()
-                ):
-                    yield f"{there}/{name}"
+                file, seen = Path(folder, name), f"{there}/{name}"
+                if self._visible.shows(seen) and file.is_file() and not file.is_symlink():
+                    yield seen
 
 
 def _remove(folder: Path) -> None:

@@ -24,12 +24,6 @@ class _NoText(Exception):
 
 
 @dataclass(frozen=True)
-class Findings:
-    edits: dict[str, str]
-    left_out: list[str]  # new files among the targets that are not text
-
-
-@dataclass(frozen=True)
 class Comparison:
     """Of a copy that any command may have written, so no link in it is followed."""
 
@@ -39,8 +33,11 @@ class Comparison:
     visible: VisiblePaths
     scope: Scope
 
-    def of(self, paths: Iterable[str]) -> Findings:
-        """The targets, and `paths`, which have changed. It blocks, and raises Unusable."""
+    def of(self, paths: Iterable[str]) -> tuple[dict[str, str], list[str]]:
+        """The edits to the targets and `paths`, and the new targets that are left out as no text.
+
+        It blocks, and raises Unusable.
+        """
         edits = {path: text for path in self.given if (text := self._target(path)) is not None}
         strays: dict[str, str] = {}
         left_out = []
@@ -62,7 +59,7 @@ class Comparison:
             if len(edits) > MAX_FILES or sum(map(len, edits.values())) > MAX_TOTAL_BYTES:
                 limit = f"{MAX_FILES:,} files or {MAX_TOTAL_BYTES >> 20} MB"
                 raise Unusable(f"the agent wrote more than {limit}")
-        return Findings(edits | strays, left_out)
+        return edits | strays, left_out
 
     def _target(self, path: str) -> str | None:
         try:
@@ -87,7 +84,7 @@ class Comparison:
         *folders, _ = parts = path.split("/")
         if parts[0] == ".git" or not CACHE_FOLDERS.isdisjoint(folders):
             return True
-        if not self.visible.shows(str(self.visible.root / path)):  # as it was absent, it is made up
+        if self.visible.withholds(path):  # as it was absent, it is made up
             return self._is_new(path) and any(part.startswith(".") for part in parts)
         above = (self.copy.joinpath(*folders[: depth + 1]) for depth in range(len(folders)))
         if any(os.path.lexists(folder / "CACHEDIR.TAG") for folder in above):

@@ -65,6 +65,10 @@ class VisiblePaths:
                 return False
         return False
 
+    def withholds(self, name: str) -> bool:
+        """`name` is relative to `root`."""
+        return not self.shows(f"{self.root}/{name}")
+
     @cached_property
     def _rules(self) -> list[tuple[str, bool]]:
         rules = [(f"{path}/", True) for path in (self.root, *self.beside)]

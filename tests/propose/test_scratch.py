@@ -8,7 +8,7 @@ from sia_tui.config.load import load_config
 from sia_tui.core.secrets import Secrets
 from sia_tui.propose.notations import Unusable
 from sia_tui.propose.proposer import Brief
-from sia_tui.propose.scratch import Scratches, Unreadable
+from sia_tui.propose.scratch import Refused, Scratches
 from sia_tui.propose.visible_paths import VisiblePaths, exposed
 
 
@@ -57,13 +57,13 @@ async def test_what_may_be_read(shop, scratches):
     closed += ("eval/held.sh", "eval/x.csv", "runs/run_1/gen_1/results.json", "a\0b", "key.pem")
     async with scratches.lease(brief({"src/a.txt": "a\n"}), str) as scratch:
         for path in (*closed, *traces):
-            with pytest.raises(Unreadable):
+            with pytest.raises(Refused):
                 scratch.locate(path)
         assert list(scratch.files()) == [
             *("eval/notes.md", "knob.txt", "lib/credentials/__init__.py"),
             *("lib/env/site-packages/certifi/cacert.pem", "log", "measure.sh", "src/a.txt"),
         ]
-        with pytest.raises(Unreadable, match="not among the targets"):
+        with pytest.raises(Refused, match="not among the targets"):
             scratch.place("knob.txt")
 
 
@@ -127,6 +127,6 @@ async def test_a_link_that_a_command_left_is_neither_read_nor_written(shop, scra
     async with scratches.lease(brief({"src/a.txt": "a\n"}), str) as scratch:
         await scratch.run(f"ln -s {shop.root}/Answers src/in", timeout=60)
         for use in (scratch.locate, scratch.place):
-            with pytest.raises(Unreadable, match="link"):
+            with pytest.raises(Refused, match="link"):
                 use("src/in/all.txt")
         assert list(scratch.files("src")) == ["src/a.txt"]

@@ -12,10 +12,10 @@ from sia_tui.propose.notations import Unusable
 from sia_tui.propose.notebook_lines import split
 from sia_tui.propose.prompt import render
 from sia_tui.propose.reply import CutOff, read
-from sia_tui.propose.scratch import Scratch, Unreadable
+from sia_tui.propose.scratch import Refused, Scratch
 from sia_tui.propose.tools.conversation import Conversation
 from sia_tui.propose.tools.definitions import TOOLS, parse_call
-from sia_tui.propose.tools.files import AgentFiles, ToolError
+from sia_tui.propose.tools.files import AgentFiles
 from sia_tui.propose.tools.limits import LAST_TURNS, AgentLimitReached, AgentLimits
 from sia_tui.providers import transcript
 from sia_tui.providers.client import Caller, Completion, ModelClient
@@ -94,10 +94,10 @@ class ToolAgent:
         self._say(Voice.TOOL, one_line(title, 300))
         try:
             if index >= _MOST_CALLS:
-                raise ToolError(f"a turn has {_MOST_CALLS} calls at most")
+                raise Refused(f"a turn has {_MOST_CALLS} calls at most")
             tool = parse_call(call, self._tools)
             result = ToolResult(call, _plain(await tool.execute(self._files)))
-        except (ToolError, Unreadable, OSError) as error:
+        except (Refused, Unusable, OSError) as error:
             why = getattr(error, "strerror", None) or error
             text = clip(self._job.prompt.hide(f"Refused: {why}"), self._files.room)
             result = ToolResult(call, _plain(text), failed=True)

@@ -18,8 +18,8 @@ from sia_tui.core.display import clip, counted
 from sia_tui.core.text import lines
 from sia_tui.propose.blocks import closest
 from sia_tui.propose.parts import first_rows
-from sia_tui.propose.scratch import Unreadable
-from sia_tui.propose.tools.files import MOST_BYTES, AgentFiles, ToolError
+from sia_tui.propose.scratch import Refused
+from sia_tui.propose.tools.files import MOST_BYTES, AgentFiles
 from sia_tui.providers.protocol import ToolCall, ToolSpec
 
 _MOST_FILES = 50_000  # that one list or search goes through
@@ -95,7 +95,7 @@ class SearchFiles(AgentTool):
 
         def matches(names: Iterable[str]) -> Iterator[str]:
             for name in filter(self._is_wanted, names):
-                with suppress(ToolError, Unreadable, PermissionError, FileNotFoundError):
+                with suppress(Refused, PermissionError, FileNotFoundError):
                     if next(_matches(pattern, files.unmasked(name)), None):
                         yield from (f"{name}:{row}" for row in _matches(pattern, files.text(name)))
 
@@ -105,7 +105,7 @@ class SearchFiles(AgentTool):
                 lambda names: list(islice(matches(names), _MOST_MATCHES + 1)),
             )
         except TimeoutError:
-            raise ToolError("the pattern takes too long; use a simpler one") from None
+            raise Refused("the pattern takes too long; use a simpler one") from None
         head = f"{counted(len(found), 'matching line')}."
         if len(found) > _MOST_MATCHES:
             head = f"Over {_MOST_MATCHES} matching lines; narrow the search to see the rest."
@@ -116,7 +116,7 @@ class SearchFiles(AgentTool):
 
     def _compiled(self) -> "regex.Pattern[str]":
         if math.prod(map(int, re.findall(r"\{0*([1-9]\d*)[,}]", self.pattern))) > _MOST_REPEATS:
-            raise ToolError("the pattern counts too many repeats; use + or *")
+            raise Refused("the pattern counts too many repeats; use + or *")
         try:
             return regex.compile(self.pattern, regex.MULTILINE)
         except (regex.error, RecursionError, ValueError):  # such as `parse(`, meant as it stands
@@ -136,15 +136,13 @@ class EditFile(AgentTool):
         text = files.editable(name) or files.text(name)
         if not (count := text.count(old)):
             near = closest(lines(text), lines(old))
-            raise ToolError(f"`old` is not in {name}. The closest lines are:\n{near}")
+            raise Refused(f"`old` is not in {name}. The closest lines are:\n{near}")
         places = islice(re.finditer(re.escape(old), text), 10)
         numbers = ", ".join(str(text.count("\n", 0, place.start()) + 1) for place in places)
         if count > 1 and not self.everywhere:
-            raise ToolError(
-                f"`old` is in {name} {count} times, at lines {numbers}; give more of it"
-            )
+            raise Refused(f"`old` is in {name} {count} times, at lines {numbers}; give more of it")
         if count * (len(self.new) - len(old)) > MOST_BYTES:
-            raise ToolError("that would make the file too large")
+            raise Refused("that would make the file too large")
         files.put(name, text.replace(old, self.new.replace("\r\n", "\n")))
         return f"Edited at line{'s' if count > 1 else ''} {numbers}{', ...' if count > 10 else ''}."
 
@@ -193,17 +191,17 @@ TOOLS: Mapping[str, type[AgentTool]] = {
 
 
 def parse_call(call: ToolCall, named: Mapping[str, type[AgentTool]]) -> AgentTool:
-    """Validates a call against the offered tools. Raises ToolError."""
+    """Validates a call against the offered tools. Raises Refused."""
     if call.name not in named:
-        raise ToolError(f"there is no such tool; you have {', '.join(named)}")
+        raise Refused(f"there is no such tool; you have {', '.join(named)}")
     if (given := call.given) is None:
-        raise ToolError("the arguments are not a valid JSON object")
+        raise Refused("the arguments are not a valid JSON object")
     tool = named[call.name]
     try:
         return tool(**{name: value for name, value in given.items() if value is not None})
     except ValidationError as error:
         faults = "; ".join(f"{fault['loc'][0]}: {fault['msg']}" for fault in error.errors()[:5])
-        raise ToolError(f"{faults}. It takes {', '.join(tool.model_fields) or 'none'}") from None
+        raise Refused(f"{faults}. It takes {', '.join(tool.model_fields) or 'none'}") from None
 
 
 async def _in_thread(names: Iterable[str], work: Callable[[Iterable[str]], list[str]]) -> list[str]:
@@ -213,7 +211,7 @@ async def _in_thread(names: Iterable[str], work: Callable[[Iterable[str]], list[
     def limited() -> Iterator[str]:
         for count, name in enumerate(takewhile(lambda _: not ended.is_set(), names)):
             if count == _MOST_FILES:
-                raise ToolError(f"there are over {_MOST_FILES:,} files there; name a folder in it")
+                raise Refused(f"there are over {_MOST_FILES:,} files there; name a folder in it")
             yield name
 
     try:

@@ -7,17 +7,15 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from sia_tui.core import jupyter
-from sia_tui.core.change import Change
+from sia_tui.core.change import Change, changes, diff
 from sia_tui.core.display import duration, one_line
 from sia_tui.core.events import Phase, Working
-from sia_tui.core.evolve_blocks import outside_edit
 from sia_tui.core.experiment import Level
 from sia_tui.core.text import shown, stored
 from sia_tui.guard import Guard
-from sia_tui.propose.edits import new_marker
+from sia_tui.propose.edits import new_marker, require_inside_blocks
 from sia_tui.propose.method import ProposalJob
-from sia_tui.propose.notations import Unusable
-from sia_tui.propose.scratch import Scratch
+from sia_tui.propose.scratch import Refused, Scratch
 from sia_tui.propose.whole import incomplete
 from sia_tui.store.project import Project
 from sia_tui.store.targets import size_limit
@@ -25,12 +23,8 @@ from sia_tui.store.targets import size_limit
 MOST_BYTES = 4 << 20  # of a file, as for a target
 
 
-class ToolError(Exception):
-    """A tool call cannot be carried out. The message is returned to the model."""
-
-
 class AgentFiles:
-    """Its methods raise ToolError, Unreadable or OSError."""
+    """Its methods raise Refused, Unusable or OSError."""
 
     def __init__(self, job: ProposalJob, scratch: Scratch, room: int) -> None:
         self._job = job
@@ -44,15 +38,13 @@ class AgentFiles:
         return await self._scratch.edits(self.written)
 
     async def diff(self) -> str:
-        try:
-            return self._job.secrets.mask(await self._scratch.diff(self.written))
-        except Unusable as flaw:
-            raise ToolError(flaw.problem) from None
+        given = self._scratch.given
+        return self._job.secrets.mask(diff(changes(given, given | await self.edits())))
 
     def below(self, path: str) -> Iterator[str]:
         """The files at or under a path, without git-ignored ones unless all are. Blocking."""
         if not self._scratch.locate(path).exists():
-            raise ToolError(f"there is no {path}")
+            raise Refused(f"there is no {path}")
         names = list(self._scratch.files(path))
         others = [name for name in names if not (self._is_target(name) or name.startswith("/"))]
         ignored = Project.at(self._job.scratches.visible.root).ignored(others) if others else ()
@@ -67,13 +59,13 @@ class AgentFiles:
         """The raw text, never to be shown. A search uses it first, since masking is slow."""
         file = self._scratch.locate(path)
         if not file.is_file():  # reading a pipe would never end
-            raise ToolError(f"{path} is a folder" if file.is_dir() else f"there is no {path}")
+            raise Refused(f"{path} is a folder" if file.is_dir() else f"there is no {path}")
         with file.open("rb") as opened:
             data = opened.read((limit := size_limit(path)) + 1)
         if is_cut := len(data) > limit:  # at a line's end, so that no secret is cut in two
             data = data[: data.rfind(b"\n") + 1]
         if "\0" in (text := shown(path, data)):
-            raise ToolError(f"{path} is not a text file")
+            raise Refused(f"{path} is not a text file")
         return f"{text}[only the first {limit >> 20} MB are read]\n" if is_cut else text
 
     def editable(self, path: str) -> str:
@@ -85,24 +77,22 @@ class AgentFiles:
         old = self.editable(path)
         if not self._job.prompt.examples and (flaw := incomplete(path, old, text, self._doubted)):
             self._doubted.append(text)
-            raise ToolError(f"{flaw}; write all of it, or use edit. If that is all, write it again")
+            raise Refused(f"{flaw}; write all of it, or use edit. If that is all, write it again")
         self.put(path, text)
 
     def put(self, path: str, text: str) -> None:
         if "\0" in text or len(data := text.encode()) > MOST_BYTES:
-            raise ToolError(f"a target must be text, of {MOST_BYTES >> 20} MB at most")
+            raise Refused(f"a target must be text, of {MOST_BYTES >> 20} MB at most")
         file = self._scratch.place(path)
         is_temp = file.is_relative_to(self._scratch.temp)
         if not is_temp and (marker := new_marker(path, self.editable(path), text)):
-            raise ToolError(f"{path} would hold the marker {marker}; send plain text, not a patch")
-        given = self._job.prompt.files.get(self._name(file))
-        if found := given and outside_edit(given, text):
-            raise ToolError(f"in {path}, at line {found[1]}, {found[0]}")
+            raise Refused(f"{path} would hold the marker {marker}; send plain text, not a patch")
+        require_inside_blocks(self._job.prompt.files, {self._name(file): text})
         if jupyter.is_named(path):
             try:
                 data = stored(path, text, file.read_bytes() if file.exists() else b"")
             except jupyter.InvalidNotebook as error:
-                raise ToolError(f"{path} {error}") from None
+                raise Refused(f"{path} {error}") from None
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(data)
         if not is_temp:
@@ -125,11 +115,11 @@ class AgentFiles:
     def _judge(self, command: str) -> None:
         """Runs the guard on a command, which can still write to caches and `sandbox.writable`."""
         if "\0" in command:
-            raise ToolError("a command cannot hold a NUL")
+            raise Refused("a command cannot hold a NUL")
         guard = Guard(self._job.scope, self._job.prompt.config.guard, self._job.secrets)
         for verdict in guard.judge([Change("command.sh", None, f"{command}\n")]):
             if verdict.rule == "commands" and verdict.level is Level.BLOCK:
-                raise ToolError(f"the guard blocks this command: {verdict.detail}")
+                raise Refused(f"the guard blocks this command: {verdict.detail}")
 
     def _is_target(self, name: str) -> bool:
         return name in self._job.brief.files or name in self.written
