@@ -45,6 +45,11 @@ llm: {{provider: ollama, model: scripted, base_url: "{url}"}}
 """
 
 
+def cpu_seconds(pid: int) -> float:
+    """Of all its threads, from the process's own clock."""
+    return time.clock_gettime(~pid << 3 | 2)  # the id that C's clock_getcpuclockid gives
+
+
 class Terminal:
     def __init__(self, fd: int, pid: int) -> None:
         self.fd, self.pid = fd, pid
@@ -70,10 +75,6 @@ class Terminal:
         os.write(self.fd, key)
         self.wait_for(text)
         return (time.perf_counter() - began) * 1000
-
-    def cpu_seconds(self) -> float:
-        threads = Path(f"/proc/{self.pid}/task").glob("*/schedstat")
-        return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
 
     def megabytes(self) -> float:
         pages = int(Path(f"/proc/{self.pid}/statm").read_text().split()[1])
@@ -171,9 +172,9 @@ def idle() -> None:
     with project() as (folder, _), python("-m", "sia_tui", "run", folder=folder) as terminal:
         terminal.wait_for("YOUR TURN")
         terminal.drain(3)
-        before = terminal.cpu_seconds()
+        before = cpu_seconds(terminal.pid)
         terminal.drain(20)
-        print(f"waiting for a review: {(terminal.cpu_seconds() - before) / 20:.1%} of a core")
+        print(f"waiting for a review: {(cpu_seconds(terminal.pid) - before) / 20:.1%} of a core")
 
 
 def memory() -> None:
