@@ -1,5 +1,6 @@
 """The `sia` command. A command's module imports the heavy parts only when it runs."""
 
+import gc
 import os
 import shutil
 import sys
@@ -67,6 +68,7 @@ def sia(context: click.Context) -> int:
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # by default, collecting takes over half the time to read a journal
     arguments = [argument for argument in sys.argv[1:] if argument != "--debug"]
     if any(a.startswith("--task") for a in arguments) and arguments[0].startswith("--"):
         arguments.insert(0, "run")  # as sia-agent is called
