@@ -128,6 +128,12 @@ class SiaApp(Window):
             self._clicked_at = event.time
         await super().on_event(event)
 
+    def simulate_key(self, key: str) -> None:
+        """A click in the footer. It counts from when it was made, like a key."""
+        event = events.Key(key, None)
+        event.time = self._clicked_at
+        self.post_message(event)
+
     def action_click(self, action: str) -> None:
         self.controls.perform(action, self._clicked_at)
 

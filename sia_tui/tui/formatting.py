@@ -67,14 +67,18 @@ def spaced(parts: Iterable[Content], gap: str = "  ") -> Content:
     return Content(gap).join([part for part in parts if part])
 
 
-def fitting(parts: Sequence[tuple[int, Content]], room: int, gap: int) -> Content:
-    """The parts that fit, in their order, giving room to the lowest ranks first."""
+def those_that_fit(parts: Sequence[tuple[int, Content]], room: int, gap: int) -> list[int]:
+    """Their indices, in order. Each part has a rank, and the lowest get room first."""
     kept = []
     for i, (_, part) in sorted(enumerate(parts), key=lambda item: item[1][0]):
         if part and part.cell_length + gap <= room:
             room -= part.cell_length + gap
             kept.append(i)
-    return spaced((parts[i][1] for i in sorted(kept)), " " * gap)
+    return sorted(kept)
+
+
+def fitting(parts: Sequence[tuple[int, Content]], room: int, gap: int) -> Content:
+    return spaced((parts[i][1] for i in those_that_fit(parts, room, gap)), " " * gap)
 
 
 def justify(left: Content, right: Content, width: int) -> Content:

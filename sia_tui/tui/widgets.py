@@ -30,8 +30,7 @@ def clickable(content: Content, action: str) -> Content:
 
 
 def footer_key(key: str, label: str, action: str) -> Content:
-    """For a footer that changes with the state. Textual's `Footer` mounts its keys again for
-    each change, which takes longer than the whole time allowed from a key to its paint."""
+    """For the home screens' line of keys."""
     return clickable(Content.assemble((key, "bold $accent"), f" {label}"), action)
 
 

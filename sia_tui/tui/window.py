@@ -14,8 +14,9 @@ from sia_tui.core.errors import ConfigError
 from sia_tui.core.events import Notice
 from sia_tui.tui.dialogs import Prompt
 from sia_tui.tui.engine_thread import EngineThread
+from sia_tui.tui.footer import Keys
 from sia_tui.tui.keymap import Keymap
-from sia_tui.tui.panes.bars import Bar, Keys, QuestionBar, StatusLine, Tabs
+from sia_tui.tui.panes.bars import Bar, QuestionBar, StatusLine, Tabs
 from sia_tui.tui.panes.chart import ChartPane
 from sia_tui.tui.panes.diff import DiffPane
 from sia_tui.tui.panes.guards import GuardsPane
@@ -71,7 +72,7 @@ class Window(TerminalApp[None]):
                 yield DiffPane(self.view, self.keymap, "diff")
                 yield GuardsPane(self.view, self.keymap, "guards")
         yield QuestionBar(self.view, self.keymap)
-        yield Keys(self.view, self.keymap)
+        yield Keys(compact=True)
 
     @property
     def pane(self) -> Pane:
@@ -102,6 +103,8 @@ class Window(TerminalApp[None]):
     def redraw_bars(self) -> None:
         for bar in self.query(Bar):
             bar.show(bar.draw(max(self.size.width - 2, 1)))
+        for footer in self.query(Keys):
+            footer.show(self.view, self.keymap)
 
     def toast(self, notice: Notice) -> None:
         severity: SeverityLevel = "warning" if notice.warning else "information"

@@ -143,7 +143,7 @@ async def test_the_palette_and_the_footer_decide_too(run, target):
         await asked(pilot, 1)
         burst(pilot, "ctrl+p", *"reject", "enter")
         await asked(pilot, 2)
-        await pilot.click("Keys", offset=(footer(pilot).index("Approve"), 0))
+        await pilot.click(offset=(footer(pilot).index("Approve"), 35))
         await asked(pilot, 3)
         assert statuses(target) == ["rejected", "kept"]
 

@@ -1,4 +1,4 @@
-"""The lines around the panes: status, tabs, the question and the footer's keys."""
+"""The lines around the panes: status, tabs and the question."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -10,7 +10,7 @@ from sia_tui.core.commands import Choice
 from sia_tui.core.display import counted, duration, efficiency, one_line, spend
 from sia_tui.core.events import Phase, Started
 from sia_tui.core.experiment import Experiment, Review
-from sia_tui.tui.available_actions import abandonable_n, available_actions
+from sia_tui.tui.available_actions import available_actions
 from sia_tui.tui.formatting import (
     fitting,
     gain_style,
@@ -25,7 +25,7 @@ from sia_tui.tui.formatting import (
 )
 from sia_tui.tui.keymap import ACTIONS, Keymap
 from sia_tui.tui.view import PANES, View
-from sia_tui.tui.widgets import Text, clickable, footer_key
+from sia_tui.tui.widgets import Text, clickable
 
 VERDICTS = ("$success", "$muted", "$warning", "$error")  # by severity
 REVIEWS = {
@@ -34,7 +34,6 @@ REVIEWS = {
     Review.RISKY: "You review only proposals with a guard warning.",
     Review.NONE: "Automatic: nothing waits for you.",
 }
-PAIRS = {"older": ["older", "newer"], "down": ["up", "down"]}
 BADGES = {Phase.RETRYING: "$warning", Phase.PAUSED: "$warning", Phase.FINISHED: "$success"}
 
 
@@ -233,36 +232,3 @@ class QuestionBar(Bar):
             return Content(calls)
         done, total = len(activity.items), activity.total
         return gauge(done / total, 20) + f" {done} of {total} items, {calls}"
-
-
-class Keys(Bar):
-    """The footer: the keys that are valid now, as many as fit. Each can be clicked."""
-
-    def draw(self, width: int) -> Content:
-        view, keymap, valid = self.view, self.keymap, available_actions(self.view)
-        if view.live:
-            valid.discard("back")
-        if not isinstance(view.displayed, Experiment) or (view.live and not view.finished):
-            valid.discard("measure")
-        if not view.archive.held:
-            valid.discard("combine")
-        if not (view.focused_pane == "diff" and (view.preview or view.question_text)):
-            valid.discard("down")
-        several = len({*view.busy, *view.archive.open}) > 1
-        labels = {
-            "pause": "Go on" if view.paused else "",
-            "live": "End search" if view.query else "Cancel" if view.preview else "",
-            "quit": "Detach" if view.attached else "",
-            "approve": "Try again" if view.broken else "",
-            "more": "More generations" if view.task else "",
-            "abandon": f"Abandon #{abandonable_n(view)}" if several else "",
-            "older": "Browse",
-            "down": "Scroll",
-        }
-        parts = []
-        for action, (_, label, _, rank) in ACTIONS.items():
-            if action in valid and keymap.keys[action] and rank is not None:
-                key = "".join(map(keymap.key, PAIRS.get(action, [action])))
-                part = footer_key(key, labels.get(action) or label, f"click('{action}')")
-                parts.append((0 if action == "pause" and view.paused else rank, part))
-        return fitting(parts, width + 2, gap=2)
