@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from itertools import pairwise
 from pathlib import PurePath
@@ -193,6 +193,11 @@ class Account:
         if old is None and base and compares and (not e.noise or e.author == Author.HUMAN):
             old = base.metric
         return self.figure(old, e.metric)
+
+    def printed(self, others: Mapping[str, float]) -> dict[str, float]:
+        """Without the metric itself: one run's value would contradict the judge's estimate."""
+        names = sorted(others, key=lambda name: name not in self.beside)
+        return {name: others[name] for name in names if name != self.metric_name}
 
     def accuracy_interval(self, e: Experiment) -> tuple[float, float] | None:
         total = round(e.others.get("total", 0))

@@ -69,8 +69,8 @@ class Reviewer:
         holdout = account.figure(best.holdout if best else None, score.holdout)
         if (holdout.old, holdout.new) != (None, None):
             yield f"{'unseen items' if account.task else 'hold-out'} {holdout}"
-        printed = {} if score.generation else score.others  # the counts are in its reason
-        for name in sorted(printed, key=lambda name: name not in account.beside)[:_MOST_OTHERS]:
+        printed = {} if score.generation else account.printed(score.others)  # its reason has them
+        for name in [*printed][:_MOST_OTHERS]:
             yield f"{name} {Figure(best.others.get(name) if best else None, printed[name])}"
 
     def _unseen(self, candidate: Candidate) -> bool:

@@ -54,7 +54,7 @@ def values(account: Account, e: Experiment) -> str:
 def facts(account: Account, candidate: Candidate) -> dict[str, str]:
     found: dict[str, str | None] = {}
     if isinstance(e := candidate, Experiment):
-        printed = {} if account.is_accuracy else e.others  # the counts are in its reason
+        printed = {} if account.is_accuracy else account.printed(e.others)  # its reason has them
         holdout = "" if e.holdout is None else account.score(e.holdout)
         found = {
             "reason": e.reason,

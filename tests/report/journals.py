@@ -8,6 +8,7 @@ from sia_tui.core.change import Change
 from sia_tui.core.events import (
     Calibrated,
     Decided,
+    Measured,
     Proposed,
     Sealed,
     Spent,
@@ -27,6 +28,7 @@ from sia_tui.core.experiment import (
     Usage,
     Verdict,
 )
+from sia_tui.core.score import Score
 from sia_tui.engine.summary import summarize
 from sia_tui.store.archive import Archive
 from sia_tui.store.files import File
@@ -72,6 +74,21 @@ class Writer:
 
     def add(self, status, metric, hypothesis="An idea.", **fields):
         self.decide(self.propose(hypothesis), status, metric, **fields)
+
+    def generation(self, seen, unseen):
+        """A kept agent with this many right, of 46 seen items and of 20 unseen."""
+        candidate, generation = self.propose("An agent."), self.archive.generations + 1
+        score = Score(
+            metric=(seen + unseen) / 66,
+            generation=generation,
+            cases={f"s{k}": float(k < seen) for k in range(46)},
+            unseen_cases={f"u{k}": float(k < unseen) for k in range(20)},
+        )
+        where = {"version": candidate.version, "snapshot": "", "machine": ""}
+        self.write(Measured(n=candidate.n, score=score, **where))
+        status = Status.KEPT if candidate.n else Status.BASELINE
+        fields = {"others": {"correct": seen + unseen, "total": 66}, "holdout": unseen / 20}
+        self.decide(candidate, status, score.metric, generation=generation, **fields)
 
     def search(self, count):
         """A search that closes in on a minimum, with a log of 2 KB for each experiment."""

@@ -1,5 +1,6 @@
 """What the pages say and how it looks, in real Chromium."""
 
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from importlib.util import find_spec
@@ -10,7 +11,9 @@ from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Measured, Reduced, RolledBack
 from sia_tui.core.experiment import Author, Interval, Status
 from sia_tui.core.score import Score
+from tests.generations.quiz import put
 from tests.report.browser import PROGRAM, chromium
+from tests.report.folders import run_folder
 from tests.report.journals import writing
 from tests.workshop import level, wait_for
 
@@ -108,6 +111,41 @@ def test_after_finish_the_page_has_its_figures_and_a_loss_reads_as_worse(shop, v
     (answers,) = texts(visit(), "#answers")
     assert all(part in answers for part in ("100 → 107", "Branch tidy", "worse than the start"))
     assert "sia finish --session" not in answers
+
+
+def test_an_overfitted_agent_is_to_be_taken_with_care(shop, visit):
+    with writing(shop.root, task="quiz", metric=None, direction="maximize") as writer:
+        writer.generation(13, 6)
+        writer.generation(46, 7)
+    page = visit()
+    assert texts(page, "#answers .big.warn") == ["With care"]
+    assert "6 to 7 of 20 unseen, against 13 to 46 of 46 seen" in texts(page, ".checks .warn")[0]
+    assert texts(visit("/"), ".verdict") == ["With care"]
+
+
+def test_a_row_has_only_the_percentage_that_decided_it(shop, visit):
+    with writing(shop.root) as writer:
+        writer.add(Status.BASELINE, 100, noise=1)
+        decided = {"against": 102.06, "reason": "+1.8%, no gain", "others": {"loss": 105}}
+        writer.add(Status.DISCARDED, 103.9, noise=1, **decided)
+    page = visit()
+    page.click("#e1 summary")
+    page.wait_for_selector("#e1 .facts")
+    (row,) = texts(page, "#e1")
+    assert row.count("%") == row.count("+1.8%") == 2 and "105" not in row
+
+
+def test_a_session_loses_its_items_when_another_run_takes_its_folder(shop, visit):
+    with writing(shop.root, task="quiz", run_id="7", metric=None, direction="maximize") as writer:
+        writer.generation(13, 6)
+    put(run := run_folder(shop.root, "Ours"), {".session": "abc123"})
+    page = visit("/session/abc123/0")
+    assert texts(page, "#items tbody tr")
+    shutil.rmtree(run)
+    put(run_folder(shop.root, "Theirs"), {".session": "xyz789"})
+    page.reload()
+    assert texts(page, "#items .problem") == ["This generation's folder is gone."]
+    assert not texts(page, "#items tbody tr") and "Theirs" not in page.content()
 
 
 def test_generations_have_one_numbering(shop, visit):

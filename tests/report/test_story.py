@@ -82,6 +82,7 @@ def test_the_question_before_a_keep_has_the_hold_out_and_the_other_metrics(shop)
     shop.configure(holdout="echo score: -$(cut -d' ' -f3 knob.txt)", review="keeps")
     (question,) = shop.run(level(20), answers=[Choice.APPROVE]).questions
     assert "hold-out -1 -> -20" in question.text and "bytes 10 -> 11" in question.text
+    assert "score" not in question.text  # which would be a second figure for the metric
 
 
 def test_a_folder_target_is_shown_as_the_folder(shop):

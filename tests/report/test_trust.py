@@ -4,9 +4,8 @@ import pytest
 
 from sia_tui.account.account import Account
 from sia_tui.account.trust import trust
-from sia_tui.core.events import Disturbed, Measured, RolledBack
+from sia_tui.core.events import Disturbed, RolledBack
 from sia_tui.core.experiment import Author, Interval, Level, Status, Verdict
-from sia_tui.core.score import Score
 from tests.report.journals import writing
 
 YES, CARE, NO = "Yes, the gain holds", "With care", "Not as it stands"
@@ -96,19 +95,8 @@ def test_an_interval_wholly_below_zero_reads_as_worse(tmp_path):
 )
 def test_an_agent_is_trusted_only_if_its_unseen_items_gain_as_well(tmp_path, seen, unseen, verdict):
     with writing(tmp_path, task="quiz", metric=None, direction="maximize") as writer:
-        for generation, (right, also) in enumerate([(13, 6), (seen, unseen)], 1):
-            candidate, value = writer.propose("An agent."), (right + also) / 66
-            score = Score(
-                metric=value,
-                generation=generation,
-                cases={f"s{k}": float(k < right) for k in range(46)},
-                unseen_cases={f"u{k}": float(k < also) for k in range(20)},
-            )
-            where = {"version": candidate.version, "snapshot": "", "machine": ""}
-            writer.write(Measured(n=candidate.n, score=score, **where))
-            status = Status.KEPT if candidate.n else Status.BASELINE
-            fields = {"others": {"correct": right + also, "total": 66}, "holdout": also / 20}
-            writer.decide(candidate, status, value, generation=generation, **fields)
+        writer.generation(13, 6)
+        writer.generation(seen, unseen)
         _, found, words = told(writer)
     assert found == verdict
     assert f"6 to {unseen} of 20 unseen, against 13 to {seen} of 46 seen" in words

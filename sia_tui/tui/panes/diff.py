@@ -132,7 +132,8 @@ class DiffPane(Pane):
             account = self.view.account
             result = Content.styled(outcome(account, shown), mark(account, shown)[1])
             yield spaced([result, inline_text(shown.reason, "$muted")])
-            facts = {"hold-out": shown.holdout, "noise": shown.noise or None, **shown.others}
+            facts = {"hold-out": shown.holdout, "noise": shown.noise or None}
+            facts |= account.printed(shown.others)
             if shown.generation:  # its reason has the counts
                 facts = {"unseen": shown.holdout}
             show = account.score if shown.generation else number
@@ -158,7 +159,8 @@ class DiffPane(Pane):
         if shown.parents and shown.author is not Author.SIA:
             yield Content.styled("Built on this one, whose edits are in the diff too:", "$muted")
         for part in (archive.experiments[n] for n in shown.parents):
-            name, result = account.name(part), f"{part.label} {account.step(part).change}".strip()
+            name = account.name(part)
+            result = f"{account.label(part)} {account.step(part).change}".strip()
             line = Content.assemble(
                 PART, f" {name} ", (result, "$muted"), " ", inline_text(part.hypothesis)
             )
