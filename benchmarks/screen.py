@@ -7,6 +7,7 @@
 """
 
 import fcntl
+import gc
 import os
 import pty
 import random
@@ -193,6 +194,7 @@ def memory() -> None:
 
 def show(case: str) -> None:
     """The other side of `keys` and `diff`."""
+    from sia_tui.cli import GC_THRESHOLD
     from sia_tui.core.change import Change
     from sia_tui.core.events import Decided, Emit, Phase, Said, Voice, Working
     from sia_tui.core.experiment import Record
@@ -224,6 +226,7 @@ def show(case: str) -> None:
     else:
         long = record(2500, 0)
         session.record = lambda n: long if n == 1 else Record()
+    gc.set_threshold(GC_THRESHOLD)
     run_screen(engine_thread_of(session))
 
 

@@ -28,6 +28,8 @@ from sia_tui.cli.watch import has_screen
 from sia_tui.core.errors import ConfigError, SiaError, require_unix
 from sia_tui.report import jsonl
 
+GC_THRESHOLD = 50_000  # at Python's own, collecting takes over half the time to read a journal
+
 
 @click.group(
     commands=[
@@ -68,7 +70,7 @@ def sia(context: click.Context) -> int:
 
 
 def main() -> None:
-    gc.set_threshold(50_000)  # by default, collecting takes over half the time to read a journal
+    gc.set_threshold(GC_THRESHOLD)
     arguments = [argument for argument in sys.argv[1:] if argument != "--debug"]
     if any(a.startswith("--task") for a in arguments) and arguments[0].startswith("--"):
         arguments.insert(0, "run")  # as sia-agent is called
