@@ -5,6 +5,7 @@ import sys
 
 import pytest
 import yaml
+from textual.events import MouseDown, MouseUp
 
 from sia_tui.core.commands import Revise
 from sia_tui.core.events import NotesChanged, RolledBack
@@ -143,7 +144,9 @@ async def test_the_palette_and_the_footer_decide_too(run, target):
         await asked(pilot, 1)
         burst(pilot, "ctrl+p", *"reject", "enter")
         await asked(pilot, 2)
-        await pilot.click(offset=(footer(pilot).index("Approve"), 35))
+        x = footer(pilot).index("Approve")
+        for kind in (MouseDown, MouseUp):  # the pilot's own click goes past the app
+            pilot.app.post_message(kind(None, x, 35, 0, 0, 1, False, False, False))
         await asked(pilot, 3)
         assert statuses(target) == ["rejected", "kept"]
 
