@@ -159,8 +159,7 @@ class DiffPane(Pane):
         if shown.parents and shown.author is not Author.SIA:
             yield Content.styled("Built on this one, whose edits are in the diff too:", "$muted")
         for part in (archive.experiments[n] for n in shown.parents):
-            name = account.name(part)
-            result = f"{account.label(part)} {account.step(part).change}".strip()
+            name, result = account.name(part), f"{part.label} {account.step(part).change}".strip()
             line = Content.assemble(
                 PART, f" {name} ", (result, "$muted"), " ", inline_text(part.hypothesis)
             )
