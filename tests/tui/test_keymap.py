@@ -46,5 +46,5 @@ async def test_the_users_keys_work_and_are_shown_everywhere(screen):
 
 
 def test_the_reference_names_every_action(pytestconfig):
-    page = (pytestconfig.rootpath / "docs" / "screen-reference.md").read_text()
+    page = (pytestconfig.rootpath / "docs" / "screen.md").read_text()
     assert [name for name in ACTIONS if f"`{name}`" not in page] == []

@@ -1,4 +1,4 @@
-"""Learning which changes matter, by leaving each out in turn. See docs/finish.md."""
+"""Learning which changes matter, by leaving each out in turn. See docs/results.md."""
 
 import math
 from collections.abc import Awaitable, Callable
