@@ -187,8 +187,9 @@ class Reduction:
             freedom = min(len(self._bests) - 1, WINDOW)
             most = loss + student(HARMLESS, freedom) * error
             harmless = pairs >= MIN_PAIRS and most < self.tolerance(gain)
-            harmful = loss > student(HARMFUL, freedom) * error
-            if harmless or harmful or (pairs > MIN_PAIRS and loss - error > self.tolerance(gain)):
+            too_large = pairs > MIN_PAIRS and loss - error > self.tolerance(gain)
+            harmful = too_large or loss > student(HARMFUL, freedom) * error
+            if harmless or harmful:
                 break
         new, old = median(values), median(self._bests[-pairs:])
         found = f"{number(new)} against {number(old)} in {pairs} pair{'s' * (pairs > 1)}"
