@@ -8,6 +8,7 @@ import json
 import os
 import subprocess
 import sys
+import threading
 import time
 from contextlib import chdir, contextmanager, redirect_stderr, redirect_stdout, suppress
 from pathlib import Path
@@ -23,6 +24,8 @@ from sia_tui.core.events import Asked, Decided, Notice, Phase, Said, Voice, Work
 from sia_tui.session.run import Session
 
 MEASURE = "sed -n 's/^level = /score: /p' knob.txt\n"
+
+_SAVING = threading.Lock()
 
 
 def level(value, hypothesis=None, path="knob.txt"):
@@ -48,9 +51,10 @@ def wait_for(condition, seconds=60):
 
 def save(file, text):
     """By rename. A session may look at any moment, and would take half a file for an edit."""
-    draft = file.with_name(".draft")
-    draft.write_text(text)
-    draft.replace(file)
+    with _SAVING:  # replies to several workers come on several threads
+        draft = file.with_name(".draft")
+        draft.write_text(text)
+        draft.replace(file)
 
 
 def after(action, reply):

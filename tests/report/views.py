@@ -68,7 +68,9 @@ def of_history(shown):
 
 def of_page(html):
     shown = words(html)
-    row = rf"#(?P<n>\d+) (?P<label>{LABEL}) [A-Z#].*? size \d+ (?P<metric>{NUMBER})"
+    row = (
+        rf"#(?P<n>\d+) (?P<label>{LABEL}) (?:[a-z][^·]*· )?[A-Z#].*? size \d+ (?P<metric>{NUMBER})"
+    )
     listed = shown.partition(" Experiments ")[2]
     found = read(shown, TALLY, rf"What was found {figure('score')}", VERDICT, *BESIDE)
     del found["score_change"]
