@@ -2,16 +2,16 @@
 
     python benchmarks/peers.py [--peers FOLDER] [--against COMMIT] [SECTION ...]
 
-docs/speed.md gives the method. It installs the peers, then runs again in a network namespace that
-has only loopback.
+docs/benchmarks.md gives the method. It installs the peers, then runs again in a network
+namespace that has only loopback.
 """
 
 import argparse
 import json
 import subprocess
 import sys
-from collections.abc import Callable, Iterator
-from functools import cached_property, partial
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -28,10 +28,10 @@ from peers_tools import (
     without_network,
 )
 
-SHORT, LATE, HISTORY = 1000, 5000, 10_000
+SHORT, LATE = 1000, 5000
 EARLY, AROUND = 100, 80  # the cost at an iteration is the mean of so many on each side
 FILES, BYTES = 20_000, 3 * 10**9
-SECTIONS = ("race", "profile", "growth", "large", "commands", "resume", "parallel")
+SECTIONS = ("race", "profile", "growth", "large", "parallel")
 _HEAD = ("| Figure | Measured |", "|---|---|")
 
 
@@ -64,7 +64,7 @@ class Sections:
             yield f"| {part} | {parts[part] / sum(parts.values()):.0%} |"
 
     def growth(self) -> Iterator[str]:
-        run = self._long[1]
+        run = self._warm("sia", LATE + AROUND + 1)[1]
         early, late = (run.cost(n - AROUND, n + AROUND) for n in (EARLY, LATE))
         yield from _HEAD
         what = f"An iteration at {LATE:,} ({late:.1f} ms), against one at {EARLY} ({early:.1f} ms)"
@@ -86,49 +86,16 @@ class Sections:
             first = median(run.until(0) for run in runs)
             yield f"| {name} | {first:.1f} s | {discard:.0f} ms | {keep:.0f} ms |"
 
-    def commands(self) -> Iterator[str]:
-        project = self._warm("sia", EARLY)[0]
-        commands = (("OpenEvolve", "--help"), ("sia", "--help"), ("sia", "history"))
-        theirs, usage, history = _medians(
-            7, *(partial(project.time, project.program(tool), word) for tool, word in commands)
-        )
-        yield from _HEAD
-        against = f"against OpenEvolve's `--help` ({theirs:.2f} s)"
-        yield _row(f"`sia --help` ({usage:.2f} s), {against}", usage / theirs)
-        what = f"`sia history` of {EARLY} experiments ({history:.2f} s), against the same"
-        yield _row(what, history / theirs)
-
-    def resume(self) -> Iterator[str]:
-        long, run = self._long
-        long.run("sia", HISTORY - len(run.calls), "--sandbox", "none")  # only to fill it sooner
-
-        def first_call(project: Project) -> float:
-            return project.run("sia", 1, "--sandbox", "auto").until(0)
-
-        few, many = _medians(5, *(partial(first_call, p) for p in (self._warm("sia", 10)[0], long)))
-        yield from _HEAD
-        what = f"Resuming {HISTORY:,} experiments ({many:.2f} s), less 10 ({few:.2f} s)"
-        yield _row(what, many - few, "s")
-        yield _row("Peak memory after that resume", sum(long.run("sia", 1).peaks), "MB")
-
     def parallel(self) -> Iterator[str]:
         sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
         from benchmarks.parallel import table
 
         return table()
 
-    @cached_property
-    def _long(self) -> tuple[Project, Run]:
-        return self._warm("sia", LATE + AROUND + 1)
-
     def _warm(self, tool: str, iterations: int) -> tuple[Project, Run]:
         self._project().run(tool, 2)  # so that its bytecode is compiled, and its files are cached
         project = self._project()
         return project, project.run(tool, iterations)
-
-
-def _medians(rounds: int, *timers: Callable[[], float]) -> Iterator[float]:
-    return map(median, zip(*([timer() for timer in timers] for _ in range(rounds)), strict=True))
 
 
 def _row(what: str, value: float, unit: str = "times") -> str:
@@ -149,7 +116,7 @@ def main() -> int:
         peers = (given.peers or Path(scratch)).resolve()
         if not given.inside:
             unshare = without_network()
-            if {"race", "commands"} & set(names):
+            if "race" in names:
                 install(peers, given.against)
             again = [sys.executable, __file__, "--inside", "--peers", peers, *names]
             again += ["--against", given.against] if given.against else []

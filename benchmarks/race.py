@@ -2,8 +2,8 @@
 
     python benchmarks/race.py [--peers FOLDER] [--seeds N] [--results FILE] [TOOL ...]
 
-docs/race.md gives the method. It installs the peers, then runs again in a network namespace that
-has only loopback, and prints Markdown.
+docs/benchmarks.md gives the method. It installs the peers, then runs again in a network
+namespace that has only loopback, and prints Markdown.
 """
 
 import argparse

@@ -2,7 +2,7 @@
 
     python -m benchmarks.scale [commands] [pages] [screens] [running] [writing]
 
-docs/speed.md gives the method. The pages need Chromium and Playwright.
+docs/benchmarks.md gives the method. The pages need Chromium and Playwright.
 """
 
 import json
