@@ -37,6 +37,7 @@ class Started(Durable):
     file_settings: Mapping[str, Any] = field(default_factory=dict)  # what sia.yaml said
     folder: str = "."  # where the targets are, from the project root
     private: bool = False  # checkpoints go to a repository of our own, not to the user's
+    profile_models: Mapping[str, str] = field(default_factory=dict)  # by the profile's id
 
 
 @dataclass(frozen=True)

@@ -16,8 +16,11 @@ _FOUR_WAYS = """Do one of these:
   use --provider tuner, which tunes numbers and needs no model"""
 
 
-def resolve(settings: LlmSettings) -> LlmSettings:
-    """The settings with a provider and a model. They never hold a key."""
+def resolve(settings: LlmSettings, last_model: str | None = None) -> LlmSettings:
+    """The settings with a provider and a model. They never hold a key.
+
+    If they name no model, and Ollama still has the `last_model` that was used, it is that one.
+    """
     if settings.provider == "tuner":
         return settings
     provider = settings.provider or _implied(settings) or _available(settings)
@@ -25,7 +28,7 @@ def resolve(settings: LlmSettings) -> LlmSettings:
     settings = settings.model_copy(update={"provider": provider, "base_url": url})
     require_key(settings)
     if provider == "ollama":
-        return settings.model_copy(update={"model": _ollama_model(settings)})
+        return settings.model_copy(update={"model": _ollama_model(settings, last_model)})
     return settings.model_copy(update={"model": settings.model or _DEFAULT_MODELS[provider]})
 
 
@@ -64,7 +67,7 @@ def _available(settings: LlmSettings) -> str:
     return "ollama"
 
 
-def _ollama_model(settings: LlmSettings) -> str:
+def _ollama_model(settings: LlmSettings, last_model: str | None) -> str:
     models, url = ollama_models(settings), address(settings)
     if models is None:
         raise SiaError(
@@ -72,11 +75,14 @@ def _ollama_model(settings: LlmSettings) -> str:
         )
     if settings.model:
         return settings.model
+    if last_model and last_model in models:
+        return last_model
     if not models:
         raise ConfigError(f"Ollama at {url} has no model.", "Get one with `ollama pull NAME`.")
     if len(models) > 1:
         raise ConfigError(
-            f"Ollama has several models: {', '.join(models)}.", "Choose one with --model."
+            f"Ollama has several models: {', '.join(models)}.",
+            "Choose one with --model, or as the `model` of a profile if you use one.",
         )
     return models[0]
 

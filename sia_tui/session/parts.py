@@ -8,7 +8,7 @@ from sia_tui.config.schema import Config
 from sia_tui.config.scope import Scope
 from sia_tui.config.usable import require_evaluation, require_workable_workers
 from sia_tui.core.errors import ConfigError
-from sia_tui.core.events import Notice
+from sia_tui.core.events import Notice, Started
 from sia_tui.core.experiment import Review
 from sia_tui.core.secrets import Secrets
 from sia_tui.engine.parts import Parts
@@ -39,7 +39,9 @@ from sia_tui.workspace.protected import ProtectedHashes
 from sia_tui.workspace.snapshot import CopyRules
 
 
-def runnable(config: Config, project: Project, attended: bool) -> Roles:
+def runnable(
+    config: Config, project: Project, attended: bool, started: Started | None = None
+) -> Roles:
     """The settings with their models chosen, or the first reason why they cannot be run."""
     require_workable_workers(config)
     if config.has_task:
@@ -60,7 +62,8 @@ def runnable(config: Config, project: Project, attended: bool) -> Roles:
             f"review: {config.review} needs a person at the screen, and this run has none.",
             "Add --review none, or run it in a terminal without --headless and --json.",
         )
-    return Roles.of(config, calls_model=not config.has_task or task_of(config).calls_model)
+    calls_model = not config.has_task or task_of(config).calls_model
+    return Roles.of(config, calls_model=calls_model, started=started)
 
 
 def parts_of(roles: Roles, store: SessionStore, reused: EvaluationContext | None = None) -> Parts:

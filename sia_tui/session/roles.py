@@ -11,7 +11,7 @@ from sia_tui.config.profiles import Profile, load_profile
 from sia_tui.config.schema import Config, LlmSettings
 from sia_tui.config.usable import unused_in_measuring, without_effect
 from sia_tui.core.errors import ConfigError
-from sia_tui.core.events import Notice
+from sia_tui.core.events import Notice, Started
 from sia_tui.propose.outside.programs import ADAPTERS
 from sia_tui.providers import resolve
 from sia_tui.providers.catalog import look_up, strong_settings
@@ -34,8 +34,11 @@ class Roles:
     target_profile: Profile | None
 
     @classmethod
-    def of(cls, config: Config, *, calls_model: bool = True) -> "Roles":
-        """`calls_model` is the task's, if there is one."""
+    def of(
+        cls, config: Config, *, calls_model: bool = True, started: Started | None = None
+    ) -> "Roles":
+        """`calls_model` is the task's, if there is one. `started` is of a session that goes on."""
+        last_models = started.profile_models if started else {}
         name = config.target_agent_profile or (_SAME if config.has_task and calls_model else None)
         root, meta_name = config.root, config.meta_agent_profile
         meta = load_profile(meta_name, "meta", root) if meta_name else None
@@ -53,8 +56,12 @@ class Roles:
             own = {
                 name: getattr(meta.llm, name) for name in (*meta.llm.model_fields_set, *_IDENTITY)
             }
-            proposer = resolve(LlmSettings(**inherited(dict(proposer), own)[0] | own))
-        served = resolve(target.llm) if target else config.llm if name else None
+            proposer = resolve(
+                LlmSettings(**inherited(dict(proposer), own)[0] | own), last_models.get(meta.id)
+            )
+        served = config.llm if name else None
+        if target:
+            served = resolve(target.llm, last_models.get(target.id))
         proposer = proposer.model_copy(update=method)
         if _why_no_strong_model(proposer):
             proposer = proposer.model_copy(update={"strong_model": None})
@@ -67,6 +74,12 @@ class Roles:
     def proposing(self) -> Config:
         """The settings as a proposer needs them."""
         return self.config.model_copy(update={"llm": self.proposer})
+
+    @property
+    def profile_models(self) -> dict[str, str]:
+        """For a session to remember, as a profile may leave the choice of its model to Ollama."""
+        pairs = (self.meta_profile, self.proposer), (self.target_profile, self.target)
+        return {profile.id: llm.model for profile, llm in pairs if profile and llm and llm.model}
 
     @property
     def outside(self) -> str | None:

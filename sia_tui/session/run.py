@@ -82,7 +82,7 @@ class Session(Recording):
             config = amend(
                 restore_config(path, stored, {} if moved else settings.take_free()), flags
             )
-            roles = runnable(config, project, attended)
+            roles = runnable(config, project, attended, started)
             with closing(cls(roles, store, settings, repairs, server, attended)) as session:
                 yield session
 
@@ -98,6 +98,7 @@ class Session(Recording):
         super().__init__(roles.config, store.journal, store.session, store.past)
         self.archive = store.archive  # the engine's own: read it only from `emit`, or after `run`
         self._store = store
+        self._roles = roles
         self._settings = settings
         self.opening_notices = repairs
         self._server = server
@@ -185,7 +186,7 @@ class Session(Recording):
         store, attended, spare = self._store, self._attended, None
         try:
             config = amend(self.config, {**_review(self.archive, attended), **change.changes})
-            roles = runnable(config, store.project, attended)
+            roles = runnable(config, store.project, attended, self.archive.started)
             reused = self._engine.parts.context if change.is_free else None
             spare = Engine(parts_of(roles, store, reused), self._steering, self._settings)
             if (old := self._engine.parts.context.workspaces) is not spare.parts.context.workspaces:
@@ -198,7 +199,7 @@ class Session(Recording):
             store.emit(old_settings_stay(error))
         else:
             self.config = self._remote.config = roles.config
-            self._engine, spare = spare, self._engine
+            self._roles, self._engine, spare = roles, spare, self._engine
             self._start(sandbox)
             store.emit(Notice(f"Going on with the new {change}."))
         finally:
@@ -232,6 +233,7 @@ class Session(Recording):
             file_settings=dict(self._settings.seen),
             folder=str(self._store.folder.relative_to(config.root)),
             private=private,
+            profile_models=self._roles.profile_models,
         )
         source, entries = ("", ()) if before else inherited(self._store.journal, started)
         self._store.write(started, *([NotebookChanged(entries)] if entries else []))

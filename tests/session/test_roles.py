@@ -105,3 +105,23 @@ def test_a_meta_profiles_model_is_not_billed_at_another_models_prices(shop):
     shop.configure(llm={"prices": {"input": 0, "output": 0}}, meta_agent_profile="p.json")
     with pytest.raises(ConfigError, match="price of openai m is unknown"):
         roles(shop, limits={"max_cost": 1})
+
+
+@pytest.mark.parametrize("role", ["meta", "target"])
+def test_a_session_keeps_its_profiles_model_when_ollama_gets_more(shop, monkeypatch, role):
+    monkeypatch.setenv("OLLAMA_HOST", shop.server.url)
+    shop.write("measure.sh", f'echo "with $SIA_MODEL"\n{shop.read("measure.sh")}')
+    shop.configure(**{f"{role}_agent_profile": "ollama-target"}, judge={"repeats": 1})
+    shop.commit()
+    shop.run(level(2))
+
+    shop.server.models = ["another", "scripted"]
+    assert shop.resume(level(3), iterations=2).statuses == ["kept"]
+    assert shop.server.requests[-1]["model"] == "scripted"
+    assert ("with scripted" in shop.server.prompts[-1]) == (role == "target")
+    assert shop.sia("finish", "--yes").code == 0
+    with pytest.raises(ConfigError, match="several models"):
+        shop.run(level(4))
+
+    shop.server.models = ["another"]  # a model that is gone is not insisted on
+    assert shop.resume(iterations=2).summary

@@ -11,7 +11,7 @@ from sia_tui.config.files import locate
 from sia_tui.config.load import restore_config
 from sia_tui.config.schema import Config, LlmSettings
 from sia_tui.core.errors import ConfigError, LimitReached, SiaError
-from sia_tui.core.events import Emit, Notice, Reduced
+from sia_tui.core.events import Emit, Notice, Reduced, Started
 from sia_tui.core.experiment import Author, Status
 from sia_tui.evaluate.context import EvaluationContext
 from sia_tui.evaluate.evaluator import Evaluator
@@ -97,7 +97,7 @@ class Finish:
         project, archive = session.project, session.archive
         line = list(archive.lineage())[::-1]
         self._archive, self._own, self._start, self._best = archive, own, line[0], line[-1]
-        self._session, roles = session, _roles(config)
+        self._session, roles = session, _roles(config, archive.started)
         own.secrets = secrets_of(config, roles)
         self._lineage = Lineage(line, session.files, self.mask, archive.experiments)
         recorded = self._start.commit and starting_commit(project, self.id, self._start.commit)
@@ -326,12 +326,13 @@ class Finish:
             yield "Only the benchmark has run on the patch. The gate script has not judged it."
 
 
-def _roles(config: Config) -> Roles | None:
+def _roles(config: Config, started: Started | None) -> Roles | None:
     """No key is needed but for the model that the evaluation calls."""
     if not (profile := config.target_agent_profile):
         return None
     llm = config.llm if profile == "llm" else LlmSettings(provider="tuner")
-    return Roles.of(config.model_copy(update={"llm": llm, "meta_agent_profile": None}))
+    config = config.model_copy(update={"llm": llm, "meta_agent_profile": None})
+    return Roles.of(config, started=started)
 
 
 def _require_a_gain(config: Config, session: SessionStore) -> None:
