@@ -16,7 +16,7 @@ from sia_tui.core.display import duration, one_line
 from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Emit, Notice, Phase, Said, Spent, Voice, Working
 from sia_tui.core.experiment import Usage
-from sia_tui.providers import endings, faults
+from sia_tui.providers import endings, faults, wire
 from sia_tui.providers.billing import Billing
 from sia_tui.providers.caching import HOUR, PromptCache, offers
 from sia_tui.providers.catalog import ModelInfo, look_up
@@ -265,6 +265,10 @@ class ModelClient:
                     # The Responses API gives some refusals as errors.
                     if reply.fault and all(each.reason != "refusal" for each in reply.finishes):
                         raise reply.fault
+                    if wire.is_last(event):
+                        break
+                for event in await wire.drain(events):
+                    reply.tally.add_event(event)
         except TimeoutError:
             return End(Stop.CUT, f"sia stopped it after {duration(seconds)}")
         if not reply.finishes:

@@ -12,6 +12,7 @@ from sia_tui.core.errors import ConfigError
 from sia_tui.providers.keys import address, credentials_hook
 
 _PROXY_SCHEMES = ("http", "https", "socks5", "socks5h")
+_IDLE_SECONDS = 50  # the usual 5 would drop the connection whenever an agent runs a command
 
 
 def client_options(url: str) -> dict[str, Any]:
@@ -35,7 +36,10 @@ def client_options(url: str) -> dict[str, Any]:
 
 
 def sdk_options(settings: LlmSettings) -> dict[str, Any]:
-    return client_options(address(settings)) | {"event_hooks": credentials_hook(settings)}
+    return client_options(address(settings)) | {
+        "event_hooks": credentials_hook(settings),
+        "limits": httpx2.Limits(keepalive_expiry=_IDLE_SECONDS),
+    }
 
 
 def _is_this_machine(host: str) -> bool:

@@ -72,9 +72,7 @@ class Chat(_OpenAI):
                 model=self._model, messages=messages, stream=True, **options
             ) as response:
                 async for line in _lines(response.iter_bytes()):
-                    yield (event := reader.feed(line))
-                    if event is wire.DONE:
-                        break
+                    yield reader.feed(line)
 
 
 class Responses(_OpenAI):

@@ -1,13 +1,18 @@
 """Reads the JSON that servers send. Nothing validates it, so any part may be missing or null."""
 
+import asyncio
 import json
 from collections.abc import AsyncIterator
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
 
 from sia_tui.providers.protocol import Fault, Json
 
 DONE: Json = {"type": "[DONE]"}
+_LAST = ("[DONE]", "message_stop", "response.completed", "response.incomplete", "response.failed")
+DRAIN_SECONDS = 0.5
+
+T = TypeVar("T")
 
 
 async def lines(chunks: AsyncIterator[bytes]) -> AsyncIterator[str]:
@@ -19,6 +24,23 @@ async def lines(chunks: AsyncIterator[bytes]) -> AsyncIterator[str]:
             yield line.decode(errors="replace") + "\n"
     if rest:
         yield rest.decode(errors="replace")
+
+
+def is_last(event: Json) -> bool:
+    return event.get("type") in _LAST or event.get("done") is True
+
+
+async def drain(stream: AsyncIterator[T]) -> list[T]:
+    """What follows the last event. A connection is reused only once its body is read to the end.
+
+    The reply is whole, so it does not matter if the stream now breaks, or is held open.
+    """
+    rest = []
+    with suppress(Exception):
+        async with asyncio.timeout(DRAIN_SECONDS):
+            async for item in stream:
+                rest.append(item)
+    return rest
 
 
 class EventReader:

@@ -18,7 +18,7 @@ from sia_tui.providers.connection import client_options
 from sia_tui.providers.gateway.meter import CallMeter, PendingCall
 from sia_tui.providers.gateway.upstream import CHAT, Upstream
 from sia_tui.providers.protocol import CONNECT_SECONDS, SILENCE_SECONDS, Fault, Json
-from sia_tui.providers.wire import EventReader, fault_of, fields, lines, parse
+from sia_tui.providers.wire import EventReader, drain, fault_of, fields, is_last, lines, parse
 
 _REQUEST_BYTES = 32 << 20
 _AT_ONCE = 64  # more calls wait their turn, unread
@@ -124,8 +124,14 @@ class GatewayServer:
                         call.reply.add(events.feed(part))
                     return web.Response(body=text.encode(), headers={"content-type": kind})
                 await response.prepare(request)
-                async for line in lines(answer.aiter_bytes()):
+                async for line in (stream := lines(answer.aiter_bytes())):
                     call.reply.add(event := events.feed(line := self._upstream.scrub(line)))
+                    if is_last(event):  # drained first, since the caller may hang up on seeing it
+                        for later in await drain(stream):
+                            call.reply.tally.add_event(events.feed(later))
+                            line += later if later.strip() in ("", "data: [DONE]") else ""
+                        await response.write(line.encode())
+                        break
                     # Code that did not ask for the count would trip over its empty `choices`.
                     if not (added and event.get("usage") and not event.get("choices")):
                         await response.write(line.encode())
