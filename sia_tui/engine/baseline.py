@@ -60,13 +60,14 @@ class Baselines:
             self._snapshot_is_old = True
         return winner.parent == self._archive.best_n and not self.outdated()
 
-    async def may_explain(self, candidate: Candidate, crash: Score) -> bool:
-        """Whether it may need code that is newer than the snapshot, which is then renewed."""
-        if self._renewals[candidate.n]:
+    async def may_explain_crash(self, candidate: Candidate, score: Score) -> bool:
+        """Whether it may have crashed for lack of the user's newer code. If so, that is copied."""
+        crashed = score.failure and score.failure.status == Status.CRASHED
+        if not crashed or self._renewals[candidate.n]:
             return False
         kinds = {PurePath(path).suffix for path in self._checkout.targets}
         changed = map(PurePath, await self._workspaces.changes())
-        if needed := any(path.suffix in kinds or path.name in crash.log for path in changed):
+        if needed := any(path.suffix in kinds or path.name in score.log for path in changed):
             self._renewals[candidate.n] += 1
             self._snapshot_is_old = True
         return needed

@@ -1,18 +1,16 @@
 """One iteration: propose, guard, checkpoint, review, measure, judge, then keep, hold or drop."""
 
-import asyncio
 import time
-from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 
-from sia_tui.core.events import Notice
 from sia_tui.core.experiment import Author, Candidate, Status
 from sia_tui.core.score import Outcome, Sampler, Score
 from sia_tui.engine.admit import Admission
 from sia_tui.engine.baseline import Baselines
 from sia_tui.engine.diagnoses import Diagnoses
 from sia_tui.engine.parts import Parts
+from sia_tui.engine.retests import RetestQueue
 from sia_tui.engine.review import Reviewer
 from sia_tui.engine.settings import SettingsFile
 from sia_tui.engine.steering import Steering
@@ -34,8 +32,7 @@ class Loop:
     ) -> None:
         self._parts, self._baselines, self._running = parts, baselines, steering.running
         self._store, self._archive = parts.context.store, parts.context.store.archive
-        self._retests: dict[int, bool] = {}  # outdated winners, and whether each showed no noise
-        self._retesting = asyncio.Lock()  # of the winners that meet one version, only one is kept
+        self._retests = RetestQueue(self._store)
         self._diagnoses = Diagnoses(parts.evaluators)
         self.admission = Admission(parts.context, parts.guard, parts.strategy)
         self._reviewer = Reviewer(self._archive, self.admission, baselines, steering, settings)
@@ -48,40 +45,32 @@ class Loop:
         return self._parts.strategy.effort(self._proposal_seconds)
 
     async def iterate(self, n: int) -> None:
-        parts, reviewer, retests = self._parts, self._reviewer, self._retests
-        async with self._retesting if n in retests else nullcontext():
+        async with self._retests.turn(n):
             if waiting := self._archive.open.get(n):
                 candidate = self.admission.merge_onto_best(waiting)
             else:
-                candidate = await self._propose(n)
-            if not (candidate and await reviewer.approves_measuring(candidate)):
+                candidate = await self._propose(n)  # guarded and checkpointed
+            if not (candidate and await self._reviewer.approves_measuring(candidate)):
                 return
-            async with parts.evaluators.lease(n, urgent=n in retests) as evaluator:
-                if not reviewer.may_start(candidate):
+            async with self._parts.evaluators.lease(n, urgent=n in self._retests) as evaluator:
+                if not self._reviewer.may_start(candidate):
                     return
-                comparison = await self._compare(candidate, evaluator)
-                if await self._crashed_on_an_old_project(candidate, comparison.score):
-                    return
-                outcome: Outcome | None = parts.strategy.outcome(comparison)
-                if outcome and outcome.adopted:
-                    outcome = await self._confirm(candidate, outcome, evaluator)
-                elif outcome and outcome.status == Status.HELD:
-                    outcome = await self._check(candidate, outcome, evaluator)
-                if outcome:
-                    evaluator.conclude(candidate, outcome)
-                    parts.after_decision()
-                else:
-                    self._retest(candidate, steady=not comparison.noise)
+                if outcome := await self._judge(candidate, evaluator):
+                    evaluator.conclude(candidate, outcome)  # the journal, then the checkout
+                    self._parts.after_decision()
 
-    def _retest(self, winner: Candidate, *, steady: bool) -> None:
-        """It won against a version or a project that has changed since."""
-        n, old, new = winner.n, winner.parent, self._archive.best_n
-        if self._archive.open.get(n) == winner:  # or a person has just edited it
-            self._retests[n] = steady
-            how = "with your latest changes" if old == new else f"on top of #{new}"
-            self._store.emit(Notice(f"#{n} did better than #{old}, and is tried again {how}."))
-        else:
-            self._retests.pop(n, None)
+    async def _judge(self, candidate: Candidate, evaluator: Evaluator) -> Outcome | None:
+        comparison = await self._compare(candidate, evaluator)
+        if await self._baselines.may_explain_crash(candidate, comparison.score):
+            return None
+        outcome = self._parts.strategy.outcome(comparison)
+        if outcome.status == Status.HELD:
+            return await self._check(candidate, outcome, evaluator)
+        if not outcome.adopted:
+            return outcome
+        if not (confirmed := await self._confirm(candidate, outcome, evaluator)):
+            self._retests.add(candidate, steady=not comparison.noise)
+        return confirmed
 
     async def _propose(self, n: int) -> Candidate | None:
         parts, best, began = self._parts, self._archive.best_n, time.monotonic()
@@ -112,7 +101,7 @@ class Loop:
             self._within_limit(partial(evaluator.measure, self._store.version(rival), doing)),
             None if candidate.author == Author.SIA else self.effort,
             doubt_rival=bool(evaluator.workspace.machine) or workspaces.leads_outside,
-            repeated=self._retests.get(candidate.n, False),
+            repeated=self._retests.was_steady(candidate.n),
         )
 
     def _within_limit(self, sample: Sampler) -> Sampler:
@@ -131,10 +120,6 @@ class Loop:
         """A held change that fails a check would spoil everything that is built on it."""
         score = await evaluator.check(self._store.version(candidate), held.score)
         return self._parts.strategy.outcome(Comparison(score)) if score.failure else held
-
-    async def _crashed_on_an_old_project(self, candidate: Candidate, score: Score) -> bool:
-        crashed = score.failure is not None and score.failure.status == Status.CRASHED
-        return crashed and await self._baselines.may_explain(candidate, score)
 
     async def _confirm(
         self, candidate: Candidate, outcome: Outcome, evaluator: Evaluator
