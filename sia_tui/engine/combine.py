@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
 
-from sia_tui.core.experiment import Author, Experiment, Status
+from sia_tui.core.experiment import Author, Experiment
 from sia_tui.engine.admit import Admission
 from sia_tui.search.sequential import SearchEffort
 from sia_tui.search.strategy import Strategy
@@ -13,7 +13,6 @@ from sia_tui.store.merge import merge
 from sia_tui.store.session import SessionStore
 
 _COLLISIONS = 3  # in a row, which show that the proposals all edit one place
-_FAILED = (Status.BLOCKED, Status.CRASHED, Status.DISCARDED)
 
 
 class Combiner:
@@ -22,8 +21,7 @@ class Combiner:
     def __init__(self, store: SessionStore, strategy: Strategy, admission: Admission) -> None:
         self._store, self._strategy, self._admission = store, strategy, admission
         self._too_little: list[int | None] = []  # the best and the parts of the last such merge
-        self._latest: int | None = None  # a combination, until its result has been looked at
-        self._halves: list[list[Experiment]] = []  # of those that failed; the last is tried first
+        self._passed_over: set[tuple[int, ...]] = set()  # halves that promise too little
 
     @property
     def open(self) -> int | None:
@@ -33,12 +31,8 @@ class Combiner:
 
     @property
     def has_work(self) -> bool:
-        waits = self._store.archive.held or self._halves
-        return bool(waits) or self.open is not None or self._latest is not None
-
-    def let_go(self) -> None:
-        """After a rollback, as the parts may rest on what is undone."""
-        self._latest, self._halves = None, []
+        archive = self._store.archive
+        return bool(archive.held or self._halves()) or self.open is not None
 
     def combine_if_due(self, effort: SearchEffort | None) -> None:
         """With no `effort` the run is ending, and a smaller gain is worth a try."""
@@ -63,21 +57,17 @@ class Combiner:
             self._propose(parts, files)
         return bool(parts)
 
+    def _halves(self) -> list[tuple[int, ...]]:
+        return [half for half in self._store.archive.halves if half not in self._passed_over]
+
     def _try_halves(self) -> None:
-        """Changes that work alone can crash together, or break a check or a bound."""
         experiments = self._store.archive.experiments
-        while self.open is None:
-            if self._latest is not None:
-                latest, self._latest = experiments[self._latest], None
-                parts = sorted((experiments[n] for n in latest.parents), key=lambda e: e.gain)
-                # One that the judge has turned down has a noise, and was no gain as a whole.
-                if latest.status in _FAILED and not latest.noise and (half := len(parts) // 2):
-                    self._halves += [parts[:half], parts[half:]]
-            if not self._halves:
-                return
-            parts, files = self._merged(self._halves.pop())
+        while self.open is None and (halves := self._halves()):
+            parts, files = self._merged([experiments[n] for n in halves[-1]])
             if self._strategy.worth_combining([part for part in parts if part.gain], None):
                 self._propose(parts, files)
+            else:
+                self._passed_over.add(halves[-1])
 
     def _merged(self, experiments: Sequence[Experiment]) -> tuple[list[Experiment], Files]:
         """Each in turn, unless it collides with what is there, or adds nothing."""
@@ -108,4 +98,3 @@ class Combiner:
         candidate = replace(self._store.new_candidate(Author.SIA, text), parents=numbers)
         notes = "\n".join(f"#{part.n}: {part.hypothesis}" for part in parts)
         self._admission.admit_files(candidate, files, notes)
-        self._latest = candidate.n

@@ -217,4 +217,3 @@ class Engine:
             raise Reconfigure(changes)
         if experiment := self._steering.destination(command):
             self.parts.context.checkout.roll_back(experiment)
-            self._combiner.let_go()

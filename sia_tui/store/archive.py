@@ -44,6 +44,8 @@ from sia_tui.core.experiment import (
 from sia_tui.core.notebook import Notebook, changed
 from sia_tui.core.score import Score
 
+_FAILED = (Status.BLOCKED, Status.CRASHED, Status.DISCARDED)
+
 
 @dataclass
 class Effort:
@@ -70,6 +72,7 @@ class Archive:
         self.experiments: dict[int, Experiment] = {}
         self.open: dict[int, Candidate] = {}  # checkpointed, and not yet decided
         self.held: dict[int, Experiment] = {}  # those that are still in play, oldest first
+        self.halves: list[tuple[int, ...]] = []  # of failed combinations, and not tried yet
         self.rejected: list[Experiment] = []  # by a person
         self._taken: list[Experiment] = []  # from `held`, by the open combination
         self._given_back: set[int] = set()
@@ -265,7 +268,8 @@ class Archive:
             self.kept += experiment.status == Status.KEPT
         self._take_parts(experiment)
         if experiment.author == Author.SIA:
-            self._settle_parts(experiment)
+            self._give_back_parts(experiment)
+            self._halve_if_failed(experiment)
         if experiment.status == Status.REJECTED:
             self.rejected.append(experiment)
         if experiment.status == Status.HELD:
@@ -285,10 +289,11 @@ class Archive:
 
     def _take_parts(self, candidate: Candidate) -> None:
         for n in candidate.parents if candidate.author == Author.SIA else ():
+            self.halves = [half for half in self.halves if n not in half]
             if part := self.held.pop(n, None):
                 self._taken.append(part)
 
-    def _settle_parts(self, combination: Experiment) -> None:
+    def _give_back_parts(self, combination: Experiment) -> None:
         """A void one says nothing about its parts. Each comes back once, as it may be the cause."""
         taken, self._taken = self._taken, []
         if self.best and combination.status == Status.VOID and combination.reason != ABANDONED:
@@ -297,8 +302,15 @@ class Archive:
             self._given_back.update(back)
             self.held = dict(sorted((self.held | back).items()))
 
+    def _halve_if_failed(self, combination: Experiment) -> None:
+        """Changes that work alone can crash together, or break a check or a bound."""
+        parts = tuple(sorted(combination.parents, key=lambda n: self.experiments[n].gain))
+        # One that the judge has turned down has a noise, and was no gain as a whole.
+        if combination.status in _FAILED and not combination.noise and (half := len(parts) // 2):
+            self.halves += [parts[:half], parts[half:]]
+
     def _roll_back(self, to: int) -> None:
-        self.held, self._taken = {}, []  # they may rest on what is undone
+        self.held, self._taken, self.halves = {}, [], []  # they may rest on what is undone
         if self.undone and self.undone[-1] == to:
             self.undone.pop()
         elif self.best_n not in (None, to):

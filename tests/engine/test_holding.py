@@ -95,6 +95,18 @@ def test_changes_that_fail_only_together_are_tried_in_halves(noisy, settings):
     assert noisy.read().count("2.5") == 2
 
 
+def test_the_halves_of_a_failed_combination_are_tried_after_a_restart(noisy):
+    def stop_at_its_failure(event, session):
+        if isinstance(event, Decided) and event.experiment.author == "sia":
+            session.send(Stop("interrupted"))
+
+    noisy.configure(limits={"max_measurements": 200}, checks=["[ $(grep -c 2.5 knob.txt) -le 2 ]"])
+    noisy.run(*SMALL_GAINS, turn("d", 2.5), react=stop_at_its_failure)
+    assert noisy.read() == knobs()
+    noisy.resume(iterations=10)
+    assert noisy.read().count("2.5") == 2
+
+
 def test_a_held_change_that_collides_with_a_keep_no_longer_waits(noisy):
     noisy.configure(limits={"max_measurements": 200})
     run = noisy.run(*LOSSES, turn("a", 2.5), turn("a", 30))
