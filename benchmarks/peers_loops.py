@@ -41,33 +41,40 @@ def bare(url: str, iterations: int) -> None:
 
 
 def floor(url: str, iterations: int) -> None:
-    """The bare loop with a streamed SDK call, a commit, one durable write and a least sandbox."""
-    import sqlite3
-    from io import BytesIO
+    """The bare loop with a streamed SDK call, one durable write, a commit and a new sandbox.
 
-    from gitdb import IStream, LooseObjectDB
+    git and bubblewrap get the commands that sia gives them, and none of sia's own work is done.
+    """
+    import os
+    import sqlite3
+    from tempfile import mkdtemp
+
     from openai import OpenAI
 
-    client, objects = OpenAI(base_url=url), LooseObjectDB(".git/objects")
+    from sia_tui.config.schema import SandboxSettings
+    from sia_tui.sandbox import bubblewrap
+    from sia_tui.sandbox.policy import Policy, SandboxView
+    from sia_tui.store.fast_import import FastImport, commit_command, file_commands
+    from sia_tui.store.files import File
+
+    client, git, root = OpenAI(base_url=url), FastImport(Path(".git")), Path.cwd()
     journal = sqlite3.connect(".git/floor.db", isolation_level=None)
     journal.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; CREATE TABLE t (x)")
-    sandbox = ["bwrap", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
-    sandbox += ["--unshare-net", "--unshare-pid", "--bind", str(Path.cwd()), str(Path.cwd())]
-
-    def store(kind: bytes, data: bytes) -> bytes:
-        return objects.store(IStream(kind, len(data), BytesIO(data))).binsha
+    policy = Policy.of(SandboxSettings(), root, os.environ).for_copy(root)
+    view = SandboxView(root, read_only=(root / "measure.sh", root / "sia.yaml"))
+    sandbox = bubblewrap.arguments(policy, view, mkdtemp(dir=Path.home()), "", covers_sockets=True)
+    del sandbox[(gate := sandbox.index("--file")) : gate + 3]  # only sia's timing needs it
 
     def ask(messages: list[dict[str, str]]) -> str:
         events = client.chat.completions.create(model="scripted", messages=messages, stream=True)
         return "".join(choice.delta.content or "" for event in events for choice in event.choices)
 
     def measure() -> float:
-        tree = store(b"tree", b"100644 program.py\0" + store(b"blob", PROGRAM.read_bytes())).hex()
-        who = "floor <floor@localhost> 0 +0000"
-        commit = store(b"commit", f"tree {tree}\nauthor {who}\ncommitter {who}\n\nTry\n".encode())
-        Path(".git/refs/heads", commit.hex()[:12]).write_text(f"{commit.hex()}\n")
-        journal.execute("INSERT INTO t VALUES (?)", [PROGRAM.read_bytes()])
-        return score(*sandbox, "sh", "measure.sh")
+        data = PROGRAM.read_bytes()
+        ref = f"refs/floor/{journal.execute('INSERT INTO t VALUES (?)', [data]).lastrowid}"
+        edits = file_commands("", {}, {PROGRAM.name: File(data)})
+        git.update(ref, commit_command(ref, None, "Try") + edits)
+        return score("bwrap", *sandbox, "/bin/sh", "-c", "sh measure.sh")
 
     search(iterations, ask, measure)
 
