@@ -6,14 +6,14 @@ from sia_tui.config.schema import Limits
 from sia_tui.core.display import first_few
 from sia_tui.core.events import Said, Voice
 from sia_tui.core.experiment import Author, Proposal
-from sia_tui.propose.edits import Fragment, new_texts, require_inside_blocks
+from sia_tui.propose.errors import CutOff, Fragment, Unusable
 from sia_tui.propose.masking import masked_emit
 from sia_tui.propose.method import ProposalJob
-from sia_tui.propose.notations import Unusable
-from sia_tui.propose.notebook_lines import split
 from sia_tui.propose.prompt import PromptBuilder, Repair, Showing, TooLarge
-from sia_tui.propose.reply import CutOff, ParsedReply, read
-from sia_tui.propose.unseen import asked_for, edited_blindly
+from sia_tui.propose.reply.edits import new_texts, require_inside_blocks
+from sia_tui.propose.reply.notebook_lines import split
+from sia_tui.propose.reply.scanner import ParsedReply, read
+from sia_tui.propose.reply.unseen import asked_for, edited_blindly
 from sia_tui.providers.client import Caller, Completion, ModelClient
 from sia_tui.providers.protocol import Request, Stop, Tokens, count_tokens
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from sia_tui.core.display import one_line
-from sia_tui.propose.whole import PROSE_SUFFIXES, outline
+from sia_tui.propose.reply.whole import PROSE_SUFFIXES, outline
 
 # In tokens, as `count_tokens` gives them.
 _SMALL = 24_000  # targets up to this size in all are sent whole

@@ -15,10 +15,10 @@ from sia_tui.core.events import Event, Said, StillProposing
 from sia_tui.core.experiment import Author, Proposal, Usage
 from sia_tui.core.secrets import Secrets
 from sia_tui.propose.logs import shortened
-from sia_tui.propose.notebook_lines import SplitReply, change
 from sia_tui.propose.prompt import PromptBuilder
 from sia_tui.propose.proposer import Brief
-from sia_tui.propose.scratch import Scratches
+from sia_tui.propose.reply.notebook_lines import SplitReply, change
+from sia_tui.propose.scratch.folders import Scratches
 from sia_tui.providers.client import Caller, ModelClient
 from sia_tui.providers.protocol import Request, Tokens, Turn
 

@@ -17,7 +17,7 @@ from sia_tui.propose.outside.method import OutsideMethod
 from sia_tui.propose.outside.programs import ADAPTERS
 from sia_tui.propose.prompt import PromptBuilder
 from sia_tui.propose.proposer import Brief
-from sia_tui.propose.scratch import Scratches
+from sia_tui.propose.scratch.folders import Scratches
 from sia_tui.propose.visible_paths import VisiblePaths
 
 _MOST_UNUSABLE = 5  # proposals in a row

@@ -14,9 +14,9 @@ from sia_tui.core.errors import ConfigError
 from sia_tui.core.text import decode, encode
 from sia_tui.evaluate.metric import Metric
 from sia_tui.evaluate.printed import printed_metrics
-from sia_tui.propose.edits import new_texts
-from sia_tui.propose.notations import Unusable
-from sia_tui.propose.reply import read
+from sia_tui.propose.errors import Unusable
+from sia_tui.propose.reply.edits import new_texts
+from sia_tui.propose.reply.scanner import read
 from tests.workshop import block, whole
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 400))

@@ -11,9 +11,9 @@ from sia_tui.core.change import Change
 from sia_tui.core.errors import ConfigError
 from sia_tui.evaluate import readers
 from sia_tui.evaluate.metric import Metric
-from sia_tui.propose.edits import new_texts
-from sia_tui.propose.notations import Unusable
-from sia_tui.propose.reply import read
+from sia_tui.propose.errors import Unusable
+from sia_tui.propose.reply.edits import new_texts
+from sia_tui.propose.reply.scanner import read
 from tests.workshop import block, level
 
 

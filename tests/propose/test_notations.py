@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from sia_tui.propose.notations import Unusable
-from sia_tui.propose.reply import read
+from sia_tui.propose.errors import Unusable
+from sia_tui.propose.reply.scanner import read
 from tests.propose.test_reply import GUIDE, PRIMES, REPLIES, block, edits, refusal
 
 SCRIPT = """\

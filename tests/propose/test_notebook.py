@@ -9,7 +9,7 @@ import pytest
 from sia_tui.core.commands import EditNotebook
 from sia_tui.core.events import NotebookChanged
 from sia_tui.core.notebook import Entry, Section
-from sia_tui.propose.notebook_lines import change, split
+from sia_tui.propose.reply.notebook_lines import change, split
 from tests.propose.outside.test_command import SECRET, agent
 from tests.propose.outside.test_command import level as set_level
 from tests.propose.test_model import GOOD, bench  # noqa: F401

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from sia_tui.propose.edits import new_texts
-from sia_tui.propose.notations import Unusable
-from sia_tui.propose.reply import read
+from sia_tui.propose.errors import Unusable
+from sia_tui.propose.reply.edits import new_texts
+from sia_tui.propose.reply.scanner import read
 
 REPLIES = Path(__file__).parent / "replies"
 PRIMES = (REPLIES / "original-primes.txt").read_text()

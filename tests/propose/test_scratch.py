@@ -6,9 +6,9 @@ import pytest
 
 from sia_tui.config.load import load_config
 from sia_tui.core.secrets import Secrets
-from sia_tui.propose.notations import Unusable
+from sia_tui.propose.errors import Refused, Unusable
 from sia_tui.propose.proposer import Brief
-from sia_tui.propose.scratch import Refused, Scratches
+from sia_tui.propose.scratch.folders import Scratches
 from sia_tui.propose.visible_paths import VisiblePaths, exposed
 
 

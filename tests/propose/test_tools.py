@@ -255,7 +255,7 @@ async def test_a_target_in_another_encoding_keeps_its_letters(agent):
 
 
 async def test_the_guard_sees_each_command_first(agent, monkeypatch):
-    monkeypatch.setattr("sia_tui.propose.scratch.Scratch.run", None)  # it stays a string
+    monkeypatch.setattr("sia_tui.propose.scratch.folders.Scratch.run", None)  # it stays a string
     agent.start()
     assert "the guard blocks" in (await agent.results(run("rm -rf ~")))[0]
 

@@ -12,9 +12,8 @@ from sia_tui.core.errors import LimitReached, SiaError
 from sia_tui.core.events import Event, Notice, Said, Voice
 from sia_tui.core.experiment import Author, Proposal, Usage
 from sia_tui.propose.agent_login import learn_tokens, require_login
+from sia_tui.propose.errors import Unusable
 from sia_tui.propose.method import PING, Method, ProposalJob
-from sia_tui.propose.notations import Unusable
-from sia_tui.propose.notebook_lines import split
 from sia_tui.propose.outside.output import failure_cause, final_message, json_result
 from sia_tui.propose.outside.programs import (
     ADAPTERS,
@@ -24,8 +23,9 @@ from sia_tui.propose.outside.programs import (
     variables,
 )
 from sia_tui.propose.prompt import render
-from sia_tui.propose.reply import read
-from sia_tui.propose.scratch import AgentEnv, Scratch
+from sia_tui.propose.reply.notebook_lines import split
+from sia_tui.propose.reply.scanner import read
+from sia_tui.propose.scratch.folders import AgentEnv, Scratch
 from sia_tui.providers.client import Caller
 from sia_tui.providers.gateway import AgentMeter, Gateway
 from sia_tui.sandbox import CommandResult

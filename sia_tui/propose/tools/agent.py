@@ -6,13 +6,13 @@ from sia_tui.core.display import clip, one_line
 from sia_tui.core.errors import LimitReached
 from sia_tui.core.events import Event, Said, Voice
 from sia_tui.core.experiment import Proposal
+from sia_tui.propose.errors import CutOff, Refused, Unusable
 from sia_tui.propose.masking import masked_emit
 from sia_tui.propose.method import ProposalJob
-from sia_tui.propose.notations import Unusable
-from sia_tui.propose.notebook_lines import split
 from sia_tui.propose.prompt import render
-from sia_tui.propose.reply import CutOff, read
-from sia_tui.propose.scratch import Refused, Scratch
+from sia_tui.propose.reply.notebook_lines import split
+from sia_tui.propose.reply.scanner import read
+from sia_tui.propose.scratch.folders import Scratch
 from sia_tui.propose.tools.conversation import Conversation
 from sia_tui.propose.tools.definitions import TOOLS, parse_call
 from sia_tui.propose.tools.files import AgentFiles

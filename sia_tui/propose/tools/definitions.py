@@ -16,9 +16,9 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from sia_tui.core.display import clip, counted
 from sia_tui.core.text import lines
-from sia_tui.propose.blocks import closest
+from sia_tui.propose.errors import Refused
 from sia_tui.propose.parts import first_rows
-from sia_tui.propose.scratch import Refused
+from sia_tui.propose.reply.matching import closest
 from sia_tui.propose.tools.files import MOST_BYTES, AgentFiles
 from sia_tui.providers.protocol import ToolCall, ToolSpec
 

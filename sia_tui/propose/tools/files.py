@@ -13,10 +13,11 @@ from sia_tui.core.events import Phase, Working
 from sia_tui.core.experiment import Level
 from sia_tui.core.text import shown, stored
 from sia_tui.guard import Guard
-from sia_tui.propose.edits import new_marker, require_inside_blocks
+from sia_tui.propose.errors import Refused
 from sia_tui.propose.method import ProposalJob
-from sia_tui.propose.scratch import Refused, Scratch
-from sia_tui.propose.whole import incomplete
+from sia_tui.propose.reply.edits import new_marker, require_inside_blocks
+from sia_tui.propose.reply.whole import incomplete
+from sia_tui.propose.scratch.folders import Scratch
 from sia_tui.store.project import Project
 from sia_tui.store.targets import size_limit
 

@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 
+from sia_tui.propose.errors import Unusable
+
 SEARCH = re.compile(r"\s*(<{3,}+ ?(SEARCH|FIND|ORIGINAL|OLD|HEAD)|-{3,}+ ?SEARCH)>?\s*+$", re.I)
 DIVIDER = re.compile(r"\s*(={5,9}|={3,}+ ?(REPLACE|WITH))\s*+$", re.I)
 REPLACE = re.compile(r"\s*(>{5,}+ ?\w*+|>{3,}+ ?UPDATED|[-+<>]{3,}+ ?REPLACE)>?\s*+$", re.I)
@@ -22,16 +24,6 @@ _REMOVAL = re.compile(r"(rename|copy) (from|to) \S+$|deleted file mode \d|\+\+\+
 _MOST_DIVIDERS = 50
 
 Rows = Sequence[str]
-
-
-class Unusable(Exception):
-    """A reply that gives no edit. `problem` is for the history, and `detail` for the model."""
-
-    def __init__(self, problem: str, detail: str = "", unmatched: str | None = None) -> None:
-        super().__init__(problem)
-        self.problem = problem
-        self.detail = detail
-        self.unmatched = unmatched  # the file that an edit did not fit
 
 
 @dataclass(frozen=True)

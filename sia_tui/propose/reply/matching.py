@@ -11,7 +11,8 @@ from rapidfuzz.distance import Postfix, Prefix
 
 from sia_tui.core.alignment import Alignment
 from sia_tui.core.text import lines
-from sia_tui.propose.notations import DIVIDER, Edit, Rows, Unusable
+from sia_tui.propose.errors import Unusable
+from sia_tui.propose.reply.notations import DIVIDER, Edit, Rows
 
 _MOST_LINES_SHOWN = 30
 _MOST_PLACES = 100  # enough to tell the model that it must be more exact

@@ -8,9 +8,10 @@ from functools import cached_property
 from itertools import dropwhile
 
 from sia_tui.core.text import lines
-from sia_tui.propose import notations
-from sia_tui.propose.notations import DIRECTIVE, HUNK, REPLACE, SEARCH, STRAY, Edit, Rows, Unusable
-from sia_tui.propose.whole import PROSE_SUFFIXES
+from sia_tui.propose.errors import Unusable
+from sia_tui.propose.reply import notations
+from sia_tui.propose.reply.notations import DIRECTIVE, HUNK, REPLACE, SEARCH, STRAY, Edit, Rows
+from sia_tui.propose.reply.whole import PROSE_SUFFIXES
 
 _FENCE = re.compile(r"(?P<indent> {0,3})(?P<mark>`{3,}+|~{3,}+)(?P<info>[^`]*)$")
 # One spelling for the tags around reasoning: <seed:think>, [THINK], <|begin_of_thought|> and so on.
@@ -32,13 +33,6 @@ _PATH_TAG = re.compile(r"</?(file_?)?(path|name|file)>")
 _PATH = re.compile(r"(?=.*[A-Za-z])\S*[./]\S*[^\s.)]|[A-Z]\w*file")
 _MOST_EDITS = 1000  # or fences, or tags; each one costs a scan of the reply or of a file
 _LONGEST_HEADING = 1200
-
-
-class CutOff(Unusable):
-    """A reply that ended too soon."""
-
-    def __init__(self, how: str, cap: str) -> None:
-        super().__init__(f"the reply was cut off {how}; it must fit in {cap}")
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Collection, Mapping
 
-from sia_tui.propose.notations import Edit
-from sia_tui.propose.reply import ParsedReply
-from sia_tui.propose.whole import defined
+from sia_tui.propose.reply.notations import Edit
+from sia_tui.propose.reply.scanner import ParsedReply
+from sia_tui.propose.reply.whole import defined
 
 _SHOW = re.compile(r"^[ \t*`>-]{0,8}SHOW[*:]{0,3} +(.{1,1000})", re.M)
 _MOST_FILES = 30

@@ -7,22 +7,21 @@ from rapidfuzz import fuzz, process
 from sia_tui.core import jupyter
 from sia_tui.core.evolve_blocks import outside_edit, with_fixed_spacing
 from sia_tui.core.text import lines
-from sia_tui.propose.blocks import apply
-from sia_tui.propose.notations import DIVIDER, Edit, Unusable, is_marker
-from sia_tui.propose.reply import ParsedReply
-from sia_tui.propose.whole import PROSE_SUFFIXES, defined, has_placeholder, incomplete, outline
+from sia_tui.propose.errors import Fragment, Unusable
+from sia_tui.propose.reply.matching import apply
+from sia_tui.propose.reply.notations import DIVIDER, Edit, is_marker
+from sia_tui.propose.reply.scanner import ParsedReply
+from sia_tui.propose.reply.whole import (
+    PROSE_SUFFIXES,
+    defined,
+    has_placeholder,
+    incomplete,
+    outline,
+)
 
 _UNNAMED = "an edit does not name its file on the line above it"
 _COMPARED_LINES = 10  # of a fence, to tell a changed line from an example
 _ALIKE_LINES, _ALIKE_TEXTS = 75, 60  # percent
-
-
-class Fragment(Unusable):
-    """A fence that was meant to replace a file, and seems to be only a part of it."""
-
-    def __init__(self, problem: str, text: str) -> None:
-        super().__init__(problem)
-        self.text = text
 
 
 def new_texts(

@@ -19,10 +19,11 @@ from sia_tui.core.events import Event, Notice, Working
 from sia_tui.core.secrets import Secrets
 from sia_tui.core.text import decode
 from sia_tui.propose.agent_login import with_login
-from sia_tui.propose.history_files import HistoryFiles
+from sia_tui.propose.errors import Refused
 from sia_tui.propose.proposer import Brief
-from sia_tui.propose.scratch_edits import Comparison
-from sia_tui.propose.scratch_git import commit_targets
+from sia_tui.propose.scratch.edits import Comparison
+from sia_tui.propose.scratch.git import commit_targets
+from sia_tui.propose.scratch.history import HistoryFiles
 from sia_tui.propose.visible_paths import VisiblePaths
 from sia_tui.sandbox import CommandResult
 from sia_tui.sandbox.policy import moved, within
@@ -34,10 +35,6 @@ from sia_tui.workspace.snapshot import CopyRules
 from sia_tui.workspace.tree import erase
 
 _TEMP = re.compile(r"^\$(TMPDIR|\{TMPDIR\})(?![^/])")
-
-
-class Refused(Exception):
-    """Tells an agent why it cannot do something. It does not say whether a hidden path exists."""
 
 
 @dataclass(frozen=True)

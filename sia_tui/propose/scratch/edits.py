@@ -10,7 +10,7 @@ from pathlib import Path
 from sia_tui.config.scope import CACHE_FOLDERS, Scope
 from sia_tui.core.display import one_line
 from sia_tui.core.text import shown
-from sia_tui.propose.notations import Unusable
+from sia_tui.propose.errors import Unusable
 from sia_tui.propose.visible_paths import VisiblePaths
 from sia_tui.store.project import Project
 from sia_tui.store.targets import MAX_FILES, MAX_TOTAL_BYTES, size_limit
