@@ -12,7 +12,7 @@ import chemistry
 import physics
 from problem import Problem
 
-from sia_tui.generations.gpqa_import import GpqaQuestion, write_questions
+from sia_tui.generations.scaffold.gpqa_import import GpqaQuestion, write_questions
 
 FOLDER = Path(__file__).parents[2] / "tasks" / "gpqa"
 DOMAINS = {"Physics": physics.ALL, "Chemistry": chemistry.ALL, "Biology": biology.ALL}

@@ -61,7 +61,7 @@ def _dir_option(default: str) -> Callable[[Callable[..., None]], Callable[..., N
 @_dir_option("gpqa-imported")
 def gpqa(file: Path, folder: Path | None) -> None:
     """Build the real GPQA task from FILE, your copy of one of its CSV files."""
-    from sia_tui.generations.gpqa_import import import_gpqa
+    from sia_tui.generations.scaffold.gpqa_import import import_gpqa
 
     folder = folder or Path("gpqa-imported")
     _say_how_to_run(folder, *import_gpqa(file, folder))
@@ -105,7 +105,7 @@ def gpqa(file: Path, folder: Path | None) -> None:
 )
 def csv(file: Path, folder: Path | None, **choices: Any) -> None:
     """Turn FILE, a table with a header and a label in each row, into a prediction task."""
-    from sia_tui.generations.csv_import import CsvOptions, import_csv
+    from sia_tui.generations.scaffold.csv_import import CsvOptions, import_csv
 
     folder = folder or Path(f"{file.stem}-task")
     _say_how_to_run(folder, *import_csv(file, folder, CsvOptions(**choices)))
@@ -136,7 +136,11 @@ def csv(file: Path, folder: Path | None, **choices: Any) -> None:
 @click.option("--sample", metavar="NAME", help="The sample submission, if it has an odd name.")
 def mlebench(source: Path, folder: Path | None, **grading: Any) -> None:
     """Link a task to DIR, a competition that `mlebench prepare` has made ready."""
-    from sia_tui.generations.mlebench_import import Grading, competition_at, import_mlebench
+    from sia_tui.generations.scaffold.mlebench_import import (
+        Grading,
+        competition_at,
+        import_mlebench,
+    )
 
     source = competition_at(source)
     folder = folder or Path(f"{source.name}-task")

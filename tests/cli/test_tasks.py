@@ -10,8 +10,8 @@ from click.testing import CliRunner
 
 from sia_tui.cli.tasks import tasks
 from sia_tui.core.errors import ConfigError
-from sia_tui.generations import tables
-from sia_tui.generations.gpqa_import import GpqaQuestion
+from sia_tui.generations.scaffold import tables
+from sia_tui.generations.scaffold.gpqa_import import GpqaQuestion
 
 HEADER = (
     "Question,Correct Answer,Incorrect Answer 1,Incorrect Answer 2,Incorrect Answer 3,"

@@ -11,8 +11,8 @@ import yaml
 from sia_tui.core.bundled import bundled
 from sia_tui.core.display import counted
 from sia_tui.core.errors import ConfigError
-from sia_tui.generations.scaffold import copy_task
-from sia_tui.generations.tables import Table, read_table
+from sia_tui.generations.scaffold import new_task
+from sia_tui.generations.scaffold.tables import Table, read_table
 
 _ANSWERS = ("Correct Answer", "Incorrect Answer 1", "Incorrect Answer 2", "Incorrect Answer 3")
 _COLUMNS = ("Question", *_ANSWERS, "High-level domain", "Subdomain")
@@ -43,15 +43,16 @@ def import_gpqa(file: Path, folder: Path) -> list[str]:
     questions = list(_read(table))
     if not questions:
         raise ConfigError(f"{file} has no questions.", _HINT)
-    copy_task(bundled("tasks") / "gpqa", folder)
-    (folder / ".gitignore").write_text("# GPQA's authors ask that it not be published.\n/data/\n")
-    write_questions(folder, questions)
-    (folder / "README.md").unlink()  # it describes the bundled questions
-    settings = yaml.safe_load((folder / "task.yaml").read_bytes())
-    settings["description"] = f"GPQA, imported from {file.name}"
-    settings["source"] = str(file.resolve())
-    settings["limits"]["max_eval_seconds"] = max(3600, 60 * len(questions))
-    (folder / "task.yaml").write_text(yaml.safe_dump(settings, sort_keys=False))
+    with new_task(bundled("tasks") / "gpqa", folder):
+        ignored = "# GPQA's authors ask that it not be published.\n/data/\n"
+        (folder / ".gitignore").write_text(ignored)
+        write_questions(folder, questions)
+        (folder / "README.md").unlink()  # it describes the bundled questions
+        settings = yaml.safe_load((folder / "task.yaml").read_bytes())
+        settings["description"] = f"GPQA, imported from {file.name}"
+        settings["source"] = str(file.resolve())
+        settings["limits"]["max_eval_seconds"] = max(3600, 60 * len(questions))
+        (folder / "task.yaml").write_text(yaml.safe_dump(settings, sort_keys=False))
     return [
         *table.notes,
         f"Wrote {counted(len(questions), 'gpqa question')} to {folder}.",

@@ -1,4 +1,4 @@
-"""Build a task that links to a competition which MLE-bench has prepared."""
+"""Builds a task that links to a competition which MLE-bench has prepared."""
 
 import csv
 import json
@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -16,8 +16,8 @@ from typing import Any
 from sia_tui.core.display import number, one_line
 from sia_tui.core.errors import ConfigError
 from sia_tui.core.text import decode
-from sia_tui.generations.columns import listed
 from sia_tui.generations.scaffold import COMPETITION, TABLE, describe, new_task, write_scoring
+from sia_tui.generations.scaffold.tables import listed
 
 MAX_ENTRIES = 500  # at the top of the public folder: each is a mount in the sandbox
 _RESERVED_NAMES = ("task.md", "evaluate.py", "scoring.json")
@@ -73,7 +73,7 @@ def import_mlebench(source: Path, folder: Path, grading: Grading) -> list[str]:
             shutil.copyfile(TABLE / "data/public/evaluate.py", data / "public/evaluate.py")
         write_scoring(folder, scoring | {"sample": sample.name})
         scored = _score_sample(data / "public" / "evaluate.py", sample)
-        settings: dict[str, object] = {"items": _rows(sample)}
+        settings: dict[str, object] = {"items": max(1, sum(1 for _ in _rows(sample)) - 1)}
         if lower := scored.get("lower_is_better"):
             settings["direction"] = "minimize"
         names = [f"{entry.name}/" if entry.is_dir() else entry.name for entry in entries]
@@ -147,11 +147,12 @@ def _by_mlebench(source: Path, grading: Grading) -> dict[str, Any]:
 def _by_metric(private: Path, sample: Path, grading: Grading) -> dict[str, Any]:
     if grading.python:
         raise ConfigError("--python and --metric are two ways to grade.", "Choose one.")
-    header = _header(sample)
+    header = next(_rows(sample), [])
     key = grading.id or next(iter(header), "")
     labels = list(grading.labels) or [name for name in header if name != key]
     tables = [private / grading.answers] if grading.answers else sorted(private.glob("*.csv"))
-    found = [file.name for file in tables if labels and {key, *labels} <= set(_header(file))]
+    headers = {file.name: next(_rows(file), []) for file in tables if file.is_file()}
+    found = [name for name in headers if labels and {key, *labels} <= set(headers[name])]
     if len(found) != 1:
         raise ConfigError(
             f"{len(found) or 'No'} files in {private} have the columns {listed([key, *labels])}.",
@@ -162,17 +163,11 @@ def _by_metric(private: Path, sample: Path, grading: Grading) -> dict[str, Any]:
     return {"metric": grading.metric, **columns, "details": False}
 
 
-def _header(file: Path) -> list[str]:
-    if not file.is_file():
-        return []
-    with file.open(encoding="utf-8-sig", errors="replace", newline="") as stream:
-        return next(csv.reader([stream.readline(100_000)]), [])
-
-
-def _rows(file: Path) -> int:
+def _rows(file: Path) -> Iterator[list[str]]:
+    """Read as the evaluator does. These files may be too large to hold."""
     csv.field_size_limit(sys.maxsize)
-    with file.open(encoding="utf-8", errors="replace", newline="") as stream:
-        return max(1, sum(map(bool, csv.reader(stream))) - 1)
+    with file.open(encoding="utf-8-sig", errors="replace", newline="") as stream:
+        yield from filter(None, csv.reader(stream))
 
 
 def _score_sample(evaluator: Path, sample: Path) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Creates a task folder from a template."""
+"""Creates task folders from templates, for `sia tasks new` and `sia tasks import`."""
 
 import json
 import shutil

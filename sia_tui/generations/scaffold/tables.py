@@ -5,11 +5,12 @@ import re
 from array import array
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import chain, compress, dropwhile, islice
 from pathlib import Path
 from typing import TypeVar
 
+from sia_tui.core.display import first_few, one_line
 from sia_tui.core.errors import ConfigError
 from sia_tui.core.text import decode, encoding_notes
 
@@ -42,20 +43,20 @@ class Column:
         return Column([block.translate(table) for block in self.blocks])
 
 
-@dataclass(frozen=True)
+@dataclass
 class Table:
     file: Path
-    header: Row
-    lines: Sequence[int]  # the line number of each row
-    columns: list[Column]
     delimiter: str
-    notes: tuple[str, ...]  # assumptions made while reading
+    header_line: int
+    names: list[str]
+    columns: list[Column]
+    lines: "array[int]"  # the line number of each row
+    notes: list[str]  # what was assumed or left out so far, for the user to check
 
-    def only(self, wanted: Sequence[bool]) -> "Table":
-        if all(wanted):
-            return self
-        columns = [Column.of(compress(column, wanted)) for column in self.columns]
-        return replace(self, lines=array("L", compress(self.lines, wanted)), columns=columns)
+    def keep_rows(self, wanted: Sequence[bool]) -> None:
+        if not all(wanted):
+            self.lines = array("L", compress(self.lines, wanted))
+            self.columns = [Column.of(compress(column, wanted)) for column in self.columns]
 
     def first(self, at: int, test: Callable[[str], object]) -> tuple[int, str]:
         """The line and text of the first cell that passes `test`. One must exist."""
@@ -66,15 +67,19 @@ class Table:
     def error(self, line: int, cause: str, hint: str) -> ConfigError:
         return ConfigError(f"{self.file}, line {line}: {cause}.", hint)
 
-    def column(self, name: str, hint: str) -> int:
+    def column(self, name: str, hint: str = "") -> int:
         """The index of a column, ignoring letter case and spacing in its name."""
-        line, names = self.header
-        found = [at for at, each in enumerate(names) if each == name]
-        found = found or [at for at, each in enumerate(names) if plain(each) == plain(name)]
+        found = [at for at, each in enumerate(self.names) if each == name]
+        found = found or [at for at, each in enumerate(self.names) if plain(each) == plain(name)]
         if len(found) != 1:
             cause = f"the header has {len(found) or 'no'} columns named {name!r}"
-            raise self.error(line, cause, hint)
+            hint = hint or f"Its columns are {listed(self.names, 30)}."
+            raise self.error(self.header_line, cause, hint)
         return found[0]
+
+
+def listed(names: Sequence[str], most: int = 12) -> str:
+    return first_few([repr(one_line(name, 60)) for name in names], most)
 
 
 def plain(text: str) -> str:
@@ -90,14 +95,13 @@ def read_table(file: Path) -> Table:
     delimiter = named[1] if named else max(_DELIMITERS, key=lambda each: _fit(start, each))
     rows = _rows(file, chain(start, text), delimiter)
     top = list(islice(rows, 1000))
-    header, *below = list(dropwhile(_is_title, top)) or top or [(1, [])]
+    (line, names), *below = list(dropwhile(_is_title, top)) or top or [(1, [])]
     if len(below) + 1 < len(top):
-        notes.append(f"The header is on line {header[0]}, and the lines above it were skipped.")
-    names, lines = header[1], array("L")
-    table = Table(file, header, lines, [Column() for _ in names], delimiter, tuple(notes))
+        notes.append(f"The header is on line {line}, and the lines above it were skipped.")
+    table = Table(file, delimiter, line, names, [Column() for _ in names], array("L"), notes)
     for block in _blocks(_body(table, chain(below, rows))):
         numbers, cells = zip(*block, strict=True)
-        lines.extend(numbers)
+        table.lines.extend(numbers)
         for column, part in zip(table.columns, zip(*cells, strict=True), strict=True):
             column.blocks.append("\0".join(part))
     while names and not names[-1] and not any(table.columns[-1]):
@@ -107,7 +111,7 @@ def read_table(file: Path) -> Table:
 
 def _body(table: Table, rows: Iterable[Row]) -> Iterator[Row]:
     """Pads or trims each row to the header's width. Trailing separators are ignored."""
-    names = table.header[1]
+    names = table.names
     width, named = len(names), max((at for at, name in enumerate(names, 1) if name), default=0)
     for line, cells in rows:
         if len(cells) != width:
