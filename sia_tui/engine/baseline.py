@@ -11,10 +11,10 @@ from sia_tui.core.events import Notice, Verified
 from sia_tui.core.experiment import Candidate, Experiment, Status
 from sia_tui.core.score import Failure, Outcome, Score
 from sia_tui.engine.steering import Steering
+from sia_tui.evaluate.bounds import unprinted
 from sia_tui.evaluate.context import Unmeasurable
 from sia_tui.evaluate.evaluator import Evaluator
 from sia_tui.evaluate.pool import EvaluatorPool
-from sia_tui.evaluate.validation import unprinted
 from sia_tui.search.judge import Judge
 from sia_tui.search.sequential import FINAL_PAIRS
 from sia_tui.search.strategy import Strategy

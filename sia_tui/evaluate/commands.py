@@ -26,8 +26,8 @@ class CommandRunner:
         self.seconds = 0.0  # of all its commands
         self.slowest: dict[str, float] = {}  # by command
         self.calls: list[Call] = []  # that the last command made to its model
-        self.quiet = False  # its output is not shown
-        self._context, self._workspace, self._n = context, workspace, n
+        self.quiet = False  # its output is not shown, and its scores are not recorded
+        self._context, self._workspace, self.n = context, workspace, n
 
     def request(self, command: str, version: Version) -> RunRequest:
         limits = self._context.config.limits
@@ -42,7 +42,7 @@ class CommandRunner:
         self, request: RunRequest, doing: str, *, role: str = "", with_model: bool = True
     ) -> RunResult:
         """`doing` and `role` are for the status line. May raise WorkerLost."""
-        context, n, emit, worker = self._context, self._n, self._context.store.emit, self._workspace
+        context, n, emit, worker = self._context, self.n, self._context.store.emit, self._workspace
         context.checkout.require_in_place()
         doing = f"{doing} ({worker.name})" if worker.name else doing
         emit(Working(Phase.MEASURING, doing, n, role))
@@ -69,8 +69,8 @@ class CommandRunner:
             return Failure(Status.VOID, result.interference)
         if result.out_of_memory:
             why = f"used more than {request.memory_mb} MB of memory (limits.max_memory_mb)"
-        elif self._context.losses[self._n] > _MOST_LOSSES:
-            why = f"{self._context.losses[self._n]} workers were lost under it"
+        elif self._context.losses[self.n] > _MOST_LOSSES:
+            why = f"{self._context.losses[self.n]} workers were lost under it"
         elif result.reading.stopped:
             why = result.reading.problem
         elif result.exit_code is None:
@@ -85,7 +85,7 @@ class CommandRunner:
         return Failure(Status.CRASHED, why)
 
     async def _run(self, request: RunRequest) -> RunResult:
-        context, n, emit = self._context, self._n, self._context.store.emit
+        context, n, emit = self._context, self.n, self._context.store.emit
 
         def show(text: str) -> None:
             if not self.quiet:

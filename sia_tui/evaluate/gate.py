@@ -19,10 +19,9 @@ class GateEvaluator(Evaluator):
     From then until its lease ends, no other evaluator runs a script or touches the scripts' files.
     """
 
-    _goes_by_metric = False  # it is optional, and the script may print it
-
     def __init__(self, context: EvaluationContext, workspace: Workspace, n: int) -> None:
         super().__init__(context, workspace, n)
+        self._scorer.needs_metric = False  # it is optional, and the script may print it
         self._scripts, self._archive = context.checkout.scripts, context.store.archive
         self._decided = False  # the script has accepted the candidate, or seen the baseline
         self._turned_down = False  # it has not, and any further benchmark is for `secondary`
@@ -117,7 +116,8 @@ class GateEvaluator(Evaluator):
         """Save what a keep needs, now: a repeat of the benchmark sets the copy back."""
         self._decided = True
         score = replace(score, gate_files=self._scripts.save())
-        return await self._save_outputs(version, score)
+        failure = await self._save_outputs(version)
+        return score.failed(failure.status, failure.reason) if failure else score
 
     async def _take_turn(self, version: Version) -> None:
         checkout = self._context.checkout
@@ -141,7 +141,7 @@ class GateEvaluator(Evaluator):
 
     async def _evaluate(self, version: Version, score: Score) -> Score:
         command = self._config.evaluate or ""
-        request = replace(self._script(command, version), reader=self._metric.reader)
+        request = replace(self._script(command, version), reader=self._scorer.metric.reader)
         result = await self.commands.run(request, f"Evaluating #{self._n}")
         if result.interference == STALE_SCRIPT_FILES:
             return score.failed(Status.VOID, STALE_SCRIPT_FILES)
@@ -149,7 +149,7 @@ class GateEvaluator(Evaluator):
         if failure := self.commands.failure(request, result, allowed=1):
             return score.failed(failure.status, f"`{command}` decided nothing: {failure.reason}")
         if score.metric is None:
-            metric = self._in_known_units(result.reading).metric
+            metric = self._scorer.converted(result.reading).metric
             score = replace(score, metric=metric, from_script=metric is not None)
         return replace(score, accepted=result.exit_code == 0)
 

@@ -230,10 +230,9 @@ class Scanner(Reader):
                     continue
                 numeral = numerals.read(value)
                 unit, end = units.after(text, numeral.end)
-                if self._find(label + written + text[end : line.end()]):
-                    with suppress(units.Unconvertible):
-                        units.convert(1, numeral.unit or unit, usual_unit)
-                        yield numeral
+                would_match = self._find(label + written + text[end : line.end()])
+                if would_match and units.is_convertible(numeral.unit or unit, usual_unit):
+                    yield numeral
 
     def _no_match(self, tail: str) -> str:
         if not tail:

@@ -82,6 +82,14 @@ def convert(value: float, unit: str, to: str) -> float:
     return float(f"{factor * value**power:.15g}")  # so that 1.1 s ties with 1100 ms
 
 
+def is_convertible(unit: str, to: str) -> bool:
+    try:
+        convert(1, unit, to)
+    except Unconvertible:
+        return False
+    return True
+
+
 @lru_cache(256)
 def _conversion(unit: str, to: str) -> tuple[float, int]:
     for new, new_counts in _meanings(unit):

@@ -1,18 +1,17 @@
-"""Whether a command's output can be believed, and keeps within the user's bounds."""
+"""Whether a command's output can be believed: it ran to its end, and nothing forged it."""
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from sia_tui.config.schema import Config
-from sia_tui.config.values import LINES, SECONDS
 from sia_tui.core.display import first_few, number, one_line
-from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Notice, UsualOutput
 from sia_tui.core.experiment import Direction, Experiment
 from sia_tui.core.score import Score
-from sia_tui.evaluate.units import Unconvertible, convert
+from sia_tui.evaluate.bounds import named
 from sia_tui.sandbox import CommandResult
+from sia_tui.sandbox.reader import Reading
 
 _IMPLAUSIBLE = 10  # times better than the best, in one step
 _FATAL = re.compile(
@@ -26,45 +25,6 @@ _COUNTER = re.compile(r"(?<![\d./])(\d{1,12})(?: ?/ ?| of )(\d{1,12})(?![\d./])"
 _PRINTS = re.compile(r"\b(?:[efp]?print|echo|puts|write|cout|console\.|log(?:ger|ging)?\.)", re.I)
 _EXITS = re.compile(r"(?:exit|quit)(?:\( *\d* *\)| \d)|SystemExit", re.I)
 _STOPS_TRAINING = re.compile(r"(?i)early|stop|converg|patience")
-
-
-def named(config: Config) -> dict[str, str]:
-    """The other metrics that the settings use, each with its setting."""
-    bounded = {bound.name: "require" for bound in config.require}
-    return bounded | {objective.name: "secondary" for objective in config.secondary}
-
-
-def unprinted(config: Config, others: Mapping[str, float]) -> Iterator[SiaError]:
-    """One for each name in the settings that is not among these other metrics."""
-    found = ", ".join(other for other in others if not other.startswith("@"))
-    for name, setting in named(config).items():
-        if name not in (*others, LINES, SECONDS):
-            yield SiaError(
-                f"{setting}: the evaluation printed no `{name}`.",
-                f"It printed: {found or 'no other metric'}. sia adds @lines and @seconds.",
-            )
-
-
-def broken_bound(
-    config: Config, score: Score, units: Mapping[str, str], baseline: Mapping[str, float]
-) -> str:
-    for bound in config.require:
-        value, unit = score.others.get(bound.name), units.get(bound.name, "")
-        said = f"requires {bound}"
-        if value is None:
-            lack = f"one finite number, in {unit} or a unit like it" if unit else "one plain number"
-            return f"{said}, but {bound.name} was not printed as {lack}"
-        if bound.is_relative:
-            if bound.name not in baseline:
-                return f"{said}, but the baseline has no {bound.name}"
-            said += f" the baseline's {number(baseline[bound.name])}"
-        exact = bound.times(baseline[bound.name]) if bound.is_relative else bound
-        try:
-            if not exact.holds(convert(value, unit, exact.unit or unit)):
-                return f"{said}, but {bound.name} is {number(value)} {unit}".strip()
-        except Unconvertible as error:
-            return f"{said}, but {error}"
-    return ""
 
 
 def usual_output(results: Sequence[CommandResult], cases: Sequence[str]) -> UsualOutput:
@@ -83,10 +43,11 @@ def usual_output(results: Sequence[CommandResult], cases: Sequence[str]) -> Usua
     )
 
 
-def cut_short(result: CommandResult, usual: UsualOutput | None, *, own: bool = False) -> str:
-    """Why a run that has a metric did not reach its end. The user's `own` edit may end otherwise.
+def cut_short(result: CommandResult, usual: UsualOutput | None, *, may_differ: bool) -> str:
+    """Why a run that has a metric did not reach its end, or "" if it did.
 
     Printing the metric less often proves nothing alone: a candidate may train for fewer epochs.
+    A run that `may_differ` from the baseline's, as a hand edit's does, only must not crash.
     """
     reading, end = result.reading, _end(result)
     line = one_line(end.partition("\n")[0], 100) if reading.lines else ""
@@ -97,7 +58,7 @@ def cut_short(result: CommandResult, usual: UsualOutput | None, *, own: bool = F
     fatal = _fatal_error(result, usual.closing if usual and not fewer else "")
     if fatal and (fewer or (usual and not usual.fatal) or (midway and reading.matches > 1)):
         return f"it ended with {fatal}"
-    if own or not usual:
+    if may_differ or not usual:
         return ""
     lacking = [case for case in usual.cases if case not in reading.cases]
     if lacking and reading.summed_by != "count":  # a test that is missing has not passed
@@ -165,16 +126,8 @@ def jump(direction: Direction, score: Score, best: Experiment | None) -> str:
     return f"implausible jump from {number(old)}: check that it still does the work"
 
 
-def remarks(config: Config, score: Score, result: CommandResult) -> Iterator[Notice]:
-    """What the user should know of the baseline's output. Raises if it lacks a named value."""
-    reading = result.reading
-    if error := next(unprinted(config, score.others), None):
-        raise error
-    for bound in (bound for bound in config.require if not bound.is_relative):
-        try:
-            convert(1, unit := reading.units.get(bound.name, ""), bound.unit or unit)
-        except Unconvertible as error:
-            raise SiaError(f"require: {bound}: {error}.", "Use the unit it prints.") from error
+def remarks(config: Config, reading: Reading, exit_code: int | None) -> Iterator[Notice]:
+    """What the user should know of the baseline's output."""
     if reading.matches > 1:
         more = ", ..." if reading.matches > len(reading.seen) else ""
         yield Notice(
@@ -185,8 +138,8 @@ def remarks(config: Config, score: Score, result: CommandResult) -> Iterator[Not
     if printed := reading.units.get(""):
         way = "higher" if config.direction == Direction.MAXIMIZE else "lower"
         yield Notice(f"The baseline prints the metric in {printed}, and {way} is better.")
-    if result.exit_code:
-        yield Notice(f"The baseline exits with {result.exit_code}, so candidates may.")
+    if exit_code:
+        yield Notice(f"The baseline exits with {exit_code}, so candidates may.")
 
 
 def _end(result: CommandResult) -> str:
@@ -207,6 +160,7 @@ def _fatal_error(result: CommandResult, closing: str) -> str:
 
 
 def _counted_word(result: CommandResult) -> str:
+    """The first word of the line that the metric was read from."""
     return _first_word(_end(result).partition("\n")[0]) if result.reading.lines else ""
 
 

@@ -8,15 +8,15 @@ from functools import cached_property
 from itertools import chain
 from pathlib import Path
 
-from sia_tui.config.values import SECONDS
 from sia_tui.core.bundled import bundled
 from sia_tui.core.display import number
 from sia_tui.core.events import Notice, Phase, Said, Voice, Working
 from sia_tui.core.experiment import Status
 from sia_tui.core.score import Score
-from sia_tui.evaluate import validation
+from sia_tui.evaluate import bounds
 from sia_tui.evaluate.context import EvaluationContext
 from sia_tui.evaluate.evaluator import Evaluator
+from sia_tui.evaluate.scorer import Run
 from sia_tui.generations.folders import NoScore, RunFolder, write_file
 from sia_tui.generations.judge import mean_of
 from sia_tui.generations.requirements import REQUIREMENTS, requirement_problem
@@ -47,7 +47,6 @@ class GenerationEvaluator(Evaluator):
         super().__init__(context, workspace, n)
         self._task, self._run, self._undecided = task, run, undecided
         self._has_run = False
-        self._units[SECONDS] = "s"
         self._best = context.store.archive.best
         self._python = run.venv / "bin/python"
 
@@ -55,7 +54,7 @@ class GenerationEvaluator(Evaluator):
     def _generation(self) -> int:
         return self._undecided.number(self._n)
 
-    async def measure(self, version: Version, doing: str, *, trusted: bool = True) -> Score:
+    async def measure(self, version: Version, doing: str) -> Score:
         """The best generation again, as it was when this evaluator was leased."""
         assert self._best and self._best.generation and self._best.version == version.name
         return await self._repeat(version, self._best.generation)
@@ -80,7 +79,7 @@ class GenerationEvaluator(Evaluator):
         bounded = self.within_bounds(score)
         if self._store.archive.baseline or score.failure:
             return bounded
-        self.fatal = next(validation.unprinted(self._config, score.others), None)
+        self.fatal = next(bounds.unprinted(self._config, score.others), None)
         if bounded.failure and not self.fatal:
             text = (
                 f"On the first score, {bounded.failure.reason}. Only one that mends this is kept."
@@ -141,8 +140,8 @@ class GenerationEvaluator(Evaluator):
         items = f", on {task.total} items" if task.total else ""
         again = "" if folder == self._run.generation(generation) else " again"
         doing = f"The target agent of generation {generation} is at work{again}{items}"
-        self.results.append(result := await self.commands.run(request, doing, role="Target agent"))
-        own = self._with_own_values(version, result).others
+        result = await self.commands.run(request, doing, role="Target agent")
+        own = self._scorer.reading(version, result).others
         score = Score(seconds=result.seconds, log=result.log, others=own)
         write_file(folder, "target_agent_stdout.log", result.log)
         calls = [call.messages for call in self.commands.calls if call.messages]
@@ -151,7 +150,8 @@ class GenerationEvaluator(Evaluator):
                 prepare_for_scoring(folder)
             if failure := self.commands.failure(request, result):
                 return score.failed(failure.status, f"the agent failed: {failure.reason}")
-            self._scores.append((version, score := await self._grade(version, folder, score)))
+            score = await self._grade(version, folder, score)
+            self._scorer.runs.append(Run(version, result, score))
             return score
         except NoScore as why:
             return score.failed(Status.CRASHED, str(why))
@@ -191,7 +191,7 @@ class GenerationEvaluator(Evaluator):
                 f"the evaluator failed ({how}), perhaps because the agent wrote no answers in the"
                 f" form asked for; see {folder.name}/evaluation.log"
             )
-        graded = read_score(task, folder, self._config.metric, self._named)
+        graded = read_score(task, folder, self._config.metric, bounds.named(self._config))
         write_summary(folder, graded)
         return replace(
             score,

@@ -102,7 +102,7 @@ def test_a_sum_of_unlike_units_is_refused():
 
 def test_the_units_library_is_loaded_only_when_two_units_differ():
     code = (
-        "import sys, sia_tui.evaluate.evaluator as e; e.convert(1, 'ms', 'ms');"
+        "import sys, sia_tui.evaluate.scorer as e; e.convert(1, 'ms', 'ms');"
         "assert 'pint' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
