@@ -230,13 +230,15 @@ def test_gate_mode_with_a_metric_is_reduced_by_its_benchmark_alone(shop):
     assert "gate script has not judged it" in result["warnings"][0]
 
 
-def test_the_tuners_commits_name_the_values_that_they_change(shop):
+def test_a_tuned_number_has_one_name_in_the_progress_the_summary_and_its_commit(shop):
     shop.write("knob.txt", "size = 10\n")
     shop.configure(llm={"provider": "tuner", "model": None, "base_url": None})
     shop.commit()
     assert shop.run(iterations=4).summary.kept > 1
-    (kept,) = finished(shop, "--branch", "clean")["kept"]
+    done = shop.sia("finish", "--yes", "--json", "--branch", "clean")
+    (kept,) = done.lines[-1]["kept"]
     subject = f"size 10 → {shop.read().split()[-1]}"
+    assert f"#{kept['n']} ({subject}) stays" in done.err
     assert kept["hypothesis"] == shop.git("log", "--format=%s", "main..clean") == subject
 
 

@@ -3,12 +3,14 @@
 import asyncio
 import random
 from itertools import accumulate
+from unittest import mock
 
 import pytest
 
 from benchmarks.finish import finish, lineage_of, simulate
 from sia_tui.core.experiment import Author, Experiment, Status
 from sia_tui.search.sequential import FINAL_PAIRS
+from sia_tui.session.finish import undo
 from sia_tui.session.finish.lineage import Lineage
 from sia_tui.session.finish.reduction import if_steady, in_question
 from sia_tui.store.files import File
@@ -63,17 +65,53 @@ def test_the_tuners_numbers_are_left_out_one_by_one():
     values = ["111", "191", "157", "557", "757"]
     texts = [f"\ufeffa = {a}\r\nb = {b}, c = {c}\r\n" for a, b, c in values]
     titles = [change.hypothesis for change in lineage_of(texts, Author.TUNER).changes.values()]
-    assert titles == ["", "b 9 → 5", "c 1 → 7", "", ""]
+    assert titles == ["", "b 1 → 5", "c 1 → 7", "", "a 1 → 7"]
     kept, text, _ = reduced(texts, lambda t: t.count("7"), Author.TUNER)
     assert (kept, text) == ([3, 5], "\ufeffa = 7\r\nb = 1, c = 7\r\n")
 
 
-def test_a_run_of_the_tuners_changes_is_taken_out_without_aligning_a_line(monkeypatch):
+def test_a_run_of_the_tuners_changes_is_taken_out():
     texts = [f"{[*range(1, n + 1), *[0] * (200 - n)]}\n" for n in range(201)]
-    monkeypatch.setattr("sia_tui.session.finish.undo._merge", None)
     steps = list(lineage_of(texts, Author.TUNER).steps(range(2, 201, 2)))
     assert [n for n, _, _ in steps] == list(range(2, 201, 2))
     assert steps[-1][2]["f"].data.decode() == f"{[n * (n % 2 == 0) for n in range(1, 201)]}\n"
+
+
+def test_each_change_to_one_file_is_compared_once_however_many_versions_are_made(monkeypatch):
+    def text(changed):
+        return "".join(f"{'fast' if n in changed else 'slow'}_{n}()\n" for n in range(1, 61))
+
+    monkeypatch.setattr(undo, "splices", compare := mock.Mock(wraps=undo.splices))
+    lineage = lineage_of([text(range(n + 1)) for n in range(61)])
+    needed = range(2, 61, 2)
+    kept, _, _ = asyncio.run(finish(lineage, lambda t: sum(f"fast_{n}(" in t for n in needed), 0))
+    commits = [after["f"].data.decode() for _, _, after in lineage.steps(kept)]
+    assert commits == [text(range(2, n + 1, 2)) for n in needed]
+    assert compare.call_count == 60
+
+
+def test_whatever_the_edits_each_earlier_version_comes_back_exactly():
+    chance = random.Random(0)
+    for _ in range(200):
+        rows, versions = [], []
+        for _ in range(8):
+            at, count = chance.randrange(len(rows) + 1), chance.randrange(3)
+            rows[at : at + count] = chance.choices(["\n", "a = 1\n", "a = 22\n", "b\r\n"], k=count)
+            rows[at:at] = chance.choices(["c", "d\n"], k=chance.randrange(2))
+            del rows[: chance.randrange(2)]
+            versions.append(File("".join(rows).encode()) if chance.random() < 0.9 else None)
+        history = undo.FileHistory(versions[0])
+        edits = [history.add(version) for version in versions[1:]]
+        for count, version in enumerate(versions):
+            later = {edit for made in edits[count:] for edit in made}
+            assert history.without(later.__contains__) == version
+
+
+def test_a_file_cannot_go_while_a_later_edit_of_it_stays():
+    made, edited = ({"f": File(data)} for data in (b"a\n", b"b\n"))
+    assert undo.undo({}, made, made) == undo.undo(made, edited, {}) == {}
+    with pytest.raises(undo.UndoConflict):
+        undo.undo({}, made, edited)
 
 
 def test_any_choice_of_separate_changes_gives_exactly_those():

@@ -2,11 +2,9 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import replace
 
 from sia_tui.core.display import first_few, one_line, visible
 from sia_tui.core.experiment import Author
-from sia_tui.session.finish.moves import moves
 from sia_tui.session.finish.result import ChangeDecision
 from sia_tui.store.files import Files, differing, texts
 
@@ -18,15 +16,6 @@ _INCOMPLETE = re.compile(
     re.IGNORECASE,
 )
 _DEFINITION = re.compile(r"\s*(?:\w+ )*(?:def|class|function|func|fn) (\w+)|(\w+) ?[=:]")
-
-
-def retitled(
-    fate: ChangeDecision, before: Files, after: Files, mask: Callable[[str], str]
-) -> ChangeDecision:
-    """Retitles a tuner change from its diff, since dropping other changes can alter its values."""
-    found = moves(before, after) if fate.experiment.author == Author.TUNER else []
-    said = one_line(mask(", ".join(move.title for move in found)), 500)
-    return replace(fate, experiment=replace(fate.experiment, hypothesis=said)) if found else fate
 
 
 def message(

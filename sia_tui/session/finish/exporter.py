@@ -11,7 +11,7 @@ from sia_tui.core.errors import ConfigError
 from sia_tui.core.secrets import Secrets
 from sia_tui.session.finish.lineage import Lineage
 from sia_tui.session.finish.result import Delivery
-from sia_tui.session.finish.undo import UndoConflict, rewrites, undo
+from sia_tui.session.finish.undo import UndoConflict, undo
 from sia_tui.store.conversions import is_filtered, submodules, with_gits_line_ends
 from sia_tui.store.export import Step, branch_problem, committed, git_patch, write_branch
 from sia_tui.store.files import Files, differing, texts
@@ -69,10 +69,12 @@ class PatchExporter:
 
     def _rebase(self, base: str, held: Files, start: Files, steps: list[Step]) -> list[Step] | None:
         """Rebases the steps onto `base`, without the user's uncommitted edits. None on conflict."""
-        uncommitted, edits = differing(held, start), rewrites(held, start)
+        uncommitted = differing(held, start)
         said = f"The session began with {', '.join(uncommitted[:5])} not as in {base[:8]}"
         with suppress(UndoConflict):
-            rebased = [(text, _base_modes(undo(edits, new), start, held)) for text, new in steps]
+            rebased = [
+                (text, _base_modes(undo(held, start, new), start, held)) for text, new in steps
+            ]
             if rebased[-1][1] != held:  # else the commit came after the session, and has it all
                 if uncommitted:
                     self.caveats.append(
@@ -108,7 +110,7 @@ def _obstacle(project: Project, base: str | None, paths: list[str]) -> str:
         return f"{inside[0]} is in a submodule"
     if ignored := project.ignored(paths):
         return f"git ignores {min(ignored)}"
-    return "git stores a target through a filter" * is_filtered(project, paths)
+    return "git stores a target through a filter" if is_filtered(project, paths) else ""
 
 
 def _file_problem(path: Path) -> str:
@@ -123,8 +125,8 @@ def _file_problem(path: Path) -> str:
 def _base_modes(files: Files, start: Files, held: Files) -> Files:
     """Uses the commit's file modes, except where the session changed them."""
     shared = files.keys() & start.keys() & held.keys()
-    same = (p for p in shared if files[p].executable == start[p].executable)
-    return {**files, **{p: replace(files[p], executable=held[p].executable) for p in same}}
+    wrong = (p for p in shared if files[p].executable == start[p].executable != held[p].executable)
+    return {**files, **{p: replace(files[p], executable=held[p].executable) for p in wrong}}
 
 
 def _suffixes() -> Iterator[str]:

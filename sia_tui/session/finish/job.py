@@ -18,7 +18,7 @@ from sia_tui.evaluate.evaluator import Evaluator
 from sia_tui.evaluate.pool import EvaluatorPool
 from sia_tui.generations.folders import RunFolder
 from sia_tui.session.access import new_id, take_session
-from sia_tui.session.finish.commits import message, retitled
+from sia_tui.session.finish.commits import message
 from sia_tui.session.finish.exporter import PatchExporter
 from sia_tui.session.finish.lineage import Lineage
 from sia_tui.session.finish.measuring import VersionMeter
@@ -43,7 +43,7 @@ from sia_tui.session.finish.result import (
 )
 from sia_tui.session.parts import context_of, secrets_of
 from sia_tui.session.roles import Roles
-from sia_tui.store.export import Step, starting_commit
+from sia_tui.store.export import starting_commit
 from sia_tui.store.files import Files, differing
 from sia_tui.store.head import head
 from sia_tui.store.project import Project
@@ -145,12 +145,11 @@ class Finish:
                 f"Nothing was written, as {findings.refused}.",
                 f"`sia rollback --session {self.id} --to N` picks another version to finish.",
             )
-        fates = dict(enumerate(findings.fates, 1))
-        steps: list[Step] = []
-        for n, before, after in lineage.steps([n for n in fates if fates[n].kept]):
-            fates[n] = retitled(fates[n], before, after, self.mask)
-            steps.append((message(self.id, fates[n], before, after, self.mask), after))
-        findings = replace(findings, fates=tuple(fates.values()))
+        kept = {n: fate for n, fate in enumerate(findings.fates, 1) if fate.kept}
+        steps = [
+            (message(self.id, kept[n], before, after, self.mask), after)
+            for n, before, after in lineage.steps([*kept])
+        ]
         delivery = self._exporter.deliver(steps, self._own.secrets)
         caveats = (*self._caveats(steps[-1][1]), *self._exporter.caveats)
         file = str(delivery.patch.absolute()) if delivery.patch else None

@@ -14,7 +14,7 @@ from sia_tui.core.score import Score, medians
 from sia_tui.evaluate.evaluator import Evaluator
 from sia_tui.search.secondary import CLEAR, DOUBTFUL, METRIC, ahead, describe
 from sia_tui.session.finish.reduction import VersionFailed
-from sia_tui.session.finish.undo import Rewrite, UndoConflict, undo
+from sia_tui.session.finish.undo import UndoConflict, undo
 from sia_tui.store.files import Files, Version, WorkingFiles, differing
 from sia_tui.store.session import SessionStore
 
@@ -99,6 +99,6 @@ class VersionMeter:
         found = WorkingFiles(store.folder).read(own)
         for path in sorted(set(differing(own, shown)) & set(differing(found, shown))):
             with suppress(UndoConflict, KeyError):
-                mended = undo([Rewrite(path, own[path], shown[path])], found)[path]
+                mended = undo({path: own[path]}, {path: shown[path]}, found)[path]
                 copy = store.project.set_aside(path, mended.data)
                 yield f"{path} as it was before finishing, with your edit, is in {copy}."

@@ -116,7 +116,7 @@ class Reduction:
         kept = {*asked, *by_hand}
         for n in asked:
             try:
-                without = lineage.version(kept - {n})
+                without = lineage.without(n, kept, files)
                 if without == files:
                     stays, reason = False, _OVERWRITTEN if n in lineage.overwritten else _NO_TRACE
                 else:
@@ -152,7 +152,7 @@ class Reduction:
             if not fates[n].kept:
                 fates[n] = ChangeDecision(experiment, True, _BY_HAND)
             with suppress(UndoConflict):
-                if self._lineage.version(kept - {n}) == files:
+                if self._lineage.without(n, kept, files) == files:
                     kept = kept - {n}
                     fates[n] = ChangeDecision(experiment, False, _NO_TRACE)
 

@@ -1,87 +1,125 @@
-"""Reverts chosen changes in a later version."""
+"""Reverts chosen edits in a later version of a file.
 
-import sys
-from collections.abc import Iterable
-from functools import cached_property, lru_cache
-from itertools import groupby
+Each version is compared with the one before it, once. From then on every piece of the text knows
+the edit that wrote it, and every edit knows the pieces that it replaced. So putting a version
+together needs no further comparing, however many edits are reverted.
+"""
 
-from sia_tui.core.splices import BYTES, NUMBER, Splice, spliced, splices
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from sia_tui.core.splices import BYTES, Splice, splices
 from sia_tui.store.files import File, Files, differing
 
 
 class UndoConflict(Exception):
-    """A later change edited lines that this one wrote, so it cannot be reverted alone."""
+    """A later edit changed a part of what this one wrote, so it cannot be reverted alone."""
 
 
-class Rewrite:
-    """What one change did to one file."""
+@dataclass(frozen=True, eq=False)
+class Edit:
+    """One run of lines, or one number, that was written in the place of other text."""
 
-    def __init__(self, path: str, old: File | None, new: File | None) -> None:
-        self.path, self.old, self.new = path, old, new
-        self.frame: str | None = None  # the text around its numbers, if only those changed
-        self.moves: list[tuple[int, str, str]] = []  # (index among the pieces, old, new)
-        if old and new and _frame(a := _pieces(old)) == (frame := _frame(b := _pieces(new))):
-            self.frame = frame
-            self.moves = [(i, a[i], b[i]) for i in range(1, len(a), 2) if a[i] != b[i]]
-
-    @cached_property
-    def reverse(self) -> list[Splice]:
-        assert self.old and self.new
-        return list(splices(_text(self.new), _text(self.old)))
+    length: int  # of what it wrote
+    replaced: list["Piece"]
 
 
-def rewrites(before: Files, after: Files) -> list[Rewrite]:
-    return [Rewrite(path, before.get(path), after.get(path)) for path in differing(before, after)]
+class Piece(NamedTuple):
+    edit: Edit | None  # None in the first version
+    text: str  # empty at the place of a deletion
 
 
-def undo(newest_first: Iterable[Rewrite], later: Files) -> Files:
-    """Reverts the rewrites in `later`, except overwritten parts. May raise UndoConflict."""
+class FileHistory:
+    """A file's versions. None stands for one in which the file does not exist."""
+
+    def __init__(self, first: File | None) -> None:
+        self._last = first
+        self._executable = bool(first and first.executable)
+        self._pieces = [Piece(None, _bracketed(first))]
+
+    @property
+    def surviving(self) -> set[Edit]:
+        """The edits of which something is in the last version."""
+        return {piece.edit for piece in self._pieces if piece.edit}
+
+    def add(self, file: File | None) -> list[Edit]:
+        """Records the next version, and returns the edits that made it."""
+        rest, pieces, edits, at = deque(self._pieces), [], [], 0
+        for start, end, text in _splices(self._last, file):
+            pieces += _take(rest, start - at)
+            deletions = []
+            while rest and not rest[0].text:
+                deletions.append(rest.popleft())
+            if start == end:  # an insertion takes the place of what was deleted there
+                edit = Edit(len(text), deletions)
+            else:
+                edit = Edit(len(text), _take(rest, end - start))
+                pieces += deletions
+            edits.append(edit)
+            pieces.append(Piece(edit, text))
+            at = end
+        self._last, self._pieces = file, [*pieces, *rest]
+        self._executable = file.executable if file else self._executable
+        return edits
+
+    def without(self, is_reverted: Callable[[Edit], bool]) -> File | None:
+        """The last version without some edits. May raise UndoConflict.
+
+        Reverting an edit that others have replaced entirely changes nothing, unless they go too.
+        """
+        done: list[Piece] = []
+        rest = self._pieces[::-1]
+        while rest:
+            edit, text = piece = rest.pop()
+            if edit and is_reverted(edit):
+                if done and done[-1].edit is edit:  # what stood between its pieces is reverted
+                    piece = Piece(edit, done.pop().text + text)
+                if len(piece.text) == edit.length:
+                    rest += reversed(edit.replaced)
+                    continue
+            done.append(piece)
+        if any(edit and is_reverted(edit) for edit, _ in done):
+            raise UndoConflict
+        whole = "".join(text for _, text in done)
+        return File(whole[1:-1].encode(BYTES), self._executable) if whole else None
+
+
+def undo(before: Files, after: Files, later: Files) -> Files:
+    """`later`, without the change from `before` to `after`. May raise UndoConflict."""
     files: dict[str, File | None] = dict(later)
-    by_file = sorted(newest_first, key=lambda rewrite: rewrite.path)
-    for (path, frame), run in groupby(by_file, lambda rewrite: (rewrite.path, rewrite.frame)):
-        now = files.get(path)
-        if now and frame is not None and _frame(pieces := _pieces(now)) == frame:
-            # A fast path with the same result, for hundreds of tuner changes.
-            for at, old, new in (move for rewrite in run for move in rewrite.moves):
-                if pieces[at] == new:
-                    pieces[at] = old
-            files[path] = File("".join(pieces).encode(BYTES), now.executable)
-        else:
-            for rewrite in run:
-                files[path] = now = _undo(rewrite, now)
+    for path in differing(before, after):
+        history = FileHistory(before.get(path))
+        edits = set(history.add(after.get(path)))
+        history.add(later.get(path))
+        files[path] = history.without(edits.__contains__)
     return {path: file for path, file in files.items() if file}
 
 
-def _undo(rewrite: Rewrite, now: File | None) -> File | None:
-    if now == rewrite.new:
-        return rewrite.old
-    if not (now and rewrite.new):
-        return now
-    if not rewrite.old:
-        raise UndoConflict
-    return File(_merge(rewrite, now.data), now.executable)
+def _bracketed(file: File | None) -> str:
+    """The brackets tell an empty file from none. Only making or deleting a file writes them."""
+    return f"[{file.data.decode(BYTES)}]" if file else ""
 
 
-@lru_cache(maxsize=1024)  # the versions of one reduction share most of their merges
-def _merge(rewrite: Rewrite, later: bytes) -> bytes:
-    assert rewrite.new
-    after = _text(rewrite.new)
-    theirs = list(splices(after, later.decode(BYTES)))
-    ours = [edit for edit in rewrite.reverse if not any(t.covers(edit) for t in theirs)]
-    if any(edit.touches(other) for edit in ours for other in theirs):
-        raise UndoConflict
-    return spliced(after, [*ours, *theirs]).encode(BYTES)
+def _splices(old: File | None, new: File | None) -> list[Splice]:
+    """Their positions count the opening bracket."""
+    if old == new:
+        return []
+    if not (old and new):
+        return [Splice(0, len(_bracketed(old)), _bracketed(new))]
+    found = splices(old.data.decode(BYTES), new.data.decode(BYTES))
+    return [Splice(start + 1, end + 1, text) for start, end, text in found]
 
 
-def _text(file: File) -> str:
-    return file.data.decode(BYTES)
-
-
-def _pieces(file: File) -> list[str]:
-    """Splits a file into alternating text and numbers."""
-    return NUMBER.split(_text(file))
-
-
-def _frame(pieces: list[str]) -> str:
-    """The text without its numbers. No byte decodes to the separator; interning saves memory."""
-    return sys.intern("\u0100".join(pieces[::2]))
+def _take(pieces: deque[Piece], length: int) -> list[Piece]:
+    """Removes so many characters from the front, splitting a piece if need be."""
+    taken = []
+    while length > 0:
+        edit, text = piece = pieces.popleft()
+        if len(text) > length:
+            piece = Piece(edit, text[:length])
+            pieces.appendleft(Piece(edit, text[length:]))
+        taken.append(piece)
+        length -= len(text)
+    return taken
