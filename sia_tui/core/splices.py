@@ -20,10 +20,6 @@ class Splice(NamedTuple):
     end: int
     text: str
 
-    def covers(self, other: "Splice") -> bool:
-        inside = self.start <= other.start and other.end <= self.end
-        return self[:2] == other[:2] or (inside and self.touches(other))
-
     def touches(self, other: "Splice") -> bool:
         return self.start < other.end and other.start < self.end
 

@@ -12,22 +12,25 @@ from sia_tui.config.schema import Config
 from sia_tui.core.display import counted, duration, one_line, share, spend, visible
 from sia_tui.report import jsonl
 from sia_tui.report.markup import fenced, inline
-from sia_tui.session.finish.result import ChangeDecision, Finished, Forecast
+from sia_tui.session.finish.forecast import Estimate, Forecast
+from sia_tui.session.finish.result import ChangeDecision, Finished
 from sia_tui.session.public_events import usage_fields
 
 _MAX_ROWS = 100  # per table, as a pull request's text has a size limit
 
 
 def forecast(session: str, config: Config, forecast: Forecast) -> str:
-    usual, most = forecast.usual, forecast.most
-    count = f"up to {most}" if usual == most else f"about {usual} (at most {most})"
-    time = f", in about {duration(max(forecast.seconds, 1))}" if forecast.seconds else ""
+    def cost(of: Estimate) -> str:
+        time = f", in about {duration(max(of.seconds, 1))}" if of.seconds else ""
+        return f"{of.measurements} measurements{time}"
+
     extras = {"the checks": config.checks, "the hold-out": config.holdout}
     also = " and ".join(name for name, setting in extras.items() if setting)
     lines = [
         f"Session {session} has {counted(forecast.changes, 'change')} to test. The start and the"
         " best are measured afresh, then the best without each.",
-        f"That takes {count} measurements{time}" + (f" with {also}." if also else "."),
+        f"That usually takes {cost(forecast.usual)}" + (f" with {also}." if also else "."),
+        f"It can take up to {cost(forecast.most)}.",
     ]
     if forecast.if_noisy:
         lines.append(f"If the metric turns out to be noisy, it takes up to {forecast.if_noisy}.")

@@ -5,10 +5,13 @@ import os
 import re
 import signal
 import subprocess
+from dataclasses import replace
 
 import pytest
 
 from sia_tui.core.events import Proposed
+from sia_tui.evaluate.commands import CommandRunner
+from sia_tui.session.finish.job import Finish
 from tests.workshop import block, tree, wait_for, whole
 
 START = "a = 0\nb = 0\nc = 0\n# one\n# two\n"
@@ -295,6 +298,28 @@ def test_the_forecast_covers_every_run_of_an_evaluation_that_writes(shop, settin
     assert result["measurements"] == len(runs.read_text()) <= most
     assert (numbers(result["left_out"]), set(result["holdout"].values())) == ([2], {1})
     assert model.read_text() == "mine" or "workspace" in settings
+
+
+def test_the_time_estimate_goes_by_each_versions_own_time_and_not_by_the_slowest(shop, monkeypatch):
+    """Each gain makes the evaluation faster. Commands report these times, and take none."""
+    real = CommandRunner._run
+
+    async def timed(runner, request):
+        gains = 3 - request.version.files["knob.txt"].data.count(b"= 0")
+        seconds = {"sh measure.sh": 1000 / 10**gains, "true": 100 / 10**gains}[request.command]
+        spent.append(seconds)
+        return replace(await real(runner, request), seconds=seconds)
+
+    spent = []
+    monkeypatch.setattr(CommandRunner, "_run", timed)
+    shop.configure(checks=["true"])
+    shop.run(*(block(f"{name} = 0", f"{name} = 1") for name in "abc"))
+    with Finish.open(shop.root, None, None, None, lambda _: None) as job:
+        forecast = job.forecast
+    spent.clear()
+    assert finished(shop)["measurements"] == pytest.approx(forecast.usual.measurements, abs=2)
+    assert sum(spent) <= forecast.usual.seconds <= 1.7 * sum(spent)
+    assert forecast.usual.seconds < forecast.most.seconds
 
 
 def test_on_a_branch_without_the_target_it_measures_the_sessions_own_files(shop):

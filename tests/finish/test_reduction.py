@@ -9,10 +9,10 @@ import pytest
 
 from benchmarks.finish import finish, lineage_of, simulate
 from sia_tui.core.experiment import Author, Experiment, Status
-from sia_tui.search.sequential import FINAL_PAIRS
+from sia_tui.search.sequential import BASELINE_REPEATS, FINAL_PAIRS
 from sia_tui.session.finish import undo
 from sia_tui.session.finish.lineage import Lineage
-from sia_tui.session.finish.reduction import if_steady, in_question
+from sia_tui.session.finish.reduction import in_question
 from sia_tui.store.files import File
 
 
@@ -58,7 +58,8 @@ def test_hundreds_of_the_tuners_keeps_cost_no_more_than_its_constants():
 
     kept, text, count = reduced(texts, score, Author.TUNER)
     assert (kept, text) == ([295, 296, 297, 300], "WEIGHTS = [300, 295, 296, 297, 0, 0]\n")
-    assert count <= if_steady(len(in_question(lineage_of(texts, Author.TUNER)))) == if_steady(6)
+    assert len(in_question(lineage_of(texts, Author.TUNER))) == 6
+    assert count <= 2 * BASELINE_REPEATS + 2 * 6
 
 
 def test_the_tuners_numbers_are_left_out_one_by_one():

@@ -20,27 +20,19 @@ from sia_tui.generations.folders import RunFolder
 from sia_tui.session.access import new_id, take_session
 from sia_tui.session.finish.commits import message
 from sia_tui.session.finish.exporter import PatchExporter
+from sia_tui.session.finish.forecast import CALIBRATION, SECONDARY_PAIRS, Forecast, forecast
 from sia_tui.session.finish.lineage import Lineage
 from sia_tui.session.finish.measuring import VersionMeter
 from sia_tui.session.finish.reduction import (
     BEST,
     PATCH,
     START,
-    USUAL_PAIRS,
     Reduction,
     VersionFailed,
-    if_noisy,
-    if_steady,
     in_question,
     unreduced,
 )
-from sia_tui.session.finish.result import (
-    ChangeDecision,
-    Finished,
-    FinishFindings,
-    Forecast,
-    Holdout,
-)
+from sia_tui.session.finish.result import ChangeDecision, Finished, FinishFindings, Holdout
 from sia_tui.session.parts import context_of, secrets_of
 from sia_tui.session.roles import Roles
 from sia_tui.store.export import starting_commit
@@ -49,9 +41,6 @@ from sia_tui.store.head import head
 from sia_tui.store.project import Project
 from sia_tui.store.session import SessionStore
 from sia_tui.workspace.checkout import Checkout
-
-_SECONDARY_PAIRS = 3  # more, since these may be noisy where the metric is not
-_CALIBRATION = 2  # measurements, to learn how an evaluation that has changed behaves
 
 
 class NoPatch(SiaError):
@@ -116,25 +105,10 @@ class Finish:
         """None if nothing will be measured."""
         if not self._has_metric:
             return None
-        config, changes = self.config, len(in_question(self._lineage))
-        more = (0 if self._usual else _CALIBRATION) + self._extra_measurements(changes)
-        more += 2 * _SECONDARY_PAIRS if config.secondary else 0
-        most = more + (if_noisy(changes) if self._noise else if_steady(changes))
-        usual = more + if_noisy(changes, USUAL_PAIRS) if self._noise else most
-        looked = self._noise or (self._usual and config.judge.repeats != 1 and not config.benchmark)
-        worst = None if looked else more + if_steady(0) + if_noisy(changes)
-        runs = {config.main_command: usual, config.holdout: 3}
-        runs |= dict.fromkeys(config.checks, changes + 1) | {config.build: changes + 2}
-        known = self._archive.calibration
-        slowest = known.seconds if known else {}
-        seconds = sum(each * runs.get(command, 0) for command, each in slowest.items())
-        return Forecast(changes, most, usual, worst, seconds)
-
-    def _extra_measurements(self, changes: int) -> int:
-        """The warm-up, and those that only write the files for a check or the hold-out again."""
-        config, is_copy = self.config, self.config.workspace == "copy"
-        again = (changes + 1 if config.checks else 0) + (3 if config.holdout else 0)
-        return (1 if is_copy else 0) + (again if is_copy or config.build else 0)
+        changes, calibrated = len(in_question(self._lineage)), bool(self._usual)
+        return forecast(
+            self.config, self._session, changes, calibrated=calibrated, noisy=bool(self._noise)
+        )
 
     async def run(self) -> Finished:
         began, lineage = time.monotonic(), self._lineage
@@ -242,11 +216,11 @@ class Finish:
         reduction = Reduction(lineage, direction, self._noise, meter.measure, check)
         try:
             if not self._usual:
-                for _ in range(_CALIBRATION):
+                for _ in range(CALIBRATION):
                     await meter.measure(lineage.start, START)
                 meter.evaluator.calibrate()
             whole = await reduction.whole_gain()
-            for _ in range(_SECONDARY_PAIRS if self.config.secondary else 0):
+            for _ in range(SECONDARY_PAIRS if self.config.secondary else 0):
                 await meter.measure(lineage.start, START)
                 await meter.measure(lineage.best, BEST)
         except VersionFailed as failed:
@@ -339,7 +313,7 @@ def _require_a_gain(config: Config, session: SessionStore) -> None:
     if config.has_task:
         run, best = RunFolder.at(config.root, config.run_id or ""), archive.best
         where = run.generation(best.generation) if best and best.generation else run.path
-        weights = f", and its weights in {run.weights}" * (config.focus == "weights")
+        weights = f", and its weights in {run.weights}" if config.focus == "weights" else ""
         raise ConfigError(
             f"Session {name} evolved an agent, which is a folder and not a patch.",
             f"Its best is in {where}{weights}. `sia report` sums it up.",

@@ -7,16 +7,10 @@ from functools import partial
 from statistics import median
 
 from sia_tui.config.schema import JudgeSettings
-from sia_tui.core.display import change, number
+from sia_tui.core.display import change, counted, number
 from sia_tui.core.experiment import Author, Direction, Experiment, Interval
 from sia_tui.search.noise import WINDOW, centre, differences, spread, student
-from sia_tui.search.sequential import (
-    BASELINE_REPEATS,
-    FINAL_PAIRS,
-    MAX_PAIRS,
-    MIN_PAIRS,
-    SequentialTest,
-)
+from sia_tui.search.sequential import BASELINE_REPEATS, MAX_PAIRS, MIN_PAIRS, SequentialTest
 from sia_tui.session.finish.lineage import Lineage
 from sia_tui.session.finish.result import ChangeDecision
 from sia_tui.session.finish.undo import UndoConflict
@@ -30,7 +24,6 @@ Check = Callable[[Files, str], Awaitable[None]]
 TOLERANCE = 0.1  # of the gain: the most that all the changes left out may cost together
 TOLERANCE_SD = 1.5  # and no more than half of a gain that the judge is built to find
 HARMLESS, HARMFUL = 0.975, 0.995  # one-sided, at each look
-USUAL_PAIRS = 4  # for one change, on a noisy metric
 
 START, BEST, PATCH = "the start", "the best", "the patch"
 _BY_HAND = "an edit by hand, which always stays"
@@ -40,16 +33,6 @@ _NO_TRACE = "nothing of it is in the result"
 
 class VersionFailed(Exception):
     """A version gives no score that can be trusted, or fails a check."""
-
-
-def if_steady(changes: int) -> int:
-    """The most measurements that a deterministic metric takes."""
-    return 2 * BASELINE_REPEATS + 2 * changes
-
-
-def if_noisy(changes: int, pairs: int = MAX_PAIRS) -> int:
-    """Pairs for the whole gain and for each change, and at last the start, patch and best."""
-    return 2 * FINAL_PAIRS + 2 * pairs * changes + 3 * FINAL_PAIRS
 
 
 def in_question(lineage: Lineage) -> list[int]:
@@ -192,7 +175,7 @@ class Reduction:
             if harmless or harmful:
                 break
         new, old = median(values), median(self._bests[-pairs:])
-        found = f"{number(new)} against {number(old)} in {pairs} pair{'s' * (pairs > 1)}"
+        found = f"{number(new)} against {number(old)} in {counted(pairs, 'pair')}"
         if harmless:
             found += ": no loss that matters"
         elif not harmful:

@@ -1,4 +1,4 @@
-"""The forecast and the result of `sia finish`."""
+"""The result of `sia finish`."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,15 +7,6 @@ from pathlib import Path
 from sia_tui.account.account import Account
 from sia_tui.config.schema import Config
 from sia_tui.core.experiment import Experiment, Interval, Usage
-
-
-@dataclass(frozen=True)
-class Forecast:
-    changes: int  # how many changes will be tested by leaving them out
-    most: int  # measurements, if the metric is as noisy or as steady as in the session
-    usual: int
-    if_noisy: int | None  # the upper bound, if the session never measured noise
-    seconds: float  # for the usual number, with the checks and the hold-out
 
 
 @dataclass(frozen=True)
