@@ -39,6 +39,9 @@ def notebook(shop, *arguments):
         GOOD.replace("x = 2", f"x = 2\n{NOTE}"),
         GOOD.replace("more.", f"more. {NOTE}"),
         f"<think>\nNOTEBOOK idea: a draft\n</think>\n{GOOD}\n{NOTE}",
+        f"[THINK]\nNOTEBOOK idea: a draft\n[/THINK]\n{GOOD}\n{NOTE}",
+        f"{NOTE}\n{GOOD}\nIt holds no `</think>`.",
+        f"{GOOD}\nNOTEBOOK works:\n- {NOTE}",
         Reply(f"{GOOD}\n{NOTE}\nNOTEBOOK works: half a sen", cut=True),
     ],
 )

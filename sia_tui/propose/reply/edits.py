@@ -51,13 +51,11 @@ def new_texts(
         else:
             texts[path] = "".join(edit.text for edit in edits)
     _require_no_edit_in(asides, files, texts)
-    changed = {
-        path: text
-        if _with_newline(files.get(path, "")) == files.get(path, "")
-        else text.removesuffix("\n")
-        for path, text in texts.items()
-        if examples or path not in files or text.rstrip("\n") != files[path].rstrip("\n")
-    }
+    changed: dict[str, str] = {}
+    for path, text in texts.items():
+        old = files.get(path, "")
+        if examples or path not in files or text.rstrip("\n") != old.rstrip("\n"):
+            changed[path] = text if old == _with_newline(old) else text.removesuffix("\n")
     if not changed:
         raise Unusable("the reply changes nothing" if texts else "the reply holds no edit")
     return changed
@@ -67,7 +65,8 @@ def require_inside_blocks(files: Mapping[str, str], texts: Mapping[str, str]) ->
     """Raises Unusable for an edit that the guard would block, while it can still be mended."""
     for path, text in texts.items():
         if found := files.get(path) and outside_edit(files[path], text):
-            raise Unusable(f"in {path}, at line {found[1]}, {found[0]}")
+            problem, line = found
+            raise Unusable(f"in {path}, at line {line}, {problem}")
 
 
 def _meant(

@@ -39,15 +39,17 @@ def apply(path: str, text: str, edits: Sequence[Edit]) -> str:
             new = lines(edit.text)
             steps = (step for step in Alignment(rows, new).get_opcodes() if step[0] != "equal")
             done = [Place(i, i_end, new[j:j_end]) for _, i, i_end, j, j_end in steps]
-        elif done and (more := _beside(path, rows, done, edit, now)):
+        elif done and (more := _added_to_original(path, rows, done, edit, now)):
             done = more
         else:
             rows, done = now, [_changed(now, _locate(path, now, edit, 0))]
     return "".join(_spliced(rows, done))
 
 
-def _beside(path: str, rows: Rows, done: list[Place], edit: Edit, now: Rows) -> list[Place] | None:
-    """`done` with the edit, or None if the edit builds on what they wrote."""
+def _added_to_original(
+    path: str, rows: Rows, done: list[Place], edit: Edit, now: Rows
+) -> list[Place] | None:
+    """`done` with the edit's place in `rows`, or None if it builds on their result, `now`."""
     fits_now = bool(_places(now, edit, [_exact]))
     if fits_now and not _places(rows, edit, [_exact]):
         return None
@@ -72,6 +74,7 @@ def _overlap(one: Place, other: Place) -> bool:
 
 
 def _changed(rows: Rows, place: Place) -> Place:
+    """The place without the lines at its ends that stay as they are."""
     old, new = rows[place.start : place.end], list(place.new)
     head = Prefix.similarity(old, new)
     tail = Postfix.similarity(old[head:], new[head:])
@@ -95,7 +98,7 @@ def _locate(path: str, rows: Rows, edit: Edit, previous_end: int) -> Place:
     if not places:
         near = closest(rows, edit.readings[len(edit.readings) // 2][0])
         raise Unusable(f"an edit matches nothing in {path}", near, path)
-    for chosen in (
+    for chosen in (  # the first of these hints that leaves one place decides
         places,
         [place for place in places if edit.at_end and place.end == len(rows)],
         _under(rows, edit.under, places),

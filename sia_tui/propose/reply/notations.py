@@ -1,26 +1,29 @@
 """The notations that models write edits in. Each is parsed to the same `Edit`."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from sia_tui.propose.errors import Unusable
+from sia_tui.propose.reply.file_names import FileNames
 
 SEARCH = re.compile(r"\s*(<{3,}+ ?(SEARCH|FIND|ORIGINAL|OLD|HEAD)|-{3,}+ ?SEARCH)>?\s*+$", re.I)
 DIVIDER = re.compile(r"\s*(={5,9}|={3,}+ ?(REPLACE|WITH))\s*+$", re.I)
 REPLACE = re.compile(r"\s*(>{5,}+ ?\w*+|>{3,}+ ?UPDATED|[-+<>]{3,}+ ?REPLACE)>?\s*+$", re.I)
 STRAY = re.compile(rf"\s*(<{{5,}}|>{{5,}})|{SEARCH.pattern}|{REPLACE.pattern}", re.I)
 DIRECTIVE = re.compile(
-    r"\*{3} ?(?P<verb>(?:Begin|End) Patch|End of File|(?:Update|Add|Delete) File|Move to)"
-    r":?(?P<path>.*)",
-    re.I,
+    r"\*{3} ?((Begin|End) Patch|End of File|(Update|Add|Delete) File|Move to)", re.I
 )
 HUNK = re.compile(
     r"@@(?: ?-(?P<line>\d{1,9})(?:,(?P<old>\d{1,9}))? \+\d+(?:,(?P<new>\d{1,9}))? ?@@|\s|@*+$)"
 )
 _NAMES = re.compile(r"(?:---|\+{3}) (.*)\n(?:\+{3} (.*)|(?=@@))")  # of the old and the new file
 _GIT = re.compile(r"diff --git |index \w+\.\.\w|(new|old|new file) mode \d|similarity index ")
-_REMOVAL = re.compile(r"(rename|copy) (from|to) \S+$|deleted file mode \d|\+\+\+ /dev/null")
+_FILE = re.compile(r"\*{3} ?(?:(?P<add>Add)|Update) File:?(?P<path>.*)", re.I)
+_REMOVAL = re.compile(
+    r"(rename|copy) (from|to) \S+$|deleted file mode \d|\+\+\+ /dev/null"
+    r"|(?i:\*{3} ?(Delete File|Move to))"
+)
 _MOST_DIVIDERS = 50
 
 Rows = Sequence[str]
@@ -82,47 +85,50 @@ def is_marker(row: str) -> bool:
     )
 
 
-def patch(
-    rows: Rows, path: str | None, named: Callable[[str, str], str | None], known: Collection[str]
-) -> Iterator[Edit]:
+def patch(rows: Rows, path: str | None, names: FileNames, known: Collection[str]) -> Iterator[Edit]:
     """From a unified diff or a `*** Begin Patch`, with or without heads. No count is trusted.
 
-    `named` gives the file for an old and a new name. `known` are the files' lines, stripped.
+    `path` is the file until a head names another. `known` are the files' lines, stripped.
     """
-    heads: list[str] = []
-    body: list[str] = []
-    is_new = follows = False
-    at = 0
-    while at <= len(rows):
-        row = rows[at] if at < len(rows) else "*** End Patch"
-        directive = DIRECTIVE.match(row)
-        verb = directive["verb"].lower() if directive else ""
-        pair = _NAMES.match("".join(rows[at : at + 2]))
-        if pair and row[1:].strip() in known:  # it removes a line that starts with "-- "
-            pair = None
-        at += 2 if pair and pair[2] else 1
-        if _REMOVAL.match(rows[at - 1] if pair else row) or verb in ("delete file", "move to"):
-            raise Unusable("a reply cannot delete or rename a file")
-        gap = row.strip() in ("...", "…") and row.strip() not in known and not is_new
-        if not (pair or gap or is_head(row)):
-            body += [] if row.startswith("\\ No newline") else [row]
+    if any(map(_REMOVAL.match, rows)):
+        raise Unusable("a reply cannot delete or rename a file")
+    rows = [row for row in rows if not row.startswith("\\ No newline")]
+    is_new, start = False, 0  # of the current file's rows
+    for at, row in enumerate(rows):
+        directive, pair = _FILE.match(row), _NAMES.match("".join(rows[at : at + 2]))
+        is_pair = pair and row[1:].strip() not in known  # else it removes a line such as "-- x"
+        if at < start or not (directive or is_pair):
             continue
-        if is_new and (body or not HUNK.match(row)):
-            yield _new_file(path, body)
-            is_new = False
-        elif any(each.startswith(("+", "-")) for each in body):
-            yield _hunk(path, heads, body, follows, at_end=verb == "end of file")
-            heads, follows = [], True
-        heads, body = [*heads[-3:], row] if HUNK.match(row) else [], []
-        if pair:
-            path, is_new, follows = (
-                named(pair[1], pair[2] or pair[1]) or path,
-                "/dev/null" in pair[1],
-                False,
-            )
-        elif directive and verb in ("add file", "update file"):
+        yield from _of_one_file(path, rows[start:at], is_new, known)
+        if directive:
             name = directive["path"].strip(" *")
-            path, is_new, follows = named(name, name) or name, verb == "add file", False
+            path, is_new = names.in_diff(name, name) or name, bool(directive["add"])
+        elif pair:
+            path, is_new = (
+                names.in_diff(pair[1], pair[2] or pair[1]) or path,
+                "/dev/null" in pair[1],
+            )
+        start = at + (2 if pair and pair[2] else 1)
+    yield from _of_one_file(path, rows[start:], is_new, known)
+
+
+def _of_one_file(
+    path: str | None, rows: Rows, is_new: bool, known: Collection[str]
+) -> Iterator[Edit]:
+    if is_new:
+        yield _new_file(path, rows)
+        return
+    heads: list[str] = []  # the @@ lines above the hunk
+    start, follows = 0, False
+    for at, row in enumerate([*rows, "*** End Patch"]):
+        is_gap = row.strip() in ("...", "…") and row.strip() not in known
+        if not (is_gap or is_head(row)):
+            continue
+        if any(each.startswith(("+", "-")) for each in rows[start:at]):
+            at_end = bool(DIRECTIVE.match(row)) and "end of file" in row.lower()
+            yield _hunk(path, heads, rows[start:at], follows, at_end)
+            heads, follows = [], True
+        heads, start = [*heads[-3:], row] if HUNK.match(row) else [], at + 1
 
 
 def _new_file(path: str | None, body: Rows) -> Edit:
@@ -154,7 +160,8 @@ def _hunk(path: str | None, heads: Rows, body: Rows, follows: bool, at_end: bool
 
 
 def _trimmed(rows: Rows) -> Rows:
-    filled = [at for at, row in enumerate(rows) if row.strip()]
+    """Without the blank lines and heads at either end."""
+    filled = [at for at, row in enumerate(rows) if row.strip() and not is_head(row)]
     return rows[filled[0] : filled[-1] + 1] if filled else []
 
 

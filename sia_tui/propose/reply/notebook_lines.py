@@ -5,12 +5,14 @@ and none can become a hypothesis or land in a file.
 """
 
 import re
+from collections import deque
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from sia_tui.core.events import NotebookChanged
 from sia_tui.core.notebook import Entry, Notebook, Section
 from sia_tui.core.text import lines
+from sia_tui.propose.reply.reasoning import tags
 
 _MOST = 6  # additions in one reply, and as many removals
 _LINE = re.compile(
@@ -21,8 +23,7 @@ _LINE = re.compile(
 )
 _HEADING = re.compile(r"(?i)[#*<\s]*notebook( \w+)?[*:>\s]*$")
 _FENCE = re.compile(r" {0,3}```")
-_BULLET = re.compile(r"\s*[-*] (.*)")
-_THOUGHT_ENDS = re.compile(r"(?i)</(think(ing)?|thoughts?)>")
+_BULLET = re.compile(r"\s*[-*] (?!\W*(?i:notebook):? +\w+\W*:)(.*)")  # unless it is a note itself
 
 
 @dataclass(frozen=True)
@@ -34,56 +35,51 @@ class SplitReply:
 
 def split(reply: str, quoted: Iterable[str], *, cut: bool = False) -> SplitReply:
     """A line that is in one of the `quoted` texts is no note. Of a `cut` reply, nor is the last."""
+    own = {_bare(row) for text in quoted if "notebook" in text.lower() for row in lines(text)}
+    rows = deque(lines(reply))
     rest: list[str] = []
     notes: list[tuple[str, str]] = []
-    own = {_bare(row) for text in quoted if "notebook" in text.lower() for row in lines(text)}
-    listing = ""  # the word of a line that has only a list under it
-    follows_note = in_fence = has_own_fence = False
-    for row in lines(reply):
+    in_fence = ends_in_notes = False
+    while rows:
+        row = rows.popleft()
         note = _LINE.match(row) if "notebook" in row.lower() else None
-        if note and _bare(row) not in own:
-            word = note["word"].lower()
-            rest += [f"{note['before']}\n"] if note["before"] else []
-            if not follows_note:
-                has_own_fence = _remove_heading(rest, in_fence)
-            listing, text = "" if note["text"].strip() else word, note["text"]
-        elif listing and (bullet := _BULLET.match(row)):
-            word, text = listing, bullet[1]
-        else:
-            is_fence = bool(_FENCE.match(row))
-            if is_fence and follows_note and has_own_fence:
-                rest.pop()
-                _remove_heading(rest, in_fence=False)
-            elif row.strip() or not follows_note:
-                rest.append(row)
-                notes = [] if _THOUGHT_ENDS.search(row) else notes
-                follows_note = False
-            in_fence, listing = in_fence != is_fence, ""
-            has_own_fence &= follows_note and not is_fence
+        if not note or _bare(row) in own:
+            rest.append(row)
+            in_fence, ends_in_notes = in_fence != bool(_FENCE.match(row)), False
+            if any(tag.ends_thinking(()) and not tag.is_mentioned for tag in tags(row)):
+                notes = []
             continue
-        follows_note = True
-        if row.endswith("\n") or not cut:
-            notes.append((word, text.strip()))
-    if has_own_fence:  # it was never closed
-        rest.pop()
-    return SplitReply("".join(rest), notes, follows_note)
+        rest += [f"{note['before']}\n"] if note["before"] else []
+        texts = [note["text"]]
+        while not note["text"].strip() and rows and (bullet := _BULLET.match(rows[0])):
+            row = rows.popleft()
+            texts.append(bullet[1])
+        is_cut = cut and not row.endswith("\n")
+        notes += [
+            (note["word"].lower(), text.strip()) for text in (texts[:-1] if is_cut else texts)
+        ]
+        while rows and not rows[0].strip():
+            rows.popleft()
+        if in_fence and (not rows or _FENCE.match(rows[0])) and _remove_last(rest, _FENCE):
+            in_fence = False  # the fence held only notes, so its end goes too
+            if rows:
+                rows.popleft()
+        if not in_fence:
+            _remove_last(rest, _HEADING)
+        ends_in_notes = True
+    return SplitReply("".join(rest), notes, ends_in_notes)
 
 
 def _bare(row: str) -> str:
     return row.lstrip("+- ").strip()
 
 
-def _remove_heading(rest: list[str], in_fence: bool) -> bool:
-    """Returns whether a fence was opened just for the notes."""
-    last = next((at for at in reversed(range(len(rest))) if rest[at].strip()), None)
-    if last is None:
-        return False
-    if not in_fence and _HEADING.match(rest[last]):
-        del rest[last:]
-    elif in_fence and _FENCE.match(rest[last]):
-        del rest[last + 1 :]
-        return True
-    return False
+def _remove_last(rows: list[str], pattern: re.Pattern[str]) -> bool:
+    """Removes the last line that is not blank, if it matches."""
+    last = next((at for at in reversed(range(len(rows))) if rows[at].strip()), None)
+    if matches := last is not None and bool(pattern.match(rows[last])):
+        del rows[last:]
+    return matches
 
 
 def change(
