@@ -1,7 +1,6 @@
 """`sandbox.agent_login`: folders and variables that only the agent's command gets."""
 
 import json
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -48,20 +47,14 @@ def with_login(config: Config) -> Config:
 
 def learn_tokens(config: Config, secrets: Secrets) -> None:
     """Mask the tokens that the folders hold now. A CLI replaces them while it runs."""
+
+    def learn(fields: dict[str, object]) -> None:
+        for name in filter(is_secret_name, fields):
+            for value in values if isinstance(values := fields[name], list) else [values]:
+                if isinstance(value, str):
+                    secrets.add(name, value)
+
     for file in (file for folder in login_folders(config) for file in folder.glob("*.json")):
         with suppress(OSError, ValueError, RecursionError):  # it may be half written
             if file.is_file() and file.stat().st_size <= _LARGEST:
-                for name, value in _strings(json.loads(file.read_bytes())):
-                    if is_secret_name(name):
-                        secrets.add(name, value)
-
-
-def _strings(value: object, name: str = "") -> Iterator[tuple[str, str]]:
-    if isinstance(value, str):
-        yield name, value
-    elif isinstance(value, dict):
-        for key, inner in value.items():
-            yield from _strings(inner, key)
-    elif isinstance(value, list):
-        for inner in value:
-            yield from _strings(inner, name)
+                json.loads(file.read_bytes(), object_hook=learn)

@@ -9,6 +9,7 @@ from sia_tui.core.secrets import Secrets
 from sia_tui.propose.errors import Refused, Unusable
 from sia_tui.propose.proposer import Brief
 from sia_tui.propose.scratch.folders import Scratches
+from sia_tui.propose.tools.paths import AgentPaths
 from sia_tui.propose.visible_paths import VisiblePaths, exposed
 
 
@@ -49,6 +50,7 @@ async def scratches(shop):
 async def test_what_may_be_read(shop, scratches):
     shop.write("lib/credentials/__init__.py", "")
     shop.write("lib/env/site-packages/certifi/cacert.pem", "")
+    shop.write("venv/pyvenv.cfg", "")
     traces = ("eval/__pycache__/held.cpython-311.pyc", "sia-report-a1.html", ".pytest_cache/v")
     for path in traces:
         shop.write(path, "")
@@ -58,13 +60,13 @@ async def test_what_may_be_read(shop, scratches):
     async with scratches.lease(brief({"src/a.txt": "a\n"}), str) as scratch:
         for path in (*closed, *traces):
             with pytest.raises(Refused):
-                scratch.locate(path)
-        assert list(scratch.files()) == [
+                AgentPaths(scratch).to_read(path)
+        assert AgentPaths(scratch).files() == [
             *("eval/notes.md", "knob.txt", "lib/credentials/__init__.py"),
             *("lib/env/site-packages/certifi/cacert.pem", "log", "measure.sh", "src/a.txt"),
         ]
         with pytest.raises(Refused, match="not among the targets"):
-            scratch.place("knob.txt")
+            AgentPaths(scratch).to_write("knob.txt")
 
 
 async def test_each_proposal_in_flight_has_a_copy_at_its_own_version(shop, scratches):
@@ -73,11 +75,14 @@ async def test_each_proposal_in_flight_has_a_copy_at_its_own_version(shop, scrat
 
     async def work(text, together=True):
         async with scratches.lease(brief({"src/a.txt": text}, {"src/new.txt": ""}), str) as scratch:
-            scratch.place("src/b.txt").write_text("drafted\n")
+            AgentPaths(scratch).to_write("src/b.txt").write_text("drafted\n")
             done = await scratch.run("cat src/*; echo more >> src/a.txt; touch .junk", timeout=60)
             if together:
                 await both.wait()
-            assert done.log == f"{text}drafted\n" and not scratch.locate("src/new.txt").exists()
+            assert (
+                done.log == f"{text}drafted\n"
+                and not AgentPaths(scratch).to_read("src/new.txt").exists()
+            )
             edits = await scratch.edits(["src/b.txt"])
             assert edits == {"src/a.txt": f"{text}more\n", "src/b.txt": "drafted\n"}
             return scratch.root
@@ -126,7 +131,7 @@ async def test_a_link_that_a_command_left_is_neither_read_nor_written(shop, scra
     shop.write("Answers/all.txt", "private\n")
     async with scratches.lease(brief({"src/a.txt": "a\n"}), str) as scratch:
         await scratch.run(f"ln -s {shop.root}/Answers src/in", timeout=60)
-        for use in (scratch.locate, scratch.place):
+        for use in (AgentPaths(scratch).to_read, AgentPaths(scratch).to_write):
             with pytest.raises(Refused, match="link"):
                 use("src/in/all.txt")
-        assert list(scratch.files("src")) == ["src/a.txt"]
+        assert AgentPaths(scratch).files("src") == ["src/a.txt"]

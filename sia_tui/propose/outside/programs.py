@@ -86,9 +86,9 @@ def missing_program(config: Config) -> str | None:
     return first[1] if found.returncode else None
 
 
-def variables(config: Config, prompt: Path, context_tokens: int) -> dict[str, str]:
+def variables(config: Config, prompt: Path, history: Path, context_tokens: int) -> dict[str, str]:
     llm, cap = config.llm, config.limits.max_tokens_per_iteration
-    env = {**_QUIET, "SIA_PROMPT_FILE": str(prompt)}
+    env = {**_QUIET, "SIA_PROMPT_FILE": str(prompt), "SIA_HISTORY": str(history)}
     if llm.provider == "anthropic":
         env |= dict.fromkeys(_CLAUDE_MODELS, str(llm.model))
         env["CLAUDE_CODE_MAX_OUTPUT_TOKENS"] = str(cap)

@@ -1,16 +1,14 @@
 """Where an agent works: the project with the brief's targets, less what it may not see."""
 
 import asyncio
-import os
-import re
 import tempfile
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from sia_tui.config.schema import Config
-from sia_tui.config.scope import CACHE_FOLDERS, Scope
+from sia_tui.config.scope import Scope
 from sia_tui.core import jupyter
 from sia_tui.core.display import one_line
 from sia_tui.core.endpoint import GatewayEndpoint
@@ -19,35 +17,22 @@ from sia_tui.core.events import Event, Notice, Working
 from sia_tui.core.secrets import Secrets
 from sia_tui.core.text import decode
 from sia_tui.propose.agent_login import with_login
-from sia_tui.propose.errors import Refused
 from sia_tui.propose.proposer import Brief
 from sia_tui.propose.scratch.edits import Comparison
 from sia_tui.propose.scratch.git import commit_targets
 from sia_tui.propose.scratch.history import HistoryFiles
 from sia_tui.propose.visible_paths import VisiblePaths
 from sia_tui.sandbox import CommandResult
-from sia_tui.sandbox.policy import moved, within
 from sia_tui.store.files import Version, WorkingFiles
 from sia_tui.workspace.copies_dir import CopiesDir
 from sia_tui.workspace.interface import RunRequest
 from sia_tui.workspace.local import CopyPool, LocalWorker
 from sia_tui.workspace.snapshot import CopyRules
-from sia_tui.workspace.tree import erase
-
-_TEMP = re.compile(r"^\$(TMPDIR|\{TMPDIR\})(?![^/])")
-
-
-@dataclass(frozen=True)
-class AgentEnv:
-    """What an outside agent's own program needs in the sandbox."""
-
-    env: Mapping[str, str]
-    readable: tuple[Path, ...]
-    endpoint: GatewayEndpoint | None
+from sia_tui.workspace.tree import erase, scan
 
 
 class Scratches:
-    """One for a proposer. It copies the project only when a command is run."""
+    """Gives each proposal a `Scratch`. They share the history and a pool of project copies."""
 
     history: HistoryFiles  # from the first lease on
 
@@ -55,11 +40,10 @@ class Scratches:
         self.visible = visible
         self.secrets = secrets
         self.scope = Scope.of(config)
-        self.memory_mb = config.limits.max_memory_mb
         self.copies = CopyPool(with_login(config), secrets, self._rules, size=None)
         self._targets: set[str] = set()  # of every version so far
         self._preparing = asyncio.Lock()
-        self._brief: Brief | None = None  # that waits for a copy
+        self._brief: Brief | None = None  # of the proposal that is told the copying's progress
         self._folder: CopiesDir | None = None  # hidden from measured code, and swept after a kill
 
     @asynccontextmanager
@@ -79,10 +63,8 @@ class Scratches:
 
     async def start(self) -> None:
         async with self._preparing:
-            started = self.copies.enforcement
-            self.copies.enforcement = started or await self.copies.start(
-                self._emit, self.visible.project
-            )
+            if not self.copies.enforcement:
+                self.copies.enforcement = await self.copies.start(self._emit, self.visible.project)
 
     async def take_copy(
         self, brief: Brief, targets: set[str], stack: AsyncExitStack
@@ -124,21 +106,20 @@ class Scratch:
     def __init__(self, owner: Scratches, brief: Brief, own: Path, stack: AsyncExitStack) -> None:
         self.root, self.temp, self.history = own / "draft", own / "temp", owner.history.folder
         self._owner, self._brief, self._stack = owner, brief, stack
-        beside = (*owner.visible.beside, self.history, self.temp)
-        self._visible = replace(owner.visible, beside=beside)
+        self.visible, self.scope = owner.visible, owner.scope
         self.given: dict[str, str] = {}  # the targets that it may see, masked
         self._laid: dict[str, bytes] = {}  # the same, as files
         self._copy: LocalWorker | None = None
         self._copying = asyncio.Lock()
         # The working files may hold a candidate, with files of its own.
         versions = filter(None, (candidate.version for candidate in brief.waiting))
-        self._targets = {*brief.files, *(path for v in versions for path in brief.files_of(v))}
+        self.targets = {*brief.files, *(path for v in versions for path in brief.files_of(v))}
 
     async def lay_out(self) -> None:
         self.root.mkdir()
         self.temp.mkdir()
         for count, (path, text) in enumerate(self._brief.files.items(), 1):
-            if not self._visible.withholds(path):
+            if not self.visible.withholds(path):
                 self.given[path] = masked = self._owner.secrets.mask(text)
                 (self.root / path).parent.mkdir(parents=True, exist_ok=True)
                 self._laid[path] = data = self._laid_out(path, masked).encode()
@@ -152,84 +133,47 @@ class Scratch:
             return text
         like = ""
         with suppress(OSError, jupyter.InvalidNotebook):
-            like = jupyter.without_outputs(decode((self._visible.root / path).read_bytes()))
+            like = jupyter.without_outputs(decode((self.visible.root / path).read_bytes()))
         with suppress(jupyter.InvalidNotebook):
             return jupyter.from_text(text, like)
         return text
 
-    def locate(self, path: str) -> Path:
-        """Where to read a file or folder, which need not exist."""
-        real = self._resolved(path)
-        if self._is_beside(real):
-            return real
-        name = real.relative_to(self._visible.root).as_posix()
-        own = self.root / name
-        if os.path.realpath(own) != str(own):
-            raise Refused(f"{one_line(path)} is behind a link that a command made")
-        is_ours = name in self._targets or os.path.isfile(own) or not os.access(real, os.F_OK)  # noqa: PTH113
-        return own if is_ours else real
-
-    def place(self, path: str) -> Path:
-        """Where to write a target or a temp file. Its folder need not exist."""
-        real, scope = self._resolved(path), self._owner.scope
-        if within(real, [self.temp]):
-            return real
-        name = os.path.relpath(real, self._visible.root)
-        if name.split("/")[0] in (".", "..") or not scope.is_target(name):
-            targets = one_line(", ".join(scope.targets))
-            raise Refused(f"{one_line(path)} is not among the targets: {targets}")
-        if scope.is_protected(name):
-            raise Refused(f"{one_line(path)} is protected")
-        if name not in self._targets and os.path.lexists(real):
-            raise Refused(f"{one_line(path)} exists, but is not a text file that may be edited")
-        return self.locate(path)
-
-    def files(self, path: str = ".") -> Iterator[str]:
-        """The readable files at or below a path, in order. It blocks."""
-        real, top = self._resolved(path), self._visible.root
-        if self._is_beside(real):
-            return iter(sorted(self._walk(real, real)))
-        own = moved(real, top, self.root)
-        theirs = {name[len(f"{top}/") :] for name in self._walk(real, real)} - self._targets
-        ours = {name[len(f"{top}/") :] for name in self._walk(own, real)}
-        return iter(sorted(theirs | ours))
-
     async def run(
         self,
         command: str,
-        *,
         timeout: float,
         on_output: Callable[[str], None] = lambda _: None,
-        agent_env: AgentEnv | None = None,
+        *,
+        memory_mb: int | None = None,
+        temp: Path | None = None,
+        readable: tuple[Path, ...] = (),
+        env: Mapping[str, str] | None = None,
+        endpoint: GatewayEndpoint | None = None,
     ) -> CommandResult:
-        """In the sandbox. The limit on memory is for the project's code, not for an agent's own.
-
-        An outside agent is a single command, so its usual temp folder lasts long enough.
-        """
-        readable = (*self._owner.visible.beside, self.history)
+        """In the sandbox, on a copy of the project. The options are those of `RunRequest`."""
         request = RunRequest(
             command=command,
             version=Version.of({}),
             fresh=False,
             timeout=timeout,
-            memory_mb=None if agent_env else self._owner.memory_mb,
-            hidden=tuple(path for path in self._visible.hidden if path != self._visible.root),
-            readable=(*readable, *(agent_env.readable if agent_env else ())),
-            temp=None if agent_env else self.temp,
-            env=agent_env.env if agent_env else {},
-            endpoint=agent_env.endpoint if agent_env else None,
+            hidden=tuple(path for path in self.visible.hidden if path != self.visible.root),
+            readable=(*self.visible.beside, self.history, *readable),
+            memory_mb=memory_mb,
+            temp=temp,
+            env=env or {},
+            endpoint=endpoint,
         )
-        return await (await self._whole()).run(request, on_output)
+        return await (await self._project_copy()).run(request, on_output)
 
     async def edits(self, written: Iterable[str] | None = None) -> dict[str, str]:
         """What has changed, with secrets still masked. Raises Unusable.
 
         Given the paths that were `written` on purpose, it takes no other new file.
         """
-        absent = self._targets - self._brief.files.keys()
-        comparison = Comparison(self.root, self.given, absent, self._visible, self._owner.scope)
+        absent = self.targets - self._brief.files.keys()
+        comparison = Comparison(self.root, self.given, absent, self.visible, self.scope)
         if written is None:
-            changed = await (await self._whole()).written()
+            changed = await (await self._project_copy()).written()
             written = await asyncio.to_thread(comparison.without_litter, changed)
         edits, left_out = await asyncio.to_thread(comparison.of, written)
         if left_out:
@@ -237,55 +181,15 @@ class Scratch:
             self._brief.emit(Notice(f"#{n} goes without {names}: only text files can be added."))
         return edits
 
-    async def _whole(self) -> LocalWorker:
+    async def _project_copy(self) -> LocalWorker:
         async with self._copying:
             if not self._copy:
-                worker = await self._owner.take_copy(self._brief, self._targets, self._stack)
+                worker = await self._owner.take_copy(self._brief, self.targets, self._stack)
                 await asyncio.to_thread(commit_targets, self.root, self._laid)
-                await worker.load(Version.of(WorkingFiles(self.root).read(self._draft())))
+                draft = [path for path, entry in scan(self.root).items() if entry.is_file]
+                await worker.load(Version.of(WorkingFiles(self.root).read(draft)))
                 self._copy, self.root = worker, worker.copy.root
             return self._copy
-
-    def _draft(self) -> list[str]:
-        files = filter(Path.is_file, self.root.rglob("*"))
-        return [file.relative_to(self.root).as_posix() for file in files]
-
-    def _is_beside(self, real: Path) -> bool:
-        return within(real, [self.history, self.temp]) or not within(real, [self._visible.root])
-
-    def _resolved(self, path: str) -> Path:
-        """The path in the project, or beside it, with no link in it."""
-        top = self._visible.root
-        try:
-            named = top / _TEMP.sub(lambda _: str(self.temp), path)
-            real = moved(Path(os.path.realpath(named)), self.root, top)
-        except (OSError, ValueError):
-            raise Refused(f"{one_line(path)!r} is not a usable path") from None
-        if not self._visible.shows(str(real)):
-            inside = within(real, [top, *self._visible.beside])
-            why = "private" if inside else "outside the project"
-            raise Refused(f"{one_line(path)} is {why}")
-        return real
-
-    def _walk(self, start: Path, seen_as: Path) -> Iterator[str]:
-        """Plain files only, by the absolute paths that they have when `start` is `seen_as`."""
-        if os.path.realpath(start) != str(start):
-            return
-        if os.path.isfile(start):  # noqa: PTH113 - never raises
-            yield str(seen_as)
-        for folder, subfolders, names in os.walk(start):
-            there = f"{seen_as}{folder[len(str(start)) :]}"
-            if "pyvenv.cfg" in names and folder != str(start):
-                subfolders[:] = names[:] = []
-            subfolders[:] = [
-                name
-                for name in subfolders
-                if name not in CACHE_FOLDERS and self._visible.shows(f"{there}/{name}")
-            ]
-            for name in names:
-                file, seen = Path(folder, name), f"{there}/{name}"
-                if self._visible.shows(seen) and file.is_file() and not file.is_symlink():
-                    yield seen
 
 
 def _remove(folder: Path) -> None:

@@ -151,7 +151,7 @@ class ToolAgent:
         if changed and (stop or not prose):
             edits = f"Edits to {one_line(', '.join(changed))}"
             prose = f"{edits}, as they were when {stop}. {prose}".strip() if stop else f"{edits}."
-        said = "\n\n".join(map(str, self._chat.steps))
+        said = "\n\n".join(self._chat.steps)
         proposal = self._job.proposal(prose, changed, self._chat.first.text, said)
         return proposal if changed else replace(proposal, problem=stop or problem)
 

@@ -5,7 +5,7 @@ grows too long is restarted from a recap.
 """
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 from sia_tui.core.display import clip, one_line
@@ -17,27 +17,11 @@ _LEAST_ROOM = 400  # tokens for results
 _LONGEST_RESULT = 30_000  # characters
 
 
-@dataclass(frozen=True)
-class TranscriptEntry:
-    """A message or a tool call in the transcript, with secrets masked."""
-
-    title: str
-    text: str
-
-    def __str__(self) -> str:
-        return f"{self.title}\n{self.text}".strip()
-
-    @property
-    def brief(self) -> str:
-        head, _, rest = self.text.strip().partition("\n")
-        return f"{self.title} {one_line(head, 300)}{' [the rest is left out]' if rest else ''}"
-
-
 class Conversation:
     def __init__(self, prompt: PromptBuilder, tools: tuple[ToolSpec, ...], rules: str) -> None:
         asked = prompt.for_agent()
         self.first = replace(asked, system=f"{asked.system}\n\n{rules}", tools=tools)
-        self.steps: list[TranscriptEntry] = []
+        self.steps: list[str] = []  # the transcript, masked; each has a title as its first line
         self._request = self.first
         self._hide = prompt.hide
         self._context = prompt.context_tokens
@@ -62,7 +46,7 @@ class Conversation:
 
     def note(self, title: str, text: str) -> None:
         if text.strip():
-            self.steps.append(TranscriptEntry(title, text))
+            self.steps.append(f"{title}\n{text.strip()}")
 
     def answer(self, completion: Completion, results: tuple[ToolResult, ...]) -> None:
         assert completion.calls
@@ -87,12 +71,17 @@ class Conversation:
         kept: list[str] = []
         spare = room // 4  # reserved for the one-line entries
         for step in reversed(self.steps):
-            text = str(step)
+            text = step
             while not kept and count_tokens(text) > room - spare and len(text) > 100:
                 text = clip(text, len(text) // 2)
             if count_tokens(text) > room - spare:
-                text = step.brief
+                text = _in_one_line(step)
             if (room := room - count_tokens(text) - 1) < 0:
                 break
             kept.append(text)
         return recap(steps=kept[::-1], left_out=len(self.steps) - len(kept))
+
+
+def _in_one_line(step: str) -> str:
+    title, head, *rest = step.split("\n", 2)
+    return f"{title} {one_line(head, 300)}{' [the rest is left out]' if rest else ''}"

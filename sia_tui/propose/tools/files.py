@@ -18,6 +18,7 @@ from sia_tui.propose.method import ProposalJob
 from sia_tui.propose.reply.edits import new_marker, require_inside_blocks
 from sia_tui.propose.reply.whole import incomplete
 from sia_tui.propose.scratch.folders import Scratch
+from sia_tui.propose.tools.paths import AgentPaths
 from sia_tui.store.project import Project
 from sia_tui.store.targets import size_limit
 
@@ -29,10 +30,10 @@ class AgentFiles:
 
     def __init__(self, job: ProposalJob, scratch: Scratch, room: int) -> None:
         self._job = job
-        self._scratch = scratch
+        self._scratch, self._paths = scratch, AgentPaths(scratch)
         self.room = room  # characters for one result
         self.written: set[str] = set()
-        self._doubted: list[str] = []
+        self._doubted: list[str] = []  # texts that were refused as fragments
 
     async def edits(self) -> dict[str, str]:
         """The changed targets, including any that a command such as a formatter edited."""
@@ -44,21 +45,21 @@ class AgentFiles:
 
     def below(self, path: str) -> Iterator[str]:
         """The files at or under a path, without git-ignored ones unless all are. Blocking."""
-        if not self._scratch.locate(path).exists():
+        if not self._paths.to_read(path).exists():
             raise Refused(f"there is no {path}")
-        names = list(self._scratch.files(path))
+        names = self._paths.files(path)
         others = [name for name in names if not (self._is_target(name) or name.startswith("/"))]
-        ignored = Project.at(self._job.scratches.visible.root).ignored(others) if others else ()
+        ignored = Project.at(self._scratch.visible.root).ignored(others) if others else ()
         yield from [name for name in names if name not in ignored] or names
 
     def text(self, path: str) -> str:
         # Targets are only masked, since what `hide` removes could not be restored in an edit.
-        is_target = self._is_target(self._name(self._scratch.locate(path)))
+        is_target = self._is_target(self._name(self._paths.to_read(path)))
         return (self._job.secrets.mask if is_target else self._job.prompt.hide)(self.unmasked(path))
 
     def unmasked(self, path: str) -> str:
         """The raw text, never to be shown. A search uses it first, since masking is slow."""
-        file = self._scratch.locate(path)
+        file = self._paths.to_read(path)
         if not file.is_file():  # reading a pipe would never end
             raise Refused(f"{path} is a folder" if file.is_dir() else f"there is no {path}")
         with file.open("rb") as opened:
@@ -71,7 +72,7 @@ class AgentFiles:
 
     def editable(self, path: str) -> str:
         """The text of a target, which is empty if it is a new one."""
-        return self.text(path) if self._scratch.place(path).exists() else ""
+        return self.text(path) if self._paths.to_write(path).exists() else ""
 
     def put_whole(self, path: str, text: str) -> None:
         """Anything may replace files that are only examples to start from."""
@@ -84,7 +85,7 @@ class AgentFiles:
     def put(self, path: str, text: str) -> None:
         if "\0" in text or len(data := text.encode()) > MOST_BYTES:
             raise Refused(f"a target must be text, of {MOST_BYTES >> 20} MB at most")
-        file = self._scratch.place(path)
+        file = self._paths.to_write(path)
         is_temp = file.is_relative_to(self._scratch.temp)
         if not is_temp and (marker := new_marker(path, self.editable(path), text)):
             raise Refused(f"{path} would hold the marker {marker}; send plain text, not a patch")
@@ -105,7 +106,8 @@ class AgentFiles:
         self._judge(command)
         shown = one_line(job.secrets.mask(command), 60)
         job.brief.emit(Working(Phase.PROPOSING, f"The agent runs {shown}", job.brief.n))
-        done = await self._scratch.run(command, timeout=seconds)
+        memory, temp = job.prompt.config.limits.max_memory_mb, self._scratch.temp
+        done = await self._scratch.run(command, seconds, memory_mb=memory, temp=temp)
         ending = f"Exit code {done.exit_code}."
         if done.exit_code is None:
             ending = f"Stopped after {duration(seconds)}."
