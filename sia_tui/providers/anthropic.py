@@ -9,14 +9,7 @@ import anthropic
 from sia_tui.config.schema import LlmSettings
 from sia_tui.providers.connection import sdk_options
 from sia_tui.providers.keys import address, api_key
-from sia_tui.providers.protocol import (
-    CONNECT_SECONDS,
-    SILENCE_SECONDS,
-    Exchange,
-    Fault,
-    Json,
-    Request,
-)
+from sia_tui.providers.protocol import Exchange, Fault, Json, Request
 from sia_tui.providers.provider import Provider
 from sia_tui.providers.replies import MessagesReply
 
@@ -25,25 +18,23 @@ class Anthropic(Provider):
     reply = MessagesReply
 
     def __init__(self, settings: LlmSettings) -> None:
-        super().__init__(settings)
-        self._client = anthropic.AsyncAnthropic(
-            api_key=api_key(settings)
-            or "none",  # without one, the SDK would look for other credentials
-            base_url=address(settings),
-            http_client=anthropic.DefaultAsyncHttpxClient(**sdk_options(settings)),
-            max_retries=0,
-            timeout=anthropic.Timeout(SILENCE_SECONDS, connect=CONNECT_SECONDS),
+        super().__init__(
+            settings,
+            thinking={"type": "adaptive", "display": "summarized"},
+            output_config=settings.effort and {"effort": settings.effort},
+            temperature=settings.temperature,
         )
-        self._messages = self._client.messages  # accessing this triggers a slow import
         self.less_thinking = [
             {"output_config": {"effort": "low"}},
             {"thinking": {"type": "disabled"}},
         ]
-        self.options["thinking"] = {"type": "adaptive", "display": "summarized"}
-        if settings.effort:
-            self.options["output_config"] = {"effort": settings.effort}
-        if settings.temperature is not None:
-            self.options["temperature"] = settings.temperature
+        self._client = anthropic.AsyncAnthropic(
+            api_key=api_key(settings) or "none",  # or the SDK would look for other credentials
+            base_url=address(settings),
+            http_client=anthropic.DefaultAsyncHttpxClient(**sdk_options(settings)),
+            max_retries=0,
+        )
+        self._messages = self._client.messages  # accessing this triggers a slow import
 
     async def stream(self, request: Request) -> AsyncGenerator[Json]:
         options = dict(self.options)
@@ -55,7 +46,7 @@ class Anthropic(Provider):
         ]
         with _faults():
             events = await self._messages.create(
-                model=self._model,
+                model=self.model,
                 max_tokens=request.max_tokens,
                 system=request.system,
                 messages=request.messages("text", _exchanged),
@@ -68,7 +59,7 @@ class Anthropic(Provider):
                 async for event in events:
                     yield event.to_dict(warnings=False)
 
-    async def models(self) -> list[str]:
+    async def _list_models(self) -> list[str]:
         with _faults():
             return [model.id for model in (await self._client.models.list(limit=100)).data]
 

@@ -14,7 +14,7 @@ from sia_tui.providers.keys import is_azure, uses_responses
 from sia_tui.providers.protocol import CacheMarks, Json, Request, count_tokens
 
 MINUTE, HOUR = 60, 3600
-_PAUSES = 8  # between proposals, that are remembered
+_PAUSES = 8  # how many of the latest pauses between proposals are remembered
 _REPLY_SECONDS = 60  # a lifetime runs from the start of a call, so the reply uses some of it
 _WORTH_WAITING, _READING_SECONDS = 4096, 20  # a prefix's tokens; the longest wait for its write
 
@@ -54,7 +54,7 @@ class PromptCache:
         self._written: tuple[str, ...] = ()
 
     def expect(self, seconds: float) -> None:
-        """How long an evaluation takes. It tells the first call what no pause has yet."""
+        """Takes an evaluation's duration as the likely pause, before any has been measured."""
         self._expected = seconds + _REPLY_SECONDS
 
     def marks(self, request: Request, n: int) -> CacheMarks:
@@ -76,7 +76,7 @@ class PromptCache:
         return marks
 
     def refused(self, marks: CacheMarks) -> bool:
-        """Gives up a lifetime, and any longer. Returns whether another call had not done so."""
+        """Stops asking for this lifetime and longer ones. False if another call already has."""
         before = self._offered
         self._offered = [each for each in before if each.seconds < marks.seconds]
         return self._offered != before

@@ -9,7 +9,7 @@ from sia_tui.config.schema import LlmSettings, Prices
 from sia_tui.providers.keys import address
 from sia_tui.providers.protocol import Tokens
 
-# What a write to a longer cache costs, and a usual one, as multiples of the input price.
+# The price of a cache write for each lifetime, as a multiple of the input price.
 _HOUR, _HALF_DAY, _USUAL_WRITE = 2.0, 2.5, 1.25
 
 

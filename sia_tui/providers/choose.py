@@ -95,9 +95,8 @@ def ollama_models(settings: LlmSettings) -> list[str] | None:
 
     url = address(settings.model_copy(update={"provider": "ollama"}))
     try:
-        response = httpx2.get(
-            f"{url}/api/tags", timeout=3, follow_redirects=True, **client_options(url)
-        )
+        with httpx2.Client(follow_redirects=True, **client_options(url)) as client:
+            response = client.get(f"{url}/api/tags", timeout=3)
         return sorted(model.get("name") or model["model"] for model in response.json()["models"])
     except (ValueError, LookupError, TypeError):
         return []

@@ -1,4 +1,4 @@
-"""How every HTTP client reaches a model's server: its proxy and its certificates."""
+"""How every HTTP client reaches a model's server: its proxy, certificates and time limits."""
 
 import ipaddress
 from typing import Any
@@ -12,6 +12,8 @@ from sia_tui.core.errors import ConfigError
 from sia_tui.providers.keys import address, credentials_hook
 
 _PROXY_SCHEMES = ("http", "https", "socks5", "socks5h")
+# To connect, to read and to write. A model may think for minutes without a word.
+_TIMEOUTS = (10, 600, 600)
 _IDLE_SECONDS = 50  # the usual 5 would drop the connection whenever an agent runs a command
 
 
@@ -27,7 +29,7 @@ def client_options(url: str) -> dict[str, Any]:
             )
     try:
         # The system's certificates, as two of the SDKs have it. httpx would take certifi's.
-        return {"verify": httpx2.create_ssl_context(), "trust_env": is_remote}
+        return {"verify": httpx2.create_ssl_context(), "trust_env": is_remote, "timeout": _TIMEOUTS}
     except OSError as error:
         raise ConfigError(
             f"The trusted certificates cannot be read: {error.strerror or error}.",
@@ -37,7 +39,7 @@ def client_options(url: str) -> dict[str, Any]:
 
 def sdk_options(settings: LlmSettings) -> dict[str, Any]:
     return client_options(address(settings)) | {
-        "event_hooks": credentials_hook(settings),
+        "event_hooks": {"request": [credentials_hook(settings)]},
         "limits": httpx2.Limits(keepalive_expiry=_IDLE_SECONDS),
     }
 

@@ -3,7 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from sia_tui.providers.protocol import End, Fault, Finish, Stop
+from sia_tui.providers.protocol import End, Fault, Stop
+from sia_tui.providers.replies import Reply
 
 MOST_FAILED = 4  # replies in a row
 _BROKEN = re.compile(r"error|abort|cancel|insufficient|time.?out|^(un)?load")
@@ -16,14 +17,14 @@ _MEANINGS = (
 _INLINE_THINKING = re.compile(r"(?s)\A\s*<(think(?:ing)?)>.*?(</\1>|\Z)")
 
 
-def ending(finishes: list[Finish], at_cap: bool) -> End:
-    """Raises Fault if the server gave up. An unknown reason is whole, unless it filled the cap."""
-    said = ", ".join(dict.fromkeys(finish.reason for finish in finishes))  # proxies add a `stop`
+def ending(reply: Reply, cap: int) -> End:
+    """Raises Fault if the server gave up. An unknown reason means a cut only at the cap."""
+    said = ", ".join(dict.fromkeys(reply.reasons))  # proxies add a `stop`
     if _BROKEN.search(said.lower()):
         raise Fault(f"the server ended the reply with `{said}`")
-    unknown = Stop.CUT if at_cap else Stop.COMPLETE
+    unknown = Stop.CUT if reply.tally.tokens(0)[0].output >= cap else Stop.COMPLETE
     how = next((how for words, how in _MEANINGS if re.search(words, said.lower())), unknown)
-    return End(how, finishes[0].detail or said or "no reason given")
+    return End(how, reply.detail or said or "no reason given")
 
 
 def without_thinking(text: str) -> str:

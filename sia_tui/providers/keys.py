@@ -80,7 +80,7 @@ def without_key(text: str, key: str) -> str:
 
 
 def withheld(settings: LlmSettings) -> str:
-    """Says so if the provider's key is set, but does not go to this server."""
+    """A note that the provider's key is set but is not sent to this server, if that is so."""
     name = next(filter(_variable, _KEYS[str(settings.provider)]), None)
     if key_name(settings) or not name:
         return ""
@@ -105,8 +105,8 @@ def require_key(settings: LlmSettings) -> None:
         raise ConfigError(f"{name} would go to the server in {_VARIABLES[provider]}.", hint)
 
 
-def credentials_hook(settings: LlmSettings) -> dict[str, list[Callable[[Any], Awaitable[None]]]]:
-    """httpx's `event_hooks` for an SDK. They see every request, a redirected one too.
+def credentials_hook(settings: LlmSettings) -> Callable[[Any], Awaitable[None]]:
+    """An httpx hook that keeps credentials from other servers, also after a redirect.
 
     SDKs add keys, account names and custom headers from the environment, whatever the address.
     """
@@ -123,7 +123,7 @@ def credentials_hook(settings: LlmSettings) -> dict[str, list[Callable[[Any], Aw
         if is_there and key:
             request.headers["authorization"] = f"Bearer {key}"
 
-    return {"request": [hook]}
+    return hook
 
 
 def checked(url: str, provider: str) -> str:

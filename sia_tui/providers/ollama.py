@@ -10,14 +10,7 @@ import ollama
 from sia_tui.config.schema import LlmSettings
 from sia_tui.providers.connection import sdk_options
 from sia_tui.providers.keys import address, api_key
-from sia_tui.providers.protocol import (
-    CONNECT_SECONDS,
-    SILENCE_SECONDS,
-    Exchange,
-    Fault,
-    Json,
-    Request,
-)
+from sia_tui.providers.protocol import Exchange, Fault, Json, Request
 from sia_tui.providers.provider import Provider
 from sia_tui.providers.replies import OllamaReply
 
@@ -29,24 +22,19 @@ class Ollama(Provider):
     reply = OllamaReply
 
     def __init__(self, settings: LlmSettings) -> None:
-        super().__init__(settings)
-        self._settings = settings
-        self._context = settings.context_tokens or _UNKNOWN_CONTEXT
-        key = api_key(settings)
-        self._client = ollama.AsyncClient(
-            address(settings),
-            headers={"Authorization": f"Bearer {key}"} if key else None,
-            timeout=httpx.Timeout(SILENCE_SECONDS, connect=CONNECT_SECONDS),
-            **sdk_options(settings),
-        )
-        self.options |= {"think": settings.effort} if settings.effort else {}
+        super().__init__(settings, think=settings.effort)
         # Most models can only turn thinking off, and some can only lower it.
         self.less_thinking = [{"think": False}, {"think": "low"}]
+        self._context = settings.context_tokens or _UNKNOWN_CONTEXT
+        headers = {"Authorization": f"Bearer {key}"} if (key := api_key(settings)) else None
+        self._client = ollama.AsyncClient(
+            address(settings), headers=headers, **sdk_options(settings)
+        )
 
     async def open(self) -> int:
         try:
             with _faults():
-                shown = await self._client.show(self._model)
+                shown = await self._client.show(self.model)
         except Fault as fault:
             if fault.status is None:
                 raise
@@ -56,7 +44,7 @@ class Ollama(Provider):
         self.calls_tools = not shown.capabilities or "tools" in shown.capabilities
         info = shown.modelinfo or {}
         if most := info.get(f"{info.get('general.architecture')}.context_length"):
-            self._context = min(most, self._settings.context_tokens or _USUAL_CONTEXT)
+            self._context = min(most, self.settings.context_tokens or _USUAL_CONTEXT)
         return self._context
 
     async def stream(self, request: Request) -> AsyncGenerator[Json]:
@@ -64,15 +52,13 @@ class Ollama(Provider):
         options = ollama.Options(
             num_ctx=self._context,
             num_predict=request.max_tokens,
-            temperature=self._settings.temperature,
+            temperature=self.settings.temperature,
         )
+        system = {"role": "system", "content": request.system}
         with _faults():
             parts = await self._client.chat(
-                self._model,
-                [
-                    {"role": "system", "content": request.system},
-                    *request.messages("text", _exchanged),
-                ],
+                self.model,
+                [system, *request.messages("text", _exchanged)],
                 tools=request.functions,
                 stream=True,
                 think=self.options.get("think"),
@@ -82,7 +68,7 @@ class Ollama(Provider):
                 async for part in parts:
                     yield part.model_dump(exclude_none=True)
 
-    async def models(self) -> list[str]:
+    async def _list_models(self) -> list[str]:
         with _faults():
             return [str(model.model) for model in (await self._client.list()).models]
 

@@ -7,38 +7,62 @@ from typing import Any
 import openai
 
 from sia_tui.config.schema import LlmSettings
-from sia_tui.providers import wire
+from sia_tui.core.events import Notice
+from sia_tui.providers import faults, wire
 from sia_tui.providers.connection import sdk_options
-from sia_tui.providers.keys import address, api_key
-from sia_tui.providers.protocol import (
-    CONNECT_SECONDS,
-    SILENCE_SECONDS,
-    Exchange,
-    Fault,
-    Json,
-    Request,
-)
+from sia_tui.providers.keys import address, api_key, uses_responses
+from sia_tui.providers.protocol import Exchange, Fault, Json, Request
 from sia_tui.providers.provider import Provider
 from sia_tui.providers.replies import ChatReply, ResponsesReply
 
+_RESPONSES_OPTIONS = {"summary": "auto", "include": ["reasoning.encrypted_content"]}
 
-class _OpenAI(Provider):
+
+class OpenAI(Provider):
     def __init__(self, settings: LlmSettings) -> None:
-        super().__init__(settings)
+        super().__init__(
+            settings, reasoning_effort=settings.effort, temperature=settings.temperature
+        )
+        self._users_options = dict(self.options)
+        self.less_thinking = [{"reasoning_effort": level} for level in ("low", "none")]
         self._client = openai.AsyncOpenAI(
             api_key=api_key(settings) or "none",  # the SDK insists on one
             base_url=address(settings),
             http_client=openai.DefaultAsyncHttpxClient(**sdk_options(settings)),
             max_retries=0,
-            timeout=openai.Timeout(SILENCE_SECONDS, connect=CONNECT_SECONDS),
         )
-        self.less_thinking = [{"reasoning_effort": level} for level in ("low", "none")]
-        if settings.effort:
-            self.options["reasoning_effort"] = settings.effort
-        if settings.temperature is not None:
-            self.options["temperature"] = settings.temperature
+        if uses_responses(settings):
+            self._use_responses()
+        else:
+            self._use_chat()
 
-    async def models(self) -> list[str]:
+    def _use_chat(self) -> None:
+        self.reply = ChatReply
+        # The SDK's reader hides `[DONE]`, some errors, and a reply that is not streamed.
+        self._completions = self._client.chat.completions.with_streaming_response
+        # Some servers ignore the cap under its newer name, so the old one is tried first.
+        old_cap = {} if self._client.base_url.host == "api.openai.com" else {"max_tokens": None}
+        self.options = {"stream_options": {"include_usage": True}, **old_cap, **self.options}
+
+    def _use_responses(self) -> None:
+        self.reply = ResponsesReply
+        self._responses = self._client.responses  # accessing this triggers a slow import
+        self.options = self._users_options | _RESPONSES_OPTIONS
+
+    def adapt(self, fault: Fault, has_called_tools: bool) -> Notice | None:
+        # A conversation that holds tool calls cannot move to the other API.
+        may_move = self.settings.api == "auto" and self.reply is ChatReply and not has_called_tools
+        if may_move and faults.wants_responses(fault):
+            self.settings = self.settings.model_copy(update={"api": "responses"})
+            self._use_responses()
+            return Notice(f"Using the Responses API: {self.describe(fault)}")
+        if faults.wants_no_reasoning(fault) and self.settings.effort != "none":
+            self.settings = self.settings.model_copy(update={"effort": "none"})
+            self.options["reasoning_effort"] = "none"
+            return Notice(f"Turning reasoning off: {self.describe(fault)}", warning=True)
+        return super().adapt(fault, has_called_tools)
+
+    async def _list_models(self) -> list[str]:
         with _faults(), suppress(AttributeError):  # a web page, in place of the list
             return [model.id for model in (await self._client.models.list()).data]
         return []
@@ -46,19 +70,10 @@ class _OpenAI(Provider):
     async def close(self) -> None:
         await self._client.close()
 
+    def stream(self, request: Request) -> AsyncGenerator[Json]:
+        return self._chat(request) if self.reply is ChatReply else self._respond(request)
 
-class Chat(_OpenAI):
-    reply = ChatReply
-
-    def __init__(self, settings: LlmSettings) -> None:
-        super().__init__(settings)
-        # The SDK's reader hides `[DONE]`, some errors, and a reply that is not streamed.
-        self._completions = self._client.chat.completions.with_streaming_response
-        # Some servers ignore the cap under its newer name, so the old one is tried first.
-        old_cap = {} if self._client.base_url.host == "api.openai.com" else {"max_tokens": None}
-        self.options = {"stream_options": {"include_usage": True}, **old_cap, **self.options}
-
-    async def stream(self, request: Request) -> AsyncGenerator[Json]:
+    async def _chat(self, request: Request) -> AsyncGenerator[Json]:
         cap = "max_tokens" if "max_tokens" in self.options else "max_completion_tokens"
         options: Json = self.options | request.cache.body | {cap: request.max_tokens}
         options |= {"tools": request.functions} if request.tools else {}
@@ -69,23 +84,13 @@ class Chat(_OpenAI):
         reader = wire.EventReader()
         with _faults():
             async with self._completions.create(
-                model=self._model, messages=messages, stream=True, **options
+                model=self.model, messages=messages, stream=True, **options
             ) as response:
                 async for line in _lines(response.iter_bytes()):
                     yield reader.feed(line)
 
-
-class Responses(_OpenAI):
-    """The server stores nothing, so each request holds the conversation."""
-
-    reply = ResponsesReply
-
-    def __init__(self, settings: LlmSettings) -> None:
-        super().__init__(settings)
-        self._responses = self._client.responses  # accessing this triggers a slow import
-        self.options |= {"summary": "auto", "include": ["reasoning.encrypted_content"]}
-
-    async def stream(self, request: Request) -> AsyncGenerator[Json]:
+    async def _respond(self, request: Request) -> AsyncGenerator[Json]:
+        """The server stores nothing, so each request holds the conversation."""
         options = dict(self.options)
         reasoning: Any = {
             name.removeprefix("reasoning_"): options.pop(name)
@@ -96,7 +101,7 @@ class Responses(_OpenAI):
         tools: list[Any] = [{"type": "function", **vars(t), "strict": False} for t in request.tools]
         with _faults():
             events = await self._responses.create(
-                model=self._model,
+                model=self.model,
                 instructions=request.system,
                 input=request.messages("input_text", _as_items),
                 tools=tools or openai.omit,

@@ -9,8 +9,6 @@ from typing import Any, Literal
 
 Json = dict[str, Any]
 
-CONNECT_SECONDS = 10
-SILENCE_SECONDS = 600  # a model may think, or read a prompt on a CPU, for minutes without a word
 _FRAME, _TOOL_FRAME = 16, 200  # tokens that a chat template adds to a message, and for tools
 
 
@@ -171,8 +169,8 @@ class Tokens:
     output: int  # thinking included
     cache_read: int = 0
     cache_written: int = 0
-    cache_written_for_hour: int = 0  # of those
-    cache_written_for_half_day: int = 0  # of those too
+    cache_written_for_hour: int = 0  # these two are parts of `cache_written`
+    cache_written_for_half_day: int = 0
     tier: Mapping[str, str] = field(default_factory=dict)  # such as a priority service
 
 
@@ -186,14 +184,6 @@ class Stop(Enum):
 class End:
     how: Stop
     reason: str  # in the server's words
-
-
-@dataclass(frozen=True)
-class Finish:
-    """Why the reply ended, as the server puts it."""
-
-    reason: str
-    detail: str = ""
 
 
 class Fault(Exception):

@@ -9,18 +9,19 @@ from typing import ClassVar
 
 from sia_tui.core.events import Voice
 from sia_tui.providers.billing import Tally
-from sia_tui.providers.protocol import Fault, Finish, Json, ToolCall, ToolCalls
+from sia_tui.providers.protocol import Fault, Json, ToolCall, ToolCalls
 from sia_tui.providers.wire import DONE, error_in, fault_of, fields, objects, text_of
 
 _CALLS = ("tool_use", "function_call", "custom_tool_call")
 
 
 class Reply(ABC):
-    """What has come of one call so far. A stream that broke off may have no finish."""
+    """What has come of one call so far. A stream that broke off may have no finish reason."""
 
     def __init__(self) -> None:
         self.pieces: list[tuple[Voice, str]] = []  # TOOL for a call that is still being written
-        self.finishes: list[Finish] = []
+        self.reasons: list[str] = []  # why it ended, in the server's words
+        self.detail = ""  # such as the category of a refusal
         self.fault: Fault | None = None  # an error in mid-stream
         self.tally = Tally()
         self.room = sys.maxsize  # characters that may still come
@@ -80,8 +81,8 @@ class MessagesReply(Reply):
                 if name in self._VOICES:
                     self._say(self._VOICES[name], text)
         if reason := delta.get("stop_reason"):
-            category = fields(delta.get("stop_details")).get("category")
-            self.finishes.append(Finish(str(reason), str(category or "")))
+            self.reasons.append(str(reason))
+            self.detail = str(fields(delta.get("stop_details")).get("category") or self.detail)
 
     def calls(self) -> ToolCalls:
         calls, content = [], []
@@ -128,14 +129,14 @@ class ResponsesReply(Reply):
             if part.get("type") != "reasoning_text":
                 self._say(Voice.REPLY, part.get("text") or part.get("refusal"))
         cause = fields(response.get("error") or response.get("incomplete_details"))
-        why = str(cause.get("code") or cause.get("reason") or "")
+        self.detail = why = str(cause.get("code") or cause.get("reason") or "")
         is_refused = "policy" in why or why in ("content_filter", "invalid_prompt")
         if is_refused or any(part.get("type") == "refusal" for part in parts):
-            self.finishes.append(Finish("refusal", why))
+            self.reasons.append("refusal")
         elif response.get("status") == "failed":
             self.fault = fault_of(cause or "the reply failed")
         else:
-            self.finishes.append(Finish(str(response.get("status") or ""), why))
+            self.reasons.append(str(response.get("status") or ""))
 
     def calls(self) -> ToolCalls:
         """Every item goes back with the results, the encrypted reasoning too."""
@@ -161,7 +162,7 @@ class OllamaReply(Reply):
             self._made.append(call)
             self._say(Voice.TOOL, json.dumps(call))
         if event.get("done"):
-            self.finishes.append(Finish(str(event.get("done_reason") or "")))
+            self.reasons.append(str(event.get("done_reason") or ""))
 
     def calls(self) -> ToolCalls:
         texts = {"content": self.text(Voice.REPLY), "thinking": self.text(Voice.THINKING)}
@@ -211,9 +212,9 @@ class ChatReply(Reply):
                 self._add(whole | rest)
             reason = choice.get("finish_reason") or choice.get("stop_reason")
             if reason or (event.get("object") == "chat.completion" and "delta" not in choice):
-                self.finishes.append(Finish(str(reason or "")))
-        if event is DONE and not self.finishes:
-            self.finishes.append(Finish(""))
+                self.reasons.append(str(reason or ""))
+        if event is DONE and not self.reasons:
+            self.reasons.append("")
 
     def _add(self, delta: Json) -> None:
         for name, voice in self._VOICES.items():

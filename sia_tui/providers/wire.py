@@ -44,7 +44,7 @@ async def drain(stream: AsyncIterator[T]) -> list[T]:
 
 
 class EventReader:
-    """Takes server-sent events, JSON lines or one JSON body, whichever was asked for."""
+    """Reads server-sent events, JSON lines or one JSON body, whichever the server sends."""
 
     def __init__(self) -> None:
         self._unfinished = ""

@@ -12,11 +12,11 @@ import pytest
 
 from sia_tui.config.schema import LlmSettings
 from sia_tui.core.errors import ConfigError
-from sia_tui.providers import resolve
+from sia_tui.providers import connection, resolve
 from sia_tui.providers.choose import ollama_models
 from tests.providers import test_client, test_gateway
 from tests.providers.test_client import each_api
-from tests.scripted import ScriptedServer
+from tests.scripted import ScriptedServer, Stall
 
 line, rig = test_client.line, test_gateway.rig  # fixtures
 
@@ -125,3 +125,11 @@ async def test_anthropics_token_alone_chooses_it_and_goes_as_a_bearer(line, rig,
     async with rig.serving("anthropic", base_url=None, api_key_env=None):
         await rig.post(test_gateway.MESSAGES)
     assert [sent["authorization"] for sent in line.server.headers] == ["Bearer made-up-token"] * 2
+
+
+@each_api
+async def test_a_server_that_falls_silent_is_asked_again(line, monkeypatch, provider):
+    monkeypatch.setattr(connection, "_TIMEOUTS", (10, 0.3, 10))
+    await line.open(provider)
+    line.server.default = "ok"
+    assert (await asyncio.wait_for(line.call(Stall()), 30)).text == "ok" and line.retries

@@ -1,5 +1,6 @@
 """OpenAI's Responses API, and Azure."""
 
+import asyncio
 import json
 
 import pytest
@@ -41,6 +42,13 @@ def test_a_model_that_takes_tools_only_there_works_with_its_effort_and_reasoning
     reasoning, _, call, result = second["input"][1:]
     assert reasoning["encrypted_content"] == "sealed: Up is good."
     assert (call["call_id"], result["type"]) == (result["call_id"], "function_call_output")
+
+
+async def test_calls_that_overlap_all_move_there_with_their_effort(line):
+    await line.open("openai", effort="high")
+    line.server.default = lambda body: "ok" if "input" in body else Failure(400, NOT_IN_CHAT)
+    assert [done.text for done in await asyncio.gather(line.call(), line.call())] == ["ok", "ok"]
+    assert line.server.requests[-1]["reasoning"]["effort"] == "high" and len(line.of(Notice)) == 1
 
 
 @pytest.mark.parametrize(

@@ -130,7 +130,7 @@ def test_numbers_may_come_as_text_and_parts_of_the_wrong_shape_are_passed_over()
     deltas = [{"tool_calls": parts}, {"tool_calls": {"id": "a"}, "reasoning_details": 5}, "x"]
     choices = [*({"delta": delta} for delta in deltas), None, {"finish_reason": ["odd"]}]
     (message := ChatReply()).add({"choices": choices})
-    assert message.finishes[-1].reason == "['odd']"
+    assert message.reasons[-1] == "['odd']"
     assert [(call.id, call.name) for call in message.calls().calls] == [("7", "read")]
 
 

@@ -27,7 +27,7 @@ from sia_tui.providers.gateway.upstream import Upstream
 if TYPE_CHECKING:
     from sia_tui.providers.gateway.server import GatewayServer
 
-_STAND_IN = "sia-gateway"
+_PLACEHOLDER_KEY = "sia-gateway"
 
 
 class Gateway:
@@ -101,7 +101,7 @@ class Gateway:
         direct = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
         direct = direct if direct == "*" else ",".join(filter(None, (direct, "127.0.0.1")))
         return {
-            **dict.fromkeys(filter(None, keys), _STAND_IN),
+            **dict.fromkeys(filter(None, keys), _PLACEHOLDER_KEY),
             **dict.fromkeys(("no_proxy", "NO_PROXY"), direct),
             "OPENAI_BASE_URL": f"{url}/v1",
             "ANTHROPIC_BASE_URL": url,

@@ -29,7 +29,7 @@ class PendingCall:
     reply: Reply
     most: Tokens  # by the request's size and its output cap
     admitted: bool = False
-    billed: bool = False
+    billed: bool = False  # from its admission, unless the provider turns it away
 
 
 class CallMeter:
@@ -46,7 +46,7 @@ class CallMeter:
         self._secrets = secrets
         self._pending: dict[PendingCall, asyncio.Task[object] | None] = {}
         self._room = RECORD_BYTES
-        self._stored: dict[str, int] = {}  # the tokens of each response that a call can go on from
+        self._stored: dict[str, int] = {}  # the tokens of each response that a call can continue
 
     def begin(self, path: str, body: Json) -> PendingCall:
         call = PendingCall(body, reply_to(path), Tokens(0, 0))

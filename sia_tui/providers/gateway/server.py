@@ -17,7 +17,8 @@ from sia_tui.providers import faults
 from sia_tui.providers.connection import client_options
 from sia_tui.providers.gateway.meter import CallMeter, PendingCall
 from sia_tui.providers.gateway.upstream import CHAT, Upstream
-from sia_tui.providers.protocol import CONNECT_SECONDS, SILENCE_SECONDS, Fault, Json
+from sia_tui.providers.protocol import Fault, Json
+from sia_tui.providers.replies import Reply
 from sia_tui.providers.wire import EventReader, drain, fault_of, fields, is_last, lines, parse
 
 _REQUEST_BYTES = 32 << 20
@@ -33,13 +34,11 @@ class GatewayServer:
         self.meter: CallMeter | None = None  # while it serves
         self._upstream = upstream
         self._password = password.encode()
-        self._client = httpx2.AsyncClient(
-            timeout=httpx2.Timeout(SILENCE_SECONDS, connect=CONNECT_SECONDS),
-            **client_options(upstream.address(CHAT)),
-        )
-        self._turns = asyncio.Semaphore(_AT_ONCE)
+        limits = httpx2.Limits(max_keepalive_connections=_AT_ONCE)
+        self._client = httpx2.AsyncClient(limits=limits, **client_options(upstream.address(CHAT)))
+        self._slots = asyncio.Semaphore(_AT_ONCE)
         # Without this option a stream reports no usage, and hidden reasoning would go uncounted.
-        self._counting = {"stream_options": {"include_usage": True}}
+        self._usage_option = {"stream_options": {"include_usage": True}}
 
     async def listen(self, *sockets: socket.socket) -> web.AppRunner:
         app = web.Application(client_max_size=_REQUEST_BYTES)
@@ -63,7 +62,7 @@ class GatewayServer:
         if meter := self.meter:
             if request.method == "GET" and path in ("/v1/models", "/api/tags"):
                 return web.json_response(_listing(self._upstream.model))
-            async with self._turns:
+            async with self._slots:
                 body = parse(await request.read())
                 if meter is self.meter:  # the measurement may have ended meanwhile
                     return await self._call(request, path, meter, meter.begin(path, body))
@@ -105,36 +104,27 @@ class GatewayServer:
         body = call.body
         is_counted = fields(body.get("stream_options")).get("include_usage")
         uncounted = path == CHAT and body.get("stream") and not is_counted
-        added = self._counting if uncounted else {}
+        added = self._usage_option if uncounted else {}
         try:
             answer = await self._send(path, body | added, request.headers)
         except Fault as fault:
             if faults.rejected_option(fault, added):
-                self._counting = {}
+                self._usage_option = {}
                 return await self._relay(request, path, call)
             call.billed = False
             raise
         kind = self._upstream.scrub(answer.headers.get("content-type", "application/json"))
-        response, events = web.StreamResponse(headers={"content-type": kind}), EventReader()
+        response = web.StreamResponse(headers={"content-type": kind})
         try:
             async with aclosing(answer):
                 if not kind.startswith(_STREAMS):
                     text = self._upstream.scrub((await answer.aread()).decode(errors="replace"))
+                    events = EventReader()
                     for part in [text] if parse(text) else text.split("\n"):  # a mislabelled stream
                         call.reply.add(events.feed(part))
                     return web.Response(body=text.encode(), headers={"content-type": kind})
                 await response.prepare(request)
-                async for line in (stream := lines(answer.aiter_bytes())):
-                    call.reply.add(event := events.feed(line := self._upstream.scrub(line)))
-                    if is_last(event):  # drained first, since the caller may hang up on seeing it
-                        for later in await drain(stream):
-                            call.reply.tally.add_event(events.feed(later))
-                            line += later if later.strip() in ("", "data: [DONE]") else ""
-                        await response.write(line.encode())
-                        break
-                    # Code that did not ask for the count would trip over its empty `choices`.
-                    if not (added and event.get("usage") and not event.get("choices")):
-                        await response.write(line.encode())
+                await self._copy_stream(answer, response, call.reply, hides_usage=bool(added))
         except httpx2.HTTPError as error:
             call.reply.fault = Fault(f"The provider's reply broke off: {_reason(error)}", 502)
             if not response.prepared:
@@ -142,6 +132,22 @@ class GatewayServer:
             if request.transport:
                 request.transport.close()  # a clean end would pass for a whole reply
         return response
+
+    async def _copy_stream(
+        self, answer: httpx2.Response, response: web.StreamResponse, reply: Reply, hides_usage: bool
+    ) -> None:
+        events, stream = EventReader(), lines(answer.aiter_bytes())
+        async for line in stream:
+            reply.add(event := events.feed(line := self._upstream.scrub(line)))
+            if is_last(event):  # drained first, since the caller may hang up on seeing it
+                for later in await drain(stream):
+                    reply.tally.add_event(events.feed(later))
+                    line += later if later.strip() in ("", "data: [DONE]") else ""
+                await response.write(line.encode())
+                break
+            # Code that did not ask for the usage would fail on that event's empty `choices`.
+            if not (hides_usage and event.get("usage") and not event.get("choices")):
+                await response.write(line.encode())
 
     async def _send(self, path: str, body: Json, theirs: Mapping[str, str]) -> httpx2.Response:
         """A successful reply whose body is still to come."""
