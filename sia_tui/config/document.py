@@ -17,7 +17,7 @@ MAX_VALUES = 20_000  # with aliases expanded
 MAX_DEPTH = 8
 _LONGEST_NAME = 1024  # as in YAML itself, for a key on one line
 _THOUSANDS, _NUMBER_SIGN = re.compile(r"\d,\d"), re.compile(r" #\d")
-_SWALLOWED = re.compile(r"\n *(- |\w+:(?!//))")
+_NEXT_ENTRY = re.compile(r"\n *(- |\w+:(?!//))")
 _QUOTE = "Put quotes around the value."
 
 Key = tuple[str | int, ...]
@@ -39,7 +39,7 @@ class Document:
     notes: list[str]  # on how it was read
     values: dict[str, Any] = field(default_factory=dict)
     lines: dict[Key, int] = field(default_factory=dict)
-    empty: dict[Key, str] = field(default_factory=dict)  # not in `values`: "", "null" or "~"
+    empty: dict[Key, bool] = field(default_factory=dict)  # True if `null`, False if blank
     _size: int = 0  # characters so far, with aliases expanded
 
     @classmethod
@@ -53,8 +53,8 @@ class Document:
         except (yaml.YAMLError, ValueError, OverflowError, RecursionError) as error:
             raise _syntax_error(path, error) from error
         for token, following in pairwise(yaml.scan(text, _Loader)):
-            if trap := _trap(token, following, text):
-                raise document._error(token, *trap)
+            if loss := _silent_loss(token, following, text):
+                raise document._error(token, *loss)
         node = nodes[0] if nodes else None
         if nodes[1:]:
             raise document._error(nodes[1], "a second document starts", "Remove the `---` above.")
@@ -104,13 +104,13 @@ class Document:
                 raise ConfigError(f"{self.where(inner)}: `{name}` is set again on line {line}.")
             self.lines[inner] = line
             if value_node.tag.endswith(":null"):
-                self.empty[inner] = value_node.value
+                self.empty[inner] = bool(value_node.value)
             else:
                 values[name] = self._plain(value_node, inner)
         return values
 
 
-def _trap(token: Any, following: Any, text: str) -> tuple[str, str] | None:
+def _silent_loss(token: Any, following: Any, text: str) -> tuple[str, str] | None:
     """Valid YAML that would silently lose a part of what was written, and what to do."""
     if isinstance(token, yaml.TagToken) and token.value[0] != "!!":
         return "YAML drops a `!` that starts a value", _QUOTE
@@ -122,7 +122,7 @@ def _trap(token: Any, following: Any, text: str) -> tuple[str, str] | None:
         return "the comma in a number ends the value", "Write the number like 1000 or 0.5."
     if " " in token.value and _NUMBER_SIGN.match(text, end):
         return "YAML takes ` #` for the start of a comment", f"{_QUOTE} Or put a space after `#`."
-    if _SWALLOWED.search(text, token.start_mark.index, end):
+    if _NEXT_ENTRY.search(text, token.start_mark.index, end):
         return "the line below is read as a part of this value", "Check its indentation."
     return None
 

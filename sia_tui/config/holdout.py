@@ -20,7 +20,7 @@ def held_out(config: Config) -> list[Path]:
 
 
 def hidden_from_candidates(config: Config) -> list[Path]:
-    """The same without the targets, which a model is shown in any case."""
+    """`held_out` without the targets, which a model is shown in any case."""
     scope = Scope.of(config)
 
     def is_editable(path: Path) -> bool:

@@ -15,7 +15,7 @@ _THIS_FOLDER = re.compile(r"\$PWD\b|\$\{PWD\}|\$\(pwd\)|`pwd`")
 
 
 def named_only_by_holdout(config: Config) -> Iterator[Path]:
-    """Links are resolved."""
+    """The files and folders, with links resolved. Programs and system folders are left out."""
     if not config.holdout:
         return
     root = config.root
@@ -47,7 +47,7 @@ def _texts_of_scripts(commands: list[str], root: Path) -> Iterator[str]:
 
 
 def _is_data(path: Path) -> bool:
-    """As opposed to /usr/bin/python, /dev/null or /tmp, which every command needs."""
+    """False for such paths as /usr/bin/python, /dev/null and /tmp, which every command needs."""
     return len(path.parts) > 2 if path.is_dir() else path.is_file() and not os.access(path, os.X_OK)
 
 

@@ -1,20 +1,19 @@
-"""Merges the sources of settings, and reports errors with their file and line."""
+"""Merges the layers of settings: stored ones, the user's file, sia.yaml and the flags."""
 
 import re
 from collections.abc import Iterator, Mapping
 from copy import deepcopy
-from difflib import get_close_matches
 from functools import reduce
 from operator import getitem
 from pathlib import Path
 from types import NoneType
-from typing import Any, get_args
+from typing import Any
 
-from pydantic import BaseModel, ValidationError
-from pydantic_core import ErrorDetails
+from pydantic import ValidationError
 
-from sia_tui.config.document import Document, Key
+from sia_tui.config.document import Document
 from sia_tui.config.files import locate, user_folder
+from sia_tui.config.mistakes import dotted, explain, setting_types, source_of, unknown_key
 from sia_tui.config.schema import Config, Section
 from sia_tui.config.values import Bound, Objective
 from sia_tui.core.errors import ConfigError
@@ -22,9 +21,10 @@ from sia_tui.core.errors import ConfigError
 Settings = Mapping[str, Any]  # nested, as in sia.yaml
 
 _DEFAULT = object()  # `null` in a file
+_MAY_BE_BLANK = ({str}, {Bound}, {Objective}, {Section})
 _USER_KEYS = ("theme", "keymap", "llm")
 _NOT_SETTINGS = ("root", "file", "notes")
-# What each of these settings was written for, so that another value of it leaves them behind.
+# A layer that changes one of these `llm` settings does not inherit those that are tied to it.
 TIED = {
     "provider": (
         *("model", "base_url", "api_key_env", "prices", "context_tokens"),
@@ -85,7 +85,7 @@ def build_config(
             notes += left
         values = _merge(values, layer)
     if name := next((name for name in _NOT_SETTINGS if name in values), None):
-        raise _unknown(Config, (name,), _where((name,), documents, flags))
+        raise unknown_key(Config, (name,), source_of((name,), documents, flags))
     try:
         return Config.model_validate({**values, "root": root, "file": file, "notes": notes})
     except ValidationError as error:
@@ -93,44 +93,41 @@ def build_config(
 
 
 def inherited(old: Settings, new: Settings) -> tuple[dict[str, Any], list[str]]:
-    """What is left of one layer's `llm` under the next, and a note on each setting that is not."""
-    left: dict[str, str] = {}
+    """The `llm` settings that a new layer inherits, and a note on each that it drops."""
+    dropped: dict[str, str] = {}  # by the setting whose change is the cause
     for cause, names in TIED.items():
-        before, after = (_identity(cause, llm.get(cause)) for llm in (old, new))
+        before, after = (_comparable(cause, llm.get(cause)) for llm in (old, new))
         # A key that was named with no server is for the vendor's own.
         if cause in new and after != before and (before or cause == "base_url"):
-            left = {name: cause for name in names if old.get(name) and not new.get(name)} | left
-    notes = [
-        f"llm.{n} is not used, as it was set for another {cause}." for n, cause in left.items()
-    ]
-    return {name: value for name, value in old.items() if name not in left}, notes
+            dropped = {n: cause for n in names if old.get(n) and not new.get(n)} | dropped
+    notes = [f"llm.{n} is not used, as it was set for another {why}." for n, why in dropped.items()]
+    return {name: value for name, value in old.items() if name not in dropped}, notes
 
 
-def _identity(name: str, value: object) -> str:
+def _comparable(name: str, value: object) -> str:
+    """A value without its letter case, and an address without its path."""
     text = value.strip().lower() if isinstance(value, str) else ""
     return re.sub(r"^(?:http://)?((?:\w+://)?[^/]*).*", r"\1", text) if name == "base_url" else text
 
 
 def _layer(document: Document) -> Settings:
     """`null` brings back the default. A blank is an empty text, list or section, or a mistake."""
-    layer, kinds = deepcopy(document.values), dict(_fields(Config))
-    for key, written in document.empty.items():
-        name, where = _dotted(key), document.where(key)
-        is_free = key[0] in ("keymap", "secondary")  # the user chooses the names in these
-        if not is_free and ("." in str(key[-1]) or name not in kinds):
-            raise _unknown(Config, key, where)
-        types = kinds.get(name, set()) - {NoneType}
-        may_be_blank = types in ({str}, {Bound}, {Objective}, {Section})
-        if name not in kinds or not (written or may_be_blank):
+    layer, known = deepcopy(document.values), setting_types(Config)
+    for key, is_null in document.empty.items():
+        name, where = dotted(key), document.where(key)
+        has_any_name = key[0] in ("keymap", "secondary")
+        if not has_any_name and ("." in str(key[-1]) or name not in known):
+            raise unknown_key(Config, key, where)
+        if name not in known or not (is_null or known[name] - {NoneType} in _MAY_BE_BLANK):
             raise ConfigError(f"{where}: `{name}` has no value.", "Give it one, or remove it.")
-        if written:
+        if is_null:
             reduce(getitem, map(str, key[:-1]), layer)[str(key[-1])] = _DEFAULT
     return layer
 
 
 def _notes(document: Document) -> Iterator[str]:
     yield from document.notes
-    names = "|".join(name.rpartition(".")[2] for name in _names(Config))
+    names = "|".join(name.rpartition(".")[2] for name in setting_types(Config))
     for name, value in document.values.items():
         if isinstance(value, str) and (found := re.search(rf"\n *({names}):", value)):
             yield f"{document.where((name,))}: `{found[1]}:` is indented, so it is text in {name}."
@@ -147,74 +144,3 @@ def _merge(under: Settings, over: Settings) -> dict[str, Any]:
         else:
             merged[name] = value
     return merged
-
-
-def validation_problem(error: ErrorDetails) -> str:
-    """A pydantic error's message, reworded to follow the setting's name."""
-    return error["msg"].removeprefix("Value error, ").replace("Input should", "must")
-
-
-def explain(
-    model: type[BaseModel], invalid: ValidationError, documents: list[Document], flags: Settings
-) -> ConfigError:
-    error = invalid.errors()[-1]
-    key = error["loc"]
-    where = _where(key, documents, flags)
-    if error["type"] == "extra_forbidden":
-        return _unknown(model, key, where)
-    known = set(_names(model))
-    name = next(name for size in (3, 2, 1) if (name := _dotted(key[:size])) in known)
-    problem = validation_problem(error)
-    if error["type"] == "model_type":
-        problem = "must hold settings of its own, each as `name: value`, with the space"
-    shown = isinstance(error["input"], str) and name != "llm.api_key_env"  # that may be a key
-    found = f" (it is {error['input'][:80]!r})" if shown else ""
-    hint = "Put quotes around a text that holds `: `." if error["type"] == "string_type" else ""
-    return ConfigError(f"{where}: {name}: {problem}{found}.", hint)
-
-
-def _unknown(model: type[BaseModel], key: Key, where: str) -> ConfigError:
-    names = _names(model)
-    wrong = _dotted(key)
-    misplaced = [name for name in names if name.rsplit(".", 1)[-1] == key[-1]]
-    nearest = misplaced or get_close_matches(wrong, names, n=1, cutoff=0)
-    section, _, name = nearest[0].rpartition(".")
-    place = f" That is `{name}`, indented under `{section.split('.')[-1]}:`." if section else ""
-    return ConfigError(f"{where}: unknown key `{wrong}`.", f"Did you mean `{nearest[0]}`?{place}")
-
-
-def _where(key: Key, documents: list[Document], flags: Settings) -> str:
-    value: object = flags
-    for part in key:
-        if isinstance(value, Mapping):
-            value = value.get(part)
-    if value is None:
-        for size in range(len(key), 0, -1):
-            for document in reversed(documents):
-                if key[:size] in document.lines:
-                    return document.where(key[:size])
-    return "The command line"
-
-
-def _fields(model: type[BaseModel], prefix: str = "") -> Iterator[tuple[str, set[Any]]]:
-    """Each setting's dotted name, and the types that its value is made of."""
-    for name, field in model.model_fields.items():
-        kinds = _types(field.annotation)
-        sections = [kind for kind in kinds if issubclass(kind, Section)]
-        if not field.exclude:
-            yield prefix + name, {Section} if sections else kinds
-        for section in sections:
-            yield from _fields(section, f"{prefix}{name}.")
-
-
-def _types(annotation: object) -> set[Any]:
-    inner = (kind for argument in get_args(annotation) for kind in _types(argument))
-    return {annotation} if isinstance(annotation, type) else set(inner)
-
-
-def _names(model: type[BaseModel]) -> list[str]:
-    return [name for name, _ in _fields(model)]
-
-
-def _dotted(key: Key) -> str:
-    return ".".join(map(str, key))

@@ -14,7 +14,7 @@ from pydantic import ValidationError
 
 from sia_tui.config.agents import impl_named
 from sia_tui.config.document import read_settings_file
-from sia_tui.config.load import validation_problem
+from sia_tui.config.mistakes import validation_problem
 from sia_tui.config.schema import LlmSettings
 from sia_tui.core.errors import ConfigError
 from sia_tui.core.secrets import is_secret_name
@@ -89,7 +89,7 @@ def load_profile(name_or_path: str, role: Literal["meta", "target"], root: Path)
     used = {"provider_id", "model", "prices", "agent_reference"}
     if role == "meta":
         used = set(_FIELDS["profile"]) - {"agent_reference"}
-    unused = [*_beyond(fields, used), *_beyond(provider.raw, _FIELDS["provider"])]
+    unused = [*_other_fields(fields, used), *_other_fields(provider.raw, _FIELDS["provider"])]
     return Profile(
         id=_text(fields, "profile_id", path, path.stem),
         llm=_settings(provider.llm.model_dump(exclude_unset=True) | options, path),
@@ -145,7 +145,7 @@ def _read(path: Path, kind: Kind) -> dict[str, Any]:
         raise ConfigError(f"{path} is not valid JSON: {error}.") from error
     if not isinstance(fields, dict):
         raise ConfigError(f"{path} must hold one JSON object.")
-    for name in _beyond(fields, _FIELDS[kind]):  # others may be notes, or sia-agent's
+    for name in _other_fields(fields, _FIELDS[kind]):  # others may be notes, or sia-agent's
         meant = get_close_matches(name, _FIELDS[kind], n=1, cutoff=0.8)
         if meant and meant[0] not in fields:
             raise ConfigError(f"{path}: unknown field `{name}`.", f"Did you mean `{meant[0]}`?")
@@ -153,7 +153,7 @@ def _read(path: Path, kind: Kind) -> dict[str, Any]:
 
 
 def _clean_fields(path: Path, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """Takes any spelling of a name. Masks pasted keys, since the fields go into profiles.json."""
+    """Puts names in snake_case. Masks pasted keys, since the fields go into profiles.json."""
     fields: dict[str, Any] = {}
     for written, value in pairs:
         name = re.sub(r"(?<=[a-z])(?=[A-Z])|[- ]", "_", written.strip()).lower()
@@ -163,7 +163,7 @@ def _clean_fields(path: Path, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return fields
 
 
-def _beyond(fields: Mapping[str, Any], used: Collection[str]) -> list[str]:
+def _other_fields(fields: Mapping[str, Any], used: Collection[str]) -> list[str]:
     return [name for name in fields if name not in (*used, *_LABELS) and fields[name] is not None]
 
 

@@ -137,7 +137,7 @@ class Config(Section):
     # Where the settings came from. A session does not store these, so a project can be moved.
     root: Path = Field(exclude=True)
     file: Path | None = Field(default=None, exclude=True)
-    notes: tuple[str, ...] = Field(default=(), exclude=True)  # on what was read, but not taken
+    notes: tuple[str, ...] = Field(default=(), exclude=True)  # such as on a dropped setting
 
     target: Texts = ()
     build: Text | None = None

@@ -99,7 +99,7 @@ def fixed_part(pattern: str) -> str:
 
 
 def _holdout_data_among(targets: tuple[str, ...], config: Config) -> Iterator[str]:
-    """What only the hold-out names is no target, unless it is code that it is told to measure."""
+    """Paths under a target that only the hold-out command names, unless they hold source code."""
     for path in named_only_by_holdout(config):
         name = os.path.relpath(path, config.root)
         if not name.startswith("../") and any(_covers(fixed_part(t) or ".", name) for t in targets):

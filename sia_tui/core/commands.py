@@ -86,7 +86,7 @@ class GoTo:
 
 @dataclass(frozen=True)
 class Abandon:
-    """Give up the proposal that is being written, reviewed or measured, or that waits."""
+    """Give up an undecided proposal, whatever stage it is at."""
 
     n: int
 

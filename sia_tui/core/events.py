@@ -1,4 +1,4 @@
-"""What the engine tells the world. The screen and the printed output read nothing else."""
+"""The events that the engine emits. The screen and the printed output read nothing else."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -16,7 +16,7 @@ class Event:
 
 
 class Durable(Event):
-    """The journal stores each under its class name, before anyone hears of it."""
+    """The journal stores each under its class name, before any listener gets it."""
 
 
 Emit = Callable[[Event], None]

@@ -55,7 +55,7 @@ class Blocks:
         return cls(rows, frozenset(markers), frozenset(outside | markers), unpaired)
 
     def stretches(self) -> list[slice]:
-        """Of `rows`, each run of fixed ones."""
+        """A slice of `rows` for each run of lines that may not change."""
         groups = groupby(range(len(self.rows)), lambda index: index + 1 in self.fixed)
         runs = (list(indices) for is_fixed, indices in groups if is_fixed)
         return [slice(run[0], run[-1] + 1) for run in runs]

@@ -1,4 +1,4 @@
-"""The result of a measurement, and what is decided on the strength of it."""
+"""The result of a measurement, and the decision that is based on it."""
 
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace

@@ -86,7 +86,7 @@ def stored(path: str, text: str, like: bytes, earlier: bytes = b"") -> bytes:
 
 
 def _encoding_of(data: bytes) -> str:
-    """A codec that leaves the BOM in the text. Only Unicode outweighs a `coding:` line."""
+    """A codec that leaves the BOM in the text. A `coding:` line beats any guess but Unicode."""
     found = "ascii" if data.isascii() else _detected(data)
     if found.startswith("utf"):
         return found

@@ -14,7 +14,7 @@ from typing import Annotated, Any, Literal
 from pydantic import ValidationError
 
 from sia_tui.config.document import Document
-from sia_tui.config.load import explain
+from sia_tui.config.mistakes import explain
 from sia_tui.config.profiles import REFERENCE_AGENT, Reference
 from sia_tui.config.schema import Count, Keyword, Seconds, Section, Text
 from sia_tui.core.bundled import bundled

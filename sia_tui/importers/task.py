@@ -11,7 +11,8 @@ from pydantic import TypeAdapter, ValidationError
 
 from sia_tui.config import starter
 from sia_tui.config.document import read_settings_file
-from sia_tui.config.load import Settings, build_config, validation_problem
+from sia_tui.config.load import Settings, build_config
+from sia_tui.config.mistakes import validation_problem
 from sia_tui.config.scope import Scope
 from sia_tui.config.scripts import IMPORTED_SCRIPT
 from sia_tui.core.display import one_line

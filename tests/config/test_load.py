@@ -6,7 +6,8 @@ import pytest
 import yaml
 from platformdirs import user_config_path
 
-from sia_tui.config.load import _names, load_config, restore_config
+from sia_tui.config.load import load_config, restore_config
+from sia_tui.config.mistakes import setting_types
 from sia_tui.config.schema import Config
 from sia_tui.config.usable import require_evaluation
 from sia_tui.core.bundled import bundled
@@ -239,7 +240,6 @@ def test_the_example_loads_with_every_line_switched_on(load):
 
 def test_the_reference_names_every_setting():
     reference = (bundled("docs") / "configuration.md").read_text()
-    names = [
-        name for name in _names(Config) if not any(o.startswith(f"{name}.") for o in _names(Config))
-    ]
+    known = setting_types(Config)
+    names = [name for name in known if not any(other.startswith(f"{name}.") for other in known)]
     assert [name for name in names if f"`{name}`" not in reference] == []
