@@ -82,7 +82,7 @@ def _config(request: Request, name: str | None) -> ToolSettings:
     return config
 
 
-def _metric(request: Request, log: str | None, prompt: str) -> tuple[str, str | None]:
+def _metric(request: Request, log: str | None, prompt: str) -> tuple[str, str]:
     """Its name and direction: the log's latest, or else the prompt's."""
     for line in reversed(request.text(log).split("\n") if log else []):
         with suppress(ValueError, RecursionError, LookupError, TypeError):
@@ -90,27 +90,25 @@ def _metric(request: Request, log: str | None, prompt: str) -> tuple[str, str | 
                 higher = entry.get("bestDirection") == "higher"
                 return str(entry["metricName"]), "maximize" if higher else "minimize"
     primary = re.search(r"(?im)^\W*primary(?: metric)?\W*?[:|][^\w\n]*([\w.]*\w)(.*)", prompt)
-    way = (
-        re.search(r"(?i)\b(?:(higher|maximi[sz]e)|lower|minimi[sz]e)\b", primary[2])
-        if primary
-        else None
-    )
+    name, rest = primary.groups() if primary else ("", "")
+    way = re.search(r"(?i)\b(?:(higher|maximi[sz]e)|lower|minimi[sz]e)\b", rest)
     if not (primary or request.flags.get("metric")):
         raise ConfigError("The task names no primary metric.", "Give it with --metric.")
     if not (way or request.flags.get("direction")):
         raise ConfigError("The task does not say which way is better.", "Give --direction.")
-    return primary[1] if primary else "", "maximize" if way and way[1] else "minimize"
+    return name, "maximize" if way and way[1] else "minimize"
 
 
 def _scope(
     request: Request, prompt: str, scripts: list[str]
 ) -> tuple[list[str], list[str], list[str]]:
     """The targets, the protected paths, and notes on those."""
+    has_checks = len(scripts) > 1  # beside measure.sh
     items = (_COMMENT.split(item, 1)[0] for item in _items(prompt, r"in.scope"))
     listed = [path for item in items for path in _paths(request.root, item)]
     listed = [path for path in listed if not path.startswith((".auto", "autoresearch."))]
     # A change that may edit the tests can pass the checks by weakening them.
-    tests = [path for path in listed if _TESTS.search(path) and len(scripts) > 1]
+    tests = [path for path in listed if _TESTS.search(path) and has_checks]
     run = [path for name in scripts for path in executed_scripts(request.text(name), request.root)]
     targets = request.flags.get("target") or [path for path in listed if path not in tests]
     if not targets:

@@ -119,7 +119,7 @@ class ImportedTask:
                 value = [*settings.get(name, ()), *value]
             settings[name] = value
         config = build_config(self.root, None, {}, [], settings)
-        Scope.of(config)
+        Scope.of(config)  # it raises if the targets are not usable
         notes = list(self.notes)
         if (url := config.llm.base_url) and not (config.llm.api_key_env or flags.get("llm")):
             notes.append(f"If {url} needs a key, name its variable in llm.api_key_env.")
@@ -166,5 +166,6 @@ def is_yaml(name: str) -> bool:
 
 
 def _given(settings: Settings) -> dict[str, Any]:
+    """Without the settings that are empty."""
     inner = {name: _given(v) if isinstance(v, dict) else v for name, v in settings.items()}
     return {name: value for name, value in inner.items() if value}
