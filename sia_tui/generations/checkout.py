@@ -6,7 +6,7 @@ from sia_tui.core.events import Notice
 from sia_tui.core.experiment import Experiment
 from sia_tui.generations.folders import RunFolder
 from sia_tui.generations.task import AGENT, source_files
-from sia_tui.generations.weights import Weights
+from sia_tui.generations.weights import link_weights, trained_in
 from sia_tui.store.files import Files
 from sia_tui.store.session import SessionStore
 from sia_tui.workspace.checkout import Checkout
@@ -18,8 +18,7 @@ class WeightsCheckout(Checkout):
     def __init__(self, store: SessionStore, targets: Iterable[str] = ()) -> None:
         super().__init__(store, targets)
         self._run = RunFolder(store.folder.parent)
-        self._weights = Weights(self._run)
-        self._weights.follow(self._archive.lineage())
+        link_weights(self._run, self._archive.lineage())
 
     def repeats(self, version: str) -> list[Experiment]:
         """The same train.py makes other weights from another parent."""
@@ -28,23 +27,26 @@ class WeightsCheckout(Checkout):
         return [e for e in super().repeats(version) if (e.parent, e.parents) == start or e is held]
 
     def lacks_state(self, experiment: Experiment) -> bool:
-        owner = self._weights.owner([experiment])
-        return owner is not None and not self._weights.whole(owner)
+        return any(not weights.are_intact() for weights in trained_in(self._run, [experiment]))
 
     def withdraw(self) -> None:
         super().withdraw()
-        self._weights.follow(self._archive.lineage())
+        link_weights(self._run, self._archive.lineage())
 
     def roll_back(self, to: Experiment) -> list[str]:
         link, before = self._run.weights, self._run.weights.resolve()
         changed = super().roll_back(to)
-        if (owner := self._weights.owner(self._archive.lineage())) and not link.exists():
-            text = f"{self._run.trained(owner)} is missing or changed, so #{to.n} has no weights."
+        if (
+            own := next(trained_in(self._run, self._archive.lineage()), None)
+        ) and not link.exists():
+            text = f"{own.folder} is missing or changed, so #{to.n} has no weights."
             self._store.emit(Notice(f"{text} It is trained again when the session goes on.", True))
         return changed if link.resolve() == before else [*changed, "the weights"]
 
 
 class AgentCheckout(Checkout):
+    """The run's `agent` folder, in which every source file is a target."""
+
     def __init__(self, store: SessionStore) -> None:
         super().__init__(store, [AGENT])
         if AGENT not in self.disk.read([AGENT]):  # a folder that was cleared away is no edit

@@ -2,14 +2,13 @@
 
 import shlex
 import sys
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
 
 from sia_tui.core.bundled import bundled
-from sia_tui.core.display import number
 from sia_tui.core.events import Notice, Phase, Said, Voice, Working
 from sia_tui.core.experiment import Status
 from sia_tui.core.score import Score
@@ -17,10 +16,10 @@ from sia_tui.evaluate import bounds
 from sia_tui.evaluate.context import EvaluationContext
 from sia_tui.evaluate.evaluator import Evaluator
 from sia_tui.evaluate.scorer import Run
-from sia_tui.generations.folders import NoScore, RunFolder, write_file
+from sia_tui.generations.folders import NoScore, RunFolder, write_file, write_sources
 from sia_tui.generations.judge import mean_of
 from sia_tui.generations.requirements import REQUIREMENTS, requirement_problem
-from sia_tui.generations.results import TaskResult, prepare_for_scoring, read_score, write_summary
+from sia_tui.generations.results import prepare_for_scoring, read_score, write_summary
 from sia_tui.generations.task import AGENT, Task
 from sia_tui.generations.trajectories import read_trajectories, write_trajectory
 from sia_tui.generations.undecided import UndecidedGenerations
@@ -30,10 +29,7 @@ from sia_tui.workspace.interface import RunRequest, Workspace
 
 
 class GenerationEvaluator(Evaluator):
-    """A candidate's first measurement is a generation, and any other is a repeat for the judge.
-
-    With `judge.repeats`, the first is the mean of several runs.
-    """
+    """A candidate's first measurement is a generation, and any other is a repeat for the judge."""
 
     def __init__(
         self,
@@ -48,7 +44,6 @@ class GenerationEvaluator(Evaluator):
         self._task, self._run, self._undecided = task, run, undecided
         self._has_run = False
         self._best = context.store.archive.best
-        self._python = run.venv / "bin/python"
 
     @cached_property
     def _generation(self) -> int:
@@ -57,17 +52,18 @@ class GenerationEvaluator(Evaluator):
     async def measure(self, version: Version, doing: str) -> Score:
         """The best generation again, as it was when this evaluator was leased."""
         assert self._best and self._best.generation and self._best.version == version.name
-        return await self._repeat(version, self._best.generation)
+        return await self._measure_generation(version, self._best.generation, is_repeat=True)
 
     async def measure_baseline(self, version: Version) -> Score:
-        return _numbered(await self._with_requirements(version, self._runs), self._generation)
+        return await self._measure_generation(version, self._generation, is_repeat=False)
 
     async def measure_candidate(self, version: Version) -> Score:
         if self._has_run:
-            return self._bounded(await self._repeat(version, self._generation))
-        score = self._undecided.first_score(self._n) or await self.measure_baseline(version)
-        self._undecided.remember(self._n, score)
-        self._has_run = True
+            score = await self._measure_generation(version, self._generation, is_repeat=True)
+        else:
+            score = self._undecided.first_score(self._n) or await self.measure_baseline(version)
+            self._undecided.remember(self._n, score)
+            self._has_run = True
         return self._bounded(score)
 
     def calibrate(self) -> None:
@@ -87,38 +83,36 @@ class GenerationEvaluator(Evaluator):
             self._emit(Notice(text, warning=True))
         return score
 
-    async def _repeat(self, version: Version, generation: int) -> Score:
-        async def again(version: Version) -> Score:
-            folder = self._run.begin_repeat(generation, sources(version))
-            score = _numbered(await self._once(version, generation, folder), generation)
-            return self._record(version, replace(score, is_repeat=True))
-
-        return _numbered(await self._with_requirements(version, again), generation)
-
-    async def _with_requirements(
-        self, version: Version, work: Callable[[Version], Awaitable[Score]]
+    async def _measure_generation(
+        self, version: Version, generation: int, *, is_repeat: bool
     ) -> Score:
-        """The work's score, or a failure if the agent's own requirements are at fault."""
+        """Installs the agent's own requirements, and runs it. A repeat gets a folder of its own."""
 
         def say(text: str) -> None:
             self._emit(Said(self._n, Voice.OUTPUT, f"{text.rstrip()}\n"))
 
         self._emit(Working(Phase.MEASURING, "Preparing the run's Python environment", self._n))
-        own = texts(version.files).get(REQUIREMENTS, "")
+        own, blank = texts(version.files).get(REQUIREMENTS, ""), Score(generation=generation)
         # A hand edit and a reference agent's file have not met the guard.
         if problem := next(filter(None, map(requirement_problem, own.split("\n"))), ""):
-            return Score().failed(Status.CRASHED, f"{REQUIREMENTS}: {problem}")
+            return blank.failed(Status.CRASHED, f"{REQUIREMENTS}: {problem}")
         assert isinstance(self.workspace, FolderWorkspace)
         async with self.workspace.environment(own, say) as log:
-            if not log:
-                return await work(version)
-        return Score(log=log).failed(Status.CRASHED, f"its {REQUIREMENTS} cannot be installed")
+            if log:
+                why = f"its {REQUIREMENTS} cannot be installed"
+                return replace(blank, log=log).failed(Status.CRASHED, why)
+            if not is_repeat:
+                return await self._first_runs(version)
+            folder = self._run.unused(f"repeat_{{}}_of_gen_{generation}")
+            score = await self._once(version, generation, write_sources(folder, version.files))
+            return self._record(version, replace(numbered(score, generation), is_repeat=True))
 
-    async def _runs(self, version: Version) -> Score:
+    async def _first_runs(self, version: Version) -> Score:
+        """One run, or the mean of `judge.repeats`."""
         repeats, scores = self._config.judge.repeats, []
         for _ in range(1 if repeats == "auto" else repeats):
             last = await self._once(version, self._generation, self._begin(version))
-            scores.append(last := self._record(version, _numbered(last, self._generation)))
+            scores.append(last := self._record(version, numbered(last, self._generation)))
             if last.failure or last.metric is None:
                 return last
         return mean_of(scores, last)
@@ -130,13 +124,13 @@ class GenerationEvaluator(Evaluator):
     def _begin(self, version: Version) -> Path:
         record, candidate = self._store.record(self._n), self._store.archive.open[self._n]
         improvement = record.notes or candidate.hypothesis
-        return self._run.begin(self._generation, sources(version), record.prompt, improvement)
+        return self._run.begin(self._generation, version.files, record.prompt, improvement)
 
     async def _once(self, version: Version, generation: int, folder: Path) -> Score:
+        """Runs the agent in `folder`, and then the evaluator."""
         task, inputs = self._task, self._inputs(generation)
-        folders = {"--dataset_dir": task.public, "--working_dir": folder, **inputs}
-        request = self._in_folder(command_of(self._python, AGENT, folders), version, folder)
-        request = replace(request, readable=(*request.readable, *inputs.values()))
+        flags = {"--working_dir": folder, **inputs}
+        request = self._request(version, AGENT, folder, flags, *inputs.values())
         items = f", on {task.total} items" if task.total else ""
         again = "" if folder == self._run.generation(generation) else " again"
         doing = f"The target agent of generation {generation} is at work{again}{items}"
@@ -161,15 +155,21 @@ class GenerationEvaluator(Evaluator):
             if problem := read_trajectories(folder, task)[1]:
                 self._emit(Notice(f"Generation {generation}: {problem}", warning=True))
 
-    def _in_folder(self, command: str, version: Version, folder: Path) -> RunRequest:
-        """It hides wherever answers or keys may be: a .env, a task's source, git's copies."""
-        project, task = self._store.project, self._task
+    def _request(
+        self, version: Version, program: str, folder: Path, flags: Mapping[str, Path], *inputs: Path
+    ) -> RunRequest:
+        """To run the agent or its training in `folder`. It may read the public data and `inputs`.
+
+        It cannot read wherever answers or keys may be: a .env, a task's source, git's copies.
+        """
+        project, task, venv = self._store.project, self._task, self._run.venv
+        words = [venv / "bin/python", program, "--dataset_dir", task.public, *chain(*flags.items())]
         places = (project.root, project.state, project.common_dir, *task.hidden, bundled("tasks"))
         return replace(
-            self.commands.request(command, version),
+            self.commands.request(shlex.join(map(str, words)), version),
             folder=folder,
             hidden=tuple(filter(None, places)),
-            readable=(*task.shown, self._run.venv),
+            readable=(*task.shown, venv, *inputs),
         )
 
     async def _grade(self, version: Version, folder: Path, score: Score) -> Score:
@@ -200,36 +200,17 @@ class GenerationEvaluator(Evaluator):
             cases={item.id: float(item.correct) for item in graded.items if item.seen},
             unseen_cases={item.id: float(item.correct) for item in graded.items if not item.seen},
             holdout=graded.unseen,
-            summary=_describe(graded),
+            summary=graded.summary,
         )
 
 
-def sources(version: Version) -> dict[str, bytes]:
-    return {path: file.data for path, file in version.files.items()}
-
-
 def scoring_command(task: Task, folder: Path, venv: Path) -> str:
-    assert task.evaluator
     # The bundled evaluators need only what sia itself has.
     python = sys.executable if task.folder.is_relative_to(bundled("tasks")) else venv / "bin/python"
-    return command_of(python, task.evaluator, {"--gen-dir": folder})
+    return shlex.join(map(str, [python, task.evaluator, "--gen-dir", folder]))
 
 
-def command_of(python: Path | str, program: Path | str, folders: Mapping[str, Path]) -> str:
-    return shlex.join(map(str, [python, program, *chain(*folders.items())]))
-
-
-def _numbered(score: Score, generation: int) -> Score:
+def numbered(score: Score, generation: int) -> Score:
+    """A void run proves nothing, so it does not use up the generation's number."""
     is_void = score.failure and score.failure.status == Status.VOID
     return score if is_void else replace(score, generation=generation)
-
-
-def _describe(result: TaskResult) -> str:
-    if result.correct is None or result.total is None:
-        return f"a score of {number(result.value)}"
-    text = f"{result.correct} of {result.total} right"
-    if result.attempted is not None:
-        text += f" ({result.attempted} attempted)"
-    if result.interval:
-        text += f", 95% interval {result.interval[0]:.0%} to {result.interval[1]:.0%}"
-    return text

@@ -16,6 +16,7 @@ from sia_tui.core.display import number, one_line, visible
 from sia_tui.core.errors import ConfigError
 from sia_tui.core.experiment import Experiment
 from sia_tui.generations.task import Task
+from sia_tui.store.files import Files, WorkingFiles
 from sia_tui.workspace.tree import erase
 
 MB = 1024 * 1024
@@ -104,26 +105,22 @@ class RunFolder:
     def trained(self, generation: int) -> Path:
         return self.path / "trained" / f"gen_{generation}"
 
-    def begin(
-        self, generation: int, files: Mapping[str, bytes], prompt: str, improvement: str
-    ) -> Path:
+    def unused(self, pattern: str) -> Path:
+        """The path with the lowest number in place of `{}` that does not exist yet."""
+        paths = (self.path / pattern.format(number) for number in count(1))
+        return next(path for path in paths if not os.path.lexists(path))
+
+    def begin(self, generation: int, files: Files, prompt: str, improvement: str) -> Path:
         """Creates a generation's folder, moving an earlier attempt's aside."""
         folder = self.generation(generation)
         if os.path.lexists(folder):
-            names = (self.path / f"attempt_{k}_of_{folder.name}" for k in count(1))
-            folder.rename(next(name for name in names if not os.path.lexists(name)))
+            folder.rename(self.unused(f"attempt_{{}}_of_{folder.name}"))
         write_sources(folder, files)
         if generation == 1:
             write_file(folder, "meta_agent_prompt.txt", prompt)
         else:
             write_file(folder, "feedback_agent_prompt.txt", prompt)
             write_file(folder, "improvement.md", improvement)
-        return folder
-
-    def begin_repeat(self, generation: int, files: Mapping[str, bytes]) -> Path:
-        """Creates a folder for a further run, so that the generation's own stays as it is."""
-        names = (self.path / f"repeat_{k}_of_gen_{generation}" for k in count(1))
-        write_sources(folder := next(name for name in names if not os.path.lexists(name)), files)
         return folder
 
     def write_profiles(self, meta: Mapping[str, Any], target: Mapping[str, Any]) -> None:
@@ -166,11 +163,10 @@ def _context_entry(experiment: Experiment, metric: str) -> Iterator[str]:
             yield f"**{name}**: `{quoted}`"
 
 
-def write_sources(folder: Path, files: Mapping[str, bytes]) -> None:
+def write_sources(folder: Path, files: Files) -> Path:
     folder.mkdir(parents=True)
-    for name, data in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(data)
+    WorkingFiles(folder).replace({}, files)
+    return folder
 
 
 def checked_files(folder: Path, who: str) -> Iterator[Path]:

@@ -4,13 +4,14 @@ import hashlib
 import json
 import math
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from sia_tui.core.accuracy import wilson
-from sia_tui.core.display import one_line
+from sia_tui.core.display import number, one_line
 from sia_tui.generations.folders import (
     MB,
     NoScore,
@@ -33,6 +34,7 @@ _TOTAL = ("total_questions", "total", "n_total", "num_total", "total_items")
 # Not `answer` or `solution`: some evaluators mean the expected one by those.
 _ANSWER = ("model_answer", "predicted", "prediction", "predicted_answer")
 _UNANSWERED = ("missing", "unanswered", "failed_inference", "error", "skipped")
+_INTEGER = re.compile(r"0|[1-9][0-9]{0,14}")  # an id that is still the same as a number
 
 
 @dataclass(frozen=True)
@@ -52,9 +54,17 @@ class TaskResult:
     attempted: int | None = None
     total: int | None = None
     unseen: float | None = None  # accuracy on the items that are not `seen`
-    interval: tuple[float, float] | None = None  # Wilson, 95%
     items: tuple[Item, ...] = ()
     others: Mapping[str, float] = field(default_factory=dict)  # the COUNTS, and any that are named
+
+    @property
+    def summary(self) -> str:
+        if self.correct is None or self.total is None:
+            return f"a score of {number(self.value)}"
+        low, high = wilson(self.correct, self.total)
+        attempted = "" if self.attempted is None else f" ({self.attempted} attempted)"
+        right = f"{self.correct} of {self.total} right{attempted}"
+        return f"{right}, 95% interval {low:.0%} to {high:.0%}"
 
 
 def prepare_for_scoring(folder: Path) -> None:
@@ -93,11 +103,11 @@ def read_score(
 
 def write_summary(folder: Path, score: TaskResult) -> None:
     """Writes the recomputed accuracy to the file that sia-agent's `sia web` reads first."""
-    if score.interval is None or not (folder / NAMES[0]).exists():
+    if None in (score.correct, score.total) or not (folder / NAMES[0]).exists():
         return
     details = [
         {
-            "question_id": int(item.id) if item.id.isdecimal() else item.id,
+            "question_id": int(item.id) if _INTEGER.fullmatch(item.id) else item.id,
             "domain": item.domain,
             "model_answer": item.answer,
             "is_correct": item.correct,
@@ -145,7 +155,7 @@ def _by_item(task: Task, items: tuple[Item, ...], counted: int | None) -> TaskRe
 def _counted(correct: int, attempted: int | None, total: int) -> TaskResult:
     if max(correct, attempted or 0) > total:
         raise NoScore(f"The evaluator counted more answers than the task's {total} items.")
-    return TaskResult(correct / total, correct, attempted, total, interval=wilson(correct, total))
+    return TaskResult(correct / total, correct, attempted, total)
 
 
 def _share(data: Record) -> float:
@@ -205,11 +215,14 @@ def _verdict(row: Record) -> bool | None:
 
 def _items(task: Task, rows: Sequence[Record]) -> tuple[Item, ...]:
     # Only an item's first answer counts, so submitting every option gains nothing.
-    by_id = {key: row for row in reversed(rows) if (key := item_id(row)) is not None}
+    by_id: dict[str, Record] = {}
+    for row in rows:
+        if (key := item_id(row)) is not None:
+            by_id.setdefault(key, row)
     if not by_id:
         return ()
     if not task.ids:
-        return tuple(_item(key, by_id[key], {}, _rank(key) < SEEN_SHARE) for key in reversed(by_id))
+        return tuple(_item(one_line(k), row, {}, _rank(k) < SEEN_SHARE) for k, row in by_id.items())
     if 2 * len(by_id.keys() & set(task.ids)) < len(by_id) and any(map(_verdict, rows)):
         raise NoScore("Most of the ids in the results are not in the task's public list of items.")
     seen = seen_ids(task)
@@ -239,7 +252,7 @@ def _item(key: str, row: Record | None, record: Record, seen: bool) -> Item:
     text = one_line(answer if isinstance(answer, str) else json.dumps(answer, ensure_ascii=False))
     skipped = str(row.get("status")).lower() in _UNANSWERED or bool(answers and not text)
     correct = bool(_verdict(row))
-    return Item(one_line(key), correct, correct or not skipped, domain, seen, text)
+    return Item(key, correct, correct or not skipped, domain, seen, text)
 
 
 def _domain(record: Mapping[str, Any]) -> str:

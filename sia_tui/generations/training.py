@@ -11,20 +11,17 @@ from sia_tui.core.errors import SiaError
 from sia_tui.core.events import Notice
 from sia_tui.core.experiment import Experiment, Status
 from sia_tui.core.score import Score
-from sia_tui.generations.evaluator import GenerationEvaluator, command_of, sources
+from sia_tui.generations.evaluator import GenerationEvaluator, numbered
 from sia_tui.generations.folders import MB, NoScore, write_file, write_sources
 from sia_tui.generations.task import AGENT, TRAINER
-from sia_tui.generations.weights import Origin, Weights
+from sia_tui.generations.weights import Origin, Weights, trained_in
 from sia_tui.store.files import Version
 from sia_tui.workspace.tree import erase
 
-_LARGE = 100 * MB  # weights that a person should know are piling up
-
 
 class TrainingEvaluator(GenerationEvaluator):
-    @cached_property
-    def _weights(self) -> Weights:
-        return Weights(self._run)
+    def _inputs(self, generation: int) -> dict[str, Path]:
+        return {"--weights_dir": self._run.trained(generation)}
 
     @cached_property
     def _ancestors(self) -> list[Experiment]:
@@ -33,97 +30,99 @@ class TrainingEvaluator(GenerationEvaluator):
         held = [archive.held[n] for n in archive.open[self._n].parents if n in archive.held]
         return [*held, *archive.lineage()]
 
-    def _inputs(self, generation: int) -> dict[str, Path]:
-        return {"--weights_dir": self._run.trained(generation)}
+    def _parent(self) -> Weights | None:
+        """The weights to start from: the nearest that are intact."""
+        return next(filter(Weights.are_intact, trained_in(self._run, self._ancestors)), None)
+
+    def _recipe(self, version: Version, parent: Weights | None) -> str:
+        start = parent.generation if parent else None
+        return f"code {version.name}, task {self._context.setup}, parent {start}"
 
     async def measure_baseline(self, version: Version) -> Score:
-        weights, generation = self._weights, self._generation
-        same_recipe = weights.origin(generation).recipe == self._recipe(version)
-        if not (same_recipe and weights.whole(generation)):
-            weights.forget(generation)
+        """An interrupted attempt's weights stay only if this training would make them again."""
+        left = Weights(self._run, self._generation)
+        if not (left.origin.recipe == self._recipe(version, self._parent()) and left.are_intact()):
+            left.delete()
         return await super().measure_baseline(version)
 
-    def _recipe(self, version: Version) -> str:
-        parent = self._weights.nearest(self._ancestors)
-        return f"code {version.name}, task {self._context.setup}, parent {parent}"
-
-    async def _runs(self, version: Version) -> Score:
-        """Repeats share one training, since those very weights are what is kept."""
-        training = await self._train(version)
+    async def _first_runs(self, version: Version) -> Score:
+        """They share one training, since those very weights are what is kept."""
+        training = await self._provide_weights(version)
         if training.failure:
             write_file(self._begin(version), "train_stdout.log", training.log)
-            return replace(training, log=_labelled({TRAINER: training.log}))
+            log = _labelled({TRAINER: training.log})
+            return numbered(replace(training, log=log), self._generation)
         try:
-            score = await super()._runs(version)
+            score = await super()._first_runs(version)
         finally:
             write_file(self._run.generation(self._generation), "train_stdout.log", training.log)
         return replace(score, log=_labelled({TRAINER: training.log, AGENT: score.log}))
 
-    async def _train(self, version: Version) -> Score:
-        """Returns its log, and its failure if there is one."""
-        weights, generation, archive = self._weights, self._generation, self._store.archive
-        if weights.whole(generation):
+    async def _provide_weights(self, version: Version) -> Score:
+        """Trains, unless there is no need. Returns the log, and the failure if there is one."""
+        generation, best = self._generation, self._store.archive.best
+        weights, parent = Weights(self._run, generation), self._parent()
+        if weights.are_intact():
             self._emit(Notice(f"Generation {generation} had trained, and goes on from there."))
-            return Score(log=weights.origin(generation).log)
-        parent, best = weights.nearest(self._ancestors), archive.best
-        if parent and best and (best.version, best.generation) == (version.name, parent):
+            return Score(log=weights.origin.log)
+        if parent and best and (best.version, best.generation) == (version.name, parent.generation):
             # Only the task has changed, and a second training would hide what that did.
-            weights.inherit(generation, parent)
-            return Score(
-                log=f"Not run: these are the weights of generation {parent}, scored again."
+            weights.inherit(parent)
+            return Score(log=f"Not run: these are {_named(parent)}, scored again.")
+        if (meant := next(trained_in(self._run, self._ancestors), None)) and not meant.are_intact():
+            text = (
+                f"{meant.folder} is missing or changed, so training starts from {_named(parent)}."
             )
-        if (owner := weights.owner(self._ancestors)) != parent:
-            start = f"those of generation {parent}" if parent else "nothing"
-            lost = f"{self._run.trained(owner or 0)} is missing or changed"
-            self._emit(Notice(f"{lost}, so training starts from {start}.", warning=True))
+            self._emit(Notice(text, warning=True))
         # A folder of its own, or it could change the agent, or write the agent's answers.
         scratch = self._run.path / f"training_gen_{generation}"
         erase(scratch)  # what a kill left may be what fills the disk
-        self._require_room(parent)
+        if parent:
+            _require_room(parent)
         try:
-            training = await self._run_trainer(version, parent, scratch)
+            return await self._train(version, weights, parent, scratch)
         finally:
             erase(scratch)
-        if (size := weights.size(generation)) >= _LARGE:
-            room = f"{size // MB:,} MB, and {shutil.disk_usage(self._run.path).free // MB:,} MB"
-            self._emit(Notice(f"{self._run.trained(generation)} holds {room} are free."))
-        return training
 
-    async def _run_trainer(self, version: Version, parent: int | None, scratch: Path) -> Score:
+    async def _train(
+        self, version: Version, weights: Weights, parent: Weights | None, scratch: Path
+    ) -> Score:
         if TRAINER not in version.files:
             return Score().failed(Status.CRASHED, f"the training failed: there is no {TRAINER}")
-        write_sources(scratch, sources(version))
-        before = self._run.trained(parent) if parent else scratch / ".no_weights"
+        write_sources(scratch, version.files)
+        before = parent.folder if parent else scratch / ".no_weights"
         after = scratch / ".weights_out"
         for folder in (before, after):
             folder.mkdir(exist_ok=True)
-        flags = {"--dataset_dir": self._task.public, "--weights_in": before, "--weights_out": after}
-        request = self._in_folder(command_of(self._python, TRAINER, flags), version, scratch)
-        request = replace(request, readable=(*request.readable, before))
-        start = f"the weights of generation {parent}" if parent else "nothing"
-        result = await self.commands.run(
-            request, f"Training generation {self._generation}, from {start}"
-        )
-        training, origin = Score(log=result.log), Origin(self._recipe(version), result.log)
+        flags = {"--weights_in": before, "--weights_out": after}
+        request = self._request(version, TRAINER, scratch, flags, before)
+        doing = f"Training generation {weights.generation}, from {_named(parent)}"
+        result = await self.commands.run(request, doing)
+        training, origin = Score(log=result.log), Origin(self._recipe(version, parent), result.log)
         try:
-            if parent and not self._weights.whole(parent):  # with no sandbox
+            if parent and not parent.are_intact():  # with no sandbox
                 raise NoScore("it changed the weights in --weights_in")
             if failure := self.commands.failure(request, result):
                 return training.failed(failure.status, f"the training failed: {failure.reason}")
-            await _to_its_end(self._weights.store, self._generation, after, parent, origin)
+            await _to_its_end(weights.store, after, parent, origin)
         except NoScore as why:
             return training.failed(Status.CRASHED, f"the training failed: {why}")
         return training
 
-    def _require_room(self, parent: int | None) -> None:
-        """A full disk is no fault of train.py, and must not cost a generation."""
-        needed = self._weights.size(parent) if parent else 0
-        if (free := shutil.disk_usage(self._run.path).free) < needed:
-            raise SiaError(
-                f"The next weights need about {needed // MB:,} MB, and {free // MB:,} MB are free.",
-                f"Make room, perhaps by deleting weights in {self._run.trained(1).parent} that you"
-                " will not go back to. `sia resume` then goes on.",
-            )
+
+def _named(weights: Weights | None) -> str:
+    return f"the weights of generation {weights.generation}" if weights else "nothing"
+
+
+def _require_room(parent: Weights) -> None:
+    """A full disk is no fault of train.py, and must not cost a generation."""
+    needed, free = parent.size, shutil.disk_usage(parent.folder).free
+    if free < needed:
+        raise SiaError(
+            f"The next weights need about {needed // MB:,} MB, and {free // MB:,} MB are free.",
+            f"Make room, perhaps by deleting weights in {parent.folder.parent} that you will not"
+            " go back to. `sia resume` then goes on.",
+        )
 
 
 async def _to_its_end(work: Callable[..., None], *arguments: object) -> None:

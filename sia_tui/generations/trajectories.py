@@ -90,12 +90,13 @@ def _numbered(folder: Path) -> dict[int, Path]:
 def _read_numbered(
     files: Mapping[int, Path], task: Task, questions: Mapping[str, str]
 ) -> tuple[list[Trajectory], list[str]]:
+    """A file belongs to the item that it asks about, of those that its number could mean."""
     # Agents are told to count from 0, but some use the item's id, and some count from 1.
-    schemes = [dict(enumerate(task.ids)), dict(enumerate(task.ids, 1))]
-    schemes.insert(1, {int(key): key for key in task.ids if key.isdecimal() and len(key) < 10})
-    usual = next(
-        (ids for ids in schemes[0 not in files :] if files.keys() <= ids.keys()), schemes[0]
-    )
+    from_zero, from_one = dict(enumerate(task.ids)), dict(enumerate(task.ids, 1))
+    by_id = {int(key): key for key in task.ids if key.isdecimal() and len(key) < 10}
+    schemes = [from_zero, by_id, from_one]
+    likely = schemes if 0 in files else [by_id, from_one]
+    usual = next((ids for ids in likely if files.keys() <= ids.keys()), from_zero)
     found: list[Trajectory] = []
     problems: list[str] = []
     size = 0

@@ -6,11 +6,11 @@ A generation has weights once its manifest is on disk. The manifest is written l
 import json
 import os
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 from hashlib import file_digest
-from itertools import count, islice
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -36,118 +36,94 @@ class Origin(NamedTuple):
 
 
 class Weights:
-    def __init__(self, run: RunFolder) -> None:
-        self._run = run
+    """One generation's. `files` is their manifest, and is empty if the generation has none."""
 
-    def owner(self, lineage: Iterable[Experiment]) -> int | None:
-        """The generation that owns a version's weights: its own or its nearest trained ancestor."""
-        for experiment in lineage:
-            if (generation := experiment.generation) and (
-                experiment.status != Status.CRASHED or self._manifest(generation)
-            ):
-                return generation
-        return None
-
-    def nearest(self, lineage: Iterable[Experiment]) -> int | None:
-        """The first generation in `lineage` whose weights are intact."""
-        generations = (experiment.generation for experiment in lineage if experiment.generation)
-        return next(filter(self.whole, generations), None)
-
-    def whole(self, generation: int) -> bool:
-        """Whether a generation's weights still match its manifest."""
-        folder, listed = self._run.trained(generation), self._manifest(generation)
+    def __init__(self, run: RunFolder, generation: int) -> None:
+        self.generation, self.folder = generation, run.trained(generation)
+        self._manifest = self.folder.with_suffix(".json")
         try:
-            return bool(listed) and all(_unchanged(folder / name, listed[name]) for name in listed)
+            found = json.loads(self._manifest.read_bytes())
+            self.files = {name: _Entry(*entry) for name, entry in found["files"].items()}
+            self.origin = Origin(*found["origin"])
+        except (OSError, ValueError, TypeError, AttributeError, KeyError):
+            self.files, self.origin = {}, Origin()
+
+    @property
+    def size(self) -> int:
+        return sum(entry.size for entry in self.files.values())
+
+    def are_intact(self) -> bool:
+        same = (_unchanged(self.folder / name, entry) for name, entry in self.files.items())
+        try:
+            return bool(self.files) and all(same)
         except OSError:
             return False
 
-    def size(self, generation: int) -> int:
-        return sum(entry.size for entry in self._manifest(generation).values())
+    def delete(self) -> None:
+        erase(self._manifest)
+        erase(self.folder)
 
-    def origin(self, generation: int) -> Origin:
-        return self._read(generation)[1]
-
-    def forget(self, generation: int) -> None:
-        """Removes the weights of a generation that did not finish."""
-        erase(self._manifest_path(generation))
-        erase(self._run.trained(generation))
-
-    def store(self, generation: int, written: Path, parent: int | None, origin: Origin) -> None:
+    def store(self, written: Path, parent: "Weights | None", origin: Origin) -> None:
         """Moves a folder into place, durably and read-only. May raise NoScore."""
-        folder = self._run.trained(generation)
         if written.is_symlink() or not written.is_dir():
             raise NoScore("it did not leave --weights_out as a folder")
-        folder.parent.mkdir(exist_ok=True)
+        self.folder.parent.mkdir(exist_ok=True)
         written.chmod(0o755)
-        written.rename(folder)  # before checking, since relative links depend on the location
+        written.rename(self.folder)  # before checking, since relative links depend on the location
         try:
-            files = _checked(folder)
+            paths = _checked(self.folder)
         except NoScore:
-            erase(folder)
+            erase(self.folder)
             raise
-        before = self._by_digest(parent) if parent else {}
-        listed = {name: _freeze(path, before) for name, path in files.items()}
-        self._write_manifest(generation, listed, origin)
+        before = {e.digest: parent.folder / n for n, e in parent.files.items()} if parent else {}
+        self._write_manifest({name: _freeze(path, before) for name, path in paths.items()}, origin)
 
-    def inherit(self, generation: int, parent: int) -> None:
-        """Gives a generation its parent's weights, as hard links."""
-        for name in self._manifest(parent):
-            path, copy = (self._run.trained(each) / name for each in (parent, generation))
+    def inherit(self, parent: "Weights") -> None:
+        """Takes the parent's files, as hard links."""
+        for name in parent.files:
+            path, copy = parent.folder / name, self.folder / name
             copy.parent.mkdir(parents=True, exist_ok=True)
             try:
                 os.link(path, copy, follow_symlinks=False)
             except OSError:  # a file system without hard links
                 shutil.copy2(path, copy, follow_symlinks=False)
                 _freeze(copy, {})
-        self._write_manifest(generation, self._manifest(parent), Origin())
+        self._write_manifest(parent.files, Origin())
 
-    def follow(self, lineage: Iterable[Experiment]) -> None:
-        """Link to a version's weights, or to none if they are gone: others would pass for them."""
-        owner = self.owner(lineage)
-        self._point_at(owner if owner and self.whole(owner) else None)
-
-    def _point_at(self, generation: int | None) -> None:
-        """Replaces the symlink atomically."""
-        link, staged = self._run.weights, self._run.path / ".weights.sia-new"
-        if link.exists() and not link.is_symlink():  # the user put something there
-            names = (link.with_name(f"weights.yours-{k}") for k in count(1))
-            link.rename(next(name for name in names if not os.path.lexists(name)))
-        wanted = self._run.trained(generation).relative_to(link.parent) if generation else None
-        if wanted == (link.readlink() if link.is_symlink() else None):
-            return
-        if wanted:
-            staged.unlink(missing_ok=True)
-            staged.symlink_to(wanted)
-            staged.replace(link)
-        else:
-            link.unlink()
-        sync(link.parent)
-
-    def _write_manifest(self, generation: int, listed: dict[str, _Entry], origin: Origin) -> None:
-        file = self._manifest_path(generation)
-        for folder, _, _ in os.walk(self._run.trained(generation)):
+    def _write_manifest(self, files: dict[str, _Entry], origin: Origin) -> None:
+        self.files, self.origin, file = files, origin, self._manifest
+        for folder, _, _ in os.walk(self.folder):
             sync(Path(folder))
-        write_file(file.parent, file.name, json.dumps({"files": listed, "origin": origin}))
-        for path in (file, file.parent, self._run.path):
+        write_file(file.parent, file.name, json.dumps({"files": files, "origin": origin}))
+        for path in (file, *file.parents[:2]):
             sync(path)
 
-    def _manifest_path(self, generation: int) -> Path:
-        return self._run.trained(generation).with_suffix(".json")
 
-    def _manifest(self, generation: int) -> dict[str, _Entry]:
-        return self._read(generation)[0]
+def trained_in(run: RunFolder, lineage: Iterable[Experiment]) -> Iterator[Weights]:
+    """Of each generation whose training worked, intact or not. The first are the version's own."""
+    for experiment in lineage:
+        if experiment.generation:
+            weights = Weights(run, experiment.generation)
+            if weights.files or experiment.status != Status.CRASHED:
+                yield weights
 
-    def _read(self, generation: int) -> tuple[dict[str, _Entry], Origin]:
-        try:
-            found = json.loads(self._manifest_path(generation).read_bytes())
-            listed = {name: _Entry(*entry) for name, entry in found["files"].items()}
-            return listed, Origin(*found["origin"])
-        except (OSError, ValueError, TypeError, AttributeError, KeyError):
-            return {}, Origin()
 
-    def _by_digest(self, generation: int) -> dict[str, Path]:
-        folder = self._run.trained(generation)
-        return {entry.digest: folder / name for name, entry in self._manifest(generation).items()}
+def link_weights(run: RunFolder, lineage: Iterable[Experiment]) -> None:
+    """Links to a version's weights, or to none if they are gone: others would pass for them."""
+    link, staged = run.weights, run.path / ".weights.sia-new"
+    if link.exists() and not link.is_symlink():  # the user put something there
+        link.rename(run.unused("weights.yours-{}"))
+    own = next(trained_in(run, lineage), None)
+    wanted = own.folder.relative_to(run.path) if own and own.are_intact() else None
+    if wanted == (link.readlink() if link.is_symlink() else None):
+        return
+    if wanted:
+        staged.unlink(missing_ok=True)
+        staged.symlink_to(wanted)
+        staged.replace(link)
+    else:
+        link.unlink()
+    sync(run.path)
 
 
 def _checked(folder: Path) -> dict[str, Path]:

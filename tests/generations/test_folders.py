@@ -6,6 +6,7 @@ import pytest
 from sia_tui.core.errors import ConfigError
 from sia_tui.core.experiment import Author, Experiment, Status
 from sia_tui.generations.folders import RunFolder, write_file
+from sia_tui.store.files import File
 from tests.generations.quiz import put, quiz
 
 
@@ -32,19 +33,23 @@ def test_a_run_id_is_a_plain_name(tmp_path, run_id):
 
 
 def test_a_generation_holds_its_agent_and_what_made_it(tmp_path):
-    run, files = RunFolder.create(tmp_path, None), {"target_agent.py": b"", "lib/a.py": b"a"}
+    run, files = (
+        RunFolder.create(tmp_path, None),
+        {"target_agent.py": File(b""), "lib/a": File(b"a", True)},
+    )
     assert names(run.begin(1, files, "p", "")) == [
         "lib",
         "meta_agent_prompt.txt",
         "target_agent.py",
     ]
+    assert os.access(run.generation(1) / "lib/a", os.X_OK)
     assert names(run.begin(2, {}, "p", "i")) == ["feedback_agent_prompt.txt", "improvement.md"]
 
 
 def test_interrupted_attempts_are_moved_aside(tmp_path):
     run = RunFolder.create(tmp_path, None)
     for data in (b"1", b"2", b"3"):
-        run.begin(1, {"a": data}, "", "")
+        run.begin(1, {"a": File(data)}, "", "")
     assert [file.read_text() for file in sorted(run.path.glob("*/a"))] == ["1", "2", "3"]
     assert list(run.path.glob("gen_*")) == [run.generation(1)]
 

@@ -110,7 +110,7 @@ def test_unusable_results_are_refused_without_a_quotation(score, results):
 @pytest.mark.parametrize("metric", ["RMSE", "scores.test"])
 def test_another_metric_is_taken_as_it_is(score, metric):
     found = score({"summary": {"rmse": 42.5}, "scores": {"test": 42.5}}, metric=metric)
-    assert (found.value, found.interval) == (42.5, None)
+    assert (found.value, found.summary) == (42.5, "a score of 42.5")
 
 
 def test_the_interval_is_wilsons():
@@ -125,6 +125,16 @@ def test_the_summary_is_honest_and_changes_no_score(score, tmp_path):
     text = (tmp_path / "gen/evaluation_results.json").read_text()
     assert json.loads(text)["accuracy"] == 0.02 and "MARKER" not in text
     assert score(results) == first
+
+
+@pytest.mark.parametrize("ids", [["001", "002"], ["a  b", "a b"], ["x" * 300, "x" * 301]])
+def test_an_item_keeps_its_id_whether_or_not_it_was_answered(score, tmp_path, ids):
+    files = {"data/public/questions.json": [{"id": key} for key in ids]}
+    found = score({"details": [row(ids[0])]}, files=files)
+    write_summary(tmp_path / "gen", found)
+    summary = json.loads((tmp_path / "gen/evaluation_results.json").read_text())
+    assert [item.id for item in found.items] == ids
+    assert [str(each["question_id"]) for each in summary["details"]] == ids
 
 
 def test_results_that_the_agent_wrote_are_removed(tmp_path):

@@ -208,7 +208,7 @@ def test_undo_redo_go_to_and_a_cut_off_rollback_or_keep_move_the_weights(sums, m
     assert found == [11, 1, 11, 1]
 
     with monkeypatch.context() as cut, pytest.raises(SystemError):
-        cut.setattr(Weights, "follow", lambda *_: None)
+        cut.setattr("sia_tui.generations.checkout.link_weights", lambda *_: None)
         cut.setattr(Checkout, "withdraw", Mock(side_effect=SystemError))
         roll_back(Project.at(sums.root), None, 1, print)
     assert held(sums) == 1
@@ -216,7 +216,7 @@ def test_undo_redo_go_to_and_a_cut_off_rollback_or_keep_move_the_weights(sums, m
         assert held(sums) == 11 and "+ 10" in sums.read(f"{RUN}/agent/train.py")
 
     with monkeypatch.context() as cut:
-        cut.setattr(Weights, "follow", lambda *_: None)
+        cut.setattr("sia_tui.generations.checkout.link_weights", lambda *_: None)
         cut.setattr(Checkout, "withdraw", Mock(side_effect=OSError))
         go_on(sums, 3, train(100))
     assert held(sums) == 11
@@ -255,7 +255,7 @@ def test_lost_weights_are_never_passed_off_and_are_trained_again(sums, monkeypat
         scores, stopped = go_on(sums, 4)
     assert (scores, stopped.code) == ([], 3) and "MB are free" in stopped.out
     scores, done = go_on(sums, 4)
-    assert scores == [11] == [held(sums)] and "starts from those of generation 1" in done.err
+    assert scores == [11] == [held(sums)] and "starts from the weights of generation 1" in done.err
     assert sums.read(f"{RUN}/weights.yours-1/mine") == "kept"
 
 
@@ -270,11 +270,11 @@ def test_lost_weights_are_never_passed_off_and_are_trained_again(sums, monkeypat
     ],
 )
 def test_what_is_not_weights_is_refused(tmp_path, spoil, why):
-    weights = Weights(RunFolder(tmp_path))
+    weights = Weights(RunFolder(tmp_path), 1)
     spoil(put(tmp_path / "new", {"w": "1"}))
     with pytest.raises(NoScore, match=why):
-        weights.store(1, tmp_path / "new", None, Origin())
-    assert not weights.whole(1) and not (tmp_path / "trained/gen_1").exists()
+        weights.store(tmp_path / "new", None, Origin())
+    assert not weights.are_intact() and not (tmp_path / "trained/gen_1").exists()
 
 
 def test_a_file_that_did_not_change_is_stored_once_and_a_copied_run_keeps_its_weights(tmp_path):
@@ -282,8 +282,8 @@ def test_a_file_that_did_not_change_is_stored_once_and_a_copied_run_keeps_its_we
     for generation in (1, 2):
         written = put(run.path / "new", {"base/model": "frozen", "head": str(generation)})
         (written / "latest").symlink_to("base/model")
-        Weights(run).store(generation, written, generation - 1 or None, Origin())
+        Weights(run, generation).store(written, Weights(run, generation - 1), Origin())
 
     assert (run.trained(2) / "base/model").samefile(run.trained(1) / "base/model")
     shutil.copytree(run.path, tmp_path / "copy", symlinks=True, copy_function=shutil.copy)
-    assert Weights(RunFolder(tmp_path / "copy")).whole(2) and Weights(run).whole(1)
+    assert Weights(RunFolder(tmp_path / "copy"), 2).are_intact() and Weights(run, 1).are_intact()

@@ -25,7 +25,8 @@ def label_column(table: Table, name: str | None) -> int:
         at, why = names.index(usual), ", by its name; --label names another"
     else:
         at, why = len(names) - 1, ", the last column; --label names another"
-    table.notes.append(f"The label is {listed([table.names[at]])}{why}.")
+    shown = listed([table.names[at] or f"column {at + 1}"])
+    table.notes.append(f"The label is {shown}{why}.")
     return at
 
 
