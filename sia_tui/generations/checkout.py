@@ -66,6 +66,6 @@ class TrainerCheckout(AgentCheckout, WeightsCheckout):
 
 
 def focus_of(store: SessionStore) -> str | None:
-    """What a session began with, if it has begun."""
+    """The focus that a session began with, if it has begun."""
     started = store.archive.started
     return str(started.settings.get("focus", "harness")) if started else None

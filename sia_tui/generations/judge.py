@@ -69,23 +69,12 @@ class GenerationJudge(Judge):
     async def _test(
         self, found: Comparison, new: Samples, old: Samples, rival: Experiment, doubt_rival: bool
     ) -> Comparison:
+        """Tests a lead against noise and breaks a tie. `found` goes by the first run alone."""
         first, best = found.score, rival.metric or 0
-        tests = found.better and self._settings.repeats == "auto"
+        needs_test = found.better and self._settings.repeats == "auto"
         try:
-            if (
-                tests
-                and first.cases
-                and "correct" in first.others
-                and self._has_own_luck(new, rival)
-            ):
-                reason = await self._by_items(new, old, rival)
-                found = Comparison(first, bool(reason), reason or _UNCONFIRMED)
-            elif tests:  # the test of every other mode, with the first run as its first look
-                test, ruling = await self._by_metric(
-                    new, old, best, _WITHOUT_ITEMS, doubt_rival=doubt_rival
-                )
-                reason = f"confirmed in {len(new.scores)} runs" if ruling.keep else _UNCONFIRMED
-                found = Comparison(first, ruling.keep, reason, memory=test.memory)
+            if needs_test:
+                found = await self._confirm(first, new, old, rival, doubt_rival)
             if self._secondary and not found.better and self._ties(new, rival):
                 tie = Ruling(False, best, found.reason)
                 ruling = await self._break_tie(self.test(), tie, new, old, rival)
@@ -100,18 +89,31 @@ class GenerationJudge(Judge):
                 return Comparison(score.failed(status, f"when it ran again, {why}"))
             found = Comparison(first, reason="not confirmed, as that one failed when it ran again")
         metric = mean(new.metrics)
-        holds = tests and not found.better and self.test().is_enough(metric, best)
+        holds = needs_test and not found.better and self.test().is_enough(metric, best)
         return replace(
             found,
             score=first if _equal_repeats(new.all) is not None else mean_of(new.all, first),
             hold=self._direction.gain(metric, best) if holds else None,
         )
 
+    async def _confirm(
+        self, first: Score, new: Samples, old: Samples, rival: Experiment, doubt_rival: bool
+    ) -> Comparison:
+        """Item by item if possible, else as in every other mode, with `first` as the first look."""
+        if first.cases and "correct" in first.others and self._items_are_independent(new, rival):
+            reason = await self._by_items(new, old, rival)
+            return Comparison(first, bool(reason), reason or _UNCONFIRMED)
+        test, ruling = await self._by_metric(
+            new, old, rival.metric or 0, _WITHOUT_ITEMS, doubt_rival=doubt_rival
+        )
+        reason = f"confirmed in {len(new.scores)} runs" if ruling.keep else _UNCONFIRMED
+        return Comparison(first, ruling.keep, reason, memory=test.memory)
+
     async def _by_items(self, new: Samples, old: Samples, rival: Experiment) -> str:
-        """Why it is to be kept, or "". Runs are dear, so items are independent until shown not."""
+        """Why it is to be kept, or "". The side with fewer runs runs again while that can tell."""
         if not old.all:
             await old()
-        while self._has_own_luck(new, rival) and all(
+        while self._items_are_independent(new, rival) and all(
             self.test().is_enough(mean(new.metrics), best)
             for best in (mean(old.metrics), rival.metric or 0)
         ):
@@ -129,8 +131,8 @@ class GenerationJudge(Judge):
             await fewer()
         return ""
 
-    def _has_own_luck(self, new: Samples, rival: Experiment) -> bool:
-        """Whether each item has, as far as the repeats on this task show."""
+    def _items_are_independent(self, new: Samples, rival: Experiment) -> bool:
+        """Runs are expensive, so this is assumed until repeats show that a run shares its luck."""
         versions = (new.all, *self._recent_scores(rival))
         return not share_luck(dispersions([s.every_case for s in runs] for runs in versions))
 
@@ -170,6 +172,6 @@ def mean_of(scores: Sequence[Score], shown: Score) -> Score:
 
 
 def _equal_repeats(scores: Sequence[Score]) -> int | None:
-    """None if any run differed from the first."""
+    """The number of repeats, or None if any differed from the first run."""
     results = [(score.metric, score.every_case) for score in scores]
     return len(results[1:]) if all(each == results[0] for each in results) else None

@@ -33,11 +33,11 @@ class GenerationStrategy(Strategy):
         return []
 
     def rival(self) -> Experiment | None:
-        """A crashed generation can be the best. Its mender must match the last score before it."""
+        """A crashed generation can be the best. Its repair must match the last score before it."""
         return next((e for e in self._archive.lineage() if e.metric is not None), None)
 
     def keeps_its_score(self, candidate: Candidate) -> bool:
-        """A merge would throw away a run that was paid for."""
+        """One that has run is not merged onto a newer keep, which would waste a paid run."""
         return self._undecided.first_score(candidate.n) is not None
 
     def outcome(self, comparison: Comparison) -> Outcome:

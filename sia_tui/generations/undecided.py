@@ -13,7 +13,7 @@ class UndecidedGenerations:
         self._scores: dict[tuple[int, str | None, str], Score] = {}
 
     def number(self, n: int) -> int:
-        """The lowest that is free, so that one which never ran to its end leaves no gap."""
+        """Experiment `n`'s generation: the lowest free number, so a void run leaves no gap."""
         archive = self._archive
         self._numbers = {m: number for m, number in self._numbers.items() if m in archive.open}
         if n not in self._numbers:

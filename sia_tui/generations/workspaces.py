@@ -57,7 +57,7 @@ class RunVenv:
 
 
 def ray_nodes(config: Config, secrets: Secrets) -> RayPool:
-    """They get nothing of the project: `bool` is true of every path, and can be pickled."""
+    """Nodes that get no file of the project. `bool` withholds every path, and can be pickled."""
     return RayPool(config, secrets, lambda: CopyRules(Scope(config.root, (), ()), withholds=bool))
 
 
