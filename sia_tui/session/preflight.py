@@ -9,6 +9,7 @@ from contextlib import closing
 from dataclasses import replace
 from enum import StrEnum
 from functools import partial
+from statistics import median
 
 from sia_tui.config.direction import default_direction
 from sia_tui.config.schema import Config, LlmSettings
@@ -28,6 +29,7 @@ from sia_tui.guard import Guard
 from sia_tui.propose.model import ModelProposer
 from sia_tui.propose.proposer import Brief
 from sia_tui.providers.catalog import strong_settings
+from sia_tui.sandbox import Enforcement
 from sia_tui.search.sequential import SMALL
 from sia_tui.search.strategy import Strategy
 from sia_tui.session.access import new_id, take
@@ -40,7 +42,7 @@ from sia_tui.store.targets import find_targets, target_encodings
 from sia_tui.workspace.interface import USE_THE_PROJECT
 
 _NOISE_SECONDS, _NOISE_ROUNDS = 10, 3  # further baselines, for a better estimate of the noise
-_IF_CHEAP, _IF_DEAR = 7, 1.5  # measurements of a noisy metric for each candidate; see docs/judge.md
+_IF_QUICK, _IF_SLOW = 7, 1.5  # measurements of a noisy metric for each candidate; see docs/judge.md
 _MODEL_SECONDS = 20  # a guess at the time of one proposal
 _WORKSPACES = {
     "copy": "copy. Commands run in a private copy of the project.",
@@ -91,8 +93,7 @@ class _Preflight:
             self._store.listener = partial(self._relay, "workers", Grade.NOTE)
             sandbox = await self._evaluators.start()
             self._store.listener = relay
-            grade = Grade.NOTE if sandbox.backend == "none" else Grade.OK
-            self._tell("sandbox", grade, f"{sandbox.backend}. {sandbox.description}")
+            tell_sandbox(self._tell, sandbox)
             self._tell("workspace", Grade.OK, _WORKSPACES[self._config.workspace])
             if self._config.metric or self._config.benchmark:
                 await self._try_everything()
@@ -124,7 +125,10 @@ class _Preflight:
                 diagnosis = await self._diagnose(baseline, evaluator)
                 noise = found
         usage = await self._ask_provider(diagnosis)
-        self._forecast(calibration.seconds, noise, usage)
+        seconds = dict(calibration.seconds)  # the slowest runs, such as a warm-up with cold caches
+        if scores := archive.scores(baseline.version or "", baseline.snapshot):
+            seconds[self._config.main_command] = median(score.seconds for score in scores)
+        self._forecast(seconds, noise, usage)
 
     async def _suggest(self) -> None:
         checkout, score = self._context.checkout, None
@@ -262,17 +266,17 @@ class _Preflight:
             self._tell("provider", Grade.PROBLEM, limit.detail)
         return None
 
-    def _forecast(self, slowest: Mapping[str, float], noise: float, each: Usage | None) -> None:
+    def _forecast(self, took: Mapping[str, float], noise: float, each: Usage | None) -> None:
         config, count = self._config, self._config.limits.max_iterations
         repeats = config.judge.repeats
         proposing = _MODEL_SECONDS if each and each.tokens else 0
         is_cheap = Strategy(config, self._store.archive).is_cheap(proposing)
-        if_noisy = _IF_CHEAP if is_cheap else _IF_DEAR
+        if_noisy = _IF_QUICK if is_cheap else _IF_SLOW
         measurements = (if_noisy if noise else 1) if repeats == "auto" else repeats
         if most := config.limits.max_measurements:
             count = min(count, math.ceil(most / measurements))
         runs = {config.build: 1, config.evaluate: 1, config.main_command: measurements}
-        seconds = count * sum(each * runs.get(command, 0) for command, each in slowest.items())
+        seconds = count * sum(once * runs.get(command, 0) for command, once in took.items())
         total_measurements = counted(round(count * measurements), "measurement")
         text = f"{count} iterations: about {total_measurements}, in {duration(seconds)}"
         if config.workers != 1:
@@ -289,6 +293,11 @@ class _Preflight:
                 f", and {calls} proposals by the model ({spend(total)}, before repairs and caching)"
             )
         self._tell("forecast", Grade.OK, f"{text}.")
+
+
+def tell_sandbox(tell: Tell, sandbox: Enforcement) -> None:
+    grade = Grade.NOTE if sandbox.backend == "none" else Grade.OK
+    tell("sandbox", grade, f"{sandbox.backend}. {sandbox.description}")
 
 
 async def ask_proposers(tell: Tell, topic: str, roles: Roles) -> ModelProposer | None:

@@ -13,7 +13,7 @@ from sia_tui.generations.task import Task
 from sia_tui.generations.workspaces import ray_nodes
 from sia_tui.sandbox import Runner, SandboxView
 from sia_tui.session.parts import runnable, secrets_of
-from sia_tui.session.preflight import Grade, Tell, ask_model, ask_proposers
+from sia_tui.session.preflight import Grade, Tell, ask_model, ask_proposers, tell_sandbox
 from sia_tui.session.roles import Roles
 from sia_tui.session.tasks import cautions, task_of
 from sia_tui.store.project import Project
@@ -35,8 +35,7 @@ async def check_task(config: Config, tell: Tell) -> None:
         tell("task", Grade.NOTE, caution.text)
     runner = Runner(config.sandbox, secrets_of(config, roles))
     try:
-        sandbox = await runner.start(config.root)
-        tell("sandbox", Grade.OK, f"{sandbox.backend}. {sandbox.description}")
+        tell_sandbox(tell, await runner.start(config.root))
         with tempfile.TemporaryDirectory(prefix="sia-check-") as name:
             folder = Path(name).resolve()
             await provide(folder / "venv", task.requirements, lambda _: None)

@@ -1,7 +1,9 @@
 import time
+from dataclasses import replace
 
 import pytest
 
+from sia_tui.evaluate.commands import CommandRunner
 from sia_tui.workspace.local import FileThread
 from tests.scripted import Failure
 from tests.workshop import MEASURE, tree
@@ -111,3 +113,14 @@ def test_gate_scripts_are_left_with_no_best_from_the_check(shop, workspace):
     done = shop.sia("check")
     assert (done.code, "the command fails" in done.out) == (0, True)
     assert not (shop.root / "best.json").exists()
+
+
+def test_the_forecast_does_not_take_a_slow_first_run_for_the_usual_time(shop, monkeypatch):
+    real, times = CommandRunner._run, iter([3600])
+
+    async def timed(runner, request):
+        return replace(await real(runner, request), seconds=next(times, 6))
+
+    monkeypatch.setattr(CommandRunner, "_run", timed)
+    shop.server.script("OK")
+    assert "50 iterations: about 50 measurements, in 5m00s" in shop.sia("check").out
