@@ -45,8 +45,8 @@ async def finish(lineage: Lineage, score: Callable[[str], float], noise: float):
     whole = await reduction.whole_gain()
     kept = list(lineage.changes)
     if whole.low > 0:
-        fates, _ = await reduction.reduce(whole, lambda n, fate: None)
-        kept = [n for n, fate in fates.items() if fate.kept]
+        decisions, _ = await reduction.reduce(whole, lambda n, decision: None)
+        kept = [n for n, decision in decisions.items() if decision.kept]
     return kept, lineage.version(kept)["f"].data.decode(), count
 
 

@@ -43,7 +43,7 @@ def forecast(session: str, config: Config, forecast: Forecast) -> str:
 
 def markdown(finished: Finished) -> str:
     account, found = finished.account, finished.findings
-    kept, dropped = ([f for f in found.fates if f.kept == side] for side in (True, False))
+    kept, dropped = ([f for f in found.decisions if f.kept == side] for side in (True, False))
     verdict, checks = trust(account)
     parts = [
         f"## {_title(finished)}",
@@ -88,8 +88,8 @@ def line(finished: Finished, summary: str) -> str:
         "confirmed": not found.failed if found.gain else None,
         "verified": found.gain and asdict(found.gain),
         "holdout": found.holdout and asdict(found.holdout),
-        "kept": [_change(fate) for fate in found.fates if fate.kept],
-        "left_out": [_change(fate) for fate in found.fates if not fate.kept],
+        "kept": [_change(decision) for decision in found.decisions if decision.kept],
+        "left_out": [_change(decision) for decision in found.decisions if not decision.kept],
         "measurements": finished.measurements,
         "seconds": finished.seconds,
         **usage_fields(finished.usage),
@@ -99,9 +99,9 @@ def line(finished: Finished, summary: str) -> str:
     return jsonl.line("finish", **fields)
 
 
-def _change(fate: ChangeDecision) -> dict[str, object]:
-    e = fate.experiment
-    return {"n": e.n, "author": e.author, "hypothesis": e.hypothesis, "reason": fate.reason}
+def _change(decision: ChangeDecision) -> dict[str, object]:
+    e = decision.experiment
+    return {"n": e.n, "author": e.author, "hypothesis": e.hypothesis, "reason": decision.reason}
 
 
 def _title(finished: Finished) -> str:
@@ -124,12 +124,13 @@ def _figures(finished: Finished) -> Iterator[str]:
         yield f"The hold-out with all the changes: {account.score(found.holdout.best)}"
 
 
-def _table(fates: list[ChangeDecision]) -> str:
+def _table(decisions: list[ChangeDecision]) -> str:
     rows = [
-        f"| {fate.experiment.n} | {inline(fate.experiment.hypothesis)} | {inline(fate.reason)} |"
-        for fate in fates[-_MAX_ROWS:]
+        f"| {each.experiment.n} | {inline(each.experiment.hypothesis)} | {inline(each.reason)} |"
+        for each in decisions[-_MAX_ROWS:]
     ]
-    earlier = f"\n\nAnd {len(fates) - _MAX_ROWS} earlier ones." if len(fates) > _MAX_ROWS else ""
+    left_off = len(decisions) - _MAX_ROWS
+    earlier = f"\n\nAnd {left_off} earlier ones." if left_off > 0 else ""
     return "\n".join(["| Experiment | Change | Why |", "|---|---|---|", *rows]) + earlier
 
 

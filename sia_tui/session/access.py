@@ -36,22 +36,22 @@ def take(project: Project, holder: str) -> Iterator[tuple[Journal, list[Notice]]
     """Lock the project, and repair an interrupted experiment. The notices say what was repaired."""
     events: list[Event] = [Notice(project.distrust, warning=True)] if project.distrust else []
 
-    def mend(step: Callable[[Checkout], None]) -> None:
+    def repair_with(step: Callable[[Checkout], None]) -> None:
         if session := journal.unfinished():
-            with closing(SessionStore(project, journal, session, events.append)) as cut:
-                step(checkout_of(cut))
+            with closing(SessionStore(project, journal, session, events.append)) as store:
+                step(checkout_of(store))
 
     with _explained(project), project.lock(holder), closing(Journal(project)) as journal:
-        mend(Checkout.repair)
+        repair_with(Checkout.repair)
         try:
-            with _explained(project):  # while the disk is as the failure found it
+            with _explained(project):  # before the clean-up below frees any space
                 yield journal, [event for event in events if isinstance(event, Notice)]
         finally:
             # A failed write may have left a candidate. The next repair does the rest.
             with suppress(OSError, SiaError):
                 project.release()
                 journal.require_sole_writer()
-                mend(Checkout.withdraw)
+                repair_with(Checkout.withdraw)
 
 
 def checkout_of(store: SessionStore) -> Checkout:

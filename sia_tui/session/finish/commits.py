@@ -19,14 +19,14 @@ _DEFINITION = re.compile(r"\s*(?:\w+ )*(?:def|class|function|func|fn) (\w+)|(\w+
 
 
 def message(
-    session: str, fate: ChangeDecision, before: Files, after: Files, mask: Callable[[str], str]
+    session: str, decision: ChangeDecision, before: Files, after: Files, mask: Callable[[str], str]
 ) -> str:
     """A reader of the branch has seen neither the session nor its other experiments."""
-    e = fate.experiment
+    e = decision.experiment
     own = "" if e.author == Author.HUMAN else _subject_from(e.hypothesis)
     subject = own or one_line(mask(_subject_for(before, after)), _SUBJECT)
     rest = [e.hypothesis] if e.hypothesis not in ("", subject) else []
-    why = f"Experiment {e.n} of sia session {session}: {fate.reason}."
+    why = f"Experiment {e.n} of sia session {session}: {decision.reason}."
     body = re.sub(r"(?<!\w)#(?=\d)", "experiment ", "\n\n".join([*rest, why]))  # or it links issues
     return visible(f"{subject}\n\n{body}") + "\n"
 

@@ -47,10 +47,10 @@ class PatchExporter:
         project, base = self._project, self._base
         old = self._stored(self._start)
         steps = [(message, self._stored(files)) for message, files in steps]
-        held = committed(project, base, [*old, *steps[-1][1]]) if base else {}
-        rebased = self._rebase(base, held, old, steps) if base else None
+        in_base = committed(project, base, [*old, *steps[-1][1]]) if base else {}
+        rebased = self._rebase(base, in_base, old, steps) if base else None
         if rebased:
-            old, steps = held, rebased
+            old, steps = in_base, rebased
         new = steps[-1][1]
         patch = git_patch(project, old, new)
         self._look_for_secrets(old, new, secrets)
@@ -64,18 +64,21 @@ class PatchExporter:
             names = (f"{self._branch}{ending}" for ending in _suffixes())
             branch = next((name for name in names if not branch_problem(project, name)), "")
             first = [] if rebased else [("Edits that were not committed when sia began\n", old)]
-            write_branch(project, branch, base, held, [*first, *steps])
+            write_branch(project, branch, base, in_base, [*first, *steps])
         return Delivery(branch, file, base, bool(rebased), tuple(differing(old, new)))
 
-    def _rebase(self, base: str, held: Files, start: Files, steps: list[Step]) -> list[Step] | None:
+    def _rebase(
+        self, base: str, in_base: Files, start: Files, steps: list[Step]
+    ) -> list[Step] | None:
         """Rebases the steps onto `base`, without the user's uncommitted edits. None on conflict."""
-        uncommitted = differing(held, start)
+        uncommitted = differing(in_base, start)
         said = f"The session began with {', '.join(uncommitted[:5])} not as in {base[:8]}"
         with suppress(UndoConflict):
             rebased = [
-                (text, _base_modes(undo(held, start, new), start, held)) for text, new in steps
+                (text, _base_modes(undo(in_base, start, new), start, in_base))
+                for text, new in steps
             ]
-            if rebased[-1][1] != held:  # else the commit came after the session, and has it all
+            if rebased[-1][1] != in_base:  # else the commit came after the session, and has it all
                 if uncommitted:
                     self.caveats.append(
                         f"{said}. The patch leaves that difference out, but was measured with it."
@@ -122,11 +125,13 @@ def _file_problem(path: Path) -> str:
     return "" if writable else f"{path.parent} is not a folder that can be written"
 
 
-def _base_modes(files: Files, start: Files, held: Files) -> Files:
+def _base_modes(files: Files, start: Files, in_base: Files) -> Files:
     """Uses the commit's file modes, except where the session changed them."""
-    shared = files.keys() & start.keys() & held.keys()
-    wrong = (p for p in shared if files[p].executable == start[p].executable != held[p].executable)
-    return {**files, **{p: replace(files[p], executable=held[p].executable) for p in wrong}}
+    shared = files.keys() & start.keys() & in_base.keys()
+    wrong = (
+        p for p in shared if files[p].executable == start[p].executable != in_base[p].executable
+    )
+    return {**files, **{p: replace(files[p], executable=in_base[p].executable) for p in wrong}}
 
 
 def _suffixes() -> Iterator[str]:

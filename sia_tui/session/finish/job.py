@@ -64,7 +64,7 @@ class Finish:
         with (
             take_session(project, prefix, even_empty=False) as (session, repairs),
             # Without a Started event this is no session, but a kill is repaired like any other.
-            closing(SessionStore(project, session.journal, f"finish-{new_id()}", emit)) as own,
+            closing(SessionStore(project, session.journal, f"finish-{new_id()}", emit)) as scratch,
         ):
             project.sign(f"sia finish, of session {session.session}")
             for notice in repairs:
@@ -72,22 +72,23 @@ class Finish:
             assert session.archive.started
             config = restore_config(path, session.archive.started.settings, {})
             _require_a_gain(config, session)
-            yield cls(config, session, own, patch, branch)
+            yield cls(config, session, scratch, patch, branch)
 
     def __init__(
         self,
         config: Config,
         session: SessionStore,
-        own: SessionStore,
+        scratch: SessionStore,
         patch: Path | None,
         branch: str | None,
     ) -> None:
+        """`scratch` records the measurements, so that the session's own counts do not change."""
         self.config, self.id = config, session.session
         project, archive = session.project, session.archive
         line = list(archive.lineage())[::-1]
-        self._archive, self._own, self._start, self._best = archive, own, line[0], line[-1]
+        self._archive, self._scratch, self._start, self._best = archive, scratch, line[0], line[-1]
         self._session, roles = session, _roles(config, archive.started)
-        own.secrets = secrets_of(config, roles)
+        scratch.secrets = secrets_of(config, roles)
         self._lineage = Lineage(line, session.files, self.mask, archive.experiments)
         recorded = self._start.commit and starting_commit(project, self.id, self._start.commit)
         base = recorded or head(project)
@@ -95,17 +96,17 @@ class Finish:
         paths = self._lineage.paths
         self._has_metric = not config.benchmark or self._best.metric is not None
         runs = self._has_metric or config.checks
-        self._context = context_of(config, own, roles, targets=paths) if runs else None
+        self._context = context_of(config, scratch, roles, targets=paths) if runs else None
         setup, known = self._context and self._context.current_setup(), archive.calibration
-        self._usual = known if known and known.output and known.setup == setup else None
-        self._noise = self._best.noise if self._usual else 0.0
+        self._calibration = known if known and known.output and known.setup == setup else None
+        self._noise = self._best.noise if self._calibration else 0.0
 
     @property
     def forecast(self) -> Forecast | None:
         """None if nothing will be measured."""
         if not self._has_metric:
             return None
-        changes, calibrated = len(in_question(self._lineage)), bool(self._usual)
+        changes, calibrated = len(in_question(self._lineage)), bool(self._calibration)
         return forecast(
             self.config, self._session, changes, calibrated=calibrated, noisy=bool(self._noise)
         )
@@ -119,12 +120,12 @@ class Finish:
                 f"Nothing was written, as {findings.refused}.",
                 f"`sia rollback --session {self.id} --to N` picks another version to finish.",
             )
-        kept = {n: fate for n, fate in enumerate(findings.fates, 1) if fate.kept}
+        kept = {n: decision for n, decision in enumerate(findings.decisions, 1) if decision.kept}
         steps = [
             (message(self.id, kept[n], before, after, self.mask), after)
             for n, before, after in lineage.steps([*kept])
         ]
-        delivery = self._exporter.deliver(steps, self._own.secrets)
+        delivery = self._exporter.deliver(steps, self._scratch.secrets)
         caveats = (*self._caveats(steps[-1][1]), *self._exporter.caveats)
         file = str(delivery.patch.absolute()) if delivery.patch else None
         reduced = self._reduced(findings)
@@ -137,22 +138,22 @@ class Finish:
             delivery=delivery,
             caveats=caveats,
             sandbox=sandbox.backend if sandbox else None,
-            measurements=self._own.archive.measurements,
-            usage=self._own.archive.usage,
+            measurements=self._scratch.archive.measurements,
+            usage=self._scratch.archive.usage,
             seconds=round(time.monotonic() - began, 3),
         )
 
     def mask(self, text: str) -> str:
-        return self._own.secrets.mask(text)
+        return self._scratch.secrets.mask(text)
 
     def save(self, summary: str) -> Path:
-        """Keep the summary where it is in nobody's way."""
-        file = self._own.project.state / f"finish-{self.id}.md"
+        """Writes the summary to the state folder."""
+        file = self._scratch.project.state / f"finish-{self.id}.md"
         file.write_bytes(summary.encode(errors="replace"))
         return file
 
     async def _measure(self, context: EvaluationContext) -> FinishFindings:
-        """All of it in one workspace. If that is lost, all of it again in another."""
+        """Measures in one workspace. If its worker is lost, it starts again in another."""
         evaluators = EvaluatorPool(context, Evaluator)
         self._prepare(context.checkout)
         try:
@@ -160,7 +161,7 @@ class Finish:
             await context.renew()
             while True:
                 async with evaluators.lease(0) as evaluator:
-                    meter = VersionMeter(evaluator, self._own, self.config)
+                    meter = VersionMeter(evaluator, self._scratch, self.config)
                     found = await self._find(meter) if self._has_metric else self._unmeasured()
                     return await self._checked(meter, found)
         except LimitReached as limit:
@@ -169,30 +170,33 @@ class Finish:
             await context.close()
 
     def _prepare(self, checkout: Checkout) -> None:
+        """Takes over the session's calibration, and says if the user's files are not the best."""
         checkout.left, branch = checkout.read(), self._archive.branch
-        if self._usual:
-            self._own.write(self._usual)
+        if self._calibration:
+            self._scratch.write(self._calibration)
         if not (edited := differing(checkout.left, self._lineage.best)):
             return
         is_elsewhere = branch.name not in ("", checkout.head.branch)
         if (
             is_elsewhere
             and self.config.workspace == "copy"
-            and head(self._own.project, branch.name)
+            and head(self._scratch.project, branch.name)
         ):
-            self._own.write(replace(branch, away=True))
+            self._scratch.write(replace(branch, away=True))
             name = branch.name.removeprefix("refs/heads/")
-            self._own.emit(Notice(f"It measures with the files of the session's branch, {name}."))
+            self._scratch.emit(
+                Notice(f"It measures with the files of the session's branch, {name}.")
+            )
         else:
-            self._own.emit(
+            self._scratch.emit(
                 Notice(f"{', '.join(edited)} differs from the best. That is not in the patch.")
             )
 
     def _reduced(self, found: FinishFindings) -> Reduced:
-        kept = {fate.experiment.n for fate in found.fates if fate.kept}
+        kept = {decision.experiment.n for decision in found.decisions if decision.kept}
         return Reduced(
             kept=tuple(sorted(kept)),
-            dropped=tuple(sorted({fate.experiment.n for fate in found.fates} - kept)),
+            dropped=tuple(sorted({decision.experiment.n for decision in found.decisions} - kept)),
             gain=found.gain,
             failed=found.failed,
             holdout=found.holdout.patch if found.holdout else None,
@@ -215,7 +219,7 @@ class Finish:
 
         reduction = Reduction(lineage, direction, self._noise, meter.measure, check)
         try:
-            if not self._usual:
+            if not self._calibration:
                 for _ in range(CALIBRATION):
                     await meter.measure(lineage.start, START)
                 meter.evaluator.calibrate()
@@ -234,9 +238,9 @@ class Finish:
             found = self._unreduced("the metric is noisy, and only a secondary objective improved")
             found = replace(found, gain=whole)
         else:
-            fates, gain = await reduction.reduce(whole, self._tell)
+            decisions, gain = await reduction.reduce(whole, self._tell)
             found = FinishFindings(
-                tuple(fates.values()), gain=gain, tolerance=reduction.tolerance(whole)
+                tuple(decisions.values()), gain=gain, tolerance=reduction.tolerance(whole)
             )
         patch = self._patch(found)
         holdout = await self._hold_out(meter, patch) if self.config.holdout else None
@@ -259,7 +263,9 @@ class Finish:
         return found
 
     def _patch(self, found: FinishFindings) -> Files:
-        return self._lineage.version({n for n, fate in enumerate(found.fates, 1) if fate.kept})
+        return self._lineage.version(
+            {n for n, decision in enumerate(found.decisions, 1) if decision.kept}
+        )
 
     async def _without_a_comparison(
         self, meter: VersionMeter, failed: VersionFailed
@@ -282,9 +288,9 @@ class Finish:
         same = patch == self._lineage.best
         return Holdout(start, best, best if same else await meter.hold_out(patch, PATCH))
 
-    def _tell(self, n: int, fate: ChangeDecision) -> None:
-        verdict = "stays" if fate.kept else "goes"
-        self._own.emit(Notice(f"{self._lineage.name(n)} {verdict}: {fate.reason}."))
+    def _tell(self, n: int, decision: ChangeDecision) -> None:
+        verdict = "stays" if decision.kept else "goes"
+        self._scratch.emit(Notice(f"{self._lineage.name(n)} {verdict}: {decision.reason}."))
 
     def _unreduced(self, why: str) -> FinishFindings:
         return FinishFindings(tuple(unreduced(self._lineage).values()), why)
@@ -293,7 +299,7 @@ class Finish:
         return self._unreduced("the gate scripts print no metric to compare")
 
     def _caveats(self, patch: Files) -> Iterator[str]:
-        if self._has_metric and not self._usual:
+        if self._has_metric and not self._calibration:
             yield "The evaluation has changed since the session. Every figure here is today's."
         if self.config.benchmark and patch != self._lineage.best:
             yield "Only the benchmark has run on the patch. The gate script has not judged it."

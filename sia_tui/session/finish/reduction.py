@@ -47,13 +47,13 @@ def in_question(lineage: Lineage) -> list[int]:
 
 
 def unreduced(lineage: Lineage, reason: str = "not tested") -> dict[int, ChangeDecision]:
-    def fate(n: int, experiment: Experiment) -> ChangeDecision:
+    def decision(n: int, experiment: Experiment) -> ChangeDecision:
         if n in lineage.overwritten:
             return ChangeDecision(experiment, False, _OVERWRITTEN)
         by_hand = experiment.author == Author.HUMAN
         return ChangeDecision(experiment, True, _BY_HAND if by_hand else reason)
 
-    return {n: fate(n, experiment) for n, experiment in lineage.changes.items()}
+    return {n: decision(n, experiment) for n, experiment in lineage.changes.items()}
 
 
 class Reduction:
@@ -80,7 +80,7 @@ class Reduction:
         return min(TOLERANCE * whole, TOLERANCE_SD * self.noise)
 
     async def whole_gain(self) -> Interval:
-        """From the start to the best, afresh."""
+        """Measures the gain from the start to the best afresh."""
         for _ in range(BASELINE_REPEATS):
             if not self.noise:
                 start, best = await self._start(), await self._best()
@@ -94,7 +94,7 @@ class Reduction:
     ) -> tuple[dict[int, ChangeDecision], Interval]:
         """What becomes of each change, and the gain of those that stay."""
         lineage, asked = self._lineage, in_question(self._lineage)
-        fates, files, value = unreduced(lineage), lineage.best, gain.best
+        decisions, files, value = unreduced(lineage), lineage.best, gain.best
         by_hand = (n for n, e in lineage.changes.items() if e.author == Author.HUMAN)
         kept = {*asked, *by_hand}
         for n in asked:
@@ -111,33 +111,35 @@ class Reduction:
                 stays, reason = True, "a later change edits what it wrote"
             except VersionFailed as failed:
                 stays, reason = True, str(failed)
-            fates[n] = ChangeDecision(lineage.changes[n], stays, reason)
-            tell(n, fates[n])
+            decisions[n] = ChangeDecision(lineage.changes[n], stays, reason)
+            tell(n, decisions[n])
             if not stays:
                 kept, files = kept - {n}, without
-        self._settle(fates, kept, files)
+        self._settle(decisions, kept, files)
         if files == lineage.best:
-            return fates, gain
+            return decisions, gain
         if not self.noise:
             whole = self._direction.gain(value, gain.start)
-            return fates, Interval(gain.start, value, whole, whole, gain.pairs)
+            return decisions, Interval(gain.start, value, whole, whole, gain.pairs)
         if confirmed := await self._confirm(files, gain):
-            return fates, confirmed
+            return decisions, confirmed
         back = unreduced(
             lineage, "put back: without such changes, the patch fell short of the best"
         )
-        return {n: fates[n] if fates[n].kept and back[n].kept else back[n] for n in back}, gain
+        return {
+            n: decisions[n] if decisions[n].kept and back[n].kept else back[n] for n in back
+        }, gain
 
-    def _settle(self, fates: dict[int, ChangeDecision], kept: set[int], files: Files) -> None:
+    def _settle(self, decisions: dict[int, ChangeDecision], kept: set[int], files: Files) -> None:
         """Now that others are gone, a change may leave no trace, and a hand edit may be back."""
         for n in sorted(kept):
             experiment = self._lineage.changes[n]
-            if not fates[n].kept:
-                fates[n] = ChangeDecision(experiment, True, _BY_HAND)
+            if not decisions[n].kept:
+                decisions[n] = ChangeDecision(experiment, True, _BY_HAND)
             with suppress(UndoConflict):
                 if self._lineage.without(n, kept, files) == files:
                     kept = kept - {n}
-                    fates[n] = ChangeDecision(experiment, False, _NO_TRACE)
+                    decisions[n] = ChangeDecision(experiment, False, _NO_TRACE)
 
     async def _try(self, files: Files, name: str, gain: Interval) -> tuple[bool, str, float]:
         """Whether the change that these files lack must stay, why, and what they measure."""
@@ -198,7 +200,7 @@ class Reduction:
         return fresh if self._loss(values)[0] <= self.tolerance(gain) and fresh.low > 0 else None
 
     def _loss(self, values: list[float]) -> tuple[float, float]:
-        """Against the measurements of the best that came in turn with these; and its error."""
+        """The loss against the best's measurements that were paired with these, and its error."""
         losses = list(map(self._direction.gain, self._bests[-len(values) :], values))
         unit = max(self.noise, spread(differences(values))) * math.sqrt(2)
         return centre(losses, unit), unit / math.sqrt(len(values))

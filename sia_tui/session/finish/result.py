@@ -25,7 +25,7 @@ class Holdout:
 
 @dataclass(frozen=True)
 class FinishFindings:
-    fates: tuple[ChangeDecision, ...]  # one for each of the lineage's changes, in their order
+    decisions: tuple[ChangeDecision, ...]  # one for each of the lineage's changes, in their order
     unreduced: str = ""  # why the reduction was skipped, if it was
     failed: bool = False  # fresh measurements showed no gain
     gain: Interval | None = None  # from the start to the patch
