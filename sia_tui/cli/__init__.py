@@ -14,9 +14,8 @@ from sia_tui.cli.console import warn
 from sia_tui.cli.demo import demo
 from sia_tui.cli.finish import finish
 from sia_tui.cli.guard import guard
-from sia_tui.cli.history import history, rollback, show
+from sia_tui.cli.history import history, notebook, rollback, show
 from sia_tui.cli.launch import attach, resume, run
-from sia_tui.cli.notebook import notebook
 from sia_tui.cli.prepare import check, init, plan
 from sia_tui.cli.profiles import profiles
 from sia_tui.cli.prune import prune

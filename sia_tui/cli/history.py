@@ -1,4 +1,4 @@
-"""Commands on a session's past: list it, show one experiment, or go back to one."""
+"""Commands on a session's past: list it, show an experiment or the notebook, or go back."""
 
 import sys
 from pathlib import Path
@@ -11,6 +11,8 @@ from sia_tui.cli.console import print_notice, say
 from sia_tui.cli.project import project_of
 from sia_tui.core.display import number
 from sia_tui.core.errors import ConfigError
+from sia_tui.core.events import NotebookChanged
+from sia_tui.core.notebook import to_text
 from sia_tui.report import jsonl, plain, tsv
 from sia_tui.store.archive import Archive
 
@@ -83,6 +85,18 @@ def show(n: int, session: str | None, as_patch: bool, config: Path | None) -> No
         say(data.decode(errors="replace").removesuffix("\n"))
     else:
         sys.stdout.buffer.write(data)
+
+
+@click.command()
+@flags.session_options
+def notebook(session: str | None, config: Path | None) -> None:
+    """Print the model's notebook: what works, what does not, and its ideas."""
+    from sia_tui.store.journal import read
+
+    with read(project_of(config)) as journal:
+        name = journal.find(session)
+        entries = Archive(journal.events_of_kind(name, NotebookChanged)).notebook
+    say(to_text(entries).rstrip() if entries else f"The notebook of session {name} is empty.")
 
 
 @click.command()

@@ -13,6 +13,8 @@ from sia_tui.cli.watch import print_status, run_headless
 from sia_tui.core.commands import Answer, Choice, Question, SetNotes
 from sia_tui.core.display import one_line
 from sia_tui.core.errors import ConfigError, SiaError
+from sia_tui.core.events import Proposed
+from sia_tui.store.archive import Archive
 
 if TYPE_CHECKING:
     from sia_tui.session.channel.client import ChannelClient
@@ -109,7 +111,6 @@ def reject(words: tuple[str, ...], session: str | None, config: Path | None) -> 
 def _decide(
     project: "Project", session: str | None, n: str | None, choice: Choice, reason: str
 ) -> None:
-    from sia_tui.core.events import Proposed
     from sia_tui.session.status import connect
     from sia_tui.store.journal import read
 
@@ -120,9 +121,8 @@ def _decide(
                 "The question was answered or withdrawn meanwhile, so nothing was decided.",
                 "`sia status` shows what waits now.",
             )
-        past = reversed(journal.events(client.session)[: client.info.count])
-    proposed = (event.candidate for event in past if isinstance(event, Proposed))
-    about = next((f" #{c.n}: {c.hypothesis}" for c in proposed if c.n == question.n), ".")
+        proposed = Archive(journal.events_of_kind(client.session, Proposed)).open
+    about = next((f" #{c.n}: {c.hypothesis}" for c in proposed.values() if c.n == question.n), ".")
     say(one_line(question.text, 400))
     say(f"{'Approved' if choice == Choice.APPROVE else 'Rejected'}{about}")
 

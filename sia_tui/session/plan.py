@@ -16,7 +16,7 @@ from sia_tui.propose.model import ModelProposer
 from sia_tui.propose.proposer import Brief
 from sia_tui.providers import resolve
 from sia_tui.providers.budget import Budget
-from sia_tui.session.parts import secrets_of
+from sia_tui.session.parts import proposer_of, secrets_of
 from sia_tui.session.roles import Roles
 from sia_tui.session.setup import try_command
 from sia_tui.store.archive import Archive
@@ -38,11 +38,11 @@ class Planner:
     def __init__(self, config: Config) -> None:
         scope = Scope.of(config)
         self.targets = find_targets(Project.at(config.root), scope)
-        roles = Roles.of(config)
+        self._roles = roles = Roles.of(config)
         self._secrets = secrets_of(config, roles)
         self._guard = Guard(scope, config.guard, self._secrets)
-        self.config, self._outside = roles.proposing, roles.outside
-        if self._outside:
+        self.config = roles.proposing
+        if roles.outside:
             self.config = self.config.model_copy(update={"llm": _own_model(roles.proposer)})
 
     def run(self, listener: Emit) -> Plan:
@@ -54,8 +54,8 @@ class Planner:
             if isinstance(event, Said):
                 said.append(event.text)
 
-        if self._outside:
-            emit(Notice(f"A plan runs no command, so it is not by agent_impl: {self._outside}."))
+        if outside := self._roles.outside:
+            emit(Notice(f"A plan runs no command, so it is not by agent_impl: {outside}."))
         files = texts(WorkingFiles(self.config.root).read(self.targets))
         brief = Brief.first(files, emit, Budget(self.config.limits, lambda: archive.usage).check)
         brief = replace(brief, diagnose=partial(self._diagnose, emit))
@@ -85,9 +85,7 @@ class Planner:
 
     async def _propose(self, brief: Brief) -> Proposal:
         if self.config.llm.provider == "tuner":
-            from sia_tui.propose.tuner.tuner import Tuner  # numpy is slow to load
-
-            return await Tuner(self.config.direction, seed=0).propose(brief)
+            return await proposer_of(self._roles, self._secrets, seed=0).propose(brief)
         model = ModelProposer(self.config, self._secrets)
         try:
             return await model.plan(brief)

@@ -5,8 +5,9 @@ commands can import it without loading the engine.
 """
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from dataclasses import asdict, dataclass, field, fields
+from enum import Enum
+from typing import Any, TypeVar
 
 from sia_tui.core import events, experiment
 
@@ -88,6 +89,7 @@ class Summary:
 
 
 Event = Started | Experiment | Notice | Summary
+_Public = TypeVar("_Public", Started, Experiment, Summary)
 
 
 def to_public(session: str, event: events.Event) -> Event | None:
@@ -105,41 +107,22 @@ def to_public(session: str, event: events.Event) -> Event | None:
 
 
 def to_started(started: events.Started) -> Started:
-    return Started(
-        session=started.session,
-        sandbox=started.sandbox,
-        targets=started.targets,
-        direction=started.direction.value,
-        review=started.review.value,
-        max_iterations=started.max_iterations,
-        proposer=started.proposer,
-    )
+    return _like(Started, started)
 
 
 def to_experiment(session: str, decided: experiment.Experiment, undone: bool = False) -> Experiment:
-    return Experiment(
+    return _like(
+        Experiment,
+        decided,
         session=session,
-        n=decided.n,
-        parent=decided.parent,
         parents=decided.parents or (() if decided.parent is None else (decided.parent,)),
-        generation=decided.generation,
-        status=decided.status.value,
         undone=undone,
-        metric=decided.metric,
-        best=decided.best,
-        holdout=decided.holdout,
         noise=None if decided.metric is None else decided.noise,
         metrics=dict(decided.others),
-        author=decided.author.value,
-        hypothesis=decided.hypothesis,
-        reason=decided.reason,
         flag=decided.flag or None,
         failed_check=decided.failed_check or None,
-        commit=decided.commit,
-        measurements=decided.measurements,
-        seconds=decided.seconds,
-        **usage_fields(decided.usage),
         guards=tuple(map(verdict_fields, decided.verdicts)),
+        **usage_fields(decided.usage),
     )
 
 
@@ -149,19 +132,9 @@ def to_summary(summary: events.Summary) -> Summary:
         "best": summary.best_holdout,
         "improved": summary.holdout_rose,
     }
-    return Summary(
-        session=summary.session,
-        stop_reason=summary.stop_reason,
-        improved=summary.improved,
-        baseline=summary.baseline,
-        best=summary.best,
-        best_n=summary.best_n,
-        ahead=summary.ahead,
-        ahead_n=summary.ahead_n,
-        iterations=summary.iterations,
-        kept=summary.kept,
-        near_misses=summary.near_misses,
-        measurements=summary.measurements,
+    return _like(
+        Summary,
+        summary,
         seconds=summary.elapsed,
         **usage_fields(summary.usage),
         cost_per_keep=_rounded(summary.usage.cost_of_each(summary.kept)),
@@ -178,6 +151,13 @@ def verdict_fields(verdict: experiment.Verdict) -> dict[str, Any]:
 def usage_fields(usage: experiment.Usage) -> dict[str, Any]:
     tokens = {"input": usage.input, "output": usage.output}
     return {"tokens": tokens, "cached_tokens": usage.cached, "cost": _rounded(usage.cost)}
+
+
+def _like(kind: type[_Public], internal: object, **others: Any) -> _Public:
+    """The fields that `others` lacks are the internal event's of the same name."""
+    same = {f.name: getattr(internal, f.name) for f in fields(kind) if f.name not in others}
+    plain = {name: value.value for name, value in same.items() if isinstance(value, Enum)}
+    return kind(**same | plain | others)
 
 
 def _rounded(dollars: float | None) -> float | None:

@@ -23,6 +23,7 @@ from sia_tui.core.events import (
     Working,
 )
 from sia_tui.core.experiment import Author, Review
+from sia_tui.core.notebook import Notebook
 from sia_tui.engine.dispatch import Engine
 from sia_tui.engine.settings import Reconfigure, SettingsFile, old_settings_stay
 from sia_tui.engine.steering import Steering
@@ -31,7 +32,6 @@ from sia_tui.sandbox import Enforcement
 from sia_tui.session.access import new_id, take, take_session
 from sia_tui.session.channel.remote import RemoteControl
 from sia_tui.session.channel.server import ChannelServer
-from sia_tui.session.notebook import inherited
 from sia_tui.session.parts import parts_of, runnable
 from sia_tui.session.recording import Recording
 from sia_tui.session.roles import Roles
@@ -39,6 +39,7 @@ from sia_tui.session.tasks import run_folder
 from sia_tui.store.archive import Archive
 from sia_tui.store.checkpoints import needs_private_repository
 from sia_tui.store.head import HeadWatch
+from sia_tui.store.journal import Journal
 from sia_tui.store.project import Project
 from sia_tui.store.session import SessionStore
 
@@ -109,7 +110,7 @@ class Session(Recording):
         self._remote = RemoteControl(self.id, self.config, self._steering, self.archive, self._loop)
 
     def detach(self) -> None:
-        """Before `run`, if it was opened as attended: its people come and go by the channel."""
+        """Call this before `run`. People then answer its questions only through the channel."""
         self._remote.detached = True
 
     def close(self) -> None:
@@ -235,7 +236,7 @@ class Session(Recording):
             private=private,
             profile_models=self._roles.profile_models,
         )
-        source, entries = ("", ()) if before else inherited(self._store.journal, started)
+        source, entries = ("", ()) if before else _last_notebook(self._store.journal, started)
         self._store.write(started, *([NotebookChanged(entries)] if entries else []))
         if entries:
             self._store.emit(Notice(f"The model's notebook starts from that of session {source}."))
@@ -246,3 +247,20 @@ def _review(archive: Archive, attended: bool) -> Settings:
     changed_by_key = archive.started and archive.review != archive.started.review
     possible = attended or archive.review == Review.NONE
     return {"review": archive.review} if changed_by_key and possible else {}
+
+
+def _last_notebook(journal: Journal, new: Started) -> tuple[str, Notebook]:
+    """The latest session on the same targets that has kept a notebook, and that notebook."""
+    for session in reversed(journal.sessions()):
+        if changes := journal.events_of_kind(session, NotebookChanged):
+            (old, *_) = journal.events_of_kind(session, Started)
+            if isinstance(old, Started) and _same_targets(old, new):
+                return session, Archive(changes).notebook
+    return "", ()
+
+
+def _same_targets(old: Started, new: Started) -> bool:
+    """A folder is the same target when it has gained a file."""
+    if any(old.settings.get(name) != new.settings[name] for name in ("task", "task_dir", "focus")):
+        return False
+    return old.targets == new.targets or set(old.settings["target"]) == set(new.settings["target"])

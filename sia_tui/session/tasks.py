@@ -55,7 +55,9 @@ def task_of(config: Config) -> Task:
 def with_task(config: Config) -> Config:
     """The settings, checked for a task, and with its direction and focus as the defaults."""
     unusable = [name for name in _OTHER_MODES if getattr(config, name)]
-    if unusable := unusable + ["llm.tuner_share"] * bool(config.llm.tuner_share):
+    if config.llm.tuner_share:
+        unusable.append("llm.tuner_share")
+    if unusable:
         raise ConfigError(
             f"{', '.join(unusable)} cannot be used with a task.",
             "Leave that out, or run the task in a folder without this sia.yaml.",
