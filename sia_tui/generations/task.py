@@ -16,7 +16,7 @@ from pydantic import ValidationError
 from sia_tui.config.document import Document
 from sia_tui.config.mistakes import explain
 from sia_tui.config.profiles import REFERENCE_AGENT, Reference
-from sia_tui.config.schema import Count, Keyword, Seconds, Section, Text
+from sia_tui.config.schema import Config, Count, Keyword, Seconds, Section, Text
 from sia_tui.core.bundled import bundled
 from sia_tui.core.display import one_line
 from sia_tui.core.errors import ConfigError
@@ -115,6 +115,14 @@ class _Settings(Section):
 def bundled_tasks() -> dict[str, Path]:
     files = sorted(bundled("tasks").glob("*/data/public/task.md"))
     return {file.parents[2].name: file.parents[2] for file in files}
+
+
+def task_of(config: Config) -> Task:
+    if config.task and config.task_dir:
+        raise ConfigError("Both --task and --task_dir are set.", "Choose one.")
+    return find_task(
+        config.task, config.root / Path(config.task_dir).expanduser() if config.task_dir else None
+    )
 
 
 def find_task(name: str | None, folder: Path | None) -> Task:

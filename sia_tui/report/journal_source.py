@@ -14,12 +14,11 @@ from sia_tui.core.events import Decided, Durable, Started, Summary
 from sia_tui.core.experiment import Candidate, Experiment, Record
 from sia_tui.core.secrets import Secrets
 from sia_tui.generations.folders import RunFolder, UnreadableFile, read_file
-from sia_tui.generations.task import AGENT, Task
+from sia_tui.generations.task import AGENT, Task, task_of
 from sia_tui.report import status
 from sia_tui.report.source import MAX_FILE_BYTES, ReportSource
 from sia_tui.session.channel.client import ChannelClient
 from sia_tui.session.channel.wire import SessionInfo
-from sia_tui.session.tasks import task_of
 from sia_tui.store.files import texts
 from sia_tui.store.journal import Journal
 from sia_tui.store.project import Project

@@ -16,7 +16,7 @@ from sia_tui.core.experiment import Experiment
 from sia_tui.core.secrets import Secrets
 from sia_tui.generations.folders import NoScore, RunFolder, UnreadableFile, read_json
 from sia_tui.generations.results import MAX_BYTES, NAMES, Item, read_score
-from sia_tui.generations.task import Record, Task, item_id
+from sia_tui.generations.task import Record, Task, item_id, task_of
 from sia_tui.generations.trajectories import (
     Message,
     item_asked_in,
@@ -24,7 +24,6 @@ from sia_tui.generations.trajectories import (
     questions_by_item,
     read_trajectories,
 )
-from sia_tui.session.tasks import task_of
 
 MAX_SHOWN = 100_000  # characters of one item's messages
 

@@ -17,6 +17,7 @@ from sia_tui.evaluate.evaluator import Evaluator
 from sia_tui.evaluate.gate import GateEvaluator
 from sia_tui.evaluate.metric import Metric
 from sia_tui.evaluate.pool import EvaluatorPool
+from sia_tui.generations.task import task_of
 from sia_tui.guard import Guard
 from sia_tui.propose.alternating import AlternatingProposer
 from sia_tui.propose.model import ModelProposer
@@ -27,7 +28,7 @@ from sia_tui.search.gate import GateJudge
 from sia_tui.search.judge import Judge
 from sia_tui.search.strategy import Strategy
 from sia_tui.session.roles import Roles
-from sia_tui.session.tasks import task_of, task_parts, with_task
+from sia_tui.session.tasks import task_parts, with_task
 from sia_tui.store.project import Project
 from sia_tui.store.session import SessionStore
 from sia_tui.store.targets import find_targets, target_encodings

@@ -9,13 +9,13 @@ from sia_tui.core.display import one_line
 from sia_tui.generations.evaluator import scoring_command
 from sia_tui.generations.folders import NoScore
 from sia_tui.generations.results import read_score
-from sia_tui.generations.task import Task
+from sia_tui.generations.task import Task, task_of
 from sia_tui.generations.workspaces import ray_nodes
 from sia_tui.sandbox import Runner, SandboxView
 from sia_tui.session.parts import runnable, secrets_of
 from sia_tui.session.preflight import Grade, Tell, ask_model, ask_proposers, tell_sandbox
 from sia_tui.session.roles import Roles
-from sia_tui.session.tasks import cautions, task_of
+from sia_tui.session.tasks import cautions
 from sia_tui.store.project import Project
 from sia_tui.workspace.interface import WorkerLost
 from sia_tui.workspace.venv import provide

@@ -24,12 +24,7 @@ from sia_tui.generations.folders import RunFolder
 from sia_tui.generations.judge import GenerationJudge
 from sia_tui.generations.requirements import REQUIREMENTS, AgentGuard, requirement_problem
 from sia_tui.generations.strategy import MOST_MISSES, GenerationStrategy
-from sia_tui.generations.task import (
-    Task,
-    find_task,
-    reference_files,
-    reference_trainer,
-)
+from sia_tui.generations.task import Task, reference_files, reference_trainer, task_of
 from sia_tui.generations.training import TrainingEvaluator
 from sia_tui.generations.undecided import UndecidedGenerations
 from sia_tui.generations.workspaces import FolderPool, RunVenv
@@ -42,14 +37,6 @@ _OTHER_MODES = (
     *("target", "evaluate", "benchmark", "recover", "holdout", "checks"),
     *("context", "protect", "build", "outputs", "holdout_data", "diagnose"),
 )
-
-
-def task_of(config: Config) -> Task:
-    if config.task and config.task_dir:
-        raise ConfigError("Both --task and --task_dir are set.", "Choose one.")
-    return find_task(
-        config.task, config.root / Path(config.task_dir).expanduser() if config.task_dir else None
-    )
 
 
 def with_task(config: Config) -> Config:
