@@ -21,8 +21,7 @@ _MAX_ROWS = 100  # per table, as a pull request's text has a size limit
 
 def forecast(session: str, config: Config, forecast: Forecast) -> str:
     def cost(of: Estimate) -> str:
-        time = f", in about {duration(max(of.seconds, 1))}" if of.seconds else ""
-        return f"{of.measurements} measurements{time}"
+        return f"{of.measurements} measurements, in about {duration(max(of.seconds, 1))}"
 
     extras = {"the checks": config.checks, "the hold-out": config.holdout}
     also = " and ".join(name for name, setting in extras.items() if setting)

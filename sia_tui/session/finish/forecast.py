@@ -14,6 +14,7 @@ from sia_tui.store.session import SessionStore
 SECONDARY_PAIRS = 3  # more, since these may be noisy where the metric is not
 CALIBRATION = 2  # measurements, to learn how an evaluation that has changed behaves
 _USUAL_PAIRS = 4  # for one change, on a noisy metric
+_OVERHEAD = 0.02  # seconds of sia's own for each measurement, in a small project
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ def forecast(
         # Leaving out each change in turn loses, in sum, about the time that they all saved.
         seconds = starts * took.start + others * took.best + tries * (took.start - took.best)
         seconds += took.first_build + (changes + 1) * took.build
-        seconds += checks * took.checks + took.holdouts
+        seconds += checks * took.checks + took.holdouts + (starts + others) * _OVERHEAD
         return Estimate(starts + others, seconds)
 
     noisy_most = estimate(MAX_PAIRS, changes + 1, noisy=True)
