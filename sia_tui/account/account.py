@@ -30,7 +30,7 @@ from sia_tui.search.cases import chance, movements
 from sia_tui.store.archive import Archive
 
 UNDONE = "undone"
-_SIGNIFICANT = 0.05  # for the unseen items, which are tested once
+SIGNIFICANT = 0.05  # for the hold-out, which is tested once
 _ENDINGS = {
     "max_iterations": "finished",
     "max_gen": "finished",
@@ -119,20 +119,20 @@ class Account:
         """The current version. With `keep: always` that is only the latest, so another may be."""
         if self.settings.get("keep") != "always":
             return self.archive.best
-        scored = [e for e in self.archive.lineage() if e.metric is not None][::-1]
+        scored = [e for e in reversed(self.line.values()) if e.metric is not None]
         gain = self.direction.gain
         return max(scored, key=lambda e: gain(e.metric or 0, 0), default=self.archive.best)
 
     @property
     def changed(self) -> bool:
         first = self.archive.baseline
-        return bool(first and self.best and self._differ(first, self.best))
+        return bool(first and self.best and self.differ(first, self.best))
 
     @cached_property
     def changes(self) -> list[Experiment]:
         """Those that lead from the start to the best, oldest first."""
         line = [*lineage(self.best, self.archive.experiments)][::-1]
-        return [new for old, new in pairwise(line) if self._differ(old, new)]
+        return [new for old, new in pairwise(line) if self.differ(old, new)]
 
     def parts(self, candidate: Candidate) -> list[Experiment]:
         """The proposals whose edits it includes, though they were not kept on their own."""
@@ -152,11 +152,15 @@ class Account:
         return self.archive.kept - sum(e.author != Author.HUMAN for e in self.undone)
 
     @cached_property
-    def _ancestors(self) -> set[int]:
-        line = [*self.archive.lineage()]
-        return {e.n for e in line} | carriers(line, self.archive.experiments).keys()
+    def line(self) -> dict[int, Experiment]:
+        """The current version and its ancestors by number, newest first."""
+        return {e.n: e for e in self.archive.lineage()}
 
-    def _differ(self, old: Experiment, new: Experiment) -> bool:
+    @cached_property
+    def _ancestors(self) -> set[int]:
+        return {*self.line, *carriers(self.line.values(), self.archive.experiments)}
+
+    def differ(self, old: Experiment, new: Experiment) -> bool:
         """When training weights, experiments differ even if their files are the same."""
         is_training = self.settings.get("focus") == "weights"
         return old.n != new.n if is_training else old.version != new.version
@@ -183,7 +187,7 @@ class Account:
         if e.status == Status.HELD and e.n not in self.archive.held:
             return "was held"
         if e.status == Status.KEPT and e.author == Author.HUMAN and (base := self.base(e)):
-            return "by hand" if self._differ(base, e) else "re-scored"
+            return "by hand" if self.differ(base, e) else "re-scored"
         return e.label
 
     def step(self, e: Experiment) -> Figure:
@@ -208,7 +212,7 @@ class Account:
     @cached_property
     def sequels(self) -> dict[int, str]:
         """What has become of experiments since their decisions, by number."""
-        archive, line = self.archive, [*self.archive.lineage()] if self.journaled else []
+        archive, line = self.archive, [*self.line.values()] if self.journaled else []
         known, waiting = archive.experiments, archive.near_misses
         dropped = archive.reduced.dropped if archive.reduced else ()
         return {
@@ -261,9 +265,12 @@ class Account:
     def holdout_rose(self) -> bool:
         if not self.is_accuracy:
             return self.holdout.gain > self.holdout_noise
-        old, new = ([s.unseen_cases for s in self.runs(e)] for e in (self.start, self.best))
-        rose = bool(old and new) and self.holdout.gain > 0
-        return rose and chance(self.direction, new, old) <= _SIGNIFICANT
+        return self.holdout.gain > 0 and self.unseen_chance(self.start, self.best) <= SIGNIFICANT
+
+    def unseen_chance(self, old: Experiment | None, new: Experiment | None) -> float:
+        """That `new` does this well on the unseen items, if it is no better than `old`."""
+        before, after = ([s.unseen_cases for s in self.runs(e)] for e in (old, new))
+        return chance(self.direction, after, before) if before and after else 1
 
     @property
     def others(self) -> dict[str, Figure]:

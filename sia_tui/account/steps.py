@@ -3,6 +3,7 @@
 import shlex
 
 from sia_tui.account.account import Account
+from sia_tui.account.trust import better_on_holdout
 from sia_tui.core.experiment import Author
 
 
@@ -23,6 +24,8 @@ def next_steps(account: Account) -> dict[str, str]:
         if archive.started and not archive.started.private:
             commits = " ".join((e.commit or "")[:12] for e in (archive.baseline, archive.best))
             steps[f"git diff {commits}"] = "take every change, as a patch"
+    if keep := better_on_holdout(account):
+        steps[f"{rollback} --to {keep.n}"] = f"take {account.name(keep)}, which carries over better"
     if ahead := archive.ahead:
         steps[f"{rollback} --to {ahead.n}"] = f"take {account.name(ahead)}, though unconfirmed"
     if account.undone and not account.changed:

@@ -1,13 +1,15 @@
 """How far a session's gain can be trusted: a verdict, and each reason for it."""
 
+import math
 from collections.abc import Iterator
 from enum import IntEnum
+from statistics import NormalDist
 from typing import NamedTuple
 
-from sia_tui.account.account import Account
+from sia_tui.account.account import SIGNIFICANT, Account
 from sia_tui.core.accuracy import newcombe
 from sia_tui.core.display import number, share
-from sia_tui.core.experiment import Author, Experiment, Interval, Level, Status
+from sia_tui.core.experiment import Author, Experiment, Interval, Level, Status, lineage
 
 
 class Severity(IntEnum):
@@ -57,8 +59,33 @@ def other_items(name: str | None) -> str:
     )
 
 
+def better_on_holdout(account: Account) -> Experiment | None:
+    """The earlier keep with the best hold-out score, if it beats the best version's beyond noise.
+
+    None if the baseline's is better still. The bar rises with the number of earlier versions, as
+    one of many is likely to look good by luck.
+    """
+    best, first, gain = account.best, account.archive.baseline, account.direction.gain
+    if not (best and first) or best.holdout is None:
+        return None
+    leads = [
+        (gain(e.holdout, best.holdout), e)
+        for e in lineage(best, account.archive.experiments)
+        if e.holdout is not None and e.evaluator == best.evaluator and account.differ(e, best)
+    ]
+    lead, keep = max(leads, key=lambda pair: pair[0], default=(0, first))
+    if lead <= 0 or not account.differ(first, keep):
+        return None
+    level = SIGNIFICANT / len(leads)
+    if account.is_accuracy:
+        return keep if account.unseen_chance(best, keep) <= level else None
+    noise = NormalDist().inv_cdf(1 - level / 2) * math.hypot(keep.noise, best.noise)
+    return keep if lead > noise else None
+
+
 def _of_the_result(account: Account) -> list[Check]:
-    return [_gain(account), *_holdout(account), *_own_checks(account), *_caveats(account)]
+    parts = (_earlier_keep, _holdout, _own_checks, _caveats)
+    return [_gain(account), *(check for part in parts for check in part(account))]
 
 
 def _gain(account: Account) -> Check:
@@ -116,8 +143,23 @@ def _fresh_gain(fresh: Interval, name: str) -> Check:
     return _from_interval(f"{measured}, the gain is {span(fresh.low, fresh.high)}", fresh.low)
 
 
+def _earlier_keep(account: Account) -> Iterator[Check]:
+    if (keep := better_on_holdout(account)) and (best := account.best):
+        yield Check(
+            WARN,
+            f"On {_holdout_name(account)}, {account.name(keep)} did better than"
+            f" {account.name(best)}: {account.score(keep.holdout)} against"
+            f" {account.score(best.holdout)}. `sia rollback --session {account.session}"
+            f" --to {keep.n}` goes back to it.",
+        )
+
+
+def _holdout_name(account: Account) -> str:
+    return "the unseen items" if account.task else "the hold-out"
+
+
 def _holdout(account: Account) -> Iterator[Check]:
-    holdout, name = account.holdout, "the unseen items" if account.task else "the hold-out"
+    holdout, name = account.holdout, _holdout_name(account)
     went = f"{holdout.format(holdout.old)} to {holdout.format(holdout.new)}"
     if not account.journaled:
         yield Check(WARN, "With no journal, nothing shows that the agents never saw the answers.")

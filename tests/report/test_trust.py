@@ -3,6 +3,7 @@ from dataclasses import replace
 import pytest
 
 from sia_tui.account.account import Account
+from sia_tui.account.steps import next_steps
 from sia_tui.account.trust import trust
 from sia_tui.core.events import Disturbed, RolledBack
 from sia_tui.core.experiment import Author, Interval, Level, Status, Verdict
@@ -40,6 +41,49 @@ def test_the_verdict_follows_the_evidence(tmp_path, settings, keep, interval, ve
         found = told(writer)
     assert found[:2] == ("loss fell 20.0%", verdict)
     assert words in found[2]
+
+
+@pytest.mark.parametrize(
+    ("holdouts", "fields", "better"),
+    [
+        ((80, 70, 90), {}, 2),
+        ((80, 70, 90), {"noise": 2}, 2),
+        ((80, 70, 73), {"noise": 2}, None),
+        ((70, 76), {"noise": 1.5}, 1),
+        ((*[75] * 30, 70, 76), {"noise": 1.5}, None),  # one of so many may have been lucky
+        ((80, 70, 70), {}, None),
+        ((105, 110), {}, None),  # the start is better than either
+        ((70, 90), {"evaluator": "changed"}, None),
+    ],
+)
+def test_an_earlier_keep_that_does_better_on_the_hold_out_is_offered(
+    tmp_path, holdouts, fields, better
+):
+    with writing(tmp_path) as writer:
+        writer.add(Status.BASELINE, 100, holdout=100)
+        for n, holdout in enumerate(holdouts[:-1], 1):
+            writer.add(Status.KEPT, 100 - n, holdout=holdout, noise=fields.get("noise", 0))
+        writer.add(Status.KEPT, 50, holdout=holdouts[-1], **fields)
+        writer.end(Interval(100, 50, 45, 55, 8))
+        _, verdict, words = told(writer)
+        offered = [step for step in next_steps(Account(writer.archive)) if "--to" in step]
+        assert offered == ([f"sia rollback --session abc123 --to {better}"] if better else [])
+        assert ("did better" in words) == bool(better)
+        if better:
+            assert verdict == CARE and offered[0] in words
+            assert f"#{better} did better than #{len(holdouts)}: 70 against {holdouts[-1]}" in words
+            writer.write(RolledBack(better))
+            assert "did better" not in told(writer)[2]
+
+
+@pytest.mark.parametrize(("unseen", "is_offered"), [(10, True), (16, False)])
+def test_an_earlier_agent_is_offered_if_its_unseen_items_are_clearly_better(
+    tmp_path, unseen, is_offered
+):
+    with writing(tmp_path, task="quiz", metric=None, direction="maximize") as writer:
+        for right in ((13, 6), (30, 18), (46, unseen)):
+            writer.generation(*right)
+        assert ("gen 2 did better than gen 3" in told(writer)[2]) == is_offered
 
 
 def test_an_interval_belongs_to_its_version_and_doubts_are_told(tmp_path):
