@@ -1,6 +1,5 @@
 """A session read from the journal, incrementally and without the project's lock."""
 
-import os
 import time
 from collections.abc import Hashable
 from contextlib import suppress
@@ -8,11 +7,11 @@ from functools import cached_property
 from pathlib import Path
 
 from sia_tui.account.account import Account
+from sia_tui.config.env_files import project_secrets
 from sia_tui.config.schema import Config
 from sia_tui.core.errors import ConfigError, SiaError
 from sia_tui.core.events import Decided, Durable, Started, Summary
 from sia_tui.core.experiment import Candidate, Experiment, Record
-from sia_tui.core.secrets import Secrets
 from sia_tui.generations.folders import RunFolder, UnreadableFile, read_file
 from sia_tui.generations.task import AGENT, Task, task_of
 from sia_tui.report import status
@@ -30,7 +29,7 @@ class JournalSource(ReportSource):
     kind = "session"
 
     def __init__(self, project: Project, journal: Journal, name: str) -> None:
-        super().__init__(name)
+        super().__init__(name, project.root)
         self.project = project
         self._journal = journal
         self._last = 0
@@ -120,7 +119,7 @@ class JournalSource(ReportSource):
             case Started():
                 self.began = self.began or time.strftime("%Y-%m-%d %H:%M", time.localtime(at))
                 key = (event.settings.get("llm") or {}).get("api_key_env")
-                self.secrets, self._since = Secrets(os.environ, filter(None, [key])), at
+                self.secrets, self._since = project_secrets(self.root, filter(None, [key])), at
             case Decided(late=False) | Summary() if not self.archive.summary:
                 self.seconds, self._since = self.seconds + at - self._since, at
 

@@ -63,8 +63,8 @@ def _signature(folder: Path) -> tuple[tuple[str, int, int], ...]:
 class RunFolderSource(ReportSource):
     kind = "run"
 
-    def __init__(self, path: Path) -> None:
-        super().__init__(path.name)
+    def __init__(self, path: Path, root: Path) -> None:
+        super().__init__(path.name, root)
         self._path = path
         self._stamp: Hashable = None
         self.refresh()

@@ -143,7 +143,7 @@ class Site:
 
     def _run(self, path: Path) -> RunFolderSource:
         if path not in self._folders:
-            self._folders[path] = RunFolderSource(path)
+            self._folders[path] = RunFolderSource(path, self._project.root)
         return self._folders[path]
 
 

@@ -8,10 +8,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from sia_tui.account.account import Account
+from sia_tui.config.env_files import project_secrets
 from sia_tui.core.change import Change, changes, diff
 from sia_tui.core.display import clip, duration, one_line
 from sia_tui.core.experiment import Candidate, Experiment, Record
-from sia_tui.core.secrets import Secrets
 from sia_tui.core.text import decode, is_text
 from sia_tui.generations.folders import MB, RunFolder, UnreadableFile, read_file
 from sia_tui.generations.task import Task
@@ -32,10 +32,10 @@ _COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 class ReportSource(ABC):
     kind: str  # the first segment of its URL
 
-    def __init__(self, name: str) -> None:
-        self.name = name
+    def __init__(self, name: str, root: Path) -> None:
+        self.name, self.root = name, root  # of the project
         self.account = Account(Archive())
-        self.secrets = Secrets(os.environ)
+        self.secrets = project_secrets(root)
         self.began = ""
         self.seconds = 0.0
         self.running = False

@@ -1,9 +1,11 @@
 import re
+from dataclasses import replace
 from html import unescape
 
 from sia_tui.core.commands import Choice
 from sia_tui.core.experiment import Status
 from sia_tui.report import document, markup
+from sia_tui.store.files import File
 from tests.report.journals import writing
 from tests.workshop import level, whole
 
@@ -57,6 +59,17 @@ def test_a_report_of_a_real_session_tells_all_and_takes_no_lock(shop, monkeypatc
     assert shop.sia("report", "--format", "markdown", "-o", "-").out.startswith("# score rose")
     failed = shop.sia("report", "-o", "nowhere/report.html")
     assert failed.code == 2 and "Cannot write nowhere/report.html" in failed.err
+
+
+def test_a_secret_of_the_env_file_is_masked_where_a_target_holds_it(shop, web):
+    (shop.root / ".env").write_text(f"DB_PASSWORD={SECRET}\n")
+    with writing(shop.root) as writer:
+        for status, rate in ((Status.BASELINE, 2), (Status.KEPT, 1)):
+            text = f"connect('{SECRET}')\nrate = {rate}\n"
+            version = writer.journal.put_version({"rate.py": File(text.encode())})
+            writer.decide(replace(writer.propose("An idea."), version=version), status, rate)
+    for page in (shop.sia("report", "-o", "-").out, web(shop.root).get("/session/abc123/1").text):
+        assert "connect('[secret:" in words(page) and SECRET not in words(page)
 
 
 def test_a_long_report_keeps_the_kept_and_the_latest_and_says_so(shop, monkeypatch):
