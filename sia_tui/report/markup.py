@@ -1,31 +1,27 @@
 """Highlighted code and diffs as HTML, and escaping of text for Markdown."""
 
 import re
-from collections.abc import Iterator
-from contextlib import suppress
-from functools import lru_cache
 from html import escape
-from pathlib import PurePath
-from typing import Any
+from itertools import groupby
 
 from markupsafe import Markup
-from pygments import lexers, token  # type: ignore[import-untyped]
 
 from sia_tui.core.display import one_line
+from sia_tui.report.patch import FILE, parse
+from sia_tui.report.syntax import pieces
 
 # Some lexers take quadratic time on a long line.
 MAX_COLOURED, MAX_COLOURED_LINE = 100_000, 1000
 
-_CLASSES = {
-    token.Comment: "c",
-    token.String: "s",
-    token.Number: "m",
-    token.Keyword: "k",
-    **dict.fromkeys((token.Name.Function, token.Name.Class, token.Name.Tag), "f"),
-    **dict.fromkeys((token.Generic.Heading, token.Generic.Subheading, token.Generic.Strong), "h"),
+_TOKEN_CLASSES: dict[tuple[str, ...], str] = {
+    ("Comment",): "c",
+    ("Literal", "String"): "s",
+    ("Literal", "Number"): "m",
+    ("Keyword",): "k",
+    **{("Name", kind): "f" for kind in ("Function", "Class", "Tag")},
+    **{("Generic", kind): "h" for kind in ("Heading", "Subheading", "Strong")},
 }
-_FILE = re.compile(r"^--- (?:a/)?(.*?)\t?\n\+\+\+ (?:b/)?(.*?)\t?\n(?=@@ )", re.M)
-_HUNK = re.compile(r"@@ -(\d{1,9})\S* \+(\d{1,9})")
+_LINE_CLASSES = {"+": "add", "-": "del", " ": "", FILE: "file"}
 _MARKS = re.compile(r'(<i class="[hs]">)(?:#+ |(\*\*|`))([^<`]+?)(?(2)\2)</i>')
 _SPECIAL = re.compile(r"[\\`*_\[\]<>|&#~!$@]|:(?=//)|(?<=www)\.")
 
@@ -47,11 +43,18 @@ def commands(text: str) -> Markup:
 
 
 def diff(text: str, *, colour: bool = True) -> Markup:
-    rest, *parts = _FILE.split(text)
-    rows = [_row("gap", "", escape(line)) for line in rest.splitlines()]
-    for old, new, body in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
-        name = old if new == "/dev/null" else new
-        rows += [_row("file", "", escape(name)), *_hunks(body, name if colour else "")]
+    rows = []
+    for path, group in groupby(parse(text), lambda line: line.path):
+        lines, name = [*group], path if colour else ""
+        # Highlight the old and the new side separately, so that each lexes as valid code.
+        old, new = (
+            iter(_coloured([line.text for line in lines if line.kind in (" ", sign)], name))
+            for sign in "-+"
+        )
+        for line in lines:
+            html = next(old) if line.kind in (" ", "-") else escape(line.text)
+            html = next(new) if line.kind in (" ", "+") else html
+            rows.append(_row(_LINE_CLASSES.get(line.kind, "gap"), line.number or "", html))
     return Markup("".join(rows))
 
 
@@ -80,57 +83,17 @@ def _fence(text: str, least: int) -> str:
     return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
 
 
-def _hunks(body: str, name: str) -> Iterator[str]:
-    lines = body.removesuffix("\n").split("\n")
-    # Highlight the old and the new side separately, so that each lexes as valid code.
-    before, after = (
-        iter(_coloured([line[1:] for line in lines if line.startswith((" ", mark))], name))
-        for mark in "-+"
-    )
-    old = new = 0
-    for line in lines:
-        if line.startswith("+"):
-            yield _row("add", new := new + 1, next(after))
-        elif line.startswith("-"):
-            yield _row("del", old := old + 1, next(before))
-        elif line.startswith(" "):
-            old, new, _ = old + 1, new + 1, next(before)
-            yield _row("", new, next(after))
-        else:
-            if hunk := _HUNK.match(line):
-                old, new = int(hunk[1]) - 1, int(hunk[2]) - 1
-            yield _row("gap", "", escape(line))
-
-
 def _row(kind: str, number: int | str, html: str) -> str:
     return f'<span class="l {kind}" data-n="{number}">{html}\n</span>'
 
 
 def _coloured(lines: list[str], name: str) -> list[str]:
     """One piece of HTML for each line."""
-    text, lexer = "\n".join(lines) + "\n", _lexer(PurePath(name).name)
-    if (
-        not lexer
-        or not lines
-        or len(text) > MAX_COLOURED
-        or max(map(len, lines)) > MAX_COLOURED_LINE
-    ):
-        return [*map(escape, lines)]
-    tokens = [*lexer.get_tokens(text)]
-    if "".join(piece for _, piece in tokens) != text:  # a lexer may drop what it does not expect
+    text = "\n".join(lines) + "\n"
+    if not lines or len(text) > MAX_COLOURED or max(map(len, lines)) > MAX_COLOURED_LINE:
         return [*map(escape, lines)]
     html = []
-    for kind, piece in tokens:
-        style = next((style for parent, style in _CLASSES.items() if kind in parent), None)
-        parts = map(escape, piece.split("\n"))
+    for piece, style in pieces(text, name, _TOKEN_CLASSES):
+        parts = escape(piece).split("\n")
         html.append("\n".join(f'<i class="{style}">{p}</i>' if style and p else p for p in parts))
     return "".join(html).split("\n")[:-1]
-
-
-@lru_cache(maxsize=256)
-def _lexer(name: str) -> Any:
-    name = name.replace(".ipynb", ".py")  # it is shown as its cells
-    with suppress(ValueError):  # by file name, the first look-up takes a quarter of a second
-        return lexers.get_lexer_by_name(PurePath(name).suffix[1:], stripnl=False)
-    found = name and lexers.find_lexer_class_for_filename(name)
-    return found and found(stripnl=False)

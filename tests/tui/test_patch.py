@@ -3,12 +3,14 @@ import random
 from rich.cells import cell_len
 
 from sia_tui.core.change import Change, diff
+from sia_tui.core.display import clip
+from sia_tui.report.patch import FILE, NOTE
+from sia_tui.tui.diff_lines import changed_words, printable_lines
 from sia_tui.tui.formatting import wrap_slices
-from sia_tui.tui.patch import FILE, NOTE, changed_words, parse
 
 
 def test_lines_are_numbered_in_their_own_file():
-    rows = parse(Change("a b.txt", "one\ntwo\n", "zero\none\n2\n").diff)
+    rows = printable_lines(Change("a b.txt", "one\ntwo\n", "zero\none\n2\n").diff)
     assert [(row.kind, row.number, row.text) for row in rows] == [
         (FILE, None, "a b.txt"),
         ("+", 1, "zero"),
@@ -19,12 +21,20 @@ def test_lines_are_numbered_in_their_own_file():
 
 
 def test_a_line_cannot_pass_for_a_header():
-    rows = parse(diff([Change("q.sql", "-- a/x\n", "++ b/y\n"), Change("gone", "x\n", None)]))
+    rows = printable_lines(
+        diff([Change("q.sql", "-- a/x\n", "++ b/y\n"), Change("gone", "x\n", None)])
+    )
     assert [row.text for row in rows if row.kind == FILE] == ["q.sql", "gone"]
 
 
 def test_what_is_no_diff_is_still_shown():
-    assert [(row.kind, row.text) for row in parse("[cut]\n")] == [(NOTE, "[cut]")]
+    assert [(row.kind, row.text) for row in printable_lines("[cut]\n")] == [(NOTE, "[cut]")]
+
+
+def test_the_files_after_a_cut_are_still_told_apart():
+    whole = diff([Change("long", "", "line\n" * 500), Change("short", "", "end\n")])
+    rows = printable_lines(clip(whole, 400))
+    assert [(row.kind, row.text) for row in rows[-2:]] == [(FILE, "short"), ("+", "end")]
 
 
 def test_only_the_words_that_differ_are_marked():

@@ -16,7 +16,6 @@ class ChartPane(Pane):
     _log: bool | None = None  # None chooses the scale from the values
     _chart: chart.Chart | None = None
     _plot: Plot | None = None
-    _plotted: object = None
     _unmarked: Sequence[Content] = ()  # the lines with nothing selected
     _about: tuple[Content, ...] = ()
     _legend: Content | None = None
@@ -32,8 +31,7 @@ class ChartPane(Pane):
 
     def lay_out(self) -> None:
         account, selected = self.view.account, self.view.selected
-        if (key := (account, self.size, self._log)) != self._plotted:
-            self._plotted = key
+        if self.changed("plot", (account, self.size, self._log)):
             self._replot()
         if self._plot:
             self.lines = lines = [*self._unmarked]

@@ -1,13 +1,14 @@
 """An experiment's hypothesis, what became of it, and its change."""
 
-from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Iterator, Mapping, Sequence
 
 from textual.content import Content
 from textual.timer import Timer
 
 from sia_tui.core.display import number, visible
 from sia_tui.core.experiment import Author, Candidate, Experiment
+from sia_tui.report.patch import FILE, DiffLine
+from sia_tui.tui.diff_lines import coloured, counterparts, printable_lines
 from sia_tui.tui.formatting import (
     PART,
     inline_text,
@@ -19,54 +20,49 @@ from sia_tui.tui.formatting import (
     wrapped,
 )
 from sia_tui.tui.panes.pane import Pane
-from sia_tui.tui.patch import FILE, GAP, NOTE, DiffLine, changed_words, parse
-from sia_tui.tui.syntax import coloured
 
 SETTLE = 0.15  # seconds without a move before highlighting, which doubles a diff's drawing time
-LONG = 2000  # lexing and comparing a longer line would hold up the screen
 SIGNS = {
-    "+": ("$success", "on $diff-added", "bold underline on $diff-added-word"),
-    "-": ("$error", "on $diff-removed", "bold underline on $diff-removed-word"),
-    " ": ("$muted", "", ""),
+    "+": ("$success", "on $diff-added"),
+    "-": ("$error", "on $diff-removed"),
+    " ": ("$muted", ""),
 }
 
 
 class DiffPane(Pane):
     _head: Sequence[Content] = ()
     _rows: Sequence[tuple[DiffLine, slice]] = ()
+    _counterparts: Mapping[DiffLine, str]
     _digits = 0
-    _laid_out: object = None
-    _about: object = None
-    _selected: int | None = None
     _settling: Timer | None = None  # while it runs, code is drawn plain
 
     def lay_out(self) -> None:
-        view = self.view
-        displayed, base, diff = view.displayed, view.base, view.diff
+        view, displayed = self.view, self.view.displayed
+        content = (displayed, displayed and view.account.label(displayed), view.base, view.diff)
         mode = (view.question_text, view.preview, view.against_start)
-        label = displayed and view.account.label(displayed)
-        key = (displayed, label, base, diff, mode, self.columns, self.keymap.key(self.pane))
-        if key != self._laid_out:
-            self._laid_out, self._rows = key, ()
-            self.set_title()
-            if view.question_text:
-                about = "broken evaluation" if view.broken else "changed settings"
-                head = [Content(printable(line)) for line in view.question_text.split("\n")]
-                self.set_title(Content.styled(about, "$foreground"))
-            elif displayed:
-                head = list(self._summary(displayed, diff))
-                self._show(displayed, parse(diff or ""))
-            else:
-                head = [Content.styled("No proposal yet.", "$muted")]
-            self._head = [row for line in head for row in wrapped(line, self.columns)]
-            self.count = len(self._head) + len(self._rows)
-        if (shown := (displayed and displayed.n, base, view.question_text)) != self._about:
-            self._about, self.top = shown, 0
-        if view.selected != self._selected:
-            self._selected = view.selected
+        if self.changed("rows", (content, mode, self.columns, self.keymap.key(self.pane))):
+            self._fill()
+        if self.changed("subject", (displayed and displayed.n, view.base, view.question_text)):
+            self.top = 0
+        if self.changed("selection", view.selected):
             if self._settling:
                 self._settling.stop()
             self._settling = self.set_timer(SETTLE, self._colour)
+
+    def _fill(self) -> None:
+        view, self._rows = self.view, ()
+        if view.question_text:
+            about = "broken evaluation" if view.broken else "changed settings"
+            head = [Content(printable(line)) for line in view.question_text.split("\n")]
+            self.set_title(Content.styled(about, "$foreground"))
+        elif view.displayed:
+            head = list(self._summary(view.displayed, view.diff))
+            self._show(view.displayed, printable_lines(view.diff or ""))
+        else:
+            head = [Content.styled("No proposal yet.", "$muted")]
+            self.set_title()
+        self._head = [row for line in head for row in wrapped(line, self.columns)]
+        self.count = len(self._head) + len(self._rows)
 
     def _colour(self) -> None:
         self._settling = None
@@ -88,19 +84,18 @@ class DiffPane(Pane):
         if row.kind == FILE:
             rule = "─" * (self.columns - len(row.text[part]) - 1)
             return Content.assemble((row.text[part], "bold $primary"), (f" {rule}", "$frame"))
-        if row.kind in (GAP, NOTE):
+        if row.kind not in SIGNS:
             return Content.styled(row.text[part] or "┄" * self.columns, "$muted")
-        colour, background, _ = SIGNS[row.kind]
+        colour, background = SIGNS[row.kind]
         line = Content.assemble(
             (f"{'' if part.start else row.number:>{self._digits}} ", "$muted"),
             (f"{row.kind} ", f"bold {colour}"),
-            row.text[part]
-            if self._settling
-            else _code(row.kind, row.text, row.other, row.path)[part],
+            (row.text if self._settling else coloured(row, self._counterparts.get(row)))[part],
         )
         return line.truncate(self.columns, pad=True).stylize_before(background)
 
     def _show(self, shown: Candidate, rows: list[DiffLine]) -> None:
+        self._counterparts = counterparts(rows)
         self._digits = len(str(max((row.number or 0 for row in rows), default=0)))
         width = self.columns - self._digits - 3
         self._rows = [(row, part) for row in rows for part in wrap_slices(row.text, width)]
@@ -164,13 +159,3 @@ class DiffPane(Pane):
                 PART, f" {name} ", (result, "$muted"), " ", inline_text(part.hypothesis)
             )
             yield line.truncate(self.columns, ellipsis=True)
-
-
-@lru_cache(maxsize=128)
-def _code(kind: str, text: str, other: str | None, path: str) -> Content:
-    if len(text) > LONG:
-        return Content(text)
-    code = coloured(text, path)
-    for start, end in changed_words(text, other[:LONG]) if other else ():
-        code = code.stylize(SIGNS[kind][2], start, end)
-    return code

@@ -15,28 +15,19 @@ from sia_tui.tui.view import View
 class HistoryPane(Pane):
     _rows: Sequence[Candidate] = ()
     _tree = Tree((), {})
-    _tree_for: object = None
-    _lineage: frozenset[int] = frozenset()
-    _traced: Experiment | None = None
-    _revealed: object = None
     _metric_width, _change_width = 0, 7
     _default_top = 0  # the default scroll offset: pending rows take at most half the pane
 
     def lay_out(self) -> None:
-        account, archive, before = self.view.account, self.view.archive, len(self._rows)
-        in_sight = self._rows[self.top : self.top + self.size.height]
-        self._rows = self.view.rows
-        self.count = len(self._rows)
-        if (key := (self.count, self._rows[: len(archive.open)])) != self._tree_for:
-            self._tree_for, self._tree = key, Tree(self._rows, archive.experiments)
-        if archive.best is not self._traced:
-            self._traced, self._lineage = archive.best, frozenset(e.n for e in archive.lineage())
-        home = max(len(archive.open) - max(self.size.height // 2, 1), 0)
-        if self.top == self._default_top and self.view.selected is None:
-            self.top = home
-        elif self.top:  # keep the same rows in view as new ones are added above
-            self.top += len(self._rows) - before
-        self._default_top = min(home, max(len(self._rows) - self.size.height, 0))
+        account, archive = self.view.account, self.view.archive
+        self._take_rows(self.view.rows)
+        if self.changed("tree", (self.count, self._rows[: len(archive.open)])):
+            self._tree = Tree(self._rows, archive.experiments)
+        self._tree.extend_to(self.top + self.size.height)
+        for row in self._rows[self.top : self.top + 100]:
+            if isinstance(row, Experiment):
+                self._metric_width = max(self._metric_width, len(account.score(row.metric)))
+                self._change_width = max(self._change_width, len(account.step(row).change))
         if archive.best:
             pending = f", {len(archive.open)} pending" if len(archive.open) > 1 else ""
             undone = f", {len(account.undone)} undone" if account.undone else ""
@@ -46,20 +37,21 @@ class HistoryPane(Pane):
             )
         else:
             self.set_title()
-        if (self.view.selected, self.size) != self._revealed:
-            self._revealed = (self.view.selected, self.size)
-            self.top = home if self.view.selected is None else self.top
-            self._reveal()
-        elif any(row.n == self.view.selected for row in in_sight):
-            self._reveal()
-        self._tree.extend_to(self.top + self.size.height)
-        for row in self._rows[self.top : self.top + 100]:
-            if isinstance(row, Experiment):
-                self._metric_width = max(self._metric_width, len(account.score(row.metric)))
-                self._change_width = max(self._change_width, len(account.step(row).change))
 
-    def _reveal(self) -> None:
-        self.top = max(self.position - self.page, min(self.top, self.position))
+    def _take_rows(self, rows: Sequence[Candidate]) -> None:
+        """Follow the newest rows, or else keep the same ones in view as others are added above."""
+        selected, height = self.view.selected, self.size.height
+        was_in_sight = any(row.n == selected for row in self._rows[self.top : self.top + height])
+        moved = self.changed("selection", (selected, self.size))
+        added, self._rows, self.count = len(rows) - len(self._rows), rows, len(rows)
+        home = max(len(self.view.archive.open) - max(height // 2, 1), 0)
+        if selected is None and (moved or self.top == self._default_top):
+            self.top = home
+        elif self.top:
+            self.top += added
+        self._default_top = min(home, max(len(rows) - height, 0))
+        if moved or was_in_sight:
+            self.top = max(self.position - self.page, min(self.top, self.position))
 
     def line(self, y: int) -> Content:
         row, account, archive = self._rows[y], self.view.account, self.view.archive
@@ -81,7 +73,7 @@ class HistoryPane(Pane):
             CURRENT if row is archive.best else PART if is_part else " ",
             (name.rjust(len(widest)), "reverse" if chosen else "$muted"),
             (f" {status:<11} ", style),
-            (f"{metric:>{self._metric_width}} ", "" if row.n in self._lineage else "$muted"),
+            (f"{metric:>{self._metric_width}} ", "" if row.n in account.line else "$muted"),
             (f"{difference:>{self._change_width}} ", style),
             inline_text(base + failed + row.hypothesis),
         ).truncate(self.columns, ellipsis=True, pad=True)

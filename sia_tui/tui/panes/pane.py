@@ -26,10 +26,16 @@ class Pane(ScrollView, can_focus=False):
         self._strip = lru_cache(maxsize=128)(self._paint)
         self._titles = (Content(), Content())
         self._match = 0  # the line of the current search match
+        self._inputs: dict[str, object] = {}
 
     def lay_out(self) -> None:
         """Update the content, `count` and the title from the view."""
         raise NotImplementedError
+
+    def changed(self, part: str, inputs: object) -> bool:
+        """Whether a part of the layout must be worked out again, as its inputs are new."""
+        before, self._inputs[part] = self._inputs.get(part), inputs
+        return inputs != before
 
     def line(self, y: int) -> Content:
         return self.lines[y]

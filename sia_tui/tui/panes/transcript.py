@@ -16,7 +16,6 @@ class TranscriptPane(Pane):
     _lines: Sequence[Line] = ()
     _first = 0  # how many lines the transcript had dropped before these
     _rows: Sequence[tuple[Line, slice]] = ()
-    _wrapped_for: object = None
     _selected: int | None = None
     _following = True
 
@@ -24,25 +23,15 @@ class TranscriptPane(Pane):
         view = self.view
         if view.selected != self._selected:
             self.top, self._selected, self._following = 0, view.selected, view.selected is None
-            self._rows, self._wrapped_for = (), None
+            self._rows = ()
             if view.selected is not None:
                 self._lines = view.transcript.about(view.selected) or list(view.replay())
         if view.selected is None:
             self._catch_up()
         else:  # it may still be under way
             self._lines = view.transcript.about(view.selected) or self._lines
-        if (self._lines, self.columns) != self._wrapped_for:
-            self._wrapped_for = (self._lines, self.columns)
-            read = [] if self._following else self._rows[self.top : self.top + 1]
-            self._rows = [
-                (line, row)
-                for line in self._lines
-                for row in _wrap(line.text, self.columns - len(line.margin))
-            ]
-            self.count = len(self._rows)
-            for line, row in read:  # other experiments' lines may have come in above it
-                found = (y for y, (at, part) in enumerate(self._rows) if at is line and part == row)
-                self.top = next(found, self.top)
+        if self.changed("rows", (view.selected, self._lines, self.columns)):
+            self._wrap_lines()
         if self._following:
             self.top = len(self._rows)
         held = not self._following and view.selected is None
@@ -56,6 +45,19 @@ class TranscriptPane(Pane):
             ),
             below=spaced([follow, Content("follows the end")], " ") if held else None,
         )
+
+    def _wrap_lines(self) -> None:
+        """The row that is being read stays on top, though other lines may have come in above it."""
+        reading = [] if self._following else self._rows[self.top : self.top + 1]
+        self._rows = [
+            (line, row)
+            for line in self._lines
+            for row in _wrap(line.text, self.columns - len(line.margin))
+        ]
+        self.count = len(self._rows)
+        for line, row in reading:
+            found = (y for y, (at, part) in enumerate(self._rows) if at is line and part == row)
+            self.top = next(found, self.top)
 
     def _catch_up(self) -> None:
         """Lines that are being read stay, even once the transcript has dropped them."""
