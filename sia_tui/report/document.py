@@ -20,12 +20,28 @@ EAGER = 300  # experiments whose details are coloured, and can be searched in a 
 
 
 def document(source: ReportSource, *, markdown: bool) -> str:
-    archive = source.archive
-    kept = [experiment.n for experiment in archive.lineage()]
-    wanted = [*dict.fromkeys(kept + sorted({*archive.open, *archive.experiments}, reverse=True))]
+    archive, everything = source.archive, source.candidates()
+    by_priority = [*dict.fromkeys([*source.account.line, *(e.n for e in reversed(everything))])]
+    listed, shown = set(by_priority[:MAX_ROWS]), _details(source, by_priority[:MAX_ROWS])
+    rows = [e for e in everything if e.n in listed]
+    return PageRenderer(live=False).render(
+        "report.md" if markdown else "overview.html",
+        source,
+        rows=rows,
+        shown=shown,
+        counts=Counter(map(source.label, everything)),
+        strokes={} if markdown else Tree(rows[::-1], archive.experiments).strokes(0, len(rows)),
+        tree=_tree(source) if markdown else "",
+        omitted=_omitted(len(everything), len(shown)),
+        written=time.strftime("%Y-%m-%d %H:%M"),
+    )
+
+
+def _details(source: ReportSource, numbers: list[int]) -> dict[int, ExperimentDetails]:
+    """Of as many of these experiments as there is room for."""
     shown: dict[int, ExperimentDetails] = {}
     size = diffs = 0
-    for n in wanted[:MAX_ROWS]:
+    for n in numbers:
         record = replace(source.record(n), prompt="")
         if (found := source.find(n)) and found.version:  # the diff makes the reply redundant
             record = replace(record, reply="")
@@ -35,19 +51,7 @@ def document(source: ReportSource, *, markdown: bool) -> str:
             break
         eager = len(shown) < EAGER
         shown[n] = ExperimentDetails(Record(**texts), eager and diffs <= MAX_COLOURED, eager)
-    known = {**archive.open, **archive.experiments}
-    rows = [known[n] for n in sorted(wanted[:MAX_ROWS])]
-    return PageRenderer(live=False).render(
-        "report.md" if markdown else "overview.html",
-        source,
-        rows=rows,
-        shown=shown,
-        counts=Counter(source.label(known[n]) for n in sorted(known)),
-        strokes={} if markdown else Tree(rows[::-1], archive.experiments).strokes(0, len(rows)),
-        tree=_tree(source) if markdown else "",
-        omitted=_omitted(len(wanted), len(shown)),
-        written=time.strftime("%Y-%m-%d %H:%M"),
-    )
+    return shown
 
 
 def _tree(source: ReportSource) -> str:

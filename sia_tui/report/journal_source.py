@@ -30,8 +30,7 @@ class JournalSource(ReportSource):
 
     def __init__(self, project: Project, journal: Journal, name: str) -> None:
         super().__init__(name, project.root)
-        self.project = project
-        self._journal = journal
+        self._project, self._journal = project, journal
         self._last = 0
         self._since = 0.0  # the time up to which `seconds` is counted
         self._live: SessionInfo | None = None
@@ -43,14 +42,12 @@ class JournalSource(ReportSource):
         if not self.archive.summary:
             self._look_for_its_process()
         self._read_new_events()  # again, or a session that has just ended would look cut off
-        return self._last, self.state, *map(self.label, self.archive.open.values())
-
-    @property
-    def state(self) -> str:
-        if not self.running:
-            return self.account.ending
         state = status.live_state(self._live) if self._live else "running"
-        return _YOUR_TURN if state == "waiting" else state
+        self.state = (
+            {"waiting": _YOUR_TURN}.get(state, state) if self.running else self.account.ending
+        )
+        self.run = self._own_run()
+        return self._last, self.state, self.run, *map(self.label, self.archive.open.values())
 
     def label(self, candidate: Candidate) -> str:
         if isinstance(candidate, Experiment):
@@ -75,12 +72,11 @@ class JournalSource(ReportSource):
     def _texts(self, candidate: Candidate) -> dict[str, str]:
         return texts(self._journal.version(candidate.version)) if candidate.version else {}
 
-    @property
-    def run(self) -> Path | None:
+    def _own_run(self) -> Path | None:
         """None if the folder was deleted, and another run has its number now."""
         if not (run_id := self.account.settings.get("run_id")):
             return None
-        run = RunFolder.at(self.project.root, run_id)
+        run = RunFolder.at(self.root, run_id)
         is_own = owner == self.name if (owner := run.owner) else self._has_our_first_agent(run)
         return run.path if is_own else None
 
@@ -92,14 +88,11 @@ class JournalSource(ReportSource):
                 return read_file(file, MAX_FILE_BYTES) == ours.data
         return True
 
-    def _shortened(self, folder: Path) -> str:
-        return str(folder.relative_to(self.project.root))
-
     def _look_for_its_process(self) -> None:
-        if (holder := self.project.locks.holder) and holder.elsewhere:
+        if (holder := self._project.locks.holder) and holder.elsewhere:
             self.running = self.name == next(reversed(self._journal.sessions()), None)
             return
-        with suppress(SiaError), ChannelClient.connect(self.project.root) as client:
+        with suppress(SiaError), ChannelClient.connect(self.root) as client:
             if client and client.session == self.name:
                 self.running = True  # also if it speaks another protocol
                 client.join(screen=False)
@@ -130,5 +123,5 @@ class JournalSource(ReportSource):
     def _own_task(self) -> Task | None:
         named = {key: self.account.settings.get(key) for key in ("task", "task_dir")}
         with suppress(ConfigError):
-            return task_of(Config.model_validate({"root": self.project.root, **named}))
+            return task_of(Config.model_validate({"root": self.root, **named}))
         return None

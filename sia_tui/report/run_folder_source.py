@@ -61,11 +61,11 @@ def _signature(folder: Path) -> tuple[tuple[str, int, int], ...]:
 
 
 class RunFolderSource(ReportSource):
-    kind = "run"
+    kind, state = "run", "run folder"
 
     def __init__(self, path: Path, root: Path) -> None:
         super().__init__(path.name, root)
-        self._path = path
+        self._path = self.run = path
         self._stamp: Hashable = None
         self.refresh()
 
@@ -98,14 +98,6 @@ class RunFolderSource(ReportSource):
 
     def _texts(self, candidate: Candidate) -> dict[str, str]:
         return self.files(candidate, ".py", "requirements.txt")
-
-    @property
-    def run(self) -> Path:
-        return self._path
-
-    @property
-    def state(self) -> str:
-        return "run folder"
 
     def label(self, candidate: Candidate) -> str:
         return _LABELS[self.account.label(candidate)]

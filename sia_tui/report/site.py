@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
+from typing import NamedTuple
 
 from sia_tui.core.errors import SiaError
 from sia_tui.report.journal_source import JournalSource
@@ -28,8 +28,7 @@ class PageNotFound(SiaError):
     """There is no such page."""
 
 
-@dataclass(frozen=True)
-class LazyPage:
+class LazyPage(NamedTuple):
     stamp: Hashable  # changes with the content; the ETag is made from it
     render: Callable[[], str]
 
@@ -40,13 +39,15 @@ class Site:
         self._pages = PageRenderer(live=True)
         self._journal: Journal | None = None
         self._inode = 0
-        self._sessions: dict[str, JournalSource] = {}
-        self._folders: dict[Path, RunFolderSource] = {}
+        # Each source is kept, and reads only what is new.
+        self._session = cache(self._read_session)
+        self._run = cache(partial(RunFolderSource, root=project.root))
 
     def close(self) -> None:
         if self._journal:
             self._journal.close()
-        self._journal, self._inode, self._sessions = None, 0, {}
+        self._journal, self._inode = None, 0
+        self._session.cache_clear()
 
     def problem(self, error: SiaError) -> str:
         return self._pages.render("problem.html", message=error.message, hint=error.hint)
@@ -74,12 +75,13 @@ class Site:
                 sessions.append(self._session(name))
             except SiaError as error:
                 problems[error.message] = error
-        known = {session.run for session in sessions}
-        runs = [self._run(path) for path in run_folders(self._runs) if path not in known]
-        stamp = (*((each.name, each.refresh()) for each in (*sessions, *runs)), *problems)
+        stamps = [(each.name, each.refresh()) for each in sessions]
+        owned = {session.run for session in sessions}
+        runs = [self._run(path) for path in run_folders(self._runs) if path not in owned]
+        stamps += [(each.name, each.refresh()) for each in runs]
         show = partial(self._pages.render, "index.html", root=self._project.root, folder=self._runs)
-        errors = problems.values()
-        return LazyPage(stamp, partial(show, sessions=sessions, runs=runs, problems=errors))
+        show = partial(show, sessions=sessions, runs=runs, problems=problems.values())
+        return LazyPage((*stamps, *problems), show)
 
     def _experiment(self, source: ReportSource, n: int, item: str | None) -> str:
         if not (experiment := source.find(n)):
@@ -94,14 +96,12 @@ class Site:
 
     def _overview(self, source: ReportSource, query: Mapping[str, str]) -> str:
         """The query's `low` (oldest row shown) and `open` (expanded rows) survive a refresh."""
-        everything = {**source.archive.open, **source.archive.experiments}
-        only, before, low = query.get("only"), *(_numbers(query, k) for k in ("before", "low"))
-        rows = [everything[n] for n in sorted(everything, reverse=True)]
-        counts = Counter(map(source.label, reversed(rows)))
-        rows = [experiment for experiment in rows if not only or source.label(experiment) == only]
+        only, before, low = query.get("only"), _numbers(query, "before"), _numbers(query, "low")
+        everything = source.candidates()
+        rows = [e for e in reversed(everything) if not only or source.label(e) == only]
         older = [experiment for experiment in rows if not before or experiment.n < before[0]]
         count = min(max(PAGE, sum(e.n >= low[0] for e in older) if low else 0), MAX_ROWS)
-        opened = (n for n in _numbers(query, "open")[:MAX_OPEN] if n in everything)
+        opened = (n for n in _numbers(query, "open")[:MAX_OPEN] if source.find(n))
         newer = len(rows) - len(older)
         tree = Tree(rows, source.archive.experiments)
         return self._pages.render(
@@ -110,7 +110,7 @@ class Site:
             rows=older[:count],
             shown={n: ExperimentDetails(source.record(n)) for n in opened},
             strokes={} if only else tree.strokes(newer, newer + count),
-            counts=counts,
+            counts=Counter(map(source.label, everything)),
             only=only,
             older=older[count - 1].n if len(older) > count else None,
             newer=rows[max(newer - PAGE, 0)].n + 1 if newer else None,
@@ -135,16 +135,9 @@ class Site:
             self._journal, self._inode = Journal(self._project) if inode else None, inode
         return [*self._journal.sessions()] if self._journal else []
 
-    def _session(self, name: str) -> JournalSource:
+    def _read_session(self, name: str) -> JournalSource:
         assert self._journal
-        if name not in self._sessions:
-            self._sessions[name] = JournalSource(self._project, self._journal, name)
-        return self._sessions[name]
-
-    def _run(self, path: Path) -> RunFolderSource:
-        if path not in self._folders:
-            self._folders[path] = RunFolderSource(path, self._project.root)
-        return self._folders[path]
+        return JournalSource(self._project, self._journal, name)
 
 
 def _numbers(query: Mapping[str, str], key: str) -> list[int]:

@@ -31,6 +31,8 @@ _COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 
 class ReportSource(ABC):
     kind: str  # the first segment of its URL
+    state: str  # whether it is running, or why it stopped, in a few words
+    run: Path | None  # the folder of its generations
 
     def __init__(self, name: str, root: Path) -> None:
         self.name, self.root = name, root  # of the project
@@ -52,16 +54,6 @@ class ReportSource(ABC):
     def _texts(self, candidate: Candidate) -> dict[str, str]:
         """The files of a version."""
 
-    @property
-    @abstractmethod
-    def run(self) -> Path | None:
-        """The folder of its generations."""
-
-    @property
-    @abstractmethod
-    def state(self) -> str:
-        """Whether it is running, or why it stopped, in a few words."""
-
     @abstractmethod
     def label(self, candidate: Candidate) -> str: ...
 
@@ -82,6 +74,11 @@ class ReportSource(ABC):
 
     def find(self, n: int | None) -> Candidate | None:
         return None if n is None else self.archive.experiments.get(n) or self.archive.open.get(n)
+
+    def candidates(self) -> list[Candidate]:
+        """Decided or not, by number."""
+        known = {**self.archive.open, **self.archive.experiments}
+        return [known[n] for n in sorted(known)]
 
     def title(self, candidate: Candidate, unnumbered: str = "a proposal") -> str:
         """With a task, only generations have a number."""
@@ -117,14 +114,10 @@ class ReportSource(ABC):
         """Where the best generation is, each with a label."""
         if not ((best := self.account.best) and (folder := self.folder(best))):
             return {}
-        found = {f"The best agent, {self.title(best)}": self._shortened(folder)}
+        found = {f"The best agent, {self.title(best)}": folder}
         if self.account.settings.get("focus") == "weights":  # they may not be the latest weights
-            weights = RunFolder(folder.parent).trained(best.generation or 0)
-            found["Its weights"] = self._shortened(weights)
-        return found
-
-    def _shortened(self, folder: Path) -> str:
-        return str(folder)
+            found["Its weights"] = RunFolder(folder.parent).trained(best.generation or 0)
+        return {label: str(path).removeprefix(f"{self.root}/") for label, path in found.items()}
 
     def total_diff(self) -> str:
         first, best = self.archive.baseline, self.account.best
