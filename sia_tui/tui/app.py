@@ -1,6 +1,7 @@
 """The session screen: it passes events to the view and keys to the controls, then redraws."""
 
 import asyncio
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from time import monotonic
 from typing import TYPE_CHECKING, cast
@@ -11,6 +12,7 @@ from textual.worker import WorkerFailed
 
 from sia_tui.config.files import UiSettings
 from sia_tui.core.commands import Question
+from sia_tui.core.errors import ConfigError
 from sia_tui.core.events import Asked, Event, Said, Started, Summary
 from sia_tui.store.archive import Archive
 from sia_tui.tui.controls import Controls
@@ -20,14 +22,14 @@ from sia_tui.tui.panes.diff import DiffPane
 from sia_tui.tui.panes.transcript import TranscriptPane
 from sia_tui.tui.themes import load_theme, saved_themes
 from sia_tui.tui.transcript import Transcript
-from sia_tui.tui.view import Versions
+from sia_tui.tui.view import Versions, View
 from sia_tui.tui.window import FRAME, Window
 
 if TYPE_CHECKING:
     from sia_tui.session.attached import Attached
     from sia_tui.session.recording import Recording
 
-AWAY_SECONDS = 5.0  # seconds without a key, after which the user may be looking elsewhere
+AWAY_SECONDS = 5.0  # without a key, after which the user may be looking elsewhere
 
 
 class SiaApp(Window):
@@ -37,15 +39,24 @@ class SiaApp(Window):
     ]
 
     def __init__(self, source: "EngineThread | Recording", looks: UiSettings | None = None) -> None:
-        super().__init__(source, looks)
-        thread = self.engine_thread
-        self.controls = Controls(self, thread.send if thread else lambda _: self.exit())
+        """A recording is read-only. An engine thread opens its session after the first frame,
+        and `looks` are used until then."""
+        self.engine_thread = thread = source if isinstance(source, EngineThread) else None
+        super().__init__(View(stored=not thread, attached=bool(thread and thread.attached)))
+        if not isinstance(source, EngineThread):
+            self.view.recording = source
+            self.view.load(Archive(source.past))
+            self.apply_looks(source.config.theme, source.config.keymap)
+        elif looks:
+            with suppress(ConfigError):  # opening the session will report it
+                self.apply_looks(looks.theme, looks.keymap)
+        self.controls = Controls(self, thread)
         self._unpainted: set[type] = set()  # the kinds of event since the last frame
         self._diffing = False
         self._pressed_at = self._clicked_at = Message().time  # on the clock of events
 
     def on_mount(self) -> None:
-        self.set_keymap(self.keymap.for_textual())
+        self.set_keymap(self.view.keymap.for_textual())
         self.redraw()
         self.set_interval(1, self.redraw_bars)
         self.screen_change_signal.subscribe(self, lambda _: self.redraw())
@@ -65,23 +76,24 @@ class SiaApp(Window):
         self.call_later(self._opened, session, Archive(session.past))
 
     def _opened(self, session: OpenSession, past: Archive) -> None:
-        self.recording = session
+        self.view.recording = session
         self.view.load(past)
         if self.view.attached:
             self._catch_up(cast("Attached", session))
-        self._apply_looks(UiSettings(session.config.theme, session.config.keymap))
+        self._change_looks(session.config.theme, session.config.keymap)
         self.redraw()
 
     def _catch_up(self, session: "Attached") -> None:
         """Apply the live events from before attaching, without toasts or bells."""
         view = self.view
         view.started = view.archive.started
-        told = {event.n for event in session.live_events if isinstance(event, Said)}
-        if view.displayed and view.displayed.n in told:  # or the journal's copy would come first
+        streamed = {event.n for event in session.live_events if isinstance(event, Said)}
+        if (
+            view.displayed and view.displayed.n in streamed
+        ):  # or the journal's copy would come first
             view.transcript = Transcript()
         for event in session.live_events:
             view.apply(event)
-            self.controls.follow(event)
         view.since = monotonic() - session.waited
 
     def receive(self, event: Event) -> None:
@@ -91,9 +103,8 @@ class SiaApp(Window):
         finished = self.view.finished
         if notice := self.view.apply(event):
             self.toast(notice)
-        self.controls.follow(event)
         if isinstance(event, Started):
-            self._apply_looks(UiSettings(event.settings["theme"], event.settings["keymap"]))
+            self._change_looks(event.settings["theme"], event.settings["keymap"])
         if isinstance(event, Asked):
             self._alert("your turn")
         elif self.view.finished and not finished:
@@ -102,10 +113,10 @@ class SiaApp(Window):
             self.set_timer(FRAME, self._next_frame)
         self._unpainted.add(type(event))
 
-    def _apply_looks(self, looks: UiSettings) -> None:
+    def _change_looks(self, theme: str | None, keymap: Mapping[str, Sequence[str]]) -> None:
         with self.toasting_errors():
-            self.apply_looks(looks)
-        self.set_keymap(self.keymap.for_textual())
+            self.apply_looks(theme, keymap)
+        self.set_keymap(self.view.keymap.for_textual())
 
     def _next_frame(self) -> None:
         kinds, self._unpainted = self._unpainted, set()
@@ -164,7 +175,7 @@ class SiaApp(Window):
             self.view.shown_at = Message().time
 
     async def _compare(self, versions: Versions) -> None:
-        diff = await asyncio.to_thread(self.recording.diff, *versions)  # it can take seconds
+        diff = await asyncio.to_thread(self.view.recording.diff, *versions)  # it can take seconds
         self.view.compared, self._diffing = (versions, diff), False
         self.redraw()
 

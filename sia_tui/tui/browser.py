@@ -1,7 +1,7 @@
 """The trajectory browser: a generation's items, and what its agent said about each."""
 
 import asyncio
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from textual.binding import Binding
@@ -18,7 +18,7 @@ from sia_tui.tui.view import View
 from sia_tui.tui.widgets import Menu, Text
 
 if TYPE_CHECKING:
-    from sia_tui.session.inspection import Case, Inspection
+    from sia_tui.session.inspection import Case
 
 GRADES = {
     "right": ("✓", "$success"),
@@ -43,8 +43,8 @@ class Browser(Dialog):
         binding("trajectories", "close"),
     ]
 
-    def __init__(self, view: View, inspect: Callable[[], "Inspection"]) -> None:
-        self._view, self._inspect, ran = view, inspect, view.generations
+    def __init__(self, view: View) -> None:
+        self._view, ran = view, _generations(view)
         self._shown = next((e for e in ran if e is view.displayed), ran[-1])
         self._cases: Sequence[Case] = ()
         self._head, self._domains, self._talk = Text("Reading…", id="head"), Text(), Text()
@@ -65,7 +65,7 @@ class Browser(Dialog):
         self._items.highlighted = min(misses, key=lambda y: y <= chosen, default=chosen)
 
     def action_generation(self, by: int) -> None:
-        ran = self._view.generations
+        ran = _generations(self._view)
         if 0 <= (at := ran.index(self._shown) + by) < len(ran):
             self._shown = ran[at]
             self.run_worker(self._read(self._shown), exclusive=True)
@@ -77,7 +77,7 @@ class Browser(Dialog):
 
     async def _read(self, experiment: Experiment) -> None:
         try:  # on a thread, as there may be megabytes
-            report = await asyncio.to_thread(lambda: self._inspect().report(experiment))
+            report = await asyncio.to_thread(lambda: self._view.inspection.report(experiment))
             cases, domains, problem = report.cases, report.domains, report.problem
         except SiaError as error:
             cases, domains, problem = (), {}, error.message
@@ -96,6 +96,10 @@ class Browser(Dialog):
         self._cases = cases
         self._items.set_options(_item(case, width - 2) for case in cases)
         self._items.highlighted = next((y for y, c in enumerate(cases) if c.name == name), 0)
+
+
+def _generations(view: View) -> list[Experiment]:
+    return [experiment for experiment in view.archive.history if experiment.generation]
 
 
 def _accuracies(domains: Mapping[str, tuple[int, int]], width: int) -> Iterator[Content]:

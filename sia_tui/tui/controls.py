@@ -1,11 +1,9 @@
 """What each action does."""
 
 import sys
-from collections import Counter
 from collections.abc import Callable
-from contextlib import nullcontext, suppress
-from functools import cached_property, partial
-from typing import TYPE_CHECKING
+from contextlib import nullcontext
+from functools import partial
 
 from textual.screen import Screen
 
@@ -27,12 +25,13 @@ from sia_tui.core.commands import (
     Undo,
 )
 from sia_tui.core.errors import SiaError
-from sia_tui.core.events import Event, NotesChanged, Notice, PauseChanged, ReviewChanged
+from sia_tui.core.events import NotesChanged, Notice, PauseChanged, ReviewChanged
 from sia_tui.core.experiment import Candidate, Review
 from sia_tui.tui import dialogs
 from sia_tui.tui.available_actions import abandonable_n, available_actions
 from sia_tui.tui.browser import Browser
 from sia_tui.tui.editor import edit
+from sia_tui.tui.engine_thread import EngineThread
 from sia_tui.tui.keymap import ACTIONS, GROUPS
 from sia_tui.tui.notebook import NotebookDialog
 from sia_tui.tui.panes.chart import ChartPane
@@ -40,24 +39,20 @@ from sia_tui.tui.themes import theme_files
 from sia_tui.tui.view import PANES
 from sia_tui.tui.window import FRAME, Window
 
-if TYPE_CHECKING:
-    from sia_tui.session.inspection import Inspection
-
 SECOND_INTERRUPT = 3.0  # seconds in which another Ctrl+C quits
 MORE = {"iterations": 10, "generations": 3}  # unless the user types a number
 COUNT = r"([1-9][0-9]{0,5})?"
 
 
 class Controls:
-    def __init__(self, app: Window, send: Callable[[Command], object]) -> None:
-        self.app, self.view, self.send = app, app.view, send
+    def __init__(self, app: Window, engine: EngineThread | None) -> None:
+        self.app, self.view, self._engine = app, app.view, engine
+        self.send: Callable[[Command], object] = engine.send if engine else lambda _: app.exit()
         self._pressed_at = 0.0
         self._interrupted_at: float | None = None
         # The last edit, for the next one to start from if the guard refuses it.
         self._draft: dict[Candidate, dict[str, str]] = {}
-        self._unconfirmed: Counter[type] = Counter()  # our changes that are not echoed yet
-        view = self.view
-        view.activity.inspect = self._inspect
+        view, send = self.view, self.send
         self._effects: dict[str, Callable[[], object]] = {
             **{choice: partial(self._answer, choice) for choice in Choice},
             "reason": self._ask_reason,
@@ -79,7 +74,7 @@ class Controls:
             "newer": lambda: view.step(-1),
             "live": view.back_out,
             "against": view.switch_base,
-            "trajectories": self._browse,
+            "trajectories": lambda: self._open(Browser(view)),
             "notebook": self._notebook,
             "scale": lambda: app.query_one(ChartPane).switch_scale(),
             "zoom": view.zoom,
@@ -96,7 +91,7 @@ class Controls:
             "top": lambda: app.pane.move(-sys.maxsize),
             "bottom": lambda: app.pane.move(sys.maxsize),
             "palette": self._palette,
-            "help": lambda: self._open(dialogs.Help(app.keymap)),
+            "help": lambda: self._open(dialogs.Help(view.keymap)),
             "quit": lambda: self._quit(Stop()),
         }
 
@@ -162,7 +157,7 @@ class Controls:
     def _changed_files(self, candidate: Candidate) -> tuple[dict[str, str], dict[str, str]]:
         """All texts before it, and those that it changes."""
         assert candidate.version
-        texts, experiments = self.app.recording.texts, self.view.archive.experiments
+        texts, experiments = self.view.recording.texts, self.view.archive.experiments
         before = None if candidate.parent is None else experiments[candidate.parent].version
         old, new = texts(before) if before else {}, texts(candidate.version)
         return old, {path: text for path, text in new.items() if old.get(path) != text}
@@ -172,7 +167,7 @@ class Controls:
             self._draft = {candidate: dict(command.edits)}
             self._reply(command)
         else:  # the proposal's parent changed, so sending could undo a hand edit
-            copies = ", ".join(map(str, self.app.recording.set_aside(command.edits)))
+            copies = ", ".join(map(str, self.view.recording.set_aside(command.edits)))
             text = f"The proposal changed meanwhile, so your text was not sent. It is in {copies}."
             notice = Notice(text, warning=True)
             self.view.apply(notice)  # into the transcript, where it outlasts the toast
@@ -181,36 +176,18 @@ class Controls:
 
     # Steering
 
-    def follow(self, event: Event) -> None:
-        """Apply changes from other clients. Echoes of ours are skipped, but for the last."""
-        if self._unconfirmed[type(event)]:
-            self._unconfirmed[type(event)] -= 1
-            if self._unconfirmed[type(event)]:
-                return
-        match event:
-            case ReviewChanged(mode):
-                self.view.review = mode
-            case NotesChanged(notes):
-                self.view.notes = notes
-            case PauseChanged(paused):
-                self.view.paused = paused
-
-    def _change(self, command: Command, echo: type) -> None:
-        self._unconfirmed[echo] += 1
-        self.send(command)
-
     def _next_review(self) -> None:
         modes = list(Review)
-        self.view.review = modes[(modes.index(self.view.review) + 1) % len(modes)]
-        self._change(SetReview(self.view.review), ReviewChanged)
+        self.view.expect(ReviewChanged(modes[(modes.index(self.view.review) + 1) % len(modes)]))
+        self.send(SetReview(self.view.review))
 
     def _set_notes(self, notes: tuple[str, ...]) -> None:
-        self.view.notes = notes
-        self._change(SetNotes(notes), NotesChanged)
+        self.view.expect(NotesChanged(notes))
+        self.send(SetNotes(notes))
 
     def _pause(self) -> None:
-        self.view.paused = not self.view.paused
-        self._change(SetPaused(self.view.paused), PauseChanged)
+        self.view.expect(PauseChanged(not self.view.paused))
+        self.send(SetPaused(self.view.paused))
 
     def _abandon(self) -> None:
         if (n := abandonable_n(self.view)) is not None:
@@ -248,8 +225,8 @@ class Controls:
         self._open(dialogs.Confirm("Stop the run?", text, lambda: self._quit(Stop(remote=True))))
 
     def _finish(self) -> None:
-        assert self.app.engine_thread
-        self.app.engine_thread.then_finish = True
+        assert self._engine
+        self._engine.then_finish = True
         self._quit(Stop(remote=True))
 
     def _quit(self, stop: Stop) -> None:
@@ -262,20 +239,6 @@ class Controls:
         self.send(stop)
 
     # Looking
-
-    @cached_property
-    def _inspection(self) -> "Inspection":
-        from sia_tui.session.inspection import Inspection  # the first paint does not wait for it
-
-        return Inspection(self.app.recording.config, self.view.account.session)
-
-    def _inspect(self) -> "Inspection | None":
-        with suppress(SiaError):  # the calls can be shown without their items
-            return self._inspection if self.view.task else None
-        return None
-
-    def _browse(self) -> None:
-        self._open(Browser(self.view, lambda: self._inspection))
 
     def _notebook(self) -> None:
         is_live = self.view.started and not self.view.stored
@@ -305,7 +268,7 @@ class Controls:
         for name in sorted(names, key=lambda name: (name != "help", name not in valid)):
             action, run = ACTIONS[name], partial(self.perform, name, self._pressed_at)
             help = action.help if name in valid else "not now"
-            entries.append(dialogs.Entry(self.app.keymap.padded(name), action.label, help, run))
+            entries.append(dialogs.Entry(self.view.keymap.padded(name), action.label, help, run))
         no_keys = " " * len(entries[0].keys)
         entries[len(valid) : len(valid)] = [
             dialogs.Entry(no_keys, "Theme", name, partial(self._choose_theme, name))

@@ -11,7 +11,7 @@ from textual.widgets._footer import FooterKey
 from sia_tui.core.experiment import Experiment
 from sia_tui.tui.available_actions import abandonable_n, available_actions
 from sia_tui.tui.formatting import those_that_fit
-from sia_tui.tui.keymap import ACTIONS, Keymap
+from sia_tui.tui.keymap import ACTIONS
 from sia_tui.tui.view import View
 
 PAIRS = {"older": ["older", "newer"], "down": ["up", "down"]}
@@ -26,9 +26,9 @@ class Keys(Footer):
     def bindings_changed(self, screen: Screen[object]) -> None:
         """Leave that to `show`."""
 
-    def show(self, view: View, keymap: Keymap) -> None:
+    def show(self, view: View) -> None:
         bound = {active.binding.id: key for key, active in self.screen.active_bindings.items()}
-        useful = _useful_keys(view, keymap, self.app.size.width)
+        useful = _useful_keys(view, self.app.size.width)
         shown = [(bound[action], *useful[action]) for action in useful if action in bound]
         if shown == self._shown:
             return
@@ -42,17 +42,15 @@ class Keys(Footer):
                 widget.refresh(layout=True)
 
 
-def _useful_keys(view: View, keymap: Keymap, width: int) -> dict[str, tuple[str, str]]:
+def _useful_keys(view: View, width: int) -> dict[str, tuple[str, str]]:
     """As many as fit, by action: its keys as they are shown, and its label."""
-    valid = available_actions(view)
-    if view.live:
-        valid.discard("back")
-    if not isinstance(view.displayed, Experiment) or (view.live and not view.finished):
-        valid.discard("measure")
-    if not view.archive.held:
-        valid.discard("combine")
-    if not (view.focused_pane == "diff" and (view.preview or view.question_text)):
-        valid.discard("down")
+    valid, keymap = available_actions(view), view.keymap
+    worth_showing = {
+        "back": not view.live,
+        "measure": isinstance(view.displayed, Experiment) and (view.finished or not view.live),
+        "combine": view.archive.held,
+        "down": view.focused_pane == "diff" and (view.preview or view.question_text),
+    }
     several = len({*view.busy, *view.archive.open}) > 1
     labels = {
         "pause": "Go on" if view.paused else "",
@@ -64,15 +62,17 @@ def _useful_keys(view: View, keymap: Keymap, width: int) -> dict[str, tuple[str,
         "older": "Browse",
         "down": "Scroll",
     }
-    keys, parts = [], []
-    for action, (_, label, _, rank) in ACTIONS.items():
-        if action in valid and keymap.keys[action] and rank is not None:
-            shown = (
-                "".join(map(keymap.key, PAIRS.get(action, [action]))),
-                labels.get(action) or label,
+    shown, ranked = [], []
+    for name, (_, label, _, rank) in ACTIONS.items():
+        if (
+            rank is not None
+            and name in valid
+            and keymap.keys[name]
+            and worth_showing.get(name, True)
+        ):
+            texts = "".join(map(keymap.key, PAIRS.get(name, [name]))), labels.get(name) or label
+            shown.append((name, texts))
+            ranked.append(
+                (0 if name == "pause" and view.paused else rank, Content(" ".join(texts)))
             )
-            keys.append((action, shown))
-            parts.append(
-                (0 if action == "pause" and view.paused else rank, Content(" ".join(shown)))
-            )
-    return dict(keys[i] for i in those_that_fit(parts, width, gap=2))
+    return dict(shown[i] for i in those_that_fit(ranked, width, gap=2))

@@ -60,6 +60,9 @@ class Transcript:
         if n is not None:
             self._mid_line[n] = None
 
+    def introduce(self, n: int | None, role: str) -> None:
+        self.note(n, "", "bold $primary", f"{role}:")
+
     def lead(self, n: int | None) -> None:
         """Keep this experiment's lines last, where the pane follows them."""
         last = next((line.n for line in reversed(self.lines) if line.n is not None), n)

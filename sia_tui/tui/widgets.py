@@ -29,11 +29,6 @@ def clickable(content: Content, action: str) -> Content:
     return content.stylize(Style.from_meta({"@click": f"app.{action}"}))
 
 
-def footer_key(key: str, label: str, action: str) -> Content:
-    """For the home screens' line of keys."""
-    return clickable(Content.assemble((key, "bold $accent"), f" {label}"), action)
-
-
 class Field(Input):
     def __init__(self, placeholder: str = "") -> None:
         super().__init__(placeholder=placeholder, compact=True, select_on_focus=False)

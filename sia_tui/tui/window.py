@@ -1,21 +1,17 @@
 """The layout of the session screen: its panes, theme and toasts. `SiaApp` adds keys and events."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 from textual.app import ComposeResult
 from textual.containers import Container, Vertical
 from textual.notifications import SeverityLevel
 
-from sia_tui.config.files import UiSettings
 from sia_tui.core.display import clip, visible
 from sia_tui.core.errors import ConfigError
 from sia_tui.core.events import Notice
 from sia_tui.tui.dialogs import Prompt
-from sia_tui.tui.engine_thread import EngineThread
 from sia_tui.tui.footer import Keys
-from sia_tui.tui.keymap import Keymap
 from sia_tui.tui.panes.bars import Bar, QuestionBar, StatusLine, Tabs
 from sia_tui.tui.panes.chart import ChartPane
 from sia_tui.tui.panes.diff import DiffPane
@@ -26,52 +22,36 @@ from sia_tui.tui.panes.transcript import TranscriptPane
 from sia_tui.tui.terminal import TerminalApp
 from sia_tui.tui.view import View
 
-if TYPE_CHECKING:
-    from sia_tui.session.recording import Recording
-
 FRAME = 1 / 10  # the least seconds between redraws
 
 
 class Window(TerminalApp[None]):
     CSS_PATH = ["common.tcss", "app.tcss"]
 
-    recording: "Recording"  # set once the session is open
-
-    def __init__(self, source: "EngineThread | Recording", looks: UiSettings | None = None) -> None:
-        """A recording is read-only. An engine thread opens its session after the first frame,
-        and `looks` are used until then."""
+    def __init__(self, view: View) -> None:
         super().__init__()
-        self.engine_thread = source if isinstance(source, EngineThread) else None
-        self.keymap = Keymap({})
-        self._theme_setting: str | None = ""
-        self.apply_looks(UiSettings())
-        if isinstance(source, EngineThread):
-            self.view = View((), lambda n: self.recording.record(n), stored=False)
-            self.view.attached = source.attached
-            with suppress(ConfigError):  # opening the session will report it
-                self.apply_looks(looks or UiSettings())
-        else:
-            self.recording, self.view = source, View(source.past, source.record, stored=True)
-            self.apply_looks(UiSettings(source.config.theme, source.config.keymap))
+        self.view = view
+        self._theme_setting: str | None = None
+        self.use_theme(None)
 
-    def apply_looks(self, looks: UiSettings) -> None:
-        self.keymap.bind(looks.keymap)
-        if looks.theme != self._theme_setting:  # otherwise keep a theme chosen in the palette
-            self.use_theme(looks.theme)
-            self._theme_setting = looks.theme
+    def apply_looks(self, theme: str | None, keymap: Mapping[str, Sequence[str]]) -> None:
+        self.view.keymap.bind(keymap)
+        if theme != self._theme_setting:  # otherwise keep a theme chosen in the palette
+            self.use_theme(theme)
+            self._theme_setting = theme
 
     def compose(self) -> ComposeResult:
-        yield StatusLine(self.view, self.keymap)
-        yield Tabs(self.view, self.keymap)
+        yield StatusLine(self.view)
+        yield Tabs(self.view)
         with Container(id="panes"):
             with Vertical(id="left"):
-                yield ChartPane(self.view, self.keymap, "metric")
-                yield HistoryPane(self.view, self.keymap, "history")
-                yield TranscriptPane(self.view, self.keymap, "transcript")
+                yield ChartPane(self.view, "metric")
+                yield HistoryPane(self.view, "history")
+                yield TranscriptPane(self.view, "transcript")
             with Vertical(id="right"):
-                yield DiffPane(self.view, self.keymap, "diff")
-                yield GuardsPane(self.view, self.keymap, "guards")
-        yield QuestionBar(self.view, self.keymap)
+                yield DiffPane(self.view, "diff")
+                yield GuardsPane(self.view, "guards")
+        yield QuestionBar(self.view)
         yield Keys(compact=True)
 
     @property
@@ -104,7 +84,7 @@ class Window(TerminalApp[None]):
         for bar in self.query(Bar):
             bar.show(bar.draw(max(self.size.width - 2, 1)))
         for footer in self.query(Keys):
-            footer.show(self.view, self.keymap)
+            footer.show(self.view)
 
     def toast(self, notice: Notice) -> None:
         severity: SeverityLevel = "warning" if notice.warning else "information"

@@ -22,7 +22,9 @@ def screen():
         app = SiaApp(engine_thread_of(session))
         try:
             async with app.run_test(size=size, notifications=True) as pilot:
-                await until(pilot, lambda: app.engine_thread.session and hasattr(app, "recording"))
+                await until(
+                    pilot, lambda: app.engine_thread.session and hasattr(app.view, "recording")
+                )
                 yield pilot
         finally:
             app.engine_thread.stop()

@@ -47,7 +47,7 @@ async def test_a_screen_follows_others_and_holds_a_run_open_at_its_limit(shop):
             await pilot.press("S", "a", "escape", "a")
             await until(pilot, "FINISHED")
             await pilot.press("q")
-        left = SessionStatus.after_detaching(Project.at(shop.root), pilot.app.recording.id)
+        left = SessionStatus.after_detaching(Project.at(shop.root), pilot.app.view.recording.id)
         assert (result.result().stop_reason, left.account.best.metric) == ("max_iterations", 3)
 
 

@@ -21,7 +21,7 @@ from tests.tui.story import Told, asked, branching, engine_thread_of, started, u
     ],
 )
 def test_looks(snap_compare, monkeypatch, size, theme, keys):
-    monkeypatch.setattr("sia_tui.tui.view.monotonic", lambda: 0.0)
+    monkeypatch.setattr("sia_tui.tui.run_state.monotonic", lambda: 0.0)
     app = SiaApp(engine_thread_of(Told(until_review(theme=theme), theme=theme)))
 
     async def walk(pilot):

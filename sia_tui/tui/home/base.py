@@ -1,10 +1,10 @@
-"""The base of both home screens: a question, a menu, and details of the highlighted row."""
+"""The base of the home screens: a question, a menu, and details of the highlighted row."""
 
 import asyncio
 import signal
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from textual import events
 from textual.app import ComposeResult
@@ -17,10 +17,22 @@ from sia_tui.config.schema import Config
 from sia_tui.core.errors import SiaError
 from sia_tui.tui.formatting import inline_text, justify, printable, spaced
 from sia_tui.tui.terminal import TerminalApp
-from sia_tui.tui.widgets import Menu, Text, footer_key
+from sia_tui.tui.widgets import Menu, Text, clickable
 
 T = TypeVar("T")
 _SIGNALLED = 130
+
+
+class Page(NamedTuple):
+    """What is shown around the menu."""
+
+    status: Content
+    question: Content
+    title: str  # of the details
+    details: Content
+    keys: list[
+        tuple[str, str, str]
+    ]  # each with its label and its action; hidden if it has no label
 
 
 class HomeApp(TerminalApp[T]):
@@ -35,11 +47,12 @@ class HomeApp(TerminalApp[T]):
         Binding("ctrl+q,ctrl+c", "quit"),
     ]
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, *above_menu: Widget) -> None:
         super().__init__()
         self.use_theme(config.theme)
         self.config = config
         self.menu = Menu()
+        self.choices = Vertical(*above_menu, self.menu, id="choices")
         self.details = VerticalScroll(Text(id="text"), id="evidence", can_focus=False)
 
     def ask(self) -> T | None:
@@ -56,18 +69,36 @@ class HomeApp(TerminalApp[T]):
             asyncio.get_running_loop().add_signal_handler(number, self.exit, None, _SIGNALLED)
         return await self.run_async()
 
-    def lay_out(self, above_menu: Widget) -> ComposeResult:
+    def compose(self) -> ComposeResult:
         yield Text(id="status")
         yield Text(id="question")
-        yield Vertical(above_menu, self.menu, id="choices")
+        yield self.choices
         yield self.details
         yield Text(id="keys")
 
-    def redraw(self) -> None:
+    def page(self) -> Page:
         raise NotImplementedError
 
+    def redraw(self) -> None:
+        if self._exit or not self.is_running:
+            return
+        page, root, home = self.page(), self.config.root, Path.home()
+        place = f"~/{root.relative_to(home)}" if home in root.parents else root.name
+        name = spaced([Content.styled("sia", "bold $primary"), inline_text(place)])
+        scroll = ("PgUp/Dn", "Scroll" if self.details.show_vertical_scrollbar else "", "page(1)")
+        keys = (
+            clickable(Content.assemble((key, "bold $accent"), f" {label}"), action)
+            for key, label, action in (*page.keys, scroll)
+            if label
+        )
+        self.query_one("#status", Text).show(justify(name, page.status, self.size.width - 2))
+        self.query_one("#question", Text).show(page.question)
+        self.details.border_title = inline_text(page.title)
+        self.query_one("#text", Text).show(page.details)
+        self.query_one("#keys", Text).show(spaced(keys))
+
     def on_mount(self) -> None:
-        self.watch(self.details, "show_vertical_scrollbar", self.redraw, init=False)
+        self.watch(self.details, "show_vertical_scrollbar", self.redraw)
 
     def on_resize(self) -> None:
         self.call_later(self.redraw)
@@ -85,21 +116,6 @@ class HomeApp(TerminalApp[T]):
 
     def action_page(self, by: int) -> None:
         (self.details.scroll_page_down if by > 0 else self.details.scroll_page_up)()
-
-    def put(self, name: str, content: Content) -> None:
-        self.query_one(f"#{name}", Text).show(content)
-
-    def put_status(self, right: Content) -> None:
-        root, home = self.config.root, Path.home()
-        place = f"~/{root.relative_to(home)}" if home in root.parents else root.name
-        left = spaced([Content.styled("sia", "bold $primary"), inline_text(place)])
-        self.put("status", justify(left, right, self.size.width - 2))
-
-    def put_keys(self, *keys: tuple[str, str, str]) -> None:
-        """Each is a key, its label and its action."""
-        if self.details.show_vertical_scrollbar:
-            keys = (*keys, ("PgUp/Dn", "Scroll", "page(1)"))
-        self.put("keys", spaced(footer_key(*key) for key in keys if key[1]))
 
 
 def text_block(text: str, style: str = "") -> Content:

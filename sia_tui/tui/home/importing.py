@@ -1,13 +1,11 @@
 """The screen that offers to import another tool's task."""
 
-from textual.app import ComposeResult
 from textual.binding import Binding
 
 from sia_tui.config.schema import Config
 from sia_tui.core.errors import SiaError
 from sia_tui.importers import ImportedTask
-from sia_tui.tui.home.base import HomeApp, error_text, text_block
-from sia_tui.tui.widgets import Text
+from sia_tui.tui.home.base import HomeApp, Page, error_text, text_block
 
 
 class ImportApp(HomeApp[bool]):
@@ -20,32 +18,21 @@ class ImportApp(HomeApp[bool]):
         self._tool, self._found = tool, task
         self._choices = [False] if isinstance(task, SiaError) else [True, False]
 
-    def compose(self) -> ComposeResult:
-        return self.lay_out(Text(id="headings"))
-
     def on_mount(self) -> None:
-        self.query_one("#headings").display = False
         labels = {True: "Import it, and write sia.yaml", False: "Set this project up by hand"}
         self.menu.set_options([text_block(labels[choice]) for choice in self._choices])
         self.menu.highlighted = 0
-        self.redraw()
 
     def action_choose(self) -> None:
         self.exit(self._choices[self.menu.highlighted or 0])
 
-    def redraw(self) -> None:
-        if self._exit or not self.is_running:
-            return
-        found = self._found
-        self.put_status(text_block("no sia.yaml", "$muted"))
-        self.details.border_title = f"sia init --from {self._tool}"
-        if isinstance(found, SiaError):
+    def page(self) -> Page:
+        if isinstance(found := self._found, SiaError):
             question = f"This looks like a task for {self._tool}, but importing it needs a command."
-            self.put("text", error_text(found))
+            details = error_text(found)
         else:
             question = f"This folder holds a task for {found.tool}. Import it?"
-            self.put("text", text_block(found.summary()))
-        self.put("question", text_block(question, "bold"))
-        self.put_keys(
-            ("Enter", "Choose", "choose"), ("↑↓", "Move", "move(1)"), ("q", "Quit", "quit")
-        )
+            details = text_block(found.summary())
+        keys = [("Enter", "Choose", "choose"), ("↑↓", "Move", "move(1)"), ("q", "Quit", "quit")]
+        status, title = text_block("no sia.yaml", "$muted"), f"sia init --from {self._tool}"
+        return Page(status, text_block(question, "bold"), title, details, keys)

@@ -3,7 +3,6 @@
 import time
 from typing import Literal, NamedTuple
 
-from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.content import Content
 
@@ -13,7 +12,7 @@ from sia_tui.core.display import counted
 from sia_tui.core.errors import SiaError
 from sia_tui.session.setup import Overview
 from sia_tui.tui.formatting import gain_style, inline_text, mark, spaced, targets_label
-from sia_tui.tui.home.base import HomeApp, error_text, facts, text_block
+from sia_tui.tui.home.base import HomeApp, Page, error_text, facts, text_block
 from sia_tui.tui.widgets import Text
 
 _HEADINGS = ("When", "Target", "Baseline → best", "Kept", "Ended")
@@ -39,7 +38,9 @@ class SessionsApp(HomeApp[SessionChoice]):
         self, overview: Overview, problem: SiaError | None = None, running: str | None = None
     ) -> None:
         """`problem` is what went wrong with the last pick. `running` names a session."""
-        super().__init__(overview.config)
+        self._headings = Text(id="headings")
+        super().__init__(overview.config, self._headings)
+        self.choices.border_title, self._headings.display = "Sessions", bool(overview.sessions)
         self._overview = overview
         self._sessions = [(Account(archive), at) for archive, at in overview.sessions]
         self._problem = problem
@@ -55,14 +56,6 @@ class SessionsApp(HomeApp[SessionChoice]):
     def _runs(self, account: Account | None) -> bool:
         return account is not None and account.session == self._running_session
 
-    def compose(self) -> ComposeResult:
-        return self.lay_out(Text(id="headings"))
-
-    def on_mount(self) -> None:
-        self.query_one("#choices").border_title = "Sessions"
-        self.query_one("#headings").display = bool(self._overview.sessions)
-        self.redraw()
-
     def action_choose(self) -> None:
         self.action_pick("resume" if self.account else "new")
 
@@ -73,32 +66,31 @@ class SessionsApp(HomeApp[SessionChoice]):
             attach = action == "resume" and self._runs(self.account)
             self.exit(SessionChoice("attach" if attach else action, self.account.session))
 
-    def redraw(self) -> None:
-        if self._exit or not self.is_running:
-            return
+    def page(self) -> Page:
         if self._width != self.size.width:
             self._width = self.size.width
             self._list()
-        account, count = self.account, len(self._overview.sessions)
-        self.put_status(text_block(counted(count, "session") if count else "no sessions", "$muted"))
+        account, count = self.account, len(self._sessions)
+        status = text_block(counted(count, "session") if count else "no sessions", "$muted")
         question = "Go on with a session, or start a new one?" if count else "Start a session?"
         if self._running_session:
             question = f"Session {self._running_session} is running. Attach to it?"
         problem = self._problem or self._overview.problem
         hint = "Browsing a session changes nothing, and needs no key." if count else ""
         asked = spaced([text_block(question, "bold"), text_block(hint, "$muted")], "\n")
-        self.put("question", error_text(problem) if problem else asked)
-        title, content = _details(account, self._width - 5) if account else self._new()
-        self.details.border_title = inline_text(title)
-        self.put("text", content)
-        enter = "Attach" if self._runs(account) else "Resume" if account else "Start"
-        self.put_keys(
-            ("Enter", enter, "choose"),
+        title, details = _details(account, self._width - 5) if account else self._new()
+        keys = [
+            (
+                "Enter",
+                "Attach" if self._runs(account) else "Resume" if account else "Start",
+                "choose",
+            ),
             ("b", "Browse" if account else "", "pick('browse')"),
             ("n", "New" if account else "", "pick('new')"),
             ("↑↓", "Move" if count else "", "move(1)"),
             ("q", "Quit", "quit"),
-        )
+        ]
+        return Page(status, error_text(problem) if problem else asked, title, details, keys)
 
     def _list(self) -> None:
         table = [[text_block(name, "$muted") for name in _HEADINGS]]
@@ -110,7 +102,7 @@ class SessionsApp(HomeApp[SessionChoice]):
             spaced(c.truncate(w, ellipsis=True, pad=True) for c, w in zip(row, widths, strict=True))
             for row in table
         )
-        self.put("headings", Content("  ") + headings)
+        self._headings.show(Content("  ") + headings)
         at = self.menu.highlighted
         self.menu.set_options([text_block("+ New session", "$primary"), *lines])
         self.menu.highlighted = int(bool(lines)) if at is None else at

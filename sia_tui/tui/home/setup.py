@@ -5,7 +5,6 @@ from contextlib import suppress
 from pathlib import Path
 from time import monotonic
 
-from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.content import Content
 from textual.worker import Worker, WorkerError
@@ -18,7 +17,7 @@ from sia_tui.session import setup
 from sia_tui.session.model_offers import ServerModels, provider_offers
 from sia_tui.session.project_files import likely_targets
 from sia_tui.tui.formatting import inline_text, sandbox_label, spaced
-from sia_tui.tui.home.base import HomeApp, text_block
+from sia_tui.tui.home.base import HomeApp, Page, text_block
 from sia_tui.tui.home.draft import Draft, MenuRow, RowAction, TestRun
 from sia_tui.tui.home.steps import STEPS, SetupStep
 from sia_tui.tui.widgets import Field, clickable
@@ -40,11 +39,11 @@ class SetupApp(HomeApp[RowAction]):
     ]
 
     def __init__(self, config: Config) -> None:
-        super().__init__(config)
+        self._input = Field()
+        super().__init__(config, self._input)
         self.draft = Draft(config, likely_targets(config.root))
         self.at = 0
         self.rows: list[MenuRow] = []
-        self._input = Field()
         self._typed = [""] * len(STEPS)
         self._refusal = self._sandbox = ""
         self._testing: Worker[None] | None = None
@@ -61,9 +60,6 @@ class SetupApp(HomeApp[RowAction]):
     @property
     def test_run(self) -> TestRun | None:
         return self.draft.runs.get(self.step.tries)
-
-    def compose(self) -> ComposeResult:
-        return self.lay_out(self._input)
 
     def on_mount(self) -> None:
         self.set_interval(1, lambda: self.redraw() if self._testing else None)
@@ -147,7 +143,7 @@ class SetupApp(HomeApp[RowAction]):
         self._input.cursor_position = len(self._input.value)
 
     def _enter(self, at: int) -> None:
-        self.at = at
+        self.at, self.choices.border_title = at, STEPS[at].title
         self._type(self._typed[at])
         self._input.placeholder = self.step.placeholder
         self._input.display = bool(self.step.placeholder)
@@ -212,27 +208,19 @@ class SetupApp(HomeApp[RowAction]):
         except SiaError as error:
             test_run.error = error
 
-    def redraw(self) -> None:
-        if self._exit or not self.is_running:
-            return
-        step, row = self.step, self.row
+    def page(self) -> Page:
+        step, row = self.step, None if self._testing else self.row
         status = sandbox_label(self._sandbox) if self._sandbox else text_block("set-up", "$muted")
-        self.put_status(status)
-        question = Content.styled(step.question, "bold")
-        self.put("question", spaced([self._progress(), question, self._hint()], "\n"))
-        self.query_one("#choices").border_title = step.title
-        title, content = step.details(self.draft, row)
-        self.details.border_title = inline_text(title)
-        self.put("text", content)
-        idle = row if not self._testing else None
-        tab = idle and (step.tab == "Mark" or self._editable(idle))
-        self.put_keys(
-            ("Enter", _ENTER.get(idle.then, "") if idle else "", "choose"),
+        question = [self._progress(), Content.styled(step.question, "bold"), self._hint()]
+        has_tab = row and (step.tab == "Mark" or self._editable(row))
+        keys = [
+            ("Enter", _ENTER.get(row.then, "") if row else "", "choose"),
             ("↑↓", "Move" if len(self.rows) > 1 else "", "move(1)"),
-            ("Tab", step.tab.replace("Mark", "Mark several") if tab else "", "tab"),
+            ("Tab", step.tab.replace("Mark", "Mark several") if has_tab else "", "tab"),
             ("Esc", "Stop" if self._testing else "Back" if self.at else "", "escape"),
             ("Ctrl+Q", "Quit", "quit"),
-        )
+        ]
+        return Page(status, spaced(question, "\n"), *step.details(self.draft, self.row), keys)
 
     def _progress(self) -> Content:
         """The steps that apply. On a narrow screen, those nearest to this one."""

@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from textual.content import Content
 
 from sia_tui.account.figure import Figure
+from sia_tui.account.trust import trust
 from sia_tui.core.commands import Choice
 from sia_tui.core.display import counted, duration, efficiency, one_line, spend
 from sia_tui.core.events import Phase, Started
@@ -23,7 +25,7 @@ from sia_tui.tui.formatting import (
     targets_label,
     wrapped,
 )
-from sia_tui.tui.keymap import ACTIONS, Keymap
+from sia_tui.tui.keymap import ACTIONS
 from sia_tui.tui.view import PANES, View
 from sia_tui.tui.widgets import Text, clickable
 
@@ -36,11 +38,13 @@ REVIEWS = {
 }
 BADGES = {Phase.RETRYING: "$warning", Phase.PAUSED: "$warning", Phase.FINISHED: "$success"}
 
+_trust = lru_cache(maxsize=1)(trust)  # the bar is drawn for every key
+
 
 class Bar(Text):
-    def __init__(self, view: View, keymap: Keymap) -> None:
+    def __init__(self, view: View) -> None:
         super().__init__()
-        self.view, self.keymap = view, keymap
+        self.view, self.keymap = view, view.keymap
 
     def draw(self, width: int) -> Content:
         raise NotImplementedError
@@ -208,7 +212,7 @@ class QuestionBar(Bar):
         fits = "finish" in available_actions(view) and both.cell_length <= width
         yield both if fits else Content(f"{text}.")
         if account.changed:
-            verdict, checks = view.trust
+            verdict, checks = _trust(account)
             why = next(check for check in checks if check.severity == verdict.severity)
             style = f"bold {VERDICTS[verdict.severity]}"
             yield Content.assemble((f"{verdict.text}. ", style), inline_text(why.text, "$muted"))
@@ -217,7 +221,7 @@ class QuestionBar(Bar):
         view = self.view
         if view.working.phase is Phase.PAUSED:
             return Content.styled("No experiment starts until you go on.", "$muted")
-        calls = self._calls() if view.activity.calls and not view.question else Content()
+        calls = self._calls() if view.calls and not view.question else Content()
         if view.paused:
             last = "what is being measured" if len(view.busy) > 1 else "this experiment"
             return spaced([calls, Content.styled(f"Pausing after {last}.", "$warning")])
@@ -226,9 +230,8 @@ class QuestionBar(Bar):
         return Content.styled(REVIEWS[view.review], "$muted")
 
     def _calls(self) -> Content:
-        activity = self.view.activity
-        calls = counted(activity.calls, "model call")
-        if not (activity.items and activity.total):
+        view = self.view
+        calls, done = counted(view.calls, "model call"), len(view.items)
+        if not (done and (total := view.inspection.total)):
             return Content(calls)
-        done, total = len(activity.items), activity.total
         return gauge(done / total, 20) + f" {done} of {total} items, {calls}"

@@ -105,8 +105,7 @@ class HistoryPane(Pane):
 
     @property
     def position(self) -> int:
-        displayed = self.view.displayed
-        return self.view.row_of(displayed.n) if displayed else 0
+        return self.view.position
 
     def go_to(self, y: int) -> None:
         self.view.select(self._rows[y].n)

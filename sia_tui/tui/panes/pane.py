@@ -11,14 +11,13 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from sia_tui.tui.formatting import spaced
-from sia_tui.tui.keymap import Keymap
 from sia_tui.tui.view import View
 
 
 class Pane(ScrollView, can_focus=False):
-    def __init__(self, view: View, keymap: Keymap, name: str) -> None:
+    def __init__(self, view: View, name: str) -> None:
         super().__init__(id=name)
-        self.view, self.keymap, self.pane = view, keymap, name
+        self.view, self.keymap, self.pane = view, view.keymap, name
         self.columns = 1
         self.lines: Sequence[Content] = ()  # for `lay_out` to fill, unless `line` is overridden
         self._drawn: Sequence[Content] = ()  # the lines in sight

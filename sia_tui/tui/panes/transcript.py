@@ -25,7 +25,7 @@ class TranscriptPane(Pane):
             self.top, self._selected, self._following = 0, view.selected, view.selected is None
             self._rows = ()
             if view.selected is not None:
-                self._lines = view.transcript.about(view.selected) or list(view.replay())
+                self._lines = view.transcript.about(view.selected) or [*view.replay(view.displayed)]
         if view.selected is None:
             self._catch_up()
         else:  # it may still be under way
@@ -36,7 +36,7 @@ class TranscriptPane(Pane):
             self.top = len(self._rows)
         held = not self._following and view.selected is None
         follow = Content.styled(self.keymap.key("bottom"), "bold $accent")
-        role = view.activity.role if view.selected is None else ""
+        role = view.role if view.selected is None else ""
         proposer = not view.task or role in ("Meta agent", "Feedback agent")
         self.set_title(
             inline_text(role, "$foreground"),
