@@ -116,40 +116,50 @@ def _lacks_text(before: list[str], after: list[str]) -> str:
 
 
 def _lacks_code(path: str, old: str, new: str) -> str:
+    """Compares the outlines of two versions of some code or data."""
     parts, new_parts = outline(path, old), outline(path, new)
     is_data = path.endswith(_DATA_SUFFIXES)
     if not (parts if is_data else defined(path, old)):
         return _lacks_text(_filled(old), _filled(new))
     # A definition may give way to an import of the same name.
     before, after = Counter(parts), Counter([*new_parts, *_imported(new).intersection(parts)])
-    lost, share = before - after, len(_filled(new)) / len(_filled(old))
-    stops_early = _stops_early(_filled(old), _filled(new))
-    old, new = (
-        "" if is_data else _STRING.sub("''", _NOT_CODE.sub("", text)) for text in (old, new)
-    )
-    names = _imported(old) | (_bound(old) & before.keys())
-    used = _USE.findall(re.sub(r"(?m)^[ \t]*+from \S+", "", new))
-    dangling = (names - _bound(new) - _imported(new)).intersection(used)
-    if dangling and ("import *" in old or "import *" not in new):
-        return f"the definition of {min(dangling)}"
-    # A helper may go along with its uses. What nothing in the file uses is there for the outside.
-    uses = Counter(_USE.findall(old))
-    unused = [part for part in lost if is_data or (part in names and uses[part] <= before[part])]
-    # A script ends with what it is for, such as printing its result. A last check may go.
-    is_check = _CHECK.match([row for row in ["", *_filled(old)] if not row[:1].isspace()][-1])
-    ending = [] if is_data or is_check or parts[-1] in {*names, *after} else [parts[-1]]
-    if ending and names and (not new_parts or new_parts[-1] in before):
+    lost = before - after
+    missing = list(lost)  # the lost parts that something outside the file may need
+    if not is_data:
+        old_code, new_code = (_STRING.sub("''", _NOT_CODE.sub("", text)) for text in (old, new))
+        names = _imported(old_code) | (_bound(old_code) & before.keys())
+        if undefined := _undefined(names, old_code, new_code):
+            return f"the definition of {min(undefined)}"
+        # A helper may go along with its uses. What the file never uses is there for the outside.
+        uses = Counter(_USE.findall(old_code))
+        missing = [part for part in lost if part in names and uses[part] <= before[part]]
+        # A script ends with what it is for, such as printing its result. A last check may go.
+        if parts[-1] not in {*names, *after} and not _ends_in_a_check(old_code):
+            if names and (not new_parts or new_parts[-1] in before):
+                return "its end"
+            missing.append(parts[-1])
+    if _stops_early(_filled(old), _filled(new)) and (missing or not lost):
         return "its end"
-    missing = unused + ending
-    if stops_early and (missing or not lost):
-        return "its end"
+    share = len(_filled(new)) / len(_filled(old))
     is_unrelated = not before & after and share < 0.5
     is_short = share < 0.7 or after.total() * 2 <= before.total()
-    if is_unrelated or (
-        is_short and sum(lost[part] for part in missing) > (after - before).total()
-    ):
+    loses_more_than_it_adds = sum(lost[part] for part in missing) > (after - before).total()
+    if is_unrelated or (is_short and loses_more_than_it_adds):
         return ", ".join((missing or parts)[:3])
     return ""
+
+
+def _undefined(names: set[str], old: str, new: str) -> set[str]:
+    """Those of the old code's names that the new code uses, and gives no value."""
+    if "import *" in new and "import *" not in old:
+        return set()
+    used = _USE.findall(re.sub(r"(?m)^[ \t]*+from \S+", "", new))
+    return (names - _bound(new) - _imported(new)).intersection(used)
+
+
+def _ends_in_a_check(code: str) -> bool:
+    outermost = [row for row in _filled(code) if not row[0].isspace()]
+    return bool(outermost and _CHECK.match(outermost[-1]))
 
 
 def _imported(code: str) -> set[str]:
