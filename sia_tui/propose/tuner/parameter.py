@@ -1,10 +1,13 @@
 """A tunable constant, with its scale and its adaptive step size."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum
 
 from sia_tui.propose.tuner.constants import LARGEST, Constant, is_integer
+
+_CLOSE_ENOUGH = 0.05  # to a bound, in a parameter's units
+_TRUSTED_FOR = 8  # results, for each failure at a bound
 
 
 class MoveResult(Enum):
@@ -15,6 +18,31 @@ class MoveResult(Enum):
     WORSE = "was worse"
     UNCLEAR = "made no clear difference"
     FAILED = "was refused or gave no metric"
+
+
+@dataclass
+class Bound:
+    """Where a parameter starts to fail, in one direction. Larger positions are further out."""
+
+    worked: float = -math.inf  # the furthest position that gave a metric
+    failed: float = math.inf  # the nearest one beyond it that gave none
+    failures: int = 0
+    age: int = 0  # results since the last of them
+
+    def learn(self, position: float, *, worked: bool) -> None:
+        if worked:
+            self.worked, self.age = max(self.worked, position), self.age + 1
+        elif position > self.worked > -math.inf:
+            self.failed, self.failures, self.age = min(self.failed, position), self.failures + 1, 0
+        if self.worked >= self.failed:  # the failures had another cause
+            self.failed, self.failures = math.inf, 0
+
+    def furthest(self, precision: float) -> float:
+        """Halfway to the failure, until that is close. An old bound may be tested again."""
+        if self.age >= _TRUSTED_FOR * self.failures:
+            return math.inf
+        gap = self.failed - self.worked
+        return self.worked + gap / 2 if gap > precision else self.worked
 
 
 @dataclass(eq=False)
@@ -30,6 +58,8 @@ class Parameter:
     last: MoveResult | None = None
     misses: int = 0  # since its last keep
     turn: int = -1  # the experiment that last moved it
+    upper: Bound = field(default_factory=Bound)
+    lower: Bound = field(default_factory=Bound)  # of the negated positions
 
     @classmethod
     def of(cls, constant: Constant, literal: str, typical: float) -> "Parameter":
@@ -77,6 +107,16 @@ class Parameter:
             return str(int(value))
         text = repr(float(value))
         return text if "." in text else text.replace("e", ".0e")  # YAML reads 1e-05 as a string
+
+    def learn_bounds(self, value: float, *, worked: bool) -> None:
+        self.upper.learn(self.position(value), worked=worked)
+        self.lower.learn(-self.position(value), worked=worked)
+
+    def bounded(self, value: float, step: float) -> float:
+        """The step, shortened so that it stays clear of the values that have failed."""
+        here, precision = self.position(value), max(_CLOSE_ENOUGH, 1.5 * self.integer / self.unit)
+        lowest, highest = -self.lower.furthest(precision), self.upper.furthest(precision)
+        return max(lowest - here, min(step, highest - here))
 
     def learn(self, step: float, outcome: MoveResult, n: int) -> None:
         """Adapts the step and priority after a move of this parameter alone."""

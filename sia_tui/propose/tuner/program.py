@@ -32,6 +32,9 @@ class Point:
     program: Program
     values: Array
 
+    def moved(self, changed: Mapping[int, float]) -> "Point":
+        return Point(self.program, np.array([changed.get(i, v) for i, v in enumerate(self.values)]))
+
     @property
     def key(self) -> int:
         return hash((self.values + 0.0).tobytes())  # the sum turns -0.0 into 0.0

@@ -32,11 +32,18 @@ class ParameterSearch:
 
     def record(self, values: Array, loss: float) -> None:
         self._results.append((self._position(values), loss))
+        for param, value in zip(self.params, values.tolist(), strict=True):
+            param.learn_bounds(value, worked=True)
 
     def learn(self, before: Array, after: Array, outcome: MoveResult, n: int) -> None:
         """Updates the step sizes after one of the tuner's own moves."""
         step = self._position(after) - self._position(before)
-        moved = np.flatnonzero(step)
+        moved = np.flatnonzero(step).tolist()
+        for i in moved if outcome is MoveResult.FAILED else ():
+            # Of several constants, blame only those that have failed alone in that direction.
+            param = self.params[i]
+            if len(moved) == 1 or (param.upper if step[i] > 0 else param.lower).failures:
+                param.learn_bounds(float(after[i]), worked=False)
         if len(moved) == 1:
             self.params[moved[0]].learn(float(step[moved[0]]), outcome, n)
             self._wait -= 1
@@ -77,6 +84,7 @@ class ParameterSearch:
         return sorted(range(len(urgency)), key=lambda i: -urgency[i])
 
     def _modelled(self, values: Array, loss: float) -> Iterator[TunerMove]:
+        """Only this move heeds the bounds. A wrong one is lifted when a single move passes it."""
         scales = self._scales()
         positions, losses = (np.array(column) for column in zip(*self._results, strict=True))
         surrogate = Surrogate.fit((positions - self._position(values)) / scales, losses - loss)
@@ -87,8 +95,9 @@ class ParameterSearch:
                 f"A model fitted to the {len(surrogate.points)} nearest results"
                 f" expects this to gain {number(float(f'{gain:.2g}'))}."
             )
-            worthwhile = np.flatnonzero(np.abs(step) > np.abs(step).max() / 100)
-            move = self._move(values, {int(i): step[i] * scales[i] for i in worthwhile}, why)
+            worthwhile = np.flatnonzero(np.abs(step) > np.abs(step).max() / 100).tolist()
+            steps = {i: self.params[i].bounded(values[i], step[i] * scales[i]) for i in worthwhile}
+            move = self._move(values, steps, why)
             if len(move.values) > 1:
                 yield move
 

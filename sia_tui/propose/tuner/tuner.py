@@ -3,8 +3,6 @@
 import asyncio
 import random
 
-import numpy as np
-
 from sia_tui.core.display import first_few, one_line
 from sia_tui.core.errors import LimitReached
 from sia_tui.core.events import Said, Voice
@@ -29,7 +27,6 @@ class Tuner:
         self._programs = Programs()
         self._seen = 0  # how many experiments of the history it has read
         self._points: dict[int, tuple[Point, Experiment]] = {}
-        self._unstored: set[tuple[int | None, object]] = set()  # its base and constants
 
     async def prepare(self) -> None:
         pass
@@ -42,7 +39,6 @@ class Tuner:
             self._learn(brief.history[self._seen], brief)
             self._seen += 1
             await asyncio.sleep(0)  # catching up with a long session can be cancelled
-        parent = brief.current.n if brief.current else None
         here = self._programs.locate(brief.files, None)
         program = here.program
         if not program.places:
@@ -61,15 +57,10 @@ class Tuner:
         loss = self._loss(brief.current) if brief.current else None
         rng = random.Random(f"{self._seed} {brief.n}")
         for move in program.search.moves(here.values, loss, brief.n, rng):
-            values = here.values.copy()
-            values[list(move.values)] = list(move.values.values())
-            if Point(program, values).key in program.tried:
-                continue
-            constants = tuple(sorted((int(i), float(value)) for i, value in move.values.items()))
-            if (parent, constants) not in self._unstored:
+            if here.moved(move.values).key not in program.tried:
                 hypothesis, reply = _describe(here, move)
                 brief.emit(Said(brief.n, Voice.REPLY, reply))
-                edits = program.edit(brief.files, move.values)
+                edits, constants = program.edit(brief.files, move.values), (*move.values.items(),)
                 return Proposal(Author.TUNER, hypothesis, edits, reply=reply, constants=constants)
         raise LimitReached(
             "exhausted",
@@ -81,18 +72,16 @@ class Tuner:
         ours = experiment.author is Author.TUNER
         written_on = experiment.parents[0] if experiment.parents else experiment.parent
         before, base = self._points.get(-1 if written_on is None else written_on, (None, None))
-        if experiment.version is None:
-            self._unstored.add((written_on, experiment.constants))
-            if ours and before:
-                _learn_from_blocked(before, experiment)
+        if experiment.version is not None:
+            point = self._programs.locate(brief.files_of(experiment.version), before)
+            self._points[experiment.n] = point, experiment
+        elif ours and before:  # a blocked proposal has no stored version
+            point = before.moved(dict(experiment.constants))
+        else:
             return
-        point = self._programs.locate(brief.files_of(experiment.version), before)
-        self._points[experiment.n] = point, experiment
         point.program.tried.add(point.key)
-        search, outcome = (
-            point.program.search,
-            self._outcome(experiment, base.metric if base else None),
-        )
+        search = point.program.search
+        outcome = self._outcome(experiment, base.metric if base else None)
         if experiment.status is Status.VOID:
             return  # a void result says nothing about the constants
         loss = self._loss(experiment)
@@ -126,13 +115,6 @@ class Tuner:
             return MoveResult.WORSE
         catches_up = experiment.parents and gain > 2 * experiment.noise
         return MoveResult.PROMISING if catches_up else MoveResult.UNCLEAR
-
-
-def _learn_from_blocked(before: Point, experiment: Experiment) -> None:
-    """Records a blocked proposal, which has no stored version."""
-    changed = dict(experiment.constants)
-    values = np.array([changed.get(i, value) for i, value in enumerate(before.values)])
-    before.program.search.learn(before.values, values, MoveResult.FAILED, experiment.n)
 
 
 def _describe(here: Point, move: TunerMove) -> tuple[str, str]:

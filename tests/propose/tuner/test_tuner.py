@@ -182,6 +182,20 @@ async def test_it_closes_in_on_a_limit_that_it_only_learns_from_refusals(status)
     assert session.all_differ()
 
 
+async def test_a_constant_that_is_best_beyond_its_bound_stops_crashing_the_other_moves():
+    session = await Session(START, lambda v: None if v["A"] > 250 else bowl(v)).run(80)
+    assert sum(each.status is Status.CRASHED for each in session.history) <= 12
+    assert bowl(session.values) < 1.1 * bowl({"A": 250, "B": 0.7, "C": 7})
+
+
+async def test_a_bound_that_depends_on_another_constant_is_lifted():
+    session = Session(
+        "A = 100\nB = 100\n",
+        lambda v: None if v["A"] > v["B"] else (v["A"] - 900) ** 2 + (v["B"] - 1000) ** 2,
+    )
+    assert (await session.run(60)).values == pytest.approx({"A": 900, "B": 1000}, rel=0.05)
+
+
 async def test_it_makes_progress_on_a_noisy_metric():
     rng = random.Random(0)
     session = await Session(START, lambda v: bowl(v) + rng.gauss(0, 5), noise=5).run(80)
