@@ -135,7 +135,7 @@ class Loop:
             return None
         if score.failure or not self._reviewer.reviews_keep(candidate):
             return outcome
-        self._parts.evaluators.release(evaluator)
+        await self._parts.evaluators.release(evaluator)
         reviewed = await self._reviewer.before_keeping(candidate, outcome)
         is_outdated = reviewed is outcome and not await self._baselines.still_hold_for(candidate)
         return None if is_outdated else reviewed

@@ -21,6 +21,7 @@ class EvaluatorPool:
         self.context = context
         self._new, self._workspaces, self._archive = new, context.workspaces, context.store.archive
         self._queue = asyncio.Lock()
+        self._leases: dict[Evaluator, AsyncExitStack] = {}
 
     async def start(self) -> Enforcement:
         context, model = self.context, self.context.model
@@ -52,7 +53,10 @@ class EvaluatorPool:
                         if not vetted or await self._vet(workspace):
                             break
                         await stack.aclose()
-                    yield (evaluator := self._new(self.context, workspace, n))
+                    evaluator = self._new(self.context, workspace, n)
+                    self._leases[evaluator] = stack
+                    stack.callback(self._leases.pop, evaluator)
+                    yield evaluator
                     if evaluator.fatal:
                         raise evaluator.fatal
         finally:
@@ -60,22 +64,24 @@ class EvaluatorPool:
                 scripts.end(take_back=n in self._archive.open)
                 self._clear()
 
-    def release(self, evaluator: Evaluator) -> None:
+    async def release(self, evaluator: Evaluator) -> None:
         """Before a wait for a person, which may take hours. It measures nothing afterwards."""
         self._clear()
-        self._workspaces.release(evaluator.workspace)
+        if self._workspaces.size > 1:  # an only worker would go on to measure on an old version
+            await self._leases[evaluator].aclose()
 
     def _clear(self) -> None:
         if self._archive.unfinished:
             self.context.checkout.clear()
 
     async def _vet(self, workspace: Workspace) -> bool:
+        """Whether it may be used. Where there is doubt, that is tested once for each machine."""
         best = self._archive.best
         fruitless = self._archive.iterations >= _FRUITLESS and not self._archive.kept
         doubtful = workspace.reaches_original or (fruitless and self._workspaces.is_copy)
-        if workspace.machine in self._workspaces.vetted or not (doubtful and best):
+        if not doubtful or workspace.machine in self._workspaces.vetted:
             return True
-        if best.status == Status.CRASHED:
+        if best is None or best.status == Status.CRASHED:  # there is no score to compare with
             return True
         vetting = Vetting(self.context, self._new(self.context, workspace, best.n), best)
         try:

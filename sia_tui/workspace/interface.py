@@ -122,9 +122,6 @@ class WorkspacePool(ABC):
     def lease(self, n: int | None = None) -> AbstractAsyncContextManager[Workspace]:
         """The next free workspace, for experiment `n`. First come, first served."""
 
-    def release(self, workspace: Workspace) -> None:  # noqa: B027 - only some pools gain by it
-        """Its holder will run nothing more, and may now wait hours for a person."""
-
     def distrust(self, workspace: Workspace, error: SiaError) -> None:
         """Its measurements would be wrong. Raises the error, unless others can stand in."""
         raise error

@@ -3,9 +3,9 @@
 import asyncio
 import os
 import re
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager, contextmanager, suppress
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -154,7 +154,6 @@ class SnapshotPool(WorkspacePool):
         self.thread = FileThread()
         self._config, self._secrets, self._rules = config, secrets, rules
         self._folder: CopiesDir | None = None
-        self._leases: dict[Workspace, Callable[[], None]] = {}  # how to give each back
 
     async def renew(self) -> None:
         await self.thread.do(partial(self._snapshot.take, self._rules()), self._emit)
@@ -165,20 +164,8 @@ class SnapshotPool(WorkspacePool):
         rules = self._rules()
         return [] if rules.branch else await self.thread.do(partial(self._snapshot.changes, rules))
 
-    def release(self, workspace: Workspace) -> None:
-        self._leases.pop(workspace)()
-
     async def close(self) -> None:
         await self.thread.close(lambda: self._folder.close() if self._folder else None)
-
-    @contextmanager
-    def _leasing(self, workspace: Workspace, give_back: Callable[[], None]) -> Iterator[None]:
-        self._leases[workspace] = give_back
-        try:
-            yield
-        finally:
-            if self._leases.get(workspace) is give_back:  # else it was released, and is another's
-                self._leases.pop(workspace)()
 
     async def _open(self, emit: Emit, backend: str) -> Path:
         def make_folder() -> Path:
@@ -215,7 +202,7 @@ class CopyPool(SnapshotPool):
 
     @property
     def idle(self) -> bool:
-        return not self._leases
+        return self._free.qsize() == len(self._workers)
 
     async def start(self, emit: Emit, sandbox_root: Path | None = None) -> Enforcement:
         enforcement = await self.runner.start(sandbox_root or self._config.root)
@@ -246,13 +233,10 @@ class CopyPool(SnapshotPool):
         async with self._turn:
             grows = self._size is None and self._free.empty()
             worker = self._new_worker() if grows else await self._free.get()
-        with self._leasing(worker, partial(self._free.put_nowait, worker)):
+        try:
             yield worker
-
-    def release(self, workspace: Workspace) -> None:
-        """An only copy stays leased: whatever it measured next would be on an old version."""
-        if self.size > 1:
-            super().release(workspace)
+        finally:
+            self._free.put_nowait(worker)
 
     async def close(self) -> None:
         await self.runner.close()

@@ -179,6 +179,7 @@ class Farm(Workspace, WorkspacePool):
     """A pool whose workers add up the numbers of a version, and do first what `before` says."""
 
     size = 2
+    busy = 0  # workers that no experiment gets
     name = "worker"
 
     def __init__(self):
@@ -192,22 +193,13 @@ class Farm(Workspace, WorkspacePool):
     require_gateway = renew = close = _nothing
 
     async def start(self, emit):
-        self._free, self._leased = asyncio.Semaphore(self.size), set()
+        self._free = asyncio.Semaphore(self.size - self.busy)
         return Enforcement("none", "")
 
     @asynccontextmanager
     async def lease(self, n=None):
-        await self._free.acquire()
-        self._leased.add(asyncio.current_task())
-        try:
+        async with self._free:
             yield self
-        finally:
-            self.release(self)
-
-    def release(self, workspace):
-        if asyncio.current_task() in self._leased:
-            self._leased.remove(asyncio.current_task())
-            self._free.release()
 
     async def has_saved(self, name):
         return True
@@ -286,7 +278,7 @@ def test_a_winner_under_review_frees_its_worker_and_the_next_stays_a_winner(shop
             session.send(Answer(questions[0], Choice.APPROVE))
         return isinstance(event, Asked) and len(questions) == 1
 
-    farm.size = 1
+    farm.busy = 1
     shop.configure(review="keeps", propose_ahead=True)
     run = shop.run(put("a", 5), put("a", 9), react=react, answers=[Choice.APPROVE])
     assert outcomes(run) == {1: ("kept", 0, 7), 2: ("kept", 1, 11)}

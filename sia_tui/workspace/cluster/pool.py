@@ -4,7 +4,6 @@ import asyncio
 import os
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
-from functools import partial
 from itertools import count
 from secrets import token_hex
 
@@ -89,10 +88,13 @@ class RayPool(SnapshotPool):
         while True:
             async with self._turn:
                 actor = await self._next_free()
-            with self._leasing(actor, partial(self._give_back, actor)):
+            try:
                 if await self._catch_up(actor):
                     yield actor
                     return
+            finally:
+                self._free.append(actor)
+                self._woken.set()
 
     def distrust(self, workspace: Workspace, error: SiaError) -> None:
         assert isinstance(workspace, Actor)
@@ -111,10 +113,6 @@ class RayPool(SnapshotPool):
     async def close(self) -> None:
         await self.make_way()
         await super().close()
-
-    def _give_back(self, actor: Actor) -> None:
-        self._free.append(actor)
-        self._woken.set()
 
     def _start_following(self) -> None:
         self._following = asyncio.create_task(self._follow())
