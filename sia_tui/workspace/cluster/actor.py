@@ -3,7 +3,7 @@
 import asyncio
 import pickle
 import tempfile
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -11,12 +11,13 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from sia_tui.core.endpoint import GatewayEndpoint
 from sia_tui.core.errors import SiaError
 from sia_tui.sandbox.policy import within
 from sia_tui.workspace.cluster.folders import ROOT, listing
 from sia_tui.workspace.cluster.link import Link
 from sia_tui.workspace.cluster.node import Place
-from sia_tui.workspace.cluster.tunnel import Chunk, TunnelEnd
+from sia_tui.workspace.cluster.tunnel import TunnelEnd
 from sia_tui.workspace.cluster.upload import Piece, Upload, next_batch, write_batch
 from sia_tui.workspace.interface import RunRequest, RunResult, WorkerLost, Workspace
 from sia_tui.workspace.replica import Layer, make
@@ -30,22 +31,23 @@ _CANCEL_SECONDS, _CLOSE_SECONDS = 5, 20
 class ClusterNode:
     id: str
     name: str
-    room: int  # for this many workers
-    keepers: list[asyncio.Task[None]] = field(default_factory=list)  # each keeps one worker
-    turn: asyncio.Lock = field(default_factory=asyncio.Lock)  # at uploading
+    capacity: int  # in workers
+    supervisors: list[asyncio.Task[None]] = field(default_factory=list)  # one for each worker
+    uploading: asyncio.Lock = field(default_factory=asyncio.Lock)
     installing: asyncio.Lock = field(default_factory=asyncio.Lock)
     upload: Upload | None = None  # what its mirror of the project holds
-    reading: dict["Actor", set[Path]] = field(default_factory=dict)  # by each one's last command
-    inputs: Tree = field(default_factory=dict)  # those paths, as they were last sent
+    reading: dict["Actor", set[Path]] = field(default_factory=dict)  # each worker's latest inputs
+    inputs: Tree = field(default_factory=dict)  # all of those, as they were last sent
     fault: SiaError | None = None  # why it is not used
 
 
 class _NodeError(SiaError):
-    pass
+    """Raised on the node, and not here."""
 
 
 class Actor(Workspace):
-    reaches_original = True  # or the node lacks a library, which the same test shows
+    upload: Upload  # what its copy was made from, once it has caught up
+    reaches_original = True  # so that every node is vetted, which also finds a missing library
 
     def __init__(
         self, link: Link, key: int, host: ClusterNode, scripts: ScriptFiles | None
@@ -54,7 +56,6 @@ class Actor(Workspace):
         self.name = f"worker {key} on {host.name}"
         self.gone: asyncio.Future[str] = asyncio.get_running_loop().create_future()  # and why
         self._numbers = count()
-        self._upload: Upload | None = None
         self._scripts = scripts
         self._sent_scripts: Tree | None = {}  # as the worker has them, if that is known
         self._venv: Path | None = None
@@ -82,15 +83,14 @@ class Actor(Workspace):
 
     async def catch_up(self, upload: Upload) -> None:
         """Send what the node lacks, and bring this worker's copy in line."""
-        if upload is not self._upload:
-            async with self.host.turn:
-                if self.host.upload is not upload:
-                    before = self.host.upload.tree if self.host.upload else {}
-                    stale = before.keys() & changed(before, upload.tree)
-                    await self._send(Place.PROJECT, upload.tree, stale, upload.of_the_project)
-                    self.host.upload = upload
-            await self.call("renew", upload.rules)
-            self._upload = upload
+        async with self.host.uploading:
+            if self.host.upload is not upload:
+                before = self.host.upload.tree if self.host.upload else {}
+                stale = before.keys() & changed(before, upload.tree)
+                await self._send(Place.PROJECT, upload.tree, stale, upload.read_project)
+                self.host.upload = upload
+        await self.call("renew", upload.rules)
+        self.upload = upload
 
     async def has_saved(self, name: str) -> bool:
         return bool(await self.call("has_saved", name))
@@ -109,11 +109,10 @@ class Actor(Workspace):
         """Make a Python environment that stands for `venv`. Returns why not, if that fails."""
         self._venv = venv
         async with self.host.installing:
-            return (await self._job(next(self._numbers), say, "install", venv, requirements)).log
+            return (await self._job(say, "install", venv, requirements)).log
 
     async def run(self, request: RunRequest, on_output: Callable[[str], None]) -> RunResult:
-        assert self._upload
-        self._upload.check(request.version.files)
+        self.upload.refuse_secrets(request.version.files)
         try:
             if request.folder:
                 return await self._run_in_folder(request, request.folder, on_output)
@@ -131,30 +130,28 @@ class Actor(Workspace):
     async def _run_in_copy(
         self, request: RunRequest, on_output: Callable[[str], None]
     ) -> RunResult:
-        assert self._upload
         layer = self._scripts.layer() if self._scripts else Layer()
-        tree = self._upload.allowed(layer.tree)
+        tree = self.upload.allowed(layer.tree)
         if tree != self._sent_scripts:
             before, self._sent_scripts = self._sent_scripts or {}, None
             folders = {folder: FOLDER for path in tree for folder in folders_above(path)}
-            read = partial(self._upload.needed, layer.folder)
+            read = partial(self.upload.read_needed, layer.folder)
             await self._send(Place.SCRIPTS, folders | tree, changed(before, tree), read)
             self._sent_scripts = tree
-        result = await self._command("run", request, on_output)
+        result = await self._job(on_output, "run", request, gateway=request.endpoint)
         if request.exports and self._scripts and not result.interference:
             with tempfile.TemporaryDirectory(prefix="sia-script-") as folder:
                 written = await self.call("list_script_writes")
                 await self._fetch(Path(folder))
-                self._scripts.bring_in(Path(folder), written, layer.tree, self._upload.rules)
+                self._scripts.bring_in(Path(folder), written, layer.tree, self.upload.rules)
         return result
 
     async def _run_in_folder(
         self, request: RunRequest, folder: Path, on_output: Callable[[str], None]
     ) -> RunResult:
         """The folder goes to the node, and comes back as the command has left it."""
-        assert self._upload
-        host, read = self.host, partial(self._upload.needed, ROOT)
-        async with host.turn:
+        host, read = self.host, partial(self.upload.read_needed, ROOT)
+        async with host.uploading:
             outside = (path for path in request.readable if not within(path, [folder]))
             host.reading[self] = {path for path in outside if path != self._venv}
             host.reading = {a: paths for a, paths in host.reading.items() if not a.gone.done()}
@@ -164,7 +161,7 @@ class Actor(Workspace):
             host.inputs = inputs
         own = listing([folder])
         await self._send(Place.FOLDER, own, own, read)
-        result = await self._command("run_in_folder", request, on_output)
+        result = await self._job(on_output, "run", request, gateway=request.endpoint)
         left: Tree = await self.call("list_folder", folder)
         erase(folder)
         for path in ["", *sorted(path for path in left if left[path].is_folder)]:
@@ -174,53 +171,38 @@ class Actor(Workspace):
             make(folder / path, left[path])
         return result
 
-    async def _command(
-        self, job: str, request: RunRequest, on_output: Callable[[str], None]
+    async def _job(
+        self,
+        on_output: Callable[[str], None],
+        *job: object,
+        gateway: GatewayEndpoint | None = None,
     ) -> RunResult:
-        number = next(self._numbers)
-        if not request.endpoint:
-            return await self._job(number, on_output, job, request)
-        tunnel = TunnelEnd(request.endpoint.socket)
-        there = await self.call("open_tunnel", number, request.endpoint)
-
-        async def carry(
-            take: Callable[[], Awaitable[list[Chunk]]],
-            give: Callable[[list[Chunk]], Awaitable[None]],
-        ) -> None:
-            try:
-                while True:
-                    await give(await take())
-            except (WorkerLost, OSError) as error:  # without its model, a score would be wrong
-                self.lose(f"its way to the gateway failed: {error}")
-
-        carrying = [
-            asyncio.create_task(carry(partial(self.call, "take", number), tunnel.give)),
-            asyncio.create_task(carry(tunnel.take, partial(self.call, "give", number))),
-        ]
-        try:
-            return await self._job(number, on_output, job, replace(request, endpoint=there))
-        finally:
-            for task in carrying:
-                task.cancel()
-            tunnel.close()
-
-    async def _job(self, number: int, on_output: Callable[[str], None], *job: object) -> RunResult:
-        assert self._upload
-        mask, result = self._upload.mask, None  # a node knows fewer secrets
+        """Run a job on the node, to its end. `job` is a method's name and its arguments."""
+        number, result = next(self._numbers), None
+        mask = self.upload.mask  # a node knows fewer secrets
+        tunnel = TunnelEnd(partial(self.call, "from_gateway", number), gateway)
         try:
             await self.call("begin", number, *job)
             while not isinstance(result, RunResult):
-                text, result = await self.call("news")
-                if text:
-                    on_output(mask(text))
+                output, chunks, result = await self.call("news", number)
+                if output:
+                    on_output(mask(output))
+                try:
+                    for chunk in chunks:
+                        await tunnel.receive(*chunk)
+                except OSError as error:  # without its model, a score would be wrong
+                    self.lose(f"its way to the gateway failed: {error}")
+                    raise WorkerLost(f"{self.name} has gone") from error
         except asyncio.CancelledError:
             with suppress(WorkerLost, TimeoutError):
                 await asyncio.wait_for(self.call("cancel", number), _CANCEL_SECONDS)
             raise
+        finally:
+            tunnel.close()
         return replace(result, log=mask(result.log))
 
     async def _fetch(self, folder: Path) -> None:
-        while batch := await self.call("next_outputs"):
+        while batch := await self.call("next_listed"):
             write_batch(folder, batch)
 
     async def _send(

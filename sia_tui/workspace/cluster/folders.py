@@ -1,7 +1,7 @@
 """Commands that run in a folder of their own, as a generation's do, and not in a project's copy.
 
-A node keeps each path of sia's machine under the same path in one of two places: what a command
-only reads in a place that the node's workers share, and its folder in one that is its worker's.
+A node keeps such a command's files under their full paths from sia's machine. What the command
+only reads goes below `Place.INPUTS`, and the folder that it writes below `Place.FOLDER`.
 """
 
 import os
@@ -36,7 +36,7 @@ def listing(paths: Collection[Path]) -> Tree:
 
 
 def on_a_node(request: RunRequest, places: dict[Path, Path]) -> RunRequest:
-    """`places` says where each path is there. The first that covers a path counts."""
+    """The request with a node's paths. Of `places`, the first that contains a path moves it."""
 
     def there(path: Path) -> Path:
         old = next((old for old in places if within(path, [old])), None)

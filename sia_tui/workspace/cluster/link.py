@@ -1,4 +1,4 @@
-"""sia's end of the driver's process."""
+"""Starts the process that runs Ray's driver, and calls its methods over a socket."""
 
 import asyncio
 import os

@@ -3,7 +3,7 @@
 import asyncio
 import os
 import pickle
-from collections.abc import Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, replace
 from enum import Enum, auto
@@ -13,7 +13,6 @@ from pathlib import Path
 
 from sia_tui.config.schema import SandboxSettings
 from sia_tui.config.scope import CACHE_FOLDERS
-from sia_tui.core.endpoint import GatewayEndpoint
 from sia_tui.core.errors import SiaError
 from sia_tui.core.secrets import Secrets
 from sia_tui.sandbox import Enforcement, Runner, SandboxView
@@ -30,40 +29,73 @@ from sia_tui.workspace.snapshot import CopyRules, Snapshot
 from sia_tui.workspace.tree import Entry, Tree, erase, link_to, scan
 from sia_tui.workspace.venv import provide
 
-_NEWS_SECONDS = 5
+_NEWS_SECONDS = 5  # that a call waits for any
+_QUEUED_CHUNKS = 32
+News = tuple[str, list[Chunk], RunResult | None]  # new output, bytes for the gateway, and the end
 
 
 class Place(Enum):
     """Where a node keeps what it is sent. Its workers share the first two."""
 
     PROJECT = auto()
-    INPUTS = auto()  # see folders.py
-    FOLDER = auto()
-    SCRIPTS = auto()
+    INPUTS = auto()  # what a task's commands only read; see folders.py
+    FOLDER = auto()  # a generation's
+    SCRIPTS = auto()  # the gate scripts' files
 
 
 @dataclass(frozen=True)
 class NodeSettings:
-    root: Path  # on the driver's machine
+    root: Path  # the project, on sia's machine
     sandbox: SandboxSettings
     env: dict[str, str]
     secret: frozenset[str]  # the names of variables
 
 
+class Job:
+    """A command or an installation. sia polls it for news, as Ray's client has no streams."""
+
+    def __init__(
+        self, number: int, work: Callable[["Job"], Coroutine[None, None, RunResult]]
+    ) -> None:
+        self.number, self.tunnel = number, TunnelEnd(self._send)
+        self._output: list[str] = []
+        self._chunks: asyncio.Queue[Chunk] = asyncio.Queue(_QUEUED_CHUNKS)
+        self._has_news = asyncio.Event()
+        self.task = asyncio.create_task(work(self))
+        self.task.add_done_callback(lambda _: self.tunnel.close())
+        self.task.add_done_callback(lambda _: self._has_news.set())
+
+    def show(self, text: str) -> None:
+        self._output.append(text)
+        self._has_news.set()
+
+    async def news(self) -> News:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._has_news.wait(), _NEWS_SECONDS)
+        self._has_news.clear()
+        output, self._output = "".join(self._output), []
+        chunks = [self._chunks.get_nowait() for _ in range(self._chunks.qsize())]
+        has_ended = self.task.done() and not self.task.cancelled()
+        return output, chunks, self.task.result() if has_ended else None
+
+    async def _send(self, chunk: Chunk) -> None:
+        await self._chunks.put(chunk)
+        self._has_news.set()
+
+
 class NodeWorker:
-    """The workers of one node share its mirror. The driver lets one of them write at a time."""
+    """sia calls its public methods by name, through `answer`.
+
+    The workers of one node share its mirror. sia lets one of them write there at a time.
+    """
 
     def __init__(self) -> None:
         self._held = AsyncExitStack()
         self._opening = asyncio.Lock()
         self._thread = FileThread()
-        self._running: asyncio.Task[RunResult] | None = None
-        self._cancelled = -1
-        self._output: list[str] = []
-        self._woken = asyncio.Event()
-        self._tunnels: dict[int, TunnelEnd] = {}
+        self._job: Job | None = None
+        self._cancelled = -1  # jobs up to this number may not run
         self._venvs: dict[Path, Path] = {}  # by their paths on sia's machine
-        self._held.callback(self._close_tunnels)
 
     async def answer(self, request: bytes) -> bytes:
         method, arguments = pickle.loads(request)
@@ -82,7 +114,6 @@ class NodeWorker:
             return await self._open(held.path, name, settings)
 
     async def lacking(self, place: Place, tree: Tree, stale: set[str]) -> list[str]:
-        """Bring a place in line with a list, but for the files that have to be sent."""
         return await self._thread.do(partial(_clear, self._places[place], tree, stale))
 
     async def receive(self, place: Place, batch: list[Piece]) -> None:
@@ -98,7 +129,7 @@ class NodeWorker:
         return await self._worker.unshare(log)
 
     async def list_outputs(self) -> list[str]:
-        """After this or another `list_` call, `next_outputs` gives the files' bytes."""
+        """After this or another `list_` call, `next_listed` gives the files' bytes."""
         copy = self._worker.copy
         self._offer(copy.root, copy.entries(copy.outputs()))
         return copy.outputs()
@@ -115,78 +146,58 @@ class NodeWorker:
         top = moved(folder, ROOT, self._places[Place.FOLDER])
         self._offer(top, tree := await self._thread.do(partial(scan, top)))
         links = {
-            p: link_to(self._as_at_home(entry.link)) for p, entry in tree.items() if entry.link
+            p: link_to(self._with_sias_paths(entry.link)) for p, entry in tree.items() if entry.link
         }
         return tree | links
 
-    async def next_outputs(self) -> list[Piece]:
-        return await self._thread.do(partial(next_batch, self._outputs))
+    async def next_listed(self) -> list[Piece]:
+        return await self._thread.do(partial(next_batch, self._listed))
 
-    async def open_tunnel(self, number: int, remote: GatewayEndpoint) -> GatewayEndpoint:
-        """For the command that will have this number."""
-        self._close_tunnels()
-        tunnel = self._tunnels[number] = TunnelEnd()
-        return await tunnel.listen(remote)
-
-    async def take(self, number: int) -> list[Chunk]:
-        with suppress(TimeoutError):
-            async with asyncio.timeout(_NEWS_SECONDS):
-                return await self._tunnels.get(number, TunnelEnd()).take()
-        return []
-
-    async def give(self, number: int, chunks: list[Chunk]) -> None:
-        await self._tunnels.get(number, TunnelEnd()).give(chunks)
-
-    async def begin(self, number: int, job: str, *arguments: object) -> None:
-        """`job` is `install`, `run` or `run_in_folder`. `news` gives its output and its result."""
+    async def begin(self, number: int, method: str, *arguments: object) -> None:
+        """Start `install` or `run`. Jobs are numbered, as calls can overtake each other."""
         await self.cancel(number - 1)
-        if number <= self._cancelled:  # calls can overtake each other
-            return
-        self._output = []
-        self._running = asyncio.create_task(getattr(self, job)(*arguments))
-        self._running.add_done_callback(lambda _: self._woken.set())
+        if number > self._cancelled:
+            self._job = Job(number, partial(getattr(self, method), *arguments))
 
-    async def install(self, venv: Path, requirements: Sequence[str]) -> RunResult:
+    async def news(self, number: int) -> News:
+        if self._job and self._job.number == number:
+            return await self._job.news()
+        return "", [], None
+
+    async def from_gateway(self, number: int, chunk: Chunk) -> None:
+        if self._job and self._job.number == number:
+            await self._job.tunnel.receive(*chunk)
+
+    async def cancel(self, number: int) -> None:
+        if number > self._cancelled:
+            self._cancelled = number
+            if self._job and self._job.task.cancel():
+                await asyncio.wait([self._job.task])
+
+    async def install(self, venv: Path, requirements: Sequence[str], job: Job) -> RunResult:
         """Later commands that name `venv` get one with these. The node keeps one for each list."""
         digest = sha256(repr(requirements).encode()).hexdigest()[:8]
         folder = self._mirror.with_name(f"venv-{digest}")
         try:
-            await provide(folder, requirements, self._on_output)
+            await provide(folder, requirements, job.show)
         except SiaError as error:
             return RunResult(1, log=error.message)
         self._venvs[venv] = folder
         return RunResult(0)
 
-    async def run(self, request: RunRequest) -> RunResult:
-        folder = self._places[Place.SCRIPTS]
-        scripts = Layer(folder, {path: e for path, e in scan(folder).items() if e.is_file})
-        return await self._worker.run_with(scripts, request, self._on_output)
-
-    async def run_in_folder(self, request: RunRequest) -> RunResult:
-        assert request.folder
+    async def run(self, request: RunRequest, job: Job) -> RunResult:
+        if request.endpoint:
+            request = replace(request, endpoint=await job.tunnel.listen(request.endpoint))
+        if not request.folder:
+            folder = self._places[Place.SCRIPTS]
+            scripts = Layer(folder, {path: e for path, e in scan(folder).items() if e.is_file})
+            return await self._worker.run_with(scripts, request, job.show)
         folder = moved(request.folder, ROOT, self._places[Place.FOLDER])
         places = {request.folder: folder, **self._venvs, ROOT: self._places[Place.INPUTS]}
         result = await on_a_node(request, places).run_in(
-            self._runner, SandboxView(folder), lambda text: self._on_output(self._as_at_home(text))
+            self._runner, SandboxView(folder), lambda text: job.show(self._with_sias_paths(text))
         )
-        return replace(result, log=self._as_at_home(result.log))
-
-    async def news(self) -> tuple[str, RunResult | None]:
-        running = self._running
-        if running and not running.done() and not self._output:
-            self._woken.clear()
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._woken.wait(), _NEWS_SECONDS)
-        if not running or running.cancelled():
-            return "", None
-        text, self._output = "".join(self._output), []
-        return text, running.result() if running.done() else None
-
-    async def cancel(self, number: int) -> None:
-        if number > self._cancelled:
-            self._cancelled = number
-            if self._running and self._running.cancel():
-                await asyncio.wait([self._running])
+        return replace(result, log=self._with_sias_paths(result.log))
 
     async def close(self) -> None:
         await self.cancel(self._cancelled + 1)
@@ -219,25 +230,18 @@ class NodeWorker:
         self._held.push_async_callback(self._thread.close, partial(erase, folder / name))
         return enforcement
 
-    def _on_output(self, text: str) -> None:
-        self._output.append(text)
-        self._woken.set()
-
-    def _as_at_home(self, text: str) -> str:
-        """With the paths that sia's machine has for what was sent here."""
+    def _with_sias_paths(self, text: str) -> str:
+        """Names what was sent here by the paths that it has on sia's machine."""
         for place in (Place.FOLDER, Place.INPUTS):
             text = text.replace(f"{self._places[place]}/", "/")
         return text
 
     def _offer(self, top: Path, tree: Tree) -> None:
-        self._outputs = (piece for p, e in tree.items() if e.is_file for piece in pieces(top, p))
-
-    def _close_tunnels(self) -> None:
-        while self._tunnels:
-            self._tunnels.popitem()[1].close()
+        self._listed = (piece for p, e in tree.items() if e.is_file for piece in pieces(top, p))
 
 
 def _clear(top: Path, tree: Tree, stale: set[str]) -> list[str]:
+    """Remove what differs from `tree`, make its folders and links, and list the files to send."""
     top.mkdir(parents=True, exist_ok=True)
     found = scan(top)
     good = {p for p in found.keys() & tree.keys() - stale if _same(found[p], tree[p])}

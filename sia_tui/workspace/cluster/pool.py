@@ -23,6 +23,8 @@ from sia_tui.workspace.local import SnapshotPool
 from sia_tui.workspace.script_files import ScriptFiles
 from sia_tui.workspace.snapshot import CopyRules
 
+Nodes = list[tuple[str, str, float, float]]  # the id, address, CPUs and GPUs of each
+
 _LOOK_SECONDS = 1  # between looks at the cluster's nodes
 _SILENT_SECONDS = 30  # after which the cluster's head counts as gone
 _REST_SECONDS = 5  # before a worker or a connection is made again
@@ -46,12 +48,12 @@ class RayPool(SnapshotPool):
         self._run = token_hex(4)
         self._keys = count(1)
         self._hosts: dict[str, ClusterNode] = {}
-        self._following: asyncio.Task[None] | None = None
+        self._following: asyncio.Task[None] | None = None  # watches the cluster's nodes
         self._started: set[Actor] = set()  # they may have files on their nodes
-        self._ready: set[Actor] = set()
+        self._ready: set[Actor] = set()  # those that have the project
         self._free: list[Actor] = []
         self._turn = asyncio.Lock()
-        self._woken = asyncio.Event()
+        self._woken = asyncio.Event()  # set when a worker comes, goes or is free
         self._said: set[str] = set()
 
     @property
@@ -66,7 +68,7 @@ class RayPool(SnapshotPool):
             nodes = await self._link.call("nodes")
         except WorkerLost as error:
             raise SiaError(f"The Ray cluster does not list its nodes: {error}") from None
-        self._require_room(nodes)
+        self._require_capacity(nodes)
         await self._open(emit, backend="")  # nothing runs on this machine
         await self.renew()
         emit(Working(Phase.STARTING, "Shipping the project to the Ray cluster"))
@@ -101,7 +103,7 @@ class RayPool(SnapshotPool):
         self._exclude(workspace.host, error)
 
     async def make_way(self) -> None:
-        """Its workers hold all that the other pool would ask for."""
+        """End the workers, which hold the CPUs and GPUs that the other pool would ask for."""
         if self._following:
             self._following.cancel()
             await asyncio.wait([self._following])
@@ -118,14 +120,14 @@ class RayPool(SnapshotPool):
         self._following = asyncio.create_task(self._follow())
         self._following.add_done_callback(lambda _: self._woken.set())
 
-    def _room(self, cpus: float, gpus: float) -> int:
+    def _capacity(self, cpus: float, gpus: float) -> int:
         asked = self._config.ray
-        room = min(cpus / asked.cpus, gpus / asked.gpus) if asked.gpus else cpus / asked.cpus
-        return int(room + 1e-6)
+        fits = min(cpus / asked.cpus, gpus / asked.gpus) if asked.gpus else cpus / asked.cpus
+        return int(fits + 1e-6)
 
-    def _require_room(self, nodes: list[tuple[str, str, float, float]]) -> None:
+    def _require_capacity(self, nodes: Nodes) -> None:
         asked = self._config.ray
-        if not any(self._room(cpus, gpus) for _, _, cpus, gpus in nodes):
+        if not any(self._capacity(cpus, gpus) for _, _, cpus, gpus in nodes):
             sizes = sorted({f"{cpus:g} CPUs and {gpus:g} GPUs" for _, _, cpus, gpus in nodes})
             raise ConfigError(
                 f"No node of the Ray cluster has the {asked.cpus:g} CPUs and {asked.gpus:g} GPUs"
@@ -133,10 +135,10 @@ class RayPool(SnapshotPool):
                 "Lower ray.cpus or ray.gpus, or add a node that has sia-tui[ray].",
             )
         if not asked.gpus and any(gpus for _, _, _, gpus in nodes):
-            self._say("The cluster has GPUs. Set ray.gpus to give each worker its own.", False)
+            self._say_once("The cluster has GPUs. Set ray.gpus to give each worker its own.")
 
     async def _next_free(self) -> Actor:
-        if not self._following:  # it has made way for a pool that then did not start
+        if not self._following:  # after `make_way`, if the other pool did not start
             await self._link.connect(self._address)
             self._start_following()
         while True:
@@ -146,7 +148,7 @@ class RayPool(SnapshotPool):
                 return self._free.pop()
             if self._following and self._following.done():
                 self._following.result()
-            faults = [host.fault for host in self._hosts.values() if host.room]
+            faults = [host.fault for host in self._hosts.values() if host.capacity]
             if not self.vetted and faults and all(faults):
                 raise next(filter(None, faults))
             if all(actor.gone.done() for actor in self._ready):
@@ -156,7 +158,8 @@ class RayPool(SnapshotPool):
 
     async def _catch_up(self, actor: Actor) -> bool:
         try:
-            await actor.catch_up(self._upload)
+            if actor.upload is not self._upload:
+                await actor.catch_up(self._upload)
         except WorkerLost:
             return False
         except SiaError as error:
@@ -164,11 +167,12 @@ class RayPool(SnapshotPool):
         return not actor.gone.done()
 
     def _exclude(self, host: ClusterNode, error: SiaError) -> None:
+        """Stop using a node. The error ends the run if no node has ever worked."""
         if not host.fault:
             error.message = f"Ray's {host.name}: {error.message}"
             error.args, host.fault = (error.message,), error
             if len(self._hosts) > 1 or self.vetted:
-                self._say(f"{error.message} That node is not used.")
+                self._say_once(f"{error.message} That node is not used.", warning=True)
         self._lose_workers(host)
 
     def _lose_workers(self, host: ClusterNode) -> None:
@@ -197,32 +201,34 @@ class RayPool(SnapshotPool):
             with suppress(SiaError):
                 return await self._link.connect(self._address)
 
-    async def _match_nodes(self, nodes: list[tuple[str, str, float, float]]) -> None:
+    async def _match_nodes(self, nodes: Nodes) -> None:
+        """Forget the nodes that have gone, and fill the others with workers."""
         for gone in self._hosts.keys() - {node[0] for node in nodes}:
-            if self._hosts[gone].keepers:
+            if self._hosts[gone].supervisors:
                 self._emit(Notice(f"Ray's {self._hosts[gone].name} has gone.", warning=True))
             await self._drop(gone)
         for node, address, cpus, gpus in nodes:
-            found = ClusterNode(node, f"node {address} ({node[:6]})", self._room(cpus, gpus))
+            found = ClusterNode(node, f"node {address} ({node[:6]})", self._capacity(cpus, gpus))
             host = self._hosts.setdefault(node, found)
-            for keeper in filter(asyncio.Task.done, host.keepers):
-                keeper.result()
-            held = sum(not task.done() for each in self._hosts.values() for task in each.keepers)
+            for supervisor in filter(asyncio.Task.done, host.supervisors):
+                supervisor.result()  # raises whatever ended it
+            every = (task for each in self._hosts.values() for task in each.supervisors)
+            held = sum(not task.done() for task in every)
             spare = 0 if host.fault else self._config.ray.max_workers - held
-            for index in range(len(host.keepers), host.room)[:spare]:
-                host.keepers.append(asyncio.create_task(self._keep_a_worker(host, index)))
+            for index in range(len(host.supervisors), host.capacity)[:spare]:
+                host.supervisors.append(asyncio.create_task(self._supervise(host, index)))
 
     async def _drop(self, *nodes: str) -> None:
-        keepers = []
+        supervisors = []
         for host in map(self._hosts.pop, nodes):
-            self._lose_workers(host)  # at once, as a lease may come before its keepers have ended
-            keepers += host.keepers
-        for keeper in keepers:
-            keeper.cancel()
-        await asyncio.gather(*keepers, return_exceptions=True)
+            self._lose_workers(host)  # at once, as a lease may come while we wait below
+            supervisors += host.supervisors
+        for supervisor in supervisors:
+            supervisor.cancel()
+        await asyncio.gather(*supervisors, return_exceptions=True)
 
-    async def _keep_a_worker(self, host: ClusterNode, index: int) -> None:
-        """One worker, and another whenever it dies while its node lives."""
+    async def _supervise(self, host: ClusterNode, index: int) -> None:
+        """Start a worker, and start another whenever it dies while its node lives."""
         while not host.fault:
             actor = Actor(self._link, next(self._keys), host, self._scripts)
             try:
@@ -233,7 +239,9 @@ class RayPool(SnapshotPool):
                 if why := await asyncio.shield(actor.gone):
                     self._emit(Notice(f"Ray's {actor.name} has gone: {one_line(why, 150)}", True))
             except WorkerLost as error:
-                self._say(f"A worker could not be started on Ray's {host.name}: {error}")
+                self._say_once(
+                    f"A worker could not be started on Ray's {host.name}: {error}", warning=True
+                )
             except SiaError as error:
                 self._exclude(host, error)
             finally:
@@ -262,11 +270,11 @@ class RayPool(SnapshotPool):
         self._enforcement = await actor.call("open", folder, str(index), self._settings)
         backend = self._enforcement.backend
         await actor.catch_up(self._upload)
-        self._say(f"Ray's {host.name} takes up to {host.room} at once, under {backend}.", False)
+        self._say_once(f"Ray's {host.name} takes up to {host.capacity} at once, under {backend}.")
         if withheld := sorted(self._upload.withheld):
-            self._say(f"Not shipped, for secrecy: {first_few(withheld)}.", False)
+            self._say_once(f"Not shipped, for secrecy: {first_few(withheld)}.")
 
-    def _say(self, text: str, warning: bool = True) -> None:
+    def _say_once(self, text: str, *, warning: bool = False) -> None:
         if text not in self._said:
             self._said.add(text)
             self._emit(Notice(text, warning))

@@ -2,24 +2,27 @@
 
 import asyncio
 import tempfile
+from collections.abc import Awaitable, Callable
 from contextlib import ExitStack, suppress
 from itertools import count
 from pathlib import Path
 
 from sia_tui.core.endpoint import GatewayEndpoint
+from sia_tui.workspace.interface import WorkerLost
 
-Chunk = tuple[int, bytes]  # a connection's number, and its next bytes, or none at its end
+Chunk = tuple[int, bytes]  # a connection's number, and its next bytes, or b"" at its end
 
-_CHUNK_BYTES, _QUEUED = 1 << 18, 32
+_CHUNK_BYTES = 1 << 18
 _MOST_UNREAD = 256 << 20
 
 
 class TunnelEnd:
-    """What is taken from one end is given to the other. sia's end knows the `gateway`."""
+    """What one end passes to `send`, the other gets in `receive`. sia's end has the `gateway`."""
 
-    def __init__(self, gateway: Path | None = None) -> None:
-        self._gateway = gateway
-        self._read: asyncio.Queue[Chunk] = asyncio.Queue(_QUEUED)
+    def __init__(
+        self, send: Callable[[Chunk], Awaitable[None]], gateway: GatewayEndpoint | None = None
+    ) -> None:
+        self._send, self._gateway = send, gateway
         self._writers: dict[int, asyncio.StreamWriter] = {}
         self._readers: set[asyncio.Task[None]] = set()
         self._opened = ExitStack()
@@ -40,23 +43,18 @@ class TunnelEnd:
         env = {name: v.replace(f":{remote.port}/", f":{port}/") for name, v in remote.env.items()}
         return GatewayEndpoint(port, path, env)
 
-    async def take(self) -> list[Chunk]:
-        first = await self._read.get()
-        return [first, *(self._read.get_nowait() for _ in range(self._read.qsize()))]
-
-    async def give(self, chunks: list[Chunk]) -> None:
+    async def receive(self, number: int, data: bytes) -> None:
         """It never waits for a reader, as one that is slow would hold up all the others."""
-        for number, data in chunks:
-            if self._gateway and number not in self._writers:
-                self._add(number, *await asyncio.open_unix_connection(self._gateway))
-            if not (writer := self._writers.get(number)):
-                continue
-            if not data:
-                self._writers.pop(number).close()
-            elif self._unread() > _MOST_UNREAD:
-                writer.transport.abort()
-            elif not writer.is_closing():
-                writer.write(data)
+        if self._gateway and number not in self._writers:
+            self._add(number, *await asyncio.open_unix_connection(self._gateway.socket))
+        if not (writer := self._writers.get(number)):
+            return
+        if not data:
+            self._writers.pop(number).close()
+        elif self._unread() > _MOST_UNREAD:
+            writer.transport.abort()
+        elif not writer.is_closing():
+            writer.write(data)
 
     def close(self) -> None:
         self._opened.close()
@@ -70,10 +68,11 @@ class TunnelEnd:
 
     def _add(self, number: int, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         async def read() -> None:
-            with suppress(OSError):
-                while data := await reader.read(_CHUNK_BYTES):
-                    await self._read.put((number, data))
-            await self._read.put((number, b""))
+            with suppress(WorkerLost):  # the command's own calls find that out too
+                with suppress(OSError):
+                    while data := await reader.read(_CHUNK_BYTES):
+                        await self._send((number, data))
+                await self._send((number, b""))
 
         self._writers[number] = writer
         self._readers.add(task := asyncio.create_task(read()))

@@ -16,10 +16,12 @@ from sia_tui.workspace.snapshot import Snapshot
 from sia_tui.workspace.tree import Tree, covered, portable
 
 _BATCH_BYTES = 8 << 20
-_FILE_COST = 4096  # so that a batch of empty files has an end too
+_FILE_COST = 4096  # counted for each piece, so that a batch of empty files fills up too
 
 
 class Piece(NamedTuple):
+    """A part of a file, on its way to or from a node."""
+
     path: str
     data: bytes
     offset: int
@@ -49,7 +51,7 @@ class Upload:
         tree = snapshot.layer.tree | snapshot.holdout_layer.tree | portable(self._root, shared)
         self.tree = self.allowed(tree)
 
-    def check(self, files: Files) -> None:
+    def refuse_secrets(self, files: Files) -> None:
         for path, file in files.items():
             _refuse(f"The target {path}", self._secret_in([file.data]))
 
@@ -57,13 +59,14 @@ class Upload:
         """The part of a project's files that may go to a node, going by their names."""
         return {path: entry for path, entry in tree.items() if not self._stays_here(path)}
 
-    def needed(self, folder: Path, paths: Iterable[str]) -> Iterator[Piece]:
+    def read_needed(self, folder: Path, paths: Iterable[str]) -> Iterator[Piece]:
         """Files that a command cannot do without, so one that holds a secret is an error."""
         for path in paths:
             _refuse(path, self._secret_in(piece.data for piece in pieces(folder, path)))
             yield from pieces(folder, path)
 
-    def of_the_project(self, paths: Iterable[str]) -> Iterator[Piece]:
+    def read_project(self, paths: Iterable[str]) -> Iterator[Piece]:
+        """The project's files, of which any that holds a secret is withheld."""
         for path in paths:
             if self._secret_in(piece.data for piece in self._read(path)):
                 self.withheld.add(path)
@@ -73,7 +76,7 @@ class Upload:
     def _stays_here(self, path: str) -> bool:
         if not {".git", ".sia"}.isdisjoint(path.split("/")):
             return True
-        # Libraries come with certificates and modules of such names. A .env has lost its secrets.
+        # Libraries ship certificates, and the snapshot's .env files are already redacted.
         harmless = "/site-packages/" in path or "node_modules/" in path or is_env_file(path)
         if self._is_credential(path) or (not harmless and is_sensitive_path(path)):
             self.withheld.add(path)

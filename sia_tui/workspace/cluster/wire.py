@@ -1,4 +1,4 @@
-"""What both ends must agree on."""
+"""The framing of messages to the driver, and the check that nodes run the same code."""
 
 import pickle
 import struct
