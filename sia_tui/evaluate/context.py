@@ -1,8 +1,10 @@
 """What all the measurements of a run have in common."""
 
+import json
 from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from hashlib import sha256
 
 from sia_tui.config.schema import Config, LlmSettings
 from sia_tui.core.errors import SiaError
@@ -13,7 +15,7 @@ from sia_tui.sandbox import sandbox_hint
 from sia_tui.store.session import SessionStore
 from sia_tui.workspace.checkout import Checkout
 from sia_tui.workspace.interface import USE_THE_PROJECT, WorkspacePool
-from sia_tui.workspace.protected import ProtectedHashes, fingerprint
+from sia_tui.workspace.protected import ProtectedHashes
 
 
 class Unmeasurable(SiaError):
@@ -39,9 +41,9 @@ class EvaluationContext:
         self.config, self.store, self.checkout = config, store, checkout
         self.workspaces, self.model = workspaces, model
         self.budget = Budget(config.limits, lambda: store.archive.usage)
-        self.losses = Counter[int]()  # of workers, under each experiment
+        self.losses = Counter[int]()  # how many workers were lost under each experiment
         self.setup = ""  # a digest of the commands and protected files, as of the last `renew`
-        self.series = ""  # the `evaluator` of new experiments: metrics compare within one
+        self.series = ""  # new experiments' `evaluator`; metrics compare only within a series
         self._protected = protected
         self._idle_gateways: list[Gateway] = []
         self._hints = {""}
@@ -57,7 +59,7 @@ class EvaluationContext:
         if self.setup and self.checkout.away:
             return self.setup
         settings = (config.scoring.commands, config.metric, config.metric_pick, model)
-        return fingerprint(self._protected.current(), settings)
+        return _fingerprint(self._protected.current(), settings)
 
     async def renew(self) -> None:
         """Take in the project as it is now. No workspace may be leased meanwhile."""
@@ -69,7 +71,7 @@ class EvaluationContext:
 
     def start_series(self) -> None:
         """The project has changed so that earlier metrics no longer compare."""
-        self.series = fingerprint(self.series, self.workspaces.snapshot)
+        self.series = _fingerprint(self.series, self.workspaces.snapshot)
 
     @asynccontextmanager
     async def gateway(self, model: LlmSettings) -> AsyncIterator[Gateway]:
@@ -98,6 +100,7 @@ class EvaluationContext:
             self.store.emit(Notice(f"#{n} may have failed because of the sandbox. {hint}", True))
 
     def unmeasurable(self, what: str, why: str, log: str) -> Unmeasurable:
+        """An error with the end of the log, and the settings that may be the cause."""
         hints = [
             sandbox_hint(log, self.config.sandbox)
             or "`sia check` tries the command, and suggests patterns for its metric."
@@ -119,3 +122,7 @@ def quoted(part: str, lines: list[str]) -> str:
     """Lines of a command's output, to follow a sentence about it."""
     rows = "".join(f"\n  | {line[:300]}" for line in lines)
     return f"\nThe {part} of its output:{rows}" if rows else ""
+
+
+def _fingerprint(*parts: object) -> str:
+    return sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]

@@ -24,7 +24,7 @@ class GateEvaluator(Evaluator):
         self._scorer.needs_metric = False  # it is optional, and the script may print it
         self._scripts, self._archive = context.checkout.scripts, context.store.archive
         self._decided = False  # the script has accepted the candidate, or seen the baseline
-        self._turned_down = False  # it has not, and any further benchmark is for `secondary`
+        self._turned_down = False  # it has refused a candidate that `secondary` may still keep
 
     async def measure_baseline(self, version: Version) -> Score:
         if self._decided:
@@ -100,7 +100,7 @@ class GateEvaluator(Evaluator):
         return replace(score, holdout=await self.hold_out(version))
 
     async def _ask_anew(self, version: Version, score: Score) -> Score:
-        """With no best-so-far, the script can object only to the version itself."""
+        """For a tie that wins on `secondary`: does the script accept it with no best to beat?"""
         self._decided = True
         await self._take_turn(version)
         self._scripts.restore(None)
@@ -127,7 +127,10 @@ class GateEvaluator(Evaluator):
         self._scripts.begin(version.files)
 
     def _beat_a_replaced_parent(self, score: Score) -> bool:
-        """The script would compare it with a newer version, whose gain it lacks."""
+        """Whether its parent is no longer the best, and it has beaten that parent.
+
+        The script would compare it with the new best, whose gain it lacks.
+        """
         n, best = self._archive.open[self._n].parent, self._archive.best
         if n is None or best is None or n == best.n:
             return False

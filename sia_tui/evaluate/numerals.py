@@ -2,6 +2,7 @@
 
 import math
 import re
+from itertools import islice, takewhile
 from typing import NamedTuple, TypeAlias
 
 import regex
@@ -44,26 +45,20 @@ class Numeral(NamedTuple):
 
 
 def without_types(text: str) -> str:
+    """Turns np.float64(0.42) and the like into 0.42."""
     return _TYPED.sub(r"\1\2", text) if _MAY_BE_TYPED.search(text) else text
 
 
 def read(match: Match, group: int = 1, *, commas: bool = False) -> Numeral:
-    """`commas` says that the pattern expects them, so 1,234 is a thousand and more."""
+    """Widen a captured group to the whole number. With `commas`, 1,234 is read as 1234."""
     text, (start, end) = match.string, match.span(group)
-    if (plain := _PLAIN.match(text, start)) and plain.end() == end:  # a flood is made of these
+    if (plain := _PLAIN.match(text, start)) and plain.end() == end:  # the usual case, and quick
         return Numeral(float(plain[0]), "", start, end)
     for span in _DURATION.finditer(text, max(0, start - 20), end + 30):
         if span.start() < end and start < span.end() and sum(map(bool, span.groups())) > 1:
             hours, minutes, seconds = (float(part or 0) for part in span.groups())
             return Numeral(hours * 3600 + minutes * 60 + seconds, "", *span.span(), "s")
-    before = text[max(0, start - _LONGEST) : start]
-    left = start - len(before) + len(before.rstrip(_IN_A_TOKEN))
-    tokens: list[re.Match[str]] = []
-    for token in _TOKEN.finditer(text, left, end + _LONGEST):
-        if token.start() >= end or len(tokens) > 1:
-            break
-        if token.end() > start:
-            tokens.append(token)
+    tokens = _tokens_over(text, start, end)
     if len(tokens) != 1:
         return Numeral(None, _why_not(match[group], several=bool(tokens)), start, end)
     start, end = _item(tokens[0], match, group)
@@ -74,6 +69,14 @@ def read(match: Match, group: int = 1, *, commas: bool = False) -> Numeral:
     if start > match.start(group) and text[start - 1] == "-":
         start -= 1  # the pattern took this dash for a sign
     return Numeral(*_value(text[start:end].replace("\u2212", "-"), commas), start, end)
+
+
+def _tokens_over(text: str, start: int, end: int) -> list[re.Match[str]]:
+    """The first two numbers that overlap this span, with all their digits and separators."""
+    before = text[max(0, start - _LONGEST) : start]
+    left = start - len(before) + len(before.rstrip(_IN_A_TOKEN))
+    tokens = takewhile(lambda t: t.start() < end, _TOKEN.finditer(text, left, end + _LONGEST))
+    return list(islice((token for token in tokens if token.end() > start), 2))
 
 
 def _item(token: re.Match[str], match: Match, group: int) -> tuple[int, int]:

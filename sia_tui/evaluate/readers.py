@@ -17,9 +17,11 @@ from sia_tui.sandbox.reader import CASES, Reader, Reading
 Pick = Literal["last", "first", "sum"]
 Line = tuple[str, str]  # see `Reading.lines`
 
-_WINDOW, _OVERLAP, _CONTEXT = 256_000, 64_000, 128_000  # the context holds a table's head
-_SEEN = 8
-_SEARCH_SECONDS = 1  # of processor time for one window, during which the engine hears nothing
+_WINDOW = 256_000  # characters that are searched at once
+_OVERLAP = 64_000  # after a window, so that a match can end there
+_CONTEXT = 128_000  # before a window, where a table's head may give the unit
+_SEEN = 8  # values or names that a message lists
+_SEARCH_SECONDS = 1  # of processor time for one window, during which the engine is blocked
 _MAX_CASES, _MAX_LINES, _MAX_LABEL = 20_000, 30, 300
 _MOST_NANS = 3  # in a row
 _CASE = re.compile(rf"CASE(?<![^\n]CASE)[ \t]+(\S{{1,200}})[ \t]+{VALUE}")
@@ -86,7 +88,7 @@ class Search:
     spec: str
     pattern: regex.Pattern[str]
     needle: str = ""  # text without it is skipped, which is many times faster than the pattern
-    commas: bool = False
+    commas: bool = False  # the group has a comma, so 1,234 is one number
     typed: bool = False  # the pattern spells out brackets around a number, so they must stay
 
 
@@ -146,7 +148,7 @@ class Scanner(Reader):
         return text if self._search.typed else numerals.without_types(text)
 
     def _find(self, text: str, start: int = 0) -> list[regex.Match[str]]:
-        """All at once, or the time that we take over each match would count too."""
+        """A list and no iterator, or our own work between matches would count as its time."""
         if self._too_slow or self._search.needle not in text:
             return []
         try:
@@ -184,6 +186,7 @@ class Scanner(Reader):
             self._seen.append(numeral.value)
 
     def _take(self, numeral: numerals.Numeral, text: str, finder: units.Finder) -> None:
+        """Make this number the metric, or add it to the sum."""
         value, problem, start, end, unit = numeral
         unit = unit or finder.unit(start, end)
         label = text[max(0, start - _MAX_LABEL) : start].rpartition("\n")[2]
@@ -202,13 +205,13 @@ class Scanner(Reader):
                 self._value, self._problem = None, problem or "the sum is not a finite number"
 
     def _take_near_misses(self, tail: str) -> None:
-        """A line that reads like one that counted, here or for the baseline, counts too.
+        """Also count lines that the pattern misses, but that look like one that counted.
 
-        So no other line stands in for one whose value is written in a way that the pattern misses.
+        Otherwise, when `900 usec` becomes `1.1 msec`, an earlier line would give the metric.
         """
-        if self._lines and self._pick != "sum":
-            if self._pick == "first":
-                return
+        if self._lines and self._pick == "first":
+            return
+        if self._lines and self._pick == "last":
             tail = tail.rpartition("".join(self._lines[-1]))[2].partition("\n")[2]
         known = {_like(label): (label, value) for label, value in (*self._usual, *self._lines)}
         finder = units.Finder(tail)

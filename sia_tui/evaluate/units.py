@@ -92,6 +92,7 @@ def is_convertible(unit: str, to: str) -> bool:
 
 @lru_cache(256)
 def _conversion(unit: str, to: str) -> tuple[float, int]:
+    """A factor, and -1 if one unit is the other's inverse or else 1."""
     for new, new_counts in _meanings(unit):
         for old, old_counts in _meanings(to):
             both = new_counts and old_counts
@@ -118,6 +119,7 @@ def _meanings(unit: str) -> list[tuple[Any, set[str]]]:
 
 
 def _size(word: str, counts: set[str]) -> Any:
+    """A word that is no unit or scale is a thing that is counted, and is added to `counts`."""
     if re.fullmatch(_MEASURE, word):
         name = re.sub("^K(?!i)", "k", re.sub("b$", "bit", _SPELLINGS.get(word, word)))
         name = re.sub("(?i)(?<=.)(?:sec|byte|bit)\\w*", lambda unit: unit[0].lower(), name)

@@ -29,7 +29,7 @@ class Vetting:
         self._version, archive = context.store.version(best), context.store.archive
         snapshot, machine = context.workspaces.snapshot, evaluator.workspace.machine
         scores = archive.scores(self._version.name, snapshot, machine)
-        self._intact = [score.metric for score in scores if not score.failure]
+        self._intact = [score.metric for score in scores if not score.failure]  # not broken
         self.groups = _groups(self._version.files)  # the targets to break together, by a name
 
     async def require_trust(self) -> None:
@@ -73,6 +73,7 @@ class Vetting:
         )
 
     async def _reaction(self, files: Files) -> str:
+        """How their result differs from the best version's, beyond noise, or "" if it does not."""
         evaluator, usual = self._evaluator, self._context.calibration
         for _ in range(_REPEATS):
             evaluator.commands.quiet = True

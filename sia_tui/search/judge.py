@@ -40,7 +40,7 @@ class Comparison:
 
 
 class Settled(Exception):
-    """A score with no metric to compare ends the statistics."""
+    """Ends a comparison early, because a score has failed or has no metric."""
 
     def __init__(self, score: Score) -> None:
         self.score = score
@@ -83,7 +83,7 @@ class Samples:
         return [score.every_case for score in self.all]
 
     def from_the_start(self) -> Sample:
-        """For a second test, which is given the scores so far before any new one."""
+        """A sampler that replays the scores so far, and then measures."""
         unused = [score.metric or 0 for score in self.scores]
 
         async def sample() -> float:
@@ -210,6 +210,7 @@ class Judge:
         doubt_rival: bool,
         repeated: bool = False,
     ) -> tuple[SequentialTest, Ruling]:
+        """The sequential test. It is run again if what it assumed turns out to be wrong."""
         test, best_n = self.test(), self._archive.best_n
         was_steady, so_far = not test.noise(reference), (new.from_the_start(), old.from_the_start())
         ruling = await test.compare(*so_far, reference, effort, repeat=not repeated)
@@ -217,7 +218,7 @@ class Judge:
             test = self.test()  # another worker has found noise meanwhile
             ruling = await test.compare(new, old, reference, effort)
         if ruling.keep and doubt_rival and not old.scores and await old() != reference:
-            test = self.test()
+            test = self.test()  # the rival scores differently here
             ruling = await test.compare(new, old, await test.estimate(old), effort)
         return test, ruling
 

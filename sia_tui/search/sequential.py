@@ -38,11 +38,11 @@ SPOT_CHECK = 20  # after the second, only if this many candidates have gone by w
 class SearchEffort:
     """How many measurements go into each candidate. Gains are in standard deviations."""
 
-    looks: int  # at most, before it is held or discarded
-    paired: bool  # with a measurement of the current version after each, and two looks at least
-    odds: tuple[float, float, float]  # log odds of a SMALL gain: to give up, to hold, to stop
+    looks: int  # the most measurements before it is held, discarded or confirmed
+    paired: bool  # the current version is measured after each look, and there are two at least
+    odds: tuple[float, float, float]  # log odds of a SMALL gain at which to give up, hold, stop
     confirm_from: float  # a smaller gain waits for a combination
-    combine_at: float  # the sum of expected gains
+    combine_at: float  # held changes are combined once their expected gains add up to this
     stale: int  # candidates after which the current version is always measured again
 
 
@@ -145,7 +145,7 @@ class SequentialTest:
         self._age += 1
         looks: list[float] = []
         olds: list[float] = []
-        if not self._noise.sd:
+        if not self._noise.sd:  # no noise so far: repeat a winner, in case there is some
             looks = [await candidate()]
             for _ in range(self._repeats_for(looks[0]) if repeat else 0):
                 looks.append(await candidate())
@@ -221,7 +221,7 @@ class SequentialTest:
         return fmean(v for v in news if abs(self._gain(v, self._level) - middle) <= reach)
 
     def _log_odds(self, news: Sequence[float], olds: Sequence[float]) -> float:
-        """Of a SMALL gain against none."""
+        """The log odds of a SMALL gain against no gain."""
         return SMALL * (self._gain_in_sd(news, olds) - SMALL / 2) / _variance(news, olds)
 
     def _gain_in_sd(self, news: Sequence[float], olds: Sequence[float]) -> float:
@@ -347,5 +347,5 @@ class SequentialTest:
 
 
 def _variance(news: Sequence[float], olds: Sequence[float]) -> float:
-    """Of a gain in standard deviations, where the running level counts beside `olds`."""
+    """The variance of a gain, in units of sd squared. The running level counts beside `olds`."""
     return 1 / len(news) + 1 / (len(olds) + WEIGHT)

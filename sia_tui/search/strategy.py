@@ -16,11 +16,13 @@ from sia_tui.search.sequential import MIN_PAIRS, THOROUGH, THRIFTY, SearchEffort
 from sia_tui.store.archive import Archive
 
 _MOST_CRASHES = 2  # of one version: the first may have been the machine's or a server's fault
-_CHEAP_SECONDS, _CHEAP_SHARE = 1, 0.25  # a measurement is cheap up to either; share of a proposal
+_CHEAP_SECONDS = 1  # a measurement is cheap up to this,
+_CHEAP_SHARE = 0.25  # or up to this share of a proposal's time
 _LEAST_GAIN = 1.5  # in sd, for a combination that cannot grow
 _CONFIRMATION = 2 * MIN_PAIRS  # the fewest measurements that confirm a noisy gain
-_MOST_TIES = 12  # on top of each other: all of them ride along with the next keep
-STALL, _STEPS = 24, 4  # misses before a change of approach; and its proposals, with follow-ups
+_MOST_TIES = 12  # built on each other; the next keep includes them all
+STALL = 24  # misses before a change of approach
+_STEPS = 4  # proposals for one change of approach, with its follow-ups
 _CASES_EVERY = 4  # one miss in so many is followed by a change to a version that wins on some case
 
 
@@ -151,7 +153,7 @@ class Strategy:
         return None if most is None else most - self._archive.measurements
 
     def _misses(self) -> list[Experiment]:
-        """The latest proposals since the best version changed, newest first, but near misses."""
+        """The latest proposals on the best version, newest first, except those held for a gain."""
         best = self._archive.best_n
         latest = takewhile(lambda each: not each.adopted, reversed(self._archive.history))
         misses = (e for e in latest if e.parent == best and (e.step or not e.gain))

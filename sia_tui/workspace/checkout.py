@@ -40,7 +40,7 @@ class Checkout:
         self.scripts = ScriptFiles(store)
         self.outputs = Outputs(store)
         self.lent = False  # a gate script is running in the project, and may write the targets
-        self.seals: list[Sealed] = []  # of the generations that are running, oldest first
+        self.seals: list[Sealed] = []  # protected hashes of running generations, oldest first
         self._writing_the_best = False  # stays set if that fails, so that a repair does the rest
         self._store, self._archive = store, store.archive
         self._inode = store.project.root.stat().st_ino
@@ -51,6 +51,7 @@ class Checkout:
         return self._archive.branch.away
 
     def read(self, *also: Files) -> Files:
+        """The targets as they are on disk, with any paths that these versions add."""
         self.require_in_place()
         if self.away:
             return self.left
@@ -71,7 +72,7 @@ class Checkout:
         return self._archive.with_version(version)
 
     def lacks_state(self, experiment: Experiment) -> bool:
-        """Whether what goes with a version is missing, so that it has to be measured again."""
+        """Whether it has no saved outputs or gate files, and must be measured to get them."""
         return not experiment.adopted and (bool(self._archive.gate_files) or self.outputs.exist())
 
     def decide(self, candidate: Candidate, outcome: Outcome) -> None:
@@ -81,7 +82,7 @@ class Checkout:
                 self._store.decide(candidate, outcome, first)
             return
         self.withdraw()
-        if outcome.status != Status.DISCARDED:  # what gate scripts note of a discard is theirs
+        if outcome.status != Status.DISCARDED:  # the scripts may keep their notes on a discard
             self._restore_gate_files()
         self.outputs.forget(candidate.n)
         self._store.decide(candidate, outcome, *self._finished())
@@ -104,13 +105,13 @@ class Checkout:
         return [] if self.away else differing(found, files)
 
     def withdraw(self) -> None:
-        """Finish the journaled write: replace the bytes that are sia's, and leave any others."""
+        """Replace the version that `Writing` names. A file with other bytes is the user's."""
         if not (writing := self._archive.writing):
             return
         ours = self._store.files(writing.version)
         wanted = self._store.files(writing.back) if writing.back else self._store.best_files
         paths = [] if self.away else differing(ours, wanted)
-        while True:
+        while True:  # again, if the user saves a file meanwhile
             self.require_in_place()
             found = self.disk.read(paths)
             untouched = [path for path in paths if found.get(path) == ours.get(path)]
@@ -185,18 +186,20 @@ class Checkout:
     # The user's branch.
 
     def branch_changed(self) -> bool:
+        """Whether the user has left the session's branch or returned, and that is not journaled."""
         self.require_in_place()
         known, in_git = self._archive.branch, self._store.folder == self._store.project.root
         return in_git and (self.head.branch == known.name) == known.away
 
     async def follow_git(self) -> None:
-        """A checkout writes the files before it moves HEAD, and must not pass for a hand edit."""
+        """Wait for git first: it writes files before it moves HEAD, which looks like an edit."""
         in_doubt = self._archive.best and (self.head.busy or self.edits())
-        for _ in range(_GIT_LOOKS if in_doubt and self._store.project.git_dir else 0):
-            busy = self.head.busy
-            await asyncio.sleep(_GIT_SECONDS)
-            if not (busy or self.head.busy):
-                break
+        if in_doubt and self._store.project.git_dir:
+            for _ in range(_GIT_LOOKS):
+                was_busy = self.head.busy
+                await asyncio.sleep(_GIT_SECONDS)
+                if not (was_busy or self.head.busy):
+                    break
         self.follow_branch()
 
     def is_another_branches(self, file: Path) -> bool:
@@ -224,7 +227,7 @@ class Checkout:
             self._say_where_the_result_is()
 
     def _finished(self) -> list[Durable]:
-        """Nothing is left to repair, except after a command that another worker still runs."""
+        """Events that mark a write as done. Another worker's command may still need a repair."""
         ends = self._archive.unfinished and not self._writing_the_best
         return [Written(), *self.seals[:1]] if ends else []
 
@@ -232,6 +235,7 @@ class Checkout:
         self.scripts.restore(self._archive.best.gate_files if self._archive.best else None)
 
     def _come_back(self) -> None:
+        """Back on the session's branch: write the best, unless the targets were edited."""
         found, best = self.read(), self._archive.best
         if best and any(e.adopted for e in self._archive.with_version(Version.of(found).name)):
             with self._changing_the_best(found, self._store.best_files) as first:
@@ -251,7 +255,7 @@ class Checkout:
 
     @contextmanager
     def _changing_the_best(self, found: Files, new: Files) -> Iterator[Writing]:
-        """The block journals the event that it is given, together with the change."""
+        """The block must journal the yielded event with the new best. The files follow."""
         with self._store.reporting_afterwards():
             yield Writing(self._store.journal.put_version(found), self.disk.missing_folders(new))
             self._write_the_best()

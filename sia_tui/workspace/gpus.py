@@ -14,8 +14,8 @@ _AMD = Path("/sys/class/kfd/kfd/topology/nodes")
 
 @dataclass(frozen=True)
 class Gpus:
-    each: list[dict[str, str]]
-    alike: bool
+    each: list[dict[str, str]]  # the variables that select it
+    alike: bool  # all are of one model
 
 
 def find_gpus() -> Gpus:

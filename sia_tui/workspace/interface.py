@@ -28,7 +28,7 @@ class RunRequest:
     memory_mb: int | None = None
     reader: Callable[[Path], Reader] | None = None  # given the folder that the command runs in
     fresh: bool = True  # False: it also sees what the last commands wrote
-    save_as: str = ""  # WARM_UP, or the version's name for its build: later runs start with this
+    save_as: str = ""  # WARM_UP, or a version's name for its build. What it writes is then kept
     builds_needed: tuple[str, ...] = ()  # versions whose builds must stay saved
     holdout: bool = False  # it may read the hold-out's data, or a task's answers
     exports: bool = False  # what it writes goes to the project, as a gate script needs
@@ -98,8 +98,8 @@ class WorkspacePool(ABC):
     is_copy = True
     enforcement: Enforcement | None = None  # once it has started
     vetted: frozenset[str] = frozenset()  # machines that are known to measure their own copy
-    snapshot = ""  # names the rest of the project, as all of its workspaces have it
-    leads_outside = False  # the project goes on beyond the snapshot, where changes are not seen
+    snapshot = ""  # the name of the snapshot that all of its workspaces hold
+    leads_outside = False  # commands can read files outside the snapshot, which may change unseen
 
     @property
     def size(self) -> int:

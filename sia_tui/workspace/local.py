@@ -76,7 +76,7 @@ class LocalWorker(Workspace):
         self, runner: Runner, copy: Copy, thread: FileThread, scripts: ScriptFiles | None = None
     ) -> None:
         self.copy = copy
-        self.env: dict[str, str] = {}
+        self.env: dict[str, str] = {}  # names its GPU
         self.last_written: list[str] = []  # or deleted, by the last command
         self.reaches_original = not runner.relocates or runner.reaches_servers
         self._runner, self._thread, self._scripts = runner, thread, scripts
@@ -91,7 +91,7 @@ class LocalWorker(Workspace):
     async def run_with(
         self, scripts: Layer, request: RunRequest, on_output: Callable[[str], None]
     ) -> RunResult:
-        """`scripts` holds the gate scripts' files."""
+        """Run with these gate scripts' files, and bring nothing back. A Ray node calls it too."""
         copy = self.copy
 
         def as_in_the_project(text: str) -> str:
@@ -118,7 +118,6 @@ class LocalWorker(Workspace):
         await self._thread.do(partial(self.copy.load, version, Layer()), emit)
 
     async def written(self) -> list[str]:
-        """The files that anything has written or deleted since the last load."""
         return await self._thread.do(self.copy.written)
 
     async def has_saved(self, name: str) -> bool:
@@ -194,7 +193,7 @@ class CopyPool(SnapshotPool):
         self._size, self._scripts = size, scripts
         self._workers: list[LocalWorker] = []
         self._free: asyncio.LifoQueue[LocalWorker] = asyncio.LifoQueue()  # warm caches first
-        self._turn = asyncio.Lock()
+        self._turn = asyncio.Lock()  # makes leases first come, first served
 
     @property
     def size(self) -> int:
@@ -217,8 +216,9 @@ class CopyPool(SnapshotPool):
     async def renew(self) -> None:
         before = self.snapshot
         await super().renew()
-        for worker in self._workers if self.snapshot != before else ():
-            await worker.load(Version.of({}), self._emit)
+        if self.snapshot != before:  # copy now, while progress can be shown
+            for worker in self._workers:
+                await worker.load(Version.of({}), self._emit)
         snapshot = self._snapshot
         large = snapshot.shared.keys() & snapshot.listing.keys() - {*snapshot.environments}
         if large and snapshot.backend == "none" and not before:
@@ -248,6 +248,7 @@ class CopyPool(SnapshotPool):
         return worker
 
     def _share_the_machine(self, gpus: Gpus) -> None:
+        """Name the workers, hand out the GPUs, and say what the workers compete for."""
         size, cores, count = self.size, _cores(), len(gpus.each)
         for index, worker in enumerate(self._workers):
             worker.name = f"worker {index + 1}"

@@ -6,8 +6,7 @@ from pathlib import Path
 
 from sia_tui.core.events import Notice
 from sia_tui.store.session import SessionStore
-from sia_tui.workspace.protected import is_plain
-from sia_tui.workspace.tree import erase, look_at, scan
+from sia_tui.workspace.tree import erase, is_plain, look_at, scan
 
 
 class Outputs:

@@ -71,13 +71,13 @@ class ProjectWorkspace(Workspace, WorkspacePool):
             try:
                 yield self
             except BaseException as error:
-                if self._archive.writing and n in self._archive.open:
+                if n is not None and n in self._archive.open and self._archive.writing:
                     why = str(error) if isinstance(error, asyncio.CancelledError) else ""
                     outcome = Outcome(Status.VOID, why or "interrupted")
-                    checkout.decide(self._archive.open[n or 0], outcome)
+                    checkout.decide(self._archive.open[n], outcome)
                 raise
             finally:
-                if (now := head(self._store.project)) and now != commit:
+                if n is not None and (now := head(self._store.project)) and now != commit:
                     self._warn_of_commit(n, now[:8])
 
     async def run(self, request: RunRequest, on_output: Callable[[str], None]) -> RunResult:
@@ -144,10 +144,10 @@ class ProjectWorkspace(Workspace, WorkspacePool):
 
     @contextmanager
     def _lending(self, request: RunRequest) -> Iterator[None]:
-        """Let a gate script write the targets, then undo that. It may be a person's, so save it."""
+        """Let a gate script write the targets. Save those bytes, in case they are the user's."""
         checkout = self._checkout
         with ExitStack() as stack:
-            # Their best-so-far shows by the first keep. Later, only the user's files would.
+            # By the first keep the best-so-far is known. A later new file may be the user's.
             decides = request.exports and request.command != self._config.recover
             if decides and not self._archive.kept:
                 scope = self._protected.scope
@@ -161,8 +161,9 @@ class ProjectWorkspace(Workspace, WorkspacePool):
                     checkout.save(found, "What a gate script left in the targets")
                     checkout.disk.replace(found, checkout.left)
 
-    def _warn_of_commit(self, n: int | None, commit: str) -> None:
-        if (experiment := self._archive.experiments.get(-1 if n is None else n)) is None:
+    def _warn_of_commit(self, n: int, commit: str) -> None:
+        """The user has committed while this experiment was in the files."""
+        if not (experiment := self._archive.experiments.get(n)):
             return
         files = self._store.files(experiment.version)
         unkept = {p: files[p] for p in differing(files, self._store.best_files) if p in files}

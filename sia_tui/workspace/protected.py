@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Mapping
 from contextlib import suppress
-from hashlib import file_digest, sha256
+from hashlib import file_digest
 from pathlib import Path
 
 from sia_tui.config.scope import Scope
@@ -14,6 +14,7 @@ from sia_tui.store.files import File, Files, Stamp, WorkingFiles, stamp
 from sia_tui.store.journal import Journal
 from sia_tui.store.project import Project
 from sia_tui.store.session import SessionStore
+from sia_tui.workspace.tree import is_plain
 
 _HASHED_BYTES = 64 << 20  # a larger file is known by its size and mtime
 _KEPT_BYTES, _KEPT_FILES = 256 << 10, 100  # of the files whose bytes are kept, for a restore
@@ -21,11 +22,13 @@ Hashes = Mapping[str, str]  # by path from the project's root
 
 
 class ProtectedHashes:
+    """Hashes the protected files. One is read again only if `stat` shows a change."""
+
     def __init__(self, project: Project, scope: Scope, settings_file: Path | None) -> None:
         self.scope = scope
         self._project = project
         self._settings_file = settings_file  # protected, but a change to it voids nothing
-        self._known: dict[Path, tuple[Stamp | None, str, str]] = {}
+        self._known: dict[Path, tuple[Stamp | None, str, str]] = {}  # with its name and its hash
         self._stored: tuple[Hashes, str] | None = None
 
     def current(self, *, with_git: bool = False) -> dict[str, str]:
@@ -47,6 +50,7 @@ class ProtectedHashes:
         return self._stored[1]
 
     def changed(self, hashes: Hashes) -> list[str]:
+        """The files that were changed, added or deleted since these hashes were taken."""
         git = self._project.common_dir
         with_git = bool(git) and os.path.relpath(f"{git}/config", self._project.root) in hashes
         return sorted(
@@ -133,13 +137,3 @@ class ProtectedChanges:
             copy = project.set_aside(path, file.data)
             self._store.emit(Notice(f"{path} is set back. Its copy is {copy}.", warning=True))
         disk.replace(found, self._originals)
-
-
-def is_plain(root: Path, path: str) -> bool:
-    """Whether it is a file or absent, with no link on the way that could lead a write astray."""
-    file = (root / path).resolve()
-    return str(file) == os.path.normpath(root / path) and (file.is_file() or not file.exists())
-
-
-def fingerprint(*parts: object) -> str:
-    return sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]

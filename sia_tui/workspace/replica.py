@@ -51,7 +51,7 @@ class Layer:
 
     @classmethod
     def flattened(cls, folder: Path, layers: Sequence["Layer"]) -> "Layer":
-        """One for several, whose bytes are all in this folder or in their `data`."""
+        """Merge layers whose bytes are all in this folder or in their `data`."""
         data = {path: content for layer in layers for path, content in layer.data.items()}
         return cls(folder, _merged(layers), data)
 
@@ -75,7 +75,7 @@ class Replica:
         self.top = top
         self.found: Tree = {}  # what the folder held at the last look
         self._left: Tree = {}  # what it held after the last sync
-        self._made: Tree = {}  # the layers' entries that this was made from
+        self._made: Tree = {}  # the layers' entries at the last sync
         self._progress = progress or Progress()
 
     def look(self) -> list[str]:
@@ -188,7 +188,7 @@ class Replica:
 
 
 def _merged(layers: Sequence[Layer]) -> Tree:
-    """Only the first layer has to list the folders above its files."""
+    """What the layers add up to. Only the first has to list the folders above its files."""
     wanted = dict(layers[0].tree)
     for layer in layers[1:]:
         gone = [*layer.removed, *(p for p, entry in layer.tree.items() if not entry.is_folder)]

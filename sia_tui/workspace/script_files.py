@@ -1,4 +1,9 @@
-"""The files that gate scripts write. Those that hold their best-so-far follow the best version."""
+"""The files that gate scripts write.
+
+All of them are brought from a copy into the project, and loaded into later copies. Some are the
+scripts' record of their best result, their "best-so-far". Those are also saved with each keep, and
+restored whenever the best version is.
+"""
 
 import asyncio
 import os
@@ -16,10 +21,9 @@ from sia_tui.store.files import File, Files, WorkingFiles, differing, texts
 from sia_tui.store.project import git
 from sia_tui.store.session import SessionStore
 from sia_tui.workspace.outputs import bring
-from sia_tui.workspace.protected import is_plain
 from sia_tui.workspace.replica import Layer
 from sia_tui.workspace.snapshot import CopyRules
-from sia_tui.workspace.tree import Entry, Tree, erase, look_at
+from sia_tui.workspace.tree import Entry, Tree, erase, is_plain, look_at
 
 _LOGS = (".log", ".out", ".tsv", ".csv", ".jsonl", ".ndjson")
 _MAX_BYTES = 1 << 20
@@ -32,10 +36,10 @@ class ScriptFiles:
 
     def __init__(self, store: SessionStore) -> None:
         self._store, self._archive = store, store.archive
-        self._aside = store.project.state / "scripts" / store.session
+        self._aside = store.project.state / "scripts" / store.session  # see `root`
         self._version: Files = {}  # the targets that the scripts are run on
-        self._replaced = self._aside.with_suffix(".replaced")  # what `_brought` has replaced
-        self._brought: dict[str, Entry | None] = {}  # in this turn
+        self._replaced = self._aside.with_suffix(".replaced")  # the old bytes of `_brought`
+        self._brought: dict[str, Entry | None] = {}  # files written in this turn, as they were left
         self.holder: int | None = None  # the experiment whose turn it is
         self._turn = asyncio.Lock()
 
@@ -60,15 +64,16 @@ class ScriptFiles:
         self._store.write(GateWatched(()))
 
     def end(self, *, take_back: bool) -> None:
-        """A candidate that will be measured again must not meet the scripts' record of it."""
+        """End the turn. `take_back` undoes its writes, for a candidate that is measured again."""
         if self.holder is not None:
             self.holder = None
             self._turn.release()  # the next one runs only when this task awaits
         brought, self._brought = self._brought, {}
-        found = look_at(self.root, brought) if take_back else {}
-        for path, entry in brought.items():
-            if take_back and found.get(path) == entry:
-                bring(self._store, self._replaced, self.root, path, keep_old=False)
+        if take_back:
+            found = look_at(self.root, brought)
+            for path, entry in brought.items():
+                if found.get(path) == entry:  # else the user has changed it since
+                    bring(self._store, self._replaced, self.root, path, keep_old=False)
         if brought:
             erase(self._replaced)
 
@@ -112,11 +117,15 @@ class ScriptFiles:
             self._learn(before, read())
 
     def claim(self) -> None:
-        """After a kill. The user may have made files since, so only those a script names count."""
+        """After a kill in a script, take the new files that it names for its best-so-far.
+
+        Any other new file may be the user's.
+        """
         if found := tuple(path for path in self._archive.watched if (self.root / path).is_file()):
             self._store.write(GateFilesFound(found, self._store.journal.put_version({})))
 
     def save(self) -> str:
+        """Store the best-so-far in the journal, and return its name."""
         return self._store.journal.put_version(WorkingFiles(self.root).read(self._best_so_far()))
 
     def restore(self, version: str | None) -> None:
@@ -147,6 +156,7 @@ class ScriptFiles:
         return {path for found in self._archive.gate_files for path in found.paths}
 
     def _learn(self, before: Files, after: Files) -> None:
+        """Add the files that a script has changed to the best-so-far, unless git tracks them."""
         store, copies = self._store, self._version.values()
         found = [
             path
@@ -167,7 +177,7 @@ class ScriptFiles:
             store.emit(Notice(f"The gate script keeps {names}: a rollback restores that."))
 
     def _small(self, root: Path, paths: Iterable[str]) -> Files:
-        """Those that could be a best-so-far which is not known yet."""
+        """Read those of the paths that could be a new part of the best-so-far."""
         others = {*self._best_so_far(), *self._version}
         paths = [path for path in paths if path not in others and not path.endswith(_LOGS)]
         paths.sort(key=lambda path: path.count("/"))
@@ -181,6 +191,7 @@ class ScriptFiles:
         )
 
     def _named_and_absent(self, scope: Scope, command: str) -> tuple[str, ...]:
+        """File names that occur in a command or its scripts, and do not exist yet."""
         scripts = WorkingFiles(scope.root).read(executed_scripts(command, scope.root))
         names = set(_NAME.findall("\n".join([command, *texts(scripts).values()])))
         return tuple(

@@ -23,7 +23,8 @@ def choose_shared(
 ) -> list[str]:
     """Every environment, and the smallest large parts, so that most folders stay writable.
 
-    Nothing at or below a `private` path is shared, nor any folder above it or above an `own` one.
+    Commands write to `private` paths, so nothing in or above one is shared. sia replaces the `own`
+    files in each copy, so no folder above one is shared.
     """
     private, found = list(private), environments(listing)
     in_environment = covered(found)

@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from hashlib import sha256
 from pathlib import Path
+from typing import NamedTuple
 
 from sia_tui.config.env_files import is_env_file, redact
 from sia_tui.config.holdout import hidden_from_candidates
@@ -73,6 +74,13 @@ class CopyRules:
         )
 
 
+class SavedRun(NamedTuple):
+    """The warm-up or a build. Tools compare times, so the targets are kept as it saw them."""
+
+    targets: Layer
+    written: Layer
+
+
 class Snapshot:
     """Its methods block. Small files are copied to `folder`; large ones are shared in place."""
 
@@ -90,10 +98,10 @@ class Snapshot:
         self.shared: dict[str, Path] = {}  # by the path in a copy
         self.environments: list[str] = []
         self.withheld: list[Path] = []  # to hide from commands wherever a copy could show them
-        self.warm_up: tuple[Layer, Layer] | None = None  # if it serves every copy; see `Copy`
+        self.warm_up: SavedRun | None = None  # if one serves every copy
         self._replica = Replica(folder, progress) if folder else None
         self._secrets = secrets
-        self._unshared: list[str] = []
+        self._unshared: list[str] = []  # large paths that the evaluation writes
 
     @property
     def relocated(self) -> bool:
@@ -101,26 +109,15 @@ class Snapshot:
         return self.backend == "bubblewrap"
 
     def take(self, rules: CopyRules) -> None:
-        listing, left_out = self._list(rules)
-        if self.name and not self._differences(listing) and _same(rules, self.rules):
-            self.rules = rules
-            return
-        self.rules, self.listing, self.environments = rules, listing, environments(listing)
-        is_installed = covered(self.environments)
-        env_files = [path for path in listing if is_env_file(path) and not is_installed(path)]
-        private = (*rules.private, *self._unshared)
-        pinned = (*rules.versioned, *env_files, os.path.relpath(copies_home(), self.root))
-        shared = choose_shared(listing, private, pinned, self.backend)
-        self.shared = {path: self.root / path for path in shared}
-        in_shared, in_reach = covered(shared), covered([*shared, *self.environments])
-        self.withheld = [self.project.state, *(self.root / p for p in left_out if in_reach(p))]
-        own = portable(self.root, {p: entry for p, entry in listing.items() if not in_shared(p)})
-        layers = [Layer(self.root, own), *self._replacements(env_files), self._additions()]
-        layers += self._repositories(own) if rules.with_git else []
-        self._store([*layers, self._stand_ins()])
-        files = sorted(item for item in listing.items() if _counts(*item))
-        self.name = sha256(repr([rules.branch, files]).encode()).hexdigest()[:16]
-        self.warm_up = None
+        """Take in the project as it is now, unless nothing that matters has changed."""
+        listing, hidden = self._list(rules)
+        # A file that a keep adds to the targets was not in the snapshot, so it changes nothing.
+        same_rules = self.name and replace(self.rules, versioned=rules.versioned) == rules
+        self.rules = rules
+        if not same_rules or self._differences(listing):
+            self._fill(listing, hidden)
+            files = sorted(item for item in listing.items() if _is_input(*item))
+            self.name = sha256(repr([rules.branch, files]).encode()).hexdigest()[:16]
 
     def changes(self, rules: CopyRules) -> list[str]:
         """The files that a measurement might notice have changed."""
@@ -146,10 +143,26 @@ class Snapshot:
         ]
         if wanted:
             self._unshared += wanted
-            name, self.name = self.name, ""
-            self.take(self.rules)
-            self.name = name
+            self._fill(*self._list(self.rules))  # it keeps its name
         return sorted(wanted)
+
+    def _fill(self, listing: Tree, hidden: list[str]) -> None:
+        """Choose what to share, and copy the rest."""
+        rules, self.listing, self.environments = self.rules, listing, environments(listing)
+        is_installed = covered(self.environments)
+        env_files = [path for path in listing if is_env_file(path) and not is_installed(path)]
+        private = (*rules.private, *self._unshared)
+        own = (*rules.versioned, *env_files, os.path.relpath(copies_home(), self.root))
+        shared = choose_shared(listing, private, own, self.backend)
+        self.shared = {path: self.root / path for path in shared}
+        is_shared, in_reach = covered(shared), covered([*shared, *self.environments])
+        self.withheld = [self.project.state, *(self.root / p for p in hidden if in_reach(p))]
+        copied = portable(self.root, {p: e for p, e in listing.items() if not is_shared(p)})
+        layers = [Layer(self.root, copied), *self._replacements(env_files), self._additions()]
+        if rules.with_git:
+            layers += self._repositories(copied)
+        self._store([*layers, self._stand_ins()])
+        self.warm_up = None
 
     def _list(self, rules: CopyRules) -> tuple[Tree, list[str]]:
         """What belongs in a copy, and the paths that must be kept from commands."""
@@ -174,11 +187,13 @@ class Snapshot:
         def matters(path: str) -> bool:
             old, new = self.listing.get(path), listing.get(path)
             grew = new and new.size >= (old.size if old else 0)
-            return _counts(path, new or old or FOLDER) and not (grew and _is_log(self.root / path))
+            is_input = _is_input(path, new or old or FOLDER)
+            return is_input and not (grew and _is_log(self.root / path))
 
         return list(filter(matters, changed(self.listing, listing)))
 
     def _replacements(self, env_files: list[str]) -> list[Layer]:
+        """The session's branch, if another is checked out, and .env files without secrets."""
         rules, layers = self.rules, []
         if rules.branch:
             files, removed = files_on_branch(self.project, rules.branch)
@@ -193,7 +208,7 @@ class Snapshot:
         return layers
 
     def _additions(self) -> Layer:
-        """A cache folder that shows the user's, and sitecustomize.py."""
+        """sitecustomize.py, and a cache folder with a link to each entry of the user's."""
         files = {".sia/.gitignore": File(b"*\n")}
         if not self.relocated:
             files[f"{PYTHON}/sitecustomize.py"] = File(_SITECUSTOMIZE.read_bytes())
@@ -230,6 +245,7 @@ class Snapshot:
         return Layer(tree={path: stand_in(source) for path, source in self.shared.items()})
 
     def _store(self, layers: list[Layer]) -> None:
+        """Merge the layers, and set the hold-out's data apart."""
         if self._replica:
             self._replica.sync(*layers)
             whole = Layer(self._replica.top, dict(self._replica.found))
@@ -241,12 +257,7 @@ class Snapshot:
         self.layer, self.holdout_layer = replace(whole, tree=rest), replace(whole, tree=held)
 
 
-def _same(one: CopyRules, other: CopyRules) -> bool:
-    """A file that a keep adds to the targets was not in the snapshot, so it changes nothing."""
-    return replace(one, versioned=other.versioned) == other
-
-
-def _counts(path: str, entry: Entry) -> bool:
+def _is_input(path: str, entry: Entry) -> bool:
     return not entry.is_folder and not _NOT_AN_INPUT.search(path)
 
 

@@ -133,6 +133,12 @@ def _redirected(top: Path, folder: Path, link: str) -> str:
     return link if link.startswith("/") else real
 
 
+def is_plain(root: Path, path: str) -> bool:
+    """Whether it is a file or absent, with no link on the way that could lead a write astray."""
+    file = (root / path).resolve()
+    return str(file) == os.path.normpath(root / path) and (file.is_file() or not file.exists())
+
+
 def erase(path: Path) -> None:
     if path.is_symlink() or not path.is_dir():
         with suppress(FileNotFoundError, NotADirectoryError):
