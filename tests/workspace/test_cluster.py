@@ -185,6 +185,21 @@ async def test_the_pool_connects_again_when_the_head_is_back(shop, wires, monkey
         assert (await measuring[0]).log == "score: 7\n"
 
 
+async def test_late_calls_about_a_cancelled_job_leave_the_next_one_alone():
+    async def say(text, job):
+        job.show(text)
+        await asyncio.sleep(60)
+
+    node = NodeWorker()
+    node.say = say
+    await node.begin(0, "say", "old")
+    await node.begin(1, "say", "new")
+    await node.cancel(0)
+    assert await node.news(0) == ("", [], None)
+    assert await node.news(1) == ("new", [], None)
+    await node.close()
+
+
 def test_a_cluster_that_cannot_serve_is_refused_before_any_model_call(shop, wires):
     shop.configure(sandbox={"backend": "none"}, ray={"gpus": 1})
     with pytest.raises(ConfigError, match="Its nodes have 2 CPUs and 0 GPUs"):
