@@ -249,7 +249,7 @@ class Checkout:
         name = self._archive.branch.name.removeprefix("refs/heads/")
         text = (
             f"You have left {name} for a branch with other targets, so nothing is written to your"
-            f" files. The result is in `sia finish`, and goes to your files once you are on {name}."
+            " files until you are back. `sia finish` gives you the result on any branch."
         )
         self._store.emit(Notice(text, warning=True))
 
