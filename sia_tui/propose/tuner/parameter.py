@@ -7,7 +7,7 @@ from enum import Enum
 from sia_tui.propose.tuner.constants import LARGEST, Constant, is_integer
 
 _CLOSE_ENOUGH = 0.05  # to a bound, in a parameter's units
-_TRUSTED_FOR = 8  # results, for each failure at a bound
+_TRUSTED_FOR = 8  # results, for each of a bound's `failures`
 
 
 class MoveResult(Enum):
@@ -26,20 +26,25 @@ class Bound:
 
     worked: float = -math.inf  # the furthest position that gave a metric
     failed: float = math.inf  # the nearest one beyond it that gave none
-    failures: int = 0
-    age: int = 0  # results since the last of them
+    failures: int = 0  # the first, and each test of the lapsed bound; the others may be chance
+    age: int = 0  # results since any failure
+
+    @property
+    def has_lapsed(self) -> bool:
+        return self.age >= _TRUSTED_FOR * self.failures
 
     def learn(self, position: float, *, worked: bool) -> None:
         if worked:
             self.worked, self.age = max(self.worked, position), self.age + 1
         elif position > self.worked > -math.inf:
-            self.failed, self.failures, self.age = min(self.failed, position), self.failures + 1, 0
+            self.failures += not self.failures or (self.has_lapsed and position >= self.failed)
+            self.failed, self.age = min(self.failed, position), 0
         if self.worked >= self.failed:  # the failures had another cause
             self.failed, self.failures = math.inf, 0
 
     def furthest(self, precision: float) -> float:
         """Halfway to the failure, until that is close. An old bound may be tested again."""
-        if self.age >= _TRUSTED_FOR * self.failures:
+        if self.has_lapsed:
             return math.inf
         gap = self.failed - self.worked
         return self.worked + gap / 2 if gap > precision else self.worked

@@ -12,6 +12,7 @@ from sia_tui.core.events import Said, Voice
 from sia_tui.core.experiment import Author, Direction, Experiment, Record, Status
 from sia_tui.propose.alternating import AlternatingProposer
 from sia_tui.propose.proposer import Brief
+from sia_tui.propose.tuner.parameter import Parameter
 from sia_tui.propose.tuner.tuner import Tuner
 
 START = "A = 100\nB = 2.0\nC = -10\nseed = 42\n"
@@ -194,6 +195,17 @@ async def test_a_bound_that_depends_on_another_constant_is_lifted():
         lambda v: None if v["A"] > v["B"] else (v["A"] - 900) ** 2 + (v["B"] - 1000) ** 2,
     )
     assert (await session.run(60)).values == pytest.approx({"A": 900, "B": 1000}, rel=0.05)
+
+
+def test_chance_crashes_in_one_direction_hold_joint_moves_back_only_briefly():
+    param = Parameter(integer=False, signed=False, logarithmic=False, unit=10, priority=1)
+    param.learn_bounds(10, worked=True)
+    for value in (18, 14, 16):
+        param.learn_bounds(value, worked=False)
+    assert param.bounded(10, 2) < 0.4
+    for _ in range(8):
+        param.learn_bounds(10, worked=True)
+    assert param.bounded(10, 2) == 2
 
 
 async def test_it_makes_progress_on_a_noisy_metric():
