@@ -57,7 +57,8 @@ class Tuner:
         loss = self._loss(brief.current) if brief.current else None
         rng = random.Random(f"{self._seed} {brief.n}")
         for move in program.search.moves(here.values, loss, brief.n, rng):
-            if here.moved(move.values).key not in program.tried:
+            if (key := here.moved(move.values).key) not in program.tried:
+                program.tried.add(key)  # another worker's brief may be older than this proposal
                 hypothesis, reply = _describe(here, move)
                 brief.emit(Said(brief.n, Voice.REPLY, reply))
                 edits, constants = program.edit(brief.files, move.values), (*move.values.items(),)

@@ -208,6 +208,13 @@ def test_chance_crashes_in_one_direction_hold_joint_moves_back_only_briefly():
     assert param.bounded(10, 2) == 2
 
 
+async def test_two_proposals_that_start_together_differ():
+    session = Session(START, bowl)
+    briefs = (replace(session.brief(), n=n) for n in (1, 2))
+    one, other = await asyncio.gather(*map(session.tuner.propose, briefs))
+    assert one.edits != other.edits
+
+
 async def test_it_makes_progress_on_a_noisy_metric():
     rng = random.Random(0)
     session = await Session(START, lambda v: bowl(v) + rng.gauss(0, 5), noise=5).run(80)
