@@ -1,4 +1,4 @@
-"""Shell completion: the script, and completers for session ids and themes."""
+"""Shell completion: the script, and completers for session ids, tasks and themes."""
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -45,6 +45,13 @@ def sessions(context: click.Context) -> list[str]:
 
     with read(project_of(context.params.get("config"))) as journal:
         return list(journal.sessions())[::-1]
+
+
+@completer
+def tasks(context: click.Context) -> list[str]:
+    from sia_tui.generations.task import bundled_tasks
+
+    return list(bundled_tasks())
 
 
 @completer

@@ -11,7 +11,7 @@ from typing import Any
 
 import click
 
-from sia_tui.cli.completion import completer, sessions, themes
+from sia_tui.cli.completion import completer, sessions, tasks, themes
 from sia_tui.cli.console import warn
 from sia_tui.config.agents import IMPLS
 from sia_tui.config.flat import nested
@@ -32,15 +32,16 @@ class Flag:
 
     def option(self, command: Command) -> Command:
         repeats, choices = self.value.endswith("..."), re.findall("[a-z-]+", self.value)
-        words = themes if self.setting == "theme" else completer(lambda _: choices)
+        words = {"theme": themes, "task": tasks}.get(self.setting, completer(lambda _: choices))
+        is_path = self.value in ("PATH...", "DIR")
         return click.option(
             *self.names.split(),
             self.key,
             metavar=self.value.removesuffix("..."),
             multiple=repeats,
             is_flag=None if self.value else True,  # False would make the value optional
-            type=click.Path(readable=False) if self.value == "PATH..." else None,
-            shell_complete=None if self.value == "PATH..." else words,
+            type=click.Path(readable=False) if is_path else None,
+            shell_complete=None if is_path else words,
             help=f"{self.help} Repeats." if repeats else self.help,
         )(command)
 

@@ -31,6 +31,8 @@ def offered(shop, monkeypatch):
         ("sia init --provider o", ["openai", "ollama"]),
         ("sia demo pri", ["primes", "primes-js"]),
         ("sia run --target kn", ["file,kn"]),
+        ("sia run --task gp", ["gpqa"]),
+        ("sia run --task-dir my", ["file,my"]),
         ("sia resume --session ", []),
     ],
 )
