@@ -228,10 +228,11 @@ class _Preflight:
                 continue
             text = (
                 f"The score ignores the target: with {name} broken, the result is the same. The"
-                " command may read a stale copy, a cached build or an installed package."
+                " command may read a stale copy, a cached build or an installed package. If the"
+                " target is a stub that scores nothing yet, this is expected."
             )
             if self._context.workspaces.is_copy:
-                text += f" If it reads the project itself: {USE_THE_PROJECT}"
+                text += f" If the command reads the project itself: {USE_THE_PROJECT}"
             self._tell("target", Grade.PROBLEM, text)
 
     async def _diagnose(self, baseline: Experiment, evaluator: Evaluator) -> str:

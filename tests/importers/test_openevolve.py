@@ -220,3 +220,6 @@ def test_a_failure_score_lets_a_task_start_from_a_stub(task):
         ("kept", -7),
     ]
     assert "'todo' is not defined" in task.server.prompts[0]
+    task.sia("rollback")
+    task.server.script("OK")
+    assert "a stub" in task.sia("check").out
