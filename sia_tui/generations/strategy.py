@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from sia_tui.config.flat import Flat
 from sia_tui.config.schema import Config
-from sia_tui.core.display import change, points
+from sia_tui.core.display import change, counted, points
 from sia_tui.core.errors import LimitReached
 from sia_tui.core.experiment import Author, Candidate, Experiment, Status
 from sia_tui.core.score import Outcome
@@ -66,8 +66,7 @@ class GenerationStrategy(Strategy):
         if under_way and not self._archive.baseline:
             raise LimitReached("max_gen", "Until one has a score, generations run one at a time")
         if self._archive.generations + under_way >= (most := self._config.max_gen):
-            count = f"{most} generations" if most > 1 else "1 generation"
-            raise LimitReached("max_gen", f"Reached the limit of {count}")
+            raise LimitReached("max_gen", f"Reached the limit of {counted(most, 'generation')}")
         latest = self._archive.history[self._earlier :][-MOST_MISSES:]
         if sum(experiment.generation is None for experiment in latest) == MOST_MISSES:
             raise LimitReached("stalled", f"{MOST_MISSES} proposals in a row never ran")

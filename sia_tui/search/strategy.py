@@ -7,7 +7,7 @@ from itertools import islice, takewhile
 
 from sia_tui.config.flat import Flat
 from sia_tui.config.schema import Config
-from sia_tui.core.display import number
+from sia_tui.core.display import counted, number
 from sia_tui.core.errors import LimitReached
 from sia_tui.core.experiment import Author, Candidate, Experiment, Status
 from sia_tui.core.score import Outcome
@@ -115,7 +115,8 @@ class Strategy:
         if aim is not None and best is not None and self._config.direction.gain(best, aim) >= 0:
             raise LimitReached("stop_at", f"Reached {number(best)}; the aim was {number(aim)}")
         if archive.iterations + under_way >= (most := limits.max_iterations):
-            raise LimitReached("max_iterations", f"Reached the limit of {most} iterations")
+            count = counted(most, "iteration")
+            raise LimitReached("max_iterations", f"Reached the limit of {count}")
         repeats = self._config.judge.repeats
         each = 1 if repeats == "auto" else repeats
         reserve = max(each - 1, _CONFIRMATION + 2 if self.near_misses() else 1)

@@ -49,7 +49,7 @@ class Roles:
             config = config.model_copy(update={"llm": resolve(config.llm)})
         if config.llm.provider == "tuner" and (name == _SAME or (config.has_task and not meta)):
             raise ConfigError(
-                "This needs a model, and the tuner is none.", "Name one with --provider."
+                "This needs a model, and the tuner is not one.", "Name one with --provider."
             )
         proposer = config.llm
         if meta:
