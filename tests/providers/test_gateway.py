@@ -203,6 +203,12 @@ async def test_the_door_opens_the_gateway_and_nothing_else(
     assert (result.exit_code, len(calls)) == (5, 8)
 
 
+ADDS_A_TOOL = {
+    "type": "tool_addition",
+    "tool": {"type": "tool_definition", "definition": {"type": "web_fetch_20250910"}},
+}
+
+
 @pytest.mark.parametrize(
     ("provider", "path", "body", "said"),
     [
@@ -218,6 +224,16 @@ async def test_the_door_opens_the_gateway_and_nothing_else(
             RESPONSES,
             {"tools": [{"type": "namespace", "tools": [{"type": "mcp"}]}]},
             "mcp",
+        ),
+        (
+            "openai",
+            RESPONSES,
+            {"input": [{"type": "additional_tools", "tools": [{"type": "web_search"}]}]},
+            "web_search",
+        ),
+        *(
+            ("anthropic", MESSAGES, {"messages": [{"content": [block]}]}, "web_fetch")
+            for block in (ADDS_A_TOOL, {"type": "compaction", "tool_changes": [ADDS_A_TOOL]})
         ),
         ("openai", RESPONSES, {"background": True}, "background"),
     ],

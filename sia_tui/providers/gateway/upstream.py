@@ -68,11 +68,9 @@ class Upstream:
                     f" {one_line(str(model))}. Take the name from the variable SIA_MODEL.",
                     400,
                 )
-        tools = objects(body.get("tools"))
-        tools += [inner for tool in tools for inner in objects(tool.get("tools"))]  # namespaces
         kinds = [
             str(tool.get("type") or "custom")
-            for tool in tools
+            for tool in _declared_tools(body)
             if (tool.get("type"), tool.get("execution")) != ("tool_search", "client")
         ]
         names = _DENIED | _STORED if path == RESPONSES else _DENIED
@@ -83,6 +81,19 @@ class Upstream:
                 " only tools that your own code runs.",
                 400,
             )
+
+
+def _declared_tools(body: Json) -> list[Json]:
+    """A request lists its tools, but may also add some in the middle of the conversation."""
+    tools = _inside([body, *_inside([body], "input")], "tools")
+    blocks = _inside(_inside([body], "messages"), "content")
+    for block in blocks + _inside(blocks, "tool_changes"):
+        tools += objects([fields(block.get("tool")).get("definition")])
+    return tools + _inside(tools, "tools")  # namespaces
+
+
+def _inside(parents: list[Json], key: str) -> list[Json]:
+    return [child for parent in parents for child in objects(parent.get(key))]
 
 
 def reply_to(path: str) -> Reply:
