@@ -16,7 +16,9 @@ from sia_tui.workspace.interface import RunRequest, RunResult, WorkerLost, Works
 BASELINE_SECONDS = 1800  # it may have to be built from nothing
 _LEAST_SECONDS = 60
 _MOST_LOSSES = 3  # of workers under one candidate, which is then likely to be their cause
-_ERROR = re.compile(r"[\w.]*(Error|Exception)\b|error\[")
+_ERROR = re.compile(
+    r"[\w.]*(Error|Exception)\b|error\[|\[ERROR\] Failed to execute|Execution failed for task"
+)
 
 
 class CommandRunner:
@@ -78,7 +80,7 @@ class CommandRunner:
         elif result.exit_code in (0, allowed):
             return None
         else:
-            # Node and cargo end with a line that says less than the error before it.
+            # Node, cargo, Maven and Gradle end with a line that says less than the error before it.
             tail = result.log.strip().splitlines()[-20:] or [""]
             last = one_line(next(filter(_ERROR.match, reversed(tail)), tail[-1]), 160)
             why = f"exit code {result.exit_code}" + (f": {last}" if last else "")

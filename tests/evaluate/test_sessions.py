@@ -254,6 +254,19 @@ def test_a_session_that_stored_no_units_learns_them_when_it_is_resumed(shop, wor
     assert [(e.status, e.metric) for e in run.experiments] == [("discarded", 500), ("kept", 0.2)]
 
 
+@pytest.mark.parametrize(
+    ("error", "advice"),
+    [
+        ("[ERROR] Failed to execute goal test", "[ERROR] -> [Help 1]"),
+        ("Execution failed for task ':test'.", "BUILD FAILED in 10s"),
+    ],
+)
+def test_a_failed_builds_reason_is_its_error_and_not_its_last_line(shop, error, advice):
+    shop.write("build.log", f"{error}\n{advice}\n")
+    shop.configure(checks=["grep -q 1 knob.txt || ! cat build.log"])
+    assert error in shop.run(level(2)).experiments[1].reason
+
+
 def test_a_death_under_make_is_not_excused_by_makes_own_last_line(shop):
     shop.write("Makefile", f"all:\n\t@{PYTHON} evaluate.py\n")
     versions = SOLVES.format(4, 0), SOLVES.format(2, "1 / 0"), SOLVES.format(2, "os._exit(1)")
