@@ -36,7 +36,6 @@ _CACHES = {
     "cargo": (".cargo/registry", ".cargo/git"),
     "go": ("{cache}/go-build", "go/pkg"),
     "mvn": (".m2/repository",),
-    "gradle": (".gradle/caches",),
     "ccache": ("{cache}/ccache", ".ccache"),
     "nvidia-smi": (".triton", ".nv"),
 }

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from sia_tui.sandbox.policy import within
 from sia_tui.store.project import Project
+from sia_tui.workspace import gradle
 from sia_tui.workspace.replica import Layer, Replica
 from sia_tui.workspace.repository import private_repository
 from sia_tui.workspace.snapshot import CACHE, PYTHON, Snapshot
@@ -25,6 +26,7 @@ def variables(snapshot: Snapshot, original: Path, copy: Path) -> dict[str, str]:
         "XDG_CACHE_HOME": str(seen / CACHE),
         "TORCH_EXTENSIONS_DIR": str(seen / ".sia/torch_extensions"),
         "PYTHONPYCACHEPREFIX": "",
+        **gradle.variables(seen),
     }
     built = os.environ.get("CARGO_TARGET_DIR")
     if built and not within(original / built, [original]):

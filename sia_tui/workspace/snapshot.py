@@ -20,6 +20,7 @@ from sia_tui.sandbox.hints import REFUSED
 from sia_tui.sandbox.policy import CREDENTIALS, cache_folder
 from sia_tui.store.files import File
 from sia_tui.store.project import Project
+from sia_tui.workspace import gradle
 from sia_tui.workspace.copies_dir import copies_home
 from sia_tui.workspace.replica import Layer, Progress, Replica
 from sia_tui.workspace.repository import files_on_branch, is_tracked, private_repository
@@ -208,11 +209,11 @@ class Snapshot:
         return layers
 
     def _additions(self) -> Layer:
-        """sitecustomize.py, and a cache folder with a link to each entry of the user's."""
+        """sitecustomize.py, and folders for caches, with links to what the user's hold."""
         files = {".sia/.gitignore": File(b"*\n")}
         if not self.relocated:
             files[f"{PYTHON}/sitecustomize.py"] = File(_SITECUSTOMIZE.read_bytes())
-        links = {CACHE: FOLDER}
+        links = {CACHE: FOLDER, **gradle.links()}
         with suppress(OSError):
             links |= {f"{CACHE}/{path.name}": link_to(path) for path in cache_folder().iterdir()}
         layer = Layer.of_files(files, time.time_ns())

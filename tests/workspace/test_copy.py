@@ -116,6 +116,22 @@ async def test_the_cache_folder_is_private_but_for_named_tools(shop, backend):
     assert sorted(tree(cache)) == ["models/weights", "pip/wheel"]
 
 
+async def test_gradle_has_its_own_home_and_reads_the_users_downloads(shop, backend, monkeypatch):
+    monkeypatch.delenv("GRADLE_USER_HOME", raising=False)
+    home, release = Path.home() / ".gradle", "wrapper/dists/gradle-9-bin/hash"
+    for name in ("caches/modules-2", "daemon/registry", f"{release}/lib", f"{release}/zip.lck"):
+        (home / name).parent.mkdir(parents=True, exist_ok=True)
+        (home / name).write_text(f"{Path(name).name}\n")
+    before = tree(home)
+    [seen] = await outputs(
+        shop.root,
+        f"cd $GRADLE_USER_HOME && mkdir caches daemon && echo locked > {release}/zip.lck"
+        f" && cat {release}/lib $GRADLE_RO_DEP_CACHE/modules-2",
+    )
+    assert seen == ["lib", "modules-2"]
+    assert tree(home) == before
+
+
 @pytest.mark.parametrize("layout", ["plain", "worktree", "subfolder", "submodule"])
 async def test_git_works_in_a_copy_and_leaves_the_users_alone(shop, tmp_path, backend, layout):
     root = shop.root
