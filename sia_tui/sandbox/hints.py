@@ -8,7 +8,7 @@ from sia_tui.core.secrets import is_secret_name
 
 _NETWORK = re.compile(
     r"network is unreachable|name resolution|name or service not known|could(?: not|n't) resolve"
-    r"|ENETUNREACH|EAI_AGAIN|ENOTFOUND|ECONNREFUSED|connection refused|dns error"
+    r"|ENETUNREACH|EAI_AGAIN|\bENOTFOUND|ECONNREFUSED|connection refused|dns error"
     r"|failed to connect|couldn't connect|APIConnectionError|nodename nor servname",
     re.I,
 )

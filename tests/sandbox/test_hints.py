@@ -72,7 +72,7 @@ def test_a_failure_for_want_of_access_names_the_setting(log, setting):
 
 
 @pytest.mark.parametrize(
-    "log", ["KeyError: 'score'", "/bin/sh: 1: ./run.sh: Permission denied", "ZeroDivisionError"]
+    "log", ["KeyError: 'score'", "/bin/sh: 1: ./run.sh: Permission denied", "FileNotFoundError"]
 )
 def test_other_failures_get_no_hint(log):
     assert sandbox_hint(log) == ""
