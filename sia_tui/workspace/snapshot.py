@@ -17,8 +17,8 @@ from sia_tui.config.schema import Config
 from sia_tui.config.scope import Scope, fixed_part
 from sia_tui.core.secrets import Secrets
 from sia_tui.sandbox.hints import REFUSED
-from sia_tui.sandbox.policy import CREDENTIALS, cache_folder
-from sia_tui.store.files import File
+from sia_tui.sandbox.policy import CREDENTIALS, cache_folder, environments_of, paths_named
+from sia_tui.store.files import File, Stamp, stamp
 from sia_tui.store.project import Project
 from sia_tui.workspace import gradle
 from sia_tui.workspace.copies_dir import copies_home
@@ -49,6 +49,7 @@ class CopyRules:
     holdout: tuple[str, ...] = ()  # some may be outside the project
     passed: tuple[str, ...] = ()  # secret variables that stay in .env files
     branch: str = ""  # take tracked files from this branch, as another is checked out
+    packages: tuple[tuple[str, Stamp | None], ...] = ()  # site-packages outside the project
     with_git: bool = True
     withholds: Callable[[str], bool] | None = None  # hides more, from an agent
 
@@ -72,6 +73,7 @@ class CopyRules:
             holdout=relative(hidden_from_candidates(config)),
             passed=config.sandbox.env,
             branch=branch,
+            packages=_outside_packages(config),
         )
 
 
@@ -118,11 +120,14 @@ class Snapshot:
         if not same_rules or self._differences(listing):
             self._fill(listing, hidden)
             files = sorted(item for item in listing.items() if _is_input(*item))
-            self.name = sha256(repr([rules.branch, files]).encode()).hexdigest()[:16]
+            self.name = sha256(repr([rules.branch, rules.packages, files]).encode()).hexdigest()[
+                :16
+            ]
 
     def changes(self, rules: CopyRules) -> list[str]:
         """The files that a measurement might notice have changed."""
-        return [p for p in self._differences(self._list(rules)[0]) if p not in rules.versioned]
+        inside = [p for p in self._differences(self._list(rules)[0]) if p not in rules.versioned]
+        return [*inside, *(folder for folder, _ in {*rules.packages} ^ {*self.rules.packages})]
 
     def leads_outside(self) -> bool:
         """Whether it is only a part of a repository, or has a link to somewhere else."""
@@ -256,6 +261,15 @@ class Snapshot:
         held = {path: whole.tree[path] for path in filter(is_held, whole.tree)}
         rest = {path: entry for path, entry in whole.tree.items() if path not in held}
         self.layer, self.holdout_layer = replace(whole, tree=rest), replace(whole, tree=held)
+
+
+def _outside_packages(config: Config) -> tuple[tuple[str, Stamp | None], ...]:
+    """Of the environments on PATH or in a command. Any install changes such a folder's stamp."""
+    named = (path for command in config.commands for path in paths_named(command, config.root))
+    found = environments_of([*map(Path, os.get_exec_path()), *named])
+    outside = (folder for folder in found if not folder.is_relative_to(config.root))
+    folders = (path for folder in outside for path in folder.glob("lib/*/site-packages"))
+    return tuple((str(folder), stamp(folder)) for folder in sorted(folders))
 
 
 def _is_input(path: str, entry: Entry) -> bool:
