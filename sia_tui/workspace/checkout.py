@@ -19,7 +19,7 @@ from sia_tui.core.events import (
 from sia_tui.core.experiment import Author, Candidate, Experiment, Record, Status
 from sia_tui.core.score import Outcome
 from sia_tui.store.files import Files, Version, WorkingFiles, differing
-from sia_tui.store.head import HeadWatch, head, head_holds
+from sia_tui.store.head import MID_OPERATION, HeadWatch, head, head_holds
 from sia_tui.store.session import SessionStore
 from sia_tui.workspace.outputs import Outputs
 from sia_tui.workspace.protected import ProtectedChanges
@@ -47,7 +47,7 @@ class Checkout:
 
     @property
     def away(self) -> bool:
-        """Whether another branch is checked out, so that nothing may be read or written."""
+        """Whether another branch is checked out, or git is mid-operation. Nothing is written."""
         return self._archive.branch.away
 
     def read(self, *also: Files) -> Files:
@@ -193,7 +193,7 @@ class Checkout:
 
     async def follow_git(self) -> None:
         """Wait for git first: it writes files before it moves HEAD, which looks like an edit."""
-        in_doubt = self._archive.best and (self.head.busy or self.edits())
+        in_doubt = self._archive.best and (self.head.busy or self.edits() or self.branch_changed())
         if in_doubt and self._store.project.git_dir:
             for _ in range(_GIT_LOOKS):
                 was_busy = self.head.busy
@@ -219,7 +219,9 @@ class Checkout:
             store.write(BranchChanged(self.head.branch))
             self.scripts.move_from(scripts_root)
             self._come_back()
-        elif tip in (None, head(store.project)) or not self.edits():
+        elif not tip or (
+            self.head.branch != MID_OPERATION and (tip == head(store.project) or not self.edits())
+        ):
             store.write(BranchChanged(self.head.branch))
         else:
             store.write(BranchChanged(known.name, away=True))
@@ -247,9 +249,12 @@ class Checkout:
 
     def _say_where_the_result_is(self) -> None:
         name = self._archive.branch.name.removeprefix("refs/heads/")
+        why, until = f"You have left {name} for a branch with other targets", "you are back"
+        if self.head.branch == MID_OPERATION:
+            why, until = "git has a conflict, a rebase or a bisect under way", "that is done"
         text = (
-            f"You have left {name} for a branch with other targets, so nothing is written to your"
-            " files until you are back. `sia finish` gives you the result on any branch."
+            f"{why}, so nothing is written to your files until {until}."
+            " `sia finish` gives you the result on any branch."
         )
         self._store.emit(Notice(text, warning=True))
 

@@ -62,8 +62,9 @@ class ProjectWorkspace(Workspace, WorkspacePool):
             if checkout.away:
                 branch = self._archive.branch.name.removeprefix("refs/heads/")
                 raise SiaError(
-                    f"The session measures in the files of {branch}, which is not checked out.",
-                    "Switch back and run `sia resume`, or resume with --workspace copy.",
+                    f"The session measures in the files of {branch}, which is not checked out"
+                    " or has a conflict.",
+                    "Go back to it and run `sia resume`, or resume with --workspace copy.",
                 )
             self._hashes = self._protected.current(with_git=True)
             commit = head(self._store.project)
