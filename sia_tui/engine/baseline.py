@@ -22,6 +22,7 @@ from sia_tui.store.files import differing
 from sia_tui.workspace.disturbances import resolve_disturbances
 
 _MOST_RENEWALS = 2  # for one winner, or a file that changes all the time would stop every keep
+_SAME_CRASHES = 3  # in a row, after which the evaluation itself may be what is broken
 
 
 class Baselines:
@@ -43,6 +44,7 @@ class Baselines:
         self._snapshot_is_old = True
         self._renewals = Counter[int]()
         self._checked: tuple[int | None, str] | None = None  # a best, on a snapshot
+        self._worked_at = 0  # the history's length when the best version was last seen to work
 
     def outdated(self) -> bool:
         """Whether `catch_up` has anything to do."""
@@ -51,7 +53,7 @@ class Baselines:
             return True
         if checkout.edits() or self._context.current_setup() != self._context.setup:
             return True
-        return bool(self._reason_to_measure_again()) or not self._is_checked
+        return bool(self._reason_to_measure_again()) or self._keeps_crashing or not self._is_checked
 
     async def still_hold_for(self, winner: Candidate) -> bool:
         """Whether it may be kept: nothing that it was compared on has changed since."""
@@ -133,6 +135,15 @@ class Baselines:
             n == self._archive.best_n or was_measured_on_it
         )
 
+    @property
+    def _keeps_crashing(self) -> bool:
+        """Whether the latest candidates all crashed in the same way, though the best did not."""
+        history, best = self._archive.history, self._archive.best
+        latest = history[max(self._worked_at, len(history) - _SAME_CRASHES) :]
+        crashes = [e.reason for e in latest if e.status == Status.CRASHED and not e.failed_check]
+        works = best and best.status != Status.CRASHED and self._strategy.needs_working_baseline
+        return bool(works) and len(crashes) == _SAME_CRASHES and len(set(crashes)) == 1
+
     def _reason_to_measure_again(self) -> str:
         best, context = self._archive.best, self._context
         if best is None:
@@ -147,6 +158,13 @@ class Baselines:
 
     async def _measure_what_is_new(self, vetted: bool) -> None:
         checkout, best = self._checkout, self._archive.best
+        targets = sorted(self._store.best_files)
+        if best and targets and self._strategy.needs_working_baseline and not checkout.read():
+            raise Unmeasurable(
+                f"No target is left: {', '.join(targets[:5])} has gone.",
+                f"`sia rollback --to {best.n}` writes it again, and `sia resume` then goes on."
+                " A target with a new name needs a new run.",
+            )
         if best and not self._reason_to_measure_again():
             await self._complete_calibration(best)
             await self._check_on_this_snapshot(best)
@@ -160,11 +178,25 @@ class Baselines:
         if reason:
             checkout.drop_open_edits(but=found)
             await self._adopt(checkout.open_edit(found, reason))
+        if self._keeps_crashing and (best := self._archive.best):
+            await self._require_working(best)
         if vetted and (best := self._archive.best):
             async with self._evaluators.lease(best.n) as evaluator:
                 await evaluator.warm_up(self._store.version(best))
         self._checked = self._archive.best_n, self._workspaces.snapshot
         self._warn_of_unprinted_names()
+
+    async def _require_working(self, best: Experiment) -> None:
+        """No more proposals are paid for if something outside the snapshot has broken."""
+        version, failures = self._store.version(best), 0
+        while self._keeps_crashing:
+            async with self._evaluators.lease(best.n, vetted=False) as evaluator:
+                score = await evaluator.measure(version, f"Checking that #{best.n} still works")
+                if not score.failure:
+                    self._worked_at = len(self._archive.history)
+                elif (failures := failures + 1) == _SAME_CRASHES:
+                    what = f"The best version, #{best.n}, no longer works either"
+                    raise self._context.unmeasurable(what, score.failure.reason, score.log)
 
     def _warn_of_unprinted_names(self) -> None:
         """The settings may be newer than the baseline, which would have refused them."""
@@ -220,6 +252,8 @@ class Baselines:
         if failure := score.failure:
             if is_first and should_work:
                 what = "The baseline could not be measured"
+                if self._archive.baseline:
+                    what = "The changed project could not be measured"
                 raise self._context.unmeasurable(what, failure.reason, score.log)
             is_void = bool(self._archive.disturbances)  # somebody else wrote: a person decides
             status = Status.VOID if is_void else Status.CRASHED

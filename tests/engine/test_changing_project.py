@@ -1,6 +1,8 @@
 """The user goes on working in their checkout while a session measures in a copy."""
 
+import os
 import shutil
+from contextlib import suppress
 
 import pytest
 
@@ -59,6 +61,49 @@ def test_nor_does_one_beside_the_project(shop, bonus, way):
         shop.git("init", "-q", "..")
     run = shop.run(after(lambda: save(beside, "5\n"), level(8)))
     assert proposed(run) == [("discarded", 13)]
+
+
+@pytest.mark.parametrize("moment", ["during the run", "before a resume"])
+def test_nor_does_an_install_into_an_environment_elsewhere(shop, bonus, monkeypatch, moment):
+    environment = shop.outside()
+    (packages := environment / "lib/python3/site-packages").mkdir(parents=True)
+    (environment / "pyvenv.cfg").touch()
+    monkeypatch.setenv("PATH", f"{environment}/bin:{os.environ['PATH']}")
+    shop.write("measure.sh", WITH_BONUS.replace("bonus", f"{packages}/bonus"))
+    save(packages / "bonus", "0\n")
+    if moment == "during the run":
+        run = shop.run(after(lambda: save(packages / "bonus", "5\n"), level(8)))
+    else:
+        shop.run()
+        save(packages / "bonus", "5\n")
+        run = shop.resume(level(8), iterations=1)
+    assert proposed(run) == [("discarded", 13)]
+
+
+def test_no_more_is_paid_for_once_something_elsewhere_has_broken_the_evaluation(shop):
+    (needed := shop.outside() / "data").touch()
+    shop.write("measure.sh", f"set -e; cat {needed}\n{MEASURE}")
+    with pytest.raises(SiaError, match="#0, no longer works"):
+        shop.run(after(needed.unlink, level(2)), level(3), level(4), iterations=20)
+    assert len(shop.server.requests) == 3
+    needed.touch()
+    assert shop.resume(level(4), iterations=4).summary.best == 4
+
+
+def test_candidates_that_crash_alike_by_their_own_fault_stop_nothing(shop):
+    run = shop.run(*(whole("knob.txt", f"level = {word}\n") for word in "abcd"), level(2))
+    assert run.statuses[1:] == [*["crashed"] * 4, "kept"]
+
+
+def test_a_renamed_target_stops_the_run_and_is_not_made_again(shop):
+    def rename():
+        (shop.root / "knob.txt").rename(shop.root / "dial.txt")
+
+    with pytest.raises(SiaError, match="No target is left"):
+        shop.run(level(2), after(rename, level(3)), level(4))
+    assert (len(shop.server.requests), (shop.root / "knob.txt").exists()) == (2, False)
+    assert shop.sia("rollback", "--to", 1).code == 0
+    assert shop.resume(iterations=3).summary.best == 4
 
 
 def test_a_version_from_before_the_edit_is_measured_again_when_it_is_restored(shop, bonus):
@@ -243,6 +288,32 @@ def test_the_best_is_written_when_the_user_comes_back(shop, branches):
     run = shop.run(after(switch, level(2)), level(3), after(come_back, level(0)), react=react)
     assert (run.statuses[1:], seen) == (["kept", "kept", "discarded"], [""])
     assert shop.read() == shop.read("model.txt") == "level = 2\n"
+
+
+@pytest.mark.parametrize("file", ["knob.txt", "notes.md"])
+@pytest.mark.parametrize("operation", ["merge", "rebase"])
+def test_a_conflict_in_git_is_left_to_the_user(shop, operation, file):
+    shop.commit()
+    for switch, text in ((("-b", "other"), THEIRS), (("main",), "level = 2\n")):
+        shop.git("checkout", "-q", *switch)
+        shop.write(file, text)
+        shop.git("add", "-A")
+        shop.git("commit", "-qm", "Change it")
+    seen = []
+
+    def begin():
+        with suppress(AssertionError):  # git exits with 1
+            shop.git(operation, "other")
+        seen.append(shop.read())
+
+    def give_up():
+        seen.append(shop.read())
+        shop.git(operation, "--abort")
+
+    run = shop.run(after(begin, level(5)), after(give_up, level(0)))
+    assert run.statuses == ["baseline", "kept", "discarded"]
+    assert (seen[1], shop.read()) == (seen[0], "level = 5\n")
+    assert not any("their work" in prompt for prompt in shop.server.prompts)
 
 
 def test_a_rollback_on_another_branch_waits_for_the_way_back(shop, branches):

@@ -149,7 +149,8 @@ def after_the_keep(act):
 
 def test_a_rollback_brings_back_a_target_deleted_in_mid_session(shop):
     react = after_the_keep((shop.root / "knob.txt").unlink)
-    assert shop.run(level(2), level(3), react=react).experiments[2].author == "human"
+    with pytest.raises(SiaError, match="No target is left"):
+        shop.run(level(2), level(3), react=react)
     assert (shop.sia("rollback", "--to", 1).code, shop.read()) == (0, "level = 2\n")
 
 
