@@ -104,13 +104,15 @@ class Account:
         return one_line(" ".join(re.findall(r"[^\W\d](?:[\w./@-]*\w)?", literal)), 40) or "metric"
 
     @cached_property
-    def beside(self) -> list[str]:
-        """The names of the other metrics that are shown wherever the metric is."""
+    def beside(self) -> dict[str, Direction]:
+        """The other metrics that are shown wherever the metric is, and which way is better."""
         from sia_tui.config.values import Bound, Objective, beside_the_metric  # pydantic is slow
 
-        secondary = map(Objective.model_validate, self.settings.get("secondary", ()))
-        bounds = map(Bound.model_validate, self.settings.get("require", ()))
-        return beside_the_metric(secondary, bounds)
+        secondary = [*map(Objective.model_validate, self.settings.get("secondary", ()))]
+        bounds = [*map(Bound.model_validate, self.settings.get("require", ()))]
+        ways = {each.name: Direction.MAXIMIZE for each in bounds if ">" in each.comparison}
+        ways |= {each.name: each.direction for each in secondary}
+        return {n: ways.get(n, Direction.MINIMIZE) for n in beside_the_metric(secondary, bounds)}
 
     # What is in the result
 
@@ -258,8 +260,14 @@ class Account:
     def holdout_noise(self) -> float:
         """Each side was measured once, so a change must stand out from the metric's noise."""
         if (reduced := self.archive.reduced) and reduced.start_holdout is not None:
-            return 2 * math.hypot(reduced.noise, reduced.noise)
-        return 2 * math.hypot(*(e.noise for e in (self.start, self.best) if e))
+            return 2 * self.holdout_error(reduced.noise, reduced.noise)
+        return 2 * self.holdout_error(*(e.noise for e in (self.start, self.best) if e))
+
+    def holdout_error(self, *noises: float) -> float:
+        """Of a difference on the hold-out. If its values are larger, so is their noise."""
+        ends = filter(None, (self.archive.baseline, self.best))
+        ratios = (abs(e.holdout / e.metric) for e in ends if e.holdout and e.metric)
+        return math.hypot(*noises) * max(1, min(ratios, default=1))
 
     @property
     def holdout_rose(self) -> bool:
@@ -278,7 +286,7 @@ class Account:
         old, new = (e.others if e else {} for e in (self.start, self.best))
         if (reduced := self.archive.reduced) and reduced.others:
             old, new = reduced.others
-        return {name: Figure(old.get(name), new[name]) for name in self.beside if name in new}
+        return {n: Figure(old.get(n), new[n], way) for n, way in self.beside.items() if n in new}
 
     @cached_property
     def kept_for(self) -> list[str]:
@@ -363,7 +371,9 @@ class Account:
         if (self.holdout.old, self.holdout.new) != (None, None):
             yield "Unseen" if self.task else "Hold-out", str(self.holdout)
         if moved := Counter(case.movement for case in self.cases):
-            yield "Cases", ", ".join(f"{count:,} {word}" for word, count in moved.items())
+            counts = ", ".join(f"{count:,} {word}" for word, count in moved.items())
+            is_reduced = self.archive.reduced and self.archive.reduced.dropped
+            yield "Cases", f"{counts}, with all the changes" if is_reduced else counts
 
     def facts(self) -> Iterator[tuple[str, str]]:
         """The figures, then what is outside the result, and what `sia finish` wrote."""

@@ -6,6 +6,8 @@ from sia_tui.account.account import Account
 from sia_tui.account.trust import better_on_holdout
 from sia_tui.core.experiment import Author
 
+_WITHOUT_A_FLAG = ("max_tokens", "stop_at")  # limits that would stop a resumed run at once
+
 
 def can_finish(account: Account) -> bool:
     proposed = any(e.author != Author.HUMAN for e in account.changes)
@@ -30,7 +32,9 @@ def next_steps(account: Account) -> dict[str, str]:
         steps[f"{rollback} --to {ahead.n}"] = f"take {account.name(ahead)}, though unconfirmed"
     if account.undone and not account.changed:
         steps[f"{rollback} --to {account.undone[-1].n}"] = "bring the last keep back"
-    steps[f"sia resume {named}{_higher_limit(account)}"] = "go on"
+    reason = archive.summary.stop_reason if archive.summary else ""
+    first = f", after changing limits.{reason} in sia.yaml" if reason in _WITHOUT_A_FLAG else ""
+    steps[f"sia resume {named}{_higher_limit(account, reason)}"] = f"go on{first}"
     if account.changed and not account.task:
         steps[rollback] = "restore the files to before this session"
     return steps
@@ -46,15 +50,17 @@ def take_the_patch(account: Account, git: str = "git") -> dict[str, str]:
     return {command: "have only the patch in your files"}
 
 
-def _higher_limit(account: Account) -> str:
+def _higher_limit(account: Account, stop_reason: str) -> str:
     """The flag, with a leading space, that raises the limit that stopped the run; or empty."""
     archive = account.archive
-    match archive.summary.stop_reason if archive.summary else None:
+    match stop_reason:
         case "max_iterations":
             return f" --max-iterations {max(2 * archive.iterations, 10)}"
         case "max_measurements":
             limit = account.settings["limits"]["max_measurements"]
             return f" --max-measurements {2 * max(limit, archive.measurements, 10)}"
+        case "max_cost":
+            return f" --max-cost {2 * account.settings['limits']['max_cost']:g}"
         case "max_gen":
             return f" --max_gen {2 * archive.generations}"
     return ""

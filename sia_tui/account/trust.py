@@ -1,6 +1,5 @@
 """How far a session's gain can be trusted: a verdict, and each reason for it."""
 
-import math
 from collections.abc import Iterator
 from enum import IntEnum
 from statistics import NormalDist
@@ -76,10 +75,12 @@ def better_on_holdout(account: Account) -> Experiment | None:
     lead, keep = max(leads, key=lambda pair: pair[0], default=(0, first))
     if lead <= 0 or not account.differ(first, keep):
         return None
+    if account.figure(account.holdout.new, keep.holdout).gain <= 0:  # `sia finish` has mended it
+        return None
     level = SIGNIFICANT / len(leads)
     if account.is_accuracy:
         return keep if account.unseen_chance(best, keep) <= level else None
-    noise = NormalDist().inv_cdf(1 - level / 2) * math.hypot(keep.noise, best.noise)
+    noise = NormalDist().inv_cdf(1 - level / 2) * account.holdout_error(keep.noise, best.noise)
     return keep if lead > noise else None
 
 
@@ -105,7 +106,9 @@ def _gain(account: Account) -> Check:
 def _recorded_gain(account: Account) -> Check:
     metric, best = account.metric, account.best
     assert best
-    if account.settings.get("benchmark") and not (account.archive.memory and metric.gain > 0):
+    lost_its_score = metric.old is not None and metric.new is None and not best.adopted
+    was_judged = account.archive.memory and metric.gain > 0
+    if account.settings.get("benchmark") and not (was_judged or lost_its_score):
         return Check(WARN, "Your script decided each keep. None was checked for noise.")
     if metric.new is None:
         return Check(BAD, "The current version has no score.")
@@ -149,8 +152,7 @@ def _earlier_keep(account: Account) -> Iterator[Check]:
             WARN,
             f"On {_holdout_name(account)}, {account.name(keep)} did better than"
             f" {account.name(best)}: {account.score(keep.holdout)} against"
-            f" {account.score(best.holdout)}. `sia rollback --session {account.session}"
-            f" --to {keep.n}` goes back to it.",
+            f" {account.score(best.holdout)}.",
         )
 
 
@@ -163,6 +165,8 @@ def _holdout(account: Account) -> Iterator[Check]:
     went = f"{holdout.format(holdout.old)} to {holdout.format(holdout.new)}"
     if not account.journaled:
         yield Check(WARN, "With no journal, nothing shows that the agents never saw the answers.")
+    elif holdout.old is None and holdout.new is not None:
+        yield Check(NOTE, f"On {name}, the start has no score to compare with.")
     elif holdout.old is None:
         yield Check(NOTE, "No hold-out shows whether it carries over to other inputs.")
     elif holdout.new is None and account.best and not account.best.adopted:
@@ -232,7 +236,7 @@ def _caveats(account: Account) -> Iterator[Check]:
         (WARN, "The score jumped implausibly at {}.", [e for e in line if e.flag]),
     ]
     yield from (Check(level, text.format(account.names(of))) for level, text, of in doubts if of)
-    if archive.baseline and account.best and archive.baseline.evaluator != account.best.evaluator:
+    if len({e.evaluator for e in (archive.baseline, account.best, archive.calibration) if e}) > 1:
         text = "The evaluation changed on the way, so earlier scores do not compare."
         yield Check(WARN if account.metric.old is None else NOTE, text)
     if archive.started and archive.started.sandbox == "none":

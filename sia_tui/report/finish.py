@@ -12,6 +12,7 @@ from sia_tui.config.schema import Config
 from sia_tui.core.display import counted, duration, one_line, share, spend, visible
 from sia_tui.report import jsonl
 from sia_tui.report.markup import fenced, inline
+from sia_tui.session.finish.commits import without_issue_links
 from sia_tui.session.finish.forecast import Estimate, Forecast
 from sia_tui.session.finish.result import ChangeDecision, Finished
 from sia_tui.session.public_events import usage_fields
@@ -48,7 +49,7 @@ def markdown(finished: Finished) -> str:
         f"## {_title(finished)}",
         "\n".join(f"- {figure}" for figure in _figures(finished)),
         f"**{verdict.text}.**",
-        "\n".join(f"- {check.mark} {inline(check.text)}" for check in checks),
+        "\n".join(f"- {check.mark} {_prose(check.text)}" for check in checks),
         f"**Not reduced:** {inline(found.unreduced)}." if found.unreduced else "",
         f"### Kept ({len(kept)})\n\n{_table(kept)}",
         f"### Left out ({len(dropped)})\n\n{_table(dropped)}" if dropped else "",
@@ -103,6 +104,10 @@ def _change(decision: ChangeDecision) -> dict[str, object]:
     return {"n": e.n, "author": e.author, "hypothesis": e.hypothesis, "reason": decision.reason}
 
 
+def _prose(text: str) -> str:
+    return inline(without_issue_links(text))
+
+
 def _title(finished: Finished) -> str:
     files = finished.delivery.files
     aim = re.split(r"\.\s|\n", finished.config.goal.strip())[0].removesuffix(".")
@@ -114,7 +119,7 @@ def _figures(finished: Finished) -> Iterator[str]:
     account, found = finished.account, finished.findings
     if account.metric.new is not None:
         better = "higher" if account.direction == "maximize" else "lower"
-        place = f"{inline(account.place)}; {better} is better"
+        place = f"{_prose(account.place)}; {better} is better"
         yield f"{inline(account.metric_name)}: **{account.metric}**, {place}"
     yield from (f"{inline(name)}: {text}" for name, text in account.figures())
     if found.whole and found.whole != found.gain:
@@ -125,7 +130,7 @@ def _figures(finished: Finished) -> Iterator[str]:
 
 def _table(decisions: list[ChangeDecision]) -> str:
     rows = [
-        f"| {each.experiment.n} | {inline(each.experiment.hypothesis)} | {inline(each.reason)} |"
+        f"| {each.experiment.n} | {_prose(each.experiment.hypothesis)} | {_prose(each.reason)} |"
         for each in decisions[-_MAX_ROWS:]
     ]
     left_off = len(decisions) - _MAX_ROWS

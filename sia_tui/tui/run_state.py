@@ -90,6 +90,8 @@ class RunState:
         match event:
             case events.Said(n, voice, text):
                 self.transcript.say(n, voice, text)
+            case Working(Phase.MEASURING, detail, int(n)) if n in self.archive.experiments:
+                self.transcript.introduce(n, detail)  # the output may be another version's
             case events.Called():
                 self._count(event)
             case events.RolledBack(to):

@@ -89,7 +89,8 @@ def test_of_five_keeps_of_which_two_do_nothing_three_are_exported(shop, tmp_path
     assert "**0 -> 7 (+7)**" in done.out and "Hold-out: 0 -> 7" in done.out
     kept, left_out = done.out.split("### Left out (2)")
     assert "| 3 | Raise b. | without it, 5 (-28.6%) |" in kept and "| 4 |" in left_out
-    assert r"\<script\>x\</script\> \| \@you, fixes \#1" in left_out and "\x1b" not in done.out
+    assert r"\<script\>x\</script\> \| \@you, fixes experiment 1" in left_out
+    assert "\x1b" not in done.out
     assert (shop.read(), shop.history(), shop.history("--sessions")) == (mine, history, sessions)
     assert (shop.root / ".git/index").read_bytes() == index
     assert not (shop.root / "hooked").exists() and shop.git("rev-parse", "HEAD") == start

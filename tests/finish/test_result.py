@@ -6,7 +6,7 @@ from sia_tui.core.experiment import Author, Experiment, Status
 from sia_tui.session.finish.commits import message
 from sia_tui.session.finish.result import ChangeDecision
 from sia_tui.store.files import File
-from tests.workshop import level
+from tests.workshop import block, level
 
 CHECK = "! grep -q 3 knob.txt"
 GATE = {"benchmark": "true", "evaluate": "! grep -q 3 knob.txt", "metric": None}
@@ -56,3 +56,42 @@ def test_a_commit_subject_stands_alone(hypothesis, subject):
     written = message("abc123", ChangeDecision(of, True, "#2 needs it"), before, after, str)
     assert written.partition("\n\n")[0] == subject
     assert "#" not in written and hypothesis.replace("#", "experiment ") in written
+
+
+@pytest.mark.parametrize("is_left_out", [True, False])
+def test_the_summary_warns_of_a_change_that_hurts_the_hold_out_only_if_it_stays(shop, is_left_out):
+    shop.write("knob.txt", "a=0\n\nb=0\n\nc=0\n")
+    score = f"$((10 + a + (c && {int(is_left_out)} ? 5 : b + c)))"
+    shop.write("measure.sh", f". ./knob.txt; echo CASE one $b; echo score: {score}\n")
+    shop.write("unseen.sh", ". ./knob.txt; echo score: $((10 + 5 * a - 4 * b + c))\n")
+    shop.configure(holdout="sh unseen.sh")
+    shop.commit()
+    shop.run(*(block(f"{name}=0", f"{name}=1") for name in "abc"))
+    assert "#1 did better than #3" in shop.sia("status").out
+
+    summary = shop.sia("finish", "--yes").out
+
+    assert ("experiment 1 did better than experiment 3" in summary) != is_left_out
+    assert ("--to 1" in shop.sia("status").out) != is_left_out
+    assert ("Cases: 1 better, with all the changes" in summary) == is_left_out
+
+
+def test_a_merge_is_not_advised_once_the_user_has_committed_the_targets(shop):
+    shop.commit()
+    shop.run(level(5))
+    assert "git merge" in shop.sia("finish", "--yes").err
+    shop.git("commit", "-qam", "Take it")
+    said = shop.sia("finish", "--yes").err
+    assert "git merge" not in said and "other commits have changed knob.txt" in said
+
+
+def test_in_gate_mode_a_crash_that_was_gone_back_to_is_not_written(shop):
+    shop.configure(benchmark="! grep -q 3 knob.txt && sh measure.sh", evaluate="true")
+    shop.commit()
+    shop.run(level(2), level(3))
+    shop.sia("rollback", "--to", 2)
+    assert "The current version has no score" in shop.sia("status").out
+
+    done = shop.sia("finish", "--yes", "--branch", "clean")
+
+    assert done.code and "cannot be measured" in done.err and "clean" not in shop.git("branch")

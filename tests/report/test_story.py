@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from sia_tui.account.account import Account
 from sia_tui.core.commands import Choice
 from sia_tui.core.errors import SiaError
 from sia_tui.core.experiment import Status
@@ -94,3 +95,36 @@ def test_a_folder_target_is_shown_as_the_folder(shop):
     assert first_line.endswith("by editing src")
     assert shop.sia("history", "--sessions").out.endswith("  src\n")
     assert "- Targets: src\n" in markdown(shop)
+
+
+def test_another_metric_gains_in_its_own_direction(tmp_path):
+    bounds = ["size <= 9x", "recall >= 0.5x"]
+    with writing(tmp_path, metric="score", secondary={"ms": "minimize"}, require=bounds) as writer:
+        writer.add(Status.BASELINE, 100, others={"ms": 5, "size": 5, "recall": 5})
+        writer.add(Status.KEPT, 90, others={"ms": 4, "size": 4, "recall": 4})
+        gains = {name: figure.gain for name, figure in Account(writer.archive).others.items()}
+    assert gains == {"ms": 1, "size": 1, "recall": -1}
+
+
+def test_after_a_changed_evaluation_an_older_keep_is_not_said_to_lack_a_hold_out(shop):
+    shop.configure(holdout="sed 's/level =/score:/' knob.txt")
+    shop.run(level(2))
+    shop.write("measure.sh", "sed -n 's/^level = /score: 1/p' knob.txt\n")
+    shop.resume(level(3), iterations=2)
+    shop.sia("rollback", "--to", 1)
+    status = shop.sia("status").out
+    assert "The evaluation changed" in status and "No hold-out" not in status
+
+
+def test_the_advice_to_go_on_gets_past_the_limit_that_stopped_the_run(shop):
+    shop.configure(limits={"stop_at": 2})
+    shop.run(level(2), iterations=5)
+    assert "go on, after changing limits.stop_at" in shop.sia("status").out
+
+    prices = {"input": 0, "output": 100}
+    shop.configure(limits={"stop_at": None, "max_cost": 1}, llm={"prices": prices})
+    assert shop.run(iterations=1).summary.stop_reason == "max_cost"
+    advice = next(line for line in shop.sia("status").out.splitlines() if "# go on" in line)
+    shop.server.script(level(3))
+    shop.sia(*advice.partition("#")[0].split()[1:])
+    assert shop.read() == "level = 3\n"

@@ -70,10 +70,19 @@ def test_an_earlier_keep_that_does_better_on_the_hold_out_is_offered(
         assert offered == ([f"sia rollback --session abc123 --to {better}"] if better else [])
         assert ("did better" in words) == bool(better)
         if better:
-            assert verdict == CARE and offered[0] in words
+            assert verdict == CARE
             assert f"#{better} did better than #{len(holdouts)}: 70 against {holdouts[-1]}" in words
             writer.write(RolledBack(better))
             assert "did better" not in told(writer)[2]
+
+
+def test_a_hold_out_with_larger_values_is_allowed_larger_noise(tmp_path):
+    with writing(tmp_path) as writer:
+        writer.add(Status.BASELINE, 100, holdout=10_000, noise=1)
+        writer.add(Status.KEPT, 96, holdout=9_850, noise=1)
+        writer.add(Status.KEPT, 92, holdout=9_900, noise=1)
+        words = told(writer)[2]
+    assert "did better" not in words and "only within the noise" in words
 
 
 @pytest.mark.parametrize(("unseen", "is_offered"), [(10, True), (16, False)])

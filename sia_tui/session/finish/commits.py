@@ -27,8 +27,13 @@ def message(
     subject = own or one_line(mask(_subject_for(before, after)), _SUBJECT)
     rest = [e.hypothesis] if e.hypothesis not in ("", subject) else []
     why = f"Experiment {e.n} of sia session {session}: {decision.reason}."
-    body = re.sub(r"(?<!\w)#(?=\d)", "experiment ", "\n\n".join([*rest, why]))  # or it links issues
+    body = without_issue_links("\n\n".join([*rest, why]))
     return visible(f"{subject}\n\n{body}") + "\n"
+
+
+def without_issue_links(text: str) -> str:
+    """In a commit or a pull request, "#4" would be taken for an issue."""
+    return re.sub(r"(?<!\w)#(?=\d)", "experiment ", text)
 
 
 def _subject_from(hypothesis: str) -> str:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from sia_tui.core.change import changes
+from sia_tui.core.display import first_few
 from sia_tui.core.errors import ConfigError
 from sia_tui.core.secrets import Secrets
 from sia_tui.session.finish.lineage import Lineage
@@ -15,6 +16,7 @@ from sia_tui.session.finish.undo import UndoConflict, undo
 from sia_tui.store.conversions import is_filtered, submodules, with_gits_line_ends
 from sia_tui.store.export import Step, branch_problem, committed, git_patch, write_branch
 from sia_tui.store.files import Files, differing, texts
+from sia_tui.store.head import head
 from sia_tui.store.project import Project
 
 
@@ -65,6 +67,7 @@ class PatchExporter:
             branch = next((name for name in names if not branch_problem(project, name)), "")
             first = [] if rebased else [("Edits that were not committed when sia began\n", old)]
             write_branch(project, branch, base, in_base, [*first, *steps])
+            self._look_for_later_commits(in_base, differing(old, new))
         return Delivery(branch, file, base, bool(rebased), tuple(differing(old, new)))
 
     def _rebase(
@@ -93,6 +96,14 @@ class PatchExporter:
 
     def _stored(self, files: Files) -> Files:
         return with_gits_line_ends(self._project, files) if self._base else files
+
+    def _look_for_later_commits(self, in_base: Files, paths: list[str]) -> None:
+        now = committed(self._project, head(self._project) or self._base or "", paths)
+        if moved := [path for path in paths if now.get(path) != in_base.get(path)]:
+            self.caveats.append(
+                f"Since the branch's base, other commits have changed {first_few(moved)}. A merge"
+                " may conflict, or keep changes that were left out."
+            )
 
     def _look_for_secrets(self, old: Files, new: Files, secrets: Secrets) -> None:
         """Warns of secrets in the patch. Masking them would stop it from applying."""

@@ -94,7 +94,7 @@ class Finish:
         base = recorded or head(project)
         self._exporter = PatchExporter(project, self.id, self._lineage, base, patch, branch)
         paths = self._lineage.paths
-        self._has_metric = not config.benchmark or self._best.metric is not None
+        self._has_metric = not config.benchmark or any(e.metric is not None for e in line)
         runs = self._has_metric or config.checks
         self._context = context_of(config, scratch, roles, targets=paths) if runs else None
         setup, known = self._context and self._context.current_setup(), archive.calibration

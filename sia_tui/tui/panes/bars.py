@@ -195,7 +195,9 @@ class QuestionBar(Bar):
         if not (best := account.best):
             return
         which = "current" if best is view.archive.best else "best"
-        text = f"The {which} version is {account.name(best)}"
+        is_patch = (reduced := view.archive.reduced) and reduced.gain
+        what = "The patch of" if is_patch else f"The {which} version is"
+        text = f"{what} {account.name(best)}"
         if best is view.archive.baseline and not account.task:
             text = "The current version is the baseline"
         elif (metric := account.metric).new is not None:
@@ -210,7 +212,7 @@ class QuestionBar(Bar):
         offer = Content.styled(f"{self.keymap.key('finish')} makes a clean patch of it.", "$muted")
         both = spaced([Content(f"{text}."), offer])
         fits = "finish" in available_actions(view) and both.cell_length <= width
-        yield both if fits else Content(f"{text}.")
+        yield both if fits and not is_patch else Content(f"{text}.")
         if account.changed:
             verdict, checks = _trust(account)
             why = next(check for check in checks if check.severity == verdict.severity)
