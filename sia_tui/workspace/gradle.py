@@ -14,7 +14,8 @@ _BORROWED = ("gradle.properties", "init.*", "jdks", "wrapper/dists/*/*/*")
 
 
 def links() -> Tree:
-    home, tree = _users_home(), {}
+    home = _users_home()
+    tree: Tree = {}
     for path in (path for pattern in _BORROWED for path in home.glob(pattern)):
         if path.suffix != ".lck":  # the wrapper must be able to write it
             place = _HOME / path.relative_to(home)
