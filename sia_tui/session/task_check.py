@@ -80,7 +80,7 @@ async def _score_nothing(
         score = read_score(task, empty, config.metric).value
     except NoScore:
         said = one_line((result.log.strip().splitlines() or ["(nothing)"])[-1])
-        return Grade.OK, f"It gives no answers no score, and says: {said}"
+        return Grade.OK, f"With no answers, it gives no score and says: {said}"
     # A loss of 0 for no answers would beat every real generation.
     fair = config.direction.gain(score, 0) < 0 or (score == 0 and config.direction == "maximize")
     grade = Grade.OK if fair else Grade.PROBLEM
