@@ -321,6 +321,8 @@ class Account:
         metric = self.metric
         if not (self.best and self.archive.baseline):
             return "Nothing has a score"
+        if not self.changed and self.archive.exported:
+            return f"The result is in {self.archive.exported}"
         if not self.changed:
             rival = "first score" if self.task else "baseline"
             return (
@@ -394,6 +396,8 @@ class Account:
             dropped = self.names([archive.experiments[n] for n in reduced.dropped])
             written = {"Left out": dropped, "Branch": reduced.branch, "Patch": reduced.patch}
             yield from ((name, text) for name, text in written.items() if text)
+        elif archive.exported and not self.changed:  # the advice is to roll back, and merge that
+            yield "Result", f"in {archive.exported}, which sia finish wrote"
 
     @property
     def ending(self) -> str:

@@ -123,8 +123,11 @@ def _recorded_gain(account: Account) -> Check:
     if (repeats := account.settings.get("judge", {}).get("repeats", "auto")) != "auto":
         times = "once" if repeats == 1 else f"{repeats} times"
         return Check(WARN, f"Each version was measured {times}, with no test for noise.")
-    if best.noise or metric.old is None or max(best.measurements, len(account.runs(best))) < 2:
+    is_single = max(best.measurements, len(account.runs(best))) < 2
+    if best.noise or metric.old is None or (is_single and best.status != Status.KEPT):
         return Check(WARN, "The start and the best have not been compared afresh.")
+    if is_single:
+        return Check(NOTE, "The metric has shown no noise, so the last keep was measured once.")
     return Check(GOOD, "Repeated measurements were identical, so the gain is not noise.")
 
 
@@ -198,8 +201,8 @@ def _items(account: Account) -> tuple[str, bool]:
         for run in (starts[0], bests[0])
     )
     most = newcombe(min(old_unseen / unseen, 1), new_unseen / unseen, unseen)[1]
-    text = f"{old_unseen} to {new_unseen} of {unseen} unseen, against {old} to {new} of {seen} seen"
-    return text, (new - old) / seen > most
+    text = f"from {old_unseen} right to {new_unseen} of {unseen}"
+    return f"{text}, and on the seen ones from {old} to {new} of {seen}", (new - old) / seen > most
 
 
 def _own_checks(account: Account) -> Iterator[Check]:

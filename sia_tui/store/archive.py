@@ -63,6 +63,7 @@ class Archive:
         self.started: Started | None = None
         self.summary: Summary | None = None  # of the last run, if that has ended
         self.reduced: Reduced | None = None  # by `sia finish`, if the best is still the same
+        self.exported = ""  # the last branch or patch that it wrote, whatever the best is now
         self.intervals: dict[int | None, Interval] = {}  # from the start to these experiments
         self.review = Review.NONE
         self.notes: tuple[str, ...] = ()
@@ -205,7 +206,7 @@ class Archive:
             case Verified(n, interval):
                 self.intervals[n] = interval
             case Reduced():
-                self.reduced = event
+                self.reduced, self.exported = event, event.branch or event.patch or self.exported
             case _:
                 self._apply_to_files(event)
 

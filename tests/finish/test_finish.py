@@ -348,6 +348,8 @@ def test_a_report_names_what_was_written_until_the_best_changes(shop):
     assert "sia finish --session" not in report()
     shop.sia("rollback", "--to", "1")
     assert "sia finish --session" in report() and "tidy-gain" not in report()
+    shop.sia("rollback")
+    assert "The result is in tidy-gain" in report() and "tidy-gain" in shop.sia("status").out
 
 
 def test_a_tie_that_rode_along_is_left_out_and_one_that_the_gain_needs_stays(shop):

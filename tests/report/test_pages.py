@@ -119,7 +119,7 @@ def test_an_overfitted_agent_is_to_be_taken_with_care(shop, visit):
         writer.generation(46, 7)
     page = visit()
     assert texts(page, "#answers .big.warn") == ["With care"]
-    assert "6 to 7 of 20 unseen, against 13 to 46 of 46 seen" in texts(page, ".checks .warn")[0]
+    assert "from 13 to 46 of 46" in texts(page, ".checks .warn")[0]
     assert texts(visit("/"), ".verdict") == ["With care"]
 
 

@@ -28,6 +28,7 @@ def told(writer):
         ({}, {"holdout": 70, "noise": 2}, Interval(100, 80, -5, 45, 8), NO, "may be chance"),
         ({}, {"holdout": 70, "noise": 2}, Interval(100, 80, -70, 110, 2), NO, "to 110 in loss"),
         ({}, {"holdout": 70, "noise": 2}, None, CARE, "not been compared afresh"),
+        ({}, {"holdout": 90, "measurements": 1}, None, YES, "last keep was measured once"),
         ({"judge": {"repeats": 1}}, {"holdout": 90}, None, CARE, "measured once"),
         ({"benchmark": "true"}, {"holdout": 90}, None, CARE, "Your script decided"),
         ({"sandbox": "none"}, {"holdout": 90}, None, CARE, "no sandbox"),
@@ -152,7 +153,7 @@ def test_an_agent_is_trusted_only_if_its_unseen_items_gain_as_well(tmp_path, see
         writer.generation(seen, unseen)
         _, found, words = told(writer)
     assert found == verdict
-    assert f"6 to {unseen} of 20 unseen, against 13 to {seen} of 46 seen" in words
+    assert f"6 right to {unseen} of 20, and on the seen ones from 13 to {seen} of 46" in words
 
 
 def test_the_checks_vouch_only_for_a_version_that_had_to_pass_them(tmp_path):

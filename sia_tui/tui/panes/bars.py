@@ -196,7 +196,7 @@ class QuestionBar(Bar):
             return
         which = "current" if best is view.archive.best else "best"
         is_patch = (reduced := view.archive.reduced) and reduced.gain
-        what = "The patch of" if is_patch else f"The {which} version is"
+        what = "The clean patch of" if is_patch else f"The {which} version is"
         text = f"{what} {account.name(best)}"
         if best is view.archive.baseline and not account.task:
             text = "The current version is the baseline"
