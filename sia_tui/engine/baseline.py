@@ -16,7 +16,7 @@ from sia_tui.evaluate.context import Unmeasurable
 from sia_tui.evaluate.evaluator import Evaluator
 from sia_tui.evaluate.pool import EvaluatorPool
 from sia_tui.search.judge import Judge
-from sia_tui.search.sequential import FINAL_PAIRS
+from sia_tui.search.sequential import BASELINE_REPEATS, FINAL_PAIRS
 from sia_tui.search.strategy import Strategy
 from sia_tui.store.files import differing
 from sia_tui.workspace.disturbances import resolve_disturbances
@@ -53,7 +53,8 @@ class Baselines:
             return True
         if checkout.edits() or self._context.current_setup() != self._context.setup:
             return True
-        return bool(self._reason_to_measure_again()) or self._keeps_crashing or not self._is_checked
+        is_doubtful = self._keeps_crashing or self._has_shifted or not self._is_checked
+        return is_doubtful or bool(self._reason_to_measure_again())
 
     async def still_hold_for(self, winner: Candidate) -> bool:
         """Whether it may be kept: nothing that it was compared on has changed since."""
@@ -144,6 +145,19 @@ class Baselines:
         works = best and best.status != Status.CRASHED and self._strategy.needs_working_baseline
         return bool(works) and len(crashes) == _SAME_CRASHES and len(set(crashes)) == 1
 
+    @property
+    def _has_shifted(self) -> bool:
+        """Whether the best version now steadily scores something else, for no known cause."""
+        best = self._archive.best
+        if not best or best.metric is None or best.evaluator != self._context.series:
+            return False
+        if not self._strategy.verifies_the_gain or self._judge.test().noise(best.metric):
+            return False
+        scores = self._archive.scores(best.version or "", self._workspaces.snapshot, machine="")
+        latest = {score.metric for score in scores[-BASELINE_REPEATS:]}
+        agree = len(scores) > BASELINE_REPEATS and len(latest) == 1
+        return agree and latest.isdisjoint((best.metric, None))
+
     def _reason_to_measure_again(self) -> str:
         best, context = self._archive.best, self._context
         if best is None:
@@ -165,6 +179,8 @@ class Baselines:
                 f"`sia rollback --to {best.n}` writes it again, and `sia resume` then goes on."
                 " A target with a new name needs a new run.",
             )
+        if self._has_shifted:
+            self._context.start_series()
         if best and not self._reason_to_measure_again():
             await self._complete_calibration(best)
             await self._check_on_this_snapshot(best)

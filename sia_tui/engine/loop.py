@@ -91,7 +91,9 @@ class Loop:
         return self.admission.admit(proposal, n, best, plan)
 
     async def _compare(self, candidate: Candidate, evaluator: Evaluator) -> Comparison:
-        rival, workspaces = self._parts.strategy.rival(), self._parts.context.workspaces
+        strategy, repeated = self._parts.strategy, self._retests.was_steady(candidate.n)
+        rival, workspaces = strategy.rival(), self._parts.context.workspaces
+        may_differ = bool(evaluator.workspace.machine) or workspaces.leads_outside
         doing = f"Measuring #{rival.n} again, to compare" if rival else ""
         return await self._parts.judge.compare(
             self._within_limit(
@@ -100,8 +102,8 @@ class Loop:
             rival,
             self._within_limit(partial(evaluator.measure, self._store.version(rival), doing)),
             None if candidate.author == Author.SIA else self.effort,
-            doubt_rival=bool(evaluator.workspace.machine) or workspaces.leads_outside,
-            repeated=self._retests.was_steady(candidate.n),
+            doubt_rival=may_differ or (strategy.remeasures_the_rival and not repeated),
+            repeated=repeated,
         )
 
     def _within_limit(self, sample: Sampler) -> Sampler:

@@ -83,6 +83,12 @@ class Strategy:
         """The experiment that a candidate has to beat."""
         return self._archive.best
 
+    @property
+    def remeasures_the_rival(self) -> bool:
+        """Whether even a steady metric's keep needs that. Things outside the project can change."""
+        is_scarce = self._config.limits.max_measurements or self._config.judge.repeats != "auto"
+        return self.verifies_the_gain and not is_scarce
+
     def keeps_its_score(self, candidate: Candidate) -> bool:
         """Whether an open candidate meets a newer keep as it is, and is not merged onto it."""
         return False

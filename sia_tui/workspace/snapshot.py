@@ -120,9 +120,8 @@ class Snapshot:
         if not same_rules or self._differences(listing):
             self._fill(listing, hidden)
             files = sorted(item for item in listing.items() if _is_input(*item))
-            self.name = sha256(repr([rules.branch, rules.packages, files]).encode()).hexdigest()[
-                :16
-            ]
+            inputs = repr([rules.branch, rules.packages, files])
+            self.name = sha256(inputs.encode()).hexdigest()[:16]
 
     def changes(self, rules: CopyRules) -> list[str]:
         """The files that a measurement might notice have changed."""

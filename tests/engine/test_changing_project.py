@@ -80,6 +80,16 @@ def test_nor_does_an_install_into_an_environment_elsewhere(shop, bonus, monkeypa
     assert proposed(run) == [("discarded", 13)]
 
 
+@pytest.mark.parametrize(("new", "status", "best"), [(8, "discarded", 15), (12, "kept", 17)])
+def test_a_change_that_nothing_watches_makes_no_keep_and_no_gain(shop, new, status, best):
+    shop.write("knob.txt", "level = 10\n")
+    save(bonus := shop.outside() / "bonus", "0\n")
+    shop.write("measure.sh", WITH_BONUS.replace("bonus", str(bonus)))
+    run = shop.run(after(lambda: save(bonus, "5\n"), level(new)))
+    assert proposed(run) == [(status, new + 5)]
+    assert (run.summary.baseline, run.summary.best) == (15, best)
+
+
 def test_no_more_is_paid_for_once_something_elsewhere_has_broken_the_evaluation(shop):
     (needed := shop.outside() / "data").touch()
     shop.write("measure.sh", f"set -e; cat {needed}\n{MEASURE}")
@@ -155,7 +165,7 @@ def test_an_unrelated_save_costs_nothing_until_a_keep_needs_confirming(shop):
     run = shop.run(*map(saving, (0, -1, -2, 2)))
     assert run.statuses == ["baseline", *["discarded"] * 3, "kept"]
     assert [e.measurements for e in run.experiments[1:4]] == [1, 1, 1]
-    assert measured(run, run.experiments[0]) == run.experiments[0].measurements + 1
+    assert measured(run, run.experiments[0]) == run.experiments[0].measurements + 2
 
 
 @pytest.mark.parametrize("workers", [1, 2])

@@ -9,7 +9,7 @@ def test_better_is_kept_and_worse_is_discarded_and_equal_is_held(shop):
     run = shop.run(level(3), level(2), level("3.0"))
     assert run.statuses == ["baseline", "kept", "discarded", "held"]
     assert [e.best for e in run.experiments] == [1, 3, 3, 3]
-    assert [e.measurements for e in run.experiments] == [3, 5, 1, 1]
+    assert [e.measurements for e in run.experiments] == [3, 6, 1, 1]
     assert (run.summary.improved, run.summary.kept, run.summary.usage.input) == (True, 1, 300)
     assert shop.read() == "level = 3\n"
 

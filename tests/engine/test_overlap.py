@@ -365,7 +365,7 @@ def test_a_lost_worker_costs_a_retry_unless_every_one_is_lost_under_it(shop, far
     farm.before, farm.tampering = before, 7
     run = shop.run(put("a", 9), put("a", 7), put("a", 5))
     assert run.statuses[1:] == ["crashed", "void", "kept"]
-    assert tries[3:] == [9, 9, 9, 9, 7, *[5] * 7]  # all of a keep's measurements on one worker
+    assert tries[3:] == [9, 9, 9, 9, 7, *[5] * 7, 1]  # all of a keep's measurements on one worker
     assert "measure.sh" in run.experiments[2].reason
     assert "is lost, so #3 starts again" in run.notices
 
@@ -402,6 +402,7 @@ def test_a_machine_that_scores_higher_makes_no_keep(shop, farm):
 @pytest.mark.parametrize("seed", range(3))
 def test_whatever_the_order_each_keep_beat_the_version_before_it(shop, farm, seed):
     rng, farm.size = random.Random(seed), 4
+    farm.vetted = frozenset({""})  # or a fruitless start would add a run that is no measurement
 
     async def before(values):
         await asyncio.sleep(rng.random() / 100)

@@ -43,7 +43,7 @@ def test_a_rejected_proposal_is_never_applied_but_can_be_restored(shop):
     run = shop.run(level(5), level(3), answers=[REJECT, APPROVE])
     assert [(e.status, e.measurements) for e in run.experiments[1:]] == [
         ("rejected", 0),
-        ("kept", 5),
+        ("kept", 6),
     ]
     assert "a person rejected it" in shop.server.prompts[1]
     shop.sia("rollback", "--to", 1)
