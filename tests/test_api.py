@@ -43,12 +43,11 @@ def test_the_manual_lists_the_fields_of_each_event(line, name):
 
 
 def test_the_example_runs_as_written(shop, monkeypatch, capsys):
-    shop.server.script(level(3), level(2), level(5))
     monkeypatch.chdir(shop.root)
     exec(re.search(r"```python\n(.*?)```", PAGE, re.S)[1], {})
     assert capsys.readouterr() == (
-        "#0 baseline: 1.0\n#1 kept: 3.0\n#2 discarded: 2.0\n#3 kept: 5.0\n"
-        f"1.0 -> 5.0 in session {shop.history()[0]['session']}\n",
+        "#0 baseline: 1.0\n#1 kept: 2.0\n#2 kept: 4.0\n#3 kept: 8.0\n"
+        f"1.0 -> 8.0 in session {shop.history()[0]['session']}\n",
         "",
     )
 

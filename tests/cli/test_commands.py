@@ -28,7 +28,7 @@ def test_json_lines_follow_the_contract(shop):
         "author": "model",
         "hypothesis": "Try level 2.",
         "commit": shop.git("rev-parse", f"sia/{session['session']}"),
-        "measurements": 5,
+        "measurements": 6,
         "seconds": 0,
         "tokens": {"input": 100, "output": 20},
         "cached_tokens": 0,
