@@ -46,7 +46,7 @@ def test_json_lines_follow_the_contract(shop):
         "ahead_n": None,
         "iterations": 2,
         "kept": 1,
-        "measurements": 8,
+        "measurements": 9,
         "tokens": {"input": 200, "output": 40},
     }
     assert shop.history() == [baseline, kept, invalid]
