@@ -242,7 +242,8 @@ class Evaluator:
 
     async def _after_measuring(self, command: str, version: Version) -> RunRequest:
         """For a command that needs what this version wrote, though a rival may have run since."""
-        if self._config.build or any(result.wrote for result in self.results):
+        in_project = not self._context.workspaces.is_copy  # where `wrote` is not known
+        if self._config.build or any(result.wrote or in_project for result in self.results):
             await self._load_measured(version)
         request = replace(self.commands.request(command, version), fresh=self._loaded != version)
         self._loaded = version

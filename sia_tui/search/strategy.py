@@ -87,7 +87,8 @@ class Strategy:
     def remeasures_the_rival(self) -> bool:
         """Whether even a steady metric's keep needs that. Things outside the project can change."""
         is_scarce = self._config.limits.max_measurements or self._config.judge.repeats != "auto"
-        return self.verifies_the_gain and not is_scarce
+        # In the project, the rival would overwrite what the winner has built and written.
+        return self.verifies_the_gain and not is_scarce and self._config.workspace != "project"
 
     def keeps_its_score(self, candidate: Candidate) -> bool:
         """Whether an open candidate meets a newer keep as it is, and is not merged onto it."""

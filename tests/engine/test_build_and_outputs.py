@@ -138,3 +138,20 @@ def test_no_bytecode_of_the_warm_up_stands_in_for_a_target(shop, first):
     show = "import made; print('score:', made.level)"
     shop.write("measure.sh", f'{first}; {same_second}; {sys.executable} -E -c "{show}"\n')
     assert [e.metric for e in shop.run(level(2)).experiments] == [1, 2]
+
+
+@pytest.mark.parametrize("noisy", [False, True])
+def test_in_the_project_a_check_sees_what_the_winner_wrote(shop, noisy):
+    count, _ = shop.counted()
+    noise = f"$(wc -l < {shop.outside()}/count) % 3" if noisy else 0
+    score = f"echo score: $(($(cut -d' ' -f3 knob.txt) + {noise}))\n"
+    shop.write("measure.sh", f"{count}cp knob.txt model.txt\n{score}")
+    shop.configure(workspace="project", checks=["cmp knob.txt model.txt"])
+    assert shop.run(level(100)).statuses == ["baseline", "kept"]
+
+
+def test_in_the_project_a_steady_keep_leaves_its_own_files(shop):
+    shop.write("measure.sh", shop.read("measure.sh") + "cp knob.txt model.txt\n")
+    shop.configure(workspace="project")
+    shop.run(level(2))
+    assert shop.read("model.txt") == "level = 2\n"
