@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from sia_tui.core.change import Change, changes, diff
 from sia_tui.core.events import Notice
@@ -99,7 +100,9 @@ class Admission:
 
     def _only_keeps_since(self, n: int | None) -> bool:
         """False after a hand edit, or a rollback past that experiment."""
-        stops = (e for e in self._archive.lineage() if e.n == n or e.author == Author.HUMAN)
+        line = list(self._archive.lineage())
+        repeats = {new.n for new, old in pairwise(line) if new.version == old.version}
+        stops = (e for e in line if e.n == n or (e.author == Author.HUMAN and e.n not in repeats))
         return next((stop.n for stop in stops), None) == n
 
     def _open_or_refuse(

@@ -153,9 +153,10 @@ class Baselines:
             return False
         if not self._strategy.verifies_the_gain or self._judge.test().noise(best.metric):
             return False
-        scores = self._archive.scores(best.version or "", self._workspaces.snapshot, machine="")
-        latest = {score.metric for score in scores[-BASELINE_REPEATS:]}
-        agree = len(scores) > BASELINE_REPEATS and len(latest) == 1
+        scores = partial(self._archive.scores, best.version or "", self._workspaces.snapshot)
+        here = scores(machine="")  # these are outdated if another machine has taken over
+        latest = {score.metric for score in (*here[-BASELINE_REPEATS:], *scores()[-1:])}
+        agree = len(here) > BASELINE_REPEATS and len(latest) == 1
         return agree and latest.isdisjoint((best.metric, None))
 
     def _reason_to_measure_again(self) -> str:

@@ -61,7 +61,17 @@ class Samples:
         self._sample, self._rival = sample, rival
 
     async def __call__(self) -> float:
-        score = await self._sample()
+        return self._take(await self._sample())
+
+    async def differs_from(self, recorded: float) -> bool:
+        """Measures again. A crash shows no other value, and must not stop a winner that works."""
+        for _ in range(2):
+            score = await self._sample()
+            if not (score.failure and score.failure.status == Status.CRASHED):
+                return self._take(score) != recorded
+        return False
+
+    def _take(self, score: Score) -> float:
         if score.failure and self._rival:
             why = f"#{self._rival.n} failed when measured again: {score.failure.reason}"
             raise Settled(score.failed(Status.VOID, why))
@@ -217,7 +227,7 @@ class Judge:
         if was_steady and self._archive.best_n == best_n and self.test().noise(reference):
             test = self.test()  # another worker has found noise meanwhile
             ruling = await test.compare(new, old, reference, effort)
-        if ruling.keep and doubt_rival and not old.scores and await old() != reference:
+        if ruling.keep and doubt_rival and not old.scores and await old.differs_from(reference):
             test = self.test()  # the rival scores differently here
             ruling = await test.compare(new, old, await test.estimate(old), effort)
         return test, ruling

@@ -17,7 +17,14 @@ from sia_tui.config.schema import Config
 from sia_tui.config.scope import Scope, fixed_part
 from sia_tui.core.secrets import Secrets
 from sia_tui.sandbox.hints import REFUSED
-from sia_tui.sandbox.policy import CREDENTIALS, cache_folder, environments_of, paths_named
+from sia_tui.sandbox.policy import (
+    CREDENTIALS,
+    cache_folder,
+    environments_of,
+    paths_named,
+    real,
+    within,
+)
 from sia_tui.store.files import File, Stamp, stamp
 from sia_tui.store.project import Project
 from sia_tui.workspace import gradle
@@ -61,6 +68,7 @@ class CopyRules:
 
         scope = Scope.of(config)
         installed = [".venv"] if any(map(_INSTALLS.search, config.commands)) else []
+        writable = relative(config.sandbox.writable)
         return cls(
             scope,
             frozenset(versioned),
@@ -73,7 +81,7 @@ class CopyRules:
             holdout=relative(hidden_from_candidates(config)),
             passed=config.sandbox.env,
             branch=branch,
-            packages=_outside_packages(config),
+            packages=() if installed else _outside_packages(config, writable),
         )
 
 
@@ -262,13 +270,19 @@ class Snapshot:
         self.layer, self.holdout_layer = replace(whole, tree=rest), replace(whole, tree=held)
 
 
-def _outside_packages(config: Config) -> tuple[tuple[str, Stamp | None], ...]:
-    """Of the environments on PATH or in a command. Any install changes such a folder's stamp."""
+def _outside_packages(
+    config: Config, writable: Iterable[str]
+) -> tuple[tuple[str, Stamp | None], ...]:
+    """Of the environments on PATH or in a command. Any install changes such a folder's stamp.
+
+    Not those that commands may write, as a build may install the candidate there each time.
+    """
     named = (path for command in config.commands for path in paths_named(command, config.root))
     found = environments_of([*map(Path, os.get_exec_path()), *named])
     outside = (folder for folder in found if not folder.is_relative_to(config.root))
     folders = (path for folder in outside for path in folder.glob("lib/*/site-packages"))
-    return tuple((str(folder), stamp(folder)) for folder in sorted(folders))
+    own = real(config.root / path for path in writable)
+    return tuple((str(f), stamp(f)) for f in sorted(folders) if not within(f.resolve(), own))
 
 
 def _is_input(path: str, entry: Entry) -> bool:

@@ -36,7 +36,7 @@ def bonus(shop):
 def test_a_helper_that_shifts_every_score_decides_nothing(shop, bonus, workers, change):
     shop.configure(workers=workers)
     run = shop.run(after(lambda: bonus(change), level(8)), level(11))
-    assert sorted(status for status, _ in proposed(run))[1:] in (["kept"], ["void"])
+    assert sorted(status for status, _ in proposed(run)) == ["discarded", "kept"]
     assert (shop.read(), run.summary.best) == ("level = 11\n", 11 + change)
 
 
@@ -65,7 +65,7 @@ def test_nor_does_one_beside_the_project(shop, bonus, way):
 
 @pytest.mark.parametrize("moment", ["during the run", "before a resume"])
 def test_nor_does_an_install_into_an_environment_elsewhere(shop, bonus, monkeypatch, moment):
-    environment = shop.outside()
+    environment = shop.root.with_name("environment")
     (packages := environment / "lib/python3/site-packages").mkdir(parents=True)
     (environment / "pyvenv.cfg").touch()
     monkeypatch.setenv("PATH", f"{environment}/bin:{os.environ['PATH']}")
@@ -88,6 +88,30 @@ def test_a_change_that_nothing_watches_makes_no_keep_and_no_gain(shop, new, stat
     run = shop.run(after(lambda: save(bonus, "5\n"), level(new)))
     assert proposed(run) == [(status, new + 5)]
     assert (run.summary.baseline, run.summary.best) == (15, best)
+
+
+def test_an_environment_that_the_command_installs_into_is_no_change(shop, monkeypatch):
+    (packages := shop.outside() / "lib/python3/site-packages").mkdir(parents=True)
+    (shop.outside() / "pyvenv.cfg").touch()
+    monkeypatch.setenv("PATH", f"{shop.outside()}/bin:{os.environ['PATH']}")
+    shop.write("measure.sh", f"mktemp -p {packages}\n{MEASURE}")
+    run = shop.run(level(2))
+    assert (run.summary.best, "tried again" in run.notices) == (2, False)
+
+
+@pytest.mark.parametrize("then", ["rm $broken", "true"], ids=["once", "for good"])
+def test_a_crash_of_the_best_version_stops_no_keep(shop, then):
+    broken = shop.outside() / "broken"
+    crash = f"if grep -q 1 knob.txt && [ -e $broken ]; then {then}; exit 1; fi\n"
+    shop.write("measure.sh", f"broken={broken}\n{crash}{MEASURE}")
+    assert proposed(shop.run(after(broken.touch, level(5)))) == [("kept", 5)]
+
+
+def test_a_paid_candidate_outlasts_a_new_measurement_of_the_best(shop, bonus):
+    shop.configure(workers=2)
+    run = shop.run(after(lambda: bonus(5), level(11)), after(lambda: bonus(5), level(12)))
+    assert "void" not in run.statuses
+    assert shop.read() == "level = 12\n"
 
 
 def test_no_more_is_paid_for_once_something_elsewhere_has_broken_the_evaluation(shop):

@@ -399,6 +399,17 @@ def test_a_machine_that_scores_higher_makes_no_keep(shop, farm):
     assert "worse than 13" in run.experiments[1].reason
 
 
+def test_old_scores_of_this_machine_are_no_shift_after_a_move_to_another(shop, farm):
+    async def before(values):
+        assert len(farm.measured) < 50, "the best version is measured without end"
+        return 100
+
+    shop.run(put("a", 5))
+    farm.before, farm.machine = before, "another"
+    shop.configure(evaluate="sh measure.sh --more")
+    assert shop.resume(iterations=1, answers=[Choice.APPROVE]).statuses == ["kept"]
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_whatever_the_order_each_keep_beat_the_version_before_it(shop, farm, seed):
     rng, farm.size = random.Random(seed), 4
