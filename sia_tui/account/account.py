@@ -2,8 +2,7 @@
 
 import math
 import re
-from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import cached_property
 from itertools import pairwise
 from pathlib import PurePath
@@ -12,7 +11,7 @@ from typing import NamedTuple
 
 from sia_tui.account.figure import Figure
 from sia_tui.core.accuracy import wilson
-from sia_tui.core.display import counted, first_few, one_line, spend_in_full
+from sia_tui.core.display import counted, first_few, one_line
 from sia_tui.core.events import Summary
 from sia_tui.core.experiment import (
     Author,
@@ -31,17 +30,6 @@ from sia_tui.store.archive import Archive
 
 UNDONE = "undone"
 SIGNIFICANT = 0.05  # for the hold-out, which is tested once
-_ENDINGS = {
-    "max_iterations": "finished",
-    "max_gen": "finished",
-    "timeout": "time limit",
-    "max_cost": "cost limit",
-    "max_tokens": "token limit",
-    "max_measurements": "measurement limit",
-    "stop_at": "goal met",
-    "patience": "no progress",
-    "error": "failed",
-}
 
 
 class CaseChange(NamedTuple):
@@ -314,96 +302,7 @@ class Account:
         scores = self.archive.scores(e.version, e.snapshot)
         return [s for s in scores if s.generation == e.generation and not s.failure]
 
-    # In words
-
-    @property
-    def headline(self) -> str:
-        metric = self.metric
-        if not (self.best and self.archive.baseline):
-            return "Nothing has a score"
-        if not self.changed and self.archive.exported:
-            return f"The result is in {self.archive.exported}"
-        if not self.changed:
-            rival = "first score" if self.task else "baseline"
-            return (
-                "Every keep is undone" if self.archive.kept else f"Nothing has beaten the {rival}"
-            )
-        if metric.old is None or metric.new is None:
-            return f"{counted(len(self.changes), 'change')} kept"
-        if self.kept_for:
-            return f"{', '.join(self.kept_for)} improved"
-        if metric.old == metric.new:
-            return f"{self.metric_name} is unchanged"
-        verb = "rose" if metric.new > metric.old else "fell"
-        return f"{self.metric_name} {verb} {metric.change.lstrip('+-')}"
-
-    @property
-    def place(self) -> str:
-        """Where `metric` was measured, such as "at #4, measured afresh"."""
-        reduced = self.archive.reduced
-        if reduced and reduced.gain:
-            return "in the patch, measured afresh"
-        at = f"at {self.name(self.best)}" if self.best else ""
-        return f"{at}, measured afresh" if self.fresh else at
-
-    @property
-    def tried(self) -> str:
-        if self.task:
-            return counted(self.archive.generations, "generation")
-        return counted(self.archive.iterations, "iteration")
-
-    @property
-    def tally(self) -> str:
-        """The whole session's counts."""
-        archive = self.archive
-        if not self.journaled:
-            return self.tried
-        parts = [
-            f"{self.kept:,} kept of {self.tried}",
-            f"{len(self.undone):,} undone" if self.undone else "",
-            f"{len(archive.held):,} held" if archive.held else "",
-            counted(archive.measurements, "measurement"),
-            spend_in_full(archive.usage, self.kept) if archive.usage.tokens else "",
-        ]
-        return ", ".join(filter(None, parts))
-
-    def figures(self) -> Iterator[tuple[str, str]]:
-        """What goes under the metric, each with its label."""
-        yield from ((name, str(figure)) for name, figure in self.others.items())
-        if (self.holdout.old, self.holdout.new) != (None, None):
-            yield "Unseen" if self.task else "Hold-out", str(self.holdout)
-        if moved := Counter(case.movement for case in self.cases):
-            counts = ", ".join(f"{count:,} {word}" for word, count in moved.items())
-            is_reduced = self.archive.reduced and self.archive.reduced.dropped
-            yield "Cases", f"{counts}, with all the changes" if is_reduced else counts
-
-    def facts(self) -> Iterator[tuple[str, str]]:
-        """The figures, then what is outside the result, and what `sia finish` wrote."""
-        archive = self.archive
-        yield from self.figures()
-        if archive.best and archive.best is not self.best:
-            yield "Latest", f"{self.score(archive.best.metric)}, at {self.name(archive.best)}"
-        if self.undone:
-            yield "Undone", self.names(self.undone)
-        if waiting := self.names(archive.near_misses):
-            yield "Held", f"{waiting} looked better, but not confirmed"
-        if ahead := archive.ahead:
-            yield (
-                "Held",
-                f"{self.score(ahead.metric)}, at {self.name(ahead)}: ahead, but not confirmed",
-            )
-        if reduced := archive.reduced:
-            dropped = self.names([archive.experiments[n] for n in reduced.dropped])
-            written = {"Left out": dropped, "Branch": reduced.branch, "Patch": reduced.patch}
-            yield from ((name, text) for name, text in written.items() if text)
-        elif archive.exported and not self.changed:  # the advice is to roll back, and merge that
-            yield "Result", f"in {archive.exported}, which sia finish wrote"
-
-    @property
-    def ending(self) -> str:
-        """Why the last run stopped, in a word or two. It may also be running."""
-        summary = self.archive.summary
-        return _ENDINGS.get(summary.stop_reason, summary.stop_reason) if summary else "cut off"
+    # How it ended
 
     @property
     def failure(self) -> Summary | None:

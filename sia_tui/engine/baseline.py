@@ -153,11 +153,13 @@ class Baselines:
             return False
         if not self._strategy.verifies_the_gain or self._judge.test().noise(best.metric):
             return False
-        scores = partial(self._archive.scores, best.version or "", self._workspaces.snapshot)
-        here = scores(machine="")  # these are outdated if another machine has taken over
-        latest = {score.metric for score in (*here[-BASELINE_REPEATS:], *scores()[-1:])}
-        agree = len(here) > BASELINE_REPEATS and len(latest) == 1
-        return agree and latest.isdisjoint((best.metric, None))
+        version, snapshot = best.version or "", self._workspaces.snapshot
+        local = self._archive.scores(version, snapshot, machine="")
+        if len(local) <= BASELINE_REPEATS:
+            return False
+        newest = self._archive.scores(version, snapshot)[-1]  # another machine may have taken over
+        latest = {score.metric for score in (*local[-BASELINE_REPEATS:], newest)}
+        return len(latest) == 1 and latest.isdisjoint((best.metric, None))
 
     def _reason_to_measure_again(self) -> str:
         best, context = self._archive.best, self._context

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 
+from sia_tui.account import words
 from sia_tui.account.steps import take_the_patch
 from sia_tui.account.trust import trust
 from sia_tui.config.schema import Config
@@ -119,9 +120,9 @@ def _figures(finished: Finished) -> Iterator[str]:
     account, found = finished.account, finished.findings
     if account.metric.new is not None:
         better = "higher" if account.direction == "maximize" else "lower"
-        place = f"{_prose(account.place)}; {better} is better"
+        place = f"{_prose(words.place(account))}; {better} is better"
         yield f"{inline(account.metric_name)}: **{account.metric}**, {place}"
-    yield from (f"{inline(name)}: {text}" for name, text in account.figures())
+    yield from (f"{inline(name)}: {text}" for name, text in words.figures(account))
     if found.whole and found.whole != found.gain:
         yield f"With all the changes: {account.figure(found.whole.start, found.whole.best)}"
     if found.holdout and found.holdout.best not in (None, found.holdout.patch):
@@ -150,7 +151,7 @@ def _method(finished: Finished) -> Iterator[str]:
         *(("require", str(bound)) for bound in config.require),
     ]
     yield fenced("\n".join(f"{name}: {value}" for name, value in settings if value))
-    said = [f"Found by sia-tui in session {account.session}: {inline(account.tally)}."]
+    said = [f"Found by sia-tui in session {account.session}: {inline(words.tally(account))}."]
     if finished.delivery.applies and finished.delivery.base:
         said.append(f"The patch applies to {finished.delivery.base[:12]}.")
     if finished.sandbox:

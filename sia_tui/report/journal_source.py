@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
+from sia_tui.account import words
 from sia_tui.account.account import Account
 from sia_tui.config.env_files import project_secrets
 from sia_tui.config.schema import Config
@@ -44,7 +45,9 @@ class JournalSource(ReportSource):
         self._read_new_events()  # again, or a session that has just ended would look cut off
         state = status.live_state(self._live) if self._live else "running"
         self.state = (
-            {"waiting": _YOUR_TURN}.get(state, state) if self.running else self.account.ending
+            {"waiting": _YOUR_TURN}.get(state, state)
+            if self.running
+            else words.ending(self.account)
         )
         self.run = self._own_run()
         return self._last, self.state, self.run, *map(self.label, self.archive.open.values())

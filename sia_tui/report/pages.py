@@ -12,6 +12,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoescape
 from markupsafe import Markup
 
+from sia_tui.account import words
 from sia_tui.account.trust import trust
 from sia_tui.core.display import clip, one_line, visible
 from sia_tui.core.experiment import Record
@@ -87,6 +88,7 @@ class PageRenderer:
         self._jinja.globals |= {
             "live": live,
             "plain": plain,
+            "words": words,
             "policy": policy(live=live),
             "style": Markup(_STYLE),
             "script": Markup(_SCRIPT),

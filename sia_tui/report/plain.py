@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 
+from sia_tui.account import words
 from sia_tui.account.account import Account
 from sia_tui.account.trust import trust
 from sia_tui.core.display import duration, first_few, number, one_line, spend_in_full
@@ -29,7 +30,7 @@ def overview(account: Account, started_at: float) -> str:
     where = ", ".join(account.targets) if folder == "." else folder
     return (
         f"{account.session}  {time.strftime('%Y-%m-%d %H:%M', time.localtime(started_at))}"
-        f"  {account.metric}  {account.kept} kept of {account.tried}  {one_line(where, 60)}"
+        f"  {account.metric}  {account.kept} kept of {words.tried(account)}  {one_line(where, 60)}"
     )
 
 
@@ -104,12 +105,12 @@ def summary(account: Account) -> Iterator[str]:
     """For the end of a run, `sia status` and `sia history`."""
     ended = account.archive.summary
     stop = f"Stopped ({ended.stop_reason}) after {duration(ended.elapsed)}. " if ended else ""
-    yield f"{stop}{account.tally}."
+    yield f"{stop}{words.tally(account)}."
     if account.metric.new is not None:
-        yield labelled("Metric", f"{account.metric}, {account.place}")
+        yield labelled("Metric", f"{account.metric}, {words.place(account)}")
     elif account.best:
-        yield labelled("Metric", f"none, {account.place}")
-    yield from (labelled(*fact) for fact in account.facts())
+        yield labelled("Metric", f"none, {words.place(account)}")
+    yield from (labelled(*fact) for fact in words.facts(account))
     verdict, checks = trust(account)
     if account.changed or checks:
         yield labelled("Trust", verdict.text)

@@ -38,7 +38,7 @@ class Strategy:
     """Every keep has beaten the best version. What comes close is held, to build on or combine."""
 
     needs_working_baseline = True
-    verifies_the_gain = True  # at the end of a run, if the metric is noisy
+    verifies_the_gain = True  # by measuring earlier versions again; generations cost too much
 
     def __init__(self, config: Config, archive: Archive) -> None:
         self._config, self._archive = config, archive
@@ -85,7 +85,10 @@ class Strategy:
 
     @property
     def remeasures_the_rival(self) -> bool:
-        """Whether even a steady metric's keep needs that. Things outside the project can change."""
+        """Whether the best version is measured again before a keep, even on a steady metric.
+
+        Something outside the project may have changed its score.
+        """
         is_scarce = self._config.limits.max_measurements or self._config.judge.repeats != "auto"
         # In the project, the rival would overwrite what the winner has built and written.
         return self.verifies_the_gain and not is_scarce and self._config.workspace != "project"

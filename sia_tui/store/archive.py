@@ -63,7 +63,7 @@ class Archive:
         self.started: Started | None = None
         self.summary: Summary | None = None  # of the last run, if that has ended
         self.reduced: Reduced | None = None  # by `sia finish`, if the best is still the same
-        self.exported = ""  # the last branch or patch that it wrote, whatever the best is now
+        self.exported = ""  # the last branch or patch that `sia finish` wrote
         self.intervals: dict[int | None, Interval] = {}  # from the start to these experiments
         self.review = Review.NONE
         self.notes: tuple[str, ...] = ()

@@ -5,6 +5,7 @@ import pytest
 from sia_tui.account.account import Account
 from sia_tui.account.steps import next_steps
 from sia_tui.account.trust import trust
+from sia_tui.account.words import headline
 from sia_tui.core.events import Disturbed, RolledBack
 from sia_tui.core.experiment import Author, Interval, Level, Status, Verdict
 from tests.report.journals import writing
@@ -14,7 +15,7 @@ YES, CARE, NO = "Yes, the gain holds", "With care", "Not as it stands"
 
 def told(writer):
     verdict, checks = trust(account := Account(writer.archive))
-    return account.headline, verdict.text, " ".join(check.text for check in checks)
+    return headline(account), verdict.text, " ".join(check.text for check in checks)
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from textual.binding import Binding
 from textual.content import Content
 
+from sia_tui.account import words
 from sia_tui.account.account import Account
 from sia_tui.account.figure import Figure
 from sia_tui.core.display import counted
@@ -134,7 +135,7 @@ def _cells(account: Account, at: float, runs: bool) -> list[Content]:
         inline_text(account.task or targets_label(account.targets)),
         _progress(account.metric),
         text_block(f"{account.kept}/{account.archive.iterations}"),
-        text_block("running" if runs else account.ending, style),
+        text_block("running" if runs else words.ending(account), style),
     ]
 
 
@@ -154,7 +155,7 @@ def _details(account: Account, width: int) -> tuple[str, Content]:
             ("evaluate", account.settings.get("evaluate") or ""),
             ("goal", account.settings.get("goal") or ""),
             ("proposer", archive.started.proposer),
-            ("so far", account.tally),
+            ("so far", words.tally(account)),
         ]
     )
     latest = []

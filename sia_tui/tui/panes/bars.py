@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from textual.content import Content
 
+from sia_tui.account import words
 from sia_tui.account.figure import Figure
 from sia_tui.account.trust import trust
 from sia_tui.core.commands import Choice
@@ -147,7 +148,7 @@ class QuestionBar(Bar):
         if view.stored:
             session = view.started.session if view.started else ""
             failure = view.account.failure
-            ending = one_line(failure.cause, 300) if failure else view.account.ending
+            ending = one_line(failure.cause, 300) if failure else words.ending(view.account)
             return "READ-ONLY", "$secondary", f"Session {session}, as it is stored: {ending}"
         if view.preview:
             name = view.account.name(view.preview)
