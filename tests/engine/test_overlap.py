@@ -272,7 +272,17 @@ def test_a_winner_that_collides_must_beat_what_was_kept(shop, farm, value, outco
 
 
 def test_a_winner_under_review_frees_its_worker_and_the_next_stays_a_winner(shop, farm):
+    asked = Event()
+
+    def reply(body):
+        if "take number 2" not in str(body):
+            return put("a", 5)
+        asked.wait(60)
+        return put("a", 9)
+
     def react(event, session):
+        if isinstance(event, Asked):
+            asked.set()
         questions = shop.last.questions
         if isinstance(event, Postponed) and len(questions) == 1 and event.n != questions[0].n:
             session.send(Answer(questions[0], Choice.APPROVE))
@@ -280,7 +290,7 @@ def test_a_winner_under_review_frees_its_worker_and_the_next_stays_a_winner(shop
 
     farm.busy = 1
     shop.configure(review="keeps", propose_ahead=True)
-    run = shop.run(put("a", 5), put("a", 9), react=react, answers=[Choice.APPROVE])
+    run = shop.run(reply, reply, react=react, answers=[Choice.APPROVE])
     assert outcomes(run) == {1: ("kept", 0, 7), 2: ("kept", 1, 11)}
 
 
